@@ -1,0 +1,65 @@
+import type { NodeLayout } from "../etcd/config";
+
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
+
+/** A node, as its platform describes it. It is copied to etcd and to other nodes, so it must hold no secret. */
+export interface NodeSpec {
+    /** Different for every node that has other data or another address. A new id is a new node. */
+    id: string;
+    /** Its etcd member's name. */
+    name: string;
+    peerUrl: string;
+    clientUrl: string;
+    /** More names and addresses for the certificate of its client port. */
+    clientNames?: string[];
+    /** A built-in driver's name, or a module that exports `createDriver`, resolved from the program's folder. */
+    driver: string;
+    /** What that driver needs to find the node. */
+    options: Json;
+}
+
+export interface NodeState {
+    running: boolean;
+    /** Whether it has a write-ahead log. Report false only when you have looked; when you cannot look, throw. */
+    hasData: boolean;
+    /** The text last given to `writeTicket`. */
+    ticket: string | undefined;
+}
+
+export interface TicketFiles {
+    /** etcd's configuration file. */
+    config: string;
+    /** The release that the next start runs. */
+    version: string;
+    /** New contents for files in `layout.tlsDir`, by name. They hold private keys. */
+    tls?: Record<string, string>;
+}
+
+/**
+ * How to work on one node. Any call may be cut short by a kill and made again, so each must be safe to repeat, and
+ * must end in bounded time. A node that cannot be reached throws.
+ */
+export interface Driver {
+    readonly layout: NodeLayout;
+    /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. */
+    prepare(version: string): Promise<void>;
+    inspect(): Promise<NodeState>;
+    /** Replaces each file whole, the configuration last. */
+    writeTicket(files: TicketFiles): Promise<void>;
+    /** Starts etcd on its ticket, unless it runs. Does not wait for it to serve. */
+    start(version: string): Promise<void>;
+    /** Returns once etcd has ended. */
+    stop(): Promise<void>;
+    /** Parks the node again: stops etcd, sets its data aside, and then removes its ticket. */
+    park(): Promise<void>;
+    /** Stops etcd and removes all that the driver put on the node. */
+    erase(): Promise<void>;
+    /** The end of etcd's log. */
+    readLog(): Promise<string>;
+    /** A `host:port` at which this process reaches that listener: the real one, or a tunnel's. */
+    reach(listener: "client" | "metrics"): Promise<string>;
+    /** Closes connections and tunnels. */
+    close(): void;
+}
+
+export type DriverFactory = (node: NodeSpec) => Driver;

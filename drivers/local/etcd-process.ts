@@ -1,0 +1,81 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { open } from "node:fs/promises";
+import { setTimeout as sleep } from "node:timers/promises";
+import { hasCode } from "../../etcd/errors";
+import { processTable, type ProcessTable } from "./processes";
+
+/** A leader hands over before it exits, which can take etcd's whole request timeout. */
+const GRACEFUL_STOP_MS = 10_000;
+const KILL_MS = 10_000;
+const POLL_MS = 10;
+
+/** The detached etcd process of one node. */
+export class EtcdProcess {
+    private lastPid: number | undefined;
+
+    constructor(
+        private readonly configFile: string,
+        private readonly table: ProcessTable = processTable,
+    ) {}
+
+    async isRunning(): Promise<boolean> {
+        [this.lastPid] = await this.table.find(this.configFile, this.lastPid);
+        return this.lastPid !== undefined;
+    }
+
+    async start(program: string, logFile: string): Promise<void> {
+        if (await this.isRunning()) return;
+        const log = await open(logFile, "a", 0o600);
+        try {
+            const child = spawn(program, ["--config-file", this.configFile], {
+                cwd: "/",
+                detached: true,
+                stdio: ["ignore", log.fd, log.fd],
+                // Peers would honour a proxy variable, and etcd has no use for Pulumi's passphrase.
+                env: { PATH: process.env.PATH, TZ: process.env.TZ },
+            });
+            child.unref();
+            await once(child, "spawn");
+            this.lastPid = child.pid;
+            // Its command line appears a moment after the spawn.
+            await until(async () => child.exitCode !== null || child.signalCode !== null || this.isRunning(), KILL_MS);
+        } finally {
+            await log.close();
+        }
+    }
+
+    async stop(): Promise<void> {
+        // SIGCONT, because a frozen process acts on SIGTERM only once it runs again.
+        if (await this.signal(["SIGTERM", "SIGCONT"], GRACEFUL_STOP_MS)) return;
+        await this.kill();
+    }
+
+    async kill(): Promise<void> {
+        if (!(await this.signal(["SIGKILL"], KILL_MS))) {
+            throw new Error(`etcd on ${this.configFile} has not ended ${KILL_MS / 1000} s after SIGKILL`);
+        }
+    }
+
+    /** Returns whether it ended in time. */
+    private async signal(signals: NodeJS.Signals[], deadlineMs: number): Promise<boolean> {
+        const pids = await this.table.find(this.configFile);
+        for (const pid of pids) {
+            try {
+                for (const signal of signals) process.kill(pid, signal);
+            } catch (error) {
+                if (!hasCode(error, "ESRCH")) throw error;
+            }
+        }
+        return until(async () => !(await Promise.all(pids.map((pid) => this.table.exists(pid)))).includes(true), deadlineMs);
+    }
+}
+
+async function until(condition: () => Promise<boolean>, deadlineMs: number): Promise<boolean> {
+    const deadline = performance.now() + deadlineMs;
+    while (!(await condition())) {
+        if (performance.now() > deadline) return false;
+        await sleep(POLL_MS);
+    }
+    return true;
+}

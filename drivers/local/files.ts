@@ -1,0 +1,48 @@
+import { randomBytes } from "node:crypto";
+import { open, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { hasCode } from "../../etcd/errors";
+
+/** Undefined if the file is not there. Any other failure says nothing of what is there, and is thrown. */
+export async function ifPresent<Result>(reading: Promise<Result>): Promise<Result | undefined> {
+    try {
+        return await reading;
+    } catch (error) {
+        if (hasCode(error, "ENOENT")) return undefined;
+        throw error;
+    }
+}
+
+/** After a kill or a power cut, the file holds all of the old text or all of the new. */
+export async function replaceFile(path: string, content: string): Promise<void> {
+    await replace(path, (temporary) => writeFile(temporary, content, { mode: 0o600, flush: true }));
+    const folder = await open(dirname(path));
+    await folder.sync().finally(() => folder.close());
+}
+
+export function replaceLink(path: string, target: string): Promise<void> {
+    return replace(path, (temporary) => symlink(target, temporary));
+}
+
+async function replace(path: string, create: (temporary: string) => Promise<void>): Promise<void> {
+    const temporary = `${path}.${randomBytes(4).toString("hex")}.new`;
+    try {
+        await create(temporary);
+        await rename(temporary, path);
+    } catch (error) {
+        await rm(temporary, { force: true });
+        throw error;
+    }
+}
+
+export async function readTail(path: string, bytes: number): Promise<string> {
+    const file = await open(path);
+    try {
+        const start = Math.max(0, (await file.stat()).size - bytes);
+        const { buffer, bytesRead } = await file.read(Buffer.alloc(bytes), 0, bytes, start);
+        const text = buffer.toString("utf8", 0, bytesRead);
+        return start === 0 ? text : text.slice(text.indexOf("\n") + 1);
+    } finally {
+        await file.close();
+    }
+}

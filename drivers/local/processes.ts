@@ -1,0 +1,62 @@
+// A member's process is known by its command line, which names its own configuration file. No pid is stored, so a
+// recycled one cannot be mistaken for it, and a member that someone started by hand is found as well.
+import { execFile } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { hasCode } from "../../etcd/errors";
+
+export interface ProcessTable {
+    /** The processes that run etcd on this file. `likely` is looked at first, to spare a search. */
+    find(configFile: string, likely?: number): Promise<number[]>;
+    /** Whether the process may still hold its ports and files. */
+    exists(pid: number): Promise<boolean>;
+}
+
+function readProc(pid: number, file: string): string {
+    try {
+        return readFileSync(`/proc/${pid}/${file}`, "utf8");
+    } catch (error) {
+        if (hasCode(error, "ENOENT", "ESRCH", "EACCES", "EPERM")) return "";
+        throw error;
+    }
+}
+
+export const procFs: ProcessTable = {
+    find(configFile, likely) {
+        const runsIt = (pid: number): boolean =>
+            readProc(pid, "cmdline").endsWith(`etcd\0--config-file\0${configFile}\0`);
+        if (likely !== undefined && runsIt(likely)) return Promise.resolve([likely]);
+        return Promise.resolve(readdirSync("/proc").map(Number).filter(Number.isInteger).filter(runsIt));
+    },
+    exists(pid) {
+        // The first thread turns zombie while the others are still ending.
+        const status = readProc(pid, "status");
+        return Promise.resolve(status !== "" && !(/^State:\s+[ZX]/m.test(status) && /^Threads:\s+[01]$/m.test(status)));
+    },
+};
+
+async function listWithPs(): Promise<{ pid: number; zombie: boolean; command: string }[]> {
+    const { stdout } = await promisify(execFile)("ps", ["-axww", "-o", "pid=,stat=,command="], {
+        // In the C locale, ps escapes letters beyond ASCII.
+        env: { ...process.env, LC_ALL: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8" },
+        maxBuffer: 64 << 20,
+        timeout: 10_000,
+    });
+    return [...stdout.matchAll(/^\s*(\d+)\s+(\S+)\s+(.*)$/gm)].map(([, pid, state = "", command = ""]) => ({
+        pid: Number(pid),
+        zombie: state.startsWith("Z"),
+        command,
+    }));
+}
+
+export const ps: ProcessTable = {
+    async find(configFile) {
+        const all = await listWithPs();
+        return all.filter(({ command }) => command.endsWith(`etcd --config-file ${configFile}`)).map(({ pid }) => pid);
+    },
+    async exists(pid) {
+        return (await listWithPs()).some((entry) => entry.pid === pid && !entry.zombie);
+    },
+};
+
+export const processTable: ProcessTable = process.platform === "linux" ? procFs : ps;

@@ -1,0 +1,33 @@
+import { get } from "node:http";
+import { text } from "node:stream/consumers";
+
+/** What a member's metrics port tells while its client port is still shut. */
+export interface SnapshotProgress {
+    receiving: boolean;
+    /** Since this process started, it has received a raft snapshot and is reading from it. */
+    applied: boolean;
+}
+
+const DEADLINE_MS = 1000;
+
+export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
+    const { body } = await fetchPage(address, "/metrics");
+    const total = (name: string): number =>
+        [...body.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce((sum, m) => sum + Number(m[1]), 0);
+    const receiving =
+        total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") > 0;
+    const received = !receiving && total("etcd_network_snapshot_receive_success") > 0;
+    return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
+}
+
+function fetchPage(address: string, path: string): Promise<{ ok: boolean; body: string }> {
+    return new Promise((resolve, reject) => {
+        // A one-off agent: the global one may send loopback traffic to a proxy.
+        const options = { agent: false, signal: AbortSignal.timeout(DEADLINE_MS) };
+        get(`http://${address}${path}`, options, (response) => {
+            text(response).then((body) => {
+                resolve({ ok: response.statusCode === 200, body });
+            }, reject);
+        }).on("error", reject);
+    });
+}

@@ -1,0 +1,114 @@
+import { createHash } from "node:crypto";
+import { createReadStream, createWriteStream, existsSync } from "node:fs";
+import { chmod, mkdir, mkdtemp, rename, rm } from "node:fs/promises";
+import { homedir } from "node:os";
+import { join } from "node:path";
+import type { Readable } from "node:stream";
+import { text } from "node:stream/consumers";
+import { pipeline } from "node:stream/promises";
+import { fileURLToPath } from "node:url";
+import { extractFile } from "./archive";
+import { hasCode, messageOf } from "./errors";
+
+const OFFICIAL_RELEASES = "https://github.com/etcd-io/etcd/releases/download";
+const STALL_MS = 30_000;
+const DOWNLOAD_DEADLINE_MS = 15 * 60_000;
+
+export interface Target {
+    os: "linux" | "darwin";
+    /** As Go spells it: amd64, arm64, ppc64le, s390x. */
+    arch: string;
+}
+
+const downloads = new Map<string, Promise<void>>();
+
+/** The path of the etcd program of that release, which is fetched and checked against its SHA256SUMS if not cached. */
+export async function etcdProgram(version: string, target: Target, mirror?: string): Promise<string> {
+    const name = `etcd-v${version}-${target.os}-${target.arch}`;
+    const folder = join(cacheFolder(), name);
+    const program = join(folder, "etcd");
+    if (existsSync(program)) return program;
+
+    const source = mirror ?? (process.env.PULUMI_ETCD_MIRROR || OFFICIAL_RELEASES);
+    const download =
+        downloads.get(folder) ??
+        install(source, version, name, target.os === "linux" ? "tar.gz" : "zip").finally(() => downloads.delete(folder));
+    downloads.set(folder, download);
+    await download.catch((error: unknown) => {
+        throw new Error(
+            `Cannot get etcd ${version} for ${target.os}/${target.arch} from ${withoutLogin(source)}: ` +
+                `${messageOf(error)}. Check \`version\`, or point \`mirror\` or PULUMI_ETCD_MIRROR at a URL or ` +
+                `folder that holds v${version}/SHA256SUMS and the archive beside it.`,
+        );
+    });
+    return program;
+}
+
+function cacheFolder(): string {
+    const { PULUMI_ETCD_CACHE, XDG_CACHE_HOME } = process.env;
+    return PULUMI_ETCD_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "pulumi-etcd-cluster", "releases");
+}
+
+async function install(source: string, version: string, name: string, extension: string): Promise<void> {
+    const file = `${name}.${extension}`;
+    const expected = checksumOf(file, await text(await open(source, `v${version}/SHA256SUMS`)));
+
+    await mkdir(cacheFolder(), { recursive: true });
+    const work = await mkdtemp(join(cacheFolder(), ".download-"));
+    try {
+        const hash = createHash("sha256");
+        const archive = (await open(source, `v${version}/${file}`)).on("data", (chunk: Buffer) => hash.update(chunk));
+        await pipeline(archive, createWriteStream(join(work, file)));
+        const actual = hash.digest("hex");
+        if (actual !== expected) throw new Error(`${file} has the SHA-256 ${actual}, but SHA256SUMS says ${expected}`);
+
+        await extractFile(join(work, file), `${name}/etcd`, join(work, "etcd"));
+        await chmod(join(work, "etcd"), 0o755);
+        await mkdir(join(cacheFolder(), name), { recursive: true });
+        await rename(join(work, "etcd"), join(cacheFolder(), name, "etcd"));
+    } finally {
+        await rm(work, { recursive: true, force: true });
+    }
+}
+
+function checksumOf(file: string, sums: string): string {
+    for (const line of sums.split(/[\r\n]+/)) {
+        const [, sum, listed] = /^([0-9a-f]{64})\s+\*?(?:\.\/)?(.+)$/i.exec(line.trim()) ?? [];
+        if (sum && listed === file) return sum.toLowerCase();
+    }
+    throw new Error(`SHA256SUMS does not list ${file}`);
+}
+
+async function open(source: string, path: string): Promise<Readable> {
+    if (!/^https?:\/\//i.test(source)) {
+        const file = join(source.startsWith("file:") ? fileURLToPath(source) : source, path);
+        const stream = createReadStream(file);
+        return new Promise((resolve, reject) => {
+            stream.once("ready", () => {
+                resolve(stream);
+            });
+            stream.once("error", (error) => {
+                reject(hasCode(error, "ENOENT") ? new Error(`there is no ${path}`) : error);
+            });
+        });
+    }
+    const { request, EnvHttpProxyAgent, interceptors } = await import("undici");
+    const url = new URL(source);
+    url.pathname = `${url.pathname.replace(/\/+$/, "")}/${path}`;
+    const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
+    const response = await request(url, {
+        dispatcher: new EnvHttpProxyAgent().compose(interceptors.redirect({ maxRedirections: 5 })),
+        headers: url.username ? { authorization: `Basic ${login}` } : {},
+        headersTimeout: STALL_MS,
+        bodyTimeout: STALL_MS,
+        reset: true,
+        signal: AbortSignal.timeout(DOWNLOAD_DEADLINE_MS),
+    });
+    if (response.statusCode === 200) return response.body;
+    await response.body.dump();
+    throw new Error(`${path} answered HTTP ${response.statusCode}`);
+}
+
+function withoutLogin(source: string): string {
+    return source.replace(/^(https?:\/\/)[^/]*@/i, "$1").replace(/^(https?:[^?]*)\?.*/i, "$1");
+}

@@ -1,0 +1,12 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as etcd from "pulumi-etcd-cluster";
+
+const config = new pulumi.Config();
+
+const cluster = new etcd.Cluster("main", {
+    size: config.getNumber("size"),
+    version: config.get("version"),
+    replace: config.getObject<string[]>("replace"),
+});
+
+export const { clusterId, version, members, clientUrls, caCert, clientCert, clientKey } = cluster;

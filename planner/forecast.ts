@@ -1,0 +1,87 @@
+import { actionsFor } from "./actions";
+import { Model } from "./model";
+import { next } from "./next";
+import type { Blocked, Desired, Done, Observed, ObservedNode, Step, Wait } from "./types";
+import { majority, viewOf } from "./view";
+
+export interface Planned {
+    decision: Step | Wait;
+    /** The cluster just before it. */
+    observed: Observed;
+}
+
+export interface Forecast {
+    plan: Planned[];
+    /** A Wait here means that what follows cannot be known yet. */
+    end: { decision: Done | Blocked | Wait; observed: Observed };
+    /** Failures that the cluster tolerates at its weakest. -1 if service pauses; undefined if it never has a quorum. */
+    weakest: number | undefined;
+    /** The same, at the end. */
+    final: number | undefined;
+}
+
+/** Far above any real plan: nine nodes are replaced in about a hundred steps. */
+const MAX_DECISIONS = 1000;
+
+/** The planner, run to its end against a model in which every step works and every wanted node comes up. */
+export function forecast(start: Observed, desired: Desired): Forecast {
+    const model = Model.from(start);
+    const failures = new Map(start.nodes.map((node) => [node.id, node.failure]));
+    const plan: Planned[] = [];
+    const margins: number[] = [];
+    let observed = start;
+
+    while (plan.length < MAX_DECISIONS) {
+        const decision = next(observed, desired);
+        const margin = tolerance(observed, desired);
+        if (margin !== undefined) margins.push(margin);
+        if (decision.kind === "done" || decision.kind === "blocked" || (decision.kind === "wait" && !("node" in decision))) {
+            const weakest = margins.length > 0 ? Math.min(...margins) : undefined;
+            return { plan, end: { decision, observed }, weakest, final: margin };
+        }
+        plan.push({ decision, observed });
+
+        if (decision.kind !== "wait") {
+            const restartsReadyVoter = decision.kind === "restart" && isReady(observed, decision.node);
+            if (restartsReadyVoter && margin !== undefined) margins.push(margin - 1);
+            for (const action of actionsFor(decision, observed, desired)) model.apply(action);
+            if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {
+                bringUp(model, decision.node);
+            }
+        } else if (decision.for === "sign-of-life") {
+            failures.set(decision.node, { during: "service", reason: "it does not answer" });
+        } else {
+            assumeItComes(model, decision.node, desired);
+        }
+        model.elect();
+        const seen = model.observe();
+        const withFailure = (node: ObservedNode): ObservedNode =>
+            node.health === "ready" ? node : { ...node, failure: failures.get(node.id) };
+        observed = { ...seen, nodes: seen.nodes.map(withFailure) };
+    }
+    throw new Error(`The plan has no end after ${MAX_DECISIONS} steps. This is a bug in pulumi-etcd-cluster.`);
+}
+
+function bringUp(model: Model, id: string): void {
+    // Once to read its disk, and once to catch up.
+    model.advance(model.node(id));
+    model.advance(model.node(id));
+}
+
+function assumeItComes(model: Model, id: string, { version, settings }: Desired): void {
+    const node = model.node(id);
+    const memberId = model.memberOn(id)?.id;
+    if (node.unreachable && memberId) node.ticket = { kind: "sealed", version, settings, handedOver: true };
+    node.unreachable = undefined;
+    node.data = memberId;
+    node.process = memberId ? { version: node.ticket?.version ?? version, health: "ready", memberId } : undefined;
+}
+
+function isReady(observed: Observed, id: string): boolean {
+    return observed.nodes.some((node) => node.id === id && node.health === "ready");
+}
+
+function tolerance(observed: Observed, desired: Desired): number | undefined {
+    const { readyVoters, voterCount } = viewOf(observed, desired);
+    return observed.quorum && Math.max(0, readyVoters.length - majority(voterCount));
+}

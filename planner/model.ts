@@ -1,0 +1,161 @@
+import type { Action } from "./actions";
+import type { Health, Member, Observed, ObservedNode, Ticket } from "./types";
+import { majority } from "./view";
+
+export interface ModelNode {
+    id: string;
+    name: string;
+    unreachable?: string;
+    foreign?: string;
+    /** `memberId` is unset until the process has read its disk. */
+    process?: { version: string; health: Health; memberId?: string };
+    /** The member whose data is on its disk. */
+    data?: string;
+    ticket?: Ticket;
+    recorded: boolean;
+}
+
+/** How etcd and its nodes answer to actions. The preview plans against it, and so does the simulation. */
+export class Model {
+    nodes: ModelNode[] = [];
+    members: Member[] = [];
+    leaderId: string | undefined;
+    owner: string | undefined;
+    alarms: string[] = [];
+    private membersAdded = 0;
+
+    static from(observed: Observed): Model {
+        const model = new Model();
+        model.members = observed.quorum?.members.map((member) => ({ ...member })) ?? [];
+        model.leaderId = observed.quorum?.leaderId;
+        model.alarms = observed.quorum?.alarms ?? [];
+        model.owner = observed.owner;
+        model.nodes = observed.nodes.map((node) => {
+            const { id, name, unreachable, foreign, ticket, recorded, health } = node;
+            const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
+            const version = node.version ?? ticket?.version ?? "";
+            // The quorum that was seen may rest on nodes that we cannot reach.
+            const process = node.running || unreachable ? { version, health, memberId } : undefined;
+            const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
+            return { id, name, unreachable, foreign, ticket, recorded, process, data };
+        });
+        return model;
+    }
+
+    node(id: string): ModelNode {
+        const node = this.nodes.find((candidate) => candidate.id === id);
+        if (!node) throw new Error(`The model has no node ${id}.`);
+        return node;
+    }
+
+    memberOn(node: string): Member | undefined {
+        return this.members.find((member) => member.node === node);
+    }
+
+    voters(): Member[] {
+        return this.members.filter((member) => !member.isLearner);
+    }
+
+    /** Whether it takes part in raft. A foreign member is assumed to. */
+    isUp(member: Member): boolean {
+        return member.node === undefined || this.node(member.node).process?.memberId === member.id;
+    }
+
+    hasQuorum(): boolean {
+        const voters = this.voters();
+        return voters.filter((voter) => this.isUp(voter)).length >= majority(voters.length);
+    }
+
+    observe(): Observed {
+        const hasQuorum = this.hasQuorum();
+        const nodes = this.nodes.map((node) => this.observeNode(node, hasQuorum));
+        const served = nodes.some(({ id, health }) => health === "ready" && this.memberOn(id)?.isLearner === false);
+        if (!served) return { nodes: nodes.map((node) => ({ ...node, health: "silent" })), owner: this.owner };
+        const members = this.members.map((member) => ({ ...member }));
+        return { nodes, owner: this.owner, quorum: { members, leaderId: this.leaderId, alarms: this.alarms } };
+    }
+
+    apply(action: Action): void {
+        if (action.do === "stamp") {
+            this.owner = action.owner;
+            return;
+        }
+        const node = this.node(action.node);
+        switch (action.do) {
+            case "issue":
+            case "amend":
+                node.ticket = action.ticket;
+                break;
+            case "start":
+                node.process ??= { version: action.version, health: "silent" };
+                break;
+            case "stop":
+                node.process = undefined;
+                break;
+            case "park":
+                node.process = node.data = node.ticket = undefined;
+                break;
+            case "record":
+            case "forget":
+                node.recorded = action.do === "record";
+                break;
+            case "add-learner":
+                this.addMember(node, true);
+                break;
+            case "check-learner":
+                break;
+            case "promote":
+                this.members = this.members.map((m) => (m.id === action.memberId ? { ...m, isLearner: false } : m));
+                break;
+            case "remove":
+                this.members = this.members.filter((member) => member.id !== action.memberId);
+                break;
+            case "move-leader":
+                this.leaderId = action.memberId;
+                break;
+        }
+    }
+
+    /** Lets a running node go one stage further: read its disk, catch up, or exit. */
+    advance(node: ModelNode): void {
+        const { process } = node;
+        if (!process) return;
+        if (process.memberId === undefined) {
+            process.memberId = node.data ??= this.joinWithEmptyDisk(node);
+            if (process.memberId === undefined) node.process = undefined;
+        } else if (this.hasQuorum()) {
+            const member = this.members.find(({ id }) => id === process.memberId);
+            if (!member) node.process = undefined;
+            else if (process.health !== "stalled") [process.health, member.started] = ["ready", true];
+        }
+    }
+
+    elect(): void {
+        const candidates = this.voters().filter((voter) => this.isUp(voter));
+        if (!candidates.some(({ id }) => id === this.leaderId)) this.leaderId = candidates[0]?.id;
+    }
+
+    /** The member that an etcd with no data becomes. Undefined if it exits. */
+    protected joinWithEmptyDisk(node: ModelNode): string | undefined {
+        if (node.ticket?.kind === "joining") return this.memberOn(node.id)?.id;
+        if (node.ticket?.kind !== "founding") return undefined;
+        this.members = [];
+        return this.addMember(node, false);
+    }
+
+    private addMember(node: ModelNode, isLearner: boolean): string {
+        const id = `new-${++this.membersAdded}`;
+        this.members.push({ id, peerUrl: node.name, node: node.id, isLearner, started: false });
+        return id;
+    }
+
+    private observeNode(node: ModelNode, hasQuorum: boolean): ObservedNode {
+        const { id, name, unreachable, foreign, recorded, ticket, process } = node;
+        const unknown = { id, name, recorded, running: false, hasData: false, health: "silent" as const };
+        if (unreachable ?? foreign) return { ...unknown, unreachable, foreign };
+        const member = this.memberOn(id);
+        const health = process && hasQuorum && member && this.isUp(member) ? process.health : "silent";
+        const version = health === "silent" ? undefined : process?.version;
+        return { ...unknown, running: process !== undefined, hasData: node.data !== undefined, ticket, health, version };
+    }
+}

@@ -1,0 +1,19 @@
+// Destroying a cluster.
+import { canRemove, followersFirst, type Rule } from "../view";
+
+/** `--replace` on Membership runs the new one's create, and then the old one's delete, on the same live cluster. */
+export const yieldToOwner: Rule = ({ observed, desired }) =>
+    observed.owner !== undefined && observed.owner !== desired.owner ? { kind: "done", superseded: true } : undefined;
+
+export const leaveInOrder: Rule = (view) => {
+    if (view.observed.overdue) return undefined;
+    const voters = [...view.voters.filter((voter) => !voter.ready), ...followersFirst(view.readyVoters.toReversed())];
+    const node = view.learners[0] ?? voters.find((voter) => canRemove(view, voter));
+    return node && { kind: "remove", node: node.id };
+};
+
+/** etcd does not remove its last voter, nor any without a quorum: those are stopped. */
+export const endCluster: Rule = ({ nodes }) => {
+    const node = nodes.find(({ running, ticket }) => running || (ticket && !ticket.released));
+    return node && { kind: "end", node: node.id };
+};

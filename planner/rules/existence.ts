@@ -1,0 +1,43 @@
+// That there is one cluster, and that it has a quorum.
+import type { Node, Rule } from "../view";
+
+const holdsData = (node: Node): boolean => node.hasData && !node.lostData;
+
+export const refuseOtherCluster: Rule = ({ nodes }) => {
+    const node = nodes.find(({ foreign, wanted }) => foreign && wanted);
+    return node && { kind: "blocked", by: "other-cluster", node: node.id };
+};
+
+/** An open ticket lets an empty node found a cluster or take an old member's place, so it lasts for one start. */
+export const sealTickets: Rule = ({ nodes }) => {
+    const node = nodes.find(({ ticket, hasData, running }) => ticket && ticket.kind !== "sealed" && (hasData || !running));
+    return node && { kind: "seal", node: node.id };
+};
+
+export const found: Rule = ({ nodes, observed, established }) => {
+    if (observed.quorum || established || nodes.some((node) => node.unreachable ?? holdsData(node))) return undefined;
+    const stray = nodes.find((node) => node.running && (!node.wanted || node.ticket?.kind !== "founding"));
+    if (stray) return { kind: "retire", node: stray.id };
+
+    const failed = nodes.find((node) => node.failure);
+    if (failed) return { kind: "blocked", by: "failed-join", node: failed.id };
+    const [first] = nodes;
+    return first && !nodes.some((node) => node.running) ? { kind: "found", node: first.id } : undefined;
+};
+
+/** Without a quorum the member list cannot be trusted, so whatever has data may be needed. */
+export const regainQuorum: Rule = ({ nodes, observed, established }) => {
+    if (observed.quorum) return undefined;
+    const stopped = nodes.find((node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established));
+    if (stopped) {
+        // What it last ran on comes first: a change that reaches all members at once has passed no gate.
+        const refresh = !stopped.ticket || (stopped.wanted && stopped.stale && stopped.starting === true);
+        return { kind: "start", node: stopped.id, refresh };
+    }
+    const hopeful = nodes.filter((node) => (node.running && !node.failure) || node.unreachable);
+    if (hopeful.length > 0 && !observed.overdue) {
+        return { kind: "wait", for: hopeful.some((node) => node.starting) ? "quorum" : "election" };
+    }
+    const anyDataLeft = nodes.some((node) => node.unreachable ?? (node.running || holdsData(node)));
+    return { kind: "blocked", by: anyDataLeft ? "no-quorum" : "all-data-lost" };
+};

@@ -1,0 +1,50 @@
+// From a parked node to a voter.
+import { majority, type Node, type Rule, type View } from "../view";
+import { minorOf } from "./versions";
+import { voterDown } from "./voters";
+
+const MAX_LEARNERS = 9;
+
+/** A member id gets one start on an empty disk. A second try needs a new id, for the first may have acknowledged. */
+function hasUsedItsTicket(learner: Node): boolean {
+    if (!learner.lostData) return false;
+    if (learner.running) return learner.hasData || learner.ticket?.kind !== "joining";
+    return learner.hasData || learner.ticket !== undefined || learner.member?.started === true;
+}
+
+export const withdrawLearners: Rule = ({ learners }) => {
+    const learner = learners.find((node) => !node.wanted || node.failure || hasUsedItsTicket(node));
+    return learner && { kind: "remove", node: learner.id };
+};
+
+export const endAfterFailedJoin: Rule = ({ outsiders }) => {
+    const node = outsiders.find(({ wanted, failure }) => wanted && failure?.during === "join");
+    return node && { kind: "blocked", by: "failed-join", node: node.id };
+};
+
+export const tendLearners: Rule = ({ learners }) => {
+    const learner = learners.find((node) => !node.ready);
+    if (!learner) return undefined;
+    const node = learner.id;
+    if (learner.health === "stalled") return { kind: "nudge", node };
+    if (learner.running || learner.unreachable) return { kind: "wait", for: "catch-up", node };
+    return learner.hasData ? { kind: "start", node, refresh: learner.stale } : { kind: "join", node };
+};
+
+/** 3.5 takes one learner, and every member enforces its own limit. */
+function roomForLearners({ nodes, desired }: View): number {
+    const versions = nodes.filter((node) => node.member).map((node) => node.version ?? node.ticket?.version);
+    return [...versions, desired.version].every((version) => version && minorOf(version) >= 6) ? MAX_LEARNERS : 1;
+}
+
+export const addLearner: Rule = (view) => {
+    const node = view.outsiders.find(({ wanted }) => wanted);
+    if (!node || view.alarmed || voterDown(view) || view.learners.length >= roomForLearners(view)) return undefined;
+    return node.unreachable ? { kind: "wait", for: "contact", node: node.id } : { kind: "add", node: node.id };
+};
+
+export const promoteLearner: Rule = ({ learners, voterCount, readyVoters, desired }) => {
+    const learner = learners.find((node) => node.ready && node.hasData);
+    if (!learner || voterCount > desired.nodes.length) return undefined;
+    return readyVoters.length + 1 >= majority(voterCount + 1) ? { kind: "promote", node: learner.id } : undefined;
+};

@@ -1,0 +1,40 @@
+// That the wanted voters run, serve, and are up to date.
+import { followersFirst, handOverFirst, majority, othersReady, type Node, type Rule, type View } from "../view";
+
+export const startVoters: Rule = ({ voters }) => {
+    const voter = voters.find((node) => node.wanted && node.hasData && !node.lostData && !node.running && !node.failure);
+    return voter && { kind: "start", node: voter.id, refresh: voter.stale };
+};
+
+/** The gate after a start, a restart and a promotion. */
+export const awaitVoters: Rule = ({ voters }) => {
+    const voter = voters.find((node) => node.wanted && !node.ready && !node.lostData && !node.failure);
+    return voter && { kind: "wait", for: "service", node: voter.id };
+};
+
+export function voterDown({ voters }: View): Node | undefined {
+    return voters.find((voter) => voter.wanted && !voter.ready);
+}
+
+export const restartStaleVoter: Rule = (view) => {
+    const stale = view.voters.filter((voter) => voter.wanted && voter.stale && voter.running && !voter.lostData);
+    // One that does not serve takes nothing from the quorum, and the change may be its cure.
+    const sick = stale.find((voter) => !voter.ready);
+    if (sick) return { kind: "restart", node: sick.id };
+
+    const [voter] = followersFirst(stale);
+    if (!voter || view.readyVoters.length < view.voterCount) return undefined;
+    if (othersReady(view, voter) < majority(view.voterCount)) {
+        // One or two voters cannot spare any, so service pauses.
+        return { kind: "restart", node: voter.id };
+    }
+    return handOverFirst(view, voter) ?? { kind: "restart", node: voter.id };
+};
+
+/** No rule above could act. Says why, unless the cluster is what was asked for. */
+export const reportUnfinished: Rule = (view) => {
+    const down = voterDown(view);
+    if (down) return { kind: "blocked", by: "voter-down", node: down.id };
+    if (view.nodes.every((node) => (node.wanted ? node.member?.isLearner === false : !node.member))) return undefined;
+    return { kind: "blocked", by: view.alarmed ? "alarm" : "unsafe" };
+};

@@ -1,0 +1,126 @@
+/** What the program asks for. */
+export interface Desired {
+    /** Ids of the nodes that should be the voters, in the order in which they join. */
+    nodes: string[];
+    version: string;
+    /** A digest of the settings: the planner only compares it. */
+    settings: string;
+    /** The id of the Membership resource that runs this. */
+    owner: string;
+    /** The stack's state has a cluster id. */
+    founded: boolean;
+    /** The cluster is being destroyed. */
+    ending: boolean;
+}
+
+/** What a node's configuration file says about the node. A parked node has none. */
+export interface Ticket {
+    /** Only a sealed ticket is of no use without the node's data. */
+    kind: "founding" | "joining" | "sealed";
+    /** The member it was issued for. A founder's has none, since etcd picks that id at the first start. */
+    memberId?: string;
+    version: string;
+    /** The version it replaced, which may be the only one that the node has ever started on. */
+    previousVersion?: string;
+    settings: string;
+    /** The cluster's outputs have been given out, so it may hold someone's data. */
+    handedOver: boolean;
+    /** Why the node may be deleted. */
+    released?: "removed" | "ended";
+}
+
+/**
+ * - `silent`: it does not answer, or is a voter that serves no linearizable read.
+ * - `stalled`: a learner that has applied a raft snapshot, and keeps its client port shut until it is restarted.
+ * - `behind`: a learner that answers, and has not caught up.
+ * - `ready`: a voter that serves a linearizable read, or a learner that has caught up.
+ */
+export type Health = "silent" | "stalled" | "behind" | "ready";
+
+export interface ObservedNode {
+    id: string;
+    name: string;
+    /** Why it could not be inspected. If set, nothing is known of its process, its data or its ticket. */
+    unreachable?: string;
+    /** How we know that it belongs to another cluster. */
+    foreign?: string;
+    running: boolean;
+    hasData: boolean;
+    ticket?: Ticket;
+    /** It is listed under our key in etcd. */
+    recorded: boolean;
+    health: Health;
+    /** The version that answered. */
+    version?: string;
+    /** How far it has come, for people. */
+    progress?: string;
+    /** This run has started it, and it has not been ready since. */
+    starting?: boolean;
+    /** This run has given up on it. */
+    failure?: { during: "join" | "service"; reason: string };
+}
+
+export interface Member {
+    id: string;
+    peerUrl: string;
+    /** Undefined if this cluster did not add it. */
+    node?: string;
+    isLearner: boolean;
+    /** It has run at some time. */
+    started: boolean;
+}
+
+/** What a linearizable read showed. */
+export interface Quorum {
+    members: Member[];
+    leaderId?: string;
+    alarms: string[];
+}
+
+export interface Observed {
+    /** The wanted nodes, and every other one that is known. */
+    nodes: ObservedNode[];
+    quorum?: Quorum;
+    /** The stamp of the Membership that last finished. */
+    owner?: string;
+    /** This run has stopped waiting for a quorum or, in a destroy, for members to leave in order. */
+    overdue?: boolean;
+}
+
+export type Step =
+    | { kind: "found"; node: string }
+    | { kind: "seal"; node: string }
+    /** With `refresh`, on the desired version and settings in place of its ticket's. */
+    | { kind: "start"; node: string; refresh: boolean }
+    | { kind: "add"; node: string }
+    | { kind: "join"; node: string }
+    | { kind: "nudge"; node: string }
+    | { kind: "promote"; node: string }
+    | { kind: "lead"; node: string }
+    | { kind: "remove"; node: string }
+    | { kind: "retire"; node: string }
+    | { kind: "record"; node: string }
+    | { kind: "forget"; node: string }
+    | { kind: "restart"; node: string }
+    | { kind: "end"; node: string }
+    | { kind: "claim" };
+
+export type Wait =
+    /** For a quorum: of members that are starting, or from an election among those that run. */
+    | { kind: "wait"; for: "quorum" | "election" }
+    /** `sign-of-life` is the short grace that a voter gets before it is removed as dead. */
+    | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life"; node: string };
+
+export type Blocked =
+    | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "unsafe" }
+    | { kind: "blocked"; by: "other-cluster" | "failed-join" | "voter-down" | "last-copy"; node: string }
+    | { kind: "blocked"; by: "foreign-member"; member: Member }
+    | { kind: "blocked"; by: "version"; reason: string };
+
+/** `superseded`: the cluster now belongs to another Membership, and was left alone. */
+export interface Done {
+    kind: "done";
+    superseded?: boolean;
+}
+
+export type Decision = Step | Wait | Blocked | Done;

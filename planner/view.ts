@@ -1,0 +1,93 @@
+import { isHandedOver } from "./guard";
+import type { Decision, Desired, Member, Observed, ObservedNode } from "./types";
+
+/** A node, with what the rules ask about it. */
+export interface Node extends ObservedNode {
+    wanted: boolean;
+    member?: Member;
+    ready: boolean;
+    /** It was inspected, and does not hold the data of the member that it stands for. */
+    lostData: boolean;
+    /** Its ticket has another version or other settings than the program. */
+    stale: boolean;
+    isLeader: boolean;
+}
+
+/** An observation, arranged for the rules. Lists have the wanted nodes first, in their order. */
+export interface View {
+    observed: Observed;
+    desired: Desired;
+    nodes: Node[];
+    voters: Node[];
+    learners: Node[];
+    /** Nodes that are not members. Without a quorum that is unknown, and this is empty. */
+    outsiders: Node[];
+    /** With the foreign ones. */
+    voterCount: number;
+    readyVoters: Node[];
+    alarmed: boolean;
+    /** The cluster has had users. */
+    established: boolean;
+}
+
+/** Undefined when the rule does not apply. */
+export type Rule = (view: View) => Decision | undefined;
+
+export function majority(voterCount: number): number {
+    return Math.floor(voterCount / 2) + 1;
+}
+
+export function viewOf(observed: Observed, desired: Desired): View {
+    const { quorum } = observed;
+    const rank = (id: string): number => (desired.nodes.includes(id) ? desired.nodes.indexOf(id) : desired.nodes.length);
+    const nodes = observed.nodes
+        .map((node): Node => {
+            const member = quorum?.members.find((candidate) => candidate.node === node.id);
+            const { ticket } = node;
+            const issuedForAnother = member !== undefined && (ticket?.memberId ?? member.id) !== member.id;
+            return {
+                ...node,
+                wanted: desired.nodes.includes(node.id),
+                member,
+                ready: node.health === "ready",
+                lostData: !node.unreachable && (!node.hasData || issuedForAnother || ticket?.released === "removed"),
+                stale: ticket?.version !== desired.version || ticket.settings !== desired.settings,
+                isLeader: member !== undefined && member.id === quorum?.leaderId,
+            };
+        })
+        .sort((a, b) => rank(a.id) - rank(b.id));
+    const voters = nodes.filter((node) => node.member?.isLearner === false);
+    return {
+        observed,
+        desired,
+        nodes,
+        voters,
+        learners: nodes.filter((node) => node.member?.isLearner),
+        outsiders: quorum ? nodes.filter((node) => !node.member) : [],
+        voterCount: quorum?.members.filter((member) => !member.isLearner).length ?? 0,
+        readyVoters: voters.filter((node) => node.ready),
+        alarmed: (quorum?.alarms.length ?? 0) > 0,
+        established: desired.founded || isHandedOver(observed),
+    };
+}
+
+/** Whether the other ready voters are a majority of the cluster that is left. */
+export function canRemove(view: View, voter: Node): boolean {
+    return othersReady(view, voter) >= majority(view.voterCount - 1);
+}
+
+export function othersReady(view: View, voter: Node): number {
+    return view.readyVoters.filter((other) => other !== voter).length;
+}
+
+/** Removing or stopping the leader stalls writes for an election; handing over first takes a heartbeat. */
+export function handOverFirst(view: View, leaving: Node): Decision | undefined {
+    if (!leaving.isLeader || !leaving.ready) return undefined;
+    const heirs = view.readyVoters.filter((voter) => voter !== leaving && voter.wanted);
+    const heir = heirs.find((voter) => !voter.stale && !voter.lostData) ?? heirs[0];
+    return heir && { kind: "lead", node: heir.id };
+}
+
+export function followersFirst(voters: Node[]): Node[] {
+    return [...voters.filter((voter) => !voter.isLeader), ...voters.filter((voter) => voter.isLeader)];
+}

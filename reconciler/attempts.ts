@@ -1,0 +1,66 @@
+import type { Observed, ObservedNode, Step, Wait } from "../planner/types";
+
+type Failure = NonNullable<ObservedNode["failure"]>;
+
+/** A joiner's first start can fail because the peer it asks has not applied the add yet. */
+const STARTS_PER_NODE = 3;
+
+/**
+ * What this run has tried. Observing cannot tell a node that is stopped from one that cannot start, so this is laid
+ * over each observation, and the planner stays a function of what it is shown.
+ */
+export class Attempts {
+    overdue = false;
+    private readonly starts = new Map<string, { count: number; during: Failure["during"]; error?: string }>();
+    private readonly failures = new Map<string, Failure>();
+
+    overlay(observed: Observed): Observed {
+        const nodes = observed.nodes.map((node) => {
+            this.notice(node);
+            return { ...node, starting: this.starts.has(node.id), failure: this.failures.get(node.id) };
+        });
+        return { ...observed, nodes, overdue: this.overdue };
+    }
+
+    tried(step: Step, observed: Observed, error?: string): void {
+        if (step.kind === "claim") return;
+        const { node } = step;
+        if (step.kind === "restart" || step.kind === "add") {
+            // Either gives the node a fresh chance, but a join is tried only so often.
+            if (this.starts.get(node)?.during === "service") this.starts.delete(node);
+            if (this.failures.get(node)?.during === "service") this.failures.delete(node);
+        }
+        if (["found", "join", "start", "restart"].includes(step.kind)) {
+            const count = (this.starts.get(node)?.count ?? 0) + 1;
+            this.starts.set(node, { count, during: phaseOf(step, observed), error });
+        }
+    }
+
+    /** Returns false if giving up tells the planner nothing new, so that the run must end. */
+    giveUp(decision: Step | Wait, observed: Observed, reason: string): boolean {
+        if (decision.kind === "wait" && !("node" in decision)) {
+            this.overdue = true;
+            return true;
+        }
+        const blamesNode = ["wait", "found", "add", "join", "nudge", "promote", "start"].includes(decision.kind);
+        if (!blamesNode || !("node" in decision) || this.failures.has(decision.node)) return false;
+        this.failures.set(decision.node, { during: phaseOf(decision, observed), reason });
+        return true;
+    }
+
+    private notice({ id, health, running, unreachable }: ObservedNode): void {
+        const starts = this.starts.get(id);
+        if (health === "ready") {
+            this.starts.delete(id);
+            if (this.failures.get(id)?.during === "service") this.failures.delete(id);
+        } else if (starts && starts.count >= STARTS_PER_NODE && !running && !unreachable && !this.failures.has(id)) {
+            const reason = starts.error ?? `etcd was started ${starts.count} times, and exited each time`;
+            this.failures.set(id, { during: starts.during, reason: `it cannot start: ${reason}` });
+        }
+    }
+}
+
+function phaseOf(decision: (Step | Wait) & { node: string }, { quorum }: Observed): Failure["during"] {
+    if (!quorum) return decision.kind === "found" ? "join" : "service";
+    return quorum.members.some(({ node, isLearner }) => node === decision.node && !isLearner) ? "service" : "join";
+}

@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import type { NodeSpec } from "../drivers/driver";
+import type { Pki } from "../etcd/pki";
+import type { Settings } from "../etcd/settings";
+import type { Desired } from "../planner/types";
+
+/** What makes a cluster this one, for all of its life. */
+export interface Identity {
+    /** etcd's `initial-cluster-token`. Every ticket names it. */
+    token: string;
+    /** Signs the node descriptions that we leave in etcd and on nodes. */
+    signingKey: string;
+    /** Undefined without TLS. */
+    pki?: Pki;
+}
+
+/** Enough to find a cluster and look at it. */
+export interface ClusterAccess {
+    identity: Identity;
+    /** From the stack's state. */
+    clusterId?: string;
+    /** Where to start looking. Others are found from these. */
+    nodes: NodeSpec[];
+}
+
+export interface Goal {
+    /** Empty to destroy the cluster. */
+    nodes: NodeSpec[];
+    version: string;
+    settings: Settings;
+    /** The id of the Membership resource. */
+    owner: string;
+}
+
+export function desiredOf(goal: Goal, access: ClusterAccess): Desired {
+    return {
+        nodes: goal.nodes.map(({ id }) => id),
+        version: goal.version,
+        // Of the user's settings alone, so that a new release of this package makes no member stale.
+        settings: createHash("sha256").update(JSON.stringify(goal.settings)).digest("hex").slice(0, 16),
+        owner: goal.owner,
+        founded: access.clusterId !== undefined,
+        ending: goal.nodes.length === 0,
+    };
+}

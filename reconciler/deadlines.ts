@@ -1,0 +1,55 @@
+import type { Step, Wait } from "../planner/types";
+import type { TimeoutName, Timeouts } from "./timeouts";
+
+/** How long an unwanted voter may be silent before it counts as dead. */
+const SIGN_OF_LIFE_MS = 5000;
+/** Several elections, at etcd's default timers. */
+const ELECTION_MS = 10_000;
+/** A step that is done this often in one run is being undone by something else. */
+const MAX_REPEATS = 20;
+
+export type Subject = Step | Wait | { kind: "lock" };
+
+/** The time spent on each thing since the run last made progress. */
+export class Deadlines {
+    private readonly spent = new Map<string, number>();
+    private readonly repeats = new Map<string, number>();
+
+    constructor(private readonly timeouts: Timeouts) {}
+
+    /** Quick at first, when the answer is near, and never more than 2% late. */
+    pauseFor(subject: Subject): number {
+        return Math.min(500, Math.max(10, (this.spent.get(keyOf(subject)) ?? 0) / 50));
+    }
+
+    /** Once its time is up, returns the limit in words. */
+    spend(subject: Subject, milliseconds: number): string | undefined {
+        const spent = (this.spent.get(keyOf(subject)) ?? 0) + milliseconds;
+        this.spent.set(keyOf(subject), spent);
+        const [name, ceiling = Infinity] = limitOf(subject);
+        const limit = Math.min(this.timeouts[name], ceiling);
+        if (spent < limit) return undefined;
+        this.spent.delete(keyOf(subject));
+        return `${limit / 1000} s${limit < ceiling ? ` (\`timeouts.${name}\`)` : ""}`;
+    }
+
+    /** Once the step is being repeated without end, returns that in words. */
+    completed(step: Step): string | undefined {
+        this.spent.clear();
+        const repeats = (this.repeats.get(keyOf(step)) ?? 0) + 1;
+        this.repeats.set(keyOf(step), repeats);
+        return repeats < MAX_REPEATS ? undefined : `it was done ${repeats} times, and something undid it each time`;
+    }
+}
+
+function keyOf(subject: Subject): string {
+    return [subject.kind, "for" in subject ? subject.for : "", "node" in subject ? subject.node : ""].join(" ");
+}
+
+function limitOf(subject: Subject): [TimeoutName, number?] {
+    if (subject.kind === "lock") return ["lock"];
+    if (subject.kind !== "wait") return ["change"];
+    if (subject.for === "catch-up") return ["join"];
+    if (subject.for === "sign-of-life") return ["start", SIGN_OF_LIFE_MS];
+    return subject.for === "election" ? ["start", ELECTION_MS] : ["start"];
+}

@@ -1,0 +1,122 @@
+// Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
+import { describe } from "../planner/describe";
+import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
+
+type Logs = ReadonlyMap<string, string[]>;
+
+export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new Map()): string {
+    if ("node" in blocked) {
+        const node = observed.nodes.find(({ id }) => id === blocked.node);
+        if (!node) throw new Error(`The planner is blocked by ${blocked.node}, which was not observed.`);
+        return aboutNode(blocked.by, node, observed, logs);
+    }
+    switch (blocked.by) {
+        case "version":
+            return blocked.reason;
+        case "foreign-member": {
+            const { id, peerUrl, isLearner } = blocked.member;
+            return (
+                `Cannot change the membership: the ${isLearner ? "learner" : "voter"} ${id} at ${peerUrl} was not ` +
+                `added by this stack, and was left alone. If it should not be there, run \`etcdctl member remove ${id}\`, ` +
+                "then `pulumi up`."
+            );
+        }
+        case "no-quorum":
+            return lines(
+                "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
+                ...states(observed, logs),
+                "No membership was changed. Bring back a majority of the members with their data, then run `pulumi up`.",
+                "If their data is gone for good, copy the survivors' data folders somewhere safe before anything else.",
+            );
+        case "all-data-lost":
+            return lines(
+                "Cannot go on: no node holds the cluster's data, and an empty cluster is never founded in its place.",
+                ...states(observed, logs),
+                "Put the data back and run `pulumi up`. To start again with no data, run `pulumi destroy` first.",
+            );
+        case "alarm":
+            return (
+                `Cannot add a member or record a change while etcd has an alarm: ${observed.quorum?.alarms.join(", ") ?? ""}. ` +
+                'For NOSPACE, compact and defragment, or raise "quota-backend-bytes" in `settings`. ' +
+                "Then run `etcdctl alarm disarm` and `pulumi up`."
+            );
+        case "unsafe":
+            return lines(
+                "Cannot go on: each change that is left would leave fewer than a quorum of voters known to serve.",
+                ...states(observed, logs),
+                "Bring back the members that do not serve, then run `pulumi up`.",
+            );
+    }
+}
+
+function aboutNode(by: (Blocked & { node: string })["by"], node: ObservedNode, observed: Observed, logs: Logs): string {
+    const replace = `add "${node.name}" to the cluster's \`replace\` argument`;
+    switch (by) {
+        case "other-cluster":
+            return (
+                `Cannot use ${node.name}: ${node.foreign ?? ""}. It was left untouched. ` +
+                `Put this cluster's own files back, or ${replace}.`
+            );
+        case "failed-join":
+            return lines(
+                `${observed.quorum ? "Joining" : "Founding the cluster on"} ${node.name} failed: ${node.failure?.reason ?? ""}.`,
+                ...logOf(node, logs),
+                `${observed.quorum ? "It is not a member, and the join changed no voter. " : ""}` +
+                    `Fix the cause and run \`pulumi up\`, or ${replace}.`,
+            );
+        case "voter-down":
+            return lines(
+                `Cannot go on while the voter ${node.name} is down: ${node.failure?.reason ?? stateOf(node)}.`,
+                ...logOf(node, logs),
+                `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
+            );
+        case "last-copy":
+            return (
+                `Cannot rebuild ${node.name}: it is the only voter, and runs on files that have been deleted. ` +
+                `Do not stop it. Save its data with \`etcdctl snapshot save\` now, then ${replace}.`
+            );
+    }
+}
+
+export function waitedInVain(wait: Wait, observed: Observed, limit: string): string {
+    const node = observed.nodes.find(({ id }) => "node" in wait && id === wait.node);
+    if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
+    if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
+    return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}`;
+}
+
+export function stepFailure(step: Step | Wait, observed: Observed, desired: Desired, reason: string): string {
+    return lines(
+        `Could not ${describe(step, observed, desired)}: ${reason}.`,
+        ...states(observed, new Map()),
+        `Fix the cause and run \`pulumi ${desired.ending ? "destroy" : "up"}\`: it goes on from here.`,
+    );
+}
+
+export function lockTimeout(limit: string, waitingFor: string): string {
+    return (
+        `Could not take the cluster's lock in ${limit}: ${waitingFor}. Let the other run finish, or end it, and run ` +
+        "this one again. The lock of a run that has died expires by itself."
+    );
+}
+
+export function stateOf(node: ObservedNode): string {
+    if (node.unreachable) return `cannot be reached (${node.unreachable})`;
+    if (node.foreign) return node.foreign;
+    const process = node.health === "ready" ? "serving" : node.running ? "running, not serving" : "stopped";
+    return `${process}, ${node.hasData ? "with data" : "no data"}`;
+}
+
+function states({ nodes }: Observed, logs: Logs): string[] {
+    return nodes.flatMap((node) => [
+        `  ${node.name}: ${stateOf(node)}${node.failure ? `; ${node.failure.reason}` : ""}`,
+        ...logOf(node, logs).map((line) => `    ${line}`),
+    ]);
+}
+
+function logOf(node: ObservedNode, logs: Logs): string[] {
+    const log = logs.get(node.id) ?? [];
+    return log.length === 0 ? [] : [`The last lines of the log of ${node.name}:`, ...log.map((line) => `  | ${line}`)];
+}
+
+const lines = (...all: string[]): string => all.join("\n");

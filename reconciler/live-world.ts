@@ -1,0 +1,150 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { NodeSpec } from "../drivers/driver";
+import type { Admin } from "../etcd/admin";
+import { foundingConfig, joiningConfig, seal, sealedConfig } from "../etcd/config";
+import { messageOf } from "../etcd/errors";
+import { summarizeLog } from "../etcd/log";
+import type { Action } from "../planner/actions";
+import type { Observed, Ticket } from "../planner/types";
+import type { Goal } from "./cluster";
+import type { Fleet, NodeLink } from "./fleet";
+import { Lock } from "./lock";
+import { observe, type Sighting } from "./observe";
+import { probeLearner } from "./probe";
+import { Records } from "./records";
+import { formatTicket } from "./ticket-file";
+import type { LockState, World } from "./world";
+
+/** Carries out the planner's actions on real nodes and real etcd. */
+export class LiveWorld implements World {
+    private sighting: Sighting = { observed: { nodes: [] }, voters: new Map(), tickets: new Map(), peerUrls: [] };
+    private readonly clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin));
+    /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
+    private readonly unwritten = new Map<string, Ticket>();
+
+    constructor(
+        private readonly fleet: Fleet,
+        private readonly expectedId: string | undefined,
+        private readonly goal: Goal,
+    ) {}
+
+    get clusterId(): string | undefined {
+        return this.sighting.clusterId;
+    }
+
+    async observe(): Promise<Observed> {
+        this.sighting = await observe(this.fleet, this.expectedId);
+        const { observed } = this.sighting;
+        const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
+        return { ...observed, nodes };
+    }
+
+    lock(): Promise<LockState> {
+        return this.clusterLock.hold(this.voter(), this.records(), Boolean(this.sighting.observed.quorum?.alarms.length));
+    }
+
+    unlock(): Promise<void> {
+        return this.clusterLock.release();
+    }
+
+    async act(action: Action): Promise<void> {
+        if (action.do === "stamp") return this.records().stamp(action.owner);
+        const link = this.fleet.link(action.node);
+        switch (action.do) {
+            case "issue":
+                return this.issue(link, action.ticket);
+            case "amend":
+                return this.amend(link, action.ticket).catch((error: unknown) => {
+                    if (!action.optional) throw error;
+                    this.unwritten.set(action.node, action.ticket);
+                });
+            case "start":
+                return (await link.driver()).start(action.version);
+            case "stop":
+                return (await link.driver()).stop();
+            case "park":
+                this.unwritten.delete(action.node);
+                return (await link.driver()).park();
+            case "record":
+                return this.records().record(link.spec);
+            case "forget":
+                return this.records().forget(link.spec);
+            case "add-learner":
+                return this.voter().addLearner(link.spec.peerUrl);
+            case "check-learner":
+                return this.checkLearner(link, action.memberId);
+            case "promote":
+                return this.voter().promote(action.memberId);
+            case "remove":
+                return this.voter(action.node).remove(action.memberId);
+            case "move-leader":
+                return this.voter().moveLeader(action.memberId);
+        }
+    }
+
+    async readLog(node: string): Promise<string[]> {
+        try {
+            return summarizeLog(await (await this.fleet.link(node).driver()).readLog());
+        } catch (error) {
+            return [`(it cannot be read: ${messageOf(error)})`];
+        }
+    }
+
+    async pause(milliseconds: number): Promise<void> {
+        // On an idle cluster, a learner that came by snapshot cannot publish itself until some entry follows.
+        const joining = this.sighting.observed.quorum?.members.some(({ isLearner }) => isLearner);
+        if (joining) await this.voter().commitEmptyEntry().catch(() => undefined);
+        await sleep(milliseconds);
+    }
+
+    now(): number {
+        return performance.now();
+    }
+
+    /** The leader if we can reach it: older patches lose the caller's identity when a follower passes a call on. */
+    private voter(except?: string): Admin {
+        const [, answer] = [...this.sighting.voters].find(([node]) => node !== except) ?? [];
+        if (!answer) throw new Error("no voter serves");
+        return answer.admin;
+    }
+
+    private records(): Records {
+        return new Records(this.voter(), this.clusterId ?? "", this.fleet.identity);
+    }
+
+    private async checkLearner(link: NodeLink, memberId: string): Promise<void> {
+        const { clusterId, raftIndex } = await this.voter().status();
+        const { health } = await probeLearner(link, { clusterId, memberId, index: raftIndex });
+        if (health !== "ready") throw new Error(`the learner was ${health} at the last check`);
+    }
+
+    private async issue(link: NodeLink, ticket: Ticket): Promise<void> {
+        const { identity } = this.fleet;
+        const driver = await link.driver();
+        const { version, settings } = this.goal;
+        const member = { ...link.spec, layout: driver.layout, tls: identity.pki !== undefined, version, settings };
+        const config = {
+            founding: () => foundingConfig(member, identity.token),
+            joining: () => joiningConfig(member, this.sighting.peerUrls),
+            sealed: () => sealedConfig(member),
+        }[ticket.kind]();
+        // Loaded late: a run that changes nothing makes no certificate.
+        const tls = identity.pki && (await (await import("../etcd/certificates.js")).createNodeFiles(identity.pki, link.spec));
+        await driver.writeTicket({ config: formatTicket(config, ticket, this.peers(), identity), version, tls });
+        this.unwritten.delete(link.spec.id);
+    }
+
+    private async amend(link: NodeLink, ticket: Ticket): Promise<void> {
+        const old = this.sighting.tickets.get(link.spec.id)?.config;
+        if (!old) throw new Error("its ticket is gone");
+        const config = formatTicket(ticket.kind === "sealed" ? seal(old) : old, ticket, this.peers(), this.fleet.identity);
+        await (await link.driver()).writeTicket({ config, version: ticket.version });
+    }
+
+    private peers(): NodeSpec[] {
+        const members = this.sighting.observed.quorum?.members.map(({ node }) => node);
+        const wanted = this.goal.nodes.map(({ id }) => id);
+        const specs = this.fleet.links.map(({ spec }) => spec);
+        return specs.filter(({ id }) => wanted.includes(id) || (members?.includes(id) ?? true));
+    }
+}

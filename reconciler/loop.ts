@@ -1,0 +1,127 @@
+import { messageOf } from "../etcd/errors";
+import { actionsFor } from "../planner/actions";
+import { next } from "../planner/next";
+import type { Desired, Done, Observed, Step, Wait } from "../planner/types";
+import { Attempts } from "./attempts";
+import { Deadlines, type Subject } from "./deadlines";
+import { diagnose, lockTimeout, stepFailure, waitedInVain } from "./diagnose";
+import type { Progress } from "./progress";
+import type { Timeouts } from "./timeouts";
+import type { World } from "./world";
+
+export interface LoopOptions {
+    timeouts: Timeouts;
+    progress?: Progress;
+    signal?: AbortSignal;
+}
+
+export interface Outcome extends Done {
+    observed: Observed;
+}
+
+/** Observe, plan, lock, carry out one step, and again, until the planner is done or blocked. */
+export function converge(world: World, desired: Desired, options: LoopOptions): Promise<Outcome> {
+    return new Loop(world, desired, options).run();
+}
+
+class Loop {
+    private readonly attempts = new Attempts();
+    private readonly deadlines: Deadlines;
+    private readonly logs = new Map<string, string[]>();
+    private turnBegan = 0;
+
+    constructor(
+        private readonly world: World,
+        private readonly desired: Desired,
+        private readonly options: LoopOptions,
+    ) {
+        this.deadlines = new Deadlines(options.timeouts);
+    }
+
+    async run(): Promise<Outcome> {
+        const { world, desired, attempts } = this;
+        let destroyBegan = world.now();
+        for (;;) {
+            this.options.signal?.throwIfAborted();
+            this.turnBegan = world.now();
+            if (desired.ending && this.turnBegan - destroyBegan > this.options.timeouts.destroy) attempts.overdue = true;
+            const observed = attempts.overlay(await world.observe());
+            await this.keepLogsOfFailed(observed);
+
+            if (observed.quorum && !(await this.holdLock())) {
+                // Time spent behind another run does not count against a destroy.
+                destroyBegan += world.now() - this.turnBegan;
+                continue;
+            }
+            if (observed.quorum && !desired.ending) attempts.overdue = false;
+
+            const decision = next(observed, desired);
+            if (decision.kind === "done") return { ...decision, observed };
+            if (decision.kind === "blocked") throw new Error(diagnose(decision, observed, this.logs));
+            this.options.progress?.deciding(decision, observed);
+            await (decision.kind === "wait" ? this.wait(decision, observed) : this.take(decision, observed));
+        }
+    }
+
+    private async holdLock(): Promise<boolean> {
+        const lock = await this.world.lock();
+        if (typeof lock === "string") return lock === "held";
+        this.options.progress?.say(`waiting for the lock: ${lock.waitingFor}`);
+        const limit = await this.pause({ kind: "lock" });
+        if (limit) throw new Error(lockTimeout(limit, lock.waitingFor));
+        return false;
+    }
+
+    private async wait(wait: Wait, observed: Observed): Promise<void> {
+        const limit = await this.pause(wait);
+        if (limit) this.giveUp(wait, observed, waitedInVain(wait, observed, limit));
+    }
+
+    private async take(step: Step, observed: Observed): Promise<void> {
+        const error = await this.perform(step, observed);
+        this.attempts.tried(step, observed, error);
+        if (error === undefined) {
+            this.options.progress?.completed(step);
+            const undone = this.deadlines.completed(step);
+            if (undone) this.giveUp(step, observed, undone);
+            return;
+        }
+        // It may have applied all the same. The next observation tells.
+        this.options.progress?.refused(error);
+        const limit = await this.pause(step);
+        if (limit) this.giveUp(step, observed, `it was tried for ${limit}, and the last answer was: ${error}`);
+    }
+
+    /** Returns the error that cut the step short. */
+    private async perform(step: Step, observed: Observed): Promise<string | undefined> {
+        for (const action of actionsFor(step, observed, this.desired)) {
+            this.options.signal?.throwIfAborted();
+            try {
+                await this.world.act(action);
+            } catch (error) {
+                return messageOf(error);
+            }
+        }
+        return undefined;
+    }
+
+    private async pause(subject: Subject): Promise<string | undefined> {
+        await this.world.pause(this.deadlines.pauseFor(subject));
+        return this.deadlines.spend(subject, this.world.now() - this.turnBegan);
+    }
+
+    private giveUp(decision: Step | Wait, observed: Observed, reason: string): void {
+        if (this.desired.ending && !this.attempts.overdue) this.attempts.overdue = true;
+        else if (!this.attempts.giveUp(decision, observed, reason)) {
+            throw new Error(stepFailure(decision, observed, this.desired, reason));
+        }
+    }
+
+    /** Read now, because removing a member ends its log with news of the removal. */
+    private async keepLogsOfFailed({ nodes }: Observed): Promise<void> {
+        for (const { id, failure } of nodes) {
+            if (!failure) this.logs.delete(id);
+            else if (!this.logs.has(id)) this.logs.set(id, await this.world.readLog(id));
+        }
+    }
+}

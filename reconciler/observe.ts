@@ -1,0 +1,132 @@
+import type { NodeSpec } from "../drivers/driver";
+import type { MemberInfo, MemberStatus } from "../etcd/admin";
+import type { Member, Observed, ObservedNode } from "../planner/types";
+import type { Fleet, NodeLink } from "./fleet";
+import { askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
+import type { Answer, Inspection, VoterAnswer } from "./probe";
+import { Records } from "./records";
+import type { TicketFile } from "./ticket-file";
+
+/** An observation, and what acting on it needs. */
+export interface Sighting {
+    observed: Observed;
+    clusterId?: string;
+    /** The voters that served, by node id, the leader first. */
+    voters: Map<string, VoterAnswer>;
+    tickets: Map<string, TicketFile | undefined>;
+    /** Of all members, for a joiner's configuration. */
+    peerUrls: string[];
+}
+
+interface Probe {
+    link: NodeLink;
+    inspection: Promise<Inspection>;
+    status: Promise<Answer | undefined>;
+    served: Promise<VoterAnswer | undefined>;
+}
+
+/** Looks at every node, and at those that they and etcd lead to. Changes nothing, and never throws for a node's sake. */
+export async function observe(fleet: Fleet, expectedId: string | undefined): Promise<Sighting> {
+    for (;;) {
+        const { sighting, heardOf } = await look(fleet, expectedId);
+        if (!fleet.add(heardOf)) return sighting;
+    }
+}
+
+async function look(fleet: Fleet, expectedId: string | undefined): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
+    const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
+    const probes = fleet.links.map((link): Probe => {
+        const inspection = inspect(link, fleet.identity);
+        const status = inspection.then(({ running }) => (running ? askStatus(link) : undefined));
+        return { link, inspection, status, served: status.then((answer) => askMembers(isOurs(answer) ? answer : undefined)) };
+    });
+
+    // One voter's word is enough for the member list, and the list says which nodes are worth waiting for.
+    const witness = await firstOf(probes.map(({ served }) => served));
+    const source =
+        witness ??
+        (await Promise.all(probes.map(({ status }) => status))).find((a) => a && isOurs(a) && !a.status.isLearner);
+    const clusterId = expectedId ?? source?.status.clusterId;
+    const stored = await readRecords(source, fleet, witness !== undefined);
+    // A quorum that was lost in the middle of our questions is none.
+    const listed = stored && witness ? witness.members : undefined;
+    const known = [...(stored?.nodes ?? []), ...fleet.links.map(({ spec }) => spec)];
+    const members = listed?.map((member) => toMember(member, known));
+    const memberOn = ({ link }: Probe): Member | undefined => members?.find(({ node }) => node === link.spec.id);
+
+    const voters = await servingVoters(probes, memberOn, clusterId);
+    const [leader] = voters.values();
+    const tickets = new Map<string, TicketFile | undefined>();
+    const nodes = await Promise.all(
+        probes.map(async (probe): Promise<ObservedNode> => {
+            const { id, name } = probe.link.spec;
+            const member = memberOn(probe);
+            const status = member?.isLearner ? undefined : (await probe.status)?.status;
+            const { file, ...state } =
+                status && clusterId && status.clusterId !== clusterId
+                    ? ofAnotherCluster(`it answers as the cluster ${status.clusterId}, and this one is ${clusterId}`)
+                    : await probe.inspection;
+            tickets.set(id, file);
+            const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
+            const node = { id, name, ...state, ticket: file?.ticket, recorded, version: status?.version };
+            if (!member?.isLearner || !state.running || !leader) return { ...node, health: voters.has(id) ? "ready" : "silent" };
+            const gate = { clusterId: leader.status.clusterId, memberId: member.id, index: leader.status.raftIndex };
+            return { ...node, ...(await probeLearner(probe.link, gate, probe.status)) };
+        }),
+    );
+
+    const quorum = members && leader && { members, leaderId: leader.status.leaderId, alarms: alarmsOf(leader.status, listed) };
+    const forwarded = quorum ? [] : [...tickets.values()].flatMap((file) => file?.peers ?? []);
+    const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
+    return {
+        sighting: { observed: { nodes, quorum, owner: stored?.owner }, clusterId, voters, tickets, peerUrls },
+        heardOf: [...(stored?.nodes ?? []), ...forwarded],
+    };
+}
+
+function firstOf<Value>(answers: Promise<Value | undefined>[]): Promise<Value | undefined> {
+    const given = answers.map(async (answer) => (await answer) ?? Promise.reject(new Error("no answer")));
+    return Promise.any(given).catch(() => undefined);
+}
+
+async function readRecords(
+    source: Answer | undefined,
+    { identity }: Fleet,
+    hasQuorum: boolean,
+): Promise<{ nodes: NodeSpec[]; owner?: string } | undefined> {
+    if (!source) return undefined;
+    // Under a CORRUPT alarm etcd serves no key, and the members can still be told by the program's nodes.
+    if (source.status.alarms.some(({ type }) => type === "CORRUPT")) return { nodes: [] };
+    const records = new Records(source.admin, source.status.clusterId, identity);
+    return records.read({ serializable: !hasQuorum }).catch(() => undefined);
+}
+
+/** By the whole peer URL: names are empty until a member starts, and one address can begin another. */
+function toMember({ id, name, peerUrls, isLearner }: MemberInfo, known: NodeSpec[]): Member {
+    const node = known.find(({ peerUrl }) => peerUrls.includes(peerUrl))?.id;
+    return { id, peerUrl: peerUrls.join(","), node, isLearner, started: name !== "" };
+}
+
+async function servingVoters(
+    probes: Probe[],
+    memberOn: (probe: Probe) => Member | undefined,
+    clusterId: string | undefined,
+): Promise<Map<string, VoterAnswer>> {
+    const serving: [string, VoterAnswer][] = [];
+    for (const probe of probes) {
+        const member = memberOn(probe);
+        const answer = member && !member.isLearner ? await probe.served : undefined;
+        if (answer && answer.status.memberId === member?.id && answer.status.clusterId === clusterId) {
+            serving.push([probe.link.spec.id, answer]);
+        }
+    }
+    const leads = ([, { status }]: [string, VoterAnswer]): number => Number(status.leaderId === status.memberId);
+    return new Map(serving.sort((a, b) => leads(b) - leads(a)));
+}
+
+function alarmsOf({ alarms }: MemberStatus, members: MemberInfo[] = []): string[] {
+    return alarms.map(({ type, memberId }) => {
+        const member = members.find(({ id }) => id === memberId);
+        return `${type} ${member ? `on ${member.name}` : `left by the former member ${memberId}`}`;
+    });
+}

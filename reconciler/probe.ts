@@ -1,0 +1,102 @@
+// Questions put to one node.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Admin, MemberInfo, MemberStatus } from "../etcd/admin";
+import { messageOf } from "../etcd/errors";
+import { readSnapshotProgress } from "../etcd/metrics";
+import type { ObservedNode } from "../planner/types";
+import type { Identity } from "./cluster";
+import type { NodeLink } from "./fleet";
+import { parseTicket, type TicketFile } from "./ticket-file";
+
+/** A learner hears of a commit after the leader does, so under steady writes it needs a moment to reach any index. */
+const CATCH_UP_WINDOW_MS = 1000;
+const METRICS_POLL_MS = 50;
+
+export type Inspection = Pick<ObservedNode, "running" | "hasData" | "unreachable" | "foreign"> & { file?: TicketFile };
+
+export interface Answer {
+    admin: Admin;
+    status: MemberStatus;
+}
+
+export interface VoterAnswer extends Answer {
+    members: MemberInfo[];
+}
+
+export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version">;
+
+/** What a learner must show to count as caught up. */
+export interface LearnerGate {
+    clusterId: string;
+    memberId: string;
+    index: bigint;
+}
+
+export async function inspect(link: NodeLink, identity: Identity): Promise<Inspection> {
+    try {
+        const { running, hasData, ticket } = await (await link.driver()).inspect();
+        const file = parseTicket(ticket, identity);
+        if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
+        return { running, hasData, file };
+    } catch (error) {
+        return { running: false, hasData: false, unreachable: messageOf(error) };
+    }
+}
+
+/** Shown as empty, so that no rule stops it or writes to it. */
+export function ofAnotherCluster(evidence: string): Inspection {
+    return { running: false, hasData: false, foreign: evidence };
+}
+
+export async function askStatus(link: NodeLink): Promise<Answer | undefined> {
+    try {
+        const admin = await link.admin();
+        return { admin, status: await admin.status() };
+    } catch {
+        return undefined;
+    }
+}
+
+/** The voter gate. */
+export async function askMembers(answer: Answer | undefined): Promise<VoterAnswer | undefined> {
+    if (!answer || answer.status.isLearner || !answer.status.leaderId) return undefined;
+    return answer.admin.members().then(
+        (members) => ({ ...answer, members }),
+        () => undefined,
+    );
+}
+
+/** The learner gate. `asked` is a Status call that is already under way. */
+export async function probeLearner(
+    link: NodeLink,
+    gate: LearnerGate,
+    asked: Promise<Answer | undefined> = askStatus(link),
+): Promise<LearnerState> {
+    let progress: string | undefined;
+    // The client port takes the connection and says nothing until the learner has published itself.
+    let answer = await Promise.race([asked, sleep(METRICS_POLL_MS, "pending" as const)]);
+    while (answer === "pending") {
+        const snapshot = await link
+            .driver()
+            .then(async (driver) => readSnapshotProgress(await driver.reach("metrics")))
+            .catch(() => undefined);
+        if (snapshot?.receiving) progress = "receiving a snapshot";
+        answer = await Promise.race([asked, sleep(METRICS_POLL_MS, "pending" as const)]);
+        if (answer === "pending" && snapshot?.applied) return { health: "stalled" };
+    }
+
+    const deadline = performance.now() + CATCH_UP_WINDOW_MS;
+    for (; answer; answer = await askStatus(link)) {
+        const { clusterId, memberId, leaderId, appliedIndex, version, alarms } = answer.status;
+        if (clusterId !== gate.clusterId || memberId !== gate.memberId) break;
+        const alarm = alarms.find((raised) => raised.memberId === memberId);
+        if (leaderId && !alarm && appliedIndex >= gate.index) return { health: "ready", version };
+        if (performance.now() > deadline) {
+            const applied = `${(100n * appliedIndex) / gate.index}% (entry ${appliedIndex} of ${gate.index})`;
+            progress = alarm ? `it has raised ${alarm.type}` : leaderId ? applied : "it hears from no leader";
+            return { health: "behind", version, progress };
+        }
+        await sleep(2);
+    }
+    return { health: "silent", progress };
+}

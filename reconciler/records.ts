@@ -1,0 +1,50 @@
+// Our keys in etcd. They are under the cluster's id, so that those in a snapshot of another cluster mean nothing.
+import type { NodeSpec } from "../drivers/driver";
+import type { Admin, Entry } from "../etcd/admin";
+import type { Identity } from "./cluster";
+import { parseJson, sign, verify } from "./signed-nodes";
+
+export class Records {
+    private readonly prefix: string;
+
+    constructor(
+        private readonly admin: Admin,
+        clusterId: string,
+        private readonly identity: Identity,
+    ) {
+        this.prefix = `/pulumi-etcd-cluster/${clusterId}/`;
+    }
+
+    async read(options: { serializable: boolean }): Promise<{ nodes: NodeSpec[]; owner?: string }> {
+        const entries = await this.admin.entriesUnder(this.prefix, options);
+        return {
+            nodes: entries.flatMap(({ value }) => verify(parseJson(value), this.identity) ?? []),
+            owner: entries.find(({ key }) => key === `${this.prefix}owner`)?.value,
+        };
+    }
+
+    record(node: NodeSpec): Promise<void> {
+        return this.admin.put(this.keyOf(node), JSON.stringify(sign(node, this.identity)));
+    }
+
+    forget(node: NodeSpec): Promise<void> {
+        return this.admin.delete(this.keyOf(node));
+    }
+
+    stamp(owner: string): Promise<void> {
+        return this.admin.put(`${this.prefix}owner`, owner);
+    }
+
+    async lockHolder(): Promise<Entry | undefined> {
+        const key = `${this.prefix}lock`;
+        return (await this.admin.entriesUnder(key)).find((entry) => entry.key === key);
+    }
+
+    offerLock(holder: string, lease: string): Promise<void> {
+        return this.admin.putIfAbsent({ key: `${this.prefix}lock`, value: holder, lease });
+    }
+
+    private keyOf({ id }: NodeSpec): string {
+        return `${this.prefix}nodes/${encodeURIComponent(id)}`;
+    }
+}

@@ -1,0 +1,38 @@
+// A ticket is etcd's configuration file with one more key, which etcd ignores. One rename so changes both what etcd
+// will do and what we know of it.
+import type { NodeSpec } from "../drivers/driver";
+import type { ConfigFile } from "../etcd/config";
+import type { Ticket } from "../planner/types";
+import type { Identity } from "./cluster";
+import { parseJson, sign, verify, type SignedNode } from "./signed-nodes";
+
+const NOTE_KEY = "pulumi-etcd-cluster";
+const FORMAT = 1;
+
+interface Note extends Ticket {
+    format: number;
+    token: string;
+    /** The cluster's nodes when this was written: where to look if this one has been removed. */
+    peers: SignedNode[];
+}
+
+export interface TicketFile {
+    config: ConfigFile;
+    ticket: Ticket;
+    token: string;
+    peers: NodeSpec[];
+}
+
+export function formatTicket(config: ConfigFile, ticket: Ticket, peers: NodeSpec[], identity: Identity): string {
+    const note: Note = { format: FORMAT, token: identity.token, ...ticket, peers: peers.map((p) => sign(p, identity)) };
+    return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2)}\n`;
+}
+
+/** Undefined for a file that is missing or damaged: a member that has its data is then given a new one. */
+export function parseTicket(text: string | undefined, identity: Identity): TicketFile | undefined {
+    const { [NOTE_KEY]: note, ...config } = (parseJson(text?.trim()) ?? {}) as ConfigFile & { [NOTE_KEY]?: Note };
+    if (!note) return undefined;
+    const { format, token, peers, ...ticket } = note;
+    if (format > FORMAT) throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
+    return { config, ticket, token, peers: peers.flatMap((peer) => verify(peer, identity) ?? []) };
+}

@@ -1,0 +1,27 @@
+import { parseNanoseconds } from "../etcd/duration";
+import { nearest } from "../etcd/nearest";
+
+const DEFAULTS = { join: "5m", start: "1m", change: "1m", lock: "2m", destroy: "30s" };
+
+export type TimeoutName = keyof typeof DEFAULTS;
+/** In milliseconds. */
+export type Timeouts = Record<TimeoutName, number>;
+
+export function parseTimeouts(given: Record<string, unknown> = {}): Timeouts {
+    const names = Object.keys(DEFAULTS);
+    const stranger = Object.keys(given).find((name) => !names.includes(name));
+    if (stranger !== undefined) {
+        throw new Error(`\`timeouts\` has no "${stranger}". Did you mean "${nearest(stranger, names)}"?`);
+    }
+    const entries = Object.entries(DEFAULTS).map(([name, fallback]) => {
+        const text = given[name] ?? fallback;
+        const nanoseconds = typeof text === "string" ? parseNanoseconds(text.trim()) : undefined;
+        if (!nanoseconds) {
+            throw new Error(
+                `\`timeouts.${name}\` is ${JSON.stringify(text)}. Give a duration above zero with its unit, such as "${fallback}".`,
+            );
+        }
+        return [name, nanoseconds / 1e6];
+    });
+    return Object.fromEntries(entries) as Timeouts;
+}

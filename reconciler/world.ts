@@ -1,0 +1,18 @@
+import type { Action } from "../planner/actions";
+import type { Observed } from "../planner/types";
+
+/** `acquired` means that another run may have acted since the last observation. */
+export type LockState = "held" | "acquired" | { waitingFor: string };
+
+/** All that the loop touches: a live cluster, or the simulation's model of one. */
+export interface World {
+    observe(): Promise<Observed>;
+    /** Takes the lock, or confirms that it is still ours. Needs a quorum. */
+    lock(): Promise<LockState>;
+    /** An error says nothing of whether the action has applied. */
+    act(action: Action): Promise<void>;
+    readLog(node: string): Promise<string[]>;
+    pause(milliseconds: number): Promise<void>;
+    /** Monotonic, in milliseconds. */
+    now(): number;
+}

@@ -1,0 +1,60 @@
+# Sourced by every script here: the pinned versions, where things are kept, and small helpers.
+set -euo pipefail
+
+PULUMI_VERSION=3.277.0
+ETCD_VERSIONS="3.5.36 3.6.17 3.7.4"
+ETCD_DEFAULT=3.6.17
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+TOOLS=${PULUMI_ETCD_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-etcd-cluster/tools}
+STATE=$ROOT/.state
+
+OS=$(uname -s | tr '[:upper:]' '[:lower:]')
+case $(uname -m) in
+x86_64) ARCH=amd64 ;;
+aarch64) ARCH=arm64 ;;
+*) ARCH=$(uname -m) ;;
+esac
+
+say() { printf '==> %s\n' "$*" >&2; }
+die() {
+    printf 'error: %s\n' "$*" >&2
+    exit 1
+}
+sha256() { if command -v sha256sum >/dev/null; then sha256sum "$@"; else shasum -a 256 "$@"; fi; }
+
+# Prints a word quoted for any POSIX shell.
+quote() {
+    case $1 in
+    "" | *[!A-Za-z0-9_./:,=@+-]*) printf "'%s'" "$(printf %s "$1" | sed "s/'/'\\\\''/g")" ;;
+    *) printf %s "$1" ;;
+    esac
+}
+
+# Installs the npm packages if the lockfile has changed, and compiles the package.
+prepare_checkout() {
+    local stamp=$ROOT/node_modules/.lockfile-sha256 wanted
+    wanted=$(sha256 <"$ROOT/package-lock.json")
+    if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
+        say "Installing npm packages"
+        (cd "$ROOT" && npm ci --ignore-scripts --include=dev >&2)
+        echo "$wanted" >"$stamp"
+    fi
+    (cd "$ROOT" && node_modules/.bin/tsc -p tsconfig.build.json >&2)
+}
+
+use_tools() {
+    export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-${1:-$ETCD_DEFAULT}:$PATH
+    export PULUMI_ETCD_TOOLS=$TOOLS
+    export PULUMI_ETCD_MIRROR=${PULUMI_ETCD_MIRROR:-$TOOLS/mirror}
+    export PULUMI_SKIP_UPDATE_CHECK=true
+}
+
+# The example's stack lives in a git-ignored folder, under a random passphrase.
+use_example_state() {
+    (umask 077 && mkdir -p "$STATE")
+    [ -s "$STATE/passphrase" ] || (umask 077 && od -An -N24 -tx1 /dev/urandom | tr -d ' \n' >"$STATE/passphrase")
+    export PULUMI_BACKEND_URL=file://$STATE
+    export PULUMI_CONFIG_PASSPHRASE_FILE=$STATE/passphrase
+    unset PULUMI_CONFIG_PASSPHRASE
+}
