@@ -79,7 +79,12 @@ export class Admin {
     /** Linearizable: an answer proves that this member is a voter, has a quorum and is up to date. */
     async members(): Promise<MemberInfo[]> {
         const { members } = await this.client.cluster.memberList({ linearizable: true });
-        return members.map(({ ID, name, peerURLs, isLearner }) => ({ id: hex(ID), name, peerUrls: peerURLs, isLearner }));
+        return members.map(({ ID, name, peerURLs, isLearner }) => ({
+            id: hex(ID),
+            name,
+            peerUrls: peerURLs,
+            isLearner,
+        }));
     }
 
     async addLearner(peerUrl: string): Promise<void> {

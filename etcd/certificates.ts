@@ -52,8 +52,16 @@ function createCa(name: string): Promise<KeyPair> {
     ]);
 }
 
-function createLeaf(ca: KeyPair, name: string, usages: x509.ExtendedKeyUsage[], hosts: string[] = []): Promise<KeyPair> {
-    const names = [...new Set(hosts)].map((value): x509.JsonGeneralName => ({ type: isIP(value) ? "ip" : "dns", value }));
+function createLeaf(
+    ca: KeyPair,
+    name: string,
+    usages: x509.ExtendedKeyUsage[],
+    hosts: string[] = [],
+): Promise<KeyPair> {
+    const names = [...new Set(hosts)].map((value): x509.JsonGeneralName => ({
+        type: isIP(value) ? "ip" : "dns",
+        value,
+    }));
     const extensions = [
         new x509.BasicConstraintsExtension(false, undefined, true),
         new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),

@@ -15,7 +15,8 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
     const total = (name: string): number =>
         [...body.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce((sum, m) => sum + Number(m[1]), 0);
     const receiving =
-        total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") > 0;
+        total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") >
+        0;
     const received = !receiving && total("etcd_network_snapshot_receive_success") > 0;
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
 }

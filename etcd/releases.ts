@@ -32,7 +32,9 @@ export async function etcdProgram(version: string, target: Target, mirror?: stri
     const source = mirror ?? (process.env.PULUMI_ETCD_MIRROR || OFFICIAL_RELEASES);
     const download =
         downloads.get(folder) ??
-        install(source, version, name, target.os === "linux" ? "tar.gz" : "zip").finally(() => downloads.delete(folder));
+        install(source, version, name, target.os === "linux" ? "tar.gz" : "zip").finally(() =>
+            downloads.delete(folder),
+        );
     downloads.set(folder, download);
     await download.catch((error: unknown) => {
         throw new Error(

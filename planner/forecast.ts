@@ -35,7 +35,11 @@ export function forecast(start: Observed, desired: Desired): Forecast {
         const decision = next(observed, desired);
         const margin = tolerance(observed, desired);
         if (margin !== undefined) margins.push(margin);
-        if (decision.kind === "done" || decision.kind === "blocked" || (decision.kind === "wait" && !("node" in decision))) {
+        if (
+            decision.kind === "done" ||
+            decision.kind === "blocked" ||
+            (decision.kind === "wait" && !("node" in decision))
+        ) {
             const weakest = margins.length > 0 ? Math.min(...margins) : undefined;
             return { plan, end: { decision, observed }, weakest, final: margin };
         }

@@ -156,6 +156,13 @@ export class Model {
         const member = this.memberOn(id);
         const health = process && hasQuorum && member && this.isUp(member) ? process.health : "silent";
         const version = health === "silent" ? undefined : process?.version;
-        return { ...unknown, running: process !== undefined, hasData: node.data !== undefined, ticket, health, version };
+        return {
+            ...unknown,
+            running: process !== undefined,
+            hasData: node.data !== undefined,
+            ticket,
+            health,
+            version,
+        };
     }
 }

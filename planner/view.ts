@@ -39,7 +39,8 @@ export function majority(voterCount: number): number {
 
 export function viewOf(observed: Observed, desired: Desired): View {
     const { quorum } = observed;
-    const rank = (id: string): number => (desired.nodes.includes(id) ? desired.nodes.indexOf(id) : desired.nodes.length);
+    const rank = (id: string): number =>
+        desired.nodes.includes(id) ? desired.nodes.indexOf(id) : desired.nodes.length;
     const nodes = observed.nodes
         .map((node): Node => {
             const member = quorum?.members.find((candidate) => candidate.node === node.id);

@@ -32,14 +32,21 @@ export interface Goal {
     owner: string;
 }
 
-export function desiredOf(goal: Goal, access: ClusterAccess): Desired {
+/** A preview has nodes that are no more than an id. */
+export function desiredOf(
+    goal: Omit<Goal, "nodes"> & { nodes: { id: string }[] },
+    clusterId: string | undefined,
+): Desired {
     return {
         nodes: goal.nodes.map(({ id }) => id),
         version: goal.version,
         // Of the user's settings alone, so that a new release of this package makes no member stale.
-        settings: createHash("sha256").update(JSON.stringify(goal.settings)).digest("hex").slice(0, 16),
+        settings: createHash("sha256")
+            .update(JSON.stringify(goal.settings, Object.keys(goal.settings).sort()))
+            .digest("hex")
+            .slice(0, 16),
         owner: goal.owner,
-        founded: access.clusterId !== undefined,
+        founded: clusterId !== undefined,
         ending: goal.nodes.length === 0,
     };
 }

@@ -49,7 +49,12 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
     }
 }
 
-function aboutNode(by: (Blocked & { node: string })["by"], node: ObservedNode, observed: Observed, logs: Logs): string {
+function aboutNode(
+    by: Extract<Blocked, { node: string }>["by"],
+    node: ObservedNode,
+    observed: Observed,
+    logs: Logs,
+): string {
     const replace = `add "${node.name}" to the cluster's \`replace\` argument`;
     switch (by) {
         case "other-cluster":

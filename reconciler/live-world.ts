@@ -40,7 +40,11 @@ export class LiveWorld implements World {
     }
 
     lock(): Promise<LockState> {
-        return this.clusterLock.hold(this.voter(), this.records(), Boolean(this.sighting.observed.quorum?.alarms.length));
+        return this.clusterLock.hold(
+            this.voter(),
+            this.records(),
+            Boolean(this.sighting.observed.quorum?.alarms.length),
+        );
     }
 
     unlock(): Promise<void> {
@@ -93,7 +97,10 @@ export class LiveWorld implements World {
     async pause(milliseconds: number): Promise<void> {
         // On an idle cluster, a learner that came by snapshot cannot publish itself until some entry follows.
         const joining = this.sighting.observed.quorum?.members.some(({ isLearner }) => isLearner);
-        if (joining) await this.voter().commitEmptyEntry().catch(() => undefined);
+        if (joining)
+            await this.voter()
+                .commitEmptyEntry()
+                .catch(() => undefined);
         await sleep(milliseconds);
     }
 
@@ -129,7 +136,8 @@ export class LiveWorld implements World {
             sealed: () => sealedConfig(member),
         }[ticket.kind]();
         // Loaded late: a run that changes nothing makes no certificate.
-        const tls = identity.pki && (await (await import("../etcd/certificates.js")).createNodeFiles(identity.pki, link.spec));
+        const tls =
+            identity.pki && (await (await import("../etcd/certificates.js")).createNodeFiles(identity.pki, link.spec));
         await driver.writeTicket({ config: formatTicket(config, ticket, this.peers(), identity), version, tls });
         this.unwritten.delete(link.spec.id);
     }
@@ -137,7 +145,12 @@ export class LiveWorld implements World {
     private async amend(link: NodeLink, ticket: Ticket): Promise<void> {
         const old = this.sighting.tickets.get(link.spec.id)?.config;
         if (!old) throw new Error("its ticket is gone");
-        const config = formatTicket(ticket.kind === "sealed" ? seal(old) : old, ticket, this.peers(), this.fleet.identity);
+        const config = formatTicket(
+            ticket.kind === "sealed" ? seal(old) : old,
+            ticket,
+            this.peers(),
+            this.fleet.identity,
+        );
         await (await link.driver()).writeTicket({ config, version: ticket.version });
     }
 

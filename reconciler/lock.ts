@@ -24,7 +24,10 @@ export class Lock {
 
             this.lease = await admin.grantLease(TTL_SECONDS);
             this.renewal ??= setInterval(() => void this.withLease((v, id) => v.renewLease(id)), RENEW_MS).unref();
-            await records.offerLock(`process ${process.pid} on ${hostname()}, since ${new Date().toISOString()}`, this.lease);
+            await records.offerLock(
+                `process ${process.pid} on ${hostname()}, since ${new Date().toISOString()}`,
+                this.lease,
+            );
             // Whether the offer won shows when the lock is confirmed, as it is before every step.
             return "acquired";
         } catch (error) {
@@ -41,6 +44,7 @@ export class Lock {
     /** A failure is harmless: the lease then expires, which the next confirmation sees. */
     private async withLease(call: (voter: Admin, lease: string) => Promise<void>): Promise<void> {
         const { lease } = this;
-        if (lease !== undefined) await Promise.any(this.voters().map((voter) => call(voter, lease))).catch(() => undefined);
+        if (lease !== undefined)
+            await Promise.any(this.voters().map((voter) => call(voter, lease))).catch(() => undefined);
     }
 }

@@ -44,7 +44,8 @@ class Loop {
         for (;;) {
             this.options.signal?.throwIfAborted();
             this.turnBegan = world.now();
-            if (desired.ending && this.turnBegan - destroyBegan > this.options.timeouts.destroy) attempts.overdue = true;
+            if (desired.ending && this.turnBegan - destroyBegan > this.options.timeouts.destroy)
+                attempts.overdue = true;
             const observed = attempts.overlay(await world.observe());
             await this.keepLogsOfFailed(observed);
 

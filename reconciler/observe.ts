@@ -33,12 +33,20 @@ export async function observe(fleet: Fleet, expectedId: string | undefined): Pro
     }
 }
 
-async function look(fleet: Fleet, expectedId: string | undefined): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
+async function look(
+    fleet: Fleet,
+    expectedId: string | undefined,
+): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
     const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
     const probes = fleet.links.map((link): Probe => {
         const inspection = inspect(link, fleet.identity);
         const status = inspection.then(({ running }) => (running ? askStatus(link) : undefined));
-        return { link, inspection, status, served: status.then((answer) => askMembers(isOurs(answer) ? answer : undefined)) };
+        return {
+            link,
+            inspection,
+            status,
+            served: status.then((answer) => askMembers(isOurs(answer) ? answer : undefined)),
+        };
     });
 
     // One voter's word is enough for the member list, and the list says which nodes are worth waiting for.
@@ -69,13 +77,15 @@ async function look(fleet: Fleet, expectedId: string | undefined): Promise<{ sig
             tickets.set(id, file);
             const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
             const node = { id, name, ...state, ticket: file?.ticket, recorded, version: status?.version };
-            if (!member?.isLearner || !state.running || !leader) return { ...node, health: voters.has(id) ? "ready" : "silent" };
+            if (!member?.isLearner || !state.running || !leader)
+                return { ...node, health: voters.has(id) ? "ready" : "silent" };
             const gate = { clusterId: leader.status.clusterId, memberId: member.id, index: leader.status.raftIndex };
             return { ...node, ...(await probeLearner(probe.link, gate, probe.status)) };
         }),
     );
 
-    const quorum = members && leader && { members, leaderId: leader.status.leaderId, alarms: alarmsOf(leader.status, listed) };
+    const quorum = members &&
+        leader && { members, leaderId: leader.status.leaderId, alarms: alarmsOf(leader.status, listed) };
     const forwarded = quorum ? [] : [...tickets.values()].flatMap((file) => file?.peers ?? []);
     const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
     return {

@@ -25,9 +25,13 @@ export interface Survey {
 }
 
 /** Changes the live cluster until it is the goal, or throws a diagnosis. */
-export function reconcile(access: ClusterAccess, goal: Goal, options: RunOptions): Promise<Survey & { superseded?: boolean }> {
+export function reconcile(
+    access: ClusterAccess,
+    goal: Goal,
+    options: RunOptions,
+): Promise<Survey & { superseded?: boolean }> {
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
-        const desired = desiredOf(goal, access);
+        const desired = desiredOf(goal, access.clusterId);
         const world = new LiveWorld(fleet, access.clusterId, goal);
         try {
             const progress = new Progress(desired, options.report);

@@ -21,7 +21,9 @@ export function sign(spec: NodeSpec, identity: Identity): SignedNode {
 
 export function verify(signed: unknown, identity: Identity): NodeSpec | undefined {
     const { node, signature } = (signed ?? {}) as Partial<SignedNode>;
-    return typeof node === "string" && signature === signatureOf(node, identity) ? (JSON.parse(node) as NodeSpec) : undefined;
+    return typeof node === "string" && signature === signatureOf(node, identity)
+        ? (JSON.parse(node) as NodeSpec)
+        : undefined;
 }
 
 export function parseJson(text: string | undefined): unknown {

@@ -9,10 +9,18 @@ import type { Ports } from "./ports";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };
 
+const CONFIG_FILE = "etcd.json";
+const DATA_FOLDER = "data";
 const LOG_TAIL_BYTES = 64 * 1024;
 
 export function createDriver(node: NodeSpec): Driver {
     return new LocalDriver(node.options as LocalOptions);
+}
+
+/** Whether the folder has a ticket or data in it. */
+export async function holdsNode(folder: string): Promise<boolean> {
+    const files = await ifPresent(readdir(folder));
+    return files?.some((file) => file === CONFIG_FILE || file === DATA_FOLDER) ?? false;
 }
 
 /** A node that is a folder, and a detached process on loopback. */
@@ -26,7 +34,7 @@ export class LocalDriver implements Driver {
     constructor(private readonly options: LocalOptions) {
         const { folder, host, ports } = options;
         this.layout = {
-            dataDir: join(folder, "data"),
+            dataDir: join(folder, DATA_FOLDER),
             tlsDir: join(folder, "tls"),
             listen: {
                 client: `${host}:${ports.client}`,
@@ -34,7 +42,7 @@ export class LocalDriver implements Driver {
                 metrics: `${host}:${ports.metrics}`,
             },
         };
-        this.configFile = join(folder, "etcd.json");
+        this.configFile = join(folder, CONFIG_FILE);
         this.logFile = join(folder, "etcd.log");
         this.programLink = join(folder, "etcd");
         this.process = new EtcdProcess(this.configFile);
@@ -106,7 +114,9 @@ export class LocalDriver implements Driver {
 
 function thisMachine(): Target {
     if (process.platform !== "linux" && process.platform !== "darwin") {
-        throw new Error(`local() runs on Linux and macOS, and this is ${process.platform}. Use WSL, or another platform.`);
+        throw new Error(
+            `local() runs on Linux and macOS, and this is ${process.platform}. Use WSL, or another platform.`,
+        );
     }
     const goNames: Partial<Record<string, string>> = { x64: "amd64", ppc64: "ppc64le" };
     return { os: process.platform, arch: goNames[process.arch] ?? process.arch };

@@ -67,7 +67,10 @@ export class EtcdProcess {
                 if (!hasCode(error, "ESRCH")) throw error;
             }
         }
-        return until(async () => !(await Promise.all(pids.map((pid) => this.table.exists(pid)))).includes(true), deadlineMs);
+        return until(
+            async () => !(await Promise.all(pids.map((pid) => this.table.exists(pid)))).includes(true),
+            deadlineMs,
+        );
     }
 }
 

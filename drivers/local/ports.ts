@@ -1,5 +1,10 @@
+// A parked or stopped node holds no port, so a file says which are its own. The files of all of a user's clusters
+// are in one folder, and creating one is atomic.
 import { randomInt } from "node:crypto";
+import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
 import { hasCode } from "../../etcd/errors";
 
 // Below the range from which Linux and macOS give ports to outgoing connections, so that none of those can take a
@@ -10,20 +15,42 @@ const TRIES = 500;
 
 export type Ports = Record<"client" | "peer" | "metrics", number>;
 
-/** A parked node does not hold its ports yet. */
-const promised = new Set<number>();
+export function stateFolder(): string {
+    return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "pulumi-etcd-cluster");
+}
 
-/** Three free ports in a row. `taken` lists the client ports of other nodes, which may be stopped. */
-export async function choosePorts(host: string, taken: readonly number[]): Promise<Ports> {
+/** Three free ports in a row, and the file that reserves them. */
+export async function reservePorts(host: string, node: string): Promise<{ ports: Ports; reservation: string }> {
     for (let tries = 0; tries < TRIES; tries++) {
         const client = FIRST_PORT + 3 * randomInt(Math.floor((LAST_PORT - FIRST_PORT) / 3));
-        if (promised.has(client) || taken.includes(client)) continue;
-        promised.add(client);
+        const reservation = join(stateFolder(), `ports-${client}`);
+        if (!(await createOnce(reservation, `${node}\n`))) continue;
+        // Only now, for a look at a port that is another node's could keep that node from starting.
         const ports = { client, peer: client + 1, metrics: client + 2 };
         const free = await Promise.all(Object.values(ports).map((port) => isFree(host, port)));
-        if (!free.includes(false)) return ports;
+        if (!free.includes(false)) return { ports, reservation };
+        await rm(reservation);
     }
     throw new Error(`Found no three free ports in a row on ${host}, from ${FIRST_PORT} to ${LAST_PORT}.`);
+}
+
+export async function releasePorts(reservation: string): Promise<void> {
+    await rm(reservation, { force: true });
+    await rmdir(dirname(reservation)).catch((error: unknown) => {
+        if (!hasCode(error, "ENOENT", "ENOTEMPTY", "EEXIST", "EBUSY")) throw error;
+    });
+}
+
+async function createOnce(file: string, content: string): Promise<boolean> {
+    try {
+        await mkdir(dirname(file), { recursive: true });
+        await writeFile(file, content, { flag: "wx" });
+        return true;
+    } catch (error) {
+        // The folder goes with its last reservation.
+        if (hasCode(error, "EEXIST", "ENOENT")) return false;
+        throw error;
+    }
 }
 
 function isFree(host: string, port: number): Promise<boolean> {

@@ -10,7 +10,9 @@ export const refuseOtherCluster: Rule = ({ nodes }) => {
 
 /** An open ticket lets an empty node found a cluster or take an old member's place, so it lasts for one start. */
 export const sealTickets: Rule = ({ nodes }) => {
-    const node = nodes.find(({ ticket, hasData, running }) => ticket && ticket.kind !== "sealed" && (hasData || !running));
+    const node = nodes.find(
+        ({ ticket, hasData, running }) => ticket && ticket.kind !== "sealed" && (hasData || !running),
+    );
     return node && { kind: "seal", node: node.id };
 };
 
@@ -28,7 +30,9 @@ export const found: Rule = ({ nodes, observed, established }) => {
 /** Without a quorum the member list cannot be trusted, so whatever has data may be needed. */
 export const regainQuorum: Rule = ({ nodes, observed, established }) => {
     if (observed.quorum) return undefined;
-    const stopped = nodes.find((node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established));
+    const stopped = nodes.find(
+        (node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established),
+    );
     if (stopped) {
         // What it last ran on comes first: a change that reaches all members at once has passed no gate.
         const refresh = !stopped.ticket || (stopped.wanted && stopped.stale && stopped.starting === true);

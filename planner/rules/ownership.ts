@@ -16,5 +16,7 @@ export const recordMembers: Rule = ({ nodes, alarmed }) => {
 export const claim: Rule = ({ observed, desired, voters, alarmed }) => {
     if (observed.owner !== desired.owner && !alarmed) return { kind: "claim" };
     if (observed.owner !== undefined && observed.owner !== desired.owner) return { kind: "blocked", by: "alarm" };
-    return voters.some(({ ticket }) => ticket && (!ticket.handedOver || ticket.released)) ? { kind: "claim" } : undefined;
+    return voters.some(({ ticket }) => ticket && (!ticket.handedOver || ticket.released))
+        ? { kind: "claim" }
+        : undefined;
 };

@@ -11,7 +11,9 @@ export const minorOf = (version: string): number => Number(version.split(".")[1]
 const patchOf = (version: string): number => Number(version.split(".")[2]);
 
 export const refuseVersion: Rule = ({ nodes, voters, observed, desired }) => {
-    const members = (observed.quorum ? voters : nodes).filter((node) => !node.lostData && (node.version ?? node.ticket));
+    const members = (observed.quorum ? voters : nodes).filter(
+        (node) => !node.lostData && (node.version ?? node.ticket),
+    );
     const reason = downgrade(members, desired.version) ?? unsafeUpgrade(members, desired.version);
     return reason === undefined ? undefined : { kind: "blocked", by: "version", reason };
 };

@@ -2,7 +2,9 @@
 import { followersFirst, handOverFirst, majority, othersReady, type Node, type Rule, type View } from "../view";
 
 export const startVoters: Rule = ({ voters }) => {
-    const voter = voters.find((node) => node.wanted && node.hasData && !node.lostData && !node.running && !node.failure);
+    const voter = voters.find(
+        (node) => node.wanted && node.hasData && !node.lostData && !node.running && !node.failure,
+    );
     return voter && { kind: "start", node: voter.id, refresh: voter.stale };
 };
 

@@ -1,0 +1,37 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { SettingValue } from "../etcd/settings";
+import type { Platform } from "./platform";
+
+export interface ClusterArgs {
+    /** How many voters, from 1 to 9. An even size tolerates no more failures than the odd one below. Default: 3. */
+    size?: number;
+    /**
+     * The etcd release, 3.5.11 or later, with or without its `v`. Default: the newest 3.6 that the package knows when
+     * the cluster is created. The cluster then keeps its version until you set another.
+     */
+    version?: pulumi.Input<string | undefined>;
+    /** Where the nodes run. Default: `local()`. */
+    platform?: Platform;
+    /** TLS with client certificates, for clients and for peers. Fixed at creation. Default: true. */
+    tls?: boolean;
+    /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: none. */
+    settings?: pulumi.Input<Record<string, pulumi.Input<SettingValue | undefined>>>;
+    /** How long each kind of wait may last. */
+    timeouts?: pulumi.Input<ClusterTimeouts>;
+    /** Names of members to replace with new nodes. A name that is no longer a member's does nothing. Default: none. */
+    replace?: string[];
+}
+
+/** Each is a duration with its unit, such as `"90s"` or `"1h30m"`. */
+export interface ClusterTimeouts {
+    /** For a learner to catch up. Default: `"5m"`. */
+    join?: pulumi.Input<string>;
+    /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
+    start?: pulumi.Input<string>;
+    /** For etcd or a node to accept one step. Default: `"1m"`. */
+    change?: pulumi.Input<string>;
+    /** For another run to give up the cluster's lock. Default: `"2m"`. */
+    lock?: pulumi.Input<string>;
+    /** For members to leave in order in a destroy, before the rest are stopped. Default: `"30s"`. */
+    destroy?: pulumi.Input<string>;
+}

@@ -1,0 +1,60 @@
+// Checks of plain values. What may be an Output is checked again by the Release resource, once it is known.
+import * as pulumi from "@pulumi/pulumi";
+import { NODE_NAME } from "../dynamic-providers/node-name";
+import { checkRelease } from "../dynamic-providers/release";
+import { UNKNOWN } from "../dynamic-providers/unknown";
+import { nearest } from "../etcd/nearest";
+import type { ClusterArgs } from "./args";
+
+const MAX_SIZE = 9;
+const ARGUMENTS: (keyof ClusterArgs)[] = ["size", "version", "platform", "tls", "settings", "timeouts", "replace"];
+
+export function checkClusterArgs(args: ClusterArgs): void {
+    refuseUnknownArguments("Cluster", args, ARGUMENTS);
+    const { size, tls, platform, replace }: Partial<Record<keyof ClusterArgs, unknown>> = args;
+    requirePlain({ size, tls, platform, replace });
+
+    if (size !== undefined && !(typeof size === "number" && Number.isInteger(size) && size >= 1 && size <= MAX_SIZE)) {
+        throw new Error(`\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as 3 or 5.`);
+    }
+    if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${show(tls)}. Give true or false.`);
+    if (platform !== undefined && typeof (platform as { setUp?: unknown } | null)?.setUp !== "function") {
+        throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
+    }
+    if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {
+        throw new Error(
+            `\`replace\` is ${show(replace)}. Give a list of names from the \`members\` output, such as ["main-0-x7kq"].`,
+        );
+    }
+    // Without a version here, the one that the cluster has kept decides which settings exist.
+    const version = plainPart(args.version) ?? UNKNOWN;
+    checkRelease({ version, settings: plainPart(args.settings), timeouts: plainPart(args.timeouts) });
+}
+
+export function refuseUnknownArguments(owner: string, args: object, known: readonly string[]): void {
+    const stranger = Object.keys(args).find((name) => !known.includes(name));
+    if (stranger !== undefined) {
+        throw new Error(`${owner} has no argument \`${stranger}\`. Did you mean \`${nearest(stranger, known)}\`?`);
+    }
+}
+
+export function requirePlain(args: Record<string, unknown>): void {
+    const [name] = Object.entries(args).find(([, value]) => [value].flat().some(isDeferred)) ?? [];
+    if (name !== undefined) {
+        throw new Error(
+            `\`${name}\` decides which resources exist, so it cannot be an Output or a Promise. ` +
+                "Give a plain value, from stack config for instance.",
+        );
+    }
+}
+
+const isDeferred = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
+const isNodeName = (name: unknown): boolean => typeof name === "string" && NODE_NAME.test(name);
+const show = (value: unknown): string => (typeof value === "number" ? String(value) : JSON.stringify(value));
+
+function plainPart(value: unknown): unknown {
+    if (isDeferred(value)) return UNKNOWN;
+    if (Array.isArray(value)) return value.map(plainPart);
+    if (typeof value !== "object" || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plainPart(item)]));
+}

@@ -1,0 +1,108 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { MemberInputs } from "../dynamic-providers/member";
+import type { ClusterMember, MembershipState } from "../dynamic-providers/membership-state";
+import type { NodeNameState } from "../dynamic-providers/node-name";
+import type { PkiState } from "../dynamic-providers/pki";
+import type { Release } from "../dynamic-providers/release";
+import { messageOf } from "../etcd/errors";
+import type { Pki } from "../etcd/pki";
+import type { ClusterArgs } from "./args";
+import { checkClusterArgs } from "./check-args";
+import { checkHooksCanRun, declareHosted, typeOf } from "./hosted-resource";
+import { local } from "./local";
+import { slugOf } from "./names";
+import type { DeclaredNode } from "./platform";
+
+const DEFAULT_SIZE = 3;
+
+/** An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. */
+export class Cluster extends pulumi.ComponentResource {
+    /** One for each member. */
+    readonly clientUrls: pulumi.Output<string[]>;
+    /** The CA that signs the members' client-port certificates, as PEM. Empty with `tls: false`. */
+    readonly caCert: pulumi.Output<string>;
+    /** A client certificate, as PEM. Empty with `tls: false`. */
+    readonly clientCert: pulumi.Output<string>;
+    /** The key of `clientCert`, as PEM, and a secret. Empty with `tls: false`. */
+    readonly clientKey: pulumi.Output<string>;
+    /** In hex, as etcd's log prints it. */
+    readonly clusterId: pulumi.Output<string>;
+    readonly members: pulumi.Output<ClusterMember[]>;
+    /** The etcd release that every member runs. */
+    readonly version: pulumi.Output<string>;
+    /** What the platform declared for each node. */
+    readonly nodes: DeclaredNode[];
+
+    constructor(name: string, args: ClusterArgs = {}, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:Cluster", name, {}, opts);
+        try {
+            checkHooksCanRun();
+            checkClusterArgs(args);
+        } catch (error) {
+            throw new pulumi.ResourceError(messageOf(error), this, true);
+        }
+        const { size = DEFAULT_SIZE, tls = true, platform = local(), replace = [] } = args;
+        if (size % 2 === 0) {
+            void pulumi.log.warn(
+                `\`size\` is ${size}, which tolerates no more failures than ${size - 1}. Prefer an odd size.`,
+                this,
+            );
+        }
+
+        // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
+        const unprotected = { parent: this, protect: false };
+        const { version, settings, timeouts } = args;
+        const release = declareHosted<Release>("Release", name, { version, settings, timeouts }, unprotected);
+        const afterRelease = { ...unprotected, dependsOn: release };
+        const withIdentity = { parent: this, additionalSecretOutputs: ["identity"] };
+        const { identity } = declareHosted<PkiState>(
+            "Pki",
+            name,
+            { tls, identity: undefined },
+            { ...withIdentity, dependsOn: release },
+        );
+
+        const site = platform.setUp({ name, size, tls, version: release.version, opts: afterRelease });
+        const slots = Array.from({ length: size }, (_, slot) => {
+            const [resourceName, label] = [`${name}-${slot}`, `${slugOf(name)}-${slot}`];
+            const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
+            const nodeName = declareHosted<NodeNameState>("NodeName", resourceName, naming, afterRelease);
+            const node = site.declareNode({ slot, resourceName, name: nodeName.name });
+            const member = declareHosted<MemberInputs>(
+                "Member",
+                resourceName,
+                { node: node.spec, version: release.version, identity },
+                { ...withIdentity, ...unprotected, dependsOn: [nodeName, ...node.resources] },
+            );
+            return { label, node, member };
+        });
+        this.nodes = slots.map(({ node }) => node);
+
+        const membership = declareHosted<Required<MembershipState>>(
+            "Membership",
+            name,
+            {
+                slots: slots.map(({ label, member }) => ({ label, node: member.node })),
+                identity,
+                version: release.version,
+                settings: release.settings,
+                timeouts: release.timeouts,
+                ownUrn: pulumi.createUrn(name, typeOf("Membership"), this),
+                clusterId: undefined,
+                members: undefined,
+            },
+            withIdentity,
+        );
+
+        const pem = (pick: (pki: Pki) => string): pulumi.Output<string> =>
+            membership.identity.apply(({ pki }) => (pki ? pick(pki) : ""));
+        this.caCert = pulumi.unsecret(pem((pki) => pki.clientCa.cert));
+        this.clientCert = pulumi.unsecret(pem((pki) => pki.client.cert));
+        this.clientKey = pulumi.secret(pem((pki) => pki.client.key));
+        this.clusterId = membership.clusterId;
+        this.members = membership.members;
+        this.clientUrls = membership.members.apply((members) => members.map(({ clientUrl }) => clientUrl));
+        this.version = membership.version;
+        this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
+    }
+}

@@ -1,0 +1,51 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import type { Kind } from "../dynamic-providers/kinds";
+
+const PROVIDER_MODULE = "pulumi-etcd-cluster/provider";
+
+/**
+ * Pulumi stores a dynamic provider's code in the state, and a delete runs the stored code. This is all that we store:
+ * it loads whichever release the program has installed. It is a stored format.
+ */
+export function shim(kind: Kind): string {
+    const load = `require("module").createRequire(process.cwd() + "/")("${PROVIDER_MODULE}")`;
+    return `exports.handler = () => ${load}.host(1, "${kind}");\n`;
+}
+
+/** The SDK's dynamic provider host serves the package `pulumi-nodejs` alone. */
+export function typeOf(kind: Kind): string {
+    return `pulumi-nodejs:dynamic/etcd-cluster:${kind}`;
+}
+
+export type HostedResource<State> = pulumi.CustomResource & { [Key in keyof State]-?: pulumi.Output<State[Key]> };
+
+class DynamicResource extends pulumi.CustomResource {}
+
+/** Declares a resource whose hooks are in dynamic-providers/. It has an output for each of `props`. */
+export function declareHosted<State>(
+    kind: Kind,
+    name: string,
+    props: Record<keyof State, unknown> & pulumi.Inputs,
+    opts: pulumi.CustomResourceOptions,
+): HostedResource<State> {
+    return new DynamicResource(typeOf(kind), name, { ...props, __provider: shim(kind) }, opts) as HostedResource<State>;
+}
+
+/** The hooks run in a Node.js process of their own, which finds this package from the program's folder. */
+export function checkHooksCanRun(): void {
+    if (process.versions.bun) {
+        throw new Error(
+            "pulumi-etcd-cluster needs Pulumi's dynamic providers, which Bun cannot run. Set `runtime: nodejs` in Pulumi.yaml.",
+        );
+    }
+    try {
+        createRequire(join(process.cwd(), "program")).resolve(PROVIDER_MODULE);
+    } catch {
+        throw new Error(
+            `pulumi-etcd-cluster cannot be loaded from ${process.cwd()}, where Pulumi runs its hooks. It works in ` +
+                "Node.js programs only, and must be installed as a dependency of the program, even of a bundled one.",
+        );
+    }
+}

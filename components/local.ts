@@ -1,0 +1,108 @@
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, resolve } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import type { NodeSpec } from "../drivers/driver";
+import type { LocalOptions } from "../drivers/local/driver";
+import type { LocalNodeState } from "../dynamic-providers/local-node";
+import { messageOf } from "../etcd/errors";
+import { refuseUnknownArguments } from "./check-args";
+import { declareHosted } from "./hosted-resource";
+import type { Platform } from "./platform";
+
+export interface LocalArgs {
+    /**
+     * Where each node gets a folder for its data, keys and log. A new value means new nodes.
+     * Default: `pulumi-etcd-cluster` in `$XDG_STATE_HOME`, or in `~/.local/state`.
+     */
+    dataDir?: pulumi.Input<string | undefined>;
+    /**
+     * A URL or a folder laid out as etcd's releases are: `v3.6.17/SHA256SUMS`, with the archives beside it.
+     * Default: `PULUMI_ETCD_MIRROR`, or etcd's releases on GitHub.
+     */
+    mirror?: pulumi.Input<string | undefined>;
+}
+
+const HOST = "127.0.0.1";
+
+/** Nodes are detached processes on this machine, on loopback. For Linux and macOS. */
+export function local(args: LocalArgs = {}): Platform {
+    refuseUnknownArguments("local()", args, ["dataDir", "mirror"]);
+    return {
+        setUp({ tls, opts }) {
+            const explained = <Value>(
+                check: (given: unknown) => Value,
+                input: pulumi.Input<string | undefined>,
+            ): pulumi.Output<Value | undefined> =>
+                pulumi.output(input).apply((given) => {
+                    try {
+                        return given === undefined ? undefined : check(given);
+                    } catch (error) {
+                        throw new pulumi.ResourceError(messageOf(error), opts.parent, true);
+                    }
+                });
+            const dataDir = explained(checkDataDir, args.dataDir);
+            const mirror = explained(checkMirror, args.mirror);
+            const url = (port: number): string => `${tls ? "https" : "http"}://${HOST}:${port}`;
+
+            return {
+                placement: () => dataDir.apply((folder) => ({ platform: "local", dataDir: folder })),
+                declareNode({ resourceName, name }) {
+                    const props = {
+                        name,
+                        host: HOST,
+                        dataDir,
+                        folder: undefined,
+                        ports: undefined,
+                        reservation: undefined,
+                    };
+                    const node = declareHosted<LocalNodeState>("LocalNode", resourceName, props, opts);
+                    const spec = pulumi
+                        .all([node.id, name, node.folder, node.ports, mirror])
+                        .apply(([id, name, folder, ports, mirror]): NodeSpec => ({
+                            id,
+                            name,
+                            peerUrl: url(ports.peer),
+                            clientUrl: url(ports.client),
+                            clientNames: ["localhost"],
+                            driver: "local",
+                            options: { folder, host: HOST, ports, mirror } satisfies LocalOptions,
+                        }));
+                    return { spec, resources: [node] };
+                },
+            };
+        },
+    };
+}
+
+function checkDataDir(given: unknown): string {
+    const folder = toPath("dataDir", given);
+    let existing = folder;
+    while (!existsSync(existing)) existing = dirname(existing);
+    try {
+        if (!statSync(existing).isDirectory()) throw new Error(`${existing} is not a folder`);
+        accessSync(existing, constants.W_OK | constants.X_OK);
+    } catch (error) {
+        throw new Error(
+            `\`dataDir\` is ${folder}, which cannot be used: ${messageOf(error)}. Give a folder that you can write to.`,
+        );
+    }
+    return folder;
+}
+
+function checkMirror(given: unknown): string {
+    if (typeof given !== "string" || !/^(https?|file):/i.test(given)) return toPath("mirror", given);
+    const url = URL.canParse(given) ? new URL(given) : undefined;
+    if (url && !url.username && !url.password && !url.search) return given;
+    throw new Error(
+        "`mirror` must be a well-formed URL with no login and no query, since it is stored in plain text. " +
+            "Give a URL that holds a secret in PULUMI_ETCD_MIRROR.",
+    );
+}
+
+function toPath(argument: string, given: unknown): string {
+    if (typeof given !== "string" || given.trim() === "" || /\p{Cc}/u.test(given)) {
+        throw new Error(`\`${argument}\` is ${JSON.stringify(given)}. Give a folder's path, or leave it out.`);
+    }
+    return resolve(given.replace(/^~(?=\/|$)/, () => homedir()));
+}

@@ -1,0 +1,44 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Json, NodeSpec } from "../drivers/driver";
+
+/** Where a cluster's nodes run. One value may serve several clusters. */
+export interface Platform {
+    /** Declares what the cluster's nodes share. */
+    setUp(cluster: ClusterContext): Site;
+}
+
+export interface ClusterContext {
+    /** The component's name. Name shared resources after it. */
+    name: string;
+    size: number;
+    tls: boolean;
+    version: pulumi.Output<string>;
+    /** Pass these to every resource. */
+    opts: pulumi.CustomResourceOptions;
+}
+
+/** A platform, set up for one cluster. */
+export interface Site {
+    /**
+     * All that holds the data or the address of the node in this slot, and the platform's own name. When it changes,
+     * the slot gets a new node beside the old one. It is stored, so a later release must give the same value.
+     */
+    placement(slot: number): pulumi.Input<Json>;
+    /** Declares a parked node, whose resources must all be replaced when its `name` changes. */
+    declareNode(node: NodeContext): DeclaredNode;
+}
+
+export interface NodeContext {
+    /** From 0. */
+    slot: number;
+    /** For the node's Pulumi resources. It stays when the node is replaced. */
+    resourceName: string;
+    /** A DNS label that is new for each node, and the name of its member. */
+    name: pulumi.Output<string>;
+}
+
+export interface DeclaredNode {
+    spec: pulumi.Input<NodeSpec>;
+    /** None of these is deleted while the node may be a voter. */
+    resources: pulumi.Resource[];
+}

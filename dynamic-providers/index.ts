@@ -1,0 +1,90 @@
+// What the shim in a stack's state calls. It fits our hooks to Pulumi's dynamic provider host.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { dynamic } from "@pulumi/pulumi";
+import { messageOf } from "../etcd/errors";
+import { Engine } from "./engine";
+import { Unfinished } from "./hooks";
+import { KINDS, type AnyHooks, type Kind } from "./kinds";
+
+/** Of the shim, and of the state that the hooks return. */
+const FORMAT = 1;
+/** For hooks under way to give up the cluster's lock, once the engine is gone. */
+const EXIT_GRACE_MS = 3000;
+
+type Properties = Record<string, unknown>;
+
+let sharedEngine: Engine | undefined;
+const underWay = new Set<Promise<unknown>>();
+
+export function host(format: number, kind: string): dynamic.ResourceProvider<Properties, Properties> {
+    const engine = (sharedEngine ??= connect());
+
+    function run<Result>(
+        hook: string,
+        stored: Properties,
+        work: (hooks: AnyHooks) => Promise<Result>,
+    ): Promise<Result> {
+        const running = (async () => {
+            if (Math.max(format, Number(stored.format ?? FORMAT)) > FORMAT || !Object.hasOwn(KINDS, kind)) {
+                throw new Error(`This ${kind} was stored by a newer pulumi-etcd-cluster. Install that release.`);
+            }
+            return work(await KINDS[kind as Kind]());
+        })()
+            .catch((error: unknown) => Promise.reject(forEngine(error, `${kind}.${hook}`, stored)))
+            .finally(() => engine.flush())
+            .finally(() => underWay.delete(running));
+        underWay.add(running);
+        return running;
+    }
+
+    return {
+        check: (olds, news) =>
+            run("check", {}, async (hooks) => ({ inputs: asJson((await hooks.check?.(olds, news, engine)) ?? news) })),
+        diff: (id, olds, news) => run("diff", olds, async (hooks) => hooks.diff(id, olds, news, engine)),
+        create: (inputs) =>
+            run("create", inputs, async (hooks) => {
+                const { id, state } = await hooks.create(inputs, engine);
+                return { id, outs: toStore(state) };
+            }),
+        update: (id, olds, news) =>
+            run("update", olds, async (hooks) => ({
+                outs: toStore((await hooks.update?.(id, olds, news, engine)) ?? olds),
+            })),
+        read: (id, state = {}) =>
+            run("read", state, async (hooks) => ({
+                id,
+                props: toStore((await hooks.read?.(id, state, engine)) ?? state),
+            })),
+        delete: (id, state) => run("delete", state, async (hooks) => hooks.delete?.(id, state, engine)),
+    };
+}
+
+/** Nothing else ends a provider whose engine was killed. */
+function connect(): Engine {
+    const engine = new Engine(process.argv);
+    engine.signal.addEventListener("abort", () => {
+        void Promise.race([Promise.allSettled(underWay), sleep(EXIT_GRACE_MS)]).then(() => process.exit(1));
+    });
+    return engine;
+}
+
+/** The engine's encoding refuses `undefined`. */
+function asJson(value: object): Properties {
+    return JSON.parse(JSON.stringify(value)) as Properties;
+}
+
+function toStore(state: object): Properties {
+    return { ...asJson(state), format: FORMAT };
+}
+
+function forEngine(error: unknown, hook: string, { __provider }: Properties): Error {
+    if (error instanceof TypeError || error instanceof ReferenceError) return error;
+    const message = messageOf(error);
+    const partial = error instanceof Unfinished && {
+        id: error.id,
+        properties: { ...toStore(error.state), __provider },
+        reasons: [message.split("\n")[0]],
+    };
+    // The host prints an error and its stack, and the engine then prints the message. Once is enough.
+    return Object.assign(new Error(message), { stack: `${hook} failed`, toString: () => "etcd-cluster" }, partial);
+}

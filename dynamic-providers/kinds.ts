@@ -1,0 +1,15 @@
+import type { Hooks } from "./hooks";
+
+export type AnyHooks = Hooks<object, object>;
+
+/** Each kind's name is in users' stacks. Its code is loaded at its first hook. */
+export const KINDS = {
+    Release: async () => (await import("./release.js")).release,
+    Pki: async () => (await import("./pki.js")).pki,
+    NodeName: async () => (await import("./node-name.js")).nodeName,
+    LocalNode: async () => (await import("./local-node.js")).localNode,
+    Member: async () => (await import("./member.js")).member,
+    Membership: async () => (await import("./membership.js")).membership,
+} satisfies Record<string, () => Promise<AnyHooks>>;
+
+export type Kind = keyof typeof KINDS;

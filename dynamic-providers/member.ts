@@ -1,0 +1,100 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Driver, NodeSpec } from "../drivers/driver";
+import { loadDriver } from "../drivers/load";
+import { messageOf } from "../etcd/errors";
+import { reasonToKeep } from "../planner/guard";
+import type { Identity } from "../reconciler/cluster";
+import type { Hooks, Host } from "./hooks";
+import { keepIdentity } from "./pki";
+import { memoryOf } from "./run-memory";
+import { changed, known } from "./unknown";
+
+export interface MemberInputs {
+    node: NodeSpec;
+    version: string;
+    identity: Identity;
+}
+
+const OVERRIDE = "PULUMI_ETCD_FORCE_DELETE";
+/** After a killed update, Pulumi may start this delete side by side with Membership's. */
+const MEMBERSHIP_HEAD_START_MS = 3000;
+
+export const member: Hooks<MemberInputs, MemberInputs> = {
+    check: keepIdentity,
+
+    diff(_id, olds, news) {
+        const memory = memoryOf(olds.identity);
+        memory.earlierNodes.set(olds.node.id, olds.node);
+        // Unless it is replaced with its node, the node is deleted without the guard.
+        const node = known<NodeSpec>(news.node);
+        if (node?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
+        if (changed(olds.node, node, ["peerUrl", "clientUrl"]).length > 0) {
+            throw new Error(
+                `The address of ${node.name} would change from ${olds.node.peerUrl} to ${node.peerUrl}, and a member ` +
+                    "cannot move. Its platform must give a node with a new address a new `id`.",
+            );
+        }
+        memory.kept.add(node.id);
+        return { changes: changed(olds, news, ["node", "version", "identity"]).length > 0 };
+    },
+
+    async create(inputs) {
+        await prepare(inputs);
+        return { id: inputs.node.name, state: inputs };
+    },
+
+    async update(_id, _olds, news) {
+        await prepare(news);
+        return news;
+    },
+
+    async delete(_id, state, host) {
+        const { node, identity } = state;
+        if (memoryOf(identity).kept.has(node.id)) return;
+        const forced = process.env[OVERRIDE]?.split(/[\s,]+/).includes(node.name);
+        if (!forced && !(await guard(state, host))) return;
+        await withDriver(node, (driver) => driver.erase()).catch((error: unknown) => {
+            const failure = `Could not erase ${node.name}: ${messageOf(error)}.`;
+            if (!forced) throw new Error(`${failure} Fix that, or give the node up with ${OVERRIDE}=${node.name}.`);
+            host.log("warning", failure);
+        });
+    },
+};
+
+async function prepare({ node, version, identity }: MemberInputs): Promise<void> {
+    memoryOf(identity).kept.add(node.id);
+    await withDriver(node, (driver) => driver.prepare(version)).catch((error: unknown) => {
+        throw new Error(`Could not prepare ${node.name}: ${messageOf(error)}`);
+    });
+}
+
+/** Throws unless it is proven that the node is no voter of a cluster meant to live. False if it is not ours to erase. */
+async function guard({ node, identity }: MemberInputs, host: Host): Promise<boolean> {
+    const memory = memoryOf(identity);
+    if (memory.released.has(node.id)) return true;
+
+    const { survey } = await import("../reconciler/reconcile.js");
+    const { observed } = await survey({ identity, nodes: [node] });
+    const foreign = observed.nodes.find(({ id }) => id === node.id)?.foreign;
+    if (foreign) {
+        host.log("warning", `${node.name} was left as it is: ${foreign}.`);
+        return false;
+    }
+    const reason = reasonToKeep(observed, node.id);
+    if (reason === undefined) return true;
+
+    await Promise.race([memory.ended, sleep(MEMBERSHIP_HEAD_START_MS)]);
+    if (memory.isEnding) await memory.ended;
+    if (memory.released.has(node.id)) return true;
+    throw new Error(
+        `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which takes it out of the ` +
+            `cluster first. To delete it all the same, at the risk of the quorum, set ${OVERRIDE}=${node.name}.`,
+    );
+}
+
+async function withDriver(node: NodeSpec, use: (driver: Driver) => Promise<void>): Promise<void> {
+    const driver = await loadDriver(node);
+    await use(driver).finally(() => {
+        driver.close();
+    });
+}

@@ -1,0 +1,45 @@
+import type { NodeSpec } from "../drivers/driver";
+import type { ClusterAccess, Identity } from "../reconciler/cluster";
+import type { Survey } from "../reconciler/reconcile";
+import type { Release } from "./release";
+import { memoryOf } from "./run-memory";
+
+export interface ClusterMember {
+    name: string;
+    /** In hex, as etcdctl prints it. */
+    id: string;
+    clientUrl: string;
+    peerUrl: string;
+}
+
+export interface MembershipInputs extends Release {
+    identity: Identity;
+    /** `label` is what a preview calls a node that has no name yet. */
+    slots: { label: string; node: NodeSpec }[];
+    /** Its own, for the lines that it logs. */
+    ownUrn: string;
+}
+
+export interface MembershipState extends MembershipInputs {
+    /** Unset until a run has finished. */
+    clusterId?: string;
+    members?: ClusterMember[];
+}
+
+export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);
+
+export function accessTo(identity: Identity, olds: MembershipState | undefined, wanted: NodeSpec[]): ClusterAccess {
+    const nodes = [...wanted, ...(olds ? nodesOf(olds) : []), ...memoryOf(identity).earlierNodes.values()];
+    return { identity, clusterId: olds?.clusterId, nodes };
+}
+
+/** The voters that this cluster added, in the order of the survey's nodes. Undefined without a quorum. */
+export function membersOf({ observed: { quorum }, nodes }: Survey): ClusterMember[] | undefined {
+    return (
+        quorum &&
+        nodes.flatMap(({ id, name, clientUrl, peerUrl }) => {
+            const member = quorum.members.find(({ node, isLearner }) => node === id && !isLearner);
+            return member ? [{ name, id: member.id, clientUrl, peerUrl }] : [];
+        })
+    );
+}

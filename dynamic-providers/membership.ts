@@ -1,0 +1,108 @@
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { NodeSpec } from "../drivers/driver";
+import { messageOf } from "../etcd/errors";
+import { isHandedOver } from "../planner/guard";
+import { stateOf } from "../reconciler/diagnose";
+import { reconcile, survey, type Survey } from "../reconciler/reconcile";
+import { parseTimeouts } from "../reconciler/timeouts";
+import { Unfinished, type Hooks, type Host } from "./hooks";
+import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
+import { keepIdentity } from "./pki";
+import { previewRun } from "./preview";
+import { RELEASE_KEYS } from "./release";
+import { memoryOf } from "./run-memory";
+import { changed, known, UNKNOWN } from "./unknown";
+
+export const membership: Hooks<MembershipInputs, MembershipState> = {
+    async check(olds, news, host) {
+        if (news.slots !== UNKNOWN) refuseTwins(news.slots.flatMap(({ node }) => known(node) ?? []));
+        // No diff comes before a create.
+        if (!olds.slots) await previewRun("new", undefined, news, host);
+        return keepIdentity(olds, news, host);
+    },
+
+    async diff(id, olds, news, host) {
+        const { hasWork, found } = await previewRun(id, olds, news, host);
+        const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
+        const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "ownUrn"]);
+        return { changes: hasWork || outputsAreStale || inputs.length > 0 };
+    },
+
+    async create(inputs, host) {
+        const id = randomUUID();
+        try {
+            return { id, state: await bringAbout(id, undefined, inputs, host) };
+        } catch (error) {
+            // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
+            const { observed } = await survey(accessTo(inputs.identity, undefined, nodesOf(inputs)));
+            const mayBeInUse = isHandedOver(observed) || observed.nodes.some((node) => node.unreachable);
+            throw mayBeInUse ? error : new Unfinished(messageOf(error), id, inputs);
+        }
+    },
+
+    // A failed update stores nothing: the old state still lists the old nodes, and etcd's record lists the new.
+    update: bringAbout,
+
+    async read(_id, state, host) {
+        const found = await survey(accessTo(state.identity, state, []));
+        const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
+        for (const node of ailing)
+            host.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
+        // It is never dropped from the state, for the next `up` would then found a second cluster.
+        return { ...state, members: (state.clusterId ? membersOf(found) : undefined) ?? state.members };
+    },
+
+    async delete(id, state, host) {
+        const memory = memoryOf(state.identity);
+        if ((memory.owner ?? id) !== id) return;
+        await memory.whileEnding(async () => {
+            await run(id, state, state, [], host);
+        });
+    },
+};
+
+async function bringAbout(
+    id: string,
+    olds: MembershipState | undefined,
+    news: MembershipInputs,
+    host: Host,
+): Promise<MembershipState> {
+    const result = await run(id, olds, news, nodesOf(news), host);
+    memoryOf(news.identity).owner = id;
+    return { ...news, clusterId: result.clusterId, members: membersOf(result) };
+}
+
+async function run(
+    owner: string,
+    olds: MembershipState | undefined,
+    { identity, version, settings, timeouts, ownUrn }: MembershipInputs,
+    nodes: NodeSpec[],
+    host: Host,
+): Promise<Survey> {
+    const report = (line: string): void => {
+        host.log("status", line, ownUrn);
+    };
+    const options = { timeouts: parseTimeouts(timeouts), report, signal: host.signal };
+    const result = await reconcile(accessTo(identity, olds, nodes), { nodes, version, settings, owner }, options);
+
+    const { released } = memoryOf(identity);
+    for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {
+        if (!foreign && !nodes.some((node) => node.id === id)) released.add(id);
+    }
+    if (nodes.length > 0) report(`${nodes.length === 1 ? "1 voter" : `${nodes.length} voters`}, serving`);
+    return result;
+}
+
+function refuseTwins(nodes: NodeSpec[]): void {
+    for (const key of ["id", "name", "peerUrl", "clientUrl"] as const) {
+        for (const node of nodes) {
+            const first = nodes.find((other) => other[key] === node[key]);
+            if (!first || first === node) continue;
+            throw new Error(
+                `The nodes ${first.name} at ${first.peerUrl} and ${node.name} at ${node.peerUrl} have the same ${key}. ` +
+                    `Have \`platform\` give each node its own.`,
+            );
+        }
+    }
+}

@@ -1,0 +1,32 @@
+// All hooks of one run share a process, and Pulumi passes nothing between resources that are being deleted.
+import type { NodeSpec } from "../drivers/driver";
+import type { Identity } from "../reconciler/cluster";
+
+export class RunMemory {
+    /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
+    readonly earlierNodes = new Map<string, NodeSpec>();
+    /** Nodes whose Member stays. Under `--replace`, the old Member's delete must leave those alone. */
+    readonly kept = new Set<string>();
+    /** Nodes that Membership has seen out of the cluster, or whose cluster it has ended. */
+    readonly released = new Set<string>();
+    /** The Membership that finished in this run. */
+    owner: string | undefined;
+
+    private finishEnding: () => void = () => undefined;
+    /** Settles when Membership's delete has returned, if it is called at all. */
+    readonly ended = new Promise<void>((resolve) => (this.finishEnding = resolve));
+    isEnding = false;
+
+    async whileEnding(end: () => Promise<void>): Promise<void> {
+        this.isEnding = true;
+        await end().finally(this.finishEnding);
+    }
+}
+
+const byToken = new Map<string, RunMemory>();
+
+export function memoryOf({ token }: Identity): RunMemory {
+    const memory = byToken.get(token) ?? new RunMemory();
+    byToken.set(token, memory);
+    return memory;
+}

@@ -1,0 +1,175 @@
+import type { Action } from "../../planner/actions";
+import { ModelWorld, Violation } from "./model-world";
+import { brokenBy } from "./promises";
+import type { Random } from "./random";
+
+const CHANGES = ["add-learner", "promote", "remove"];
+
+/** Things go wrong at random, and every action is judged before it applies. */
+export class FaultyWorld extends ModelWorld {
+    /** Chance of a fault at each action and each pause. */
+    faultRate = 0;
+    /** A supervisor, as systemd and the kubelet are, starts any node that has a ticket and has crashed. */
+    supervised = false;
+    violations: string[] = [];
+    trace: string[] = [];
+    seen = new Map<string, number>();
+    /** The cluster has been given to users. */
+    inUse = false;
+    private troubled = new Set<string>();
+    private crashed = new Set<string>();
+    private hadData = new Set<string>();
+    private startedByUs = new WeakSet<object>();
+    /** A call that timed out, and may still commit. */
+    private late: Action | undefined;
+    /** The planner cannot answer for what happened after it looked. */
+    private lookIsStale = false;
+    private lastAction: Action | undefined;
+
+    constructor(private readonly random: Random) {
+        super();
+        this.model.onEmptyStart = (node, member, founded) => {
+            if (founded && this.inUse) this.violations.push("promise 6: a second cluster was founded");
+            // Until its ticket is sealed a supervisor can restart a wiped learner, which has no vote to forget.
+            if (this.hadData.has(member.id) && (!member.isLearner || this.startedByUs.has(node.process!))) {
+                this.violations.push("promise 6: a node came back under its old id with no data");
+            }
+            this.hadData.add(member.id);
+        };
+    }
+
+    override async run() {
+        const { broken, frozen, nodes } = this.model;
+        this.troubled = new Set([...broken, ...frozen, ...nodes.filter((n) => n.unreachable).map(({ id }) => id)]);
+        for (const node of nodes) if (!node.data && this.model.memberOn(node.id)) this.troubled.add(node.id);
+        this.note(`run ${JSON.stringify(this.desired)}`);
+        const outcome = await super.run();
+        this.inUse = true;
+        return outcome;
+    }
+
+    override async observe() {
+        if (this.violations.length > 0) throw new Violation(this.violations[0]);
+        if (this.random.chance(0.5)) this.tick();
+        this.lookIsStale = false;
+        return super.observe();
+    }
+
+    override async act(action: Action) {
+        // Nothing can close the gap between the last check and the promotion.
+        if (this.lastAction?.do !== "check-learner") this.maybeFault();
+        this.lastAction = action;
+        const trouble = this.random.chance(this.faultRate)
+            ? this.random.pick(["refused", "lost reply", "late", "killed"])
+            : "";
+        this.note(`${JSON.stringify(action)} ${trouble}`);
+        if (trouble) this.count(trouble);
+        if (trouble === "refused") throw new Error("unavailable");
+        // Raft orders changes: an earlier one commits first, or never.
+        if (CHANGES.includes(action.do)) this.commitLate();
+
+        this.judge(action);
+        if (trouble === "late" && CHANGES.includes(action.do)) this.late = action;
+        else await super.act(action);
+        if (action.do === "start" && this.model.node(action.node).process)
+            this.startedByUs.add(this.model.node(action.node).process!);
+        if ("node" in action && ["start", "stop", "park"].includes(action.do)) this.crashed.delete(action.node);
+
+        if (trouble === "killed") this.stopRun();
+        else if (trouble) throw new Error("deadline exceeded");
+    }
+
+    override async pause(milliseconds: number) {
+        // An entry that is proposed later, as each look's is, cannot overtake it by much.
+        this.commitLate();
+        this.maybeFault();
+        await super.pause(milliseconds);
+    }
+
+    override tick() {
+        for (const node of this.model.nodes) {
+            if (this.supervised && node.ticket && this.crashed.has(node.id) && this.random.chance(0.3)) {
+                node.process ??= { version: node.ticket.version, health: "silent" };
+            }
+            if (this.random.chance(0.7)) this.model.advance(node);
+        }
+        this.model.elect();
+    }
+
+    liftFaults() {
+        this.faultRate = 0;
+        this.commitLate();
+        this.model.broken.clear();
+        this.model.frozen.clear();
+        for (const node of this.model.nodes) node.unreachable = undefined;
+    }
+
+    fault() {
+        const { model, random } = this;
+        const node = random.pick(model.nodes);
+        const kind = random.pick([
+            "crash",
+            "crash",
+            "crash",
+            "wipe",
+            "wipe running",
+            "cut",
+            "mend",
+            "break",
+            "freeze",
+            "snapshot",
+        ]);
+        if (!node) return;
+        this.note(`${kind} ${node.id}`);
+        this.count(kind);
+        this.troubled.add(node.id);
+        this.lookIsStale = true;
+        if (kind === "crash" || kind === "wipe") {
+            if (node.process) this.crashed.add(node.id);
+            node.process = undefined;
+        }
+        if (kind.startsWith("wipe")) node.data = undefined;
+        if (kind === "wipe" && random.chance(0.3)) node.ticket = undefined;
+        if (kind === "cut") node.unreachable = "no route";
+        if (kind === "break") model.broken.add(node.id);
+        if (kind === "freeze") model.frozen.add(node.id);
+        if (kind === "snapshot") model.bySnapshot.add(node.id);
+        if (kind === "mend") {
+            node.unreachable = undefined;
+            model.broken.delete(node.id);
+            model.frozen.delete(node.id);
+        }
+    }
+
+    count(event: string) {
+        this.seen.set(event, (this.seen.get(event) ?? 0) + 1);
+    }
+
+    note(line: string) {
+        this.trace.push(`${this.model.clock} ${line}`);
+    }
+
+    private maybeFault() {
+        if (this.random.chance(this.faultRate / 2)) this.fault();
+    }
+
+    /** What we send is judged, whether or not etcd would refuse it. */
+    private judge(action: Action) {
+        const member = "node" in action ? this.model.memberOn(action.node) : undefined;
+        if (action.do === "promote" && member?.isLearner && !this.model.serves(member)) {
+            this.violations.push("promise 2: a learner that does not serve was promoted");
+        }
+        const broken = !this.lookIsStale && brokenBy(action, this.model, this.desired, this.troubled);
+        if (broken && (this.inUse || !broken.startsWith("promise 8"))) this.violations.push(broken);
+        this.model.refuse(action);
+    }
+
+    private commitLate() {
+        const { late } = this;
+        this.late = undefined;
+        if (!late || !this.model.hasQuorum() || this.random.chance(0.3)) return;
+        this.note(`commits late: ${JSON.stringify(late)}`);
+        this.model.apply(late);
+        this.lookIsStale = true;
+    }
+}

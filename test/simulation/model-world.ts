@@ -1,0 +1,86 @@
+import type { Action } from "../../planner/actions";
+import type { Desired, Observed } from "../../planner/types";
+import { converge } from "../../reconciler/loop";
+import type { Progress } from "../../reconciler/progress";
+import { parseTimeouts } from "../../reconciler/timeouts";
+import type { LockState, World } from "../../reconciler/world";
+import { StrictModel } from "./strict-model";
+
+const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });
+const TICK_MS = 500;
+/** Promise 9. Each wait is far shorter, and a run has only so many. */
+const RUN_LIMIT_MS = 20 * 60_000;
+
+export class Violation extends Error {}
+
+/** A stack whose cluster is a model. The loop and the planner that run on it are the real ones. */
+export class ModelWorld implements World {
+    model = new StrictModel();
+    desired: Desired = { nodes: [], version: "3.6.17", settings: "a", owner: "first", founded: false, ending: false };
+    /** The nodes that the stack's state lists. */
+    stored: string[] = [];
+    actionsTaken = 0;
+    protected interrupt = new AbortController();
+    private began = 0;
+
+    want(nodes: string[]) {
+        for (const node of nodes) this.model.addNode(node);
+        this.desired = { ...this.desired, nodes, ending: nodes.length === 0 };
+    }
+
+    async run(progress?: Progress) {
+        this.began = this.model.clock;
+        this.interrupt = new AbortController();
+        const outcome = await converge(this, this.desired, {
+            timeouts: TIMEOUTS,
+            signal: this.interrupt.signal,
+            progress,
+        });
+        this.stored = this.desired.nodes;
+        this.desired = { ...this.desired, founded: true };
+        return outcome;
+    }
+
+    stopRun() {
+        this.interrupt.abort(new Error("killed"));
+    }
+
+    /** Shows only the nodes that a real run could find: by the program, the state, or the record in etcd. */
+    async observe(): Promise<Observed> {
+        this.model.clock += 10;
+        if (this.model.clock - this.began > RUN_LIMIT_MS) throw new Violation("promise 9: the run has no end");
+        const { quorum, ...observed } = this.model.observe();
+        const isKnown = (id: string) =>
+            this.desired.nodes.includes(id) || this.stored.includes(id) || !quorum || this.model.node(id).recorded;
+        for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
+        return { ...observed, quorum, nodes: observed.nodes.filter(({ id }) => isKnown(id)) };
+    }
+
+    async lock(): Promise<LockState> {
+        return "held";
+    }
+
+    async act(action: Action) {
+        this.actionsTaken++;
+        this.model.refuse(action);
+        this.model.apply(action);
+    }
+
+    async readLog(node: string) {
+        return [`the log of ${node}`];
+    }
+
+    async pause(milliseconds: number) {
+        this.model.clock += Math.max(milliseconds, TICK_MS);
+        this.tick();
+    }
+
+    now() {
+        return this.model.clock;
+    }
+
+    tick() {
+        for (const node of this.model.nodes) this.model.advance(node);
+        this.model.elect();
+    }
+}

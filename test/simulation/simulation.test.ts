@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { playStory } from "./story";
+
+const RUNS = Number(process.env.SIMULATION_RUNS ?? 10_000);
+const ONLY = process.env.SIMULATION_SEED;
+
+test("the promises hold and the cluster converges, under crashes, lost replies and interruptions", async () => {
+    const seeds = ONLY ? [Number(ONLY)] : Array.from({ length: RUNS }, (_, index) => index + 1);
+    const failures = new Map<string, number[]>();
+    const seen = new Map<string, number>();
+    for (const seed of seeds) {
+        const world = await playStory(seed);
+        if (ONLY) console.log(world.trace.join("\n"));
+        const kind = world.violations[0]?.split("\n")[0].replace(/\bn\d+/g, "a node");
+        if (kind) failures.set(kind, [...(failures.get(kind) ?? []), seed]);
+        for (const event of world.seen.keys()) seen.set(event, (seen.get(event) ?? 0) + 1);
+    }
+    const report = [...failures].map(
+        ([kind, at]) => `${kind} (${at.length} runs; replay with SIMULATION_SEED=${at[0]})`,
+    );
+    expect(report).toEqual([]);
+    if (ONLY) return;
+
+    // A simulation in which nothing happens would pass too.
+    for (const event of ["crash", "wipe", "cut", "freeze", "lost reply", "late", "killed", "failed join"]) {
+        expect(seen.get(event), event).toBeGreaterThan(RUNS / 50);
+    }
+    expect(seen.get("converged")).toBeGreaterThan(RUNS / 2);
+});

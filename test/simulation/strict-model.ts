@@ -1,0 +1,101 @@
+import type { Action } from "../../planner/actions";
+import { Model, type ModelNode } from "../../planner/model";
+import type { Member } from "../../planner/types";
+
+const SETTLE_MS = 5000;
+const quorumOf = (count: number) => (count >> 1) + 1;
+
+/** The preview's model, with a clock and with the refusals of a real etcd. */
+export class StrictModel extends Model {
+    clock = 0;
+    /** Nodes on which etcd exits at once. */
+    broken = new Set<string>();
+    /** Nodes on which etcd runs and never serves. */
+    frozen = new Set<string>();
+    /** Nodes whose next join is by snapshot, which keeps the client port shut until a restart. */
+    bySnapshot = new Set<string>();
+    /** Called when a process with no data has become a member. */
+    onEmptyStart: (node: ModelNode, member: Member, founded: boolean) => void = () => {};
+    private upSince = new Map<object, number>();
+
+    addNode(id: string) {
+        if (!this.nodes.some((node) => node.id === id)) this.nodes.push({ id, name: id, recorded: false });
+    }
+
+    serves(member: Member) {
+        return this.isUp(member) && (member.node === undefined || this.node(member.node).process?.health === "ready");
+    }
+
+    override isUp(member: Member) {
+        return super.isUp(member) && !this.frozen.has(member.node ?? "");
+    }
+
+    override advance(node: ModelNode) {
+        if (this.broken.has(node.id) && node.process?.memberId === undefined) node.process = undefined;
+        if (this.frozen.has(node.id)) return;
+        super.advance(node);
+        if (node.process && !this.upSince.has(node.process)) this.upSince.set(node.process, this.clock);
+    }
+
+    /** Throws what etcd or the node would answer. */
+    refuse(action: Action) {
+        const onNode = ["issue", "amend", "start", "stop", "park", "check-learner"].includes(action.do);
+        if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
+        if (!onNode && !this.hasQuorum()) throw new Error("etcdserver: request timed out");
+        const member = "memberId" in action ? this.members.find(({ id }) => id === action.memberId) : undefined;
+        if ("memberId" in action && !member) throw new Error("etcdserver: member not found");
+
+        const voters = this.voters();
+        const settled = voters.filter((voter) => this.isSettled(voter));
+        if (action.do === "add-learner") {
+            if (this.memberOn(action.node)) throw new Error("etcdserver: Peer URLs already exists");
+            if (voters.length > 1 && settled.length < quorumOf(voters.length + 1)) throw new Error("unhealthy cluster");
+            const takesOne = this.members.some(
+                ({ node }) => node && this.node(node).process?.version.startsWith("3.5"),
+            );
+            if (takesOne && voters.length < this.members.length) throw new Error("too many learner members in cluster");
+        }
+        if (!member) return;
+        if (action.do === "check-learner" && !this.serves(member)) throw new Error("the learner does not answer");
+        // Like etcd, this promotes a learner that once caught up, dead or alive.
+        if (action.do === "promote" && !(member.isLearner && member.started))
+            throw new Error("can only promote a learner");
+        if (action.do === "move-leader" && (member.isLearner || !this.isUp(member)))
+            throw new Error("bad leader transferee");
+        if (action.do === "remove" && !member.isLearner) {
+            if (voters.length === 1) throw new Error("not enough started members");
+            const others = settled.filter((voter) => voter !== member);
+            if (this.isUp(member) && voters.length > 2 && others.length < quorumOf(voters.length - 1)) {
+                throw new Error("unhealthy cluster");
+            }
+        }
+    }
+
+    override apply(action: Action) {
+        super.apply(action);
+        if (action.do !== "promote") return;
+        // It serves as a voter only once it has applied its own promotion.
+        const { process } = this.node(action.node);
+        if (process) process.health = "silent";
+    }
+
+    protected override joinWithEmptyDisk(node: ModelNode) {
+        const founded = node.ticket?.kind === "founding";
+        if (!founded && !this.hasQuorum()) return undefined;
+        const id = super.joinWithEmptyDisk(node);
+        const member = this.members.find((candidate) => candidate.id === id);
+        if (!member) return undefined;
+        if (founded) {
+            this.owner = undefined;
+            for (const other of this.nodes) other.recorded = false;
+        } else if (node.process && this.bySnapshot.delete(node.id)) node.process.health = "stalled";
+        this.onEmptyStart(node, member, founded);
+        return id;
+    }
+
+    private isSettled(member: Member) {
+        if (member.node === undefined) return true;
+        const since = this.upSince.get(this.node(member.node).process ?? this) ?? Infinity;
+        return this.isUp(member) && (member.id === this.leaderId || this.clock - since >= SETTLE_MS);
+    }
+}

@@ -1,0 +1,24 @@
+import { defineConfig } from "vitest/config";
+
+const MINUTE = 60_000;
+
+function project(name: string, folders: string[], options = {}) {
+    return { extends: true, test: { name, include: folders.map((folder) => `test/${folder}/*.test.ts`), ...options } };
+}
+
+export default defineConfig({
+    test: {
+        globalSetup: "test/support/global-setup.ts",
+        // Most of a test's time goes to etcd's own timers, so more files run than there are cores.
+        maxWorkers: 3,
+        maxConcurrency: 3,
+        testTimeout: 5 * MINUTE,
+        hookTimeout: 2 * MINUTE,
+        projects: [
+            project("unit", ["unit", "planner"]),
+            project("simulation", ["simulation"]),
+            project("etcd", ["etcd"]),
+            project("e2e", ["e2e"]),
+        ],
+    },
+});
