@@ -8,7 +8,7 @@ const WATCH_MS = 100;
 
 export class Engine implements Host {
     private readonly gone = new AbortController();
-    readonly signal = this.gone.signal;
+    readonly signal: AbortSignal = this.gone.signal;
     private readonly client: Client | undefined;
     private sending: Promise<void> = Promise.resolve();
 

@@ -129,7 +129,12 @@ export class FaultyWorld extends ModelWorld {
             node.process = undefined;
         }
         if (kind.startsWith("wipe")) node.data = undefined;
-        if (kind === "wipe" && random.chance(0.3)) node.ticket = undefined;
+        if (kind === "wipe" && random.chance(0.3)) {
+            node.ticket = undefined;
+            // Nothing anywhere then shows that a learner which never published itself has run.
+            const member = model.memberOn(node.id);
+            if (member?.isLearner && !member.started) this.hadData.delete(member.id);
+        }
         if (kind === "cut") node.unreachable = "no route";
         if (kind === "break") model.broken.add(node.id);
         if (kind === "freeze") model.frozen.add(node.id);

@@ -22,6 +22,7 @@ export class ModelWorld implements World {
     actionsTaken = 0;
     protected interrupt = new AbortController();
     private began = 0;
+    private found = new Set<string>();
 
     want(nodes: string[]) {
         for (const node of nodes) this.model.addNode(node);
@@ -30,6 +31,7 @@ export class ModelWorld implements World {
 
     async run(progress?: Progress) {
         this.began = this.model.clock;
+ this.found = new Set([...this.desired.nodes, ...this.stored]);
         this.interrupt = new AbortController();
         const outcome = await converge(this, this.desired, {
             timeouts: TIMEOUTS,
@@ -50,8 +52,10 @@ export class ModelWorld implements World {
         this.model.clock += 10;
         if (this.model.clock - this.began > RUN_LIMIT_MS) throw new Violation("promise 9: the run has no end");
         const { quorum, ...observed } = this.model.observe();
+        // Tickets lead to the others when there is no quorum, and Members do before a first run has finished.
+        for (const { id, recorded } of this.model.nodes) if (recorded || !quorum || !this.desired.founded) this.found.add(id);
         const isKnown = (id: string) =>
-            this.desired.nodes.includes(id) || this.stored.includes(id) || !quorum || this.model.node(id).recorded;
+            this.found.has(id);
         for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
         return { ...observed, quorum, nodes: observed.nodes.filter(({ id }) => isKnown(id)) };
     }

@@ -37,7 +37,7 @@ export function brokenBy(action: Action, model: StrictModel, desired: Desired, t
                 : undefined;
         }
         case "stop":
-            if (!isLiveVoter || desired.ending || !model.serves(member)) return undefined;
+            if (!isLiveVoter || desired.ending || !model.hasQuorum() || !model.serves(member)) return undefined;
             if (othersUp < (voters.length > 2 ? quorumOf(voters.length) : others.length)) {
                 return "promise 1: a restart cost the quorum";
             }

@@ -94,7 +94,8 @@ function deleteWhatTheGuardAllows(world: FaultyWorld) {
     const { model } = world;
     for (const node of model.nodes.filter(({ id, unreachable }) => !world.desired.nodes.includes(id) && !unreachable)) {
         if (reasonToKeep(model.observe(), node.id) !== undefined) continue;
-        if (world.inUse && model.memberOn(node.id)?.isLearner === false) {
+        // A node with nothing left on it cannot be told from one that was never used.
+        if (world.inUse && model.memberOn(node.id)?.isLearner === false && (node.data ?? node.process ?? node.ticket)) {
             throw new Violation(`promise 7: the guard lets the voter ${node.id} go`);
         }
         if (model.memberOn(node.id)) continue;
