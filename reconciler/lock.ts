@@ -23,7 +23,7 @@ export class Lock {
             if (alarmed) return "held";
 
             this.lease = await admin.grantLease(TTL_SECONDS);
-            this.renewal ??= setInterval(() => void this.withLease((v, id) => v.renewLease(id)), RENEW_MS).unref();
+            this.renewal ??= setInterval(() => void this.renew(), RENEW_MS).unref();
             await records.offerLock(
                 `process ${process.pid} on ${hostname()}, since ${new Date().toISOString()}`,
                 this.lease,
@@ -36,15 +36,23 @@ export class Lock {
         }
     }
 
+    /** A failure is harmless, as the lease then expires. */
     async release(): Promise<void> {
         clearInterval(this.renewal);
-        await this.withLease((voter, lease) => voter.revokeLease(lease));
+        if (this.lease === undefined) return;
+        for (const voter of this.voters()) {
+            try {
+                await voter.revokeLease(this.lease);
+                return;
+            } catch (error) {
+                if (messageOf(error).includes("lease not found")) return;
+            }
+        }
     }
 
-    /** A failure is harmless: the lease then expires, which the next confirmation sees. */
-    private async withLease(call: (voter: Admin, lease: string) => Promise<void>): Promise<void> {
+    /** Through all voters at once, since one may be frozen. If the lease is lost, the next confirmation sees it. */
+    private async renew(): Promise<void> {
         const { lease } = this;
-        if (lease !== undefined)
-            await Promise.any(this.voters().map((voter) => call(voter, lease))).catch(() => undefined);
+        if (lease !== undefined) await Promise.allSettled(this.voters().map((voter) => voter.renewLease(lease)));
     }
 }

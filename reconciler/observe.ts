@@ -1,9 +1,10 @@
 import type { NodeSpec } from "../drivers/driver";
 import type { MemberInfo, MemberStatus } from "../etcd/admin";
 import type { Member, Observed, ObservedNode } from "../planner/types";
+import type { Identity } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
 import { askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
-import type { Answer, Inspection, VoterAnswer } from "./probe";
+import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
 import { Records } from "./records";
 import type { TicketFile } from "./ticket-file";
 
@@ -68,19 +69,12 @@ async function look(
     const nodes = await Promise.all(
         probes.map(async (probe): Promise<ObservedNode> => {
             const { id, name } = probe.link.spec;
-            const member = memberOn(probe);
-            const status = member?.isLearner ? undefined : (await probe.status)?.status;
-            const { file, ...state } =
-                status && clusterId && status.clusterId !== clusterId
-                    ? ofAnotherCluster(`it answers as the cluster ${status.clusterId}, and this one is ${clusterId}`)
-                    : await probe.inspection;
+            const service = await serviceOf(probe, memberOn(probe), voters);
+            const { file, ...state } = await stateOf(probe, service, clusterId, fleet.identity);
             tickets.set(id, file);
             const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
-            const node = { id, name, ...state, ticket: file?.ticket, recorded, version: status?.version };
-            if (!member?.isLearner || !state.running || !leader)
-                return { ...node, health: voters.has(id) ? "ready" : "silent" };
-            const gate = { clusterId: leader.status.clusterId, memberId: member.id, index: leader.status.raftIndex };
-            return { ...node, ...(await probeLearner(probe.link, gate, probe.status)) };
+            const { health, version, progress } = service;
+            return { id, name, ...state, ticket: file?.ticket, recorded, health, version, progress };
         }),
     );
 
@@ -92,6 +86,28 @@ async function look(
         sighting: { observed: { nodes, quorum, owner: stored?.owner }, clusterId, voters, tickets, peerUrls },
         heardOf: [...(stored?.nodes ?? []), ...forwarded],
     };
+}
+
+type Service = LearnerState & { clusterId?: string };
+
+async function serviceOf(probe: Probe, member: Member | undefined, voters: Map<string, VoterAnswer>): Promise<Service> {
+    if (!member?.isLearner) {
+        const { version, clusterId } = (await probe.status)?.status ?? {};
+        return { health: voters.has(probe.link.spec.id) ? "ready" : "silent", version, clusterId };
+    }
+    const [leader] = voters.values();
+    if (!leader || !(await probe.inspection).running) return { health: "silent" };
+    const gate = { clusterId: leader.status.clusterId, memberId: member.id, index: leader.status.raftIndex };
+    return probeLearner(probe.link, gate, probe.status);
+}
+
+async function stateOf(probe: Probe, service: Service, clusterId: string | undefined, identity: Identity): Promise<Inspection> {
+    if (service.clusterId && clusterId && service.clusterId !== clusterId) {
+        return ofAnotherCluster(`it answers as the cluster ${service.clusterId}, and this one is ${clusterId}`);
+    }
+    const inspection = await probe.inspection;
+    // A node that was starting may have made its data between our look at its disk and its answer.
+    return service.health !== "silent" && !inspection.hasData ? inspect(probe.link, identity) : inspection;
 }
 
 function firstOf<Value>(answers: Promise<Value | undefined>[]): Promise<Value | undefined> {

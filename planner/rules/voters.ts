@@ -1,16 +1,20 @@
 // That the wanted voters run, serve, and are up to date.
-import { followersFirst, handOverFirst, majority, othersReady, type Node, type Rule, type View } from "../view";
+import { canRemove, followersFirst, handOverFirst, majority, othersReady, type Node, type Rule, type View } from "../view";
 
-export const startVoters: Rule = ({ voters }) => {
-    const voter = voters.find(
-        (node) => node.wanted && node.hasData && !node.lostData && !node.running && !node.failure,
-    );
-    return voter && { kind: "start", node: voter.id, refresh: voter.stale };
+/** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
+function expectedBack(view: View): Node[] {
+    const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure);
+    return down.filter((node) => node.wanted || !canRemove(view, node));
+}
+
+export const startVoters: Rule = (view) => {
+    const voter = expectedBack(view).find((node) => node.hasData && !node.running);
+    return voter && { kind: "start", node: voter.id, refresh: voter.wanted && voter.stale };
 };
 
 /** The gate after a start, a restart and a promotion. */
-export const awaitVoters: Rule = ({ voters }) => {
-    const voter = voters.find((node) => node.wanted && !node.ready && !node.lostData && !node.failure);
+export const awaitVoters: Rule = (view) => {
+    const [voter] = expectedBack(view);
     return voter && { kind: "wait", for: "service", node: voter.id };
 };
 

@@ -1,0 +1,220 @@
+import { randomUUID } from "node:crypto";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Etcd3 } from "etcd3";
+import { expect } from "vitest";
+import type { Driver, NodeSpec } from "../../drivers/driver";
+import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
+import { reservePorts } from "../../drivers/local/ports";
+import { createPki } from "../../etcd/certificates";
+import type { Settings } from "../../etcd/settings";
+import { DEFAULT_VERSION } from "../../etcd/versions";
+import type { Identity } from "../../reconciler/cluster";
+import { reconcile, survey } from "../../reconciler/reconcile";
+import { parseTimeouts } from "../../reconciler/timeouts";
+import { memberList, withClient, type Credentials } from "./client";
+import { grpcProxy, PeerLink } from "./proxies";
+import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
+import { Witness } from "./witness";
+
+export interface RunOptions {
+    version?: string;
+    settings?: Settings;
+    timeouts?: Record<string, string>;
+    owner?: string;
+    signal?: AbortSignal;
+    onStatus?: (line: string) => void;
+}
+
+/** A call on a node's driver, such as `start`, or on its etcd, such as `MemberAdd`. */
+export interface Call {
+    node: string;
+    method: string;
+}
+
+/** Real etcd under the real reconciler, with no Pulumi. Without TLS, every call to etcd passes a proxy of the test's. */
+export class Bed {
+    /** Runs before each call. It may throw, to fail a driver's call. */
+    before: (call: Call) => unknown = () => {};
+    /** Runs after each call that succeeded. It may return "drop", to lose etcd's reply. */
+    after: (call: Call) => unknown = () => {};
+    readonly calls: Call[] = [];
+    readonly folder: string;
+    clusterId: string | undefined;
+    defaults: RunOptions = {};
+    private readonly specs = new Map<string, NodeSpec>();
+    private readonly proxies = new Map<string, Promise<string>>();
+    /** What a stack's state would list. */
+    private stored: NodeSpec[] = [];
+
+    private constructor(
+        private readonly context: Cleanup,
+        readonly identity: Identity,
+    ) {
+        this.folder = scratchFolder(context);
+    }
+
+    static async create(context: Cleanup, { tls = false, ...defaults }: RunOptions & { tls?: boolean } = {}) {
+        const bed = new Bed(context, { token: randomUUID(), signingKey: randomUUID(), pki: tls ? await createPki() : undefined });
+        bed.defaults = defaults;
+        return bed;
+    }
+
+    static async running(context: Cleanup, names: string, options: RunOptions & { tls?: boolean } = {}) {
+        const bed = await Bed.create(context, options);
+        await bed.up(names);
+        bed.calls.length = 0;
+        return bed;
+    }
+
+    async declare(name: string, { host = "127.0.0.1", ...overrides }: Partial<NodeSpec> & { host?: string } = {}) {
+        const { ports } = await reservePorts(host, name);
+        const url = (port: number) => `${this.identity.pki ? "https" : "http"}://${host}:${port}`;
+        const id = `${name}-${ports.client}`;
+        const options = { folder: join(this.folder, id), host, ports };
+        const urls = { peerUrl: url(ports.peer), clientUrl: url(ports.client), clientNames: ["localhost"] };
+        this.specs.set(name, { id, name, ...urls, driver: "local", options, ...overrides });
+        return this.spec(name);
+    }
+
+    /** A node that its peers reach through a link of the test's. */
+    async declareBehindLink(name: string) {
+        const spec = await this.declare(name);
+        const link = new PeerLink(this.optionsOf(name).ports.peer);
+        spec.peerUrl = await link.listen(this.context);
+        return link;
+    }
+
+    /** `names` is a list such as "a b c". */
+    async up(names: string, options: RunOptions = {}) {
+        const nodes = [];
+        for (const name of names.split(" ").filter(Boolean)) nodes.push(this.specs.get(name) ?? (await this.declare(name)));
+        const { version = DEFAULT_VERSION, settings = {}, owner = "test", timeouts, signal, onStatus = () => {} } = { ...this.defaults, ...options };
+        const result = await reconcile(
+            { identity: this.identity, clusterId: this.clusterId, nodes: this.stored },
+            { nodes, version, settings, owner },
+            { timeouts: parseTimeouts(timeouts), report: onStatus, signal, loadDriver: this.loadDriver },
+        );
+        if (!result.superseded) [this.clusterId, this.stored] = [result.clusterId, nodes];
+        return result;
+    }
+
+    /** Ends the run just after the first call that matches. */
+    async upUntil(names: string, matches: (call: Call) => boolean, options: RunOptions = {}) {
+        const interrupt = new AbortController();
+        this.after = (call) => matches(call) && interrupt.abort(new Error("interrupted"));
+        await expect(this.up(names, { ...options, signal: interrupt.signal })).rejects.toThrow("interrupted");
+        this.after = () => {};
+    }
+
+    destroy(options?: RunOptions) {
+        return this.up("", options);
+    }
+
+    survey(names: string) {
+        return survey({ identity: this.identity, nodes: names.split(" ").map((name) => this.spec(name)) });
+    }
+
+    spec(name: string) {
+        return this.specs.get(name)!;
+    }
+
+    optionsOf(name: string) {
+        return this.spec(name).options as LocalOptions;
+    }
+
+    /** The node's driver, with no hook on it: what an operator or a supervisor would do by hand. */
+    driver(name: string) {
+        return new LocalDriver(this.optionsOf(name));
+    }
+
+    pids(name?: string) {
+        return etcdPidsUnder(name ? this.optionsOf(name).folder : this.folder);
+    }
+
+    kill(name: string) {
+        return killEtcdUnder(this.optionsOf(name).folder);
+    }
+
+    async wipe(name: string) {
+        await this.kill(name);
+        rmSync(this.driver(name).layout.dataDir, { recursive: true });
+    }
+
+    get credentials(): Credentials {
+        const { pki } = this.identity;
+        return { caCert: pki?.clientCa.cert, clientCert: pki?.client.cert, clientKey: pki?.client.key };
+    }
+
+    ask<Result>(name: string, use: (client: Etcd3) => PromiseLike<Result>) {
+        return withClient(this.spec(name).clientUrl, this.credentials, use);
+    }
+
+    members(through: string) {
+        return this.ask(through, memberList);
+    }
+
+    urls(names: string) {
+        return names.split(" ").map((name) => this.spec(name).clientUrl);
+    }
+
+    witness(names: string) {
+        return new Witness(this.context, this.urls(names), this.credentials);
+    }
+
+    /** Each of them serves, lists exactly them as voters, and nothing else runs. */
+    async expectVoters(names: string) {
+        const wanted = names.split(" ");
+        const expected = wanted.map((name) => `${name} ${this.spec(name).peerUrl} voter`).sort();
+        for (const name of wanted) {
+            const listed = await this.members(name);
+            expect(listed.map((m) => `${m.name} ${m.peerUrl} ${m.isLearner ? "learner" : "voter"}`).sort()).toEqual(expected);
+        }
+        expect(this.pids()).toHaveLength(wanted.length);
+    }
+
+    membershipChanges() {
+        return this.calls.map(({ method }) => method).filter((method) => /^Member(Add|Promote|Remove|Update)$/.test(method));
+    }
+
+    private readonly loadDriver = async (spec: NodeSpec): Promise<Driver> => {
+        const driver = new LocalDriver(spec.options as LocalOptions);
+        const before = (method: string) => {
+            this.calls.push({ node: spec.name, method });
+            return this.before({ node: spec.name, method });
+        };
+        const after = (method: string, succeeded = true) => succeeded && this.after({ node: spec.name, method });
+        const hooked =
+            (method: "inspect" | "writeTicket" | "start" | "stop" | "park") =>
+            async (...args: unknown[]) => {
+                await before(method);
+                const result = await (driver[method] as (...args: unknown[]) => unknown)(...args);
+                await after(method);
+                return result;
+            };
+        const reach = async (listener: "client" | "metrics") => {
+            const address = await driver.reach(listener);
+            if (listener === "metrics" || this.identity.pki) return address;
+            if (!this.proxies.has(spec.id)) {
+                const quiet = (method: string) => Promise.resolve().then(() => before(method)).catch(() => undefined);
+                this.proxies.set(spec.id, grpcProxy(this.context, address, { before: quiet, after }));
+            }
+            return this.proxies.get(spec.id);
+        };
+        const methods = (["inspect", "writeTicket", "start", "stop", "park"] as const).map((name) => [name, hooked(name)]);
+        return Object.assign(Object.create(driver), Object.fromEntries(methods), { reach });
+    };
+}
+
+export const is = (method: string, node?: string) => (call: Call) => call.method === method && (node ?? call.node) === call.node;
+
+/** Acts at the first call that matches. `fired` tells whether there was one. */
+export function once(matches: (call: Call) => boolean, act: (call: Call) => unknown) {
+    const hook = (call: Call) => {
+        if (hook.fired || !matches(call)) return undefined;
+        hook.fired = true;
+        return act(call);
+    };
+    hook.fired = false;
+    return hook;
+}

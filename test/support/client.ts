@@ -1,0 +1,56 @@
+import { noop } from "cockatiel";
+import { Etcd3 } from "etcd3";
+
+export interface Credentials {
+    caCert?: string;
+    clientCert?: string;
+    clientKey?: string;
+}
+
+/** A user's client of one member. It sends each call once, and checks the member's certificate. */
+export function connect(url: string, { caCert, clientCert, clientKey }: Credentials = {}, deadlineMs = 5000) {
+    return new Etcd3({
+        hosts: url,
+        credentials: caCert
+            ? {
+                  rootCertificate: Buffer.from(caCert),
+                  certChain: clientCert ? Buffer.from(clientCert) : undefined,
+                  privateKey: clientKey ? Buffer.from(clientKey) : undefined,
+              }
+            : undefined,
+        faultHandling: { global: noop, host: () => noop },
+        defaultCallOptions: () => ({ deadline: Date.now() + deadlineMs }),
+        grpcOptions: {
+            "grpc.enable_http_proxy": 0,
+            "grpc.use_local_subchannel_pool": 1,
+            // Node warns of an address as the server's name.
+            ...(url.startsWith("https://127.") && { "grpc.ssl_target_name_override": "localhost" }),
+        },
+    });
+}
+
+export async function withClient<Result>(url: string, credentials: Credentials, use: (client: Etcd3) => PromiseLike<Result>) {
+    const client = connect(url, credentials);
+    try {
+        return await use(client);
+    } finally {
+        client.close();
+    }
+}
+
+export const hex = (decimal: string) => BigInt(decimal).toString(16);
+
+export async function memberList(client: Etcd3) {
+    const { members } = await client.cluster.memberList({ linearizable: true });
+    return members
+        .map(({ ID, name, isLearner, clientURLs, peerURLs }) => ({
+            id: hex(ID),
+            name,
+            isLearner,
+            clientUrl: clientURLs[0],
+            peerUrl: peerURLs[0],
+        }))
+        .sort((a, b) => a.name.localeCompare(b.name));
+}
+
+export type Listed = Awaited<ReturnType<typeof memberList>>[number];

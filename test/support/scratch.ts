@@ -1,0 +1,57 @@
+import { mkdtempSync, rmSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { TestContext } from "vitest";
+
+export type Cleanup = Pick<TestContext, "onTestFinished">;
+
+/** A folder that goes when the test ends, with every etcd that runs from it. */
+export function scratchFolder({ onTestFinished }: Cleanup) {
+    const folder = mkdtempSync(join(process.env.TEST_FOLDER!, "t-"));
+    onTestFinished(async () => {
+        await killEtcdUnder(folder);
+        rmSync(folder, { recursive: true, force: true });
+    });
+    return folder;
+}
+
+export function processes() {
+    const table = execFileSync("ps", ["-axww", "-o", "pid=,ppid=,stat=,rss=,command="], {
+        encoding: "utf8",
+        env: { ...process.env, LC_ALL: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8" },
+    });
+    return [...table.matchAll(/^\s*(\d+)\s+(\d+)\s+(\S+)\s+(\d+)\s+(.*)$/gm)]
+        .filter(([, , , state]) => !/^Z[^l]*$/.test(state))
+        .map(([, pid, parent, , kilobytes, command]) => ({ pid: +pid, parent: +parent, kilobytes: +kilobytes, command }));
+}
+
+export function etcdPidsUnder(folder: string) {
+    return processes()
+        .filter(({ command }) => command.includes(`etcd --config-file ${folder}/`))
+        .map(({ pid }) => pid);
+}
+
+export async function killEtcdUnder(folder: string, signal: NodeJS.Signals = "SIGKILL") {
+    const pids = etcdPidsUnder(folder);
+    for (const pid of pids) signalIfAlive(pid, signal);
+    await until(`etcd under ${folder} has ended`, () => !processes().some(({ pid }) => pids.includes(pid)));
+}
+
+export function signalIfAlive(pid: number, signal: NodeJS.Signals) {
+    try {
+        process.kill(pid, signal);
+    } catch (error) {
+        if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
+    }
+}
+
+export async function until<Value>(what: string, look: () => Value | Promise<Value>, deadlineMs = 60_000) {
+    const deadline = performance.now() + deadlineMs;
+    for (;;) {
+        const value = await look();
+        if (value) return value;
+        if (performance.now() > deadline) throw new Error(`Waited ${deadlineMs / 1000} s in vain until ${what}.`);
+        await sleep(25);
+    }
+}

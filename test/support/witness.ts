@@ -1,0 +1,109 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isDeepStrictEqual } from "node:util";
+import type { Etcd3 } from "etcd3";
+import { expect } from "vitest";
+import { connect, memberList, type Credentials, type Listed } from "./client";
+import { until, type Cleanup } from "./scratch";
+
+const PACE_MS = 25;
+/** Longer than any election. */
+const NO_QUORUM_MS = 20_000;
+
+/** A client that writes throughout, and a sampler of MemberList that looks for a breach of promise 1. */
+export class Witness {
+    readonly acknowledged: string[] = [];
+    readonly breaches: string[] = [];
+    /** Each different list that was seen. */
+    readonly lists: Listed[][] = [];
+    /** Set while the test itself keeps members down. */
+    outageExpected = false;
+    private readonly prefix = `/witness/${randomUUID()}/`;
+    private readonly clients = new Map<string, Etcd3>();
+    private readonly loops: Promise<void>[];
+    private running = true;
+    private lastAnswer = performance.now();
+
+    constructor(
+        context: Cleanup,
+        private urls: string[],
+        private readonly credentials: Credentials = {},
+    ) {
+        let sent = 0;
+        this.loops = [this.repeat(() => this.write(sent++)), this.repeat(() => this.sample())];
+        context.onTestFinished(() => this.stop());
+    }
+
+    /** Stops, and checks that promise 1 held and that each of these members has every acknowledged write. */
+    async verify(clientUrls: string[]) {
+        const [writes, samples] = [this.acknowledged.length, this.lists.length];
+        this.urls = clientUrls;
+        await until("the cluster takes a write", () => this.acknowledged.length > writes);
+        await this.stop();
+        expect(samples).toBeGreaterThan(0);
+        expect(this.breaches).toEqual([]);
+        for (const url of clientUrls) {
+            const client = connect(url, this.credentials, 30_000);
+            const stored = new Set(await client.getAll().prefix(this.prefix).keys().finally(() => client.close()));
+            expect(this.acknowledged.filter((key) => !stored.has(key))).toEqual([]);
+        }
+    }
+
+    /** The sizes that the cluster has had since the last call. */
+    takeVoterCounts() {
+        return this.lists.splice(0, this.lists.length - 1).concat(this.lists).map((list) => list.filter((m) => !m.isLearner).length);
+    }
+
+    async stop() {
+        this.running = false;
+        await Promise.all(this.loops);
+        for (const client of this.clients.values()) client.close();
+    }
+
+    private async repeat(work: () => Promise<void>) {
+        while (this.running) await Promise.all([work().catch(() => undefined), sleep(PACE_MS)]);
+    }
+
+    private client(url: string) {
+        if (!this.clients.has(url)) this.clients.set(url, connect(url, this.credentials, 3000));
+        return this.clients.get(url)!;
+    }
+
+    private async write(count: number) {
+        const key = `${this.prefix}${count}`;
+        await this.client(this.urls[count % this.urls.length]).put(key).value("written").exec();
+        this.acknowledged.push(key);
+    }
+
+    private async list() {
+        const list = await Promise.any(this.urls.map((url) => memberList(this.client(url)))).catch((error) => {
+            if (this.outageExpected) this.lastAnswer = performance.now();
+            if (performance.now() - this.lastAnswer > NO_QUORUM_MS) this.breach("no quorum", []);
+            throw error;
+        });
+        this.lastAnswer = performance.now();
+        this.urls = list.flatMap(({ clientUrl }) => clientUrl ?? []);
+        if (!isDeepStrictEqual(list, this.lists.at(-1))) this.lists.push(list);
+        return list;
+    }
+
+    private async sample() {
+        const list = await this.list();
+        const [voters, learners] = [list.filter((m) => !m.isLearner), list.filter((m) => m.isLearner)];
+        if (voters.some(({ name }) => name === "")) this.breach("a voter that has never started", list);
+        if (learners.filter(({ name }) => name === "").length > 1) this.breach("two learners that have not started", list);
+        if (this.outageExpected || voters.length <= 2) return;
+
+        const answers = await Promise.allSettled(voters.map(({ clientUrl }) => this.client(clientUrl).maintenance.status()));
+        const up = answers.filter(({ status }) => status === "fulfilled").length;
+        // A member that has left since the list was read does not answer either.
+        if (up <= voters.length / 2 && isDeepStrictEqual(list, await this.list())) {
+            this.breach(`only ${up} voters answer`, list);
+        }
+    }
+
+    private breach(what: string, list: Listed[]) {
+        const line = `${what}: ${list.map(({ name, isLearner }) => `${name}${isLearner ? " (learner)" : ""}`).join(", ")}`;
+        if (!this.breaches.includes(line)) this.breaches.push(line);
+    }
+}
