@@ -113,7 +113,7 @@ export type Wait =
 
 export type Blocked =
     | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "unsafe" }
-    | { kind: "blocked"; by: "other-cluster" | "failed-join" | "voter-down" | "last-copy"; node: string }
+    | { kind: "blocked"; by: "other-cluster" | "unseen" | "failed-join" | "voter-down" | "last-copy"; node: string }
     | { kind: "blocked"; by: "foreign-member"; member: Member }
     | { kind: "blocked"; by: "version"; reason: string };
 

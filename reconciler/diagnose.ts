@@ -62,6 +62,11 @@ function aboutNode(
                 `Cannot use ${node.name}: ${node.foreign ?? ""}. It was left untouched. ` +
                 `Put this cluster's own files back, or ${replace}.`
             );
+        case "unseen":
+            return (
+                `Cannot found the cluster: ${node.name} ${stateOf(node)}, and may hold the data of an earlier run. ` +
+                "Make it reachable and run `pulumi up`."
+            );
         case "failed-join":
             return lines(
                 `${observed.quorum ? "Joining" : "Founding the cluster on"} ${node.name} failed: ${node.failure?.reason ?? ""}.`,

@@ -42,6 +42,8 @@ export const regainQuorum: Rule = ({ nodes, observed, established }) => {
     if (hopeful.length > 0 && !observed.overdue) {
         return { kind: "wait", for: hopeful.some((node) => node.starting) ? "quorum" : "election" };
     }
-    const anyDataLeft = nodes.some((node) => node.unreachable ?? (node.running || holdsData(node)));
-    return { kind: "blocked", by: anyDataLeft ? "no-quorum" : "all-data-lost" };
+    const dataSeen = nodes.some((node) => node.running || holdsData(node));
+    const unseen = nodes.find((node) => node.unreachable);
+    if (unseen && !dataSeen && !established) return { kind: "blocked", by: "unseen", node: unseen.id };
+    return { kind: "blocked", by: dataSeen || unseen ? "no-quorum" : "all-data-lost" };
 };

@@ -54,8 +54,7 @@ export class ModelWorld implements World {
         const { quorum, ...observed } = this.model.observe();
         // Tickets lead to the others when there is no quorum, and Members do before a first run has finished.
         for (const { id, recorded } of this.model.nodes) if (recorded || !quorum || !this.desired.founded) this.found.add(id);
-        const isKnown = (id: string) =>
-            this.found.has(id);
+        const isKnown = (id: string) => this.found.has(id) || this.desired.nodes.includes(id);
         for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
         return { ...observed, quorum, nodes: observed.nodes.filter(({ id }) => isKnown(id)) };
     }

@@ -39,6 +39,8 @@ export async function killEtcdUnder(folder: string, signal: NodeJS.Signals = "SI
 }
 
 export function signalIfAlive(pid: number, signal: NodeJS.Signals) {
+    // 0 and below would signal whole groups.
+    if (!(pid > 1)) throw new Error(`${pid} is not the id of a process that this test started.`);
     try {
         process.kill(pid, signal);
     } catch (error) {

@@ -1,0 +1,95 @@
+// Plays a script: `>` lines are commands, `#` lines are comments, and all else is what the last command printed.
+import { describe, isBookkeeping } from "../../planner/describe";
+import { forecast } from "../../planner/forecast";
+import { reasonToKeep } from "../../planner/guard";
+import type { Observed, Step, Wait } from "../../planner/types";
+import { planText } from "../../reconciler/plan-text";
+import { Progress } from "../../reconciler/progress";
+import { ModelWorld } from "../simulation/model-world";
+
+/** Writes down each decision once, and kills the run after the step whose words begin with `killAfter`. */
+class Transcript extends Progress {
+    readonly lines: string[] = [];
+
+    constructor(
+        private readonly world: ModelWorld,
+        private readonly killAfter?: string,
+    ) {
+        super(world.desired, () => {});
+    }
+
+    override deciding(decision: Step | Wait, observed: Observed) {
+        const text = describe(decision, observed, this.world.desired);
+        const line = isBookkeeping(decision) || decision.kind === "wait" ? `  (${text})` : text;
+        if (this.lines.at(-1) !== line) this.lines.push(line);
+    }
+
+    override completed() {
+        if (this.killAfter && this.lines.at(-1)?.startsWith(this.killAfter)) this.world.stopRun();
+    }
+}
+
+function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => unknown> {
+    const { model } = world;
+    const members = () => {
+        const names = model.members.map((m) => `${m.node ?? m.peerUrl}${m.isLearner ? " (learner)" : ""}`);
+        return `members: ${names.join(", ")}`;
+    };
+    const run = async (...words: string[]) => {
+        const transcript = new Transcript(world, words.slice(2).join(" "));
+        const end = await world.run(transcript).then(
+            ({ superseded }) => (superseded ? "left alone" : "done"),
+            (error) => `stopped: ${error.message}`,
+        );
+        return [...transcript.lines, end, members()];
+    };
+    const each =
+        (act: (name: string) => void) =>
+        (...names: string[]) => {
+            for (const name of names) model.addNode(name);
+            names.forEach(act);
+            model.elect();
+        };
+    return {
+        /** A settled cluster of these nodes, led by the first. */
+        async given(...nodes) {
+            world.want(nodes);
+            await world.run();
+            model.clock += 60_000;
+        },
+        want: (...nodes) => world.want(nodes),
+        version: (version) => void (world.desired = { ...world.desired, version }),
+        settings: (settings) => void (world.desired = { ...world.desired, settings }),
+        owner: (owner) => void (world.desired = { ...world.desired, owner }),
+        /** `up`, or `up killed after <step>`. */
+        up: run,
+        destroy: (...words) => (world.want([]), run(...words)),
+        preview: async () => planText(forecast(await world.observe(), world.desired), world.desired) ?? "no steps",
+        guard: async (node) => reasonToKeep(await world.observe(), node) ?? "it may be deleted",
+        kill: each((name) => (model.node(name).process = undefined)),
+        wipe: each((name) => (model.node(name).process = model.node(name).data = undefined)),
+        freeze: each((name) => model.frozen.add(name)),
+        break: each((name) => model.broken.add(name)),
+        mend: each((name) => model.broken.delete(name)),
+        cut: each((name) => (model.node(name).unreachable = "no route")),
+        snapshot: each((name) => model.bySnapshot.add(name)),
+        alarm: (...words) => void (model.alarms = [words.join(" ")]),
+        stranger: (peerUrl) => void model.members.push({ id: "f00", peerUrl, isLearner: true, started: false }),
+        reset: () => "",
+    };
+}
+
+/** The script, with what each command prints now. `reset` begins a new story. */
+export async function play(script: string) {
+    let commands = commandsOn(new ModelWorld());
+    const played: string[] = [];
+    for (const line of script.trimEnd().split("\n")) {
+        if (line === "" || /^[#>]/.test(line)) played.push(line);
+        if (!line.startsWith(">")) continue;
+        const [command, ...words] = line.slice(1).trim().split(/\s+/);
+        if (command === "reset") commands = commandsOn(new ModelWorld());
+        const printed = [(await commands[command](...words)) || []].flat().join("\n");
+        if (printed) played.push(...printed.split("\n").map((text) => `    ${text}`));
+    }
+    return `${played.join("\n")}\n`;
+}

@@ -1,0 +1,62 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import type { Call } from "./bed";
+import { processes, until, type Cleanup } from "./scratch";
+import { ROOT, Stack, UP } from "./stack";
+
+/** A stack on a platform of the test's own: `local()`, with a driver that asks the test before each call. */
+export class HookedStack extends Stack {
+    /** The call waits until this settles, and fails if it throws. */
+    before: (call: Call) => unknown = () => {};
+    /** The process that last called a driver. */
+    providerPid = 0;
+
+    static override async create(context: Cleanup) {
+        const stack = await new HookedStack(context).init();
+        await stack.listen();
+        return stack;
+    }
+
+    override local(dataDir: string) {
+        return `require("./hooked.js").hooked(${super.local(dataDir)})`;
+    }
+
+    /** Starts an `up`, and holds it at its first look at the cluster at which `reached` is true. */
+    async upUntil(reached: () => unknown) {
+        let release!: () => void;
+        const released = new Promise<void>((resolve) => (release = resolve));
+        let held = false;
+        this.before = async ({ method }) => {
+            if (!held && method === "inspect" && (await reached())) held = true;
+            if (held) await released;
+        };
+        const run = this.start(...UP);
+        await until("the run is held", () => held || run.child.exitCode !== null, 120_000);
+        if (!held) throw new Error(`The run ended first:\n${run.printed.output}`);
+        this.before = () => released;
+        return { ...run, release };
+    }
+
+    providerHasEnded() {
+        return until("the provider has ended", () => !processes().some(({ pid }) => pid === this.providerPid));
+    }
+
+    private async listen() {
+        const server = createServer(async (request, response) => {
+            const [, pid, node, method] = request.url!.split("/");
+            this.providerPid = Number(pid);
+            try {
+                await this.before({ node, method });
+                response.end();
+            } catch (error) {
+                response.end((error as Error).message);
+            }
+        });
+        await once(server.listen(0, "127.0.0.1"), "listening");
+        this.context.onTestFinished(() => void server.close().closeAllConnections());
+        this.env.TEST_HOOK_PORT = String((server.address() as AddressInfo).port);
+        this.write("hooked.js", `module.exports = require(${JSON.stringify(join(ROOT, "test/support/hooked-platform.cjs"))});`);
+    }
+}

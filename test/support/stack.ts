@@ -1,0 +1,194 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect } from "vitest";
+import type { ClusterMember } from "../../index";
+import { memberList, withClient } from "./client";
+import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
+import { Witness } from "./witness";
+
+export const ROOT = join(import.meta.dirname, "../..");
+
+export interface Outputs {
+    clusterId: string;
+    version: string;
+    members: ClusterMember[];
+    clientUrls: string[];
+    caCert: string;
+    clientCert: string;
+    clientKey: string;
+}
+
+/** A Pulumi project in a scratch folder, run by the real CLI. */
+export class Stack {
+    readonly folder: string;
+    /** Holds the `dataDir` of every node. Its name is as awkward as a user's may be. */
+    readonly nodesFolder: string;
+    readonly env: NodeJS.ProcessEnv;
+    /** All that the CLI has printed. */
+    transcript = "";
+    /** Code for the `platform` argument, where `declare` is given none. */
+    platform: string;
+
+    protected constructor(protected readonly context: Cleanup) {
+        this.folder = scratchFolder(context);
+        this.nodesFolder = join(this.folder, "nödes $HOME; 'x' #1");
+        this.platform = this.local("first");
+        this.env = {
+            ...process.env,
+            PULUMI_HOME: join(this.folder, ".home"),
+            PULUMI_BACKEND_URL: `file://${this.folder}`,
+            PULUMI_CONFIG_PASSPHRASE: "marker-passphrase",
+            PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
+            PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+            PULUMI_STACK: "test",
+            NODE_OPTIONS: undefined,
+        };
+    }
+
+    static create(context: Cleanup, options: { linkPackage?: boolean } = {}) {
+        return new Stack(context).init(options);
+    }
+
+    protected async init({ linkPackage = true } = {}) {
+        this.write("Pulumi.yaml", "name: test\nruntime:\n  name: nodejs\n  options:\n    typescript: false\n");
+        this.write("package.json", '{ "main": "index.js" }');
+        this.link("@pulumi/pulumi");
+        if (linkPackage) this.link("pulumi-etcd-cluster", ROOT);
+        await this.ok("stack", "init", "test");
+        return this;
+    }
+
+    write(file: string, text: string) {
+        writeFileSync(join(this.folder, file), text);
+    }
+
+    link(name: string, target = join(ROOT, "node_modules", name)) {
+        const path = join(this.folder, "node_modules", name);
+        mkdirSync(dirname(path), { recursive: true });
+        symlinkSync(target, path);
+    }
+
+    local(dataDir: string) {
+        return `etcd.local({ dataDir: ${JSON.stringify(join(this.nodesFolder, dataDir))} })`;
+    }
+
+    /** Writes the program. `args` and `opts` are the insides of object literals, and `before` is code. */
+    declare(args = "", { name = "main", opts = "", before = "" } = {}) {
+        this.write(
+            "index.js",
+            `const pulumi = require("@pulumi/pulumi");
+            const etcd = require("pulumi-etcd-cluster");
+            ${before}
+            const cluster = new etcd.Cluster(${JSON.stringify(name)}, { platform: ${this.platform}, ${args} }, { ${opts} });
+            const { clusterId, version, members, clientUrls, caCert, clientCert, clientKey } = cluster;
+            module.exports = { clusterId, version, members, clientUrls, caCert, clientCert, clientKey };`,
+        );
+        return this;
+    }
+
+    start(...args: string[]) {
+        const child = spawn("pulumi", [...args, "--non-interactive", "--color=never"], {
+            cwd: this.folder,
+            env: this.env,
+            stdio: ["ignore", "pipe", "pipe"],
+        });
+        const printed = { output: "", stdout: "" };
+        child.stdout.setEncoding("utf8").on("data", (text) => (printed.stdout += text));
+        for (const stream of [child.stdout, child.stderr.setEncoding("utf8")]) {
+            stream.on("data", (text) => (printed.output += text));
+        }
+        const ended = once(child, "close").then(([code]) => {
+            this.transcript += printed.output;
+            return { code, ...printed };
+        });
+        this.context.onTestFinished(async () => {
+            child.kill("SIGKILL");
+            await ended;
+        });
+        return { child, printed, ended };
+    }
+
+    async ok(...args: string[]) {
+        const { code, output } = await this.start(...args).ended;
+        expect(code, output).toBe(0);
+        return output;
+    }
+
+    async fails(...args: string[]) {
+        const { code, output } = await this.start(...args).ended;
+        expect(code, output).not.toBe(0);
+        return output;
+    }
+
+    /** Returns the stack's outputs, having checked them against what each member says. */
+    async up(...flags: string[]) {
+        await this.ok(...UP, ...flags);
+        const outputs = await this.outputs();
+        await this.expectLive(outputs);
+        return outputs;
+    }
+
+    async destroy(...flags: string[]) {
+        const output = await this.ok(...DESTROY, ...flags);
+        expect(this.resources()).toEqual([]);
+        await this.expectNothingLeft();
+        return output;
+    }
+
+    async outputs(): Promise<Outputs> {
+        return JSON.parse((await this.start("stack", "output", "--json", "--show-secrets").ended).stdout);
+    }
+
+    async expectLive(outputs: Outputs) {
+        const expected = outputs.members.map((member) => ({ ...member, isLearner: false }));
+        expected.sort((a, b) => a.name.localeCompare(b.name));
+        for (const url of outputs.clientUrls) expect(await withClient(url, outputs, memberList)).toEqual(expected);
+        expect(this.pids()).toHaveLength(expected.length);
+        expect(this.nodeFolders()).toHaveLength(expected.length);
+    }
+
+    async expectNothingLeft() {
+        expect(this.pids()).toEqual([]);
+        expect(this.nodeFolders()).toEqual([]);
+    }
+
+    /** The state as the backend stores it. */
+    state() {
+        return readFileSync(join(this.folder, ".pulumi/stacks/test/test.json"), "utf8");
+    }
+
+    resources(kind = ""): { urn: string; type: string; id: string; outputs: Record<string, never> }[] {
+        const all = JSON.parse(this.state()).checkpoint.latest?.resources ?? [];
+        return all.filter(({ type }: { type: string }) => type.endsWith(kind));
+    }
+
+    urn(kind: string, name = "main") {
+        return this.resources(`:${kind}`).find(({ urn }) => urn.endsWith(`::${name}`))!.urn;
+    }
+
+    nodeFolders() {
+        const list = (folder: string) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
+        return list(this.nodesFolder).flatMap(list);
+    }
+
+    folderOf({ name }: { name: string }) {
+        return this.nodeFolders().find((folder) => folder.includes(name))!;
+    }
+
+    pids() {
+        return etcdPidsUnder(this.folder);
+    }
+
+    kill(member: { name: string }) {
+        return killEtcdUnder(this.folderOf(member));
+    }
+
+    witness(outputs: Outputs) {
+        return new Witness(this.context, outputs.clientUrls, outputs);
+    }
+}
+
+export const UP = ["up", "--yes", "--skip-preview"];
+export const DESTROY = ["destroy", "--yes", "--skip-preview"];
