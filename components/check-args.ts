@@ -18,7 +18,7 @@ export function checkClusterArgs(args: ClusterArgs): void {
         throw new Error(`\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as 3 or 5.`);
     }
     if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${show(tls)}. Give true or false.`);
-    if (platform !== undefined && typeof (platform as { setUp?: unknown } | null)?.setUp !== "function") {
+    if (platform !== undefined && typeof (platform)?.setUp !== "function") {
         throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
     }
     if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {

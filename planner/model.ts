@@ -22,6 +22,7 @@ export class Model {
     leaderId: string | undefined;
     owner: string | undefined;
     alarms: string[] = [];
+    protected idPrefix = "new-";
     private membersAdded = 0;
 
     static from(observed: Observed): Model {
@@ -144,7 +145,7 @@ export class Model {
     }
 
     private addMember(node: ModelNode, isLearner: boolean): string {
-        const id = `new-${++this.membersAdded}`;
+        const id = `${this.idPrefix}${++this.membersAdded}`;
         this.members.push({ id, peerUrl: node.name, node: node.id, isLearner, started: false });
         return id;
     }

@@ -71,7 +71,7 @@ function aboutNode(
             return lines(
                 `${observed.quorum ? "Joining" : "Founding the cluster on"} ${node.name} failed: ${node.failure?.reason ?? ""}.`,
                 ...logOf(node, logs),
-                `${observed.quorum ? "It is not a member, and the join changed no voter. " : ""}` +
+                (observed.quorum ? "It is not a member, and the join changed no voter. " : "") +
                     `Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
         case "voter-down":

@@ -101,7 +101,12 @@ async function serviceOf(probe: Probe, member: Member | undefined, voters: Map<s
     return probeLearner(probe.link, gate, probe.status);
 }
 
-async function stateOf(probe: Probe, service: Service, clusterId: string | undefined, identity: Identity): Promise<Inspection> {
+async function stateOf(
+    probe: Probe,
+    service: Service,
+    clusterId: string | undefined,
+    identity: Identity,
+): Promise<Inspection> {
     if (service.clusterId && clusterId && service.clusterId !== clusterId) {
         return ofAnotherCluster(`it answers as the cluster ${service.clusterId}, and this one is ${clusterId}`);
     }

@@ -1,5 +1,14 @@
 // That the wanted voters run, serve, and are up to date.
-import { canRemove, followersFirst, handOverFirst, majority, othersReady, type Node, type Rule, type View } from "../view";
+import {
+    canRemove,
+    followersFirst,
+    handOverFirst,
+    majority,
+    othersReady,
+    type Node,
+    type Rule,
+    type View,
+} from "../view";
 
 /** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
 function expectedBack(view: View): Node[] {

@@ -15,7 +15,9 @@ describe.concurrent("a live voter's node", () => {
             if (method === "prepare" && node.startsWith("main-1")) throw new Error("out of capacity");
         };
 
-        expect(await stack.declare().fails(...UP, "--continue-on-error")).toMatch(/Could not prepare main-1-\w+: out of capacity/);
+        expect(await stack.declare().fails(...UP, "--continue-on-error")).toMatch(
+            /Could not prepare main-1-\w+: out of capacity/,
+        );
         expect(stack.pids()).toEqual(pids);
 
         stack.before = () => {};
@@ -31,14 +33,18 @@ describe.concurrent("a live voter's node", () => {
         const witness = stack.witness(first);
 
         expect(await stack.fails("destroy", "--yes")).toContain("protected");
-        const moved = await stack.declare("size: 1, tls: false", { opts }).up("--replace", stack.urn("LocalNode", "main-0"));
+        const moved = await stack
+            .declare("size: 1, tls: false", { opts })
+            .up("--replace", stack.urn("LocalNode", "main-0"));
         expect(moved.clientUrls).toHaveLength(1);
         expect(first.clientUrls).not.toContain(moved.clientUrls[0]);
 
         const pids = stack.pids();
         await stack.ok("state", "unprotect", "--all", "--yes");
         stack.declare("size: 1, tls: false");
-        expect(await stack.up("--replace", stack.urn("Membership"), "--replace", stack.urn("Member", "main-0"))).toEqual(moved);
+        expect(
+            await stack.up("--replace", stack.urn("Membership"), "--replace", stack.urn("Member", "main-0")),
+        ).toEqual(moved);
         expect(await stack.fails("up", "--yes", "--replace", stack.urn("Pki"))).toContain("Pki cannot be replaced");
         expect(await stack.declare("size: 1").fails("preview")).toContain("That cannot change on a live cluster");
         expect(stack.pids()).toEqual(pids);

@@ -17,13 +17,15 @@ describe.concurrent("input", () => {
             'settings: pulumi.output({ "quota-backend-byte": 1 })': 'Did you mean "quota-backend-bytes"?',
             "platform: etcd.local({ dataDir: __filename })": "is not a folder",
         };
-        for (const [args, error] of Object.entries(cases)) expect(await stack.declare(args).fails("preview")).toContain(error);
+        for (const [args, error] of Object.entries(cases))
+            expect(await stack.declare(args).fails("preview")).toContain(error);
     });
 
     test("that is not known yet is previewed without a word, and checked once it is known", async (context) => {
         const stack = await Stack.create(context);
         stack.platform = `etcd.local({ dataDir: later(${JSON.stringify(`${stack.nodesFolder}/first`)}) })`;
-        const args = (version: string) => `size: 1, version: later("${version}"), settings: { "max-txn-ops": later(7) }`;
+        const args = (version: string) =>
+            `size: 1, version: later("${version}"), settings: { "max-txn-ops": later(7) }`;
 
         const plan = await stack.declare(args("3.4.1"), { before }).ok("preview");
         expect(plan).toContain("1. found the cluster on main-0 (new)");

@@ -51,13 +51,18 @@ describe.concurrent("an interrupted run", () => {
         const last = await stack.up();
         expect(last.members).toHaveLength(3);
         await witness.verify(last.clientUrls);
-        expect(await withClient(last.clientUrls[0], last, (etcd) => etcd.get(`/pulumi-etcd-cluster/${last.clusterId}/lock`).string())).toBeNull();
+        expect(
+            await withClient(last.clientUrls[0], last, (etcd) =>
+                etcd.get(`/pulumi-etcd-cluster/${last.clusterId}/lock`).string(),
+            ),
+        ).toBeNull();
     });
 
     test("is reverted if the program is, and can be destroyed", async (context) => {
         const stack = await HookedStack.create(context);
         const first = await stack.declare("size: 1").up();
-        const grow = async () => kill(stack, await (stack.declare("size: 3"), stack.upUntil(async () => (await votersOf(first)) === 2)));
+        const grow = async () =>
+            kill(stack, await (stack.declare("size: 3"), stack.upUntil(async () => (await votersOf(first)) === 2)));
 
         await grow();
         expect((await stack.declare("size: 1").up()).members).toEqual(first.members);

@@ -35,7 +35,13 @@ const esModule = (stack: Stack) => `
 
 function bundle(stack: Stack, resolveDir: string) {
     const stdin = { contents: esModule(stack), resolveDir };
-    buildSync({ stdin, bundle: true, platform: "node", external: ["@pulumi/pulumi"], outfile: join(stack.folder, "index.js") });
+    buildSync({
+        stdin,
+        bundle: true,
+        platform: "node",
+        external: ["@pulumi/pulumi"],
+        outfile: join(stack.folder, "index.js"),
+    });
 }
 
 describe.concurrent("the packed package", () => {

@@ -6,7 +6,9 @@ import { processes } from "../support/scratch";
 import { UP } from "../support/stack";
 
 const filesUnder = (folder: string) =>
-    (readdirSync(folder, { recursive: true }) as string[]).map((file) => join(folder, file)).filter((path) => statSync(path).isFile());
+    (readdirSync(folder, { recursive: true }) as string[])
+        .map((file) => join(folder, file))
+        .filter((path) => statSync(path).isFile());
 
 test("no key is in plain text in the state, the output, the logs or a command line", async (context) => {
     const stack = await HookedStack.create(context);
@@ -26,8 +28,12 @@ test("no key is in plain text in the state, the output, the logs or a command li
     const exposed = [
         stack.transcript,
         ...filesUnder(join(stack.folder, ".pulumi")).map((file) => readFileSync(file, "utf8")),
-        ...stack.nodeFolders().flatMap((folder) => ["etcd.log", "etcd.json"].map((file) => readFileSync(join(folder, file), "utf8"))),
-        ...processes().filter(({ pid }) => stack.pids().includes(pid)).map(({ command }) => command),
+        ...stack
+            .nodeFolders()
+            .flatMap((folder) => ["etcd.log", "etcd.json"].map((file) => readFileSync(join(folder, file), "utf8"))),
+        ...processes()
+            .filter(({ pid }) => stack.pids().includes(pid))
+            .map(({ command }) => command),
     ].join("\n");
 
     const decrypted = await stack.ok("stack", "export", "--show-secrets");
@@ -35,7 +41,9 @@ test("no key is in plain text in the state, the output, the logs or a command li
     expect(decrypted).toContain("PRIVATE KEY");
     for (const secret of ["PRIVATE KEY", signingKey, "marker-passphrase"]) expect(exposed).not.toContain(secret);
 
-    const nodeKeys = stack.nodeFolders().flatMap((folder) => filesUnder(join(folder, "tls")).filter((file) => file.endsWith(".pem")));
+    const nodeKeys = stack
+        .nodeFolders()
+        .flatMap((folder) => filesUnder(join(folder, "tls")).filter((file) => file.endsWith(".pem")));
     const lines = nodeKeys.map((file) => /PRIVATE KEY-----\n.*\n(.*)/.exec(readFileSync(file, "utf8"))![1]);
     expect(new Set(lines).size).toBe(6);
     for (const line of lines) expect(decrypted).not.toContain(line);

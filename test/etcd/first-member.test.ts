@@ -5,7 +5,9 @@ import { Bed, is, once } from "../support/bed";
 
 const JOIN = [is("park", "b"), is("MemberAdd"), is("start", "b"), is("MemberPromote")];
 const STEPS = ["parking", "the add", "the start", "the promotion"];
-const MOMENTS = STEPS.flatMap((step, index) => ["before", "during", "after"].map((when) => ({ when, step, matches: JOIN[index] })));
+const MOMENTS = STEPS.flatMap((step, index) =>
+    ["before", "during", "after"].map((when) => ({ when, step, matches: JOIN[index] })),
+);
 
 describe.concurrent("the first member, killed while the second joins,", () => {
     test.for(MOMENTS)("is restarted on its data: $when $step", async ({ when, matches }, context) => {
@@ -32,9 +34,13 @@ describe.concurrent("the first member, killed while the second joins,", () => {
             writeFileSync(join(bed.driver("a").layout.dataDir, "member/snap/db"), "not a database".repeat(1000));
             callsBefore = bed.calls.length;
         });
-        await expect(bed.up("a b c")).rejects.toThrow(/no quorum[^]*a: stopped, with data; it cannot start[^]*log of a[^]*invalid database/);
+        await expect(bed.up("a b c")).rejects.toThrow(
+            /no quorum[^]*a: stopped, with data; it cannot start[^]*log of a[^]*invalid database/,
+        );
 
-        const changes = bed.calls.slice(callsBefore).filter(({ method }) => /^(start|stop|park|writeTicket|Member[APR])/.test(method));
+        const changes = bed.calls
+            .slice(callsBefore)
+            .filter(({ method }) => /^(start|stop|park|writeTicket|Member[APR])/.test(method));
         expect(new Set(changes.map(({ node, method }) => `${method} ${node}`))).toEqual(new Set(["start a"]));
     });
 });

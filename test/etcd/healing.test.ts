@@ -42,26 +42,35 @@ describe.concurrent("members that have their data", () => {
         await bed.expectVoters("a b c");
         await bed.up("a b c d e");
         await bed.expectVoters("a b c d e");
-        expect((await bed.members("a")).map(({ id }, index) => id === before[index].id)).toEqual([true, true, true, false, false]);
+        expect((await bed.members("a")).map(({ id }, index) => id === before[index].id)).toEqual([
+            true,
+            true,
+            true,
+            false,
+            false,
+        ]);
         expect(readdirSync(bed.optionsOf("e").folder).join()).toContain("data.set-aside-");
     });
 });
 
 describe.concurrent("a member that has lost its data", () => {
-    test.for(["a", "c"])("stays down when started by hand, until a run rejoins it under a new id: %s", async (name, context) => {
-        const bed = await Bed.running(context, "a b c", { tls: true });
-        const idOf = async () => (await bed.members("b")).find((member) => member.name === name)!.id;
-        const oldId = await idOf();
-        await bed.wipe(name);
+    test.for(["a", "c"])(
+        "stays down when started by hand, until a run rejoins it under a new id: %s",
+        async (name, context) => {
+            const bed = await Bed.running(context, "a b c", { tls: true });
+            const idOf = async () => (await bed.members("b")).find((member) => member.name === name)!.id;
+            const oldId = await idOf();
+            await bed.wipe(name);
 
-        await bed.driver(name).start("3.6.17");
-        await until("it has exited", () => bed.pids(name).length === 0);
-        expect(await bed.driver(name).inspect()).toMatchObject({ hasData: false });
+            await bed.driver(name).start("3.6.17");
+            await until("it has exited", () => bed.pids(name).length === 0);
+            expect(await bed.driver(name).inspect()).toMatchObject({ hasData: false });
 
-        await bed.up("a b c");
-        await bed.expectVoters("a b c");
-        expect(await idOf()).not.toBe(oldId);
-    });
+            await bed.up("a b c");
+            await bed.expectVoters("a b c");
+            expect(await idOf()).not.toBe(oldId);
+        },
+    );
 
     test("never founds a cluster while its peers cannot be reached", async (context) => {
         const bed = await Bed.running(context, "a b c");
@@ -72,7 +81,9 @@ describe.concurrent("a member that has lost its data", () => {
         };
         // Not even when the stack has forgotten that there is one.
         for (bed.clusterId of [undefined, clusterId]) {
-            await expect(bed.up("a b c", { timeouts: { start: "2s" } })).rejects.toThrow(/no quorum[^]*b: cannot be reached/);
+            await expect(bed.up("a b c", { timeouts: { start: "2s" } })).rejects.toThrow(
+                /no quorum[^]*b: cannot be reached/,
+            );
             expect(bed.pids("a")).toEqual([]);
         }
 
@@ -94,7 +105,9 @@ describe.concurrent("a member that has lost its data", () => {
         const survivor = bed.pids("c");
         await bed.wipe("a");
         await bed.wipe("b");
-        await expect(bed.up("a b c")).rejects.toThrow(/no quorum[^]*a: stopped, no data[^]*c: running, not serving, with data/);
+        await expect(bed.up("a b c")).rejects.toThrow(
+            /no quorum[^]*a: stopped, no data[^]*c: running, not serving, with data/,
+        );
         expect(bed.pids()).toEqual(survivor);
     });
 
@@ -111,7 +124,9 @@ describe.concurrent("a voter that is beyond repair", () => {
     test("blocks growth while it is frozen, and can be replaced", async (context) => {
         const bed = await Bed.running(context, "a b c");
         signalIfAlive(bed.pids("c")[0], "SIGSTOP");
-        await expect(bed.up("a b c d e", { timeouts: { start: "4s" } })).rejects.toThrow(/the voter c is down[^]*add "c" to the cluster's `replace`/);
+        await expect(bed.up("a b c d e", { timeouts: { start: "4s" } })).rejects.toThrow(
+            /the voter c is down[^]*add "c" to the cluster's `replace`/,
+        );
         expect(bed.membershipChanges()).toEqual([]);
 
         await bed.up("a b d");

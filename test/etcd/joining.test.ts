@@ -15,14 +15,17 @@ async function withCompactedLog(context: TestContext, valueBytes = 1) {
 }
 
 describe.concurrent("growing", () => {
-    test.for(["3.5.36", "3.6.17", "3.7.4"])("goes from one member to five, one change at a time, on %s", async (version, context) => {
-        const bed = await Bed.running(context, "a", { version, tls: true });
-        const witness = bed.witness("a");
-        await bed.up("a b c d e");
-        await bed.expectVoters("a b c d e");
-        await witness.verify(bed.urls("a b c d e"));
-        expect((await bed.driver("e").inspect()).ticket).not.toContain("strict-reconfig-check");
-    });
+    test.for(["3.5.36", "3.6.17", "3.7.4"])(
+        "goes from one member to five, one change at a time, on %s",
+        async (version, context) => {
+            const bed = await Bed.running(context, "a", { version, tls: true });
+            const witness = bed.witness("a");
+            await bed.up("a b c d e");
+            await bed.expectVoters("a b c d e");
+            await witness.verify(bed.urls("a b c d e"));
+            expect((await bed.driver("e").inspect()).ticket).not.toContain("strict-reconfig-check");
+        },
+    );
 
     test("proves every newcomer before any vote changes", async (context) => {
         const bed = await Bed.running(context, "a");
@@ -35,7 +38,9 @@ describe.concurrent("growing", () => {
         const lines: string[] = [];
         // A restart begins the five seconds anew.
         bed.before = once(is("park", "c"), async () => {
-            const leaderIsA = await bed.ask("a", (etcd) => etcd.maintenance.status().then((s) => s.leader === s.header.member_id));
+            const leaderIsA = await bed.ask("a", (etcd) =>
+                etcd.maintenance.status().then((s) => s.leader === s.header.member_id),
+            );
             const follower = leaderIsA ? "b" : "a";
             await bed.kill(follower);
             await bed.driver(follower).start("3.6.17");
@@ -50,7 +55,9 @@ describe.concurrent("growing", () => {
         const bed = await Bed.running(context, "a", { settings: { "snapshot-count": 1000 } });
         await bed.ask("a", async (etcd) => {
             for (let batch = 0; batch < 60; batch++) {
-                await Promise.all(Array.from({ length: 100 }, (_, key) => etcd.put(`k${batch}-${key}`).value("v").exec()));
+                await Promise.all(
+                    Array.from({ length: 100 }, (_, key) => etcd.put(`k${batch}-${key}`).value("v").exec()),
+                );
             }
         });
         await bed.up("a b");
@@ -66,9 +73,13 @@ describe.concurrent("growing", () => {
         bed.after = (call) => void (learnerHasAnswered ||= is("Status", "b")(call));
         let promoting = false;
         const onStatus = (line: string) => (promoting ||= line.includes("promote b"));
-        const kill = once((call) => promoting && is("Status", "a")(call), () => bed.kill("b"));
+        const kill = once(
+            (call) => promoting && is("Status", "a")(call),
+            () => bed.kill("b"),
+        );
         const pidsAtPromotion: number[] = [];
-        bed.before = (call) => (call.method === "MemberPromote" ? pidsAtPromotion.push(bed.pids("b").length) : kill(call));
+        bed.before = (call) =>
+            call.method === "MemberPromote" ? pidsAtPromotion.push(bed.pids("b").length) : kill(call);
 
         await bed.up("a b", { onStatus });
         expect([learnerHasAnswered, kill.fired]).toEqual([true, true]);
@@ -86,7 +97,9 @@ describe.concurrent("a join that fails", () => {
         context.onTestFinished(() => void squatter.close());
         await eventOf(squatter, "listening");
 
-        await expect(bed.up("a b c d")).rejects.toThrow(/Joining d failed: it cannot start[^]*address already in use[^]*`replace`/);
+        await expect(bed.up("a b c d")).rejects.toThrow(
+            /Joining d failed: it cannot start[^]*address already in use[^]*`replace`/,
+        );
         expect(await bed.members("a")).toEqual(before);
 
         await bed.up("a b c e");
@@ -109,7 +122,8 @@ describe.concurrent("a join that fails", () => {
         );
         await bed.expectVoters("a");
 
-        const onStatus = (line: string) => line.endsWith("catch up: receiving a snapshot") && (link.bytesPerSecond = Infinity);
+        const onStatus = (line: string) =>
+            line.endsWith("catch up: receiving a snapshot") && (link.bytesPerSecond = Infinity);
         await bed.up("a b", { onStatus });
         expect(link.bytesPerSecond).toBe(Infinity);
         await bed.expectVoters("a b");

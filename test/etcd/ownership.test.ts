@@ -18,16 +18,23 @@ describe.concurrent("after an interrupted join", () => {
 
         await bed.ask("a", (etcd) => etcd.cluster.memberRemove({ ID: added.member.ID }));
         await bed.up("a b");
-        expect((await bed.members("b")).find(({ name }) => name === "b")).toMatchObject({ id: ours.id, isLearner: false });
+        expect((await bed.members("b")).find(({ name }) => name === "b")).toMatchObject({
+            id: ours.id,
+            isLearner: false,
+        });
     });
 
-    test.for(["MemberAdd", "start", "MemberPromote"])("a reverted program finds the newcomer in etcd, after %s", async (method, context) => {
-        const bed = await Bed.running(context, "a");
-        await bed.upUntil("a b c", is(method));
-        await bed.up("a");
-        await bed.expectVoters("a");
-        for (const name of "bc") expect(reasonToKeep((await bed.survey(name)).observed, bed.spec(name).id)).toBeUndefined();
-    });
+    test.for(["MemberAdd", "start", "MemberPromote"])(
+        "a reverted program finds the newcomer in etcd, after %s",
+        async (method, context) => {
+            const bed = await Bed.running(context, "a");
+            await bed.upUntil("a b c", is(method));
+            await bed.up("a");
+            await bed.expectVoters("a");
+            for (const name of "bc")
+                expect(reasonToKeep((await bed.survey(name)).observed, bed.spec(name).id)).toBeUndefined();
+        },
+    );
 
     test("a learner with a new address is removed and added again, never updated", async (context) => {
         const bed = await Bed.running(context, "a b");
@@ -38,7 +45,9 @@ describe.concurrent("after an interrupted join", () => {
         expect(bed.membershipChanges()).not.toContain("MemberUpdate");
 
         await bed.kill("a");
-        await until("the other two take a write", () => bed.ask("c", (etcd) => etcd.put("k").value("v")).catch(() => false));
+        await until("the other two take a write", () =>
+            bed.ask("c", (etcd) => etcd.put("k").value("v")).catch(() => false),
+        );
     });
 
     test("a learner is asked for nothing but its status, and a stopped member for nothing", async (context) => {
@@ -50,7 +59,9 @@ describe.concurrent("after an interrupted join", () => {
         await bed.up("d a b c");
 
         const etcdCalls = (node: string, end: ReturnType<typeof is>) =>
-            bed.calls.slice(0, bed.calls.findIndex(end)).filter((call) => call.node === node && /^[A-Z]/.test(call.method));
+            bed.calls
+                .slice(0, bed.calls.findIndex(end))
+                .filter((call) => call.node === node && /^[A-Z]/.test(call.method));
         expect(new Set(etcdCalls("d", is("MemberPromote")).map(({ method }) => method))).toEqual(new Set(["Status"]));
         expect(etcdCalls("a", is("start", "a"))).toEqual([]);
         await bed.expectVoters("d a b c");
@@ -72,7 +83,8 @@ describe.concurrent("members are told apart", () => {
     test("by their whole address and name", async (context) => {
         const bed = await Bed.create(context, { tls: true });
         const hosts = { n1: "127.0.0.2", n10: "127.0.0.21", n11: "127.0.0.22" };
-        for (const [name, host] of Object.entries(hosts)) await bed.declare(name, process.platform === "linux" ? { host } : {});
+        for (const [name, host] of Object.entries(hosts))
+            await bed.declare(name, process.platform === "linux" ? { host } : {});
         await bed.up("n1 n10 n11");
         const [, ...others] = await bed.members("n10");
         await bed.up("n10 n11");
@@ -105,13 +117,24 @@ describe.concurrent("the lock", () => {
         expect(second.fired).toBe(true);
         expect(bed.calls.filter(is("start", "c"))).toEqual([]);
         await bed.expectVoters("b");
-        expect(await bed.ask("b", (etcd) => etcd.get(`/pulumi-etcd-cluster/${bed.clusterId}/lock`).string())).toBeNull();
+        expect(
+            await bed.ask("b", (etcd) => etcd.get(`/pulumi-etcd-cluster/${bed.clusterId}/lock`).string()),
+        ).toBeNull();
     });
 
     test("does not stand in the way of repairing a full database", async (context) => {
         const bed = await Bed.running(context, "a", { settings: { "quota-backend-bytes": 500_000 } });
         await bed.ask("a", (etcd) =>
-            until("it is full", () => etcd.put("k").value("v".repeat(100_000)).exec().then(() => false, (error) => /space exceeded/.test(error.message))),
+            until("it is full", () =>
+                etcd
+                    .put("k")
+                    .value("v".repeat(100_000))
+                    .exec()
+                    .then(
+                        () => false,
+                        (error) => /space exceeded/.test(error.message),
+                    ),
+            ),
         );
         await expect(bed.up("a b")).rejects.toThrow(/alarm: NOSPACE on a[^]*quota-backend-bytes/);
 
@@ -133,7 +156,8 @@ describe.concurrent("a destroy", () => {
         await bed.destroy();
         expect(applied).toEqual(["MemberRemove", "stop", "MemberRemove", "stop", "stop"]);
         expect(bed.pids()).toEqual([]);
-        for (const name of "abc") expect(reasonToKeep((await bed.survey(name)).observed, bed.spec(name).id)).toBeUndefined();
+        for (const name of "abc")
+            expect(reasonToKeep((await bed.survey(name)).observed, bed.spec(name).id)).toBeUndefined();
     });
 
     test("ends without a quorum, with a member frozen", async (context) => {

@@ -18,7 +18,11 @@ describe.concurrent("replacing every node", () => {
             return slowJoin(call);
         };
         await expect(bed.up("x y z", { signal: interrupt.signal })).rejects.toThrow("interrupted");
-        expect((await bed.members("a")).filter(({ isLearner }) => !isLearner).map(({ name }) => name)).toEqual(["a", "b", "c"]);
+        expect((await bed.members("a")).filter(({ isLearner }) => !isLearner).map(({ name }) => name)).toEqual([
+            "a",
+            "b",
+            "c",
+        ]);
 
         const servingAtRemoval: number[] = [];
         bed.before = async ({ method }) => {
@@ -55,16 +59,26 @@ describe.concurrent("a change that etcd reads at start", () => {
         await bed.up("a b c", { version: "3.7.4", settings: { "max-txn-ops": 7 } });
 
         expect(othersServing).toEqual([2, 2, 2]);
-        expect(bed.calls.map(({ method }) => method).filter((method) => /stop|MoveLeader/.test(method))).toEqual(["stop", "stop", "MoveLeader", "stop"]);
-        for (const name of "abc") expect(await bed.ask(name, (etcd) => etcd.maintenance.status())).toMatchObject({ version: "3.7.4" });
+        expect(bed.calls.map(({ method }) => method).filter((method) => /stop|MoveLeader/.test(method))).toEqual([
+            "stop",
+            "stop",
+            "MoveLeader",
+            "stop",
+        ]);
+        for (const name of "abc")
+            expect(await bed.ask(name, (etcd) => etcd.maintenance.status())).toMatchObject({ version: "3.7.4" });
         const eightPuts = Array.from({ length: 8 }, (_, key) => ({ request_put: { key: Buffer.from(`k${key}`) } }));
-        await expect(bed.ask("a", (etcd) => etcd.kv.txn({ success: eightPuts }))).rejects.toThrow("too many operations");
+        await expect(bed.ask("a", (etcd) => etcd.kv.txn({ success: eightPuts }))).rejects.toThrow(
+            "too many operations",
+        );
         await witness.verify(bed.urls("a b c"));
     });
 
     test("that etcd refuses costs one member, and is cured by taking it back", async (context) => {
         const bed = await Bed.running(context, "a b c");
-        await expect(bed.up("a b c", { settings: { "auth-token": "no-such-kind" } })).rejects.toThrow(/is down: it cannot start[^]*invalid auth options/);
+        await expect(bed.up("a b c", { settings: { "auth-token": "no-such-kind" } })).rejects.toThrow(
+            /is down: it cannot start[^]*invalid auth options/,
+        );
         expect(bed.pids()).toHaveLength(2);
         await bed.up("a b c");
         await bed.expectVoters("a b c");
@@ -74,7 +88,7 @@ describe.concurrent("a change that etcd reads at start", () => {
         const bed = await Bed.running(context, "a", { version: "3.5.36" });
         const pids = bed.pids();
         await expect(bed.up("a", { version: "3.7.4" })).rejects.toThrow("one minor at a time");
-        
+
         expect(bed.pids()).toEqual(pids);
     });
 });

@@ -31,7 +31,7 @@ export class ModelWorld implements World {
 
     async run(progress?: Progress) {
         this.began = this.model.clock;
- this.found = new Set([...this.desired.nodes, ...this.stored]);
+        this.found = new Set([...this.desired.nodes, ...this.stored]);
         this.interrupt = new AbortController();
         const outcome = await converge(this, this.desired, {
             timeouts: TIMEOUTS,
@@ -53,7 +53,8 @@ export class ModelWorld implements World {
         if (this.model.clock - this.began > RUN_LIMIT_MS) throw new Violation("promise 9: the run has no end");
         const { quorum, ...observed } = this.model.observe();
         // Tickets lead to the others when there is no quorum, and Members do before a first run has finished.
-        for (const { id, recorded } of this.model.nodes) if (recorded || !quorum || !this.desired.founded) this.found.add(id);
+        for (const { id, recorded } of this.model.nodes)
+            if (recorded || !quorum || !this.desired.founded) this.found.add(id);
         const isKnown = (id: string) => this.found.has(id) || this.desired.nodes.includes(id);
         for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
         return { ...observed, quorum, nodes: observed.nodes.filter(({ id }) => isKnown(id)) };

@@ -16,6 +16,8 @@ export class StrictModel extends Model {
     bySnapshot = new Set<string>();
     /** Called when a process with no data has become a member. */
     onEmptyStart: (node: ModelNode, member: Member, founded: boolean) => void = () => {};
+    /** Apart from the ids that a forecast from this model's state makes up. */
+    protected override idPrefix = "e";
     private upSince = new Map<object, number>();
 
     addNode(id: string) {

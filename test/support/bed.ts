@@ -55,7 +55,11 @@ export class Bed {
     }
 
     static async create(context: Cleanup, { tls = false, ...defaults }: RunOptions & { tls?: boolean } = {}) {
-        const bed = new Bed(context, { token: randomUUID(), signingKey: randomUUID(), pki: tls ? await createPki() : undefined });
+        const bed = new Bed(context, {
+            token: randomUUID(),
+            signingKey: randomUUID(),
+            pki: tls ? await createPki() : undefined,
+        });
         bed.defaults = defaults;
         return bed;
     }
@@ -88,8 +92,16 @@ export class Bed {
     /** `names` is a list such as "a b c". */
     async up(names: string, options: RunOptions = {}) {
         const nodes = [];
-        for (const name of names.split(" ").filter(Boolean)) nodes.push(this.specs.get(name) ?? (await this.declare(name)));
-        const { version = DEFAULT_VERSION, settings = {}, owner = "test", timeouts, signal, onStatus = () => {} } = { ...this.defaults, ...options };
+        for (const name of names.split(" ").filter(Boolean))
+            nodes.push(this.specs.get(name) ?? (await this.declare(name)));
+        const {
+            version = DEFAULT_VERSION,
+            settings = {},
+            owner = "test",
+            timeouts,
+            signal,
+            onStatus = () => {},
+        } = { ...this.defaults, ...options };
         const result = await reconcile(
             { identity: this.identity, clusterId: this.clusterId, nodes: this.stored },
             { nodes, version, settings, owner },
@@ -168,13 +180,17 @@ export class Bed {
         const expected = wanted.map((name) => `${name} ${this.spec(name).peerUrl} voter`).sort();
         for (const name of wanted) {
             const listed = await this.members(name);
-            expect(listed.map((m) => `${m.name} ${m.peerUrl} ${m.isLearner ? "learner" : "voter"}`).sort()).toEqual(expected);
+            expect(listed.map((m) => `${m.name} ${m.peerUrl} ${m.isLearner ? "learner" : "voter"}`).sort()).toEqual(
+                expected,
+            );
         }
         expect(this.pids()).toHaveLength(wanted.length);
     }
 
     membershipChanges() {
-        return this.calls.map(({ method }) => method).filter((method) => /^Member(Add|Promote|Remove|Update)$/.test(method));
+        return this.calls
+            .map(({ method }) => method)
+            .filter((method) => /^Member(Add|Promote|Remove|Update)$/.test(method));
     }
 
     private readonly loadDriver = async (spec: NodeSpec): Promise<Driver> => {
@@ -196,17 +212,24 @@ export class Bed {
             const address = await driver.reach(listener);
             if (listener === "metrics" || this.identity.pki) return address;
             if (!this.proxies.has(spec.id)) {
-                const quiet = (method: string) => Promise.resolve().then(() => before(method)).catch(() => undefined);
+                const quiet = (method: string) =>
+                    Promise.resolve()
+                        .then(() => before(method))
+                        .catch(() => undefined);
                 this.proxies.set(spec.id, grpcProxy(this.context, address, { before: quiet, after }));
             }
             return this.proxies.get(spec.id);
         };
-        const methods = (["inspect", "writeTicket", "start", "stop", "park"] as const).map((name) => [name, hooked(name)]);
+        const methods = (["inspect", "writeTicket", "start", "stop", "park"] as const).map((name) => [
+            name,
+            hooked(name),
+        ]);
         return Object.assign(Object.create(driver), Object.fromEntries(methods), { reach });
     };
 }
 
-export const is = (method: string, node?: string) => (call: Call) => call.method === method && (node ?? call.node) === call.node;
+export const is = (method: string, node?: string) => (call: Call) =>
+    call.method === method && (node ?? call.node) === call.node;
 
 /** Acts at the first call that matches. `fired` tells whether there was one. */
 export function once(matches: (call: Call) => boolean, act: (call: Call) => unknown) {

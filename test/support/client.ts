@@ -29,7 +29,11 @@ export function connect(url: string, { caCert, clientCert, clientKey }: Credenti
     });
 }
 
-export async function withClient<Result>(url: string, credentials: Credentials, use: (client: Etcd3) => PromiseLike<Result>) {
+export async function withClient<Result>(
+    url: string,
+    credentials: Credentials,
+    use: (client: Etcd3) => PromiseLike<Result>,
+) {
     const client = connect(url, credentials);
     try {
         return await use(client);

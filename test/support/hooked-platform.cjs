@@ -4,14 +4,14 @@ const { text } = require("node:stream/consumers");
 const pulumi = require("@pulumi/pulumi");
 const local = require("../../dist/drivers/local/driver.js");
 
-exports.hooked = (platform, change = () => ({})) => ({
+exports.hooked = (platform) => ({
     setUp(cluster) {
         const site = platform.setUp(cluster);
         return {
             placement: (slot) => site.placement(slot),
             declareNode(context) {
                 const { spec, resources } = site.declareNode(context);
-                const hooked = (node) => ({ ...node, driver: "./hooked.js", ...change(context.slot) });
+                const hooked = (node) => ({ ...node, driver: "./hooked.js" });
                 return { spec: pulumi.output(spec).apply(hooked), resources };
             },
         };
@@ -24,7 +24,9 @@ exports.createDriver = (node) => {
     for (const method of ["prepare", "inspect", "writeTicket", "start", "stop", "park", "erase"]) {
         hooked[method] = async (...args) => {
             const url = `http://127.0.0.1:${process.env.TEST_HOOK_PORT}/${process.pid}/${node.name}/${method}`;
-            const refusal = await text(await new Promise((done, fail) => get(url, { agent: false }, done).on("error", fail)));
+            const refusal = await text(
+                await new Promise((done, fail) => get(url, { agent: false }, done).on("error", fail)),
+            );
             if (refusal) throw new Error(refusal);
             return driver[method](...args);
         };

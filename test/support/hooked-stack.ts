@@ -57,6 +57,9 @@ export class HookedStack extends Stack {
         await once(server.listen(0, "127.0.0.1"), "listening");
         this.context.onTestFinished(() => void server.close().closeAllConnections());
         this.env.TEST_HOOK_PORT = String((server.address() as AddressInfo).port);
-        this.write("hooked.js", `module.exports = require(${JSON.stringify(join(ROOT, "test/support/hooked-platform.cjs"))});`);
+        this.write(
+            "hooked.js",
+            `module.exports = require(${JSON.stringify(join(ROOT, "test/support/hooked-platform.cjs"))});`,
+        );
     }
 }

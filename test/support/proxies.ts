@@ -24,20 +24,29 @@ export async function grpcProxy(context: Cleanup, target: string, hooks: CallHoo
             stream.on("error", () => {});
             await hooks.before?.(method);
             if (stream.destroyed) return;
-            if (!upstream || upstream.closed || upstream.destroyed) upstream = connectHttp2(`http://${target}`).on("error", () => {});
+            if (!upstream || upstream.closed || upstream.destroyed)
+                upstream = connectHttp2(`http://${target}`).on("error", () => {});
             const call = upstream.request(headers);
             const chunks: Buffer[] = [];
             let outcome: Record<string, unknown> = { "grpc-status": "14", "grpc-message": "the member is gone" };
             const keepOutcome = (fields: Record<string, unknown>) => {
-                if ("grpc-status" in fields) outcome = { "grpc-status": fields["grpc-status"], "grpc-message": fields["grpc-message"] ?? "" };
+                if ("grpc-status" in fields)
+                    outcome = { "grpc-status": fields["grpc-status"], "grpc-message": fields["grpc-message"] ?? "" };
             };
             stream.pipe(call);
             // A lease's keep-alive is a stream, which the caller ends only after an answer.
             stream.once("data", () => method === "LeaseKeepAlive" && setImmediate(() => call.end()));
-            call.on("response", keepOutcome).on("trailers", keepOutcome).on("error", () => {});
+            call.on("response", keepOutcome)
+                .on("trailers", keepOutcome)
+                .on("error", () => {});
             call.on("data", (chunk) => chunks.push(chunk));
             call.on("close", async () => {
-                if ((await hooks.after?.(method, outcome["grpc-status"] === "0")) === "drop" || stream.destroyed || stream.closed) return;
+                if (
+                    (await hooks.after?.(method, outcome["grpc-status"] === "0")) === "drop" ||
+                    stream.destroyed ||
+                    stream.closed
+                )
+                    return;
                 stream.respond({ ":status": 200, "content-type": "application/grpc" }, { waitForTrailers: true });
                 stream.on("wantTrailers", () => stream.sendTrailers(outcome as Record<string, string>));
                 stream.end(Buffer.concat(chunks));
@@ -62,11 +71,13 @@ export class PeerLink {
         const member = connect(this.targetPort, "127.0.0.1");
         for (const socket of [caller, member]) {
             this.sockets.add(socket.setNoDelay());
-            socket.on("error", () => {}).on("close", () => {
-                this.sockets.delete(socket);
-                caller.destroy();
-                member.end();
-            });
+            socket
+                .on("error", () => {})
+                .on("close", () => {
+                    this.sockets.delete(socket);
+                    caller.destroy();
+                    member.end();
+                });
         }
         caller.pipe(this.throttle()).pipe(member).pipe(caller);
     });

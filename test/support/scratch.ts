@@ -23,7 +23,12 @@ export function processes() {
     });
     return [...table.matchAll(/^\s*(\d+)\s+(\d+)\s+(\S+)\s+(\d+)\s+(.*)$/gm)]
         .filter(([, , , state]) => !/^Z[^l]*$/.test(state))
-        .map(([, pid, parent, , kilobytes, command]) => ({ pid: +pid, parent: +parent, kilobytes: +kilobytes, command }));
+        .map(([, pid, parent, , kilobytes, command]) => ({
+            pid: +pid,
+            parent: +parent,
+            kilobytes: +kilobytes,
+            command,
+        }));
 }
 
 export function etcdPidsUnder(folder: string) {

@@ -169,7 +169,8 @@ export class Stack {
     }
 
     nodeFolders() {
-        const list = (folder: string) => (existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : []);
+        const list = (folder: string) =>
+            existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
         return list(this.nodesFolder).flatMap(list);
     }
 

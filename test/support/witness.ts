@@ -44,14 +44,23 @@ export class Witness {
         expect(this.breaches).toEqual([]);
         for (const url of clientUrls) {
             const client = connect(url, this.credentials, 30_000);
-            const stored = new Set(await client.getAll().prefix(this.prefix).keys().finally(() => client.close()));
+            const stored = new Set(
+                await client
+                    .getAll()
+                    .prefix(this.prefix)
+                    .keys()
+                    .finally(() => client.close()),
+            );
             expect(this.acknowledged.filter((key) => !stored.has(key))).toEqual([]);
         }
     }
 
     /** The sizes that the cluster has had since the last call. */
     takeVoterCounts() {
-        return this.lists.splice(0, this.lists.length - 1).concat(this.lists).map((list) => list.filter((m) => !m.isLearner).length);
+        return this.lists
+            .splice(0, this.lists.length - 1)
+            .concat(this.lists)
+            .map((list) => list.filter((m) => !m.isLearner).length);
     }
 
     async stop() {
@@ -71,7 +80,10 @@ export class Witness {
 
     private async write(count: number) {
         const key = `${this.prefix}${count}`;
-        await this.client(this.urls[count % this.urls.length]).put(key).value("written").exec();
+        await this.client(this.urls[count % this.urls.length])
+            .put(key)
+            .value("written")
+            .exec();
         this.acknowledged.push(key);
     }
 
@@ -91,10 +103,13 @@ export class Witness {
         const list = await this.list();
         const [voters, learners] = [list.filter((m) => !m.isLearner), list.filter((m) => m.isLearner)];
         if (voters.some(({ name }) => name === "")) this.breach("a voter that has never started", list);
-        if (learners.filter(({ name }) => name === "").length > 1) this.breach("two learners that have not started", list);
+        if (learners.filter(({ name }) => name === "").length > 1)
+            this.breach("two learners that have not started", list);
         if (this.outageExpected || voters.length <= 2) return;
 
-        const answers = await Promise.allSettled(voters.map(({ clientUrl }) => this.client(clientUrl).maintenance.status()));
+        const answers = await Promise.allSettled(
+            voters.map(({ clientUrl }) => this.client(clientUrl).maintenance.status()),
+        );
         const up = answers.filter(({ status }) => status === "fulfilled").length;
         // A member that has left since the list was read does not answer either.
         if (up <= voters.length / 2 && isDeepStrictEqual(list, await this.list())) {

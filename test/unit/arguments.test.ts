@@ -39,7 +39,10 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ settings: { "election-timeout": 100 } }, "from 5 heartbeats"],
         [{ settings: { "auto-compaction-retention": "1 day" } }, 'a duration such as "30m"'],
         [{ version: "3.6.17", settings: { "feature-gates": "LeaseCheckpont=true" } }, '"LeaseCheckpoint=true"'],
-        [{ version: "3.7.4", settings: { "experimental-corrupt-check-time": "5m" } }, 'Did you mean "corrupt-check-time"?'],
+        [
+            { version: "3.7.4", settings: { "experimental-corrupt-check-time": "5m" } },
+            'Did you mean "corrupt-check-time"?',
+        ],
         [{ timeouts: { join: 60 } }, "`timeouts.join` is 60. Give a duration above zero with its unit"],
         [{ timeouts: { joins: "1m" } }, 'Did you mean "join"?'],
     ])("%j", ([args, error]) => {
@@ -53,8 +56,13 @@ describe("an argument that is wrong is named, with its cure", () => {
 
 describe("a release", () => {
     test("is spelt one way", () => {
-        const one = checkRelease({ version: "v3.6.17", settings: { "snapshot-count": "10", "corrupt-check-time": "1m" } });
-        const other = checkRelease({ settings: { "corrupt-check-time": "60s", "snapshot-count": 10, "log-level": undefined } });
+        const one = checkRelease({
+            version: "v3.6.17",
+            settings: { "snapshot-count": "10", "corrupt-check-time": "1m" },
+        });
+        const other = checkRelease({
+            settings: { "corrupt-check-time": "60s", "snapshot-count": 10, "log-level": undefined },
+        });
         expect(JSON.stringify(one)).toBe(JSON.stringify(other));
         expect(one.settings).toEqual({ "corrupt-check-time": 60e9, "snapshot-count": 10 });
     });
@@ -65,11 +73,16 @@ describe("a release", () => {
     });
 
     test("is checked as far as it is known", () => {
-        expect(checkRelease({ version: UNKNOWN, settings: UNKNOWN, timeouts: { join: UNKNOWN } }).version).toBe(UNKNOWN);
+        expect(checkRelease({ version: UNKNOWN, settings: UNKNOWN, timeouts: { join: UNKNOWN } }).version).toBe(
+            UNKNOWN,
+        );
         expect(() => checkRelease({ settings: { "snapshot-cuont": UNKNOWN } })).toThrow('"snapshot-count"');
     });
 });
 
-test.for(["main", "Prod_EU.1", "", "---", "9 lives", "名前", "a".repeat(39) + "-b", "$(reboot)\n"])("%j gives a DNS label", (name) => {
-    expect(slugOf(name)).toMatch(/^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$/);
-});
+test.for(["main", "Prod_EU.1", "", "---", "9 lives", "名前", "a".repeat(39) + "-b", "$(reboot)\n"])(
+    "%j gives a DNS label",
+    (name) => {
+        expect(slugOf(name)).toMatch(/^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$/);
+    },
+);

@@ -22,8 +22,22 @@ function zipOf(name: string, content: string) {
     const longs = (...values: number[]) => Buffer.from(Uint32Array.from(values).buffer);
     const entry = [words(20, 0, 0, 0, 0), longs(crc32(content), content.length, content.length), words(name.length, 0)];
     const file = Buffer.concat([longs(0x04034b50), ...entry, Buffer.from(name + content)]);
-    const index = Buffer.concat([longs(0x02014b50), words(20), ...entry, words(0, 0, 0), longs(0, 0), Buffer.from(name)]);
-    return Buffer.concat([file, index, longs(0x06054b50), words(0, 0, 1, 1), longs(index.length, file.length), words(0)]);
+    const index = Buffer.concat([
+        longs(0x02014b50),
+        words(20),
+        ...entry,
+        words(0, 0, 0),
+        longs(0, 0),
+        Buffer.from(name),
+    ]);
+    return Buffer.concat([
+        file,
+        index,
+        longs(0x06054b50),
+        words(0, 0, 1, 1),
+        longs(index.length, file.length),
+        words(0),
+    ]);
 }
 
 function mirrorOf(context: TestContext, line = (sum: string, file: string) => `${sum}  ${file}\n`) {
@@ -33,8 +47,16 @@ function mirrorOf(context: TestContext, line = (sum: string, file: string) => `$
     writeFileSync(join(folder, "etcd-v3.6.1-linux-amd64/etcd"), PROGRAM);
     execFileSync("tar", ["-czf", join(release, ARCHIVE), "-C", folder, "etcd-v3.6.1-linux-amd64"]);
     writeFileSync(join(release, "etcd-v3.6.1-darwin-arm64.zip"), zipOf("etcd-v3.6.1-darwin-arm64/etcd", PROGRAM));
-    const sum = (file: string) => createHash("sha256").update(readFileSync(join(release, file))).digest("hex");
-    writeFileSync(join(release, "SHA256SUMS"), readdirSync(release).map((file) => line(sum(file), file)).join(""));
+    const sum = (file: string) =>
+        createHash("sha256")
+            .update(readFileSync(join(release, file)))
+            .digest("hex");
+    writeFileSync(
+        join(release, "SHA256SUMS"),
+        readdirSync(release)
+            .map((file) => line(sum(file), file))
+            .join(""),
+    );
     vi.stubEnv("PULUMI_ETCD_CACHE", join(folder, "cache"));
     return { folder, release, cache: join(folder, "cache") };
 }
@@ -43,7 +65,11 @@ function mirrorOf(context: TestContext, line = (sum: string, file: string) => `$
 async function serve(context: TestContext, folder: string) {
     const requests: string[] = [];
     const server = createServer(({ url, headers }, response) => {
-        if (!url!.startsWith("/files/")) return void (requests.push(`${url} ${headers.authorization}`), response.writeHead(302, { location: `/files${url}` }).end());
+        if (!url!.startsWith("/files/"))
+            return void (
+                requests.push(`${url} ${headers.authorization}`),
+                response.writeHead(302, { location: `/files${url}` }).end()
+            );
         const file = join(folder, url!.slice("/files/".length));
         response.writeHead(existsSync(file) ? 200 : 404).end(existsSync(file) ? readFileSync(file) : "");
     });
@@ -91,10 +117,20 @@ describe("a release", () => {
     test("is taken by tools/install where it can be reached, and checked there too", async (context) => {
         const { folder, release } = mirrorOf(context);
         const install = (tools: string) => {
-            const env = { ...process.env, PULUMI_ETCD_TOOLS: join(folder, tools), PULUMI_ETCD_TOOLS_FROM: "", ETCD_RELEASES_URL: `file://${folder}` };
+            const env = {
+                ...process.env,
+                PULUMI_ETCD_TOOLS: join(folder, tools),
+                PULUMI_ETCD_TOOLS_FROM: "",
+                ETCD_RELEASES_URL: `file://${folder}`,
+            };
             // The script asks uname which release to take.
-            writeFileSync(join(folder, "uname"), '#!/bin/sh\n[ "$1" = -s ] && echo Linux || echo x86_64\n', { mode: 0o755 });
-            execFileSync("tools/install", ["etcd", "3.6.1"], { env: { ...env, PATH: `${folder}:${process.env.PATH}` }, stdio: "pipe" });
+            writeFileSync(join(folder, "uname"), '#!/bin/sh\n[ "$1" = -s ] && echo Linux || echo x86_64\n', {
+                mode: 0o755,
+            });
+            execFileSync("tools/install", ["etcd", "3.6.1"], {
+                env: { ...env, PATH: `${folder}:${process.env.PATH}` },
+                stdio: "pipe",
+            });
         };
         install("good");
         expect(readFileSync(join(folder, "good/etcd-3.6.1/etcd"), "utf8")).toBe(PROGRAM);

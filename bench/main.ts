@@ -1,0 +1,141 @@
+// `npm run bench`. docs/benchmarks.md gives the method. BENCH_ROUNDS sets how often each figure is taken.
+import { readdirSync, readFileSync } from "node:fs";
+import { cpus } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Admin } from "../etcd/admin";
+import { createPki } from "../etcd/certificates";
+import { DEFAULT_VERSION } from "../etcd/versions";
+import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
+import { BenchStack, type Timing } from "./stack";
+import { declareNodes, inWorkspace } from "./workspace";
+
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+/** etcd takes no change until its voters have been connected for 5 s. Each timing starts from a settled cluster. */
+const SETTLE_MS = 5500;
+const ENTRIES = 6000;
+
+interface Operation {
+    name: string;
+    from: number;
+    joining: number;
+    replacing?: boolean;
+}
+
+const OPERATIONS: Operation[] = [
+    { name: "1 → 3", from: 1, joining: 2 },
+    { name: "1 → 5", from: 1, joining: 4 },
+    { name: "replace all 3", from: 3, joining: 3, replacing: true },
+];
+
+function timeScript({ from, joining, replacing }: Operation, style: Style): Promise<number> {
+    return inWorkspace(async (folder) => {
+        const cluster = new BareCluster(await createPki(), style);
+        const nodes = await cluster.prepare(await declareNodes(folder, from + joining));
+        await cluster.found(nodes.slice(0, from));
+        if (from > 1) await sleep(SETTLE_MS);
+        const began = performance.now();
+        await cluster.join(nodes.slice(from), { replacing });
+        const seconds = (performance.now() - began) / 1000;
+        cluster.close();
+        return seconds;
+    });
+}
+
+function timePackage({ from, joining, replacing }: Operation): Promise<Timing> {
+    return inWorkspace(async (folder) => {
+        const stack = await BenchStack.create(folder);
+        await stack.cluster(from).up();
+        if (from > 1) await sleep(SETTLE_MS);
+        return (replacing ? stack.cluster(from, "nodes-2") : stack.cluster(from + joining)).up();
+    });
+}
+
+function timeSnapshotJoin(): Promise<Timing> {
+    return inWorkspace(async (folder) => {
+        const stack = await BenchStack.create(folder);
+        await stack.cluster(1).up();
+        const node = (index: number): string =>
+            join(folder, "nodes", readdirSync(join(folder, "nodes")).sort()[index] ?? "");
+        const config = JSON.parse(readFileSync(join(node(0), "etcd.json"), "utf8")) as { "listen-client-urls": string };
+        const admin = new Admin(new URL(config["listen-client-urls"]).host, await stack.pki());
+        for (let batch = 0; batch < ENTRIES / 100; batch++) {
+            await Promise.all(Array.from({ length: 100 }, (_, key) => admin.put(`${batch}/${key}`, "v")));
+        }
+        admin.close();
+        const timing = await stack.cluster(2).up();
+        if (!readFileSync(join(node(1), "etcd.log"), "utf8").includes("applied snapshot"))
+            throw new Error("It joined from the log.");
+        return timing;
+    });
+}
+
+function timeNoChange(): Promise<{ ours: Timing[]; idle: Timing[] }> {
+    return inWorkspace(async (folder) => {
+        const [stack, copy] = [await BenchStack.create(folder), await BenchStack.create(join(folder, "idle"))];
+        await stack.cluster(3).up();
+        await copy.idleCopyOf(await stack.resources()).up();
+        const [ours, idle]: [Timing[], Timing[]] = [[], []];
+        for (let round = 0; round < 2 * ROUNDS; round++) {
+            ours.push(await stack.up());
+            idle.push(await copy.up());
+        }
+        return { ours, idle };
+    });
+}
+
+function median(values: number[]): number {
+    return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
+}
+
+const spread = (values: number[]): string =>
+    `${median(values).toFixed(2)} s (${Math.min(...values).toFixed(2)} to ${Math.max(...values).toFixed(2)})`;
+
+function judge(what: string, met: boolean): void {
+    console.log(`${met ? "met   " : "MISSED"}  ${what}`);
+    if (!met) process.exitCode = 1;
+}
+
+async function main(): Promise<void> {
+    console.log(
+        `etcd ${DEFAULT_VERSION} with TLS, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model ?? ""}`,
+    );
+    console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
+    console.log("| Operation | Limit | Baseline | Membership | Pulumi's overhead |\n| --- | --- | --- | --- | --- |");
+    const verdicts: Parameters<typeof judge>[] = [];
+    const timings: Timing[] = [];
+    for (const operation of OPERATIONS) {
+        const [limit, baseline, ours]: [number[], number[], Timing[]] = [[], [], []];
+        for (let round = 0; round < ROUNDS; round++) {
+            limit.push(await timeScript(operation, LIMIT));
+            baseline.push(await timeScript(operation, BASELINE));
+            ours.push(await timePackage(operation));
+        }
+        timings.push(...ours);
+        const work = ours.map(({ membership }) => membership);
+        const overhead = ours.map(({ total, membership }) => total - membership);
+        console.log(`| ${[operation.name, ...[limit, baseline, work, overhead].map(spread)].join(" | ")} |`);
+        const [over, faster] = [median(work) - median(limit), median(baseline) / median(work)];
+        verdicts.push([`${operation.name}: ${over.toFixed(2)} s over the limit (at most 1 s)`, over <= 1]);
+        if (!operation.replacing)
+            verdicts.push([`${operation.name}: ${faster.toFixed(1)}× the baseline's speed (at least 4×)`, faster >= 4]);
+    }
+
+    const joins: number[] = [];
+    for (let round = 0; round < ROUNDS; round++) joins.push((await timeSnapshotJoin()).membership);
+    const { ours, idle } = await timeNoChange();
+    const [oursTotal, idleTotal] = [ours.map(({ total }) => total), idle.map(({ total }) => total)];
+    const extra = median(oursTotal) - median(idleTotal);
+    const peak = Math.max(...timings.map(({ megabytes }) => megabytes));
+
+    console.log("");
+    for (const verdict of verdicts) judge(...verdict);
+    judge(`a join by snapshot on an idle cluster: ${spread(joins)} (at most 2 s)`, median(joins) <= 2);
+    judge(
+        `no change: ${spread(oursTotal)}, idle stack ${spread(idleTotal)}: ${extra.toFixed(2)} s more (under 0.5 s)`,
+        extra < 0.5,
+    );
+    judge(`the provider's peak memory: ${peak.toFixed(0)} MB (under 200 MB)`, peak < 200);
+}
+
+void main();

@@ -1,0 +1,130 @@
+// The package, timed through the real CLI.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import type { Pki } from "../etcd/pki";
+
+const ROOT = join(__dirname, "..");
+
+export interface Timing {
+    /** Seconds for the whole command. */
+    total: number;
+    /** Seconds from the engine's start of Membership's step to its end. */
+    membership: number;
+    /** The provider's peak resident memory. */
+    megabytes: number;
+}
+
+interface EngineEvent {
+    resourcePreEvent?: { metadata: { type: string } };
+    resOutputsEvent?: { metadata: { type: string } };
+}
+
+export interface StoredResource {
+    urn: string;
+    type: string;
+    dependencies?: string[];
+}
+
+interface Exported {
+    deployment: { resources: (StoredResource & { outputs?: { identity?: { plaintext: string } } })[] };
+}
+
+export class BenchStack {
+    private readonly env: NodeJS.ProcessEnv;
+
+    private constructor(private readonly folder: string) {
+        this.env = {
+            ...process.env,
+            PULUMI_HOME: join(folder, ".home"),
+            PULUMI_BACKEND_URL: `file://${folder}`,
+            PULUMI_CONFIG_PASSPHRASE: "bench",
+            PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+            PULUMI_ENABLE_STREAMING_JSON_PREVIEW: "true",
+            NODE_OPTIONS: `--require ${JSON.stringify(join(__dirname, "peak-memory.cjs"))}`,
+            PEAK_MEMORY_FILE: join(folder, "peak"),
+        };
+    }
+
+    static async create(folder: string): Promise<BenchStack> {
+        mkdirSync(join(folder, "node_modules"), { recursive: true });
+        symlinkSync(ROOT, join(folder, "node_modules/pulumi-etcd-cluster"));
+        symlinkSync(join(ROOT, "node_modules/@pulumi"), join(folder, "node_modules/@pulumi"));
+        writeFileSync(
+            join(folder, "Pulumi.yaml"),
+            "name: bench\nruntime: { name: nodejs, options: { typescript: false } }\n",
+        );
+        writeFileSync(join(folder, "package.json"), '{ "main": "index.js" }');
+        const stack = new BenchStack(folder);
+        await stack.pulumi("stack", "init", "bench");
+        return stack;
+    }
+
+    cluster(size: number, dataDir = "nodes"): this {
+        const platform = `etcd.local({ dataDir: ${JSON.stringify(join(this.folder, dataDir))} })`;
+        return this.program(`const etcd = require("pulumi-etcd-cluster");
+            const cluster = new etcd.Cluster("main", { size: ${size}, platform: ${platform} });
+            exports.clientUrls = cluster.clientUrls;`);
+    }
+
+    /** The same graph of resources, with a provider that does nothing and is not even serialized. */
+    idleCopyOf(resources: StoredResource[]): this {
+        const provider =
+            "exports.handler = () => ({ create: async () => ({ id: 'x', outs: {} }), diff: async () => ({ changes: false }) })";
+        return this.program(`const pulumi = require("@pulumi/pulumi");
+            const parent = new pulumi.ComponentResource("bench:index:Idle", "main");
+            const made = {};
+            for (const [index, { urn, dependencies = [] }] of ${JSON.stringify(resources)}.entries()) {
+                const dependsOn = dependencies.map((other) => made[other]);
+                const props = { __provider: ${JSON.stringify(provider)} };
+                made[urn] = new pulumi.CustomResource("pulumi-nodejs:dynamic:Resource", "r" + index, props, { parent, dependsOn });
+            }`);
+    }
+
+    async resources(): Promise<StoredResource[]> {
+        const { deployment } = JSON.parse(await this.pulumi("stack", "export")) as Exported;
+        return deployment.resources
+            .filter(({ type }) => type.startsWith("pulumi-nodejs:dynamic"))
+            .map(({ urn, type, dependencies }) => ({ urn, type, dependencies }));
+    }
+
+    async pki(): Promise<Pki> {
+        const { deployment } = JSON.parse(await this.pulumi("stack", "export", "--show-secrets")) as Exported;
+        const stored = deployment.resources.find(({ type }) => type.endsWith(":Pki"))?.outputs?.identity?.plaintext;
+        return (JSON.parse(stored ?? "") as { pki: Pki }).pki;
+    }
+
+    async up(): Promise<Timing> {
+        const began = performance.now();
+        const child = spawn("pulumi", ["up", "--yes", "--skip-preview", "--json"], {
+            cwd: this.folder,
+            env: this.env,
+            stdio: ["ignore", "pipe", "inherit"],
+        });
+        const ended = once(child, "close");
+        const lines: string[] = [];
+        let [from, to] = [0, 0];
+        for await (const line of createInterface(child.stdout)) {
+            lines.push(line);
+            const event = JSON.parse(line) as EngineEvent;
+            if (event.resourcePreEvent?.metadata.type.endsWith(":Membership")) from = performance.now();
+            if (event.resOutputsEvent?.metadata.type.endsWith(":Membership")) to = performance.now();
+        }
+        await ended;
+        if (child.exitCode !== 0) throw new Error(`pulumi up failed:\n${lines.join("\n")}`);
+        const megabytes = Number(readFileSync(join(this.folder, "peak"), "utf8")) / 1024;
+        return { total: (performance.now() - began) / 1000, membership: (to - from) / 1000, megabytes };
+    }
+
+    private program(code: string): this {
+        writeFileSync(join(this.folder, "index.js"), code);
+        return this;
+    }
+
+    private async pulumi(...args: string[]): Promise<string> {
+        return (await promisify(execFile)("pulumi", args, { cwd: this.folder, env: this.env })).stdout;
+    }
+}
