@@ -18,7 +18,7 @@ export function checkClusterArgs(args: ClusterArgs): void {
         throw new Error(`\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as 3 or 5.`);
     }
     if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${show(tls)}. Give true or false.`);
-    if (platform !== undefined && typeof (platform)?.setUp !== "function") {
+    if (platform !== undefined && !isPlatform(platform)) {
         throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
     }
     if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {
@@ -49,6 +49,7 @@ export function requirePlain(args: Record<string, unknown>): void {
 }
 
 const isDeferred = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
+const isPlatform = (value: unknown): boolean => value instanceof Object && "setUp" in value;
 const isNodeName = (name: unknown): boolean => typeof name === "string" && NODE_NAME.test(name);
 const show = (value: unknown): string => (typeof value === "number" ? String(value) : JSON.stringify(value));
 
