@@ -94,7 +94,7 @@ export class Witness {
             throw error;
         });
         this.lastAnswer = performance.now();
-        this.urls = list.flatMap(({ clientUrl }) => clientUrl ?? []);
+        this.urls = list.flatMap(({ clientUrl, isLearner }) => (isLearner ? [] : (clientUrl ?? [])));
         if (!isDeepStrictEqual(list, this.lists.at(-1))) this.lists.push(list);
         return list;
     }
