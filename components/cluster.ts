@@ -4,14 +4,14 @@ import type { ClusterMember, MembershipState } from "../dynamic-providers/member
 import type { NodeNameState } from "../dynamic-providers/node-name";
 import type { PkiState } from "../dynamic-providers/pki";
 import type { Release } from "../dynamic-providers/release";
-import { messageOf } from "../etcd/errors";
 import type { Pki } from "../etcd/pki";
 import type { ClusterArgs } from "./args";
 import { checkClusterArgs } from "./check-args";
-import { checkHooksCanRun, declareHosted, typeOf } from "./hosted-resource";
+import { checkHooksCanRun, declareHosted, typeOf, whenMade } from "./hosted-resource";
 import { local } from "./local";
 import { slugOf } from "./names";
 import type { DeclaredNode } from "./platform";
+import { checkedOn } from "./refusal";
 
 const DEFAULT_SIZE = 3;
 
@@ -35,12 +35,10 @@ export class Cluster extends pulumi.ComponentResource {
 
     constructor(name: string, args: ClusterArgs = {}, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:Cluster", name, {}, opts);
-        try {
+        checkedOn(this, () => {
             checkHooksCanRun();
             checkClusterArgs(args);
-        } catch (error) {
-            throw new pulumi.ResourceError(messageOf(error), this, true);
-        }
+        });
         const { size = DEFAULT_SIZE, tls = true, platform = local(), replace = [] } = args;
         if (size % 2 === 0) {
             void pulumi.log.warn(
@@ -95,13 +93,13 @@ export class Cluster extends pulumi.ComponentResource {
         );
 
         const pem = (pick: (pki: Pki) => string): pulumi.Output<string> =>
-            membership.identity.apply(({ pki }) => (pki ? pick(pki) : ""));
+            whenMade(membership.identity, ({ pki }) => (pki ? pick(pki) : ""));
         this.caCert = pulumi.unsecret(pem((pki) => pki.clientCa.cert));
         this.clientCert = pulumi.unsecret(pem((pki) => pki.client.cert));
         this.clientKey = pulumi.secret(pem((pki) => pki.client.key));
         this.clusterId = membership.clusterId;
         this.members = membership.members;
-        this.clientUrls = membership.members.apply((members) => members.map(({ clientUrl }) => clientUrl));
+        this.clientUrls = whenMade(membership.members, (members) => members.map(({ clientUrl }) => clientUrl));
         this.version = membership.version;
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }

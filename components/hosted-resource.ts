@@ -33,6 +33,16 @@ export function declareHosted<State>(
     return new DynamicResource(typeOf(kind), name, { ...props, __provider: shim(kind) }, opts) as HostedResource<State>;
 }
 
+/** Under `--continue-on-error`, the outputs of a resource that was skipped are undefined, whatever their type. */
+export function whenMade<Value, Result>(
+    output: pulumi.Output<Value>,
+    use: (value: Value) => pulumi.Input<Result>,
+): pulumi.Output<Result> {
+    return output.apply(
+        (value: Value | undefined) => (value === undefined ? undefined : use(value)) as pulumi.Input<Result>,
+    ) as pulumi.Output<Result>;
+}
+
 /** The hooks run in a Node.js process of their own, which finds this package from the program's folder. */
 export function checkHooksCanRun(): void {
     if (process.versions.bun) {

@@ -7,8 +7,9 @@ import type { LocalOptions } from "../drivers/local/driver";
 import type { LocalNodeState } from "../dynamic-providers/local-node";
 import { messageOf } from "../etcd/errors";
 import { refuseUnknownArguments } from "./check-args";
-import { declareHosted } from "./hosted-resource";
+import { declareHosted, whenMade } from "./hosted-resource";
 import type { Platform } from "./platform";
+import { checkedInput } from "./refusal";
 
 export interface LocalArgs {
     /**
@@ -30,19 +31,8 @@ export function local(args: LocalArgs = {}): Platform {
     refuseUnknownArguments("local()", args, ["dataDir", "mirror"]);
     return {
         setUp({ tls, opts }) {
-            const explained = <Value>(
-                check: (given: unknown) => Value,
-                input: pulumi.Input<string | undefined>,
-            ): pulumi.Output<Value | undefined> =>
-                pulumi.output(input).apply((given) => {
-                    try {
-                        return given === undefined ? undefined : check(given);
-                    } catch (error) {
-                        throw new pulumi.ResourceError(messageOf(error), opts.parent, true);
-                    }
-                });
-            const dataDir = explained(checkDataDir, args.dataDir);
-            const mirror = explained(checkMirror, args.mirror);
+            const dataDir = checkedInput(opts.parent, args.dataDir, checkDataDir);
+            const mirror = checkedInput(opts.parent, args.mirror, checkMirror);
             const url = (port: number): string => `${tls ? "https" : "http"}://${HOST}:${port}`;
 
             return {
@@ -57,9 +47,9 @@ export function local(args: LocalArgs = {}): Platform {
                         reservation: undefined,
                     };
                     const node = declareHosted<LocalNodeState>("LocalNode", resourceName, props, opts);
-                    const spec = pulumi
-                        .all([node.id, name, node.folder, node.ports, mirror])
-                        .apply(([id, name, folder, ports, mirror]): NodeSpec => ({
+                    const parts = pulumi.all([node.id, name, node.folder, mirror]);
+                    const spec = whenMade(node.ports, (ports) =>
+                        parts.apply(([id, name, folder, mirror]): NodeSpec => ({
                             id,
                             name,
                             peerUrl: url(ports.peer),
@@ -67,7 +57,8 @@ export function local(args: LocalArgs = {}): Platform {
                             clientNames: ["localhost"],
                             driver: "local",
                             options: { folder, host: HOST, ports, mirror } satisfies LocalOptions,
-                        }));
+                        })),
+                    );
                     return { spec, resources: [node] };
                 },
             };

@@ -4,6 +4,7 @@ import { loadDriver } from "../drivers/load";
 import { messageOf } from "../etcd/errors";
 import { reasonToKeep } from "../planner/guard";
 import type { Identity } from "../reconciler/cluster";
+import { giveUpWith, isGivenUp } from "./force-delete";
 import type { Hooks, Host } from "./hooks";
 import { keepIdentity } from "./pki";
 import { memoryOf } from "./run-memory";
@@ -15,7 +16,6 @@ export interface MemberInputs {
     identity: Identity;
 }
 
-const OVERRIDE = "PULUMI_ETCD_FORCE_DELETE";
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
 const MEMBERSHIP_HEAD_START_MS = 3000;
 
@@ -51,11 +51,11 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
     async delete(_id, state, host) {
         const { node, identity } = state;
         if (memoryOf(identity).kept.has(node.id)) return;
-        const forced = process.env[OVERRIDE]?.split(/[\s,]+/).includes(node.name);
+        const forced = isGivenUp(node.name);
         if (!forced && !(await guard(state, host))) return;
         await withDriver(node, (driver) => driver.erase()).catch((error: unknown) => {
             const failure = `Could not erase ${node.name}: ${messageOf(error)}.`;
-            if (!forced) throw new Error(`${failure} Fix that, or give the node up with ${OVERRIDE}=${node.name}.`);
+            if (!forced) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(node.name)}.`);
             host.log("warning", failure);
         });
     },
@@ -88,7 +88,7 @@ async function guard({ node, identity }: MemberInputs, host: Host): Promise<bool
     if (memory.released.has(node.id)) return true;
     throw new Error(
         `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which takes it out of the ` +
-            `cluster first. To delete it all the same, at the risk of the quorum, set ${OVERRIDE}=${node.name}.`,
+            `cluster first. To delete it all the same, at the risk of the quorum, set ${giveUpWith(node.name)}.`,
     );
 }
 

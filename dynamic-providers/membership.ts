@@ -3,9 +3,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { NodeSpec } from "../drivers/driver";
 import { messageOf } from "../etcd/errors";
 import { isHandedOver } from "../planner/guard";
+import type { Observed } from "../planner/types";
 import { stateOf } from "../reconciler/diagnose";
 import { reconcile, survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
+import { giveUpWith, isGivenUp } from "./force-delete";
 import { Unfinished, type Hooks, type Host } from "./hooks";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { keepIdentity } from "./pki";
@@ -57,7 +59,8 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const memory = memoryOf(state.identity);
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
-            await run(id, state, state, [], host);
+            const { observed, superseded } = await run(id, state, state, [], host);
+            if (!superseded) requireAllEnded(observed);
         });
     },
 };
@@ -79,7 +82,7 @@ async function run(
     { identity, version, settings, timeouts, ownUrn }: MembershipInputs,
     nodes: NodeSpec[],
     host: Host,
-): Promise<Survey> {
+): Promise<Survey & { superseded?: boolean }> {
     const report = (line: string): void => {
         host.log("status", line, ownUrn);
     };
@@ -92,6 +95,16 @@ async function run(
     }
     if (nodes.length > 0) report(`${nodes.length === 1 ? "1 voter" : `${nodes.length} voters`}, serving`);
     return result;
+}
+
+/** Once Membership is out of the state, nothing could tell such a node that its cluster has ended. */
+function requireAllEnded({ nodes }: Observed): void {
+    const unseen = nodes.filter(({ name, unreachable }) => unreachable && !isGivenUp(name));
+    if (unseen.length === 0) return;
+    throw new Error(
+        `Could not stop every node. ${unseen.map((node) => `${node.name} ${stateOf(node)}.`).join(" ")} Fix that and run ` +
+            `\`pulumi destroy\` again, or give up what is left there with ${giveUpWith(...unseen.map(({ name }) => name))}.`,
+    );
 }
 
 function refuseTwins(nodes: NodeSpec[]): void {

@@ -71,7 +71,7 @@ describe.concurrent("a destroy", () => {
             if (node === members[1].name) throw new Error("permission denied (publickey)");
         };
         expect(await stack.fails(...DESTROY)).toContain(
-            `permission denied (publickey). Fix that, or give the node up with PULUMI_ETCD_FORCE_DELETE=${members[1].name}`,
+            `(permission denied (publickey)). Fix that and run \`pulumi destroy\` again, or give up what is left there with PULUMI_ETCD_FORCE_DELETE=${members[1].name}`,
         );
         expect(stack.resources(":Member").map(({ id }) => id)).toContain(members[1].name);
 

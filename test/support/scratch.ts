@@ -59,6 +59,6 @@ export async function until<Value>(what: string, look: () => Value | Promise<Val
         const value = await look();
         if (value) return value;
         if (performance.now() > deadline) throw new Error(`Waited ${deadlineMs / 1000} s in vain until ${what}.`);
-        await sleep(25);
+        await sleep(50);
     }
 }

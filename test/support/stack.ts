@@ -98,6 +98,8 @@ export class Stack {
         child.stdout.setEncoding("utf8").on("data", (text) => (printed.stdout += text));
         for (const stream of [child.stdout, child.stderr.setEncoding("utf8")]) {
             stream.on("data", (text) => (printed.output += text));
+            if (process.env.SHOW_PULUMI && !args.includes("--show-secrets"))
+                stream.pipe(process.stderr, { end: false });
         }
         const ended = once(child, "close").then(([code]) => {
             this.transcript += printed.output;

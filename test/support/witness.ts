@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { connect, memberList, type Credentials, type Listed } from "./client";
 import { until, type Cleanup } from "./scratch";
 
-const PACE_MS = 25;
+const PACE_MS = 50;
 /** Longer than any election. */
 const NO_QUORUM_MS = 20_000;
 
