@@ -10,7 +10,7 @@ import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { BenchStack, type Timing } from "./stack";
 import { declareNodes, inWorkspace } from "./workspace";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 /** etcd takes no change until its voters have been connected for 5 s. Each timing starts from a settled cluster. */
 const SETTLE_MS = 5500;
 const ENTRIES = 6000;
