@@ -20,11 +20,15 @@ export interface MemberInputs {
 const MEMBERSHIP_HEAD_START_MS = 3000;
 
 export const member: Hooks<MemberInputs, MemberInputs> = {
-    check: keepIdentity,
+    check(olds, news, host) {
+        // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
+        const node = known<NodeSpec>(news.node);
+        if (node && olds.identity) memoryOf(olds.identity).kept.add(node.id);
+        return keepIdentity(olds, news, host);
+    },
 
     diff(_id, olds, news) {
-        const memory = memoryOf(olds.identity);
-        memory.earlierNodes.set(olds.node.id, olds.node);
+        memoryOf(olds.identity).earlierNodes.set(olds.node.id, olds.node);
         // Unless it is replaced with its node, the node is deleted without the guard.
         const node = known<NodeSpec>(news.node);
         if (node?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
@@ -34,7 +38,6 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
                     "cannot move. Its platform must give a node with a new address a new `id`.",
             );
         }
-        memory.kept.add(node.id);
         return { changes: changed(olds, news, ["node", "version", "identity"]).length > 0 };
     },
 

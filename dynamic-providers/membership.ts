@@ -19,12 +19,15 @@ import { changed, known, UNKNOWN } from "./unknown";
 export const membership: Hooks<MembershipInputs, MembershipState> = {
     async check(olds, news, host) {
         if (news.slots !== UNKNOWN) refuseTwins(news.slots.flatMap(({ node }) => known(node) ?? []));
+        const identity = olds.identity ?? known(news.identity);
+        if (identity) memoryOf(identity).programHasRun = true;
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, host);
         return keepIdentity(olds, news, host);
     },
 
     async diff(id, olds, news, host) {
+        if (!memoryOf(olds.identity).programHasRun) return { changes: false };
         const { hasWork, found } = await previewRun(id, olds, news, host);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
         const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "ownUrn"]);
@@ -60,7 +63,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
             const { observed, superseded } = await run(id, state, state, [], host);
-            if (!superseded) requireAllEnded(observed);
+            if (!superseded) requireAllEnded(observed, accessTo(state.identity, state, []).nodes);
         });
     },
 };
@@ -98,8 +101,10 @@ async function run(
 }
 
 /** Once Membership is out of the state, nothing could tell such a node that its cluster has ended. */
-function requireAllEnded({ nodes }: Observed): void {
-    const unseen = nodes.filter(({ name, unreachable }) => unreachable && !isGivenUp(name));
+function requireAllEnded({ nodes }: Observed, stored: NodeSpec[]): void {
+    // Tickets also name nodes that were deleted long ago.
+    const ours = nodes.filter(({ id, recorded }) => recorded || stored.some((node) => node.id === id));
+    const unseen = ours.filter(({ name, unreachable }) => unreachable && !isGivenUp(name));
     if (unseen.length === 0) return;
     throw new Error(
         `Could not stop every node. ${unseen.map((node) => `${node.name} ${stateOf(node)}.`).join(" ")} Fix that and run ` +

@@ -42,10 +42,18 @@ function asRecord(argument: string, value: unknown): Record<string, unknown> | t
     return Object.fromEntries(Object.entries(value ?? {}).filter(([, item]) => item !== undefined && item !== null));
 }
 
-export const release: Hooks<Release, Release> = {
+interface StoredRelease extends Release {
+    /** What `version` stood for when it was last left out, so that a reverted program gets it back. */
+    implied?: string;
+}
+
+export const release: Hooks<StoredRelease, StoredRelease> = {
     // In a preview the engine takes checked inputs for the outputs, so the version is known there too.
-    check: (olds, news) => checkRelease(news, olds.version),
-    diff: (_id, olds, news) => ({ changes: changed(olds, news, RELEASE_KEYS).length > 0 }),
+    check(olds, news) {
+        const checked = checkRelease(news, olds.implied ?? olds.version);
+        return { ...checked, implied: "version" in news ? olds.implied : checked.version };
+    },
+    diff: (_id, olds, news) => ({ changes: changed(olds, news, [...RELEASE_KEYS, "implied"]).length > 0 }),
     create: (inputs) => ({ id: "release", state: inputs }),
     update: (_id, _olds, news) => news,
 };

@@ -9,6 +9,8 @@ export class RunMemory {
     readonly kept = new Set<string>();
     /** Nodes that Membership has seen out of the cluster, or whose cluster it has ended. */
     readonly released = new Set<string>();
+    /** Membership's `diff` is being shown the program's inputs. A refresh shows it the stored ones. */
+    programHasRun = false;
     /** The Membership that finished in this run. */
     owner: string | undefined;
 

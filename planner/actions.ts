@@ -1,5 +1,5 @@
 import type { Desired, Observed, Step, Ticket } from "./types";
-import { viewOf, type Node, type View } from "./view";
+import { isUnsettled, viewOf, type Node, type View } from "./view";
 
 /** One effect on a node or on etcd. A run can be killed between any two, so their order in a step matters. */
 export type Action =
@@ -76,9 +76,14 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
 }
 
 function claim({ voters, observed, desired, alarmed }: View): Action[] {
-    const unmarked = voters.filter(({ ticket }) => !ticket?.handedOver || ticket.released);
+    const unmarked = voters.filter(isUnsettled);
     const stamp: Action[] = observed.owner === desired.owner || alarmed ? [] : [{ do: "stamp", owner: desired.owner }];
-    return [...unmarked.flatMap((voter) => amend(voter, { handedOver: true, released: undefined })), ...stamp];
+    return [
+        ...unmarked.flatMap((voter) =>
+            amend(voter, { handedOver: true, released: undefined, previousVersion: undefined }),
+        ),
+        ...stamp,
+    ];
 }
 
 function amend({ id, ticket }: Node, change: Partial<Ticket>, options: { optional?: boolean } = {}): Action[] {

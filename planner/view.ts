@@ -89,6 +89,11 @@ export function handOverFirst(view: View, leaving: Node): Decision | undefined {
     return heir && { kind: "lead", node: heir.id };
 }
 
+/** Its ticket holds something that is true only until a run has finished. */
+export function isUnsettled({ ticket }: Node): boolean {
+    return ticket !== undefined && (!ticket.handedOver || (ticket.released ?? ticket.previousVersion) !== undefined);
+}
+
 export function followersFirst(voters: Node[]): Node[] {
     return [...voters.filter((voter) => !voter.isLeader), ...voters.filter((voter) => voter.isLeader)];
 }

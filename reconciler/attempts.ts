@@ -25,6 +25,7 @@ export class Attempts {
     tried(step: Step, observed: Observed, error?: string): void {
         if (step.kind === "claim") return;
         const { node } = step;
+        if (step.kind === "restart") this.overdue = false;
         if (step.kind === "restart" || step.kind === "add") {
             // Either gives the node a fresh chance, but a join is tried only so often.
             if (this.starts.get(node)?.during === "service") this.starts.delete(node);

@@ -28,7 +28,7 @@ export const found: Rule = ({ nodes, observed, established }) => {
 };
 
 /** Without a quorum the member list cannot be trusted, so whatever has data may be needed. */
-export const regainQuorum: Rule = ({ nodes, observed, established }) => {
+export const regainQuorum: Rule = ({ nodes, observed, desired, established }) => {
     if (observed.quorum) return undefined;
     const stopped = nodes.find(
         (node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established),
@@ -42,6 +42,10 @@ export const regainQuorum: Rule = ({ nodes, observed, established }) => {
     if (hopeful.length > 0 && !observed.overdue) {
         return { kind: "wait", for: hopeful.some((node) => node.starting) ? "quorum" : "election" };
     }
+    // A setting can leave etcd running and mute. One that answers is left alone, for a restart would silence it.
+    const mute = nodes.find((node) => node.wanted && node.running && holdsData(node) && node.stale && !node.version);
+    if (mute?.ticket?.version === desired.version) return { kind: "restart", node: mute.id };
+
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
     if (unseen && !dataSeen && !established) return { kind: "blocked", by: "unseen", node: unseen.id };

@@ -1,5 +1,5 @@
 // Whose members these are, and whose cluster.
-import type { Rule } from "../view";
+import { isUnsettled, type Rule } from "../view";
 
 export const refuseForeignMember: Rule = ({ observed }) => {
     const member = observed.quorum?.members.find(({ node }) => node === undefined);
@@ -16,7 +16,5 @@ export const recordMembers: Rule = ({ nodes, alarmed }) => {
 export const claim: Rule = ({ observed, desired, voters, alarmed }) => {
     if (observed.owner !== desired.owner && !alarmed) return { kind: "claim" };
     if (observed.owner !== undefined && observed.owner !== desired.owner) return { kind: "blocked", by: "alarm" };
-    return voters.some(({ ticket }) => ticket && (!ticket.handedOver || ticket.released))
-        ? { kind: "claim" }
-        : undefined;
+    return voters.some(isUnsettled) ? { kind: "claim" } : undefined;
 };

@@ -15,7 +15,7 @@ describe.concurrent("a live voter's node", () => {
             if (method === "prepare" && node.startsWith("main-1")) throw new Error("out of capacity");
         };
 
-        expect(await stack.declare().fails(...UP, "--continue-on-error")).toMatch(
+        expect(await stack.declare().fails(...UP, "--continue-on-error", "--refresh")).toMatch(
             /Could not prepare main-1-\w+: out of capacity/,
         );
         expect(stack.pids()).toEqual(pids);
@@ -49,7 +49,7 @@ describe.concurrent("a live voter's node", () => {
         expect(await stack.declare("size: 1").fails("preview")).toContain("That cannot change on a live cluster");
         expect(stack.pids()).toEqual(pids);
         await witness.verify(moved.clientUrls);
-        await stack.destroy();
+        await stack.destroy("--run-program", "--refresh");
     });
 
     test("is kept, with its quorum, by `retainOnDelete`", async (context) => {
@@ -64,6 +64,7 @@ describe.concurrent("a live voter's node", () => {
 describe.concurrent("a destroy", () => {
     test("ends when the quorum is gone, and never takes a refused login for a deleted node", async (context) => {
         const stack = await HookedStack.create(context);
+        const [, , , gone] = (await stack.declare("size: 4").up()).members;
         const { members } = await stack.declare('timeouts: { destroy: "5s" }').up();
         await stack.kill(members[0]);
         await stack.kill(members[1]);
@@ -75,7 +76,10 @@ describe.concurrent("a destroy", () => {
         );
         expect(stack.resources(":Member").map(({ id }) => id)).toContain(members[1].name);
 
-        stack.before = () => {};
+        // The tickets still name a node that has been deleted.
+        stack.before = ({ node }) => {
+            if (node === gone.name) throw new Error("no route to host");
+        };
         await stack.destroy();
     });
 

@@ -38,7 +38,13 @@ describe.concurrent("input", () => {
         const stack = await Stack.create(context);
         expect((await stack.declare('size: 1, version: "v3.5.36"').up()).version).toBe("3.5.36");
         await stack.declare('size: 1, version: "3.5.36"').ok("preview", "--expect-no-changes");
-        await stack.declare("size: 1").ok("preview", "--expect-no-changes");
+        const pids = stack.pids();
+        await stack.declare("size: 1").up();
+
+        // Taking back a version that never ran leaves the cluster on the one that it has.
+        expect(await stack.declare('size: 1, version: "3.5.99"').fails(...UP)).toContain("Cannot get etcd 3.5.99");
+        expect((await stack.declare("size: 1").up()).version).toBe("3.5.36");
+        expect(stack.pids()).toEqual(pids);
     });
 
     test("that gives two nodes one name or one address is refused at preview, naming both", async (context) => {

@@ -12,7 +12,7 @@ test(
     { timeout: 8 * 60_000 },
     async (context) => {
         const stack = await Stack.create(context);
-        const up = (args: string) => stack.declare(args, { name }).up();
+        const up = (args: string, ...flags: string[]) => stack.declare(args, { name }).up(...flags);
 
         const plan = await stack.declare("", { name }).ok("preview");
         expect(plan).toMatch(/1\. found the cluster on my-control-plane-2-\S+-0 \(new\)\n\s+2\. add [^]* 7\. promote /);
@@ -49,7 +49,7 @@ test(
         expect(new Set(witness.takeVoterCounts())).toEqual(new Set([3, 4]));
 
         const replace = `replace: ["${replaced.members[1].name}"]`;
-        const chosen = await up(replace);
+        const chosen = await up(replace, "--refresh");
         expect(names(chosen).map((member) => names(replaced).includes(member))).toEqual([true, false, true]);
         await stack.ok("preview", "--expect-no-changes");
 
@@ -67,7 +67,9 @@ test(
 
         const reservations = stack.resources(":LocalNode").map(({ outputs }) => outputs.reservation);
         expect(reservations.filter(existsSync)).toHaveLength(3);
-        expect(await stack.destroy()).toMatch(/step 1 of 3: remove [^]*step 2 of 3: remove [^]*step 3 of 3: stop /);
+        expect(await stack.destroy("--refresh")).toMatch(
+            /step 1 of 3: remove [^]*step 2 of 3: remove [^]*step 3 of 3: stop /,
+        );
         expect(reservations.filter(existsSync)).toEqual([]);
     },
 );

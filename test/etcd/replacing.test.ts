@@ -84,6 +84,14 @@ describe.concurrent("a change that etcd reads at start", () => {
         await bed.expectVoters("a b c");
     });
 
+    test("that leaves the only member running and mute is cured by taking it back", async (context) => {
+        const bed = await Bed.running(context, "a", { tls: true });
+        const settings = { "tls-max-version": "TLS1.2", "cipher-suites": ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"] };
+        await expect(bed.up("a", { settings, timeouts: { start: "3s" } })).rejects.toThrow("a: running, not serving");
+        await bed.up("a");
+        await bed.expectVoters("a");
+    });
+
     test("is refused before any restart if it skips a minor", async (context) => {
         const bed = await Bed.running(context, "a", { version: "3.5.36" });
         const pids = bed.pids();

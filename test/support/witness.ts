@@ -21,7 +21,10 @@ export class Witness {
     private readonly prefix = `/witness/${randomUUID()}/`;
     private readonly clients = new Map<string, Etcd3>();
     private readonly loops: Promise<void>[];
+    private learnerUrls: string[] = [];
     private running = true;
+    /** Too few voters answered. That is a breach unless the next list shows that they had left. */
+    suspicion: { up: number; list: Listed[] } | undefined;
     private lastAnswer = performance.now();
 
     constructor(
@@ -88,33 +91,40 @@ export class Witness {
     }
 
     private async list() {
-        const list = await Promise.any(this.urls.map((url) => memberList(this.client(url)))).catch((error) => {
+        const list = await Promise.any(
+            [...this.urls, ...this.learnerUrls].map((url) => memberList(this.client(url))),
+        ).catch((error) => {
             if (this.outageExpected) this.lastAnswer = performance.now();
             if (performance.now() - this.lastAnswer > NO_QUORUM_MS) this.breach("no quorum", []);
             throw error;
         });
         this.lastAnswer = performance.now();
         this.urls = list.flatMap(({ clientUrl, isLearner }) => (isLearner ? [] : (clientUrl ?? [])));
+        this.learnerUrls = list.flatMap(({ clientUrl, isLearner }) => (isLearner ? (clientUrl ?? []) : []));
         if (!isDeepStrictEqual(list, this.lists.at(-1))) this.lists.push(list);
         return list;
     }
 
     private async sample() {
-        const list = await this.list();
-        const [voters, learners] = [list.filter((m) => !m.isLearner), list.filter((m) => m.isLearner)];
-        if (voters.some(({ name }) => name === "")) this.breach("a voter that has never started", list);
-        if (learners.filter(({ name }) => name === "").length > 1)
-            this.breach("two learners that have not started", list);
-        if (this.outageExpected || voters.length <= 2) return;
+        const list = await this.list().catch(() => undefined);
+        const votersOf = (members: Listed[] = []) => members.filter(({ isLearner }) => !isLearner);
+        if (list) {
+            const unstarted = list.filter(({ name }) => name === "");
+            if (votersOf(unstarted).length > 0) this.breach("a voter that has never started", list);
+            if (unstarted.length > 1) this.breach("two members that have not started", list);
+            if (this.suspicion && isDeepStrictEqual(votersOf(list), this.suspicion.list)) {
+                this.breach(`only ${this.suspicion.up} voters answered`, list);
+            }
+            this.suspicion = undefined;
+        }
 
+        const voters = votersOf(this.lists.at(-1));
+        if (this.outageExpected || voters.length <= 2) return;
         const answers = await Promise.allSettled(
             voters.map(({ clientUrl }) => this.client(clientUrl).maintenance.status()),
         );
         const up = answers.filter(({ status }) => status === "fulfilled").length;
-        // A member that has left since the list was read does not answer either.
-        if (up <= voters.length / 2 && isDeepStrictEqual(list, await this.list())) {
-            this.breach(`only ${up} voters answer`, list);
-        }
+        if (up <= voters.length / 2) this.suspicion = { up, list: voters };
     }
 
     private breach(what: string, list: Listed[]) {
