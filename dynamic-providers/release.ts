@@ -42,7 +42,7 @@ function asRecord(argument: string, value: unknown): Record<string, unknown> | t
     return Object.fromEntries(Object.entries(value ?? {}).filter(([, item]) => item !== undefined && item !== null));
 }
 
-interface StoredRelease extends Release {
+export interface StoredRelease extends Release {
     /** What `version` stood for when it was last left out, so that a reverted program gets it back. */
     implied?: string;
 }
