@@ -42,7 +42,8 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
     },
 
     async create(inputs) {
-        await prepare(inputs);
+        // Its join will need certificates. Their library loads now, while the engine is busy with other resources.
+        await Promise.all([prepare(inputs), inputs.identity.pki && import("../etcd/certificates.js")]);
         return { id: inputs.node.name, state: inputs };
     },
 

@@ -17,9 +17,9 @@ export class Deadlines {
 
     constructor(private readonly timeouts: Timeouts) {}
 
-    /** Quick at first, when the answer is near, and never more than 2% late. */
+    /** Quick at first, when the answer is near, and never more than 1% late. */
     pauseFor(subject: Subject): number {
-        return Math.min(500, Math.max(10, (this.spent.get(keyOf(subject)) ?? 0) / 50));
+        return Math.min(500, Math.max(10, (this.spent.get(keyOf(subject)) ?? 0) / 100));
     }
 
     /** Once its time is up, returns the limit in words. */
