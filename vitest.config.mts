@@ -19,6 +19,12 @@ export default defineConfig({
             project("simulation", ["simulation"]),
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"]),
+            project("kubernetes", ["kubernetes"], {
+                exclude: process.env.KUBERNETES_BED ? [] : ["**/bed-only.test.ts"],
+                testTimeout: 15 * MINUTE,
+                fileParallelism: false,
+                maxConcurrency: 2,
+            }),
         ],
     },
 });

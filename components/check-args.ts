@@ -53,7 +53,8 @@ const isPlatform = (value: unknown): boolean => value instanceof Object && "setU
 const isNodeName = (name: unknown): boolean => typeof name === "string" && NODE_NAME.test(name);
 const show = (value: unknown): string => (typeof value === "number" ? String(value) : JSON.stringify(value));
 
-function plainPart(value: unknown): unknown {
+/** The value, with each Output and Promise in it marked as unknown. */
+export function plainPart(value: unknown): unknown {
     if (isDeferred(value)) return UNKNOWN;
     if (Array.isArray(value)) return value.map(plainPart);
     if (typeof value !== "object" || value === null) return value;

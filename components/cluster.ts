@@ -19,6 +19,8 @@ const DEFAULT_SIZE = 3;
 export class Cluster extends pulumi.ComponentResource {
     /** One for each member. */
     readonly clientUrls: pulumi.Output<string[]>;
+    /** One URL that outlives every member and leads to healthy voters. Undefined on a platform that has none. */
+    readonly endpoint: pulumi.Output<string | undefined>;
     /** The CA that signs the members' client-port certificates, as PEM. Empty with `tls: false`. */
     readonly caCert: pulumi.Output<string>;
     /** A client certificate, as PEM. Empty with `tls: false`. */
@@ -52,7 +54,7 @@ export class Cluster extends pulumi.ComponentResource {
         const { version, settings, timeouts } = args;
         const release = declareHosted<Release>("Release", name, { version, settings, timeouts }, unprotected);
         const afterRelease = { ...unprotected, dependsOn: release };
-        const withIdentity = { parent: this, additionalSecretOutputs: ["identity"] };
+        const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials"] };
         const { identity } = declareHosted<PkiState>(
             "Pki",
             name,
@@ -61,15 +63,18 @@ export class Cluster extends pulumi.ComponentResource {
         );
 
         const site = platform.setUp({ name, size, tls, version: release.version, opts: afterRelease });
+        const credentials = site.credentials && pulumi.secret(site.credentials);
         const slots = Array.from({ length: size }, (_, slot) => {
             const [resourceName, label] = [`${name}-${slot}`, `${slugOf(name)}-${slot}`];
             const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
             const nodeName = declareHosted<NodeNameState>("NodeName", resourceName, naming, afterRelease);
             const node = site.declareNode({ slot, resourceName, name: nodeName.name });
+            // Pulumi then deletes the Member, and so asks the guard, before it deletes one of these to replace it.
+            const spec = pulumi.all([node.spec, node.resources.map(({ urn }) => urn)]).apply(([given]) => given);
             const member = declareHosted<MemberInputs>(
                 "Member",
                 resourceName,
-                { node: node.spec, version: release.version, identity },
+                { node: spec, version: release.version, identity, credentials },
                 { ...withIdentity, ...unprotected, dependsOn: [nodeName, ...node.resources] },
             );
             return { label, node, member };
@@ -82,6 +87,7 @@ export class Cluster extends pulumi.ComponentResource {
             {
                 slots: slots.map(({ label, member }) => ({ label, node: member.node })),
                 identity,
+                credentials,
                 version: release.version,
                 settings: release.settings,
                 timeouts: release.timeouts,
@@ -98,6 +104,7 @@ export class Cluster extends pulumi.ComponentResource {
         this.clientCert = pulumi.unsecret(pem((pki) => pki.client.cert));
         this.clientKey = pulumi.secret(pem((pki) => pki.client.key));
         this.clusterId = membership.clusterId;
+        this.endpoint = membership.clusterId.apply(() => pulumi.output(site.endpoint));
         this.members = membership.members;
         this.clientUrls = whenMade(membership.members, (members) => members.map(({ clientUrl }) => clientUrl));
         this.version = membership.version;

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Json, NodeSpec } from "../drivers/driver";
+import type { Credentials, Json, NodeSpec } from "../drivers/driver";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {
@@ -19,6 +19,10 @@ export interface ClusterContext {
 
 /** A platform, set up for one cluster. */
 export interface Site {
+    /** What the nodes' drivers log in with. Give a way to get credentials, for a destroy uses what was last stored. */
+    readonly credentials?: pulumi.Input<Credentials>;
+    /** A client URL that outlives every member. Drivers then report `inService`. */
+    readonly endpoint?: pulumi.Input<string>;
     /**
      * All that holds the data or the address of the node in this slot, and the platform's own name. When it changes,
      * the slot gets a new node beside the old one. It is stored, so a later release must give the same value.

@@ -14,6 +14,8 @@ export interface NodeSpec {
     clientNames?: string[];
     /** A built-in driver's name, or a module that exports `createDriver`, resolved from the program's folder. */
     driver: string;
+    /** The entry of the site's `credentials` that the driver is given. */
+    credentials?: string;
     /** What that driver needs to find the node. */
     options: Json;
 }
@@ -24,6 +26,18 @@ export interface NodeState {
     hasData: boolean;
     /** The text last given to `writeTicket`. */
     ticket: string | undefined;
+    /** Why it does not run, if the platform knows. */
+    problem?: Problem;
+    /** It runs on something other than its spec asks for, which a restart would change. */
+    outdated?: boolean;
+    /** Whether the site's `endpoint` sends it traffic. Leave it out if there is none. */
+    inService?: boolean;
+}
+
+export interface Problem {
+    reason: string;
+    /** Starting it again at once would end the same way. */
+    lasting: boolean;
 }
 
 export interface TicketFiles {
@@ -33,6 +47,8 @@ export interface TicketFiles {
     version: string;
     /** New contents for files in `layout.tlsDir`, by name. They hold private keys. */
     tls?: Record<string, string>;
+    /** It is made from the program as it is now, and is not an amendment of the last. A start follows. */
+    isNew?: boolean;
 }
 
 /**
@@ -40,9 +56,12 @@ export interface TicketFiles {
  * must end in bounded time. A node that cannot be reached throws.
  */
 export interface Driver {
+    /** Read after `inspect` or `park`, which may change it. */
     readonly layout: NodeLayout;
-    /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. */
-    prepare(version: string): Promise<void>;
+    /** The shortest pause between two inspections while a run waits. */
+    readonly pollMs?: number;
+    /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. Returns warnings. */
+    prepare(version: string): Promise<string[]>;
     inspect(): Promise<NodeState>;
     /** Replaces each file whole, the configuration last. */
     writeTicket(files: TicketFiles): Promise<void>;
@@ -54,6 +73,8 @@ export interface Driver {
     park(): Promise<void>;
     /** Stops etcd and removes all that the driver put on the node. */
     erase(): Promise<void>;
+    /** Tells a platform that guards the quorum how many voters there are, or are about to be. */
+    expectVoters?(count: number): Promise<void>;
     /** The end of etcd's log. */
     readLog(): Promise<string>;
     /** A `host:port` at which this process reaches that listener: the real one, or a tunnel's. */
@@ -62,4 +83,7 @@ export interface Driver {
     close(): void;
 }
 
-export type DriverFactory = (node: NodeSpec) => Driver;
+/** What drivers log in with, by name. It is kept in the stack's state alone, as a secret. */
+export type Credentials = Record<string, Json>;
+
+export type DriverFactory = (node: NodeSpec, credentials: Json | undefined) => Driver | Promise<Driver>;

@@ -8,6 +8,7 @@ export const KINDS = {
     Pki: async () => (await import("./pki.js")).pki,
     NodeName: async () => (await import("./node-name.js")).nodeName,
     LocalNode: async () => (await import("./local-node.js")).localNode,
+    KubernetesAccess: async () => (await import("./kubernetes-access.js")).kubernetesAccess,
     Member: async () => (await import("./member.js")).member,
     Membership: async () => (await import("./membership.js")).membership,
 } satisfies Record<string, () => Promise<AnyHooks>>;

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Driver, NodeSpec } from "../drivers/driver";
+import type { Credentials, Driver, NodeSpec } from "../drivers/driver";
 import { loadDriver } from "../drivers/load";
 import { messageOf } from "../etcd/errors";
 import { reasonToKeep } from "../planner/guard";
@@ -14,6 +14,7 @@ export interface MemberInputs {
     node: NodeSpec;
     version: string;
     identity: Identity;
+    credentials?: Credentials;
 }
 
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
@@ -24,6 +25,8 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
         // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
         const node = known<NodeSpec>(news.node);
         if (node && olds.identity) memoryOf(olds.identity).kept.add(node.id);
+        const identity = olds.identity ?? known(news.identity);
+        if (identity) memoryOf(identity).learnCredentials(olds.credentials, known(news.credentials));
         return keepIdentity(olds, news, host);
     },
 
@@ -38,26 +41,27 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
                     "cannot move. Its platform must give a node with a new address a new `id`.",
             );
         }
-        return { changes: changed(olds, news, ["node", "version", "identity"]).length > 0 };
+        return { changes: changed(olds, news, ["node", "version", "identity", "credentials"]).length > 0 };
     },
 
-    async create(inputs) {
+    async create(inputs, host) {
         // Its join will need certificates. Their library loads now, while the engine is busy with other resources.
-        await Promise.all([prepare(inputs), inputs.identity.pki && import("../etcd/certificates.js")]);
+        await Promise.all([prepare(inputs, host), inputs.identity.pki && import("../etcd/certificates.js")]);
         return { id: inputs.node.name, state: inputs };
     },
 
-    async update(_id, _olds, news) {
-        await prepare(news);
+    async update(_id, _olds, news, host) {
+        await prepare(news, host);
         return news;
     },
 
-    async delete(_id, state, host) {
-        const { node, identity } = state;
+    async delete(_id, stored, host) {
+        const { node, identity } = stored;
+        const state = { ...stored, credentials: { ...stored.credentials, ...memoryOf(identity).credentials } };
         if (memoryOf(identity).kept.has(node.id)) return;
         const forced = isGivenUp(node.name);
         if (!forced && !(await guard(state, host))) return;
-        await withDriver(node, (driver) => driver.erase()).catch((error: unknown) => {
+        await withDriver(state, (driver) => driver.erase()).catch((error: unknown) => {
             const failure = `Could not erase ${node.name}: ${messageOf(error)}.`;
             if (!forced) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(node.name)}.`);
             host.log("warning", failure);
@@ -65,20 +69,22 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
     },
 };
 
-async function prepare({ node, version, identity }: MemberInputs): Promise<void> {
+async function prepare(inputs: MemberInputs, host: Host): Promise<void> {
+    const { node, version, identity } = inputs;
     memoryOf(identity).kept.add(node.id);
-    await withDriver(node, (driver) => driver.prepare(version)).catch((error: unknown) => {
+    const warnings = await withDriver(inputs, (driver) => driver.prepare(version)).catch((error: unknown) => {
         throw new Error(`Could not prepare ${node.name}: ${messageOf(error)}`);
     });
+    for (const warning of warnings) host.log("warning", warning);
 }
 
 /** Throws unless it is proven that the node is no voter of a cluster meant to live. False if it is not ours to erase. */
-async function guard({ node, identity }: MemberInputs, host: Host): Promise<boolean> {
+async function guard({ node, identity, credentials }: MemberInputs, host: Host): Promise<boolean> {
     const memory = memoryOf(identity);
     if (memory.released.has(node.id)) return true;
 
     const { survey } = await import("../reconciler/reconcile.js");
-    const { observed } = await survey({ identity, nodes: [node] });
+    const { observed } = await survey({ identity, credentials, nodes: [node] });
     const foreign = observed.nodes.find(({ id }) => id === node.id)?.foreign;
     if (foreign) {
         host.log("warning", `${node.name} was left as it is: ${foreign}.`);
@@ -96,9 +102,12 @@ async function guard({ node, identity }: MemberInputs, host: Host): Promise<bool
     );
 }
 
-async function withDriver(node: NodeSpec, use: (driver: Driver) => Promise<void>): Promise<void> {
-    const driver = await loadDriver(node);
-    await use(driver).finally(() => {
+async function withDriver<Result>(
+    { node, credentials }: MemberInputs,
+    use: (driver: Driver) => Promise<Result>,
+): Promise<Result> {
+    const driver = await loadDriver(node, credentials);
+    return use(driver).finally(() => {
         driver.close();
     });
 }

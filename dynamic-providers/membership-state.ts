@@ -1,4 +1,4 @@
-import type { NodeSpec } from "../drivers/driver";
+import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { ClusterAccess, Identity } from "../reconciler/cluster";
 import type { Survey } from "../reconciler/reconcile";
 import type { Release } from "./release";
@@ -14,6 +14,7 @@ export interface ClusterMember {
 
 export interface MembershipInputs extends Release {
     identity: Identity;
+    credentials?: Credentials;
     /** `label` is what a preview calls a node that has no name yet. */
     slots: { label: string; node: NodeSpec }[];
     /** Its own, for the lines that it logs. */
@@ -30,7 +31,8 @@ export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] 
 
 export function accessTo(identity: Identity, olds: MembershipState | undefined, wanted: NodeSpec[]): ClusterAccess {
     const nodes = [...wanted, ...(olds ? nodesOf(olds) : []), ...memoryOf(identity).earlierNodes.values()];
-    return { identity, clusterId: olds?.clusterId, nodes };
+    const credentials = { ...olds?.credentials, ...memoryOf(identity).credentials };
+    return { identity, credentials, clusterId: olds?.clusterId, nodes };
 }
 
 /** The voters that this cluster added, in the order of the survey's nodes. Undefined without a quorum. */

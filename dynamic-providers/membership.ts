@@ -20,7 +20,10 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     async check(olds, news, host) {
         if (news.slots !== UNKNOWN) refuseTwins(news.slots.flatMap(({ node }) => known(node) ?? []));
         const identity = olds.identity ?? known(news.identity);
-        if (identity) memoryOf(identity).programHasRun = true;
+        if (identity) {
+            memoryOf(identity).programHasRun = true;
+            memoryOf(identity).learnCredentials(olds.credentials, known(news.credentials));
+        }
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, host);
         return keepIdentity(olds, news, host);
@@ -30,7 +33,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         if (!memoryOf(olds.identity).programHasRun) return { changes: false };
         const { hasWork, found } = await previewRun(id, olds, news, host);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
-        const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "ownUrn"]);
+        const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "credentials", "ownUrn"]);
         return { changes: hasWork || outputsAreStale || inputs.length > 0 };
     },
 

@@ -22,6 +22,10 @@ const SUFFIX_LENGTH = 4;
 
 export const NODE_NAME = new RegExp(`^(.+)-\\d-[${LETTERS}]{${SUFFIX_LENGTH}}$`);
 
+export function randomName(prefix: string): string {
+    return `${prefix}-${Array.from({ length: SUFFIX_LENGTH }, () => LETTERS[randomInt(LETTERS.length)]).join("")}`;
+}
+
 export const nodeName: Hooks<NodeNameInputs, NodeNameState> = {
     diff(_id, olds, news) {
         const chosen = Array.isArray(news.replace) && news.replace.includes(olds.name);
@@ -31,8 +35,7 @@ export const nodeName: Hooks<NodeNameInputs, NodeNameState> = {
 
     create({ prefix, placement, replace }) {
         let name: string;
-        do
-            name = `${prefix}-${Array.from({ length: SUFFIX_LENGTH }, () => LETTERS[randomInt(LETTERS.length)]).join("")}`;
+        do name = randomName(prefix);
         while (replace.includes(name));
         return { id: name, state: { name, placement } };
     },

@@ -1,5 +1,5 @@
 // All hooks of one run share a process, and Pulumi passes nothing between resources that are being deleted.
-import type { NodeSpec } from "../drivers/driver";
+import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { Identity } from "../reconciler/cluster";
 
 export class RunMemory {
@@ -9,6 +9,8 @@ export class RunMemory {
     readonly kept = new Set<string>();
     /** Nodes that Membership has seen out of the cluster, or whose cluster it has ended. */
     readonly released = new Set<string>();
+    /** The program's, over those that were stored. A delete is shown only its own, which may have expired. */
+    credentials: Credentials = {};
     /** Membership's `diff` is being shown the program's inputs. A refresh shows it the stored ones. */
     programHasRun = false;
     /** The Membership that finished in this run. */
@@ -18,6 +20,10 @@ export class RunMemory {
     /** Settles when Membership's delete has returned, if it is called at all. */
     readonly ended = new Promise<void>((resolve) => (this.finishEnding = resolve));
     isEnding = false;
+
+    learnCredentials(stored: Credentials | undefined, present: Credentials | undefined): void {
+        this.credentials = { ...stored, ...this.credentials, ...present };
+    }
 
     async whileEnding(end: () => Promise<void>): Promise<void> {
         this.isEnding = true;

@@ -21,6 +21,13 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
 }
 
+export function answersOnMetricsPort(address: string): Promise<boolean> {
+    return fetchPage(address, "/livez").then(
+        () => true,
+        () => false,
+    );
+}
+
 function fetchPage(address: string, path: string): Promise<{ ok: boolean; body: string }> {
     return new Promise((resolve, reject) => {
         // A one-off agent: the global one may send loopback traffic to a proxy.

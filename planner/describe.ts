@@ -41,14 +41,16 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
             return `${decision.kind} ${name} as a node of this cluster`;
         case "claim":
         case "wait":
+            if ("for" in decision && decision.for === "endpoint")
+                return `wait for the endpoint to send clients to ${name}`;
             return `wait for ${name} to ${node.member?.isLearner ? "catch up" : "answer"}`;
     }
 }
 
-function changes({ ticket }: Node, desired: Desired): string {
+function changes({ ticket, outdated }: Node, desired: Desired): string {
     const version = ticket?.version === desired.version ? [] : [`etcd ${desired.version}`];
     const settings = ticket?.settings === desired.settings ? [] : ["the new settings"];
-    return [...version, ...settings].join(" and ");
+    return [...version, ...settings, ...(outdated ? ["its new template"] : [])].join(" and ");
 }
 
 function whyRemoved(node: Node): string {

@@ -8,7 +8,7 @@ export interface ModelNode {
     unreachable?: string;
     foreign?: string;
     /** `memberId` is unset until the process has read its disk. */
-    process?: { version: string; health: Health; memberId?: string };
+    process?: { version: string; health: Health; memberId?: string; outdated?: boolean };
     /** The member whose data is on its disk. */
     data?: string;
     ticket?: Ticket;
@@ -32,11 +32,11 @@ export class Model {
         model.alarms = observed.quorum?.alarms ?? [];
         model.owner = observed.owner;
         model.nodes = observed.nodes.map((node) => {
-            const { id, name, unreachable, foreign, ticket, recorded, health } = node;
+            const { id, name, unreachable, foreign, ticket, recorded, health, outdated } = node;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
             const version = node.version ?? ticket?.version ?? "";
             // The quorum that was seen may rest on nodes that we cannot reach.
-            const process = node.running || unreachable ? { version, health, memberId } : undefined;
+            const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
             return { id, name, unreachable, foreign, ticket, recorded, process, data };
         });
@@ -164,6 +164,7 @@ export class Model {
             ticket,
             health,
             version,
+            outdated: process?.outdated,
         };
     }
 }

@@ -4,7 +4,14 @@ import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawL
 import { rebuildVoterWithoutData, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
 import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
 import { refuseVersion } from "./rules/versions";
-import { awaitVoters, reportUnfinished, restartStaleVoter, startVoters } from "./rules/voters";
+import {
+    awaitEndpoint,
+    awaitVoters,
+    refuseWrongProgram,
+    reportUnfinished,
+    restartStaleVoter,
+    startVoters,
+} from "./rules/voters";
 import type { Decision, Desired, Observed } from "./types";
 import { viewOf, type Rule } from "./view";
 
@@ -22,11 +29,13 @@ const TO_LIVE: Rule[] = [
     endAfterFailedJoin,
     tendLearners,
     refuseForeignMember,
+    refuseWrongProgram,
     recordMembers,
     removeDeadVoter,
     // Adding before promoting proves every newcomer before any vote changes, and escapes etcd's five-second rule.
     addLearner,
     promoteLearner,
+    awaitEndpoint,
     removeSurplusVoter,
     rebuildVoterWithoutData,
     restartStaleVoter,

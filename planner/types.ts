@@ -52,6 +52,12 @@ export interface ObservedNode {
     health: Health;
     /** The version that answered. */
     version?: string;
+    /** Why it does not run. `lasting` if starting it again at once would end the same way. */
+    problem?: { reason: string; lasting: boolean };
+    /** Its platform has a change for it that takes a restart. */
+    outdated?: boolean;
+    /** Whether the cluster's stable endpoint sends it traffic. Undefined if there is none. */
+    inService?: boolean;
     /** How far it has come, for people. */
     progress?: string;
     /** This run has started it, and it has not been ready since. */
@@ -109,11 +115,15 @@ export type Wait =
     /** For a quorum: of members that are starting, or from an election among those that run. */
     | { kind: "wait"; for: "quorum" | "election" }
     /** `sign-of-life` is the short grace that a voter gets before it is removed as dead. */
-    | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life"; node: string };
+    | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life" | "endpoint"; node: string };
 
 export type Blocked =
     | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "unsafe" }
-    | { kind: "blocked"; by: "other-cluster" | "unseen" | "failed-join" | "voter-down" | "last-copy"; node: string }
+    | {
+          kind: "blocked";
+          by: "other-cluster" | "unseen" | "failed-join" | "voter-down" | "last-copy" | "wrong-program";
+          node: string;
+      }
     | { kind: "blocked"; by: "foreign-member"; member: Member }
     | { kind: "blocked"; by: "version"; reason: string };
 

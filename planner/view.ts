@@ -8,7 +8,7 @@ export interface Node extends ObservedNode {
     ready: boolean;
     /** It was inspected, and does not hold the data of the member that it stands for. */
     lostData: boolean;
-    /** Its ticket has another version or other settings than the program. */
+    /** It has another version, other settings or another template than the program asks for. */
     stale: boolean;
     isLeader: boolean;
 }
@@ -52,7 +52,10 @@ export function viewOf(observed: Observed, desired: Desired): View {
                 member,
                 ready: node.health === "ready",
                 lostData: !node.unreachable && (!node.hasData || issuedForAnother || ticket?.released === "removed"),
-                stale: ticket?.version !== desired.version || ticket.settings !== desired.settings,
+                stale:
+                    ticket?.version !== desired.version ||
+                    ticket.settings !== desired.settings ||
+                    node.outdated === true,
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
             };
         })
@@ -87,6 +90,11 @@ export function handOverFirst(view: View, leaving: Node): Decision | undefined {
     const heirs = view.readyVoters.filter((voter) => voter !== leaving && voter.wanted);
     const heir = heirs.find((voter) => !voter.stale && !voter.lostData) ?? heirs[0];
     return heir && { kind: "lead", node: heir.id };
+}
+
+/** It answers with another version than it was started for, as an image that is pinned by its digest can. */
+export function runsWrongProgram({ version, ticket, outdated }: ObservedNode): boolean {
+    return version !== undefined && ticket !== undefined && version !== ticket.version && !outdated;
 }
 
 /** Its ticket holds something that is true only until a run has finished. */

@@ -1,6 +1,16 @@
 import type { Observed, ObservedNode, Step, Wait } from "../planner/types";
+import { runsWrongProgram } from "../planner/view";
+import { wrongProgram } from "./diagnose";
 
 type Failure = NonNullable<ObservedNode["failure"]>;
+
+interface Starts {
+    count: number;
+    during: Failure["during"];
+    error?: string;
+    /** The last start was on the node's old ticket, and one on the program's is still to come. */
+    provisional: boolean;
+}
 
 /** A joiner's first start can fail because the peer it asks has not applied the add yet. */
 const STARTS_PER_NODE = 3;
@@ -11,7 +21,7 @@ const STARTS_PER_NODE = 3;
  */
 export class Attempts {
     overdue = false;
-    private readonly starts = new Map<string, { count: number; during: Failure["during"]; error?: string }>();
+    private readonly starts = new Map<string, Starts>();
     private readonly failures = new Map<string, Failure>();
 
     overlay(observed: Observed): Observed {
@@ -33,7 +43,12 @@ export class Attempts {
         }
         if (["found", "join", "start", "restart"].includes(step.kind)) {
             const count = (this.starts.get(node)?.count ?? 0) + 1;
-            this.starts.set(node, { count, during: phaseOf(step, observed), error });
+            this.starts.set(node, {
+                count,
+                during: phaseOf(step, observed),
+                error,
+                provisional: step.kind === "start" && !observed.quorum && count === 1,
+            });
         }
     }
 
@@ -43,19 +58,27 @@ export class Attempts {
             this.overdue = true;
             return true;
         }
-        const blamesNode = ["wait", "found", "add", "join", "nudge", "promote", "start"].includes(decision.kind);
+        const blamesNode =
+            decision.kind === "wait"
+                ? decision.for !== "endpoint"
+                : ["found", "add", "join", "nudge", "promote", "start"].includes(decision.kind);
         if (!blamesNode || !("node" in decision) || this.failures.has(decision.node)) return false;
         this.failures.set(decision.node, { during: phaseOf(decision, observed), reason });
         return true;
     }
 
-    private notice({ id, health, running, unreachable }: ObservedNode): void {
+    private notice(node: ObservedNode): void {
+        const { id, health, running, unreachable, problem } = node;
         const starts = this.starts.get(id);
-        if (health === "ready") {
+        if (starts?.during === "join" && runsWrongProgram(node)) {
+            this.failures.set(id, { during: "join", reason: wrongProgram(node) });
+        } else if (health === "ready") {
             this.starts.delete(id);
             if (this.failures.get(id)?.during === "service") this.failures.delete(id);
-        } else if (starts && starts.count >= STARTS_PER_NODE && !running && !unreachable && !this.failures.has(id)) {
-            const reason = starts.error ?? `etcd was started ${starts.count} times, and exited each time`;
+        } else if (starts && !running && !unreachable && !this.failures.has(id)) {
+            if (starts.count < STARTS_PER_NODE && (!problem?.lasting || starts.provisional)) return;
+            const reason =
+                starts.error ?? problem?.reason ?? `etcd was started ${starts.count} times, and exited each time`;
             this.failures.set(id, { during: starts.during, reason: `it cannot start: ${reason}` });
         }
     }

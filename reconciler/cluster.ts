@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import type { NodeSpec } from "../drivers/driver";
+import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { Pki } from "../etcd/pki";
 import type { Settings } from "../etcd/settings";
 import type { Desired } from "../planner/types";
@@ -21,6 +21,7 @@ export interface ClusterAccess {
     clusterId?: string;
     /** Where to start looking. Others are found from these. */
     nodes: NodeSpec[];
+    credentials?: Credentials;
 }
 
 export interface Goal {

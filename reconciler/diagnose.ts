@@ -80,6 +80,8 @@ function aboutNode(
                 ...logOf(node, logs),
                 `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
+        case "wrong-program":
+            return `Cannot go on with ${node.name}: ${wrongProgram(node)}. Correct that and run \`pulumi up\`.`;
         case "last-copy":
             return (
                 `Cannot rebuild ${node.name}: it is the only voter, and runs on files that have been deleted. ` +
@@ -88,9 +90,14 @@ function aboutNode(
     }
 }
 
+export function wrongProgram({ version = "", ticket }: ObservedNode): string {
+    return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its image or its digest is not that of \`version\``;
+}
+
 export function waitedInVain(wait: Wait, observed: Observed, limit: string): string {
     const node = observed.nodes.find(({ id }) => "node" in wait && id === wait.node);
     if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
+    if (wait.for === "endpoint") return `it serves, but its platform has not found it ready in ${limit}`;
     if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
     return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}`;
 }
@@ -114,7 +121,7 @@ export function stateOf(node: ObservedNode): string {
     if (node.unreachable) return `cannot be reached (${node.unreachable})`;
     if (node.foreign) return node.foreign;
     const process = node.health === "ready" ? "serving" : node.running ? "running, not serving" : "stopped";
-    return `${process}, ${node.hasData ? "with data" : "no data"}`;
+    return `${process}, ${node.hasData ? "with data" : "no data"}${node.problem && !node.failure ? ` (${node.problem.reason})` : ""}`;
 }
 
 function states({ nodes }: Observed, logs: Logs): string[] {

@@ -1,5 +1,4 @@
 import type { Driver, NodeSpec } from "../drivers/driver";
-import { loadDriver } from "../drivers/load";
 import { Admin } from "../etcd/admin";
 import type { Identity } from "./cluster";
 
@@ -7,6 +6,7 @@ export type DriverLoader = (node: NodeSpec) => Promise<Driver>;
 
 /** One node's driver and etcd client, each opened when first needed. */
 export class NodeLink {
+    pollMs = 0;
     private loading: Promise<Driver> | undefined;
     private client: { address: string; admin: Admin } | undefined;
     private closed = false;
@@ -18,7 +18,16 @@ export class NodeLink {
     ) {}
 
     driver(): Promise<Driver> {
-        return (this.loading ??= this.load(this.spec));
+        return (this.loading ??= this.load(this.spec).then(
+            (driver) => {
+                this.pollMs = driver.pollMs ?? 0;
+                return driver;
+            },
+            (error: unknown) => {
+                this.loading = undefined;
+                throw error;
+            },
+        ));
     }
 
     async admin(): Promise<Admin> {
@@ -44,7 +53,7 @@ export class Fleet {
 
     constructor(
         readonly identity: Identity,
-        private readonly load: DriverLoader = loadDriver,
+        private readonly load: DriverLoader,
     ) {}
 
     get links(): NodeLink[] {

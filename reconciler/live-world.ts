@@ -76,6 +76,7 @@ export class LiveWorld implements World {
             case "add-learner":
                 return this.voter().addLearner(link.spec.peerUrl);
             case "check-learner":
+                await this.announceVoters(1);
                 return this.checkLearner(link, action.memberId);
             case "promote":
                 return this.voter().promote(action.memberId);
@@ -84,6 +85,13 @@ export class LiveWorld implements World {
             case "move-leader":
                 return this.voter().moveLeader(action.memberId);
         }
+    }
+
+    /** To the platform of the wanted nodes, which they all share. */
+    async announceVoters(joining = 0): Promise<void> {
+        const voters = this.sighting.observed.quorum?.members.filter(({ isLearner }) => !isLearner);
+        const [wanted] = this.goal.nodes;
+        if (voters && wanted) await (await this.fleet.link(wanted.id).driver()).expectVoters?.(voters.length + joining);
     }
 
     async readLog(node: string): Promise<string[]> {
@@ -101,7 +109,7 @@ export class LiveWorld implements World {
             await this.voter()
                 .commitEmptyEntry()
                 .catch(() => undefined);
-        await sleep(milliseconds);
+        await sleep(Math.max(milliseconds, ...this.fleet.links.map(({ pollMs }) => pollMs)));
     }
 
     now(): number {
@@ -138,7 +146,12 @@ export class LiveWorld implements World {
         // Loaded late: a run that changes nothing makes no certificate.
         const tls =
             identity.pki && (await (await import("../etcd/certificates.js")).createNodeFiles(identity.pki, link.spec));
-        await driver.writeTicket({ config: formatTicket(config, ticket, this.peers(), identity), version, tls });
+        await driver.writeTicket({
+            config: formatTicket(config, ticket, this.peers(), identity),
+            version,
+            tls,
+            isNew: true,
+        });
         this.unwritten.delete(link.spec.id);
     }
 

@@ -12,7 +12,10 @@ import { parseTicket, type TicketFile } from "./ticket-file";
 const CATCH_UP_WINDOW_MS = 1000;
 const METRICS_POLL_MS = 50;
 
-export type Inspection = Pick<ObservedNode, "running" | "hasData" | "unreachable" | "foreign"> & { file?: TicketFile };
+export type Inspection = Pick<
+    ObservedNode,
+    "running" | "hasData" | "unreachable" | "foreign" | "problem" | "outdated" | "inService"
+> & { file?: TicketFile };
 
 export interface Answer {
     admin: Admin;
@@ -34,10 +37,10 @@ export interface LearnerGate {
 
 export async function inspect(link: NodeLink, identity: Identity): Promise<Inspection> {
     try {
-        const { running, hasData, ticket } = await (await link.driver()).inspect();
+        const { ticket, ...state } = await (await link.driver()).inspect();
         const file = parseTicket(ticket, identity);
         if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
-        return { running, hasData, file };
+        return { ...state, file };
     } catch (error) {
         return { running: false, hasData: false, unreachable: messageOf(error) };
     }

@@ -1,5 +1,6 @@
 // What the hooks call.
 import type { NodeSpec } from "../drivers/driver";
+import { loadDriver as loadNamedDriver } from "../drivers/load";
 import type { Observed } from "../planner/types";
 import { desiredOf, type ClusterAccess, type Goal } from "./cluster";
 import { Fleet, type DriverLoader } from "./fleet";
@@ -36,7 +37,12 @@ export function reconcile(
         try {
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });
+            await world.announceVoters();
             return { observed, superseded, clusterId: world.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+        } catch (error) {
+            // If this fails too, the platform goes on expecting more voters than there are, which is the safe side.
+            await world.announceVoters().catch(() => undefined);
+            throw error;
         } finally {
             await world.unlock();
         }
@@ -56,7 +62,7 @@ async function withFleet<Result>(
     loadDriver: DriverLoader | undefined,
     use: (fleet: Fleet) => Promise<Result>,
 ): Promise<Result> {
-    const fleet = new Fleet(access.identity, loadDriver);
+    const fleet = new Fleet(access.identity, loadDriver ?? ((node) => loadNamedDriver(node, access.credentials)));
     fleet.add(access.nodes);
     try {
         return await use(fleet);

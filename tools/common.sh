@@ -4,6 +4,8 @@ set -euo pipefail
 PULUMI_VERSION=3.277.0
 ETCD_VERSIONS="3.5.36 3.6.17 3.7.4"
 ETCD_DEFAULT=3.6.17
+KUBERNETES_VERSION=1.34.3
+KUBERNETES_PROVIDER_VERSION=4.34.0
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 TOOLS=${PULUMI_ETCD_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/pulumi-etcd-cluster/tools}

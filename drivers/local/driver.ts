@@ -48,9 +48,10 @@ export class LocalDriver implements Driver {
         this.process = new EtcdProcess(this.configFile);
     }
 
-    async prepare(version: string): Promise<void> {
+    async prepare(version: string): Promise<string[]> {
         await this.release(version);
         await mkdir(this.options.folder, { recursive: true, mode: 0o700 });
+        return [];
     }
 
     async inspect(): Promise<NodeState> {

@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
-import { setTimeout as sleep } from "node:timers/promises";
 import { hasCode } from "../../etcd/errors";
+import { until } from "../until";
 import { processTable, type ProcessTable } from "./processes";
 
 /** A leader hands over before it exits, which can take etcd's whole request timeout. */
@@ -39,7 +39,11 @@ export class EtcdProcess {
             await once(child, "spawn");
             this.lastPid = child.pid;
             // Its command line appears a moment after the spawn.
-            await until(async () => child.exitCode !== null || child.signalCode !== null || this.isRunning(), KILL_MS);
+            await until(
+                async () => child.exitCode !== null || child.signalCode !== null || this.isRunning(),
+                KILL_MS,
+                POLL_MS,
+            );
         } finally {
             await log.close();
         }
@@ -70,15 +74,7 @@ export class EtcdProcess {
         return until(
             async () => !(await Promise.all(pids.map((pid) => this.table.exists(pid)))).includes(true),
             deadlineMs,
+            POLL_MS,
         );
     }
-}
-
-async function until(condition: () => Promise<boolean>, deadlineMs: number): Promise<boolean> {
-    const deadline = performance.now() + deadlineMs;
-    while (!(await condition())) {
-        if (performance.now() > deadline) return false;
-        await sleep(POLL_MS);
-    }
-    return true;
 }

@@ -1,5 +1,5 @@
 // From a parked node to a voter.
-import { majority, type Node, type Rule, type View } from "../view";
+import { majority, runsWrongProgram, type Node, type Rule, type View } from "../view";
 import { minorOf } from "./versions";
 import { voterDown } from "./voters";
 
@@ -13,7 +13,9 @@ function hasUsedItsTicket(learner: Node): boolean {
 }
 
 export const withdrawLearners: Rule = ({ learners }) => {
-    const learner = learners.find((node) => !node.wanted || node.failure || hasUsedItsTicket(node));
+    const learner = learners.find(
+        (node) => !node.wanted || node.failure || hasUsedItsTicket(node) || runsWrongProgram(node),
+    );
     return learner && { kind: "remove", node: learner.id };
 };
 

@@ -5,6 +5,7 @@ import {
     handOverFirst,
     majority,
     othersReady,
+    runsWrongProgram,
     type Node,
     type Rule,
     type View,
@@ -25,6 +26,17 @@ export const startVoters: Rule = (view) => {
 export const awaitVoters: Rule = (view) => {
     const [voter] = expectedBack(view);
     return voter && { kind: "wait", for: "service", node: voter.id };
+};
+
+/** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
+export const awaitEndpoint: Rule = ({ readyVoters, alarmed }) => {
+    const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);
+    return voter && !alarmed ? { kind: "wait", for: "endpoint", node: voter.id } : undefined;
+};
+
+export const refuseWrongProgram: Rule = ({ voters }) => {
+    const voter = voters.find((node) => node.wanted && !node.stale && runsWrongProgram(node));
+    return voter && { kind: "blocked", by: "wrong-program", node: voter.id };
 };
 
 export function voterDown({ voters }: View): Node | undefined {

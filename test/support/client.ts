@@ -5,12 +5,18 @@ export interface Credentials {
     caCert?: string;
     clientCert?: string;
     clientKey?: string;
+    /** The address of a tunnel to the member with this URL. */
+    reach?: (url: string) => Promise<string>;
 }
 
 /** A user's client of one member. It sends each call once, and checks the member's certificate. */
-export function connect(url: string, { caCert, clientCert, clientKey }: Credentials = {}, deadlineMs = 5000) {
+export async function connect(
+    url: string,
+    { caCert, clientCert, clientKey, reach }: Credentials = {},
+    deadlineMs = 5000,
+) {
     return new Etcd3({
-        hosts: url,
+        hosts: (await reach?.(url)) ?? url,
         credentials: caCert
             ? {
                   rootCertificate: Buffer.from(caCert),
@@ -25,6 +31,7 @@ export function connect(url: string, { caCert, clientCert, clientKey }: Credenti
             "grpc.use_local_subchannel_pool": 1,
             // Node warns of an address as the server's name.
             ...(url.startsWith("https://127.") && { "grpc.ssl_target_name_override": "localhost" }),
+            ...(reach && caCert && { "grpc.ssl_target_name_override": new URL(url).hostname }),
         },
     });
 }
@@ -34,7 +41,7 @@ export async function withClient<Result>(
     credentials: Credentials,
     use: (client: Etcd3) => PromiseLike<Result>,
 ) {
-    const client = connect(url, credentials);
+    const client = await connect(url, credentials);
     try {
         return await use(client);
     } finally {

@@ -15,6 +15,7 @@ export interface Outputs {
     version: string;
     members: ClusterMember[];
     clientUrls: string[];
+    endpoint?: string;
     caCert: string;
     clientCert: string;
     clientKey: string;
@@ -82,8 +83,8 @@ export class Stack {
             const etcd = require("pulumi-etcd-cluster");
             ${before}
             const cluster = new etcd.Cluster(${JSON.stringify(name)}, { platform: ${this.platform}, ${args} }, { ${opts} });
-            const { clusterId, version, members, clientUrls, caCert, clientCert, clientKey } = cluster;
-            module.exports = { clusterId, version, members, clientUrls, caCert, clientCert, clientKey };`,
+            const { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey } = cluster;
+            module.exports = { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey };`,
         );
         return this;
     }

@@ -19,7 +19,7 @@ export class Witness {
     /** Set while the test itself keeps members down. */
     outageExpected = false;
     private readonly prefix = `/witness/${randomUUID()}/`;
-    private readonly clients = new Map<string, Etcd3>();
+    private readonly clients = new Map<string, Promise<Etcd3>>();
     private readonly loops: Promise<void>[];
     private learnerUrls: string[] = [];
     private running = true;
@@ -46,7 +46,7 @@ export class Witness {
         expect(samples).toBeGreaterThan(0);
         expect(this.breaches).toEqual([]);
         for (const url of clientUrls) {
-            const client = connect(url, this.credentials, 30_000);
+            const client = await connect(url, this.credentials, 30_000);
             const stored = new Set(
                 await client
                     .getAll()
@@ -69,7 +69,7 @@ export class Witness {
     async stop() {
         this.running = false;
         await Promise.all(this.loops);
-        for (const client of this.clients.values()) client.close();
+        for (const client of this.clients.values()) (await client).close();
     }
 
     private async repeat(work: () => Promise<void>) {
@@ -83,16 +83,13 @@ export class Witness {
 
     private async write(count: number) {
         const key = `${this.prefix}${count}`;
-        await this.client(this.urls[count % this.urls.length])
-            .put(key)
-            .value("written")
-            .exec();
+        await (await this.client(this.urls[count % this.urls.length])).put(key).value("written").exec();
         this.acknowledged.push(key);
     }
 
     private async list() {
         const list = await Promise.any(
-            [...this.urls, ...this.learnerUrls].map((url) => memberList(this.client(url))),
+            [...this.urls, ...this.learnerUrls].map((url) => this.client(url).then(memberList)),
         ).catch((error) => {
             if (this.outageExpected) this.lastAnswer = performance.now();
             if (performance.now() - this.lastAnswer > NO_QUORUM_MS) this.breach("no quorum", []);
@@ -121,7 +118,7 @@ export class Witness {
         const voters = votersOf(this.lists.at(-1));
         if (this.outageExpected || voters.length <= 2) return;
         const answers = await Promise.allSettled(
-            voters.map(({ clientUrl }) => this.client(clientUrl).maintenance.status()),
+            voters.map(async ({ clientUrl }) => (await this.client(clientUrl)).maintenance.status()),
         );
         const up = answers.filter(({ status }) => status === "fulfilled").length;
         if (up <= voters.length / 2) this.suspicion = { up, list: voters };

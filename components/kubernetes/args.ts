@@ -1,0 +1,58 @@
+import type { types } from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+
+type Labels = pulumi.Input<Record<string, pulumi.Input<string>>>;
+
+/** Unless its comment says otherwise, a change to one of these restarts the members one by one. */
+export interface KubernetesArgs {
+    /**
+     * It must exist. A new value means new nodes.
+     * Default: the provider's namespace, or else its context's, when the cluster is created.
+     */
+    namespace?: pulumi.Input<string | undefined>;
+    image?: pulumi.Input<ImageArgs>;
+    storage?: pulumi.Input<StorageArgs>;
+    /** Of the etcd container. Default: requests of 100m CPU and 256Mi memory, and no limits. */
+    resources?: pulumi.Input<types.input.core.v1.ResourceRequirements>;
+    /** Default: none. */
+    nodeSelector?: Labels;
+    /** Default: none. */
+    tolerations?: pulumi.Input<pulumi.Input<types.input.core.v1.Toleration>[]>;
+    /** Default: none. */
+    priorityClassName?: pulumi.Input<string | undefined>;
+    /** Whether each member must have a host of its own. Zones of their own are always preferred. Default: `"preferred"`. */
+    spread?: pulumi.Input<"preferred" | "required" | undefined>;
+    /** For the pods, the StatefulSets, the Services and the budget. Default: none. */
+    labels?: Labels;
+    /** For the pods. Default: none. */
+    annotations?: Labels;
+    /** The Kubernetes cluster's DNS domain. A new value means new nodes. Default: `"cluster.local"`. */
+    clusterDomain?: pulumi.Input<string | undefined>;
+    clientService?: pulumi.Input<ClientServiceArgs>;
+}
+
+export interface ImageArgs {
+    /** Without a tag: the tag is the cluster's `version`. Default: `"gcr.io/etcd-development/etcd"`. */
+    repository?: pulumi.Input<string | undefined>;
+    /** `sha256:…` of the image of `version`. Change the two together. Default: none. */
+    digest?: pulumi.Input<string | undefined>;
+    /** Names of Secrets in the namespace. Default: none. */
+    pullSecrets?: pulumi.Input<pulumi.Input<string>[]>;
+}
+
+export interface StorageArgs {
+    /** A new value means new nodes. Default: the Kubernetes cluster's default class. */
+    className?: pulumi.Input<string | undefined>;
+    /** A larger one expands the volumes, where their class allows, with no restart. Default: `"10Gi"`. */
+    size?: pulumi.Input<string | undefined>;
+    /** Keep a node's claim when the node is deleted. Needs no restart. Default: false. */
+    retain?: pulumi.Input<boolean | undefined>;
+}
+
+/** The Service that sends clients to healthy voters. A change needs no restart. */
+export interface ClientServiceArgs {
+    /** Default: `"ClusterIP"`. */
+    type?: pulumi.Input<"ClusterIP" | "NodePort" | "LoadBalancer" | undefined>;
+    /** Default: none. */
+    annotations?: Labels;
+}

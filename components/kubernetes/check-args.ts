@@ -1,0 +1,93 @@
+// What the API server would not refuse until a pod is made, or would refuse in words that name no argument.
+import { bytesOf } from "../../drivers/kubernetes/quantity";
+import { OWN_PREFIX } from "../../drivers/kubernetes/names";
+import { UNKNOWN } from "../../dynamic-providers/unknown";
+import { refuseUnknownArguments } from "../check-args";
+import type { KubernetesArgs } from "./args";
+
+type Check = (value: unknown, path: string) => void;
+
+const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
+const DNS_NAME = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
+
+function must(holds: (value: unknown) => boolean, cure: string): Check {
+    return (value, path) => {
+        if (value === undefined || value === UNKNOWN || holds(value)) return;
+        throw new Error(`\`${path}\` is ${JSON.stringify(value)}. Give ${cure}.`);
+    };
+}
+
+const text = (pattern: RegExp, cure: string): Check =>
+    must((value) => typeof value === "string" && pattern.test(value), cure);
+const oneOf = (...choices: unknown[]): Check =>
+    must((value) => choices.includes(value), choices.map((choice) => JSON.stringify(choice)).join(" or "));
+const isRecord = (value: unknown): value is Record<string, unknown> =>
+    typeof value === "object" && value !== null && !Array.isArray(value);
+
+function fields(checks: Record<string, Check>): Check {
+    return (value, path) => {
+        must(isRecord, `an object with any of ${Object.keys(checks).join(", ")}`)(value, path);
+        if (!isRecord(value)) return;
+        refuseUnknownArguments(`\`${path}\``, value, Object.keys(checks));
+        for (const [name, check] of Object.entries(checks)) check(value[name], `${path}.${name}`);
+    };
+}
+
+function listOf(check: Check): Check {
+    return (value, path) => {
+        must(Array.isArray, "a list")(value, path);
+        if (Array.isArray(value)) for (const [index, item] of value.entries()) check(item, `${path}[${index}]`);
+    };
+}
+
+function mapOf(check: Check): Check {
+    return (value, path) => {
+        must(isRecord, "an object that maps names to values")(value, path);
+        for (const [name, item] of Object.entries(isRecord(value) ? value : {})) {
+            if (name.startsWith(OWN_PREFIX))
+                throw new Error(`\`${path}\` has "${name}", which the package owns. Remove it.`);
+            check(item, `${path}.${name}`);
+        }
+    };
+}
+
+const quantity = (example: string): Check =>
+    must(
+        (value) => typeof value === "string" && bytesOf(value) !== undefined,
+        `a quantity as text, such as "${example}"`,
+    );
+const anyText = text(/^/, "text");
+const objectName = text(DNS_NAME, "a Kubernetes name: lower-case letters, digits, dashes and dots");
+const labels = mapOf(
+    text(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "up to 63 letters, digits, dashes, dots and underscores"),
+);
+
+export const CHECKS: Record<keyof KubernetesArgs, Check> = {
+    namespace: text(new RegExp(`^${LABEL}$`), "a namespace's name: lower-case letters, digits and dashes"),
+    image: fields({
+        repository: text(
+            /^([\w.-]+(:\d+)?\/)?[a-z0-9]+([-._/]+[a-z0-9]+)*$/,
+            "a repository with no tag, since `version` is the tag",
+        ),
+        digest: text(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hex digits'),
+        pullSecrets: listOf(objectName),
+    }),
+    storage: fields({
+        className: objectName,
+        // "10m" is a valid quantity, of a hundredth of a byte.
+        size: must(
+            (size) => typeof size === "string" && (bytesOf(size) ?? 0) >= 2 ** 28,
+            'at least "256Mi", such as "10Gi"',
+        ),
+        retain: oneOf(true, false),
+    }),
+    resources: fields({ requests: mapOf(quantity("512Mi")), limits: mapOf(quantity("512Mi")) }),
+    nodeSelector: labels,
+    tolerations: listOf(must(isRecord, "a toleration")),
+    priorityClassName: objectName,
+    spread: oneOf("preferred", "required"),
+    labels,
+    annotations: mapOf(anyText),
+    clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),
+    clientService: fields({ type: oneOf("ClusterIP", "NodePort", "LoadBalancer"), annotations: mapOf(anyText) }),
+};

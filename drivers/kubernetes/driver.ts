@@ -1,0 +1,231 @@
+import { randomUUID } from "node:crypto";
+import type { V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { NodeLayout } from "../../etcd/config";
+import { answersOnMetricsPort } from "../../etcd/metrics";
+import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "../driver";
+import { until } from "../until";
+import { connect, type KubernetesCredentials } from "./connect";
+import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
+import { NodeObjects, type Objects } from "./objects";
+import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
+import { Tunnel } from "./tunnel";
+import { dataFolderOf, markData, newDataFolder, resize } from "./volume";
+
+export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget", string> & { retain: boolean };
+
+const POLL_MS = 100;
+/** Longer than a pod's grace period. */
+const WAIT_MS = 45_000;
+const EVENTS_SHOWN = 4;
+
+export async function createDriver(node: NodeSpec, credentials: Json | undefined): Promise<Driver> {
+    if (!credentials) throw new Error("the stack has no kubeconfig for it");
+    const options = node.options as KubernetesOptions;
+    return new KubernetesDriver(
+        new NodeObjects(await connect(credentials as KubernetesCredentials), options.namespace, node.name),
+        options,
+    );
+}
+
+/** A node that is a StatefulSet of one pod or none. Its ticket is a Secret. */
+class KubernetesDriver implements Driver {
+    readonly pollMs = POLL_MS;
+    readonly layout: NodeLayout = {
+        dataDir: newDataFolder(),
+        tlsDir: MOUNTS.ticket,
+        listen: {
+            client: `0.0.0.0:${PORTS.client}`,
+            peer: `0.0.0.0:${PORTS.peer}`,
+            metrics: `0.0.0.0:${PORTS.metrics}`,
+        },
+    };
+    private readonly tunnels = new Map<string, Tunnel>();
+    /** A claim that etcd has been seen to run on, and that does not say so yet. An inspection changes nothing. */
+    private unmarked: V1PersistentVolumeClaim | undefined;
+    private startedAt: number | undefined;
+    private hasNewConfig = false;
+
+    constructor(
+        private readonly objects: NodeObjects,
+        private readonly options: KubernetesOptions,
+    ) {}
+
+    async prepare(): Promise<string[]> {
+        const warning = await resize(this.objects, await this.objects.get("claim"), this.options.size);
+        return warning ? [warning] : [];
+    }
+
+    async inspect(): Promise<NodeState> {
+        const { objects } = this;
+        const [set, pod, claim, secret] = await Promise.all([
+            objects.get("set"),
+            objects.get("pod"),
+            objects.get("claim"),
+            objects.get("secret"),
+        ]);
+        if (pod && isStuckEnding(pod, objects.api.now())) {
+            throw new Error(
+                `the pod ${objects.podName} does not end, so its host ${pod.spec?.nodeName ?? ""} may be down`,
+            );
+        }
+        const encoded = secret?.data?.[CONFIG_KEY];
+        const ticket = encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
+        this.layout.dataDir =
+            dataFolderOf(claim) ?? /"data-dir": "([^"]+)"/.exec(ticket ?? "")?.[1] ?? this.layout.dataDir;
+
+        const problem = await this.problem({ set, pod, claim });
+        const isExpected = Boolean(set?.spec?.replicas) && this.startedAt !== undefined;
+        const running = !problem && (pod !== undefined || isExpected);
+        return {
+            running,
+            hasData: await this.hasData(pod, claim),
+            ticket,
+            problem,
+            outdated: pod !== undefined && this.isOutdated(pod, secret?.metadata?.annotations?.[ANNOTATIONS.version]),
+            inService: pod !== undefined && isReady(pod),
+        };
+    }
+
+    async writeTicket({ config, version, tls = {}, isNew }: TicketFiles): Promise<void> {
+        const { objects, unmarked } = this;
+        if (unmarked) {
+            // A claim that Kubernetes has made again has the size that the node began with.
+            await resize(objects, unmarked, this.options.size);
+            await markData(objects, unmarked, this.layout.dataDir);
+            this.unmarked = undefined;
+        }
+        const files = Object.entries({ ...tls, [CONFIG_KEY]: config });
+        const data = Object.fromEntries(files.map(([name, text]) => [name, Buffer.from(text).toString("base64")]));
+        const content = { metadata: { annotations: { [ANNOTATIONS.version]: version } }, data };
+        if (!(await objects.patch("secret", content))) await objects.createSecret(content);
+        this.hasNewConfig ||= isNew ?? false;
+        // Otherwise the kubelet brings the new files up to 90 s late.
+        await objects.patch("pod", { metadata: touched() });
+    }
+
+    async start(): Promise<void> {
+        const { objects } = this;
+        // Only a StatefulSet at 0 takes its newest template. A pod that is deleted keeps the one that it had.
+        if (this.hasNewConfig) await this.stop();
+        const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
+        if (!set.spec?.replicas)
+            await this.waitUntil("Kubernetes has taken up the pod's template", () => this.hasNewestTemplate());
+        else if (pod && (await this.problem({ set, pod, claim }))) {
+            // A new pod has no back-off to wait out.
+            await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
+        }
+        this.startedAt = objects.api.now();
+        this.hasNewConfig = false;
+        await objects.patch("set", { metadata: touched(), spec: { replicas: 1 } });
+    }
+
+    async stop(): Promise<void> {
+        const { objects } = this;
+        await objects.patch("set", { spec: { replicas: 0 } });
+        await this.waitUntil(`the pod ${objects.podName} has ended`, async () => {
+            // In this order, no pod that the controller was about to make can come after our look.
+            const set = await objects.get("set");
+            if (set && set.status?.observedGeneration !== set.metadata?.generation) return false;
+            return (await objects.get("pod")) === undefined;
+        });
+    }
+
+    async park(): Promise<void> {
+        const { objects } = this;
+        await this.stop();
+        const claim = await objects.get("claim");
+        if (claim?.metadata?.deletionTimestamp) {
+            await this.waitUntil("its deleted claim has gone", async () => (await objects.get("claim")) === undefined);
+        } else if (claim) await markData(objects, claim, null);
+        await objects.delete("secret");
+        this.unmarked = undefined;
+        this.layout.dataDir = newDataFolder();
+    }
+
+    async erase(): Promise<void> {
+        const { objects } = this;
+        const pod = await objects.get("pod");
+        // Its host is down, and it is no member any more, so nothing is lost if it runs on there.
+        if (pod && isStuckEnding(pod, objects.api.now())) await objects.delete("pod", { gracePeriodSeconds: 0 });
+        await this.stop();
+        if (!this.options.retain) await objects.delete("claim");
+        await objects.delete("secret");
+    }
+
+    async expectVoters(count: number): Promise<void> {
+        // One may be evicted at a time, and none where that would cost the quorum.
+        const minAvailable = count <= 2 ? count : count - 1;
+        const { namespace, budget } = this.options;
+        await this.objects.api.patch(`/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets/${budget}`, {
+            spec: { minAvailable },
+        });
+    }
+
+    async readLog(): Promise<string> {
+        const { objects } = this;
+        const [set, pod, claim] = await Promise.all([objects.get("set"), objects.get("pod"), objects.get("claim")]);
+        const log = await objects.log().catch(() => (pod && lastExit(pod)?.message) ?? "");
+        const warnings = (await objects.eventsOf(pod ?? set, claim)).filter(({ type }) => type === "Warning");
+        const events = warnings.map(
+            ({ reason = "", message = "" }) => `event ${reason}: ${message.replace(/\s+/g, " ")}`,
+        );
+        return [log, ...events.slice(-EVENTS_SHOWN)].join("\n");
+    }
+
+    reach(listener: "client" | "metrics"): Promise<string> {
+        const { api, namespace, podName } = this.objects;
+        const tunnel =
+            this.tunnels.get(listener) ?? new Tunnel(api, { namespace, pod: podName, port: PORTS[listener] });
+        this.tunnels.set(listener, tunnel);
+        return tunnel.address;
+    }
+
+    close(): void {
+        for (const tunnel of this.tunnels.values()) tunnel.close();
+    }
+
+    private async problem({ set, pod, claim }: Partial<Objects>): Promise<Problem | undefined> {
+        const { objects, startedAt } = this;
+        if (pod) return problemOf(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
+        if (!set?.spec?.replicas || startedAt === undefined) return undefined;
+        // Events count in whole seconds.
+        const last = (await objects.eventsOf(set)).findLast((event) => timeOfEvent(event) >= startedAt - 1000);
+        const isRefused = last?.reason === "FailedCreate" && /forbidden|invalid|denied/i.test(last.message ?? "");
+        return isRefused ? { reason: `Kubernetes refuses its pod: ${last.message ?? ""}`, lasting: true } : undefined;
+    }
+
+    private async hasData(pod: V1Pod | undefined, claim: V1PersistentVolumeClaim | undefined): Promise<boolean> {
+        // A claim that is being deleted goes with its pod.
+        if (!claim || claim.metadata?.deletionTimestamp || (pod && exitedOnEmptyDisk(pod))) {
+            this.unmarked = undefined;
+            return false;
+        }
+        if (dataFolderOf(claim) ?? this.unmarked?.metadata?.uid === claim.metadata?.uid) return true;
+        // etcd opens its metrics port only once it has a write-ahead log.
+        const seen =
+            pod?.spec?.nodeName && (hasStarted(pod) || (await answersOnMetricsPort(await this.reach("metrics"))));
+        this.unmarked = seen ? claim : undefined;
+        return Boolean(seen);
+    }
+
+    private isOutdated({ metadata }: V1Pod, ticketVersion: string | undefined): boolean {
+        const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = metadata?.annotations ?? {};
+        return revision !== this.options.revision || version !== (ticketVersion ?? version);
+    }
+
+    private async hasNewestTemplate(): Promise<boolean> {
+        const { metadata, status } = await this.objects.requireSet();
+        return (
+            status?.observedGeneration === metadata?.generation && status?.currentRevision === status?.updateRevision
+        );
+    }
+
+    private async waitUntil(what: string, condition: () => Promise<boolean>): Promise<void> {
+        if (!(await until(condition, WAIT_MS, POLL_MS)))
+            throw new Error(`waited ${WAIT_MS / 1000} s in vain until ${what}`);
+    }
+}
+
+function touched(): object {
+    return { annotations: { [ANNOTATIONS.touched]: randomUUID() } };
+}

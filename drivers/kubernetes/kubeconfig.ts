@@ -1,0 +1,137 @@
+// Chooses a cluster and a user as client-go does, and so as Pulumi's provider does. @kubernetes/client-node has other
+// rules: the last file's context wins, a name in two files is an error, and with no file it dials localhost.
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { load, YAMLException } from "js-yaml";
+
+/** A provider's own settings. With no `kubeconfig`, the ambient one is used. */
+export type Login = Partial<Record<"kubeconfig" | "context" | "cluster", string>>;
+
+interface ClusterEntry {
+    server?: string;
+    "certificate-authority"?: string;
+    "certificate-authority-data"?: string;
+}
+
+interface UserEntry {
+    "client-certificate"?: string;
+    "client-key"?: string;
+    tokenFile?: string;
+    exec?: { apiVersion?: string; command?: string; env?: object[] | null; provideClusterInfo?: boolean };
+}
+
+interface ConfigFile {
+    "current-context"?: string;
+    contexts?: { name?: string; context?: { cluster?: string; user?: string; namespace?: string } }[] | null;
+    clusters?: { name?: string; cluster?: ClusterEntry }[] | null;
+    users?: { name?: string; user?: UserEntry | null }[] | null;
+}
+
+export interface Selection {
+    /** The context's name, for people. */
+    context: string;
+    namespace: string;
+    cluster: ClusterEntry & { server: string };
+    user: object;
+}
+
+const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
+
+export function select(login: Login): Selection {
+    const files = login.kubeconfig ? [readGiven(login.kubeconfig)] : readAmbient();
+    const name = login.context || files.map((file) => file["current-context"]).find(Boolean);
+    const contexts = files.flatMap((file) => file.contexts ?? []);
+    const context = contexts.find((entry) => entry.name === name)?.context;
+    if (!name || !context) {
+        const known = contexts.map((entry) => entry.name).join(", ") || "none";
+        throw new Error(
+            `The kubeconfig has no ${name ? `context "${name}"` : "current context"} (its contexts: ${known}). ` +
+                "Set `context` on the Kubernetes provider, or run `kubectl config use-context`.",
+        );
+    }
+    const clusterName = login.cluster || context.cluster;
+    const cluster = files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === clusterName)?.cluster;
+    if (!cluster?.server)
+        throw new Error(`The kubeconfig has no server for the cluster "${clusterName ?? ""}". Add it.`);
+    const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.user)?.user ?? {};
+    return {
+        context: name,
+        namespace: context.namespace || "default",
+        cluster: { ...cluster, server: cluster.server },
+        user: forClientNode(user, cluster),
+    };
+}
+
+/** The provider takes a path or the text itself, and leaves relative paths in either to the working folder. */
+function readGiven(pathOrText: string): ConfigFile {
+    const path = pathOrText.replace(/^~(?=\/|$)/, () => homedir());
+    return existsSync(path)
+        ? parse(readText(path), path)
+        : parse(pathOrText, "The provider's `kubeconfig` names no file, and");
+}
+
+function readAmbient(): ConfigFile[] {
+    const paths = (process.env.KUBECONFIG || join(homedir(), ".kube", "config")).split(delimiter);
+    const found = paths.filter((path) => existsSync(path));
+    if (found.length > 0) return found.map((path) => anchored(parse(readText(path), path), dirname(path)));
+    const { KUBERNETES_SERVICE_HOST: host, KUBERNETES_SERVICE_PORT: port } = process.env;
+    if (host && port && existsSync(`${SERVICE_ACCOUNT}/token`)) return [inCluster(host, port)];
+    throw new Error(
+        `There is no kubeconfig at ${paths.join(" or ")}. Set KUBECONFIG, or \`kubeconfig\` on the Kubernetes provider.`,
+    );
+}
+
+/** PowerShell's `>` writes UTF-16, which client-go reads. */
+function readText(path: string): string {
+    const bytes = readFileSync(path);
+    return new TextDecoder({ 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0] ?? 0] ?? "utf-8").decode(bytes);
+}
+
+function parse(text: string, origin: string): ConfigFile {
+    try {
+        // `json` lets the last of two equal keys win, as it does in client-go.
+        const file = load(text, { json: true }) ?? {};
+        if (typeof file === "object") return file;
+    } catch (error) {
+        // Its message quotes the text, which holds keys.
+        if (!(error instanceof YAMLException)) throw error;
+        throw new Error(`${origin} is not valid YAML: ${error.reason}, on line ${error.mark.line + 1}. Correct it.`);
+    }
+    throw new Error(`${origin} is not a kubeconfig. Give the path or the text of one.`);
+}
+
+function anchored(file: ConfigFile, folder: string): ConfigFile {
+    for (const { cluster } of file.clusters ?? []) {
+        if (cluster?.["certificate-authority"])
+            cluster["certificate-authority"] = resolve(folder, cluster["certificate-authority"]);
+    }
+    for (const { user } of file.users ?? []) {
+        for (const key of ["client-certificate", "client-key", "tokenFile"] as const) {
+            if (user?.[key]) user[key] = resolve(folder, user[key]);
+        }
+        if (user?.exec?.command?.includes("/")) user.exec.command = resolve(folder, user.exec.command);
+    }
+    return file;
+}
+
+function inCluster(host: string, port: string): ConfigFile {
+    const name = "in-cluster";
+    const server = `https://${host.includes(":") ? `[${host}]` : host}:${port}`;
+    const namespace = readFileSync(`${SERVICE_ACCOUNT}/namespace`, "utf8").trim();
+    return {
+        "current-context": name,
+        contexts: [{ name, context: { cluster: name, user: name, namespace } }],
+        clusters: [{ name, cluster: { server, "certificate-authority": `${SERVICE_ACCOUNT}/ca.crt` } }],
+        users: [{ name, user: { tokenFile: `${SERVICE_ACCOUNT}/token` } }],
+    };
+}
+
+/** client-node knows a token's file by another key, and does not give a plugin the request that client-go does. */
+function forClientNode({ tokenFile, exec, ...user }: UserEntry, cluster: ClusterEntry): object {
+    if (tokenFile) return { ...user, token: readFileSync(tokenFile, "utf8").trim() };
+    if (!exec) return user;
+    const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
+    const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });
+    return { ...user, exec: { ...exec, env: [...(exec.env ?? []), { name: "KUBERNETES_EXEC_INFO", value }] } };
+}

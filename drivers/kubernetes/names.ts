@@ -1,0 +1,22 @@
+// What the objects that Pulumi declares and the driver that works on them agree on. All of it is stored.
+
+export const OWN_PREFIX = "pulumi-etcd-cluster/";
+
+export const LABELS = { cluster: `${OWN_PREFIX}cluster`, slot: `${OWN_PREFIX}slot`, node: `${OWN_PREFIX}node` };
+
+export const ANNOTATIONS = {
+    /** On a pod: the digest of the arguments that it was made from. */
+    revision: `${OWN_PREFIX}revision`,
+    /** On a pod: its release. On a ticket: the release that it is for. */
+    version: `${OWN_PREFIX}version`,
+    /** On a claim: the folder in it that etcd has been seen to run on. */
+    data: `${OWN_PREFIX}data`,
+    /** On a pod or a StatefulSet: changed to make Kubernetes look at it now. */
+    touched: `${OWN_PREFIX}touched`,
+};
+
+export const PORTS = { client: 2379, peer: 2380, metrics: 2381 };
+export const MOUNTS = { data: "/var/lib/etcd", ticket: "/etc/etcd" };
+export const CONFIG_KEY = "etcd.json";
+export const CONTAINER = "etcd";
+export const VOLUME = "data";

@@ -1,0 +1,88 @@
+import type {
+    CoreV1Event,
+    CoreV1EventList,
+    V1PersistentVolumeClaim,
+    V1Pod,
+    V1Secret,
+    V1StatefulSet,
+} from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { Api } from "./api";
+import { CONTAINER, VOLUME } from "./names";
+import { timeOfEvent } from "./pod-status";
+
+const LOG_LINES = 200;
+
+export interface Objects {
+    set: V1StatefulSet;
+    pod: V1Pod;
+    claim: V1PersistentVolumeClaim;
+    secret: V1Secret;
+}
+
+type Kind = keyof Objects;
+
+/** The objects of one node, by kind. */
+export class NodeObjects {
+    readonly podName: string;
+    private readonly core: string;
+    private readonly paths: Record<Kind, string>;
+
+    constructor(
+        readonly api: Api,
+        readonly namespace: string,
+        readonly name: string,
+    ) {
+        this.podName = `${name}-0`;
+        this.core = `/api/v1/namespaces/${namespace}`;
+        this.paths = {
+            set: `/apis/apps/v1/namespaces/${namespace}/statefulsets/${name}`,
+            pod: `${this.core}/pods/${this.podName}`,
+            claim: `${this.core}/persistentvolumeclaims/${VOLUME}-${this.podName}`,
+            secret: `${this.core}/secrets/${name}`,
+        };
+    }
+
+    get<Wanted extends Kind>(kind: Wanted): Promise<Objects[Wanted] | undefined> {
+        return this.api.get(this.paths[kind]);
+    }
+
+    patch(kind: Kind, change: object): Promise<boolean> {
+        return this.api.patch(this.paths[kind], change);
+    }
+
+    delete(kind: Kind, options?: object): Promise<void> {
+        return this.api.delete(this.paths[kind], options);
+    }
+
+    async requireSet(): Promise<V1StatefulSet> {
+        const set = await this.get("set");
+        if (set) return set;
+        throw new Error(
+            `the StatefulSet ${this.namespace}/${this.name} is gone, and \`pulumi up --refresh\` makes it again`,
+        );
+    }
+
+    /** It belongs to the StatefulSet, so it goes even if the driver never erases it. */
+    async createSecret(content: Pick<V1Secret, "metadata" | "data">): Promise<void> {
+        const { uid, labels } = (await this.requireSet()).metadata ?? {};
+        const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid }];
+        const metadata = { ...content.metadata, name: this.name, labels, ownerReferences };
+        await this.api.create(`${this.core}/secrets`, { ...content, metadata });
+    }
+
+    /** Oldest first. */
+    async eventsOf(...objects: (Objects[Kind] | undefined)[]): Promise<CoreV1Event[]> {
+        const lists = objects
+            .flatMap((object) => object?.metadata?.uid ?? [])
+            .map((uid) =>
+                this.api.get<CoreV1EventList>(`${this.core}/events?fieldSelector=involvedObject.uid%3D${uid}`),
+            );
+        return (await Promise.all(lists))
+            .flatMap((list) => list?.items ?? [])
+            .sort((a, b) => timeOfEvent(a) - timeOfEvent(b));
+    }
+
+    log(): Promise<string> {
+        return this.api.call("GET", `${this.paths.pod}/log?container=${CONTAINER}&tailLines=${LOG_LINES}`);
+    }
+}

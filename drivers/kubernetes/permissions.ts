@@ -1,0 +1,31 @@
+import type { V1SelfSubjectAccessReview } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { Api } from "./api";
+
+/** What the driver does, beyond what Pulumi's provider does. */
+const NEEDED: [verbs: string[], resource: string, group?: string][] = [
+    [["get", "patch"], "statefulsets", "apps"],
+    [["patch"], "poddisruptionbudgets", "policy"],
+    [["get", "patch", "delete"], "pods"],
+    [["get"], "pods/portforward"],
+    [["get"], "pods/log"],
+    [["get", "patch", "delete"], "persistentvolumeclaims"],
+    [["get", "create", "patch", "delete"], "secrets"],
+    [["list"], "events"],
+];
+
+/** A refused port-forward looks like a member that does not answer, so we ask before there is one. */
+export async function missingPermissions(api: Api, namespace: string): Promise<string[]> {
+    const reviews = NEEDED.flatMap(([verbs, path, group]) =>
+        verbs.map(async (verb) => {
+            const [resource, subresource] = path.split("/");
+            const { status } = await api.create<V1SelfSubjectAccessReview>(
+                "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews",
+                {
+                    spec: { resourceAttributes: { namespace, verb, group, resource, subresource } },
+                },
+            );
+            return status?.allowed ? [] : [`${verb} ${path}`];
+        }),
+    );
+    return (await Promise.all(reviews)).flat();
+}

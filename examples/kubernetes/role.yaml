@@ -1,0 +1,33 @@
+# All that `pulumi up`, `refresh` and `destroy` need for a Cluster, in its namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: pulumi-etcd-cluster
+rules:
+  # What Pulumi declares. It watches an object to see it deleted.
+  - apiGroups: [apps]
+    resources: [statefulsets]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [get, list, watch, create, patch, delete]
+  # What the driver works on.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch, delete]
+  - apiGroups: [""]
+    resources: [pods, persistentvolumeclaims]
+    verbs: [get, patch, delete]
+  - apiGroups: [""]
+    resources: [pods/log, namespaces]
+    verbs: [get]
+  # From Kubernetes 1.35, a port-forward over WebSocket needs create as well.
+  - apiGroups: [""]
+    resources: [pods/portforward]
+    verbs: [get, create]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]

@@ -1,0 +1,85 @@
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { admin } from "../support/kubectl";
+import { PodStack } from "../support/pod-stack";
+import { DESTROY, UP } from "../support/stack";
+
+describe.concurrent("a run", () => {
+    test("changes nothing anywhere once the ambient context leads to another cluster", async (context) => {
+        const changes: string[] = [];
+        const other = createServer(({ method, url }, response) => {
+            if (method !== "GET") changes.push(`${method} ${url}`);
+            const isNamespace = /^\/api\/v1\/namespaces\/[^/]+$/.test(url!);
+            response
+                .writeHead(isNamespace ? 200 : 404)
+                .end(JSON.stringify(isNamespace ? { metadata: { uid: "another" } } : { kind: "Status" }));
+        });
+        await once(other.listen(0, "127.0.0.1"), "listening");
+        context.onTestFinished(() => void other.close().closeAllConnections());
+        const elsewhere = `http://127.0.0.1:${(other.address() as AddressInfo).port}`;
+
+        const stack = await PodStack.create(context);
+        stack.ambient = true;
+        stack.env.KUBECONFIG = stack.kubeconfig;
+        stack.writeKubeconfig({ current: "ours" });
+        const first = await stack.declare("size: 1").up();
+
+        stack.writeKubeconfig({ current: "nowhere", elsewhere });
+        const refusal = `the context "nowhere" leads to another Kubernetes cluster (${elsewhere})`;
+        expect(await stack.declare("size: 3").fails(...UP)).toContain(refusal);
+        expect(await stack.fails(...DESTROY)).toContain(refusal);
+        expect(changes).toEqual([]);
+        await stack.expectLive(first);
+
+        // The same cluster under another address is still home.
+        const { cluster } = admin.selection;
+        stack.writeKubeconfig({ current: "ours", cluster: { ...cluster, server: `${cluster.server}/` } });
+        await stack.destroy();
+    });
+
+    test("names a missing permission or namespace before it makes any object, and keeps the kubeconfig secret", async (context) => {
+        const stack = await PodStack.create(context, { volumes: 0 });
+        stack.pod = 'storage: { size: "10GB" }';
+        expect(await stack.declare().fails("preview")).toContain('`storage.size` is "10GB"');
+
+        stack.pod = "";
+        const rules = JSON.parse(await stack.kubectl("get", "role", "pulumi-etcd-cluster", "-o", "jsonpath={.rules}"));
+        const setRules = (kept: object[]) =>
+            stack.kubectl(
+                "patch",
+                "role",
+                "pulumi-etcd-cluster",
+                "--type=merge",
+                "-p",
+                JSON.stringify({ rules: kept }),
+            );
+        await setRules(
+            rules.filter(({ resources }: { resources: string[] }) => !resources.includes("pods/portforward")),
+        );
+        expect(await stack.declare().fails(...UP)).toContain("the provider's user may not get pods/portforward");
+        await stack.expectNothingLeft();
+
+        await setRules(rules);
+        await stack.declare().ok(...UP, "--target", "**:Release::**", "--target", "**:KubernetesAccess::**");
+        const [stored] = stack.resources(":KubernetesAccess");
+        expect(stored.outputs).toMatchObject({
+            namespace: stack.namespace,
+            kubeconfig: { ciphertext: expect.any(String) },
+        });
+        expect(JSON.stringify(stored)).not.toContain("plugin.js");
+
+        stack.write(
+            "my kubeconfig",
+            JSON.stringify({
+                ...JSON.parse(readFileSync(join(stack.folder, "my kubeconfig"), "utf8")),
+                users: [{ name: "deployer", user: admin.selection.user }],
+            }),
+        );
+        stack.pod = 'namespace: "no-such-namespace"';
+        expect(await stack.declare().fails(...UP)).toContain('`namespace` is "no-such-namespace", which');
+    });
+});

@@ -1,0 +1,87 @@
+import { describe, expect, test } from "vitest";
+import type { Driver, NodeSpec } from "../../drivers/driver";
+import { loadDriver } from "../../drivers/load";
+import { reconcile } from "../../reconciler/reconcile";
+import { parseTimeouts } from "../../reconciler/timeouts";
+import { memberList } from "../support/client";
+import { storageClass } from "../support/kubectl";
+import { PodStack } from "../support/pod-stack";
+import { grpcProxy } from "../support/proxies";
+import { UP } from "../support/stack";
+
+describe.concurrent("a pod", () => {
+    test("that cannot start fails its join with the evidence, and the voter is untouched", async (context) => {
+        const stack = await PodStack.create(context);
+        const first = await stack.declare("size: 1").up();
+        const witness = stack.witness(first);
+        const lives = await stack.lives();
+        const failsWith = async (evidence: RegExp, args = "size: 2") => {
+            // Were it left to the deadline, the error would say so in place of "cannot start".
+            const output = await stack.declare(args).fails(...UP);
+            expect(output).toMatch(new RegExp(`Joining main-\\S+ failed: it cannot start: ${evidence.source}`));
+            expect(await stack.lives()).toEqual(lives);
+            expect(await stack.ask(first.clientUrls[0], first, memberList)).toMatchObject(first.members);
+        };
+
+        stack.pod = 'image: { repository: "localhost:1/etcd" }';
+        await failsWith(/(ErrImagePull|ImagePullBackOff)[^]*event Failed: Failed to pull image/);
+        stack.pod = 'nodeSelector: { disk: "none" }';
+        await failsWith(/its pod cannot be scheduled[^]*event FailedScheduling: .*node affinity\/selector/);
+        stack.pod = 'priorityClassName: "no-such-class"';
+        await failsWith(/Kubernetes refuses its pod: .*no PriorityClass/);
+        stack.pod = "";
+        await failsWith(
+            /etcd exited with code 1[^]*invalid auth options/,
+            'size: 2, settings: { "auth-token": "no-such-kind" }',
+        );
+        const { className } = stack;
+        stack.className = await storageClass(context, { volumes: 0 });
+        await failsWith(/its pod cannot be scheduled: .*persistent volumes/, "size: 1");
+
+        stack.className = className;
+        await witness.verify((await stack.declare("size: 2").up()).clientUrls);
+        await stack.destroy();
+    });
+
+    test("whose MemberAdd applies and is not answered is found and used, on 3.5 and by snapshot", async (context) => {
+        const stack = await PodStack.create(context);
+        const settings = { "experimental-snapshot-catchup-entries": 5, "snapshot-count": 10 };
+        const args = `tls: false, version: "3.5.36", settings: ${JSON.stringify(settings)}`;
+        const first = await stack.declare(`size: 1, ${args}`).up();
+        const witness = stack.witness(first);
+        await stack.declare(`size: 2, ${args}`).ok(...UP, "--target", "**::main-1");
+
+        // The reconciler runs here, so that its calls can pass a proxy.
+        const { resources } = JSON.parse(
+            (await stack.start("stack", "export", "--show-secrets").ended).stdout,
+        ).deployment;
+        const members = resources.filter(({ type }: { type: string }) => type.endsWith(":Member"));
+        const [identity, credentials] = ["identity", "credentials"].map((key) =>
+            JSON.parse(members[0].outputs[key].plaintext),
+        );
+        const nodes = members.map(({ outputs }: { outputs: { node: NodeSpec } }) => outputs.node);
+        let adds = 0;
+        const after = (method: string) => method === "MemberAdd" && ++adds && "drop";
+        const throughProxy = async (node: NodeSpec): Promise<Driver> => {
+            const driver = await loadDriver(node, credentials);
+            const [reach, proxy] = [
+                driver.reach.bind(driver),
+                await grpcProxy(context, await driver.reach("client"), { after }),
+            ];
+            return Object.assign(driver, {
+                reach: async (listener: "client" | "metrics") => (listener === "client" ? proxy : reach(listener)),
+            });
+        };
+        const goal = { nodes, version: "3.5.36", settings, owner: stack.resources(":Membership")[0].id };
+        await reconcile({ identity, nodes, clusterId: first.clusterId }, goal, {
+            timeouts: parseTimeouts(),
+            report() {},
+            loadDriver: throughProxy,
+        });
+
+        expect(adds).toBe(1);
+        const lives = await stack.lives();
+        await witness.verify((await stack.up()).clientUrls);
+        expect(await stack.lives()).toEqual(lives);
+    });
+});
