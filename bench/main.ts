@@ -1,4 +1,5 @@
 // `npm run bench`. docs/benchmarks.md gives the method. BENCH_ROUNDS sets how often each figure is taken.
+import { execFileSync, type ExecFileSyncOptions } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -84,6 +85,13 @@ function timeNoChange(): Promise<{ ours: Timing[]; idle: Timing[] }> {
     });
 }
 
+/** Pods run in namespaces of their own, so each platform is timed by a process of its own. */
+function timeTurns(platform: "local" | "kubernetes"): number[] {
+    const runner = join(__dirname, platform === "local" ? "../tools/run" : "../tools/kubernetes/run");
+    const options = { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] } satisfies ExecFileSyncOptions;
+    return JSON.parse(execFileSync(runner, ["tsx", join(__dirname, "turns.ts"), platform], options)) as number[];
+}
+
 function median(values: number[]): number {
     return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
 }
@@ -96,11 +104,32 @@ function judge(what: string, met: boolean): void {
     if (!met) process.exitCode = 1;
 }
 
+function benchKubernetes(): void {
+    const [local, pods]: [number[], number[]] = [[], []];
+    for (let round = 0; round < ROUNDS; round++) {
+        local.push(...timeTurns("local"));
+        pods.push(...timeTurns("kubernetes"));
+    }
+    const extra = median(pods) - median(local);
+    judge(
+        `a member's turn on Kubernetes: ${spread(pods)}, local ${spread(local)}: ${extra.toFixed(2)} s more (at most 4 s)`,
+        extra <= 4,
+    );
+}
+
 async function main(): Promise<void> {
+    const parts = process.argv.length > 2 ? process.argv.slice(2) : ["local", "kubernetes"];
+    if (parts.some((part) => part !== "local" && part !== "kubernetes"))
+        throw new Error("Usage: npm run bench [local] [kubernetes]");
     console.log(
         `etcd ${DEFAULT_VERSION} with TLS, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model ?? ""}`,
     );
     console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
+    if (parts.includes("local")) await benchLocal();
+    if (parts.includes("kubernetes")) benchKubernetes();
+}
+
+async function benchLocal(): Promise<void> {
     console.log("| Operation | Limit | Baseline | Membership | Pulumi's overhead |\n| --- | --- | --- | --- | --- |");
     const verdicts: Parameters<typeof judge>[] = [];
     const timings: Timing[] = [];

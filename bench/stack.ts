@@ -16,9 +16,17 @@ export interface Timing {
     membership: number;
     /** The provider's peak resident memory. */
     megabytes: number;
+    statuses: Status[];
+}
+
+/** One of Membership's status lines, and when it came, in milliseconds. */
+export interface Status {
+    text: string;
+    at: number;
 }
 
 interface EngineEvent {
+    diagnosticEvent?: { message: string; ephemeral?: boolean };
     resourcePreEvent?: { metadata: { type: string } };
     resOutputsEvent?: { metadata: { type: string } };
 }
@@ -70,6 +78,12 @@ export class BenchStack {
             exports.clientUrls = cluster.clientUrls;`);
     }
 
+    pods(size: number): this {
+        return this.program(`const { kubernetes } = require("pulumi-etcd-cluster/kubernetes");
+            const platform = kubernetes({ storage: { className: "bench" } });
+            new (require("pulumi-etcd-cluster").Cluster)("main", { size: ${size}, platform });`);
+    }
+
     /** The same graph of resources, with a provider that does nothing and is not even serialized. */
     idleCopyOf(resources: StoredResource[]): this {
         const provider =
@@ -106,17 +120,20 @@ export class BenchStack {
         });
         const ended = once(child, "close");
         const lines: string[] = [];
+        const statuses: Status[] = [];
         let [from, to] = [0, 0];
         for await (const line of createInterface(child.stdout)) {
             lines.push(line);
             const event = JSON.parse(line) as EngineEvent;
+            if (event.diagnosticEvent?.ephemeral)
+                statuses.push({ text: event.diagnosticEvent.message, at: performance.now() });
             if (event.resourcePreEvent?.metadata.type.endsWith(":Membership")) from = performance.now();
             if (event.resOutputsEvent?.metadata.type.endsWith(":Membership")) to = performance.now();
         }
         await ended;
         if (child.exitCode !== 0) throw new Error(`pulumi up failed:\n${lines.join("\n")}`);
         const megabytes = Number(readFileSync(join(this.folder, "peak"), "utf8")) / 1024;
-        return { total: (performance.now() - began) / 1000, membership: (to - from) / 1000, megabytes };
+        return { total: (performance.now() - began) / 1000, membership: (to - from) / 1000, megabytes, statuses };
     }
 
     private program(code: string): this {

@@ -77,9 +77,17 @@ export class Cluster extends pulumi.ComponentResource {
                 { node: spec, version: release.version, identity, credentials },
                 { ...withIdentity, ...unprotected, dependsOn: [nodeName, ...node.resources] },
             );
-            return { label, node, member };
+            return { label, node, member, name: nodeName.name };
         });
         this.nodes = slots.map(({ node }) => node);
+        pulumi.all(slots.map((slot) => slot.name)).apply((names) => {
+            for (const stranger of replace.filter((given) => !names.includes(given))) {
+                void pulumi.log.info(
+                    `\`replace\` names ${stranger}, and the members are ${names.join(", ")}. Remove it once it is replaced, or correct it.`,
+                    this,
+                );
+            }
+        });
 
         const membership = declareHosted<Required<MembershipState>>(
             "Membership",

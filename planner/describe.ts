@@ -14,7 +14,7 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
 
     switch (decision.kind) {
         case "found":
-            return `found the cluster on ${name}`;
+            return `start the cluster on ${name}`;
         case "start":
             return `start ${name} on its data${decision.refresh ? `, with ${changes(node, desired)}` : ""}`;
         case "add":

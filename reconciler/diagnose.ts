@@ -104,7 +104,7 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
 
 export function stepFailure(step: Step | Wait, observed: Observed, desired: Desired, reason: string): string {
     return lines(
-        `Could not ${describe(step, observed, desired)}: ${reason}.`,
+        `${step.kind === "wait" ? "Gave up the" : "Could not"} ${describe(step, observed, desired)}: ${reason}.`,
         ...states(observed, new Map()),
         `Fix the cause and run \`pulumi ${desired.ending ? "destroy" : "up"}\`: it goes on from here.`,
     );

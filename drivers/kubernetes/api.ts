@@ -148,6 +148,13 @@ export class Api {
         if (await Promise.race([(await this.loadConfig()).applyToHTTPSOptions(options), overdue])) {
             throw new Error(`its credential plugin has not answered in ${LOGIN_DEADLINE_MS / 1000} s`);
         }
+        // client-node does not know this key.
+        const { tokenFile } = this.selection.user;
+        if (tokenFile)
+            options.headers = {
+                ...(options.headers as object),
+                Authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}`,
+            };
         Object.assign(options.agent ?? {}, { keepAlive: true });
         return options;
     }

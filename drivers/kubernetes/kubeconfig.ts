@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
-import { load, YAMLException } from "js-yaml";
+import { loadAll, YAMLException } from "js-yaml";
 
 /** A provider's own settings. With no `kubeconfig`, the ambient one is used. */
 export type Login = Partial<Record<"kubeconfig" | "context" | "cluster", string>>;
@@ -33,7 +33,7 @@ export interface Selection {
     context: string;
     namespace: string;
     cluster: ClusterEntry & { server: string };
-    user: object;
+    user: UserEntry;
 }
 
 const SERVICE_ACCOUNT = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -59,7 +59,7 @@ export function select(login: Login): Selection {
         context: name,
         namespace: context.namespace || "default",
         cluster: { ...cluster, server: cluster.server },
-        user: forClientNode(user, cluster),
+        user: withPluginRequest(user, cluster),
     };
 }
 
@@ -91,7 +91,7 @@ function readText(path: string): string {
 function parse(text: string, origin: string): ConfigFile {
     try {
         // `json` lets the last of two equal keys win, as it does in client-go.
-        const file = load(text, { json: true }) ?? {};
+        const file = loadAll(text, null, { json: true })[0] ?? {};
         if (typeof file === "object") return file;
     } catch (error) {
         // Its message quotes the text, which holds keys.
@@ -127,9 +127,8 @@ function inCluster(host: string, port: string): ConfigFile {
     };
 }
 
-/** client-node knows a token's file by another key, and does not give a plugin the request that client-go does. */
-function forClientNode({ tokenFile, exec, ...user }: UserEntry, cluster: ClusterEntry): object {
-    if (tokenFile) return { ...user, token: readFileSync(tokenFile, "utf8").trim() };
+/** client-node does not give a plugin the request that client-go does. */
+function withPluginRequest({ exec, ...user }: UserEntry, cluster: ClusterEntry): UserEntry {
     if (!exec) return user;
     const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
     const value = JSON.stringify({ apiVersion: exec.apiVersion, kind: "ExecCredential", spec });

@@ -28,7 +28,7 @@ describe.concurrent("input", () => {
             `size: 1, version: later("${version}"), settings: { "max-txn-ops": later(7) }`;
 
         const plan = await stack.declare(args("3.4.1"), { before }).ok("preview");
-        expect(plan).toContain("1. found the cluster on main-0 (new)");
+        expect(plan).toContain("1. start the cluster on main-0 (new)");
         expect(plan).not.toMatch(/04da6b54|warning/);
         expect(await stack.fails(...UP)).toContain("`version` is 3.4.1");
         expect(stack.resources().filter(({ type }) => type.includes("dynamic/etcd-cluster"))).toEqual([]);

@@ -15,7 +15,7 @@ test(
         const up = (args: string, ...flags: string[]) => stack.declare(args, { name }).up(...flags);
 
         const plan = await stack.declare("", { name }).ok("preview");
-        expect(plan).toMatch(/1\. found the cluster on my-control-plane-2-\S+-0 \(new\)\n\s+2\. add [^]* 7\. promote /);
+        expect(plan).toMatch(/1\. start the cluster on my-control-plane-2-\S+-0 \(new\)\n\s+2\. add [^]* 7\. promote /);
         expect(stack.nodeFolders()).toEqual([]);
 
         const first = await up("");
@@ -51,7 +51,9 @@ test(
         const replace = `replace: ["${replaced.members[1].name}"]`;
         const chosen = await up(replace, "--refresh");
         expect(names(chosen).map((member) => names(replaced).includes(member))).toEqual([true, false, true]);
-        await stack.ok("preview", "--expect-no-changes");
+        expect(await stack.ok("preview", "--expect-no-changes")).toContain(
+            `\`replace\` names ${replaced.members[1].name}`,
+        );
 
         const [stopped, wiped] = chosen.members;
         witness.outageExpected = true;

@@ -43,6 +43,7 @@ async function play(world: FaultyWorld, random: Random) {
             "revert",
             "settings",
             "upgrade",
+            "template",
             "none",
         ]);
         if (edit === "resize") world.want(resize(nodes, anySize()));
@@ -50,6 +51,7 @@ async function play(world: FaultyWorld, random: Random) {
         if (edit === "replace all") world.want(resize([], nodes.length));
         if (edit === "revert" && world.stored.length > 0) world.want(world.stored);
         if (edit === "settings") world.desired.settings += "+";
+        if (edit === "template") for (const { process } of world.model.nodes) if (process) process.outdated = true;
         if (edit === "upgrade") world.desired.version = patched;
 
         for (let faults = random.below(3); faults > 0; faults--) world.fault();
@@ -116,7 +118,8 @@ async function convergeInCalm(world: FaultyWorld) {
     const { nodes, version, settings } = world.desired;
     const isRight = (id: string) => {
         const [node, member] = [model.node(id), model.memberOn(id)];
-        const upToDate = node.process?.version === version && node.ticket?.settings === settings;
+        const upToDate =
+            node.process?.version === version && !node.process.outdated && node.ticket?.settings === settings;
         return member && !member.isLearner && model.serves(member) && node.data === member.id && upToDate;
     };
     if (model.members.length !== nodes.length || !nodes.every(isRight))

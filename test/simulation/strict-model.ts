@@ -14,6 +14,8 @@ export class StrictModel extends Model {
     frozen = new Set<string>();
     /** Nodes whose next join is by snapshot, which keeps the client port shut until a restart. */
     bySnapshot = new Set<string>();
+    /** Nodes to which the stable endpoint sends no client. */
+    unlisted = new Set<string>();
     /** Called when a process with no data has become a member. */
     onEmptyStart: (node: ModelNode, member: Member, founded: boolean) => void = () => {};
     /** Apart from the ids that a forecast from this model's state makes up. */
@@ -26,6 +28,12 @@ export class StrictModel extends Model {
 
     serves(member: Member) {
         return this.isUp(member) && (member.node === undefined || this.node(member.node).process?.health === "ready");
+    }
+
+    override observe() {
+        const observed = super.observe();
+        for (const node of observed.nodes) if (this.unlisted.has(node.id)) node.inService = false;
+        return observed;
     }
 
     override isUp(member: Member) {
