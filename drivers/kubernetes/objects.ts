@@ -63,10 +63,10 @@ export class NodeObjects {
     }
 
     /** It belongs to the StatefulSet, so it goes even if the driver never erases it. */
-    async createSecret(content: Pick<V1Secret, "metadata" | "data">): Promise<void> {
-        const { uid, labels } = (await this.requireSet()).metadata ?? {};
-        const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid }];
-        const metadata = { ...content.metadata, name: this.name, labels, ownerReferences };
+    async createSecret(content: { metadata: object; data: object }): Promise<void> {
+        const owner = (await this.requireSet()).metadata;
+        const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid: owner?.uid }];
+        const metadata = { ...content.metadata, name: this.name, labels: owner?.labels, ownerReferences };
         await this.api.create(`${this.core}/secrets`, { ...content, metadata });
     }
 

@@ -61,7 +61,7 @@ export async function problemOf(
     now: number,
     events: () => Promise<CoreV1Event[]>,
 ): Promise<Problem | undefined> {
-    const { phase, reason = "", message = "", conditions } = pod.status ?? {};
+    const { status } = pod;
     if (pod.metadata?.deletionTimestamp) return undefined;
 
     const exit = lastExit(pod);
@@ -69,14 +69,14 @@ export async function problemOf(
         return { reason: "etcd was killed for using more memory than `resources.limits` allows", lasting: false };
     }
     if (exit) return { reason: `etcd exited with code ${exit.exitCode}`, lasting: false };
-    if (phase === "Failed") return { reason: `its host has ended the pod: ${reason}: ${message}`, lasting: false };
+    if (status?.phase === "Failed") return { reason: `its host has ended the pod: ${status.reason ?? ""}: ${status.message ?? ""}`, lasting: false };
 
     const waiting = etcdIn(pod)?.state?.waiting;
     if (waiting?.reason && LASTING_WAITS.includes(waiting.reason)) {
         return { reason: `${waiting.reason}: ${waiting.message ?? ""}`, lasting: true };
     }
 
-    const unscheduled = conditions?.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
+    const unscheduled = status?.conditions?.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
     const isPlaced = pod.spec?.nodeName !== undefined || pod.status?.nominatedNodeName !== undefined;
     if (isPlaced || now - timeOf(pod.metadata?.creationTimestamp) < SCHEDULING_GRACE_MS) return undefined;
     const seen = await events();
