@@ -8,12 +8,15 @@ test("the example runs as written, and its Job writes and reads on the first try
     const stack = await Stack.create(context);
     for (const name of ["@pulumi/kubernetes", "typescript"]) stack.link(name);
     cpSync(join(ROOT, "examples/kubernetes"), stack.folder, { recursive: true });
-    await stack.ok("stack", "init", "example");
-    stack.env.PULUMI_STACK = "example";
+    stack.project = "etcd-kubernetes";
+    await stack.ok("stack", "init", "test");
     await stack.ok("config", "set", "storageClass", await storageClass(context));
-    context.onTestFinished(async () => void (await stack.ok(...DESTROY)), 5 * 60_000);
+    context.onTestFinished(async () => {
+        for (const { id } of stack.resources(":Namespace")) await kubectl("delete", "namespace", id, "--wait=false");
+    });
 
     await stack.ok("up", "--yes");
     const [, ...args] = (await stack.start("stack", "output", "showGreeting").ended).stdout.trim().split(" ");
     expect(await kubectl(...args)).toBe("greeting\nhello\n");
+    await stack.ok(...DESTROY);
 });

@@ -27,6 +27,7 @@ export class Stack {
     /** Holds the `dataDir` of every node. Its name is as awkward as a user's may be. */
     readonly nodesFolder: string;
     readonly env: NodeJS.ProcessEnv;
+    project = "test";
     /** All that the CLI has printed. */
     transcript = "";
     /** Code for the `platform` argument, where `declare` is given none. */
@@ -159,7 +160,7 @@ export class Stack {
 
     /** The state as the backend stores it. */
     state() {
-        return readFileSync(join(this.folder, ".pulumi/stacks/test/test.json"), "utf8");
+        return readFileSync(join(this.folder, ".pulumi/stacks", this.project, "test.json"), "utf8");
     }
 
     resources(kind = ""): { urn: string; type: string; id: string; outputs: Record<string, never> }[] {
