@@ -19,12 +19,11 @@ export default defineConfig({
             project("simulation", ["simulation"]),
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"]),
-            project("kubernetes", ["kubernetes"], {
-                exclude: process.env.KUBERNETES_BED ? [] : ["**/bed-only.test.ts"],
-                testTimeout: 15 * MINUTE,
-                fileParallelism: false,
-                maxConcurrency: 2,
-            }),
+            project("kubernetes", ["kubernetes"], { testTimeout: 15 * MINUTE }),
+            // It stops the DNS server, so it runs after the others, and on our own test bed only.
+            ...(process.env.KUBERNETES_BED
+                ? [project("kubernetes-bed", ["kubernetes/bed-only"], { sequence: { groupOrder: 1 } })]
+                : []),
         ],
     },
 });

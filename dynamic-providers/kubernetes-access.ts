@@ -8,7 +8,8 @@ import type { Hooks } from "./hooks";
 import { randomName } from "./node-name";
 import { changed, known, UNKNOWN } from "./unknown";
 
-export interface AccessState extends Login {
+/** A part of the login that was not given is empty. */
+export interface AccessState extends Required<Login> {
     wantedNamespace?: string;
     providerNamespace?: string;
     prefix: string;
@@ -20,19 +21,25 @@ export interface AccessState extends Login {
 }
 
 export const kubernetesAccess: Hooks<AccessState, AccessState> = {
-    async check(olds, news) {
-        const tag = olds.tag ?? randomName(news.prefix);
+    async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }) {
+        // A preview shows whatever a provider was not given as unknown, and so it would show an output that we left out.
+        const settle = (key: keyof Login): string =>
+            news[key] === UNKNOWN && olds[key] === "" ? "" : (news[key] ?? "");
+        const login = { kubeconfig: settle("kubeconfig"), context: settle("context"), cluster: settle("cluster") };
+        const settled = { ...news, ...login, prefix, tag: olds.tag ?? randomName(prefix) };
         // The default is taken once, so that `kubens` moves no cluster.
-        const given = news.wantedNamespace ?? olds.namespace ?? news.providerNamespace;
-        const login = known<Login>({ kubeconfig: news.kubeconfig, context: news.context, cluster: news.cluster });
-        if (!login || given === UNKNOWN)
-            return { ...news, tag, namespace: given ?? UNKNOWN, home: olds.home ?? UNKNOWN };
+        const given = wantedNamespace ?? olds.namespace ?? providerNamespace;
+        if (!known(login) || given === UNKNOWN)
+            return { ...settled, namespace: given ?? UNKNOWN, home: olds.home ?? UNKNOWN };
 
         const api = await explained(async () => (olds.home ? connect({ ...login, home: olds.home }) : apiFor(login)));
         const namespace = given ?? api.selection.namespace;
         const namespaceUid = await explained(() => uidOfNamespace(api, namespace));
-        const home = { server: api.selection.cluster.server, endpoint: api.endpoint, namespace, namespaceUid };
-        return { ...news, tag, namespace, home };
+        return {
+            ...settled,
+            namespace,
+            home: { server: api.selection.cluster.server, endpoint: api.endpoint, namespace, namespaceUid },
+        };
     },
 
     diff(_id, olds, news) {

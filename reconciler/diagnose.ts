@@ -25,7 +25,7 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
             return lines(
                 "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
                 ...states(observed, logs),
-                "No membership was changed. Bring back a majority of the members with their data, then run `pulumi up`.",
+                "No membership was changed. Take back the change that caused this, or bring back a majority of the members with their data. Then run `pulumi up`.",
                 "If their data is gone for good, copy the survivors' data folders somewhere safe before anything else.",
             );
         case "all-data-lost":

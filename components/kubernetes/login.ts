@@ -24,7 +24,7 @@ export function providerLogin(parent: pulumi.Resource | undefined): LoginInputs 
         );
     }
     return {
-        kubeconfig: given.kubeconfig,
+        kubeconfig: pulumi.secret(given.kubeconfig),
         context: given.context,
         cluster: given.cluster,
         providerNamespace: given.namespace,

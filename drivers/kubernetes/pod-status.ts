@@ -69,14 +69,20 @@ export async function problemOf(
         return { reason: "etcd was killed for using more memory than `resources.limits` allows", lasting: false };
     }
     if (exit) return { reason: `etcd exited with code ${exit.exitCode}`, lasting: false };
-    if (status?.phase === "Failed") return { reason: `its host has ended the pod: ${status.reason ?? ""}: ${status.message ?? ""}`, lasting: false };
+    if (status?.phase === "Failed")
+        return {
+            reason: `its host has ended the pod: ${status.reason ?? ""}: ${status.message ?? ""}`,
+            lasting: false,
+        };
 
     const waiting = etcdIn(pod)?.state?.waiting;
     if (waiting?.reason && LASTING_WAITS.includes(waiting.reason)) {
         return { reason: `${waiting.reason}: ${waiting.message ?? ""}`, lasting: true };
     }
 
-    const unscheduled = status?.conditions?.find(({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable");
+    const unscheduled = status?.conditions?.find(
+        ({ type, reason }) => type === "PodScheduled" && reason === "Unschedulable",
+    );
     const isPlaced = pod.spec?.nodeName !== undefined || pod.status?.nominatedNodeName !== undefined;
     if (isPlaced || now - timeOf(pod.metadata?.creationTimestamp) < SCHEDULING_GRACE_MS) return undefined;
     const seen = await events();
@@ -86,5 +92,5 @@ export async function problemOf(
     const helpIsComing =
         volume?.reason === "Provisioning" || seen.some((event) => HOST_IS_COMING.includes(event.reason ?? ""));
     if (!unscheduled || helpIsComing) return undefined;
-    return { reason: `its pod cannot be scheduled: ${unscheduled.message ?? ""}`, lasting: true };
+    return { reason: `its pod cannot be scheduled: ${unscheduled.message?.replace(/\.$/, "") ?? ""}`, lasting: true };
 }

@@ -8,7 +8,7 @@ import { admin } from "../support/kubectl";
 import { PodStack } from "../support/pod-stack";
 import { DESTROY, UP } from "../support/stack";
 
-describe.concurrent("a run", () => {
+describe("a run", () => {
     test("changes nothing anywhere once the ambient context leads to another cluster", async (context) => {
         const changes: string[] = [];
         const other = createServer(({ method, url }, response) => {
@@ -27,6 +27,8 @@ describe.concurrent("a run", () => {
         stack.env.KUBECONFIG = stack.kubeconfig;
         stack.writeKubeconfig({ current: "ours" });
         const first = await stack.declare("size: 1").up();
+
+        await stack.ok("preview", "--expect-no-changes");
 
         stack.writeKubeconfig({ current: "nowhere", elsewhere });
         const refusal = `the context "nowhere" leads to another Kubernetes cluster (${elsewhere})`;

@@ -2,19 +2,20 @@ import { describe, expect, test } from "vitest";
 import { memberList } from "../support/client";
 import { admin } from "../support/kubectl";
 import { PodStack } from "../support/pod-stack";
-import { until } from "../support/scratch";
+import { expectEventually, until } from "../support/scratch";
 import { UP } from "../support/stack";
 
-describe.concurrent("pods", () => {
+describe("pods", () => {
     test("return by themselves with their claims, and through `pulumi up` without", async (context) => {
         const stack = await PodStack.create(context);
         const first = await stack.declare().up();
         const [a, b, c] = first.members;
         const witness = stack.witness(first);
         const serving = (...members: { name: string }[]) =>
-            expect
-                .poll(() => stack.behindEndpoint(first), { timeout: 120_000, interval: 300 })
-                .toEqual(members.map(({ name }) => name));
+            expectEventually(
+                () => stack.behindEndpoint(first),
+                members.map(({ name }) => name),
+            );
         const evict = ({ name }: { name: string }) =>
             admin.create(`/api/v1/namespaces/${stack.namespace}/pods/${name}-0/eviction`, {
                 apiVersion: "policy/v1",

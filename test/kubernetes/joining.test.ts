@@ -9,7 +9,7 @@ import { PodStack } from "../support/pod-stack";
 import { grpcProxy } from "../support/proxies";
 import { UP } from "../support/stack";
 
-describe.concurrent("a pod", () => {
+describe("a pod", () => {
     test("that cannot start fails its join with the evidence, and the voter is untouched", async (context) => {
         const stack = await PodStack.create(context);
         const first = await stack.declare("size: 1").up();

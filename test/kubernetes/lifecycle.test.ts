@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { storageClass } from "../support/kubectl";
 import { PodStack } from "../support/pod-stack";
-import { until } from "../support/scratch";
+import { expectEventually, until } from "../support/scratch";
 import { UP } from "../support/stack";
 
 const name = "My-Control-Plane-2-with-a-Very-Long-Name-of-60-Characters-42";
@@ -57,9 +57,7 @@ test("pods grow, shrink, take new resources and another class, and leave nothing
     stack.className = await storageClass(context, { allowVolumeExpansion: true });
     const moved = await up();
     expect(moved).toMatchObject({ clusterId: first.clusterId, endpoint: first.endpoint });
-    await expect
-        .poll(() => claims("storageClassName"), { timeout: 30_000 })
-        .toBe(Array(3).fill(stack.className).join(" "));
+    await expectEventually(() => claims("storageClassName"), Array(3).fill(stack.className).join(" "));
     expect(await claims("resources.requests.storage")).toBe("2Gi 2Gi 2Gi");
 
     stack.storage = 'size: "3Gi"';

@@ -6,7 +6,7 @@ import { expect } from "vitest";
 import { Tunnel } from "../../drivers/kubernetes/tunnel";
 import { memberList, withClient } from "./client";
 import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
-import { until, type Cleanup } from "./scratch";
+import { expectEventually, until, type Cleanup } from "./scratch";
 import { ROOT, Stack, type Outputs } from "./stack";
 import { Witness } from "./witness";
 
@@ -138,7 +138,7 @@ export class PodStack extends Stack {
 
     /** Kubernetes collects what belonged to a deleted object a moment later. */
     async expectOnly(expected: string[], kinds = "all,secrets,configmaps,pvc,pdb,controllerrevisions,endpointslices") {
-        await expect.poll(() => this.names(kinds), { timeout: 60_000, interval: 500 }).toEqual(expected);
+        await expectEventually(() => this.names(kinds), expected);
     }
 
     private readonly reach = (url: string) => {

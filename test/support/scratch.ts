@@ -2,7 +2,8 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { TestContext } from "vitest";
+import { isDeepStrictEqual } from "node:util";
+import { expect, type TestContext } from "vitest";
 
 export type Cleanup = Pick<TestContext, "onTestFinished">;
 
@@ -61,4 +62,12 @@ export async function until<Value>(what: string, look: () => Value | Promise<Val
         if (performance.now() > deadline) throw new Error(`Waited ${deadlineMs / 1000} s in vain until ${what}.`);
         await sleep(50);
     }
+}
+
+/** Like `expect.poll`, which a helper cannot use in a concurrent test. */
+export async function expectEventually<Value>(look: () => Promise<Value>, expected: Value, deadlineMs = 120_000) {
+    const deadline = performance.now() + deadlineMs;
+    let seen = await look();
+    for (; !isDeepStrictEqual(seen, expected) && performance.now() < deadline; seen = await look()) await sleep(300);
+    expect(seen).toEqual(expected);
 }

@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { memberList } from "../support/client";
-import { BED, kubectl } from "../support/kubectl";
-import { PodStack } from "../support/pod-stack";
-import { signalIfAlive, until } from "../support/scratch";
-import { UP } from "../support/stack";
+import { memberList } from "../../support/client";
+import { BED, kubectl } from "../../support/kubectl";
+import { PodStack } from "../../support/pod-stack";
+import { signalIfAlive, until } from "../../support/scratch";
+import { UP } from "../../support/stack";
 
 test("a join waits for DNS that answers late, and is withdrawn if it never does; an emptied volume is rejoined", async (context) => {
     const stack = await PodStack.create(context);
