@@ -38,7 +38,7 @@ export const kubernetesAccess: Hooks<AccessState, AccessState> = {
         return {
             ...settled,
             namespace,
-            home: { server: api.selection.cluster.server, endpoint: api.endpoint, namespace, namespaceUid },
+            home: { server: api.selection.cluster.server, namespace, namespaceUid },
         };
     },
 

@@ -113,10 +113,7 @@ class KubernetesSite implements Site {
                     template: pulumi
                         .all([pod, pulumi.output({ name, tag, slot, version, revision })])
                         .apply(([given, identity]) => podTemplate(given, identity)),
-                    persistentVolumeClaimRetentionPolicy: {
-                        whenDeleted: retain.apply((keep) => (keep ? "Retain" : "Delete")),
-                        whenScaled: "Retain",
-                    },
+                    // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, behind the guard.
                     volumeClaimTemplates: [
                         {
                             metadata: { name: VOLUME, labels: { [LABELS.cluster]: tag } },

@@ -1,6 +1,5 @@
 // Calls on one API server. client-node logs in and forwards ports. Its generated clients are not used, because they
 // open a connection for each call, have no deadline and hide the server's clock.
-import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { request as plainRequest, type IncomingMessage } from "node:http";
 import { request as secureRequest, type RequestOptions } from "node:https";
@@ -33,17 +32,6 @@ export class Api {
 
     constructor(login: Login) {
         this.selection = select(login);
-    }
-
-    /** A digest of the server's address and CA. */
-    get endpoint(): string {
-        const {
-            server,
-            "certificate-authority": file,
-            "certificate-authority-data": data = "",
-        } = this.selection.cluster;
-        const ca = file && !data ? readFileSync(file) : Buffer.from(data, "base64");
-        return createHash("sha256").update(server).update(ca).digest("hex").slice(0, 32);
     }
 
     /** By the server's clock, which the timestamps in its objects follow. */

@@ -2,10 +2,12 @@ import type { V1Namespace } from "@kubernetes/client-node" with { "resolution-mo
 import { Api, ApiError } from "./api";
 import type { Login } from "./kubeconfig";
 
-/** Tells the Kubernetes cluster that the nodes are in from every other. A context's name does not. */
-export type Home = Record<"server" | "endpoint" | "namespace", string> & { namespaceUid?: string };
+/** Tells the Kubernetes cluster that the nodes are in from every other. A context's name does not, nor does an address. */
+export type Home = Record<"server" | "namespace", string> & { namespaceUid?: string };
 
 export type KubernetesCredentials = Login & { home: Home };
+
+const OVERRIDE = "PULUMI_ETCD_NAMESPACE_UID";
 
 const connections = new Map<string, Api>();
 
@@ -21,17 +23,19 @@ export async function uidOfNamespace(api: Api, namespace: string): Promise<strin
     return (await api.get<V1Namespace>(`/api/v1/namespaces/${namespace}`))?.metadata?.uid;
 }
 
-/** Throws unless the login leads to `home`. A server may change its address or its CA, and keep its namespaces. */
+/** Throws unless the login leads to `home`. */
 export async function connect({ home, ...login }: KubernetesCredentials): Promise<Api> {
     const api = apiFor(login);
-    if (api.endpoint === home.endpoint) return api;
-    const uid = await uidOfNamespace(api, home.namespace).catch((error: unknown) => {
-        if (error instanceof ApiError && error.status === 403) return undefined;
-        throw error;
-    });
-    if (uid !== undefined && uid === home.namespaceUid) return api;
+    const uid =
+        (await uidOfNamespace(api, home.namespace).catch((error: unknown) => {
+            if (error instanceof ApiError && error.status === 403) return undefined;
+            throw error;
+        })) ?? "none";
+    if (uid === home.namespaceUid || uid === process.env[OVERRIDE]) return api;
     throw new Error(
         `the context "${api.selection.context}" leads to another Kubernetes cluster (${api.selection.cluster.server}) ` +
-            `than the one that has this cluster's nodes (${home.server}). Switch back, or set \`context\` on the Kubernetes provider`,
+            `than the one that has this cluster's nodes (${home.server}), or the namespace "${home.namespace}" was ` +
+            `deleted or is closed to this user. Switch back, or set \`context\` on the Kubernetes provider. ` +
+            `If it was deleted, set ${OVERRIDE}=${uid}`,
     );
 }

@@ -9,7 +9,7 @@ import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
 import { Tunnel } from "./tunnel";
-import { dataFolderOf, markData, newDataFolder, resize } from "./volume";
+import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
 
 export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget", string> & { retain: boolean };
 
@@ -106,7 +106,7 @@ class KubernetesDriver implements Driver {
     async start(): Promise<void> {
         const { objects } = this;
         // Only a StatefulSet at 0 takes its newest template. A pod that is deleted keeps the one that it had.
-        if (this.hasNewConfig) await this.stop();
+        if (this.hasNewConfig || (await this.isHeldAtRefusedTemplate())) await this.stop();
         const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
         if (!set.spec?.replicas)
             await this.waitUntil("Kubernetes has taken up the pod's template", () => this.hasNewestTemplate());
@@ -114,6 +114,7 @@ class KubernetesDriver implements Driver {
             // A new pod has no back-off to wait out.
             await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
         }
+        if (!claim) await createClaim(objects, set, this.options.size);
         this.startedAt = objects.api.now();
         this.hasNewConfig = false;
         await objects.patch("set", { metadata: touched(), spec: { replicas: 1 } });
@@ -134,7 +135,11 @@ class KubernetesDriver implements Driver {
         const { objects } = this;
         await this.stop();
         const claim = await objects.get("claim");
-        if (claim?.metadata?.deletionTimestamp) {
+        // One that never got a volume may be asking for a size that the user has since corrected.
+        const isUnbound = claim !== undefined && !claim.spec?.volumeName;
+        if (isUnbound)
+            await objects.delete("claim", { preconditions: { resourceVersion: claim.metadata?.resourceVersion } });
+        if (isUnbound || claim?.metadata?.deletionTimestamp) {
             await this.waitUntil("its deleted claim has gone", async () => (await objects.get("claim")) === undefined);
         } else if (claim) await markData(objects, claim, null);
         await objects.delete("secret");
@@ -211,6 +216,14 @@ class KubernetesDriver implements Driver {
     private isOutdated({ metadata }: V1Pod, ticketVersion: string | undefined): boolean {
         const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = metadata?.annotations ?? {};
         return revision !== this.options.revision || version !== (ticketVersion ?? version);
+    }
+
+    /** With no pod, nothing shows that the template is outdated. */
+    private async isHeldAtRefusedTemplate(): Promise<boolean> {
+        const { objects } = this;
+        const set = await objects.requireSet();
+        if (set.status?.currentRevision === set.status?.updateRevision || (await objects.get("pod"))) return false;
+        return (await objects.eventsOf(set)).at(-1)?.reason === "FailedCreate";
     }
 
     private async hasNewestTemplate(): Promise<boolean> {

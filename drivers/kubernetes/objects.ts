@@ -24,6 +24,7 @@ type Kind = keyof Objects;
 /** The objects of one node, by kind. */
 export class NodeObjects {
     readonly podName: string;
+    readonly claimName: string;
     private readonly core: string;
     private readonly paths: Record<Kind, string>;
 
@@ -33,11 +34,12 @@ export class NodeObjects {
         readonly name: string,
     ) {
         this.podName = `${name}-0`;
+        this.claimName = `${VOLUME}-${this.podName}`;
         this.core = `/api/v1/namespaces/${namespace}`;
         this.paths = {
             set: `/apis/apps/v1/namespaces/${namespace}/statefulsets/${name}`,
             pod: `${this.core}/pods/${this.podName}`,
-            claim: `${this.core}/persistentvolumeclaims/${VOLUME}-${this.podName}`,
+            claim: `${this.core}/persistentvolumeclaims/${this.claimName}`,
             secret: `${this.core}/secrets/${name}`,
         };
     }
@@ -54,6 +56,10 @@ export class NodeObjects {
         return this.api.delete(this.paths[kind], options);
     }
 
+    async create(collection: "secrets" | "persistentvolumeclaims", object: object): Promise<void> {
+        await this.api.create(`${this.core}/${collection}`, object);
+    }
+
     async requireSet(): Promise<V1StatefulSet> {
         const set = await this.get("set");
         if (set) return set;
@@ -67,7 +73,7 @@ export class NodeObjects {
         const owner = (await this.requireSet()).metadata;
         const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid: owner?.uid }];
         const metadata = { ...content.metadata, name: this.name, labels: owner?.labels, ownerReferences };
-        await this.api.create(`${this.core}/secrets`, { ...content, metadata });
+        await this.create("secrets", { ...content, metadata });
     }
 
     /** Oldest first. */

@@ -6,9 +6,9 @@ const NEEDED: [verbs: string[], resource: string, group?: string][] = [
     [["get", "patch"], "statefulsets", "apps"],
     [["patch"], "poddisruptionbudgets", "policy"],
     [["get", "patch", "delete"], "pods"],
-    [["get"], "pods/portforward"],
+    [["get", "create"], "pods/portforward"],
     [["get"], "pods/log"],
-    [["get", "patch", "delete"], "persistentvolumeclaims"],
+    [["get", "create", "patch", "delete"], "persistentvolumeclaims"],
     [["get", "create", "patch", "delete"], "secrets"],
     [["list"], "events"],
 ];

@@ -89,8 +89,10 @@ export async function problemOf(
     const volume = seen.findLast((event) => event.reason?.startsWith("Provisioning"));
     if (volume?.reason === "ProvisioningFailed")
         return { reason: `its claim has no volume: ${volume.message ?? ""}`, lasting: true };
-    const helpIsComing =
-        volume?.reason === "Provisioning" || seen.some((event) => HOST_IS_COMING.includes(event.reason ?? ""));
+    // The scheduler takes a moment to see a new volume.
+    const volumeIsComing =
+        volume && (volume.reason === "Provisioning" || now - timeOfEvent(volume) < SCHEDULING_GRACE_MS);
+    const helpIsComing = volumeIsComing === true || seen.some((event) => HOST_IS_COMING.includes(event.reason ?? ""));
     if (!unscheduled || helpIsComing) return undefined;
     return { reason: `its pod cannot be scheduled: ${unscheduled.message?.replace(/\.$/, "") ?? ""}`, lasting: true };
 }

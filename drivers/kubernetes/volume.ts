@@ -1,6 +1,8 @@
 // The image has no shell to look at a volume with, or to empty one. So each membership gets a folder of its own, and
 // the claim names the folder that etcd has been seen to run on. A new claim names none.
-import type { V1PersistentVolumeClaim } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { V1PersistentVolumeClaim, V1StatefulSet } from "@kubernetes/client-node" with {
+    "resolution-mode": "import",
+};
 import { ApiError } from "./api";
 import { ANNOTATIONS, MOUNTS } from "./names";
 import type { NodeObjects } from "./objects";
@@ -22,6 +24,16 @@ export async function markData(
 ): Promise<void> {
     await objects.patch("claim", {
         metadata: { uid: claim.metadata?.uid, annotations: { [ANNOTATIONS.data]: folder } },
+    });
+}
+
+/** As the StatefulSet would, but at the size that is wanted now: its template keeps the size that it began with. */
+export async function createClaim(objects: NodeObjects, set: V1StatefulSet, size: string): Promise<void> {
+    const [template] = set.spec?.volumeClaimTemplates ?? [];
+    const metadata = { name: objects.claimName, labels: template?.metadata?.labels };
+    const spec = Object.assign({}, template?.spec, { resources: { requests: { storage: size } } });
+    await objects.create("persistentvolumeclaims", { metadata, spec }).catch((error: unknown) => {
+        if (!(error instanceof ApiError && error.status === 409)) throw error;
     });
 }
 

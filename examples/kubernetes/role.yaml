@@ -16,10 +16,10 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   # What the driver works on.
   - apiGroups: [""]
-    resources: [secrets]
+    resources: [secrets, persistentvolumeclaims]
     verbs: [get, create, patch, delete]
   - apiGroups: [""]
-    resources: [pods, persistentvolumeclaims]
+    resources: [pods]
     verbs: [get, patch, delete]
   - apiGroups: [""]
     resources: [pods/log, namespaces]

@@ -62,7 +62,9 @@ describe("a run", () => {
         await setRules(
             rules.filter(({ resources }: { resources: string[] }) => !resources.includes("pods/portforward")),
         );
-        expect(await stack.declare().fails(...UP)).toContain("the provider's user may not get pods/portforward");
+        expect(await stack.declare().fails(...UP)).toContain(
+            "the provider's user may not get pods/portforward, create pods/portforward",
+        );
         await stack.expectNothingLeft();
 
         await setRules(rules);

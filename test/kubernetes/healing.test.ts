@@ -64,8 +64,8 @@ describe("pods", () => {
 
         await witness.verify(healed.clientUrls);
         await stack.kubectl("delete", "statefulset", b.name);
-        await until("its claim is gone", async () => (await stack.names("pvc")).length === 2);
-        expect((await stack.up("--refresh")).members[1].id).not.toBe(b.id);
+        await until("its pod and its ticket are gone", async () => (await stack.names("pods,secrets")).length === 4);
+        expect((await stack.up("--refresh")).members).toEqual(healed.members);
     });
 
     test("survive a template that cannot run and a --replace, and keep their volume when asked to", async (context) => {
@@ -76,9 +76,15 @@ describe("pods", () => {
         await stack.ask(clientUrl, first, (etcd) => etcd.put("kept").value("yes"));
         const lives = await stack.lives();
 
-        await stack.fails(...UP, "--replace", stack.urn("StatefulSet", "main-0"));
+        expect(await stack.fails(...UP, "--replace", stack.urn("StatefulSet", "main-0"))).toMatch(
+            /field conflict|already exists/,
+        );
         expect(await stack.lives()).toEqual(lives);
 
+        stack.pod = 'priorityClassName: "no-such-class"';
+        expect(await stack.declare("size: 1").fails(...UP)).toContain("Kubernetes refuses its pod");
+        stack.pod = "";
+        await stack.declare("size: 1").up();
         stack.pod = 'image: { repository: "localhost:1/etcd" }';
         expect(await stack.declare("size: 1").fails(...UP)).toMatch(/it cannot start: (ErrImagePull|ImagePullBackOff)/);
         stack.pod = "";

@@ -4,9 +4,9 @@ import { loadDriver } from "../../drivers/load";
 import { reconcile } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../reconciler/timeouts";
 import { memberList } from "../support/client";
-import { storageClass } from "../support/kubectl";
 import { PodStack } from "../support/pod-stack";
 import { grpcProxy } from "../support/proxies";
+import { until } from "../support/scratch";
 import { UP } from "../support/stack";
 
 describe("a pod", () => {
@@ -34,11 +34,10 @@ describe("a pod", () => {
             /etcd exited with code 1[^]*invalid auth options/,
             'size: 2, settings: { "auth-token": "no-such-kind" }',
         );
-        const { className } = stack;
-        stack.className = await storageClass(context, { volumes: 0 });
-        await failsWith(/its pod cannot be scheduled: .*persistent volumes/, "size: 1");
+        stack.storage = 'size: "100000Ti"';
+        await failsWith(/its (pod cannot be scheduled|claim has no volume)/);
 
-        stack.className = className;
+        stack.storage = "";
         await witness.verify((await stack.declare("size: 2").up()).clientUrls);
         await stack.destroy();
     });
@@ -49,6 +48,7 @@ describe("a pod", () => {
         const args = `tls: false, version: "3.5.36", settings: ${JSON.stringify(settings)}`;
         const first = await stack.declare(`size: 1, ${args}`).up();
         const witness = stack.witness(first);
+        await until("the log is compacted", () => witness.acknowledged.length > 30);
         await stack.declare(`size: 2, ${args}`).ok(...UP, "--target", "**::main-1");
 
         // The reconciler runs here, so that its calls can pass a proxy.
@@ -80,6 +80,7 @@ describe("a pod", () => {
         });
 
         expect(adds).toBe(1);
+        expect(await stack.kubectl("logs", `${first.members[0].name}-0`)).toContain("sent database snapshot");
         const lives = await stack.lives();
         await witness.verify((await stack.up()).clientUrls);
         expect(await stack.lives()).toEqual(lives);

@@ -78,6 +78,13 @@ describe("a pod's status", () => {
         expect(await read(unscheduled("2030-01-01T00:09:55Z"))).toBeUndefined();
         for (const help of ["TriggeredScaleUp", "Nominated", "Provisioning"])
             expect(await read(unscheduled(), help)).toBeUndefined();
+        const justProvisioned = {
+            reason: "ProvisioningSucceeded",
+            lastTimestamp: new Date(NOW - 1000),
+            involvedObject: {},
+            metadata: {},
+        };
+        expect(await problemOf(unscheduled(), NOW, async () => [justProvisioned])).toBeUndefined();
         expect((await read(unscheduled(), "Provisioning", "ProvisioningFailed"))?.reason).toBe(
             "its claim has no volume: why",
         );
