@@ -3,12 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
-import { connect, memberList, type Credentials, type Listed } from "./client";
+import { connect, memberList, withClient, type Credentials, type Listed } from "./client";
 import { until, type Cleanup } from "./scratch";
 
 const PACE_MS = 50;
 /** Longer than any election. */
 const NO_QUORUM_MS = 20_000;
+
+const status = (client: Etcd3) => client.maintenance.status();
 
 /** A client that writes throughout, and a sampler of MemberList that looks for a breach of promise 1. */
 export class Witness {
@@ -117,11 +119,18 @@ export class Witness {
 
         const voters = votersOf(this.lists.at(-1));
         if (this.outageExpected || voters.length <= 2) return;
-        const answers = await Promise.allSettled(
-            voters.map(async ({ clientUrl }) => (await this.client(clientUrl)).maintenance.status()),
-        );
-        const up = answers.filter(({ status }) => status === "fulfilled").length;
-        if (up <= voters.length / 2) this.suspicion = { up, list: voters };
+        let silent = await this.silentAmong(voters, (url) => this.client(url).then(status));
+        // An old connection lags behind a restart, and one round is not one instant. Those that fail two rounds on new
+        // connections were down together between them.
+        for (let round = 0; round < 2 && silent.length >= voters.length / 2; round++) {
+            silent = await this.silentAmong(silent, (url) => withClient(url, this.credentials, status));
+        }
+        if (silent.length >= voters.length / 2) this.suspicion = { up: voters.length - silent.length, list: voters };
+    }
+
+    private async silentAmong(members: Listed[], ask: (url: string) => Promise<unknown>) {
+        const answers = await Promise.allSettled(members.map(({ clientUrl }) => ask(clientUrl)));
+        return members.filter((_, index) => answers[index].status === "rejected");
     }
 
     private breach(what: string, list: Listed[]) {
