@@ -4,6 +4,7 @@ import { loadDriver } from "../../drivers/load";
 import { reconcile } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../reconciler/timeouts";
 import { memberList } from "../support/client";
+import { BED, storageClass } from "../support/kubectl";
 import { PodStack } from "../support/pod-stack";
 import { grpcProxy } from "../support/proxies";
 import { until } from "../support/scratch";
@@ -23,6 +24,10 @@ describe("a pod", () => {
             expect(await stack.ask(first.clientUrls[0], first, memberList)).toMatchObject(first.members);
         };
 
+        // The later joins get past the scheduler only if the claim is made again. Other clusters may grant any size.
+        stack.storage = 'size: "100000Ti"';
+        if (BED) await failsWith(/its pod cannot be scheduled: .*persistent volumes/);
+        stack.storage = "";
         stack.pod = 'image: { repository: "localhost:1/etcd" }';
         await failsWith(/(ErrImagePull|ImagePullBackOff)[^]*event Failed: Failed to pull image/);
         stack.pod = 'nodeSelector: { disk: "none" }';
@@ -34,10 +39,11 @@ describe("a pod", () => {
             /etcd exited with code 1[^]*invalid auth options/,
             'size: 2, settings: { "auth-token": "no-such-kind" }',
         );
-        stack.storage = 'size: "100000Ti"';
-        await failsWith(/its (pod cannot be scheduled|claim has no volume)/);
+        const { className } = stack;
+        stack.className = await storageClass(context, { volumes: 0 });
+        await failsWith(/its pod cannot be scheduled: .*persistent volumes/, "size: 1");
 
-        stack.storage = "";
+        stack.className = className;
         await witness.verify((await stack.declare("size: 2").up()).clientUrls);
         await stack.destroy();
     });
