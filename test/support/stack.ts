@@ -28,7 +28,7 @@ export class Stack {
     readonly nodesFolder: string;
     readonly env: NodeJS.ProcessEnv;
     project = "test";
-    /** All that the CLI has printed. */
+    /** All that the CLI has printed, unless it was asked for secrets. */
     transcript = "";
     /** Code for the `platform` argument, where `declare` is given none. */
     platform: string;
@@ -104,7 +104,7 @@ export class Stack {
                 stream.pipe(process.stderr, { end: false });
         }
         const ended = once(child, "close").then(([code]) => {
-            this.transcript += printed.output;
+            if (!args.includes("--show-secrets")) this.transcript += printed.output;
             return { code, ...printed };
         });
         this.context.onTestFinished(async () => {
