@@ -3,7 +3,7 @@ import type { SettingValue } from "../etcd/settings";
 import type { Platform } from "./platform";
 
 export interface ClusterArgs {
-    /** How many voters, from 1 to 9. An even size tolerates no more failures than the odd one below. Default: 3. */
+    /** How many voters, from 1 to 9. An even size tolerates no more failures than the odd one below. Default: 3, or the number of `hosts()`. */
     size?: number;
     /**
      * The etcd release, 3.5.11 or later, with or without its `v`. Default: the newest 3.6 that the package knows when

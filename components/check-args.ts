@@ -21,6 +21,10 @@ export function checkClusterArgs(args: ClusterArgs): void {
     if (platform !== undefined && !isPlatform(platform)) {
         throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
     }
+    const room = args.platform?.slots?.length;
+    if (room !== undefined && (args.size ?? room) > Math.min(room, MAX_SIZE)) {
+        throw new Error(`\`size\` comes to ${args.size ?? room}, and the platform has ${room} hosts. Give a size of at most ${Math.min(room, MAX_SIZE)}, or more hosts.`);
+    }
     if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {
         throw new Error(
             `\`replace\` is ${show(replace)}. Give a list of names from the \`members\` output, such as ["main-0-x7kq"].`,

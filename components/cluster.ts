@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { Credentials } from "../drivers/driver";
 import type { MemberInputs } from "../dynamic-providers/member";
 import type { ClusterMember, MembershipState } from "../dynamic-providers/membership-state";
 import type { NodeNameState } from "../dynamic-providers/node-name";
@@ -41,7 +42,7 @@ export class Cluster extends pulumi.ComponentResource {
             checkHooksCanRun();
             checkClusterArgs(args);
         });
-        const { size = DEFAULT_SIZE, tls = true, platform = local(), replace = [] } = args;
+        const { tls = true, platform = local(), replace = [], size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         if (size % 2 === 0) {
             void pulumi.log.warn(
                 `\`size\` is ${size}, which tolerates no more failures than ${size - 1}. Prefer an odd size.`,
@@ -63,14 +64,16 @@ export class Cluster extends pulumi.ComponentResource {
         );
 
         const site = platform.setUp({ name, size, tls, version: release.version, opts: afterRelease });
-        const credentials = site.credentials && pulumi.secret(site.credentials);
         const slots = Array.from({ length: size }, (_, slot) => {
-            const [resourceName, label] = [`${name}-${slot}`, `${slugOf(name)}-${slot}`];
+            const slotName = platform.slots?.[slot];
+            const resourceName = `${name}-${slotName ?? slot}`;
+            const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
             const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
             const nodeName = declareHosted<NodeNameState>("NodeName", resourceName, naming, afterRelease);
             const node = site.declareNode({ slot, resourceName, name: nodeName.name });
             // Pulumi then deletes the Member, and so asks the guard, before it deletes one of these to replace it.
             const spec = pulumi.all([node.spec, node.resources.map(({ urn }) => urn)]).apply(([given]) => given);
+            const credentials = credentialsOf([node]);
             const member = declareHosted<MemberInputs>(
                 "Member",
                 resourceName,
@@ -95,7 +98,7 @@ export class Cluster extends pulumi.ComponentResource {
             {
                 slots: slots.map(({ label, member }) => ({ label, node: member.node })),
                 identity,
-                credentials,
+                credentials: credentialsOf(this.nodes),
                 version: release.version,
                 settings: release.settings,
                 timeouts: release.timeouts,
@@ -118,4 +121,12 @@ export class Cluster extends pulumi.ComponentResource {
         this.version = membership.version;
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }
+}
+
+function credentialsOf(nodes: DeclaredNode[]): pulumi.Output<Credentials> | undefined {
+    const entries = nodes.flatMap(({ spec, credentials }) => {
+        const key = whenMade(pulumi.output(spec), (known) => known.credentials ?? known.id);
+        return credentials === undefined ? [] : [pulumi.all([key, credentials as pulumi.Input<object>])];
+    });
+    return entries.length === 0 ? undefined : pulumi.secret(pulumi.all(entries).apply((all) => Object.fromEntries(all) as Credentials));
 }

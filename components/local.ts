@@ -1,6 +1,5 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, resolve } from "node:path";
+import { dirname } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeSpec } from "../drivers/driver";
 import type { LocalOptions } from "../drivers/local/driver";
@@ -8,6 +7,7 @@ import type { LocalNodeState } from "../dynamic-providers/local-node";
 import { messageOf } from "../etcd/errors";
 import { refuseUnknownArguments } from "./check-args";
 import { declareHosted, whenMade } from "./hosted-resource";
+import { checkMirror, toPath } from "./mirror";
 import type { Platform } from "./platform";
 import { checkedInput } from "./refusal";
 
@@ -81,19 +81,3 @@ function checkDataDir(given: unknown): string {
     return folder;
 }
 
-function checkMirror(given: unknown): string {
-    if (typeof given !== "string" || !/^(https?|file):/i.test(given)) return toPath("mirror", given);
-    const url = URL.canParse(given) ? new URL(given) : undefined;
-    if (url && !url.username && !url.password && !url.search) return given;
-    throw new Error(
-        "`mirror` must be a well-formed URL with no login and no query, since it is stored in plain text. " +
-            "Give a URL that holds a secret in PULUMI_ETCD_MIRROR.",
-    );
-}
-
-function toPath(argument: string, given: unknown): string {
-    if (typeof given !== "string" || given.trim() === "" || /\p{Cc}/u.test(given)) {
-        throw new Error(`\`${argument}\` is ${JSON.stringify(given)}. Give a folder's path, or leave it out.`);
-    }
-    return resolve(given.replace(/^~(?=\/|$)/, () => homedir()));
-}

@@ -1,8 +1,10 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Credentials, Json, NodeSpec } from "../drivers/driver";
+import type { Json, NodeSpec } from "../drivers/driver";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {
+    /** Names for the slots, where each is tied to a machine. `size` defaults to their number, and takes the first ones. */
+    readonly slots?: readonly string[];
     /** Declares what the cluster's nodes share. */
     setUp(cluster: ClusterContext): Site;
 }
@@ -19,8 +21,6 @@ export interface ClusterContext {
 
 /** A platform, set up for one cluster. */
 export interface Site {
-    /** What the nodes' drivers log in with. Give a way to get credentials, for a destroy uses what was last stored. */
-    readonly credentials?: pulumi.Input<Credentials>;
     /** A client URL that outlives every member. Drivers then report `inService`. */
     readonly endpoint?: pulumi.Input<string>;
     /**
@@ -43,6 +43,8 @@ export interface NodeContext {
 
 export interface DeclaredNode {
     spec: pulumi.Input<NodeSpec>;
+    /** What its driver logs in with, kept as a secret. Prefer a way to get a token: a destroy uses what was last stored. */
+    credentials?: pulumi.Input<Json>;
     /** None of these is deleted while the node may be a voter. */
     resources: pulumi.Resource[];
 }

@@ -14,8 +14,10 @@ export interface NodeSpec {
     clientNames?: string[];
     /** A built-in driver's name, or a module that exports `createDriver`, resolved from the program's folder. */
     driver: string;
-    /** The entry of the site's `credentials` that the driver is given. */
+    /** Nodes with the same value share their credentials. Default: the node's id. */
     credentials?: string;
+    /** Deleting its resources destroys it, so a destroy need not reach it. */
+    disposable?: boolean;
     /** What that driver needs to find the node. */
     options: Json;
 }
@@ -32,7 +34,20 @@ export interface NodeState {
     outdated?: boolean;
     /** Whether the site's `endpoint` sends it traffic. Leave it out if there is none. */
     inService?: boolean;
+    /** Whether it has been put behind that endpoint. Only for a driver that has `list`. */
+    listed?: boolean;
 }
+
+/** A voter that a joining node must be able to talk to. */
+export interface Peer {
+    name: string;
+    peerUrl: string;
+    /** Its driver's `dial`. */
+    dial?: (url: string) => Promise<void>;
+}
+
+/** Thrown where a node cannot join until a person has changed something. The join is not tried again. */
+export class Unfit extends Error {}
 
 export interface Problem {
     reason: string;
@@ -62,6 +77,10 @@ export interface Driver {
     readonly pollMs?: number;
     /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. Returns warnings. */
     prepare(version: string): Promise<string[]>;
+    /** Just before a parked node's turn, throws `Unfit` for what would break its join. Returns warnings. */
+    preflight?(version: string, peers: Peer[]): Promise<string[]>;
+    /** Opens a connection from the node to that URL's port, and closes it. Throws `Unfit` if there is no route. */
+    dial?(url: string): Promise<void>;
     inspect(): Promise<NodeState>;
     /** Replaces each file whole, the configuration last. */
     writeTicket(files: TicketFiles): Promise<void>;
@@ -73,6 +92,8 @@ export interface Driver {
     park(): Promise<void>;
     /** Stops etcd and removes all that the driver put on the node. */
     erase(): Promise<void>;
+    /** Puts the node behind the site's `endpoint`, or takes it out. */
+    list?(listed: boolean): Promise<void>;
     /** Tells a platform that guards the quorum how many voters there are, or are about to be. */
     expectVoters?(count: number): Promise<void>;
     /** The end of etcd's log. */

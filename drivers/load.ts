@@ -8,7 +8,7 @@ interface DriverModule {
 
 const BUILT_IN = new Map<string, () => Promise<DriverModule>>([
     ["local", () => import("./local/driver.js")],
-    ["kubernetes", () => import("./kubernetes/driver.js")],
+    ["ssh", () => import("./ssh/driver.js")], ["ec2", () => import("./ec2/driver.js")], ["kubernetes", () => import("./kubernetes/driver.js")],
 ]);
 
 export async function loadDriver(node: NodeSpec, credentials: Credentials = {}): Promise<Driver> {
@@ -16,5 +16,5 @@ export async function loadDriver(node: NodeSpec, credentials: Credentials = {}):
         (await BUILT_IN.get(node.driver)?.()) ??
         (createRequire(join(process.cwd(), "program"))(node.driver) as Partial<DriverModule>);
     if (!module.createDriver) throw new Error(`The driver module "${node.driver}" must export \`createDriver\`.`);
-    return module.createDriver(node, node.credentials === undefined ? undefined : credentials[node.credentials]);
+    return module.createDriver(node, credentials[node.credentials ?? node.id]);
 }

@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from "node:util";
 import type { NodeSpec } from "../drivers/driver";
 import { messageOf } from "../etcd/errors";
 import { isHandedOver } from "../planner/guard";
-import type { Observed } from "../planner/types";
 import { stateOf } from "../reconciler/diagnose";
 import { reconcile, survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
@@ -65,8 +64,8 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const memory = memoryOf(state.identity);
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
-            const { observed, superseded } = await run(id, state, state, [], host);
-            if (!superseded) requireAllEnded(observed, accessTo(state.identity, state, []).nodes);
+            const { superseded, ...found } = await run(id, state, state, [], host);
+            if (!superseded) requireAllEnded(found, accessTo(state.identity, state, []).nodes);
         });
     },
 };
@@ -92,7 +91,10 @@ async function run(
     const report = (line: string): void => {
         host.log("status", line, ownUrn);
     };
-    const options = { timeouts: parseTimeouts(timeouts), report, signal: host.signal };
+    const warn = (line: string): void => {
+        host.log("warning", line, ownUrn);
+    };
+    const options = { timeouts: parseTimeouts(timeouts), report, warn, signal: host.signal };
     const result = await reconcile(accessTo(identity, olds, nodes), { nodes, version, settings, owner }, options);
 
     const { released } = memoryOf(identity);
@@ -104,10 +106,11 @@ async function run(
 }
 
 /** Once Membership is out of the state, nothing could tell such a node that its cluster has ended. */
-function requireAllEnded({ nodes }: Observed, stored: NodeSpec[]): void {
+function requireAllEnded({ observed: { nodes }, nodes: specs }: Survey, stored: NodeSpec[]): void {
     // Tickets also name nodes that were deleted long ago.
     const ours = nodes.filter(({ id, recorded }) => recorded || stored.some((node) => node.id === id));
-    const unseen = ours.filter(({ name, unreachable }) => unreachable && !isGivenUp(name));
+    const isDisposable = (id: string): boolean => specs.some((spec) => spec.id === id && spec.disposable);
+    const unseen = ours.filter(({ id, name, unreachable }) => unreachable && !isDisposable(id) && !isGivenUp(name));
     if (unseen.length === 0) return;
     throw new Error(
         `Could not stop every node. ${unseen.map((node) => `${node.name} ${stateOf(node)}.`).join(" ")} Fix that and run ` +

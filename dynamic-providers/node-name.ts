@@ -20,7 +20,7 @@ export interface NodeNameState {
 const LETTERS = "bcdfghjkmnpqrstvwxz23456789";
 const SUFFIX_LENGTH = 4;
 
-export const NODE_NAME = new RegExp(`^(.+)-\\d-[${LETTERS}]{${SUFFIX_LENGTH}}$`);
+export const NODE_NAME = new RegExp(`^(.+)-.+-[${LETTERS}]{${SUFFIX_LENGTH}}$`);
 
 export function randomName(prefix: string): string {
     return `${prefix}-${Array.from({ length: SUFFIX_LENGTH }, () => LETTERS[randomInt(LETTERS.length)]).join("")}`;

@@ -8,7 +8,7 @@ export type Action =
     /** Keeps the configuration, but for sealing it. If `optional`, a node that cannot be written to is no failure. */
     | { do: "amend"; node: string; ticket: Ticket; optional?: boolean }
     | { do: "start"; node: string; version: string }
-    | { do: "stop" | "park" | "record" | "forget" | "add-learner"; node: string }
+    | { do: "stop" | "park" | "preflight" | "record" | "forget" | "add-learner" | "list" | "unlist"; node: string }
     | { do: "check-learner" | "promote" | "remove" | "move-leader"; node: string; memberId: string }
     | { do: "stamp"; owner: string };
 
@@ -27,7 +27,7 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
 
     switch (step.kind) {
         case "found":
-            return [{ do: "park", node }, ...startAnew("founding")];
+            return [{ do: "park", node }, { do: "preflight", node }, ...startAnew("founding")];
         case "seal":
             return amend(target, { kind: "sealed" });
         case "start":
@@ -40,6 +40,7 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
             // The record comes first: until it starts, a member has nothing but its peer URL to be known by.
             return [
                 { do: "park", node },
+                { do: "preflight", node },
                 { do: "record", node },
                 { do: "add-learner", node },
             ];
@@ -66,6 +67,8 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
             const released = step.kind === "end" ? "ended" : "removed";
             return [{ do: "stop", node }, ...amend(target, { kind: "sealed", released }, { optional: true })];
         }
+        case "list":
+        case "unlist":
         case "record":
         case "forget":
             return [{ do: step.kind, node }];

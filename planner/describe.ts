@@ -3,7 +3,7 @@ import { majority, othersReady, viewOf, type Node, type View } from "./view";
 
 /** Steps that only keep records, and that a person need not be told of. */
 export function isBookkeeping({ kind }: Step | Wait): boolean {
-    return ["seal", "retire", "record", "forget", "claim"].includes(kind);
+    return ["seal", "retire", "record", "forget", "claim", "list", "unlist"].includes(kind);
 }
 
 export function describe(decision: Step | Wait, observed: Observed, desired: Desired): string {
@@ -36,13 +36,17 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
             return `stop ${name}`;
         case "seal":
             return `seal the ticket of ${name}`;
+        case "list":
+            return `put ${name} behind the endpoint`;
+        case "unlist":
+            return `take ${name} out of the endpoint`;
         case "record":
         case "forget":
             return `${decision.kind} ${name} as a node of this cluster`;
         case "claim":
         case "wait":
             if ("for" in decision && decision.for === "endpoint")
-                return `wait for the endpoint to send clients to ${name}`;
+                return `wait for the endpoint to ${node.wanted ? "send" : "stop sending"} clients to ${name}`;
             return `wait for ${name} to ${node.member?.isLearner ? "catch up" : "answer"}`;
     }
 }
@@ -56,6 +60,7 @@ function changes({ ticket, outdated }: Node, desired: Desired): string {
 function whyRemoved(node: Node): string {
     if (node.member?.isLearner) return node.wanted ? ", whose join has failed" : ", a learner";
     if (node.lostData) return ", which has lost its data";
+    if (node.renamed) return ", to rebuild it";
     return node.ready ? "" : ", which is down";
 }
 

@@ -13,6 +13,8 @@ export interface ModelNode {
     data?: string;
     ticket?: Ticket;
     recorded: boolean;
+    listed?: boolean;
+    renamed?: boolean;
 }
 
 /** How etcd and its nodes answer to actions. The preview plans against it, and so does the simulation. */
@@ -32,13 +34,13 @@ export class Model {
         model.alarms = observed.quorum?.alarms ?? [];
         model.owner = observed.owner;
         model.nodes = observed.nodes.map((node) => {
-            const { id, name, unreachable, foreign, ticket, recorded, health, outdated } = node;
+            const { id, name, unreachable, foreign, ticket, recorded, health, outdated, listed, renamed } = node;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
             const version = node.version ?? ticket?.version ?? "";
             // The quorum that was seen may rest on nodes that we cannot reach.
             const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
-            return { id, name, unreachable, foreign, ticket, recorded, process, data };
+            return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed };
         });
         return model;
     }
@@ -94,7 +96,7 @@ export class Model {
                 node.process = undefined;
                 break;
             case "park":
-                node.process = node.data = node.ticket = undefined;
+                node.process = node.data = node.ticket = node.renamed = undefined;
                 break;
             case "record":
             case "forget":
@@ -103,6 +105,11 @@ export class Model {
             case "add-learner":
                 this.addMember(node, true);
                 break;
+            case "list":
+            case "unlist":
+                node.listed = action.do === "list";
+                break;
+            case "preflight":
             case "check-learner":
                 break;
             case "promote":
@@ -165,6 +172,9 @@ export class Model {
             health,
             version,
             outdated: process?.outdated,
+            renamed: node.renamed,
+            listed: node.listed,
+            inService: node.listed,
         };
     }
 }

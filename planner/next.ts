@@ -1,7 +1,7 @@
 import { endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
 import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawLearners } from "./rules/joining";
-import { rebuildVoterWithoutData, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
+import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
 import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
 import { refuseVersion } from "./rules/versions";
 import {
@@ -37,7 +37,7 @@ const TO_LIVE: Rule[] = [
     promoteLearner,
     awaitEndpoint,
     removeSurplusVoter,
-    rebuildVoterWithoutData,
+    rebuildVoter,
     restartStaleVoter,
     reportUnfinished,
     claim,

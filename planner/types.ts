@@ -58,6 +58,10 @@ export interface ObservedNode {
     outdated?: boolean;
     /** Whether the cluster's stable endpoint sends it traffic. Undefined if there is none. */
     inService?: boolean;
+    /** Whether it has been put behind that endpoint. Undefined where the platform does that by itself. */
+    listed?: boolean;
+    /** Its ticket has another name than the program gives it: the user has asked for this member to be replaced. */
+    renamed?: boolean;
     /** How far it has come, for people. */
     progress?: string;
     /** This run has started it, and it has not been ready since. */
@@ -102,6 +106,7 @@ export type Step =
     | { kind: "join"; node: string }
     | { kind: "nudge"; node: string }
     | { kind: "promote"; node: string }
+    | { kind: "list" | "unlist"; node: string }
     | { kind: "lead"; node: string }
     | { kind: "remove"; node: string }
     | { kind: "retire"; node: string }
@@ -121,7 +126,7 @@ export type Blocked =
     | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "unsafe" }
     | {
           kind: "blocked";
-          by: "other-cluster" | "unseen" | "failed-join" | "voter-down" | "last-copy" | "wrong-program";
+          by: "other-cluster" | "unseen" | "failed-join" | "voter-down" | "last-copy" | "only-voter" | "wrong-program";
           node: string;
       }
     | { kind: "blocked"; by: "foreign-member"; member: Member }

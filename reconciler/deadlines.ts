@@ -49,7 +49,7 @@ function keyOf(subject: Subject): string {
 function limitOf(subject: Subject): [TimeoutName, number?] {
     if (subject.kind === "lock") return ["lock"];
     if (subject.kind !== "wait") return ["change"];
-    if (subject.for === "catch-up") return ["join"];
+    if (subject.for === "catch-up" || subject.for === "endpoint") return ["join"];
     if (subject.for === "sign-of-life") return ["start", SIGN_OF_LIFE_MS];
     return subject.for === "election" ? ["start", ELECTION_MS] : ["start"];
 }

@@ -80,6 +80,8 @@ function aboutNode(
                 ...logOf(node, logs),
                 `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
+        case "only-voter":
+            return `Cannot replace ${node.name} on its own machine: it is the only voter. Add a second host, and run \`pulumi up\`.`;
         case "wrong-program":
             return `Cannot go on with ${node.name}: ${wrongProgram(node)}. Correct that and run \`pulumi up\`.`;
         case "last-copy":
@@ -97,7 +99,7 @@ export function wrongProgram({ version = "", ticket }: ObservedNode): string {
 export function waitedInVain(wait: Wait, observed: Observed, limit: string): string {
     const node = observed.nodes.find(({ id }) => "node" in wait && id === wait.node);
     if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
-    if (wait.for === "endpoint") return `it serves, but its platform has not found it ready in ${limit}`;
+    if (wait.for === "endpoint") return `it serves, but the endpoint has not followed in ${limit}`;
     if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
     return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}`;
 }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NodeSpec } from "../drivers/driver";
+import type { NodeSpec, Peer } from "../drivers/driver";
 import type { Admin } from "../etcd/admin";
 import { foundingConfig, joiningConfig, seal, sealedConfig } from "../etcd/config";
 import { messageOf } from "../etcd/errors";
@@ -22,10 +22,13 @@ export class LiveWorld implements World {
     /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
     private readonly unwritten = new Map<string, Ticket>();
 
+    private readonly fit = new Set<NodeLink>();
+
     constructor(
         private readonly fleet: Fleet,
         private readonly expectedId: string | undefined,
         private readonly goal: Goal,
+        private readonly warn: (line: string) => void,
     ) {}
 
     get clusterId(): string | undefined {
@@ -69,6 +72,11 @@ export class LiveWorld implements World {
             case "park":
                 this.unwritten.delete(action.node);
                 return (await link.driver()).park();
+            case "preflight":
+                return this.preflight(link);
+            case "list":
+            case "unlist":
+                return (await link.driver()).list?.(action.do === "list");
             case "record":
                 return this.records().record(link.spec);
             case "forget":
@@ -125,6 +133,19 @@ export class LiveWorld implements World {
 
     private records(): Records {
         return new Records(this.voter(), this.clusterId ?? "", this.fleet.identity);
+    }
+
+    private async preflight(link: NodeLink): Promise<void> {
+        const driver = await link.driver();
+        // etcd may refuse the add that follows for some seconds.
+        if (!driver.preflight || this.fit.has(link)) return;
+        const peers = [...this.sighting.voters.keys()].map(async (id): Promise<Peer> => {
+            const peer = this.fleet.link(id);
+            const other = await peer.driver();
+            return { name: peer.spec.name, peerUrl: peer.spec.peerUrl, dial: other.dial?.bind(other) };
+        });
+        for (const warning of await driver.preflight(this.goal.version, await Promise.all(peers))) this.warn(`On ${link.spec.name}, ${warning}.`);
+        this.fit.add(link);
     }
 
     private async checkLearner(link: NodeLink, memberId: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { Unfit } from "../drivers/driver";
 import { messageOf } from "../etcd/errors";
 import { actionsFor } from "../planner/actions";
 import { next } from "../planner/next";
@@ -79,12 +80,17 @@ class Loop {
     }
 
     private async take(step: Step, observed: Observed): Promise<void> {
-        const error = await this.perform(step, observed);
+        const failure = await this.perform(step, observed);
+        const error = failure && messageOf(failure.cause);
         this.attempts.tried(step, observed, error);
         if (error === undefined) {
             this.options.progress?.completed(step);
             const undone = this.deadlines.completed(step);
             if (undone) this.giveUp(step, observed, undone);
+            return;
+        }
+        if (failure?.cause instanceof Unfit) {
+            this.giveUp(step, observed, error);
             return;
         }
         // It may have applied all the same. The next observation tells.
@@ -94,13 +100,13 @@ class Loop {
     }
 
     /** Returns the error that cut the step short. */
-    private async perform(step: Step, observed: Observed): Promise<string | undefined> {
+    private async perform(step: Step, observed: Observed): Promise<{ cause: unknown } | undefined> {
         for (const action of actionsFor(step, observed, this.desired)) {
             this.options.signal?.throwIfAborted();
             try {
                 await this.world.act(action);
-            } catch (error) {
-                return messageOf(error);
+            } catch (cause) {
+                return { cause };
             }
         }
         return undefined;

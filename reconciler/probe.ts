@@ -14,7 +14,7 @@ const METRICS_POLL_MS = 50;
 
 export type Inspection = Pick<
     ObservedNode,
-    "running" | "hasData" | "unreachable" | "foreign" | "problem" | "outdated" | "inService"
+    "running" | "hasData" | "unreachable" | "foreign" | "problem" | "outdated" | "inService" | "listed" | "renamed"
 > & { file?: TicketFile };
 
 export interface Answer {
@@ -40,7 +40,7 @@ export async function inspect(link: NodeLink, identity: Identity): Promise<Inspe
         const { ticket, ...state } = await (await link.driver()).inspect();
         const file = parseTicket(ticket, identity);
         if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
-        return { ...state, file };
+        return { ...state, file, renamed: file && file.config.name !== link.spec.name };
     } catch (error) {
         return { running: false, hasData: false, unreachable: messageOf(error) };
     }

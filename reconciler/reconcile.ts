@@ -14,6 +14,7 @@ export interface RunOptions {
     timeouts: Timeouts;
     /** Takes each new status line. */
     report: (line: string) => void;
+    warn?: (line: string) => void;
     signal?: AbortSignal;
     loadDriver?: DriverLoader;
 }
@@ -33,7 +34,7 @@ export function reconcile(
 ): Promise<Survey & { superseded?: boolean }> {
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
         const desired = desiredOf(goal, access.clusterId);
-        const world = new LiveWorld(fleet, access.clusterId, goal);
+        const world = new LiveWorld(fleet, access.clusterId, goal, options.warn ?? options.report);
         try {
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });

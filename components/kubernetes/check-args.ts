@@ -1,55 +1,10 @@
 // What the API server would not refuse until a pod is made, or would refuse in words that name no argument.
 import { bytesOf } from "../../drivers/kubernetes/quantity";
-import { OWN_PREFIX } from "../../drivers/kubernetes/names";
-import { UNKNOWN } from "../../dynamic-providers/unknown";
-import { refuseUnknownArguments } from "../check-args";
+import { fields, isRecord, listOf, mapOf, must, oneOf, text, type Check } from "../checks";
 import type { KubernetesArgs } from "./args";
-
-type Check = (value: unknown, path: string) => void;
 
 const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
 const DNS_NAME = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
-
-function must(holds: (value: unknown) => boolean, cure: string): Check {
-    return (value, path) => {
-        if (value === undefined || value === UNKNOWN || holds(value)) return;
-        throw new Error(`\`${path}\` is ${JSON.stringify(value)}. Give ${cure}.`);
-    };
-}
-
-const text = (pattern: RegExp, cure: string): Check =>
-    must((value) => typeof value === "string" && pattern.test(value), cure);
-const oneOf = (...choices: unknown[]): Check =>
-    must((value) => choices.includes(value), choices.map((choice) => JSON.stringify(choice)).join(" or "));
-const isRecord = (value: unknown): value is Record<string, unknown> =>
-    typeof value === "object" && value !== null && !Array.isArray(value);
-
-function fields(checks: Record<string, Check>): Check {
-    return (value, path) => {
-        must(isRecord, `an object with any of ${Object.keys(checks).join(", ")}`)(value, path);
-        if (!isRecord(value)) return;
-        refuseUnknownArguments(`\`${path}\``, value, Object.keys(checks));
-        for (const [name, check] of Object.entries(checks)) check(value[name], `${path}.${name}`);
-    };
-}
-
-function listOf(check: Check): Check {
-    return (value, path) => {
-        must(Array.isArray, "a list")(value, path);
-        if (Array.isArray(value)) for (const [index, item] of value.entries()) check(item, `${path}[${index}]`);
-    };
-}
-
-function mapOf(check: Check): Check {
-    return (value, path) => {
-        must(isRecord, "an object that maps names to values")(value, path);
-        for (const [name, item] of Object.entries(isRecord(value) ? value : {})) {
-            if (name.startsWith(OWN_PREFIX))
-                throw new Error(`\`${path}\` has "${name}", which the package owns. Remove it.`);
-            check(item, `${path}.${name}`);
-        }
-    };
-}
 
 const quantity = (example: string): Check =>
     must(

@@ -2,7 +2,7 @@ import { StatefulSet } from "@pulumi/kubernetes/apps/v1";
 import { Service } from "@pulumi/kubernetes/core/v1";
 import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
 import * as pulumi from "@pulumi/pulumi";
-import type { Credentials, Json, NodeSpec } from "../../drivers/driver";
+import type { Json, NodeSpec } from "../../drivers/driver";
 import type { KubernetesOptions } from "../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../drivers/kubernetes/names";
 import type { AccessState } from "../../dynamic-providers/kubernetes-access";
@@ -44,7 +44,7 @@ function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Che
 }
 
 class KubernetesSite implements Site {
-    readonly credentials: pulumi.Input<Credentials>;
+    private readonly credentials: pulumi.Input<Json>;
     readonly endpoint: pulumi.Output<string>;
     private readonly namespace: pulumi.Output<string>;
     private readonly tag: pulumi.Output<string>;
@@ -71,7 +71,7 @@ class KubernetesSite implements Site {
             { ...opts, additionalSecretOutputs: ["kubeconfig"] },
         );
         const { kubeconfig, context, home } = access;
-        this.credentials = pulumi.output({ kubernetes: { kubeconfig, context, cluster: access.cluster, home } });
+        this.credentials = pulumi.output({ kubeconfig, context, cluster: access.cluster, home });
         this.namespace = access.namespace;
         this.tag = access.tag;
         this.domain = args.clusterDomain.apply((domain) => domain ?? "cluster.local");
@@ -156,7 +156,7 @@ class KubernetesSite implements Site {
             credentials: "kubernetes",
             options,
         });
-        return { spec, resources: [statefulSet, service] };
+        return { spec, credentials: this.credentials, resources: [statefulSet, service] };
     }
 
     private declareClientService(): Service {

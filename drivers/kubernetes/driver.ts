@@ -3,12 +3,13 @@ import type { V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node" wi
 import type { NodeLayout } from "../../etcd/config";
 import { answersOnMetricsPort } from "../../etcd/metrics";
 import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "../driver";
+import type { Tunnel } from "../tunnel";
 import { until } from "../until";
 import { connect, type KubernetesCredentials } from "./connect";
 import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
-import { Tunnel } from "./tunnel";
+import { portForward } from "./port-forward";
 import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
 
 export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget", string> & { retain: boolean };
@@ -180,7 +181,7 @@ class KubernetesDriver implements Driver {
     reach(listener: "client" | "metrics"): Promise<string> {
         const { api, namespace, podName } = this.objects;
         const tunnel =
-            this.tunnels.get(listener) ?? new Tunnel(api, { namespace, pod: podName, port: PORTS[listener] });
+            this.tunnels.get(listener) ?? portForward(api, { namespace, pod: podName, port: PORTS[listener] });
         this.tunnels.set(listener, tunnel);
         return tunnel.address;
     }

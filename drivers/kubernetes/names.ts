@@ -1,6 +1,6 @@
 // What the objects that Pulumi declares and the driver that works on them agree on. All of it is stored.
 
-export const OWN_PREFIX = "pulumi-etcd-cluster/";
+const OWN_PREFIX = "pulumi-etcd-cluster/";
 
 export const LABELS = { cluster: `${OWN_PREFIX}cluster`, slot: `${OWN_PREFIX}slot`, node: `${OWN_PREFIX}node` };
 

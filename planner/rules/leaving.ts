@@ -3,7 +3,7 @@ import { canRemove, followersFirst, handOverFirst, type Rule } from "../view";
 
 /** etcd refuses to add a member while one of three is down, so the dead go first. */
 export const removeDeadVoter: Rule = (view) => {
-    const voter = view.voters.find((node) => !node.ready && (!node.wanted || node.lostData) && canRemove(view, node));
+    const voter = view.voters.find((node) => !node.ready && (!node.wanted || node.lostData || node.renamed) && canRemove(view, node));
     if (!voter) return undefined;
     // One missed answer is not death: a healthy voter leaves only after its successor has come.
     const mayAnswer = (voter.running || voter.unreachable) && !voter.failure;
@@ -14,14 +14,16 @@ export const removeDeadVoter: Rule = (view) => {
 export const removeSurplusVoter: Rule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => !node.wanted).reverse());
     if (!voter || view.readyVoters.length <= view.desired.nodes.length || !canRemove(view, voter)) return undefined;
+    if (voter.listed) return { kind: "unlist", node: voter.id };
+    if (voter.listed === false && voter.inService) return { kind: "wait", for: "endpoint", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 
-/** etcd runs on with files that were deleted under it, but would not survive a restart. */
-export const rebuildVoterWithoutData: Rule = (view) => {
-    const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && node.lostData));
+/** etcd runs on with files that were deleted under it, but would not survive a restart. A member that is replaced on its own machine goes the same way. */
+export const rebuildVoter: Rule = (view) => {
+    const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed)));
     if (!voter || view.readyVoters.length < view.voterCount || view.alarmed) return undefined;
-    if (!canRemove(view, voter)) return { kind: "blocked", by: "last-copy", node: voter.id };
+    if (!canRemove(view, voter)) return { kind: "blocked", by: voter.lostData ? "last-copy" : "only-voter", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 

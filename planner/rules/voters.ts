@@ -14,7 +14,7 @@ import {
 /** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
 function expectedBack(view: View): Node[] {
     const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure);
-    return down.filter((node) => node.wanted || !canRemove(view, node));
+    return down.filter((node) => (node.wanted && !node.renamed) || !canRemove(view, node));
 }
 
 export const startVoters: Rule = (view) => {
@@ -30,8 +30,12 @@ export const awaitVoters: Rule = (view) => {
 
 /** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
 export const awaitEndpoint: Rule = ({ readyVoters, alarmed }) => {
+    // All are listed before any is awaited, since a load balancer takes minutes over each.
+    const unlisted = readyVoters.find((node) => node.wanted && node.listed === false && !node.stale);
+    if (unlisted) return { kind: "list", node: unlisted.id };
     const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);
-    return voter && !alarmed ? { kind: "wait", for: "endpoint", node: voter.id } : undefined;
+    if (!voter || alarmed) return undefined;
+    return { kind: "wait", for: "endpoint", node: voter.id };
 };
 
 export const refuseWrongProgram: Rule = ({ voters }) => {

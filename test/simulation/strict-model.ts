@@ -49,7 +49,7 @@ export class StrictModel extends Model {
 
     /** Throws what etcd or the node would answer. */
     refuse(action: Action) {
-        const onNode = ["issue", "amend", "start", "stop", "park", "check-learner"].includes(action.do);
+        const onNode = ["issue", "amend", "start", "stop", "park", "preflight", "check-learner"].includes(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
         if (!onNode && !this.hasQuorum()) throw new Error("etcdserver: request timed out");
         const member = "memberId" in action ? this.members.find(({ id }) => id === action.memberId) : undefined;

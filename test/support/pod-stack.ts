@@ -3,7 +3,8 @@ import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
-import { Tunnel } from "../../drivers/kubernetes/tunnel";
+import { portForward } from "../../drivers/kubernetes/port-forward";
+import type { Tunnel } from "../../drivers/tunnel";
 import { memberList, withClient } from "./client";
 import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
 import { expectEventually, until, type Cleanup } from "./scratch";
@@ -144,7 +145,7 @@ export class PodStack extends Stack {
     private readonly reach = (url: string) => {
         const pod = `${new URL(url).hostname.split(".")[0]}-0`;
         if (!this.tunnels.has(pod))
-            this.tunnels.set(pod, new Tunnel(admin, { namespace: this.namespace, pod, port: 2379 }));
+            this.tunnels.set(pod, portForward(admin, { namespace: this.namespace, pod, port: 2379 }));
         return this.tunnels.get(pod)!.address;
     };
 

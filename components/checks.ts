@@ -1,0 +1,52 @@
+// Small checks that add up to one for a platform's arguments. Each passes what is left out or not known yet.
+import { UNKNOWN } from "../dynamic-providers/unknown";
+import { refuseUnknownArguments } from "./check-args";
+
+export type Check = (value: unknown, path: string) => void;
+
+export function must(holds: (value: unknown) => boolean, cure: string): Check {
+    return (value, path) => {
+        if (value === undefined || value === UNKNOWN || holds(value)) return;
+        throw new Error(`\`${path}\` is ${JSON.stringify(value)}. Give ${cure}.`);
+    };
+}
+
+export const text = (pattern: RegExp, cure: string): Check =>
+    must((value) => typeof value === "string" && pattern.test(value), cure);
+export const oneOf = (...choices: unknown[]): Check =>
+    must((value) => choices.includes(value), choices.map((choice) => JSON.stringify(choice)).join(" or "));
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+    typeof value === "object" && value !== null && !Array.isArray(value);
+
+/** With an empty path, these are a function's own arguments. */
+export function fields(checks: Record<string, Check>, required: string[] = []): Check {
+    return (value, path) => {
+        must(isRecord, `an object with any of ${Object.keys(checks).join(", ")}`)(value, path);
+        if (!isRecord(value)) return;
+        refuseUnknownArguments(path ? `\`${path}\`` : "The platform", value, Object.keys(checks));
+        for (const [name, check] of Object.entries(checks)) {
+            const fullName = path ? `${path}.${name}` : name;
+            if (value[name] === undefined && required.includes(name)) throw new Error(`\`${fullName}\` is missing. Give it.`);
+            check(value[name], fullName);
+        }
+    };
+}
+
+export function listOf(check: Check): Check {
+    return (value, path) => {
+        must(Array.isArray, "a list")(value, path);
+        if (Array.isArray(value)) for (const [index, item] of value.entries()) check(item, `${path}[${index}]`);
+    };
+}
+
+export function mapOf(check: Check): Check {
+    return (value, path) => {
+        must(isRecord, "an object that maps names to values")(value, path);
+        for (const [name, item] of Object.entries(isRecord(value) ? value : {})) {
+            if (name.startsWith("pulumi-etcd-cluster/"))
+                throw new Error(`\`${path}\` has "${name}", which the package owns. Remove it.`);
+            check(item, `${path}.${name}`);
+        }
+    };
+}
+

@@ -1,0 +1,34 @@
+import { SecurityGroup } from "@pulumi/aws/ec2/securityGroup";
+import { SecurityGroupEgressRule } from "@pulumi/aws/vpc/securityGroupEgressRule";
+import { SecurityGroupIngressRule } from "@pulumi/aws/vpc/securityGroupIngressRule";
+import type * as pulumi from "@pulumi/pulumi";
+import type { AccessArgs, Ec2Args } from "./args";
+
+/** A security group. Its rules are resources of their own, so that a change to one leaves the others in force. */
+export class Firewall {
+    readonly group: SecurityGroup;
+    readonly rules: pulumi.Resource[];
+
+    constructor(
+        private readonly name: string,
+        vpcId: pulumi.Input<string>,
+        private readonly tags: Ec2Args["tags"],
+        private readonly opts: pulumi.CustomResourceOptions,
+    ) {
+        this.group = new SecurityGroup(name, { vpcId, tags }, opts);
+        // The SSM agent and the system's updates need a way out.
+        this.rules = [new SecurityGroupEgressRule(`${name}-out`, { securityGroupId: this.group.id, ipProtocol: "-1", cidrIpv4: "0.0.0.0/0", tags }, opts)];
+    }
+
+    open(label: string, port: number, { cidrBlocks = [], securityGroupIds = [] }: AccessArgs = {}): void {
+        const rule = { securityGroupId: this.group.id, ipProtocol: "tcp", fromPort: port, toPort: port, tags: this.tags };
+        const sources = [
+            ...cidrBlocks.map((cidrIpv4, index) => ({ key: `range-${typeof cidrIpv4 === "string" ? cidrIpv4 : index}`, source: { cidrIpv4 } })),
+            ...securityGroupIds.map((id, index) => ({ key: typeof id === "string" ? id : `group-${index}`, source: { referencedSecurityGroupId: id } })),
+        ];
+        // By value where it is known, for AWS refuses the moment in which two rules of a reordered list are equal.
+        for (const [key, source] of new Map(sources.map(({ key, source }) => [key, source]))) {
+            this.rules.push(new SecurityGroupIngressRule(`${this.name}-${label}-${key}`, { ...rule, ...source }, this.opts));
+        }
+    }
+}

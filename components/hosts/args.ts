@@ -1,0 +1,38 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { BastionArgs, SshKeyArgs } from "../ssh";
+
+/** How to log in. Given to `hosts()` it holds for every host, and given to one host it holds for that one. */
+export interface LoginArgs extends SshKeyArgs {
+    /** Of sshd. Default: 22. */
+    port?: pulumi.Input<number | undefined>;
+    /** Default: `"root"`. */
+    user?: pulumi.Input<string | undefined>;
+    /** Run commands under `sudo`, which must ask for no password. Default: unless the user is root. */
+    sudo?: pulumi.Input<boolean | undefined>;
+    /** A host to jump through. Without a key of its own, it gets the host's. Default: none. */
+    bastion?: pulumi.Input<BastionArgs | undefined>;
+    /** As OpenSSH's ProxyCommand, with `%h`, `%p` and `%r`. A list is run with no shell. Default: none. */
+    proxyCommand?: pulumi.Input<string | pulumi.Input<string>[] | undefined>;
+}
+
+export interface HostArgs extends LoginArgs {
+    /** What the host is known by. It decides which resources exist, so it is a plain value. */
+    name: string;
+    /** Where SSH reaches it. */
+    address: pulumi.Input<string>;
+    /** Where members and clients reach it. A new value means a new node. Default: `address`. */
+    peerAddress?: pulumi.Input<string | undefined>;
+    /** Its public key or fingerprint. Default: the one that it shows first, which is then pinned. */
+    hostKey?: pulumi.Input<string | undefined>;
+}
+
+export interface HostsArgs extends LoginArgs {
+    /** Linux machines with systemd, in any order. The cluster's `size` defaults to their number. */
+    hosts: HostArgs[];
+    /** Clusters that share a host need different ones. A new peer port means new nodes. Default: 2379, 2380 and 2381. */
+    ports?: pulumi.Input<Partial<Record<"client" | "peer" | "metrics", pulumi.Input<number>>>>;
+    /** An absolute path, in which each node gets a folder. Default: `"/var/lib"`. */
+    dataDir?: pulumi.Input<string | undefined>;
+    /** Where the machine that runs Pulumi gets etcd's releases, as for `local()`. */
+    mirror?: pulumi.Input<string | undefined>;
+}

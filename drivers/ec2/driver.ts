@@ -1,0 +1,56 @@
+import { messageOf } from "../../etcd/errors";
+import type { Driver, Json, NodeSpec, NodeState } from "../driver";
+import { SshDriver, type SshOptions } from "../ssh/driver";
+import type { SshLogin } from "../ssh/login";
+import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
+
+export type Ec2Options = SshOptions & { volumeSize: number; endpoint?: EndpointOptions };
+
+/** Between two questions to AWS while an answer is changing. */
+const LISTING_POLL_MS = 2000;
+
+export function createDriver(node: NodeSpec, credentials: Json | undefined): Driver {
+    if (!credentials) throw new Error("the stack has no SSH login for it");
+    return new Ec2Driver(node, credentials as SshLogin);
+}
+
+/** The SSH driver, with a place behind the endpoint. */
+class Ec2Driver extends SshDriver {
+    private readonly listing: Listing | undefined;
+    private known: { listed: boolean; inService: boolean; until: number } | undefined;
+
+    constructor(node: NodeSpec, login: SshLogin) {
+        super(node, login);
+        const { endpoint, ports } = node.options as Ec2Options;
+        const address = new URL(node.clientUrl).hostname;
+        if (!endpoint) this.listing = undefined;
+        else if ("zoneId" in endpoint) this.listing = recordListing(login.environment, endpoint, address);
+        else this.listing = targetListing(login.environment, endpoint.targetGroupArn, address, ports.client);
+    }
+
+    override async inspect(): Promise<NodeState> {
+        const inspecting = super.inspect().catch((error: unknown) => {
+            throw new Error(`${messageOf(error)}. If ${this.node.id} was terminated, \`pulumi up --refresh\` replaces it`);
+        });
+        const [state] = await Promise.all([inspecting, this.readListing()]);
+        return { ...state, listed: this.known?.listed, inService: this.known?.inService };
+    }
+
+    async list(listed: boolean): Promise<void> {
+        await this.listing?.change(listed);
+        this.known = { listed, inService: !listed, until: 0 };
+    }
+
+    /** The instance and its volume are about to go, whether or not they can be reached. */
+    override async erase(): Promise<void> {
+        await this.listing?.change(false);
+    }
+
+    private async readListing(): Promise<void> {
+        if (!this.listing || performance.now() < (this.known?.until ?? 0)) return;
+        // Trouble with AWS must not make a member look dead. The step that then lists it reports the error.
+        const now = await this.listing.read().catch(() => undefined);
+        const { listed, inService } = now ?? this.known ?? { listed: false, inService: false };
+        this.known = { listed, inService, until: now && listed === inService ? Infinity : performance.now() + LISTING_POLL_MS };
+    }
+}

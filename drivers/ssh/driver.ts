@@ -1,0 +1,157 @@
+import type { NodeLayout } from "../../etcd/config";
+import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
+import { Tunnel } from "../tunnel";
+import { exclusively, install, valuesOf } from "./install";
+import type { SshLogin } from "./login";
+import { pathsOf, type Paths } from "./paths";
+import { checkMachine, checkNetwork, probe, type Ports } from "./preflight";
+import { quote, writeFile } from "./quote";
+import { Session } from "./session";
+import { MOUNT_POINT } from "./volume";
+
+export type SshOptions = Record<"dataDir" | "metricsHost", string> & Partial<Record<"mirror" | "device", string>> & { ports: Ports };
+
+const POLL_MS = 50;
+const TUNNEL_MS = 5000;
+const LOG_LINES = 200;
+
+export function createDriver(node: NodeSpec, credentials: Json | undefined): Driver {
+    if (!credentials) throw new Error("the stack has no SSH login for it");
+    return new SshDriver(node, credentials as SshLogin);
+}
+
+/** A node that is a systemd unit on a machine that SSH reaches. */
+export class SshDriver implements Driver {
+    readonly pollMs = POLL_MS;
+    readonly layout: NodeLayout;
+    private readonly options: SshOptions;
+    private readonly paths: Paths;
+    private readonly session: Session;
+    private readonly tunnels = new Map<string, Tunnel>();
+    /** What a ticket is made from, besides the version and the settings. */
+    private readonly revision: string;
+
+    constructor(
+        protected readonly node: NodeSpec,
+        login: SshLogin,
+    ) {
+        this.options = node.options as SshOptions;
+        const { dataDir, ports, metricsHost } = this.options;
+        this.paths = pathsOf(node.peerUrl, dataDir);
+        this.session = new Session(login);
+        // Go listens on IPv6 too at 0.0.0.0, and a peer address behind NAT is not one that the machine has.
+        const listen = { client: `0.0.0.0:${ports.client}`, peer: `0.0.0.0:${ports.peer}`, metrics: `${metricsHost}:${ports.metrics}` };
+        this.layout = { dataDir: this.paths.data, tlsDir: this.paths.settings, listen };
+        this.revision = JSON.stringify([node.clientNames ?? [], ports.metrics]);
+    }
+
+    prepare(version: string): Promise<string[]> {
+        return install(this.session, { ...this.options, paths: this.paths, version });
+    }
+
+    async preflight(version: string, peers: Peer[]): Promise<string[]> {
+        // The machine may have been emptied since it was prepared.
+        await this.prepare(version);
+        const warnings = await checkMachine(this.session, this.paths, this.options.ports);
+        await checkNetwork(this.session, this.node.peerUrl, peers);
+        return warnings;
+    }
+
+    dial(url: string): Promise<void> {
+        return probe(this.session, url);
+    }
+
+    async inspect(): Promise<NodeState> {
+        const { unit, config, settings } = this.paths;
+        const output = await this.session.run(`
+            ${this.options.device ? `mountpoint -q ${MOUNT_POINT} || { echo "its data volume is not mounted" >&2; exit 1; }` : ""}
+            systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus ${unit}
+            if ${this.hasData()}; then echo data=yes; fi
+            if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi
+            if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
+        const value = (name: string): string | undefined => valuesOf(output, name)[0];
+        const [ticket, result] = [value("ticket"), value("Result")];
+        const running = ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") && !value("SubState")?.startsWith("auto-restart");
+        const reason = result === "exit-code" ? `etcd exited with code ${value("ExecMainStatus") ?? ""}` : `systemd ended it with the result ${result ?? ""}`;
+        return {
+            running,
+            hasData: value("data") !== undefined,
+            ticket: ticket === undefined ? undefined : Buffer.from(ticket, "base64").toString(),
+            problem: running || result === "success" ? undefined : { reason, lasting: false },
+            outdated: running && value("revision") !== this.revision,
+        };
+    }
+
+    async writeTicket({ config, version, tls = {}, isNew }: TicketFiles): Promise<void> {
+        const { settings, name } = this.paths;
+        if (isNew) await this.prepare(version);
+        const files = { ...tls, ...(isNew && { revision: this.revision }), "etcd.json": config };
+        const writes = Object.entries(files).map(([file, text]) => writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }));
+        await this.change(`${writes.join("\n")}\nsync ${settings}`);
+    }
+
+    async start(version: string): Promise<void> {
+        const { programs, unit } = this.paths;
+        // `restart`, because `start` would wait out the pause after a crash.
+        await this.change(`ln -sfn etcd-${version} ${programs}/etcd; sync ${programs}
+            systemctl -q is-active ${unit} || systemctl restart ${unit}`);
+    }
+
+    async stop(): Promise<void> {
+        await this.change(this.stopScript());
+    }
+
+    async park(): Promise<void> {
+        const data = quote(this.paths.data);
+        await this.change(`${this.stopScript()}
+            if ${this.hasData()}; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; else rm -rf ${data}; fi
+            rm -f ${this.paths.config}; sync -f ${quote(this.paths.home)} /etc 2>/dev/null || true`);
+    }
+
+    async erase(): Promise<void> {
+        const { name, unit, unitFile, home, settings, programs } = this.paths;
+        // The ticket outlives the data, so that a half-erased node is never taken for a member.
+        await this.change(`${this.stopScript()}
+            rm -rf /etc/systemd/system/multi-user.target.wants/${unit} ${unitFile}
+            systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
+            rm -rf ${quote(home)} ${settings} ${programs}
+            if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
+            rm -f /run/${name}.lock`);
+    }
+
+    readLog(): Promise<string> {
+        return this.session.run(`journalctl -q --no-pager -o cat -n ${LOG_LINES} -u ${this.paths.unit}`);
+    }
+
+    reach(listener: "client" | "metrics"): Promise<string> {
+        const tunnel =
+            this.tunnels.get(listener) ??
+            new Tunnel(async (socket) => {
+                const channel = await this.session.forward("127.0.0.1", this.options.ports[listener], TUNNEL_MS);
+                if (socket.destroyed) channel.close();
+                channel.on("error", () => socket.destroy()).on("close", () => socket.end());
+                socket.on("close", () => { channel.resume().close(); }).pipe(channel).pipe(socket);
+            });
+        this.tunnels.set(listener, tunnel);
+        return tunnel.address;
+    }
+
+    close(): void {
+        for (const tunnel of this.tunnels.values()) tunnel.close();
+    }
+
+    private change(script: string): Promise<string> {
+        return this.session.run(exclusively(this.paths, script));
+    }
+
+    private stopScript(): string {
+        const { unit, unitFile } = this.paths;
+        return `if [ -e ${unitFile} ] || systemctl -q is-active ${unit}; then systemctl stop ${unit}; fi`;
+    }
+
+    /** A condition. A folder that is there and cannot be read ends the script, for that is no proof of loss. */
+    private hasData(): string {
+        const log = quote(`${this.paths.data}/member/wal`);
+        return `{ files=$(ls ${log} 2>&1) || case $files in *"No such file"*) files= ;; *) echo "$files" >&2; exit 1 ;; esac; echo "$files" | grep -q '\\.wal$'; }`;
+    }
+}

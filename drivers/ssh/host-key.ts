@@ -1,0 +1,33 @@
+import { createHash } from "node:crypto";
+import type { ServerHostKeyAlgorithm } from "ssh2";
+
+const PUBLIC_KEY = /(?:^|\s)(ssh-ed25519|ecdsa-sha2-nistp(?:256|384|521)|ssh-rsa)\s+(AAAA[\w+/]+={0,2})/;
+const FINGERPRINT = /SHA256:[\w+/]{43}/;
+
+export function fingerprintOf(key: Buffer): string {
+    return `SHA256:${createHash("sha256").update(key).digest("base64").replace(/=+$/, "")}`;
+}
+
+/** As a `.pub` file spells it. */
+export function formatHostKey(key: Buffer): string {
+    return `${key.toString("latin1", 4, 4 + key.readUInt32BE())} ${key.toString("base64")}`;
+}
+
+/** Takes `.pub` files, known_hosts lines, and what `ssh-keyscan` and `ssh-keygen -l` print. */
+export function parseHostKeys(text: string): { fingerprints: string[]; algorithms?: ServerHostKeyAlgorithm[] } {
+    const lines = text.split(/[\r\n]+/).filter((line) => !/^\s*[#@]/.test(line));
+    const keys = lines.flatMap((line) => {
+        const [, type, blob = ""] = PUBLIC_KEY.exec(line) ?? [];
+        return type ? [{ type, fingerprint: fingerprintOf(Buffer.from(blob, "base64")) }] : [];
+    });
+    const bare = lines.flatMap((line) => FINGERPRINT.exec(line) ?? []);
+    if (keys.length + bare.length === 0) {
+        throw new Error('`hostKey` holds no key. Give a public key such as "ssh-ed25519 AAAA…", or a fingerprint such as "SHA256:…".');
+    }
+    // A host has a key of each type, and shows the one that we ask for.
+    const algorithms = keys.flatMap(({ type }) => (type === "ssh-rsa" ? ["rsa-sha2-512", "rsa-sha2-256"] : [type]));
+    return {
+        fingerprints: [...keys.map(({ fingerprint }) => fingerprint), ...bare],
+        algorithms: bare.length > 0 ? undefined : ([...new Set(algorithms)] as ServerHostKeyAlgorithm[]),
+    };
+}

@@ -1,0 +1,89 @@
+// Puts a user, folders, a unit and a release on a machine. None of it starts or disturbs etcd.
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { promisify } from "node:util";
+import { gzip } from "node:zlib";
+import { etcdProgram } from "../../etcd/releases";
+import type { Paths } from "./paths";
+import { quote, writeFile } from "./quote";
+import type { Session } from "./session";
+import { serviceUnit } from "./unit";
+import { MOUNT_UNIT, mountScript } from "./volume";
+
+const UPLOAD_MS = 15 * 60_000;
+const SET_UP_MS = 3 * 60_000;
+const ARCHITECTURES: Partial<Record<string, string>> = { x86_64: "amd64", aarch64: "arm64", arm64: "arm64" };
+
+export interface Installation {
+    paths: Paths;
+    version: string;
+    mirror?: string;
+    /** A disk of its own, to be mounted first. */
+    device?: string;
+}
+
+/** A script that lost its connection may still be running, so the next waits for it. */
+export function exclusively({ name }: Paths, script: string): string {
+    return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
+}
+
+/** What a script printed as `name=value`. */
+export function valuesOf(output: string, name: string): string[] {
+    return output.split("\n").flatMap((line) => (line.startsWith(`${name}=`) ? line.slice(name.length + 1) : []));
+}
+
+/** Returns warnings. */
+export async function install(session: Session, { paths, version, mirror, device }: Installation): Promise<string[]> {
+    const { name, programs, settings, unit, unitFile } = paths;
+    const [home, program] = [quote(paths.home), `${programs}/etcd-${version}`];
+    const output = await session.run(
+        exclusively(
+            paths,
+            `[ -d /run/systemd/system ] || { echo "the machine does not run systemd" >&2; exit 1; }
+            ${device ? mountScript(device) : ""}
+            if [ ! -d ${programs} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
+                printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or give another \`dataDir\`\\n' ${home} >&2
+                exit 1
+            fi
+            id ${name} >/dev/null 2>&1 || useradd --system --user-group --no-create-home --home-dir / --shell /sbin/nologin ${name}
+            (umask 022; mkdir -p ${programs} "$(dirname ${home})")
+            install -d -m 750 -g ${name} ${settings}
+            install -d -m 700 -o ${name} -g ${name} ${home}
+            if [ ! -e ${unitFile} ]; then ${writeFile(unitFile, serviceUnit(paths, device && MOUNT_UNIT))}; fi
+            [ -e /etc/systemd/system/multi-user.target.wants/${unit} ] || systemctl -q enable ${unit}
+            [ -x ${program} ] || echo "lacking=$(uname -m)"`,
+        ),
+        SET_UP_MS,
+    );
+    const [machine] = valuesOf(output, "lacking");
+    if (machine !== undefined) await upload(session, program, await packed(version, machine, mirror));
+    return valuesOf(output, "warning");
+}
+
+interface Packed {
+    gzipped: Buffer;
+    sha256: string;
+}
+
+const packedPrograms = new Map<string, Promise<Packed>>();
+
+/** The release is checked here and sent over SSH, so a machine needs no way out. */
+async function packed(version: string, machine: string, mirror: string | undefined): Promise<Packed> {
+    const arch = ARCHITECTURES[machine];
+    if (!arch) throw new Error(`the machine is ${machine}. Use an amd64 or arm64 one`);
+    const path = await etcdProgram(version, { os: "linux", arch }, mirror);
+    const packing =
+        packedPrograms.get(path) ??
+        readFile(path).then(async (bytes) => ({
+            gzipped: await promisify(gzip)(bytes, { level: 1 }),
+            sha256: createHash("sha256").update(bytes).digest("hex"),
+        }));
+    packedPrograms.set(path, packing);
+    return packing;
+}
+
+async function upload(session: Session, program: string, { gzipped, sha256 }: Packed): Promise<void> {
+    const draft = `${program}.new`;
+    await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, gzipped, UPLOAD_MS);
+    await session.run(`echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}`);
+}

@@ -1,0 +1,32 @@
+import { createHash } from "node:crypto";
+
+/** Where one node's things are on its machine. All of it is stored. */
+export interface Paths {
+    /** Of its user, its group and its unit. */
+    name: string;
+    unit: string;
+    unitFile: string;
+    programs: string;
+    settings: string;
+    config: string;
+    /** Holds the data folder, and those that were set aside. */
+    home: string;
+    data: string;
+}
+
+/** By the peer URL, which no other node of any cluster can have at the same time. */
+export function pathsOf(peerUrl: string, dataDir: string): Paths {
+    const { host, port } = new URL(peerUrl);
+    const name = `etcd-${port}-${createHash("sha256").update(host).digest("hex").slice(0, 6)}`;
+    const home = `${dataDir.replace(/\/+$/, "")}/${name}`;
+    return {
+        name,
+        unit: `${name}.service`,
+        unitFile: `/etc/systemd/system/${name}.service`,
+        programs: `/opt/${name}`,
+        settings: `/etc/${name}`,
+        config: `/etc/${name}/etcd.json`,
+        home,
+        data: `${home}/data`,
+    };
+}

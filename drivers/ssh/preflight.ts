@@ -1,0 +1,89 @@
+// What would break a join, found before the node becomes a member.
+import { once } from "node:events";
+import { messageOf } from "../../etcd/errors";
+import { Unfit, type Peer } from "../driver";
+import { valuesOf } from "./install";
+import type { Paths } from "./paths";
+import { quote } from "./quote";
+import type { Session } from "./session";
+
+/** etcd sets aside two write-ahead logs of 64 MB as it starts. */
+const LEAST_FREE_MB = 256;
+const MAX_SKEW_SECONDS = 30;
+/** etcd's hardware guide asks for an fsync within this. */
+const SLOW_SYNC_MS = 10;
+const SYNCS = 20;
+const DIAL_MS = 5000;
+const LISTENING = "0A";
+
+export type Ports = Record<"client" | "peer" | "metrics", number>;
+
+/** Throws Unfit, or returns warnings. */
+export async function checkMachine(session: Session, { home }: Paths, ports: Ports): Promise<string[]> {
+    const began = Date.now();
+    const output = await session.run(`cd ${quote(home)}
+        echo "clock=$(date +%s)"
+        echo "free=$(stat -f -c '%a %S' .)"
+        cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | while read -r _ here _ state _; do [ "$state" != ${LISTENING} ] || echo "port=\${here#*:}"; done
+        from=$(date +%s%N)
+        if dd if=/dev/zero of=.probe bs=4k count=${SYNCS} oflag=dsync status=none; then echo "sync=$(($(date +%s%N) - from))"; fi
+        rm -f .probe`);
+    const [clock = NaN] = valuesOf(output, "clock").map(Number);
+    const [blocks = 0, blockBytes = 0] = valuesOf(output, "free").join().split(" ").map(Number);
+    const freeMb = Math.floor((blocks * blockBytes) / 2 ** 20);
+    // Its clock was read at some time during the command.
+    const skew = Math.round(Math.max(0, began / 1000 - clock, clock - Date.now() / 1000));
+    const listening = valuesOf(output, "port").map((hex) => parseInt(hex, 16));
+
+    const faults = [
+        ...Object.entries(ports).flatMap(([role, port]) => (listening.includes(port) ? `its ${role} port ${port} is in use. Free it, or give other \`ports\`` : [])),
+        ...(freeMb < LEAST_FREE_MB ? [`the disk of ${home} is full, with ${freeMb} MB free. etcd needs ${LEAST_FREE_MB} MB to start`] : []),
+        ...(skew > MAX_SKEW_SECONDS ? [`its clock and the one where Pulumi runs are ${skew} s apart. Turn on NTP on both`] : []),
+    ];
+    if (faults.length > 0) throw new Unfit(faults.join("; "));
+    const syncMs = Number(valuesOf(output, "sync")) / 1e6 / SYNCS;
+    return syncMs > SLOW_SYNC_MS ? [`an fsync in ${home} takes ${syncMs.toFixed(0)} ms, and etcd wants ${SLOW_SYNC_MS} ms at most. Use a faster disk`] : [];
+}
+
+/** etcd's own gate would pass a learner that can dial out and cannot be dialled, so both ways are tried here. */
+export async function checkNetwork(session: Session, peerUrl: string, peers: Peer[]): Promise<void> {
+    const { port } = new URL(peerUrl);
+    // It answers on the peer port until its input ends, as it does if the connection drops.
+    const listener = await session.start(`sh -c 'systemd-socket-activate --accept -l ${port} /bin/true & read _; kill $!; wait'`, 6 * DIAL_MS);
+    const closed = once(listener.resume(), "close");
+    try {
+        const [said] = (await Promise.race([once(listener.stderr, "data"), closed])) as unknown[];
+        listener.stderr.resume();
+        if (!String(said).includes("Listening")) throw new Error(`could not listen on its peer port: ${String(said).trim()}`);
+        await probe(session, `tcp://127.0.0.1:${port}`).catch((error: unknown) => {
+            throw isProhibited(error) ? new Unfit("its sshd forwards no ports. Set `AllowTcpForwarding local` there") : error;
+        });
+        const unfit = (what: string) => (error: unknown) => {
+            if (error instanceof Unfit) throw new Unfit(`${what}: ${error.message}. Open the peer port between the members, or correct \`peerAddress\``);
+            throw error;
+        };
+        await Promise.all(
+            peers.flatMap((peer) => [
+                peer.dial?.(peerUrl).catch(unfit(`${peer.name} cannot reach it at ${peerUrl}`)),
+                probe(session, peer.peerUrl).catch(unfit(`it cannot reach ${peer.name} at ${peer.peerUrl}`)),
+            ]).filter((check) => check !== undefined),
+        );
+    } finally {
+        listener.end();
+        await closed;
+    }
+}
+
+const isProhibited = (error: unknown): boolean => /prohibited|open failed$/.test(messageOf(error));
+
+/** Throws Unfit if the machine tried and failed. Trouble with SSH itself says nothing of the route. */
+export async function probe(session: Session, url: string): Promise<void> {
+    const { hostname, port } = new URL(url);
+    await session.connect();
+    try {
+        (await session.forward(hostname.replace(/^\[|\]$/g, ""), Number(port), DIAL_MS)).close();
+    } catch (error) {
+        const [, reason] = /^(?:\(SSH\) Channel open failure: |(?=no answer from))(.*)/.exec(messageOf(error)) ?? [];
+        throw reason === undefined ? error : new Unfit(reason);
+    }
+}

@@ -1,0 +1,44 @@
+import type { Paths } from "./paths";
+
+const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
+
+/** It starts at boot, but only once there is a ticket. */
+export function serviceUnit({ name, programs, config, home }: Paths, requires: string | undefined): string {
+    return `[Unit]
+Description=etcd, managed by pulumi-etcd-cluster
+ConditionPathExists=${config}
+After=network.target${requires ? ` ${requires}\nRequires=${requires}` : ""}
+StartLimitIntervalSec=0
+
+[Service]
+User=${name}
+Group=${name}
+ExecStart=${programs}/etcd --config-file ${config}
+# A member that has been removed exits with 0.
+Restart=on-failure
+RestartSec=3
+TimeoutStopSec=20
+LimitNOFILE=65536
+UMask=0077
+UnsetEnvironment=HTTP_PROXY HTTPS_PROXY http_proxy https_proxy
+ReadWritePaths=${quoted(home)}
+ProtectSystem=strict
+ProtectHome=read-only
+PrivateTmp=true
+PrivateDevices=true
+NoNewPrivileges=true
+CapabilityBoundingSet=
+ProtectKernelTunables=true
+ProtectKernelModules=true
+ProtectControlGroups=true
+RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
+RestrictNamespaces=true
+RestrictRealtime=true
+LockPersonality=true
+MemoryDenyWriteExecute=true
+SystemCallArchitectures=native
+
+[Install]
+WantedBy=multi-user.target
+`;
+}

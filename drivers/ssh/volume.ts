@@ -1,0 +1,30 @@
+// A machine's own data disk.
+import { quote, writeFile } from "./quote";
+
+export const MOUNT_POINT = "/var/lib/etcdvolume";
+/** An fstab line would do, but etcd's unit can require this one. */
+export const MOUNT_UNIT = "var-lib-etcdvolume.mount";
+const APPEAR_SECONDS = 45;
+
+/** Formats the disk only if blkid finds nothing at all on it, mounts it, and grows its file system to fill it. */
+export function mountScript(device: string): string {
+    const unit = `[Mount]\nWhat=${device}\nWhere=${MOUNT_POINT}\nType=ext4\nOptions=noatime\n\n[Install]\nWantedBy=multi-user.target\n`;
+    return `device=${quote(device)}
+if ! mountpoint -q ${MOUNT_POINT}; then
+    waited=0
+    until [ -b "$device" ]; do
+        [ $((waited += 1)) -le ${APPEAR_SECONDS * 5} ] || { echo "the data volume has not appeared as $device. Use a Nitro instance type" >&2; exit 1; }
+        sleep 0.2
+    done
+    # blkid also exits with 2 when it cannot read.
+    dd if="$device" of=/dev/null bs=1M count=1 status=none
+    found=0; blkid -p "$device" >/dev/null || found=$?
+    if [ $found = 2 ]; then mkfs.ext4 -q "$device"
+    elif [ "$(blkid -p -o value -s TYPE "$device")" != ext4 ]; then
+        echo "$device holds something other than an ext4 file system, and was left as it is. Name the member in \\\`replace\\\`" >&2; exit 1
+    fi
+    ${writeFile(`/etc/systemd/system/${MOUNT_UNIT}`, unit)}
+    systemctl -q enable --now ${MOUNT_UNIT}
+fi
+resize2fs "$device" >/dev/null 2>&1 || echo "warning=The file system on $device could not be grown to fill the volume. Run resize2fs on it."`;
+}
