@@ -19,6 +19,10 @@ export default defineConfig({
             project("simulation", ["simulation"]),
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"]),
+            // An AWS account has no machines to lend to hosts(), and cannot be made to misbehave.
+            project("vms", process.env.PULUMI_ETCD_TEST_SUBNETS ? ["vms/aws"] : ["vms", "vms/aws"], {
+                testTimeout: 30 * MINUTE,
+            }),
             project("kubernetes", ["kubernetes"], { testTimeout: 15 * MINUTE }),
             // It stops the DNS server, so it runs after the others, and on our own test bed only.
             ...(process.env.KUBERNETES_BED

@@ -9,12 +9,15 @@ import { createPki } from "../etcd/certificates";
 import { DEFAULT_VERSION } from "../etcd/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { BenchStack, type Timing } from "./stack";
+import type { Turns } from "./turns";
 import { declareNodes, inWorkspace } from "./workspace";
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 /** etcd takes no change until its voters have been connected for 5 s. Each timing starts from a settled cluster. */
 const SETTLE_MS = 5500;
 const ENTRIES = 6000;
+/** How much longer than on the local platform a member's turn may take. */
+const EXTRA_SECONDS: Partial<Record<string, number>> = { kubernetes: 4, vms: 2 };
 
 interface Operation {
     name: string;
@@ -85,11 +88,13 @@ function timeNoChange(): Promise<{ ours: Timing[]; idle: Timing[] }> {
     });
 }
 
-/** Pods run in namespaces of their own, so each platform is timed by a process of its own. */
-function timeTurns(platform: "local" | "kubernetes"): number[] {
-    const runner = join(__dirname, platform === "local" ? "../tools/run" : "../tools/kubernetes/run");
+/** Pods and machines run in namespaces of their own, so each platform is timed by a process of its own. */
+function timeTurns(platform: string): Turns[] {
+    const runner = join(__dirname, "../tools", platform === "local" ? "" : platform, "run");
     const options = { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] } satisfies ExecFileSyncOptions;
-    return JSON.parse(execFileSync(runner, ["tsx", join(__dirname, "turns.ts"), platform], options)) as number[];
+    const once = (): Turns =>
+        JSON.parse(execFileSync(runner, ["tsx", join(__dirname, "turns.ts"), platform], options)) as Turns;
+    return Array.from({ length: ROUNDS }, once);
 }
 
 function median(values: number[]): number {
@@ -104,29 +109,39 @@ function judge(what: string, met: boolean): void {
     if (!met) process.exitCode = 1;
 }
 
-function benchKubernetes(): void {
-    const [local, pods]: [number[], number[]] = [[], []];
-    for (let round = 0; round < ROUNDS; round++) {
-        local.push(...timeTurns("local"));
-        pods.push(...timeTurns("kubernetes"));
+function benchTurns(platforms: string[]): void {
+    const local = timeTurns("local").flatMap(({ seconds }) => seconds);
+    for (const platform of platforms) {
+        const rounds = timeTurns(platform);
+        const turns = rounds.flatMap(({ seconds }) => seconds);
+        const [extra, limit = 0] = [median(turns) - median(local), EXTRA_SECONDS[platform]];
+        judge(
+            `a member's turn on ${platform}: ${spread(turns)}, local ${spread(local)}: ${extra.toFixed(2)} s more (at most ${limit} s)`,
+            extra <= limit,
+        );
+        if (platform !== "vms") continue;
+        const [atOnce, logins] = [
+            Math.min(...rounds.map((round) => round.preparedAtOnce)),
+            Math.max(...rounds.map((round) => round.logins)),
+        ];
+        judge(
+            `${atOnce} of 4 machines are prepared at once, each on ${logins} SSH connection`,
+            atOnce === 4 && logins === 1,
+        );
     }
-    const extra = median(pods) - median(local);
-    judge(
-        `a member's turn on Kubernetes: ${spread(pods)}, local ${spread(local)}: ${extra.toFixed(2)} s more (at most 4 s)`,
-        extra <= 4,
-    );
 }
 
 async function main(): Promise<void> {
-    const parts = process.argv.length > 2 ? process.argv.slice(2) : ["local", "kubernetes"];
-    if (parts.some((part) => part !== "local" && part !== "kubernetes"))
-        throw new Error("Usage: npm run bench [local] [kubernetes]");
+    const all = ["local", ...Object.keys(EXTRA_SECONDS)];
+    const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
+    if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
         `etcd ${DEFAULT_VERSION} with TLS, Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model ?? ""}`,
     );
     console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
     if (parts.includes("local")) await benchLocal();
-    if (parts.includes("kubernetes")) benchKubernetes();
+    const platforms = parts.filter((part) => part !== "local");
+    if (platforms.length > 0) benchTurns(platforms);
 }
 
 async function benchLocal(): Promise<void> {

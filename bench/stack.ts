@@ -17,6 +17,8 @@ export interface Timing {
     /** The provider's peak resident memory. */
     megabytes: number;
     statuses: Status[];
+    /** The most Members that were being prepared at one time. */
+    preparedAtOnce: number;
 }
 
 /** One of Membership's status lines, and when it came, in milliseconds. */
@@ -27,8 +29,8 @@ export interface Status {
 
 interface EngineEvent {
     diagnosticEvent?: { message: string; ephemeral?: boolean };
-    resourcePreEvent?: { metadata: { type: string } };
-    resOutputsEvent?: { metadata: { type: string } };
+    resourcePreEvent?: { metadata: { type: string; op: string } };
+    resOutputsEvent?: { metadata: { type: string; op: string } };
 }
 
 export interface StoredResource {
@@ -84,6 +86,12 @@ export class BenchStack {
             new (require("pulumi-etcd-cluster").Cluster)("main", { size: ${size}, platform });`);
     }
 
+    machines(addresses: string[], privateKey: string): this {
+        const hosts = addresses.map((address, index) => ({ name: String(index), address }));
+        return this.program(`const etcd = require("pulumi-etcd-cluster");
+            new etcd.Cluster("main", { platform: etcd.hosts(${JSON.stringify({ hosts, user: "ops", privateKey })}) });`);
+    }
+
     /** The same graph of resources, with a provider that does nothing and is not even serialized. */
     idleCopyOf(resources: StoredResource[]): this {
         const provider =
@@ -121,19 +129,28 @@ export class BenchStack {
         const ended = once(child, "close");
         const lines: string[] = [];
         const statuses: Status[] = [];
-        let [from, to] = [0, 0];
+        let [from, to, preparing, preparedAtOnce] = [0, 0, 0, 0];
         for await (const line of createInterface(child.stdout)) {
             lines.push(line);
             const event = JSON.parse(line) as EngineEvent;
             if (event.diagnosticEvent?.ephemeral)
                 statuses.push({ text: event.diagnosticEvent.message, at: performance.now() });
+            const { type, op } = (event.resourcePreEvent ?? event.resOutputsEvent)?.metadata ?? {};
+            if (type?.endsWith(":Member") && op === "create") preparing += event.resourcePreEvent ? 1 : -1;
+            preparedAtOnce = Math.max(preparedAtOnce, preparing);
             if (event.resourcePreEvent?.metadata.type.endsWith(":Membership")) from = performance.now();
             if (event.resOutputsEvent?.metadata.type.endsWith(":Membership")) to = performance.now();
         }
         await ended;
         if (child.exitCode !== 0) throw new Error(`pulumi up failed:\n${lines.join("\n")}`);
         const megabytes = Number(readFileSync(join(this.folder, "peak"), "utf8")) / 1024;
-        return { total: (performance.now() - began) / 1000, membership: (to - from) / 1000, megabytes, statuses };
+        return {
+            total: (performance.now() - began) / 1000,
+            membership: (to - from) / 1000,
+            megabytes,
+            statuses,
+            preparedAtOnce,
+        };
     }
 
     private program(code: string): this {

@@ -1,6 +1,7 @@
-// Usage: tsx bench/turns.ts local | kubernetes     Prints, as JSON, the seconds that each joining member's turn took.
+// Usage: tsx bench/turns.ts local | kubernetes | vms     Prints, as JSON, the seconds that each joining member's turn took.
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
+import { Machine, makeKey, userDataFor } from "../tools/vms/machines";
 import { BenchStack, type Status } from "./stack";
 import { inWorkspace } from "./workspace";
 
@@ -47,12 +48,36 @@ function makeVolumes(): void {
     });
 }
 
+export interface Turns {
+    seconds: number[];
+    preparedAtOnce: number;
+    /** The most SSH logins that a joining machine saw. */
+    logins: number;
+}
+
 void inWorkspace(async (folder) => {
     const stack = await BenchStack.create(folder);
-    const onPods = process.argv[2] === "kubernetes";
-    if (onPods && !process.env.KUBERNETES_BED) throw new Error("Pods are timed on the test bed only.");
-    if (onPods) makeVolumes();
-    const declare = (size: number): BenchStack => (onPods ? stack.pods(size) : stack.cluster(size));
+    const platform = process.argv[2];
+    let declare = (size: number): BenchStack => stack.cluster(size);
+    let machines: Machine[] = [];
+    if (platform === "kubernetes") {
+        if (!process.env.KUBERNETES_BED) throw new Error("Pods are timed on the test bed only.");
+        makeVolumes();
+        declare = (size) => stack.pods(size);
+    } else if (platform === "vms") {
+        const { privateKey, publicKey } = makeKey(folder);
+        machines = await Promise.all(Array.from({ length: SIZE }, () => Machine.boot(userDataFor(publicKey)).ready()));
+        declare = (size) =>
+            stack.machines(
+                machines.slice(0, size).map(({ address }) => address),
+                privateKey,
+            );
+    }
     await declare(1).up();
-    console.log(JSON.stringify(turnsIn((await declare(SIZE).up()).statuses)));
+    const { statuses, preparedAtOnce } = await declare(SIZE).up();
+    const logins = await Promise.all(machines.slice(1).map((machine) => machine.logins()));
+    await Promise.all(machines.map((machine) => machine.powerOff()));
+    console.log(
+        JSON.stringify({ seconds: turnsIn(statuses), preparedAtOnce, logins: Math.max(0, ...logins) } satisfies Turns),
+    );
 });

@@ -23,7 +23,9 @@ export function checkClusterArgs(args: ClusterArgs): void {
     }
     const room = args.platform?.slots?.length;
     if (room !== undefined && (args.size ?? room) > Math.min(room, MAX_SIZE)) {
-        throw new Error(`\`size\` comes to ${args.size ?? room}, and the platform has ${room} hosts. Give a size of at most ${Math.min(room, MAX_SIZE)}, or more hosts.`);
+        throw new Error(
+            `\`size\` comes to ${args.size ?? room}, and the platform has ${room} hosts. Give a size of at most ${Math.min(room, MAX_SIZE)}, or more hosts.`,
+        );
     }
     if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {
         throw new Error(

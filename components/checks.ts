@@ -26,7 +26,8 @@ export function fields(checks: Record<string, Check>, required: string[] = []): 
         refuseUnknownArguments(path ? `\`${path}\`` : "The platform", value, Object.keys(checks));
         for (const [name, check] of Object.entries(checks)) {
             const fullName = path ? `${path}.${name}` : name;
-            if (value[name] === undefined && required.includes(name)) throw new Error(`\`${fullName}\` is missing. Give it.`);
+            if (value[name] === undefined && required.includes(name))
+                throw new Error(`\`${fullName}\` is missing. Give it.`);
             check(value[name], fullName);
         }
     };
@@ -49,4 +50,3 @@ export function mapOf(check: Check): Check {
         }
     };
 }
-

@@ -128,5 +128,7 @@ function credentialsOf(nodes: DeclaredNode[]): pulumi.Output<Credentials> | unde
         const key = whenMade(pulumi.output(spec), (known) => known.credentials ?? known.id);
         return credentials === undefined ? [] : [pulumi.all([key, credentials as pulumi.Input<object>])];
     });
-    return entries.length === 0 ? undefined : pulumi.secret(pulumi.all(entries).apply((all) => Object.fromEntries(all) as Credentials));
+    return entries.length === 0
+        ? undefined
+        : pulumi.secret(pulumi.all(entries).apply((all) => Object.fromEntries(all) as Credentials));
 }

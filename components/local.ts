@@ -80,4 +80,3 @@ function checkDataDir(given: unknown): string {
     }
     return folder;
 }
-

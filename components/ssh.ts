@@ -28,11 +28,15 @@ export const DEFAULT_PORTS: Ports = { client: 2379, peer: 2380, metrics: 2381 };
 
 /** Its message never shows the value. */
 const secretText: Check = (value, path) => {
-    if (value !== undefined && typeof value !== "string") throw new Error(`\`${path}\` is not text. Give text: read a file with "utf8".`);
+    if (value !== undefined && typeof value !== "string")
+        throw new Error(`\`${path}\` is not text. Give text: read a file with "utf8".`);
 };
 
 export const SSH_CHECKS = {
-    address: text(/^(\[[\da-f:.]+\]|[\da-f.]*:[\da-f.]*:[\da-f:.]*|\w[\w.-]*)$/i, "a host name or an IP address, with no user or port"),
+    address: text(
+        /^(\[[\da-f:.]+\]|[\da-f.]*:[\da-f.]*:[\da-f:.]*|\w[\w.-]*)$/i,
+        "a host name or an IP address, with no user or port",
+    ),
     port: must((port) => Number.isInteger(port) && Number(port) > 0 && Number(port) < 65536, "a port's number"),
     user: text(/^\P{Cc}+$/u, "a user's name"),
     privateKey: secretText,
@@ -58,7 +62,12 @@ export function declareSshHost(
     opts: pulumi.CustomResourceOptions,
 ): { resource: pulumi.Resource; login: pulumi.Output<SshLogin> } {
     const given = pulumi.secret(inputs.login) as pulumi.Output<SshLogin>;
-    const resource = declareHosted<SshHostState>("SshHost", resourceName, { ...inputs, login: given, pins: undefined }, { ...opts, additionalSecretOutputs: ["login"] });
+    const resource = declareHosted<SshHostState>(
+        "SshHost",
+        resourceName,
+        { ...inputs, login: given, pins: undefined },
+        { ...opts, additionalSecretOutputs: ["login"] },
+    );
     const login = whenMade(resource.pins, (pins) =>
         given.apply(({ hostKey, bastion, ...rest }): SshLogin => ({
             ...rest,

@@ -8,7 +8,9 @@ interface DriverModule {
 
 const BUILT_IN = new Map<string, () => Promise<DriverModule>>([
     ["local", () => import("./local/driver.js")],
-    ["ssh", () => import("./ssh/driver.js")], ["ec2", () => import("./ec2/driver.js")], ["kubernetes", () => import("./kubernetes/driver.js")],
+    ["ssh", () => import("./ssh/driver.js")],
+    ["ec2", () => import("./ec2/driver.js")],
+    ["kubernetes", () => import("./kubernetes/driver.js")],
 ]);
 
 export async function loadDriver(node: NodeSpec, credentials: Credentials = {}): Promise<Driver> {

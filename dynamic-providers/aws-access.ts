@@ -11,7 +11,9 @@ export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
         const variables = Object.entries(news as Record<string, unknown>).flatMap(([name, value]) => {
             // A preview shows whatever a provider was not given as unknown.
             const settled = value === UNKNOWN ? olds.environment?.[name] : value;
-            return name.startsWith("AWS_") && typeof settled === "string" && settled !== "" ? [[name, settled] as const] : [];
+            return name.startsWith("AWS_") && typeof settled === "string" && settled !== ""
+                ? [[name, settled] as const]
+                : [];
         });
         return { ...news, environment: Object.fromEntries(variables) };
     },

@@ -31,15 +31,25 @@ export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): 
 
 export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
     check(olds, news, host) {
-        const [size, subnets, architecture, offered] = [known(news.size), known(news.subnets), known(news.architecture), known(news.offered)];
+        const [size, subnets, architecture, offered] = [
+            known(news.size),
+            known(news.subnets),
+            known(news.architecture),
+            known(news.offered),
+        ];
         if (new Set([...(subnets ?? []), ...(olds.slots ?? [])].map(({ vpc }) => vpc)).size > 1) {
-            throw new Error("`subnetIds` has a subnet of another VPC than the cluster's other subnets. Give subnets of one VPC.");
+            throw new Error(
+                "`subnetIds` has a subnet of another VPC than the cluster's other subnets. Give subnets of one VPC.",
+            );
         }
         const slots = size && subnets && placeSlots(size, subnets, olds.slots ?? []);
         if (slots && !olds.slots && slots.length > 1 && new Set(slots.map(({ zone }) => zone)).size < 3) {
             host.log("warning", "`subnetIds` has fewer than three zones, so the loss of one can cost the quorum.");
         }
-        const defaults = { ...(offered?.isDefault && architecture && { [architecture]: offered.ami }), ...olds.defaults };
+        const defaults = {
+            ...(offered?.isDefault && architecture && { [architecture]: offered.ami }),
+            ...olds.defaults,
+        };
         const ami = offered?.isDefault ? defaults[architecture ?? ""] : offered?.ami;
         return { ...news, slots: slots || UNKNOWN, ami: ami ?? UNKNOWN, defaults };
     },

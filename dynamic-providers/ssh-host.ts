@@ -53,13 +53,22 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
         return { changes: replaces.length > 0 || !login || whatIsPinned(login) !== whatIsPinned(olds.login), replaces };
     },
 
-    create: async (inputs, host) => ({ id: inputs.name, state: { ...inputs, pins: await pin(inputs.name, inputs.login, host) } }),
+    create: async (inputs, host) => ({
+        id: inputs.name,
+        state: { ...inputs, pins: await pin(inputs.name, inputs.login, host) },
+    }),
 
     async update(_id, olds, news, host) {
         const { login } = news;
         const sameBastion = login.bastion?.address === olds.login.bastion?.address;
-        const bastion = login.bastion && { ...login.bastion, hostKey: login.bastion.hostKey ?? (sameBastion ? olds.pins.bastion : undefined) };
-        return { ...news, pins: await pin(news.name, { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion }, host) };
+        const bastion = login.bastion && {
+            ...login.bastion,
+            hostKey: login.bastion.hostKey ?? (sameBastion ? olds.pins.bastion : undefined),
+        };
+        return {
+            ...news,
+            pins: await pin(news.name, { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion }, host),
+        };
     },
 };
 

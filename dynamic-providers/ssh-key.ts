@@ -11,6 +11,9 @@ export const sshKey: Hooks<object, SshKeyState> = {
         const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
         const key = parsePrivateKey(pem, "pkcs8");
         key.comment = "pulumi-etcd-cluster";
-        return { id: key.fingerprint().toString(), state: { privateKey: pem, publicKey: key.toPublic().toString("ssh") } };
+        return {
+            id: key.fingerprint().toString(),
+            state: { privateKey: pem, publicKey: key.toPublic().toString("ssh") },
+        };
     },
 };

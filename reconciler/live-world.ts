@@ -144,7 +144,8 @@ export class LiveWorld implements World {
             const other = await peer.driver();
             return { name: peer.spec.name, peerUrl: peer.spec.peerUrl, dial: other.dial?.bind(other) };
         });
-        for (const warning of await driver.preflight(this.goal.version, await Promise.all(peers))) this.warn(`On ${link.spec.name}, ${warning}.`);
+        for (const warning of await driver.preflight(this.goal.version, await Promise.all(peers)))
+            this.warn(`On ${link.spec.name}, ${warning}.`);
         this.fit.add(link);
     }
 

@@ -33,6 +33,16 @@ quote() {
     esac
 }
 
+# need_debian_packages PROGRAM[:PACKAGE]...: installs what is missing in CI, and elsewhere only names it.
+need_debian_packages() {
+    local needed missing=()
+    for needed in "$@"; do command -v "${needed%:*}" >/dev/null || missing+=("${needed#*:}"); done
+    [ ${#missing[@]} -gt 0 ] || return 0
+    [ -n "${CI:-}" ] || die "the test bed needs these Debian packages: apt-get install ${missing[*]}"
+    apt-get update -qq >&2
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
 # Installs the npm packages if the lockfile has changed, and compiles the package.
 prepare_checkout() {
     local stamp=$ROOT/node_modules/.lockfile-sha256 wanted

@@ -32,7 +32,12 @@ export function declareEndpoint(endpoint: EndpointArgs, context: EndpointContext
     if (endpoint.type === "nlb") return declareBalancer(context);
     const { name, members, environment, opts } = context;
     const dns = { zoneId: endpoint.zoneId, name: endpoint.name, owner: members.group.id };
-    const resource = declareHosted<DnsNameState>("DnsName", name, { ...dns, environment }, { ...opts, additionalSecretOutputs: ["environment"] });
+    const resource = declareHosted<DnsNameState>(
+        "DnsName",
+        name,
+        { ...dns, environment },
+        { ...opts, additionalSecretOutputs: ["environment"] },
+    );
     return { host: resource.name, options: pulumi.output(dns), resources: [resource] };
 }
 
@@ -47,7 +52,15 @@ function declareBalancer({ name, args, ports, vpcId, subnetIds, members, opts }:
     const namePrefix = "etcd-";
     const balancer = new LoadBalancer(
         name,
-        { namePrefix, loadBalancerType: "network", internal: true, subnets: subnetIds, securityGroups: [front.group.id], enableCrossZoneLoadBalancing: true, tags },
+        {
+            namePrefix,
+            loadBalancerType: "network",
+            internal: true,
+            subnets: subnetIds,
+            securityGroups: [front.group.id],
+            enableCrossZoneLoadBalancing: true,
+            tags,
+        },
         // Dropping a subnet would replace it, and its name is in every client's settings.
         { ...opts, ignoreChanges: ["subnets"] },
     );
@@ -61,12 +74,28 @@ function declareBalancer({ name, args, ports, vpcId, subnetIds, members, opts }:
             port: ports.client,
             deregistrationDelay: 10,
             connectionTermination: true,
-            healthCheck: { protocol: "HTTP", port: String(ports.metrics), path: "/readyz", interval: 5, timeout: 3, healthyThreshold: 2, unhealthyThreshold: 2 },
+            healthCheck: {
+                protocol: "HTTP",
+                port: String(ports.metrics),
+                path: "/readyz",
+                interval: 5,
+                timeout: 3,
+                healthyThreshold: 2,
+                unhealthyThreshold: 2,
+            },
             tags,
         },
         opts,
     );
     const defaultActions = [{ type: "forward", targetGroupArn: targets.arn }];
-    const listener = new Listener(name, { loadBalancerArn: balancer.arn, protocol: "TCP", port: ports.client, defaultActions, tags }, opts);
-    return { host: balancer.dnsName, options: pulumi.output({ targetGroupArn: targets.arn }), resources: [listener, ...front.rules] };
+    const listener = new Listener(
+        name,
+        { loadBalancerArn: balancer.arn, protocol: "TCP", port: ports.client, defaultActions, tags },
+        opts,
+    );
+    return {
+        host: balancer.dnsName,
+        options: pulumi.output({ targetGroupArn: targets.arn }),
+        resources: [listener, ...front.rules],
+    };
 }

@@ -17,18 +17,38 @@ export class Firewall {
     ) {
         this.group = new SecurityGroup(name, { vpcId, tags }, opts);
         // The SSM agent and the system's updates need a way out.
-        this.rules = [new SecurityGroupEgressRule(`${name}-out`, { securityGroupId: this.group.id, ipProtocol: "-1", cidrIpv4: "0.0.0.0/0", tags }, opts)];
+        this.rules = [
+            new SecurityGroupEgressRule(
+                `${name}-out`,
+                { securityGroupId: this.group.id, ipProtocol: "-1", cidrIpv4: "0.0.0.0/0", tags },
+                opts,
+            ),
+        ];
     }
 
     open(label: string, port: number, { cidrBlocks = [], securityGroupIds = [] }: AccessArgs = {}): void {
-        const rule = { securityGroupId: this.group.id, ipProtocol: "tcp", fromPort: port, toPort: port, tags: this.tags };
+        const rule = {
+            securityGroupId: this.group.id,
+            ipProtocol: "tcp",
+            fromPort: port,
+            toPort: port,
+            tags: this.tags,
+        };
         const sources = [
-            ...cidrBlocks.map((cidrIpv4, index) => ({ key: `range-${typeof cidrIpv4 === "string" ? cidrIpv4 : index}`, source: { cidrIpv4 } })),
-            ...securityGroupIds.map((id, index) => ({ key: typeof id === "string" ? id : `group-${index}`, source: { referencedSecurityGroupId: id } })),
+            ...cidrBlocks.map((cidrIpv4, index) => ({
+                key: `range-${typeof cidrIpv4 === "string" ? cidrIpv4 : index}`,
+                source: { cidrIpv4 },
+            })),
+            ...securityGroupIds.map((id, index) => ({
+                key: typeof id === "string" ? id : `group-${index}`,
+                source: { referencedSecurityGroupId: id },
+            })),
         ];
         // By value where it is known, for AWS refuses the moment in which two rules of a reordered list are equal.
         for (const [key, source] of new Map(sources.map(({ key, source }) => [key, source]))) {
-            this.rules.push(new SecurityGroupIngressRule(`${this.name}-${label}-${key}`, { ...rule, ...source }, this.opts));
+            this.rules.push(
+                new SecurityGroupIngressRule(`${this.name}-${label}-${key}`, { ...rule, ...source }, this.opts),
+            );
         }
     }
 }

@@ -54,14 +54,27 @@ class Ec2Site implements Site {
         const { opts, tls } = cluster;
         const name = uniqueSlugOf(cluster.name);
         const found = pulumi.output(args.subnetIds).apply((ids) => {
-            checkedOn(opts.parent, () => { checkEc2Values({ subnetIds: ids }, ""); });
+            checkedOn(opts.parent, () => {
+                checkEc2Values({ subnetIds: ids }, "");
+            });
             return pulumi.all(ids.map((id) => getSubnetOutput({ id }, { parent: opts.parent })));
         });
-        const subnets = found.apply((all) => all.map(({ id, availabilityZone, vpcId }): Subnet => ({ id, zone: availabilityZone, vpc: vpcId })));
+        const subnets = found.apply((all) =>
+            all.map(({ id, availabilityZone, vpcId }): Subnet => ({ id, zone: availabilityZone, vpc: vpcId })),
+        );
         this.instanceType = pulumi.output(args.instanceType).apply((given) => given ?? DEFAULT_TYPE);
         this.plan = this.declarePlan(subnets);
-        this.key = declareHosted<SshKeyState>("SshKey", cluster.name, { privateKey: undefined, publicKey: undefined }, { ...opts, additionalSecretOutputs: ["privateKey"] });
-        this.environment = cliEnvironment(cluster.name, found.apply(([first]) => first?.arn.split(":")[3] ?? ""), opts);
+        this.key = declareHosted<SshKeyState>(
+            "SshKey",
+            cluster.name,
+            { privateKey: undefined, publicKey: undefined },
+            { ...opts, additionalSecretOutputs: ["privateKey"] },
+        );
+        this.environment = cliEnvironment(
+            cluster.name,
+            found.apply(([first]) => first?.arn.split(":")[3] ?? ""),
+            opts,
+        );
 
         const vpcId = this.subnetOf(0).vpc;
         this.firewall = new Firewall(name, vpcId, args.tags, opts);
@@ -71,17 +84,37 @@ class Ec2Site implements Site {
         this.firewall.open("peer", DEFAULT_PORTS.peer, args.peers);
         this.firewall.open("client", DEFAULT_PORTS.client, args.clients);
         this.firewall.open("ssh", 22, args.ssh?.from);
-        this.profile = args.instanceProfile ?? ((args.ssh?.via ?? "ssm") === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
+        this.profile =
+            args.instanceProfile ??
+            ((args.ssh?.via ?? "ssm") === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
 
         const subnetIds = subnets.apply((all) => [...new Map(all.map(({ zone, id }) => [zone, id])).values()]);
         const { firewall, environment } = this;
-        this.front = args.endpoint && declareEndpoint(args.endpoint, { name, args, ports: DEFAULT_PORTS, vpcId, subnetIds, members: firewall, environment, opts });
+        this.front =
+            args.endpoint &&
+            declareEndpoint(args.endpoint, {
+                name,
+                args,
+                ports: DEFAULT_PORTS,
+                vpcId,
+                subnetIds,
+                members: firewall,
+                environment,
+                opts,
+            });
         this.endpoint = this.front && whenMade(this.front.host, (host) => urlOf(tls, host, DEFAULT_PORTS.client));
     }
 
     placement(slot: number): pulumi.Input<Json> {
         const { instanceType, plan, key } = this;
-        return pulumi.output({ platform: "ec2", subnet: this.subnetOf(slot).id, ami: plan.ami, instanceType, kmsKeyId: this.args.volume?.kmsKeyId, key: key.id });
+        return pulumi.output({
+            platform: "ec2",
+            subnet: this.subnetOf(slot).id,
+            ami: plan.ami,
+            instanceType,
+            kmsKeyId: this.args.volume?.kmsKeyId,
+            key: key.id,
+        });
     }
 
     declareNode(context: NodeContext): DeclaredNode {
@@ -92,7 +125,13 @@ class Ec2Site implements Site {
         const { volume, instance, attachment } = this.declareMachine(context, volumeSize);
 
         const { id } = instance;
-        const parts = pulumi.output({ id, address: instance.privateIp, privateKey: this.key.privateKey, environment: this.environment, bastion: args.ssh?.bastion });
+        const parts = pulumi.output({
+            id,
+            address: instance.privateIp,
+            privateKey: this.key.privateKey,
+            environment: this.environment,
+            bastion: args.ssh?.bastion,
+        });
         const login = parts.apply(({ id: machine, bastion, ...rest }): SshLogin => ({
             ...rest,
             port: 22,
@@ -102,11 +141,18 @@ class Ec2Site implements Site {
             proxyCommand: proxyCommandOf(args.ssh?.via, machine),
             bastion: bastion && { ...bastion, address: withoutBrackets(bastion.address), port: bastion.port ?? 22 },
         }));
-        const host = declareSshHost(resourceName, { name, nodeId: id, dataDir: MOUNT_POINT, login }, { ...opts, dependsOn: this.firewall.rules });
+        const host = declareSshHost(
+            resourceName,
+            { name, nodeId: id, dataDir: MOUNT_POINT, login },
+            { ...opts, dependsOn: this.firewall.rules },
+        );
 
         const options: Record<keyof Ec2Options, unknown> = {
             dataDir: MOUNT_POINT,
-            device: whenMade(volume.id, (volumeId) => `/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${volumeId.replace("-", "")}`),
+            device: whenMade(
+                volume.id,
+                (volumeId) => `/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${volumeId.replace("-", "")}`,
+            ),
             // When it changes, the driver grows the file system.
             volumeSize,
             ports: DEFAULT_PORTS,
@@ -114,10 +160,27 @@ class Ec2Site implements Site {
             mirror: checkedInput(opts.parent, args.mirror, checkMirror),
             endpoint: front?.options,
         };
-        const url = (port: number): pulumi.Output<string> => whenMade(instance.privateIp, (address) => urlOf(tls, address, port));
+        const url = (port: number): pulumi.Output<string> =>
+            whenMade(instance.privateIp, (address) => urlOf(tls, address, port));
         const clientNames = ["localhost", "127.0.0.1", ...(front ? [front.host] : [])];
-        const spec = pulumi.output({ id, name, peerUrl: url(DEFAULT_PORTS.peer), clientUrl: url(DEFAULT_PORTS.client), clientNames, driver: "ec2", disposable: true, options });
-        const resources = [instance, volume, attachment, host.resource, ...this.firewall.rules, ...(front?.resources ?? [])];
+        const spec = pulumi.output({
+            id,
+            name,
+            peerUrl: url(DEFAULT_PORTS.peer),
+            clientUrl: url(DEFAULT_PORTS.client),
+            clientNames,
+            driver: "ec2",
+            disposable: true,
+            options,
+        });
+        const resources = [
+            instance,
+            volume,
+            attachment,
+            host.resource,
+            ...this.firewall.rules,
+            ...(front?.resources ?? []),
+        ];
         return { spec: spec as pulumi.Output<NodeSpec>, credentials: host.login, resources };
     }
 
@@ -127,22 +190,36 @@ class Ec2Site implements Site {
         const { supportedArchitectures } = getInstanceTypeOutput({ instanceType: this.instanceType }, { parent });
         const architecture = supportedArchitectures.apply((all) => (all.includes("arm64") ? "arm64" : "x86_64"));
         const newest = (): pulumi.Output<string> => {
-            const filters = [{ name: "name", values: [pulumi.interpolate`al2023-ami-2023.*-kernel-6.1-${architecture}`] }];
+            const filters = [
+                { name: "name", values: [pulumi.interpolate`al2023-ami-2023.*-kernel-6.1-${architecture}`] },
+            ];
             return getAmiOutput({ owners: ["amazon"], mostRecent: true, filters }, { parent }).id;
         };
-        const offered = pulumi.output(this.args.ami).apply((ami) => pulumi.output({ ami: ami ?? newest(), isDefault: ami === undefined }));
-        return declareHosted<Ec2PlanState>("Ec2Plan", name, { size, subnets, architecture, offered, slots: undefined, ami: undefined, defaults: undefined }, opts);
+        const offered = pulumi
+            .output(this.args.ami)
+            .apply((ami) => pulumi.output({ ami: ami ?? newest(), isDefault: ami === undefined }));
+        return declareHosted<Ec2PlanState>(
+            "Ec2Plan",
+            name,
+            { size, subnets, architecture, offered, slots: undefined, ami: undefined, defaults: undefined },
+            opts,
+        );
     }
 
     /**
      * The provider would stop every instance at once for a new type or new user data, and replace one for a value that
      * AWS reads back in another spelling. So those are ignored, and count only when a new name brings a new machine.
      */
-    private declareMachine({ slot, resourceName, name }: NodeContext, size: pulumi.Output<number>): Record<"volume", Volume> & { instance: Instance; attachment: VolumeAttachment } {
+    private declareMachine(
+        { slot, resourceName, name }: NodeContext,
+        size: pulumi.Output<number>,
+    ): Record<"volume", Volume> & { instance: Instance; attachment: VolumeAttachment } {
         const { args } = this;
         const opts = { ...this.cluster.opts, replaceOnChanges: [`tags.${NODE_TAG}`] };
         const subnet = this.subnetOf(slot);
-        const tags = pulumi.all([args.tags ?? {}, name]).apply(([given, node]) => ({ Name: node, ...given, [NODE_TAG]: node }));
+        const tags = pulumi
+            .all([args.tags ?? {}, name])
+            .apply(([given, node]) => ({ Name: node, ...given, [NODE_TAG]: node }));
         const iops = pulumi.output(args.volume?.iops).apply((given) => given ?? 3000);
         const kmsKeyId = args.volume?.kmsKeyId;
 
@@ -164,7 +241,9 @@ class Ec2Site implements Site {
             {
                 ...fixed,
                 metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
-                vpcSecurityGroupIds: pulumi.all([this.firewall.group.id, args.securityGroupIds ?? []]).apply(([own, more]) => [own, ...more]),
+                vpcSecurityGroupIds: pulumi
+                    .all([this.firewall.group.id, args.securityGroupIds ?? []])
+                    .apply(([own, more]) => [own, ...more]),
                 iamInstanceProfile: this.profile,
                 tags,
             },
@@ -172,7 +251,11 @@ class Ec2Site implements Site {
             { ...opts, ignoreChanges: Object.keys(fixed), dependsOn: volume },
         );
         // Detaching a volume that is mounted never ends.
-        const attachment = new VolumeAttachment(resourceName, { deviceName: "/dev/sdf", instanceId: instance.id, volumeId: volume.id, skipDestroy: true }, this.cluster.opts);
+        const attachment = new VolumeAttachment(
+            resourceName,
+            { deviceName: "/dev/sdf", instanceId: instance.id, volumeId: volume.id, skipDestroy: true },
+            this.cluster.opts,
+        );
         return { volume, instance, attachment };
     }
 

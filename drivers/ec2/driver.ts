@@ -30,7 +30,9 @@ class Ec2Driver extends SshDriver {
 
     override async inspect(): Promise<NodeState> {
         const inspecting = super.inspect().catch((error: unknown) => {
-            throw new Error(`${messageOf(error)}. If ${this.node.id} was terminated, \`pulumi up --refresh\` replaces it`);
+            throw new Error(
+                `${messageOf(error)}. If ${this.node.id} was terminated, \`pulumi up --refresh\` replaces it`,
+            );
         });
         const [state] = await Promise.all([inspecting, this.readListing()]);
         return { ...state, listed: this.known?.listed, inService: this.known?.inService };
@@ -51,6 +53,10 @@ class Ec2Driver extends SshDriver {
         // Trouble with AWS must not make a member look dead. The step that then lists it reports the error.
         const now = await this.listing.read().catch(() => undefined);
         const { listed, inService } = now ?? this.known ?? { listed: false, inService: false };
-        this.known = { listed, inService, until: now && listed === inService ? Infinity : performance.now() + LISTING_POLL_MS };
+        this.known = {
+            listed,
+            inService,
+            until: now && listed === inService ? Infinity : performance.now() + LISTING_POLL_MS,
+        };
     }
 }

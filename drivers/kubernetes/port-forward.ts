@@ -3,7 +3,10 @@ import { Tunnel } from "../tunnel";
 import type { Api } from "./api";
 
 /** Each connection finds whichever pod has that name by then. */
-export function portForward(api: Api, { namespace, pod, port }: { namespace: string; pod: string; port: number }): Tunnel {
+export function portForward(
+    api: Api,
+    { namespace, pod, port }: { namespace: string; pod: string; port: number },
+): Tunnel {
     return new Tunnel(async (socket) => {
         const { PortForward } = await import("@kubernetes/client-node/dist/portforward.js");
         // The kubelet tells of a closed port on a channel of its own, and leaves the connection open.
@@ -13,7 +16,14 @@ export function portForward(api: Api, { namespace, pod, port }: { namespace: str
                 done();
             },
         });
-        const link = await new PortForward(await api.kubeConfig()).portForward(namespace, pod, [port], socket, failures, socket);
+        const link = await new PortForward(await api.kubeConfig()).portForward(
+            namespace,
+            pod,
+            [port],
+            socket,
+            failures,
+            socket,
+        );
         if (typeof link === "function") return;
         link.on("close", () => socket.end());
         if (socket.destroyed) link.terminate();

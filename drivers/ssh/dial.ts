@@ -37,7 +37,10 @@ export async function dial(login: SshLogin): Promise<Connection> {
         });
         const close = (): void => void bastion.client.destroy();
         try {
-            const connection = await logIn(login, await forward(bastion.client, login.address, login.port, CONNECT_MS.direct));
+            const connection = await logIn(
+                login,
+                await forward(bastion.client, login.address, login.port, CONNECT_MS.direct),
+            );
             connection.client.on("close", close);
             bastion.client.on("close", () => connection.client.destroy());
             return { ...connection, bastionKey: bastion.hostKey };
@@ -51,7 +54,9 @@ export async function dial(login: SshLogin): Promise<Connection> {
     const proxy = startProxy(login, login.proxyCommand);
     return logIn(login, proxy.stream, CONNECT_MS.proxied).catch((error: unknown) => {
         const said = proxy.complaint();
-        throw said && !(error instanceof Refusal) ? new Error(`${messageOf(error)}; its proxy command said: ${said}`) : error;
+        throw said && !(error instanceof Refusal)
+            ? new Error(`${messageOf(error)}; its proxy command said: ${said}`)
+            : error;
     });
 }
 
@@ -100,7 +105,11 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
             client.on("error", (error) => {
                 if (error.level === "agent") return;
                 const refused = `${where} refused ${privateKey ? "the key" : "every key of the agent"}. Give a \`privateKey\` that it accepts, and run \`pulumi up\` to store it`;
-                reject(error.level === "client-authentication" ? new Refusal("login", refused) : new Error(`cannot connect to ${where}: ${messageOf(error)}`));
+                reject(
+                    error.level === "client-authentication"
+                        ? new Refusal("login", refused)
+                        : new Error(`cannot connect to ${where}: ${messageOf(error)}`),
+                );
             });
             const algorithms = expected?.algorithms && { serverHostKey: expected.algorithms };
             client.connect({ sock, username: user, ...key, hostVerifier, algorithms, readyTimeout, ...KEEP_ALIVE });
@@ -126,10 +135,18 @@ export function agentOf({ agent }: Pick<SshTarget, "agent">): string {
 }
 
 function startProxy(login: SshLogin, command: string | string[]): { stream: Duplex; complaint: () => string } {
-    const tokens: Record<string, string> = { "%h": login.address, "%p": String(login.port), "%r": login.user, "%%": "%" };
+    const tokens: Record<string, string> = {
+        "%h": login.address,
+        "%p": String(login.port),
+        "%r": login.user,
+        "%%": "%",
+    };
     const fill = (text: string, escape: (word: string) => string): string =>
-        text.replace(/%[hpr%]/g, (token) => (/^[\w.:%-]+$/.test(tokens[token] ?? "") ? (tokens[token] ?? "") : escape(tokens[token] ?? "")));
-    const [program = "", ...args] = typeof command === "string" ? ["sh", "-c", fill(command, quote)] : command.map((word) => fill(word, String));
+        text.replace(/%[hpr%]/g, (token) =>
+            /^[\w.:%-]+$/.test(tokens[token] ?? "") ? (tokens[token] ?? "") : escape(tokens[token] ?? ""),
+        );
+    const [program = "", ...args] =
+        typeof command === "string" ? ["sh", "-c", fill(command, quote)] : command.map((word) => fill(word, String));
     const child = spawn(program, args, { env: { ...process.env, ...login.environment } });
 
     let complaint = "";

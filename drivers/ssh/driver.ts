@@ -9,7 +9,8 @@ import { quote, writeFile } from "./quote";
 import { Session } from "./session";
 import { MOUNT_POINT } from "./volume";
 
-export type SshOptions = Record<"dataDir" | "metricsHost", string> & Partial<Record<"mirror" | "device", string>> & { ports: Ports };
+export type SshOptions = Record<"dataDir" | "metricsHost", string> &
+    Partial<Record<"mirror" | "device", string>> & { ports: Ports };
 
 const POLL_MS = 50;
 const TUNNEL_MS = 5000;
@@ -40,7 +41,11 @@ export class SshDriver implements Driver {
         this.paths = pathsOf(node.peerUrl, dataDir);
         this.session = new Session(login);
         // Go listens on IPv6 too at 0.0.0.0, and a peer address behind NAT is not one that the machine has.
-        const listen = { client: `0.0.0.0:${ports.client}`, peer: `0.0.0.0:${ports.peer}`, metrics: `${metricsHost}:${ports.metrics}` };
+        const listen = {
+            client: `0.0.0.0:${ports.client}`,
+            peer: `0.0.0.0:${ports.peer}`,
+            metrics: `${metricsHost}:${ports.metrics}`,
+        };
         this.layout = { dataDir: this.paths.data, tlsDir: this.paths.settings, listen };
         this.revision = JSON.stringify([node.clientNames ?? [], ports.metrics]);
     }
@@ -65,14 +70,21 @@ export class SshDriver implements Driver {
         const { unit, config, settings } = this.paths;
         const output = await this.session.run(`
             ${this.options.device ? `mountpoint -q ${MOUNT_POINT} || { echo "its data volume is not mounted" >&2; exit 1; }` : ""}
-            systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus ${unit}
+            systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job ${unit}
             if ${this.hasData()}; then echo data=yes; fi
             if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
         const [ticket, result] = [value("ticket"), value("Result")];
-        const running = ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") && !value("SubState")?.startsWith("auto-restart");
-        const reason = result === "exit-code" ? `etcd exited with code ${value("ExecMainStatus") ?? ""}` : `systemd ended it with the result ${result ?? ""}`;
+        const isUp =
+            ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
+            !value("SubState")?.startsWith("auto-restart");
+        // A job that is queued, as at boot, will start it.
+        const running = isUp || Number(value("Job")) > 0;
+        const reason =
+            result === "exit-code"
+                ? `etcd exited with code ${value("ExecMainStatus") ?? ""}`
+                : `systemd ended it with the result ${result ?? ""}`;
         return {
             running,
             hasData: value("data") !== undefined,
@@ -86,7 +98,9 @@ export class SshDriver implements Driver {
         const { settings, name } = this.paths;
         if (isNew) await this.prepare(version);
         const files = { ...tls, ...(isNew && { revision: this.revision }), "etcd.json": config };
-        const writes = Object.entries(files).map(([file, text]) => writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }));
+        const writes = Object.entries(files).map(([file, text]) =>
+            writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }),
+        );
         await this.change(`${writes.join("\n")}\nsync ${settings}`);
     }
 
@@ -94,7 +108,7 @@ export class SshDriver implements Driver {
         const { programs, unit } = this.paths;
         // `restart`, because `start` would wait out the pause after a crash.
         await this.change(`ln -sfn etcd-${version} ${programs}/etcd; sync ${programs}
-            systemctl -q is-active ${unit} || systemctl restart ${unit}`);
+            systemctl -q is-active ${unit} || systemctl restart --no-block ${unit}`);
     }
 
     async stop(): Promise<void> {
@@ -130,7 +144,12 @@ export class SshDriver implements Driver {
                 const channel = await this.session.forward("127.0.0.1", this.options.ports[listener], TUNNEL_MS);
                 if (socket.destroyed) channel.close();
                 channel.on("error", () => socket.destroy()).on("close", () => socket.end());
-                socket.on("close", () => { channel.resume().close(); }).pipe(channel).pipe(socket);
+                socket
+                    .on("close", () => {
+                        channel.resume().close();
+                    })
+                    .pipe(channel)
+                    .pipe(socket);
             });
         this.tunnels.set(listener, tunnel);
         return tunnel.address;

@@ -85,5 +85,7 @@ async function packed(version: string, machine: string, mirror: string | undefin
 async function upload(session: Session, program: string, { gzipped, sha256 }: Packed): Promise<void> {
     const draft = `${program}.new`;
     await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, gzipped, UPLOAD_MS);
-    await session.run(`echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}`);
+    await session.run(
+        `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}`,
+    );
 }

@@ -36,38 +36,59 @@ export async function checkMachine(session: Session, { home }: Paths, ports: Por
     const listening = valuesOf(output, "port").map((hex) => parseInt(hex, 16));
 
     const faults = [
-        ...Object.entries(ports).flatMap(([role, port]) => (listening.includes(port) ? `its ${role} port ${port} is in use. Free it, or give other \`ports\`` : [])),
-        ...(freeMb < LEAST_FREE_MB ? [`the disk of ${home} is full, with ${freeMb} MB free. etcd needs ${LEAST_FREE_MB} MB to start`] : []),
-        ...(skew > MAX_SKEW_SECONDS ? [`its clock and the one where Pulumi runs are ${skew} s apart. Turn on NTP on both`] : []),
+        ...Object.entries(ports).flatMap(([role, port]) =>
+            listening.includes(port) ? `its ${role} port ${port} is in use. Free it, or give other \`ports\`` : [],
+        ),
+        ...(freeMb < LEAST_FREE_MB
+            ? [`the disk of ${home} is full, with ${freeMb} MB free. etcd needs ${LEAST_FREE_MB} MB to start`]
+            : []),
+        ...(skew > MAX_SKEW_SECONDS
+            ? [`its clock and the one where Pulumi runs are ${skew} s apart. Turn on NTP on both`]
+            : []),
     ];
     if (faults.length > 0) throw new Unfit(faults.join("; "));
     const syncMs = Number(valuesOf(output, "sync")) / 1e6 / SYNCS;
-    return syncMs > SLOW_SYNC_MS ? [`an fsync in ${home} takes ${syncMs.toFixed(0)} ms, and etcd wants ${SLOW_SYNC_MS} ms at most. Use a faster disk`] : [];
+    return syncMs > SLOW_SYNC_MS
+        ? [
+              `an fsync in ${home} takes ${syncMs.toFixed(0)} ms, and etcd wants ${SLOW_SYNC_MS} ms at most. Use a faster disk`,
+          ]
+        : [];
 }
 
 /** etcd's own gate would pass a learner that can dial out and cannot be dialled, so both ways are tried here. */
 export async function checkNetwork(session: Session, peerUrl: string, peers: Peer[]): Promise<void> {
     const { port } = new URL(peerUrl);
     // It answers on the peer port until its input ends, as it does if the connection drops.
-    const listener = await session.start(`sh -c 'systemd-socket-activate --accept -l ${port} /bin/true & read _; kill $!; wait'`, 6 * DIAL_MS);
+    const listener = await session.start(
+        `sh -c 'systemd-socket-activate --accept -l ${port} /bin/true & read _; kill $!; wait'`,
+        (peers.length + 2) * DIAL_MS,
+    );
     const closed = once(listener.resume(), "close");
     try {
         const [said] = (await Promise.race([once(listener.stderr, "data"), closed])) as unknown[];
         listener.stderr.resume();
-        if (!String(said).includes("Listening")) throw new Error(`could not listen on its peer port: ${String(said).trim()}`);
-        await probe(session, `tcp://127.0.0.1:${port}`).catch((error: unknown) => {
-            throw isProhibited(error) ? new Unfit("its sshd forwards no ports. Set `AllowTcpForwarding local` there") : error;
-        });
-        const unfit = (what: string) => (error: unknown) => {
-            if (error instanceof Unfit) throw new Unfit(`${what}: ${error.message}. Open the peer port between the members, or correct \`peerAddress\``);
-            throw error;
+        if (!String(said).includes("Listening"))
+            throw new Error(`could not listen on its peer port: ${String(said).trim()}`);
+        const requireListener = (): Promise<void> =>
+            probe(session, `tcp://127.0.0.1:${port}`).catch((error: unknown) => {
+                if (isProhibited(error))
+                    throw new Unfit("its sshd forwards no ports. Set `AllowTcpForwarding local` there");
+                throw new Error(`the test of its peer port was cut short: ${messageOf(error)}`);
+            });
+        await requireListener();
+        const unfit = (what: string) => async (error: unknown) => {
+            if (!(error instanceof Unfit)) throw error;
+            await requireListener();
+            throw new Unfit(
+                `${what}: ${error.message}. Open the peer port between the members, or correct \`peerAddress\``,
+            );
         };
-        await Promise.all(
-            peers.flatMap((peer) => [
+        for (const peer of peers) {
+            await Promise.all([
                 peer.dial?.(peerUrl).catch(unfit(`${peer.name} cannot reach it at ${peerUrl}`)),
                 probe(session, peer.peerUrl).catch(unfit(`it cannot reach ${peer.name} at ${peer.peerUrl}`)),
-            ]).filter((check) => check !== undefined),
-        );
+            ]);
+        }
     } finally {
         listener.end();
         await closed;

@@ -21,12 +21,6 @@ interface Link {
 /** One connection to each machine, which all hooks of a run share. */
 const links = new Map<string, Link>();
 
-export async function closeSessions(): Promise<void> {
-    const open = [...links.values()].flatMap(({ connection }) => connection ?? []);
-    links.clear();
-    await Promise.allSettled(open.map(async (connection) => (await connection).client.end()));
-}
-
 /** Root's shell on one machine. */
 export class Session {
     private readonly link: Link;
@@ -50,7 +44,8 @@ export class Session {
 
         // It may have been opened before the key was pinned.
         const [seen = ""] = parseHostKeys(connection.hostKey).fingerprints;
-        if (login.hostKey && !parseHostKeys(login.hostKey).fingerprints.includes(seen)) throw changedKey(login.address, seen);
+        if (login.hostKey && !parseHostKeys(login.hostKey).fingerprints.includes(seen))
+            throw changedKey(login.address, seen);
         return connection;
     }
 
@@ -63,6 +58,17 @@ export class Session {
 
     /** `command` is read by the user's login shell, which may be any, so it must hold none of the user's text. */
     async pipe(command: string, input: string | Buffer, deadlineMs: number): Promise<string> {
+        const deadline = performance.now() + deadlineMs;
+        // Every command is safe to repeat, so a connection that drops costs no more than a new one.
+        const output =
+            (await this.tryPipe(command, input, deadlineMs)) ??
+            (performance.now() < deadline ? await this.tryPipe(command, input, deadlineMs) : undefined);
+        if (output !== undefined) return output;
+        throw new Error(`the SSH connection ended during a command, or it ran for over ${deadlineMs / 1000} s`);
+    }
+
+    /** Undefined if the connection ended. */
+    private async tryPipe(command: string, input: string | Buffer, deadlineMs: number): Promise<string | undefined> {
         const channel = await this.start(command, deadlineMs);
         const printed = { out: "", err: "" };
         channel.setEncoding("utf8").on("data", (text: string) => (printed.out += text));
@@ -70,7 +76,7 @@ export class Session {
         channel.end(input);
         const code = await new Promise((resolve) => channel.on("close", resolve));
         if (code === 0) return printed.out;
-        if (typeof code !== "number") throw new Error(`the SSH connection ended during a command, or it ran for over ${deadlineMs / 1000} s`);
+        if (typeof code !== "number") return undefined;
         const said = printed.err.trim().split("\n").slice(-3).join("; ") || `a command ended with code ${code}`;
         throw new Error(said.includes("sudo:") ? `${said}. Let ${this.login.user} use sudo with no password` : said);
     }
@@ -82,7 +88,14 @@ export class Session {
         return new Promise<ClientChannel>((resolve, reject) => {
             client.exec(this.login.sudo ? `sudo -n ${command}` : command, (error, channel) => {
                 if (error) reject(error);
-                else resolve(channel.on("error", () => undefined).on("close", () => { clearTimeout(timer); }));
+                else
+                    resolve(
+                        channel
+                            .on("error", () => undefined)
+                            .on("close", () => {
+                                clearTimeout(timer);
+                            }),
+                    );
             });
         }).catch((error: unknown) => {
             clearTimeout(timer);

@@ -3,7 +3,9 @@ import { canRemove, followersFirst, handOverFirst, type Rule } from "../view";
 
 /** etcd refuses to add a member while one of three is down, so the dead go first. */
 export const removeDeadVoter: Rule = (view) => {
-    const voter = view.voters.find((node) => !node.ready && (!node.wanted || node.lostData || node.renamed) && canRemove(view, node));
+    const voter = view.voters.find(
+        (node) => !node.ready && (!node.wanted || node.lostData || node.renamed) && canRemove(view, node),
+    );
     if (!voter) return undefined;
     // One missed answer is not death: a healthy voter leaves only after its successor has come.
     const mayAnswer = (voter.running || voter.unreachable) && !voter.failure;
@@ -23,7 +25,8 @@ export const removeSurplusVoter: Rule = (view) => {
 export const rebuildVoter: Rule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed)));
     if (!voter || view.readyVoters.length < view.voterCount || view.alarmed) return undefined;
-    if (!canRemove(view, voter)) return { kind: "blocked", by: voter.lostData ? "last-copy" : "only-voter", node: voter.id };
+    if (!canRemove(view, voter))
+        return { kind: "blocked", by: voter.lostData ? "last-copy" : "only-voter", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 

@@ -1,15 +1,10 @@
-import { cpSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { kubectl, storageClass } from "../support/kubectl";
-import { DESTROY, ROOT, Stack } from "../support/stack";
+import { DESTROY, Stack } from "../support/stack";
 
 test("the example runs as written, and its Job writes and reads on the first try", async (context) => {
     const stack = await Stack.create(context);
-    for (const name of ["@pulumi/kubernetes", "typescript"]) stack.link(name);
-    cpSync(join(ROOT, "examples/kubernetes"), stack.folder, { recursive: true });
-    stack.project = "etcd-kubernetes";
-    await stack.ok("stack", "init", "test");
+    await stack.useExample("kubernetes", "@pulumi/kubernetes");
     await stack.ok("config", "set", "storageClass", await storageClass(context));
     context.onTestFinished(async () => {
         for (const { id } of stack.resources(":Namespace")) await kubectl("delete", "namespace", id, "--wait=false");

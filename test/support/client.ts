@@ -30,7 +30,7 @@ export async function connect(
             "grpc.enable_http_proxy": 0,
             "grpc.use_local_subchannel_pool": 1,
             // Node warns of an address as the server's name.
-            ...(url.startsWith("https://127.") && { "grpc.ssl_target_name_override": "localhost" }),
+            ...(/^https:\/\/[\d[]/.test(url) && { "grpc.ssl_target_name_override": "localhost" }),
             ...(reach && caCert && { "grpc.ssl_target_name_override": new URL(url).hostname }),
         },
     });

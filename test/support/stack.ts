@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
@@ -60,6 +60,14 @@ export class Stack {
         if (linkPackage) this.link("pulumi-etcd-cluster", ROOT);
         await this.ok("stack", "init", "test");
         return this;
+    }
+
+    /** Makes one of the examples the program, as it is written. */
+    async useExample(name: string, ...packages: string[]) {
+        for (const linked of ["typescript", ...packages]) this.link(linked);
+        cpSync(join(ROOT, "examples", name), this.folder, { recursive: true });
+        this.project = `etcd-${name}`;
+        await this.ok("stack", "init", "test");
     }
 
     write(file: string, text: string) {
@@ -145,12 +153,17 @@ export class Stack {
         return JSON.parse((await this.start("stack", "output", "--json", "--show-secrets").ended).stdout);
     }
 
-    async expectLive(outputs: Outputs) {
+    /** Each member lists exactly the members of the outputs. */
+    async expectListed(outputs: Outputs) {
         const expected = outputs.members.map((member) => ({ ...member, isLearner: false }));
         expected.sort((a, b) => a.name.localeCompare(b.name));
         for (const url of outputs.clientUrls) expect(await withClient(url, outputs, memberList)).toEqual(expected);
-        expect(this.pids()).toHaveLength(expected.length);
-        expect(this.nodeFolders()).toHaveLength(expected.length);
+    }
+
+    async expectLive(outputs: Outputs) {
+        await this.expectListed(outputs);
+        expect(this.pids()).toHaveLength(outputs.members.length);
+        expect(this.nodeFolders()).toHaveLength(outputs.members.length);
     }
 
     async expectNothingLeft() {

@@ -1,0 +1,47 @@
+import { expect, test } from "vitest";
+import { pathsOf } from "../../drivers/ssh/paths";
+import { HostStack } from "../support/host-stack";
+import { UP } from "../support/stack";
+
+const shim = (program: string, body: string) =>
+    `printf '#!/bin/sh\\n%s\\n' '${body}' >/usr/local/bin/${program}; chmod 755 /usr/local/bin/${program}`;
+
+test("what would break a join is named before the node is a member, and two clusters share hosts", async (context) => {
+    const stack = await HostStack.create(context);
+    await stack.boot("a b");
+    const { a, b } = stack.machines;
+    const first = await stack.on("a").up();
+    const witness = stack.witness(first);
+    const refused = () => stack.on("a b").fails(...UP);
+    const { home } = pathsOf(`https://${b.address}:2380`, "/var/lib");
+
+    await b.run(`mkdir -p ${home}/data/member/wal; echo theirs >${home}/data/member/wal/0.wal`);
+    expect(await refused()).toContain(`${home} holds data that this stack did not put there`);
+    expect(await b.run(`cat ${home}/data/member/wal/0.wal; rm -r ${home}/data`)).toBe("theirs\n");
+
+    // The machines share the kernel's clock, so this one's `date` lies.
+    await b.run(
+        `systemd-run -q -u squatter systemd-socket-activate -l 2379 /bin/true; mount -t tmpfs -o size=20m tmpfs ${home}`,
+    );
+    await b.run(shim("date", 'exec /bin/date -d "+1 hour" "$@"'));
+    expect(await refused()).toMatch(/its client port 2379 is in use.*is full, with \d+ MB free.*are 3[56]\d\d s apart/);
+    await b.run(`systemctl stop squatter; umount ${home}; rm /usr/local/bin/date`);
+
+    await a.run(`ip route add unreachable ${b.address}`);
+    expect(await refused()).toMatch(/cannot reach .* Open the peer port between the members/);
+    await a.run(`ip route delete unreachable ${b.address}`);
+    expect(witness.lists.flat().filter(({ isLearner }) => isLearner)).toEqual([]);
+
+    await b.run(shim("dd", 'sleep 1; exec /bin/dd "$@"'));
+    const both = await stack.up();
+    expect(stack.transcript).toMatch(/warning: On main-b-\w+, an fsync in \S+ takes \d+ ms/);
+
+    const other = await HostStack.create(context);
+    other.platform = stack.hosts("a b");
+    expect(await other.declare().fails(...UP)).toContain("it holds the ticket of another cluster");
+    await other.destroy();
+    other.platform = stack.hosts("a b", { ports: { client: 12379, peer: 12380, metrics: 12381 } });
+    expect((await other.declare().up()).clusterId).not.toBe(first.clusterId);
+    await other.destroy();
+    await witness.verify(both.clientUrls);
+});
