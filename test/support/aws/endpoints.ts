@@ -1,0 +1,74 @@
+// Stand-ins for a target group and a hosted zone, as the AWS CLI shows them.
+import { get } from "node:http";
+import type { Properties } from "./cloud";
+
+/** Neither a registration nor its end takes effect at once. */
+const DELAY_MS = 1500;
+
+const isServing = (address: string) =>
+    new Promise<boolean>((resolve) =>
+        get(`http://${address}:2381/readyz`, { agent: false, signal: AbortSignal.timeout(10_000) }, (response) =>
+            resolve(response.resume().statusCode === 200),
+        ).on("error", () => resolve(false)),
+    );
+
+export class Endpoints {
+    /** Each change, with whether the member served at that moment and how many others had traffic. */
+    readonly changes: { address: string; listed: boolean; serving: boolean; others: number }[] = [];
+    readonly records = new Map<string, Properties>();
+    private readonly targets = new Map<string, { listed: boolean; since: number }>();
+
+    /** Where a new connection may be sent now. */
+    addresses() {
+        const hasTakenEffect = (since: number) => performance.now() - since > DELAY_MS;
+        return [...this.targets]
+            .filter(([, { listed, since }]) => listed === hasTakenEffect(since))
+            .map(([address]) => address);
+    }
+
+    async answer(command: string, input: Properties): Promise<object> {
+        const [{ Id: address = "" } = {}] = input.Targets ?? [];
+        switch (command) {
+            case "register-targets":
+            case "deregister-targets":
+                await this.change(address, command === "register-targets");
+                return {};
+            case "describe-target-health": {
+                const [listed, inService] = [this.targets.get(address)?.listed, this.addresses().includes(address)];
+                const settled = listed ? { State: "healthy" } : { State: "unused", Reason: "Target.NotRegistered" };
+                return {
+                    TargetHealthDescriptions: [
+                        {
+                            TargetHealth:
+                                Boolean(listed) === inService ? settled : { State: listed ? "initial" : "draining" },
+                        },
+                    ],
+                };
+            }
+            case "list-resource-record-sets":
+                return { ResourceRecordSets: [...this.records.values()] };
+            case "change-resource-record-sets":
+                for (const { Action, ResourceRecordSet: record } of input.ChangeBatch.Changes) {
+                    if (Action === "UPSERT")
+                        this.records.set(record.SetIdentifier, { ...record, Name: `${record.Name}.` });
+                    else if (!this.records.delete(record.SetIdentifier))
+                        throw new Error("InvalidChangeBatch: not found");
+                    await this.change(record.ResourceRecords[0].Value, Action === "UPSERT");
+                }
+                return { ChangeInfo: { Id: String(performance.now()) } };
+            case "get-change":
+                return {
+                    ChangeInfo: { Status: performance.now() - Number(input.Id) > DELAY_MS ? "INSYNC" : "PENDING" },
+                };
+            default:
+                throw new Error(`Invalid choice: ${command}`);
+        }
+    }
+
+    private async change(address: string, listed: boolean) {
+        if ((this.targets.get(address)?.listed ?? false) === listed) return;
+        const others = this.addresses().filter((other) => other !== address).length;
+        this.changes.push({ address, listed, serving: await isServing(address), others });
+        this.targets.set(address, { listed, since: performance.now() });
+    }
+}
