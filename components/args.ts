@@ -24,7 +24,7 @@ export interface ClusterArgs {
 
 /** Each is a duration with its unit, such as `"90s"` or `"1h30m"`. */
 export interface ClusterTimeouts {
-    /** For a learner to catch up. Default: `"5m"`. */
+    /** For a learner to catch up, or the endpoint to follow a change. Default: `"5m"`. */
     join?: pulumi.Input<string>;
     /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
     start?: pulumi.Input<string>;

@@ -77,6 +77,9 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         runs: (version, name) => void (model.node(name).process!.version = version),
         unlisted: each((name) => model.unlisted.add(name)),
         listed: each((name) => model.unlisted.delete(name)),
+        /** Nodes that the driver must put behind the endpoint and take out. */
+        balanced: each((name) => (model.node(name).listed = false)),
+        rename: each((name) => (model.node(name).renamed = true)),
         alarm: (...words) => void (model.alarms = [words.join(" ")]),
         stranger: (peerUrl) => void model.members.push({ id: "f00", peerUrl, isLearner: true, started: false }),
         reset: () => "",
