@@ -1,4 +1,6 @@
 // The environment in which the AWS CLI acts as the cluster's provider does.
+import { randomUUID } from "node:crypto";
+import { learnEnvironment, SCOPE } from "../drivers/aws-environment";
 import type { Hooks } from "./hooks";
 import { changed, UNKNOWN } from "./unknown";
 
@@ -15,7 +17,9 @@ export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
                 ? [[name, settled] as const]
                 : [];
         });
-        return { ...news, environment: Object.fromEntries(variables) };
+        const environment = { ...Object.fromEntries(variables), [SCOPE]: olds.environment?.[SCOPE] ?? randomUUID() };
+        learnEnvironment(environment);
+        return { ...news, environment };
     },
     diff: (_id, olds, news) => ({ changes: changed(olds, news, ["environment"]).length > 0 }),
     create: (inputs) => ({ id: "access", state: inputs }),

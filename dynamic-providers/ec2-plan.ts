@@ -12,6 +12,8 @@ export interface Ec2PlanState {
     offered: { ami: string; isDefault: boolean };
     // `check` fills in the rest, because a preview takes checked inputs for outputs.
     slots: Subnet[];
+    /** A subnet in each zone that has ever had a member. A load balancer that dropped one would be replaced. */
+    zones: Subnet[];
     ami: string;
     /** The default that was first taken, for each architecture. */
     defaults: Record<string, string>;
@@ -51,9 +53,11 @@ export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
             ...olds.defaults,
         };
         const ami = offered?.isDefault ? defaults[architecture ?? ""] : offered?.ami;
-        return { ...news, slots: slots || UNKNOWN, ami: ami ?? UNKNOWN, defaults };
+        const used = [...(olds.zones ?? []), ...(slots || [])];
+        const zones = used.filter((subnet, index) => used.findIndex(({ zone }) => zone === subnet.zone) === index);
+        return { ...news, slots: slots || UNKNOWN, zones: slots ? zones : UNKNOWN, ami: ami ?? UNKNOWN, defaults };
     },
-    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["slots", "ami", "defaults"]).length > 0 }),
+    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["slots", "zones", "ami", "defaults"]).length > 0 }),
     create: (inputs) => ({ id: "plan", state: inputs }),
     update: (_id, _olds, news) => news,
 };

@@ -24,7 +24,7 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
     check(olds, news, host) {
         // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
         const node = known<NodeSpec>(news.node);
-        if (node && olds.identity) memoryOf(olds.identity).kept.add(node.id);
+        if (node && olds.identity) memoryOf(olds.identity).kept.set(node.id, node);
         const identity = olds.identity ?? known(news.identity);
         if (identity) memoryOf(identity).learnCredentials(olds.credentials, known(news.credentials));
         return keepIdentity(olds, news, host);
@@ -61,6 +61,12 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
         if (memoryOf(identity).kept.has(node.id)) return;
         const forced = isGivenUp(node.name);
         if (!forced && !(await guard(state, host))) return;
+        // Its successor has its address, and so its place behind the endpoint.
+        if (
+            node.disposable &&
+            [...memoryOf(identity).kept.values()].some(({ clientUrl }) => clientUrl === node.clientUrl)
+        )
+            return;
         await withDriver(state, (driver) => driver.erase()).catch((error: unknown) => {
             const failure = `Could not erase ${node.name}: ${messageOf(error)}.`;
             if (!forced) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(node.name)}.`);
@@ -71,7 +77,7 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
 
 async function prepare(inputs: MemberInputs, host: Host): Promise<void> {
     const { node, version, identity } = inputs;
-    memoryOf(identity).kept.add(node.id);
+    memoryOf(identity).kept.set(node.id, node);
     const warnings = await withDriver(inputs, (driver) => driver.prepare(version)).catch((error: unknown) => {
         throw new Error(`Could not prepare ${node.name}: ${messageOf(error)}`);
     });

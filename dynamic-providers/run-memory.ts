@@ -6,7 +6,7 @@ export class RunMemory {
     /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
     readonly earlierNodes = new Map<string, NodeSpec>();
     /** Nodes whose Member stays. Under `--replace`, the old Member's delete must leave those alone. */
-    readonly kept = new Set<string>();
+    readonly kept = new Map<string, NodeSpec>();
     /** Nodes that Membership has seen out of the cluster, or whose cluster it has ended. */
     readonly released = new Set<string>();
     /** The program's, over those that were stored. A delete is shown only its own, which may have expired. */

@@ -61,8 +61,7 @@ function declareBalancer({ name, args, ports, vpcId, subnetIds, members, opts }:
             enableCrossZoneLoadBalancing: true,
             tags,
         },
-        // Dropping a subnet would replace it, and its name is in every client's settings.
-        { ...opts, ignoreChanges: ["subnets"] },
+        opts,
     );
     const targets = new TargetGroup(
         name,

@@ -88,7 +88,7 @@ class Ec2Site implements Site {
             args.instanceProfile ??
             ((args.ssh?.via ?? "ssm") === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
 
-        const subnetIds = subnets.apply((all) => [...new Map(all.map(({ zone, id }) => [zone, id])).values()]);
+        const subnetIds = whenMade(this.plan.zones, (zones) => zones.map(({ id }) => id));
         const { firewall, environment } = this;
         this.front =
             args.endpoint &&
@@ -148,7 +148,8 @@ class Ec2Site implements Site {
         );
 
         const options: Record<keyof Ec2Options, unknown> = {
-            dataDir: MOUNT_POINT,
+            // A volume can outlive its instance, and the next may get the same address.
+            dataDir: pulumi.interpolate`${MOUNT_POINT}/${id}`,
             device: whenMade(
                 volume.id,
                 (volumeId) => `/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${volumeId.replace("-", "")}`,
@@ -201,7 +202,16 @@ class Ec2Site implements Site {
         return declareHosted<Ec2PlanState>(
             "Ec2Plan",
             name,
-            { size, subnets, architecture, offered, slots: undefined, ami: undefined, defaults: undefined },
+            {
+                size,
+                subnets,
+                architecture,
+                offered,
+                slots: undefined,
+                zones: undefined,
+                ami: undefined,
+                defaults: undefined,
+            },
             opts,
         );
     }

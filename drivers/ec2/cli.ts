@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { hasCode } from "../../etcd/errors";
+import { childEnvironment } from "../aws-environment";
 
 const DEADLINE_MS = 60_000;
 
@@ -14,7 +15,7 @@ export async function aws<Output>(
     const args = [service, command, "--output", "json", "--cli-input-json", JSON.stringify(input)];
     try {
         const { stdout } = await promisify(execFile)("aws", args, {
-            env: { ...process.env, ...environment },
+            env: childEnvironment(environment),
             timeout: DEADLINE_MS,
         });
         return JSON.parse(stdout.trim() || "{}") as Output;

@@ -1,13 +1,12 @@
 import type { NodeLayout } from "../../etcd/config";
 import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
 import { Tunnel } from "../tunnel";
-import { exclusively, install, valuesOf } from "./install";
+import { exclusively, install, requireMounted, valuesOf } from "./install";
 import type { SshLogin } from "./login";
 import { pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe, type Ports } from "./preflight";
 import { quote, writeFile } from "./quote";
 import { Session } from "./session";
-import { MOUNT_POINT } from "./volume";
 
 export type SshOptions = Record<"dataDir" | "metricsHost", string> &
     Partial<Record<"mirror" | "device", string>> & { ports: Ports };
@@ -69,7 +68,7 @@ export class SshDriver implements Driver {
     async inspect(): Promise<NodeState> {
         const { unit, config, settings } = this.paths;
         const output = await this.session.run(`
-            ${this.options.device ? `mountpoint -q ${MOUNT_POINT} || { echo "its data volume is not mounted" >&2; exit 1; }` : ""}
+            ${requireMounted(this.paths)}
             systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job ${unit}
             if ${this.hasData()}; then echo data=yes; fi
             if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi
@@ -95,20 +94,22 @@ export class SshDriver implements Driver {
     }
 
     async writeTicket({ config, version, tls = {}, isNew }: TicketFiles): Promise<void> {
-        const { settings, name } = this.paths;
+        const { settings, programs, name } = this.paths;
         if (isNew) await this.prepare(version);
         const files = { ...tls, ...(isNew && { revision: this.revision }), "etcd.json": config };
         const writes = Object.entries(files).map(([file, text]) =>
             writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }),
         );
-        await this.change(`${writes.join("\n")}\nsync ${settings}`);
+        // With the ticket, since a reboot may come before our start does.
+        await this.change(
+            `${writes.join("\n")}\nln -sfn etcd-${version} ${programs}/etcd; sync ${settings} ${programs}`,
+        );
     }
 
-    async start(version: string): Promise<void> {
-        const { programs, unit } = this.paths;
+    async start(): Promise<void> {
+        const { unit } = this.paths;
         // `restart`, because `start` would wait out the pause after a crash.
-        await this.change(`ln -sfn etcd-${version} ${programs}/etcd; sync ${programs}
-            systemctl -q is-active ${unit} || systemctl restart --no-block ${unit}`);
+        await this.change(`systemctl -q is-active ${unit} || systemctl restart --no-block ${unit}`);
     }
 
     async stop(): Promise<void> {

@@ -27,6 +27,13 @@ export function exclusively({ name }: Paths, script: string): string {
     return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
 }
 
+/** A disk that has missed a boot has lost no data, and nothing may be put in its place. */
+export function requireMounted({ settings }: Paths): string {
+    return `if [ -s ${settings}/mount ] && ! mountpoint -q "$(cat ${settings}/mount)"; then
+        printf 'its data is on %s, where nothing is mounted. Mount it\\n' "$(cat ${settings}/mount)" >&2; exit 1
+    fi`;
+}
+
 /** What a script printed as `name=value`. */
 export function valuesOf(output: string, name: string): string[] {
     return output.split("\n").flatMap((line) => (line.startsWith(`${name}=`) ? line.slice(name.length + 1) : []));
@@ -41,6 +48,7 @@ export async function install(session: Session, { paths, version, mirror, device
             paths,
             `[ -d /run/systemd/system ] || { echo "the machine does not run systemd" >&2; exit 1; }
             ${device ? mountScript(device) : ""}
+            ${requireMounted(paths)}
             if [ ! -d ${programs} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
                 printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or give another \`dataDir\`\\n' ${home} >&2
                 exit 1
@@ -49,6 +57,7 @@ export async function install(session: Session, { paths, version, mirror, device
             (umask 022; mkdir -p ${programs} "$(dirname ${home})")
             install -d -m 750 -g ${name} ${settings}
             install -d -m 700 -o ${name} -g ${name} ${home}
+            [ -s ${settings}/mount ] || stat -c %m "$(dirname ${home})" >${settings}/mount
             if [ ! -e ${unitFile} ]; then ${writeFile(unitFile, serviceUnit(paths, device && MOUNT_UNIT))}; fi
             [ -e /etc/systemd/system/multi-user.target.wants/${unit} ] || systemctl -q enable ${unit}
             [ -x ${program} ] || echo "lacking=$(uname -m)"`,
@@ -56,7 +65,7 @@ export async function install(session: Session, { paths, version, mirror, device
         SET_UP_MS,
     );
     const [machine] = valuesOf(output, "lacking");
-    if (machine !== undefined) await upload(session, program, await packed(version, machine, mirror));
+    if (machine !== undefined) await upload(session, paths, program, await packed(version, machine, mirror));
     return valuesOf(output, "warning");
 }
 
@@ -82,10 +91,14 @@ async function packed(version: string, machine: string, mirror: string | undefin
     return packing;
 }
 
-async function upload(session: Session, program: string, { gzipped, sha256 }: Packed): Promise<void> {
+async function upload(session: Session, paths: Paths, program: string, { gzipped, sha256 }: Packed): Promise<void> {
     const draft = `${program}.new`;
     await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, gzipped, UPLOAD_MS);
+    const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;
     await session.run(
-        `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}`,
+        exclusively(
+            paths,
+            `[ -x ${program} ] || { ${check}; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}; }`,
+        ),
     );
 }

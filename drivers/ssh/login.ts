@@ -17,7 +17,7 @@ export type SshLogin = SshTarget & {
     bastion?: SshTarget;
     /** A line for the shell with OpenSSH's `%h`, `%p` and `%r`, or a program and its arguments. */
     proxyCommand?: string | string[];
-    /** More environment for that command. */
+    /** For that command, where it is the AWS CLI. */
     environment?: Record<string, string>;
     /** Tells apart two machines that have had one address. */
     machine?: string;

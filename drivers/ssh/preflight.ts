@@ -65,10 +65,16 @@ export async function checkNetwork(session: Session, peerUrl: string, peers: Pee
     );
     const closed = once(listener.resume(), "close");
     try {
-        const [said] = (await Promise.race([once(listener.stderr, "data"), closed])) as unknown[];
-        listener.stderr.resume();
-        if (!String(said).includes("Listening"))
-            throw new Error(`could not listen on its peer port: ${String(said).trim()}`);
+        // sudo or a login script may warn of something first.
+        let said = "";
+        const listening = new Promise<void>((resolve) => {
+            listener.stderr.on("data", (chunk: Buffer) => {
+                said += chunk.toString();
+                if (said.includes("Listening")) resolve();
+            });
+        });
+        await Promise.race([listening, closed]);
+        if (!said.includes("Listening")) throw new Error(`could not listen on its peer port: ${said.trim()}`);
         const requireListener = (): Promise<void> =>
             probe(session, `tcp://127.0.0.1:${port}`).catch((error: unknown) => {
                 if (isProhibited(error))

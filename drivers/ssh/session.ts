@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientChannel } from "ssh2";
 import { changedKey, dial, forward, Refusal, type Connection } from "./dial";
 import { parseHostKeys } from "./host-key";
-import type { SshLogin } from "./login";
+import type { SshLogin, SshTarget } from "./login";
 import { quote } from "./quote";
 
 const COMMAND_MS = 60_000;
@@ -43,9 +43,8 @@ export class Session {
         const connection = await Promise.race([link.connection, ...(patience ? [patience] : [])]);
 
         // It may have been opened before the key was pinned.
-        const [seen = ""] = parseHostKeys(connection.hostKey).fingerprints;
-        if (login.hostKey && !parseHostKeys(login.hostKey).fingerprints.includes(seen))
-            throw changedKey(login.address, seen);
+        requireKey(login, connection.hostKey);
+        if (login.bastion) requireKey(login.bastion, connection.bastionKey ?? "");
         return connection;
     }
 
@@ -126,4 +125,9 @@ export class Session {
         );
         return opening;
     }
+}
+
+function requireKey({ address, hostKey }: SshTarget, shown: string): void {
+    const [seen = ""] = parseHostKeys(shown).fingerprints;
+    if (hostKey && !parseHostKeys(hostKey).fingerprints.includes(seen)) throw changedKey(address, seen);
 }

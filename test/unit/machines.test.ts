@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { checkClusterArgs } from "../../components/check-args";
 import { checkEc2Args } from "../../components/ec2/check-args";
 import { hosts } from "../../components/hosts/platform";
+import { childEnvironment, learnEnvironment, SCOPE } from "../../drivers/aws-environment";
 import { parseHostKeys } from "../../drivers/ssh/host-key";
 import { readPrivateKey } from "../../drivers/ssh/private-key";
 import { quote } from "../../drivers/ssh/quote";
@@ -33,9 +34,20 @@ describe("a private key", () => {
         "is read however it was saved: %s, with the passphrase %j",
         async ([kind, passphrase], context) => {
             const [type, format] = kind.split(" ");
-            const flags = ["-t", type, "-m", format, "-N", passphrase, "-a", "1", ...(type === "rsa" ? ["-b", "2048"] : [])];
+            const flags = [
+                "-t",
+                type,
+                "-m",
+                format,
+                "-N",
+                passphrase,
+                "-a",
+                "1",
+                ...(type === "rsa" ? ["-b", "2048"] : []),
+            ];
             const { privateKey, publicKey } = makeKey(scratchFolder(context), "key", ...flags);
-            for (const save of SAVED) expect(await publicPartOf(save(privateKey), passphrase || undefined)).toBe(publicKey.split(" ")[1]);
+            for (const save of SAVED)
+                expect(await publicPartOf(save(privateKey), passphrase || undefined)).toBe(publicKey.split(" ")[1]);
             if (!passphrase) return;
             await expect(readPrivateKey(privateKey, undefined)).rejects.toThrow("is encrypted. Give its `passphrase`");
             await expect(readPrivateKey(privateKey, "wrong")).rejects.toThrow("`passphrase` does not open");
@@ -67,17 +79,33 @@ test("a host key is taken from a .pub file, known_hosts or ssh-keygen, and a rev
 
 test("any text stays text in a shell", () => {
     const random = new Random(1);
-    const words = Array.from({ length: 200 }, () => Array.from({ length: 8 }, () => random.pick([..."'\"\\$`(){};&|*?~# \n!aé-"])).join(""));
-    expect(execFileSync("sh", ["-c", `printf '%s\\0' ${words.map(quote).join(" ")}`], { encoding: "utf8" })).toBe(`${words.join("\0")}\0`);
+    const words = Array.from({ length: 200 }, () =>
+        Array.from({ length: 8 }, () => random.pick([..."'\"\\$`(){};&|*?~# \n!aé-"])).join(""),
+    );
+    expect(execFileSync("sh", ["-c", `printf '%s\\0' ${words.map(quote).join(" ")}`], { encoding: "utf8" })).toBe(
+        `${words.join("\0")}\0`,
+    );
 });
 
 test("slots spread over zones, and keep their subnet, or else their zone", () => {
     const subnets = (ids: string) => ids.split(" ").map((id) => ({ id, zone: id[0], vpc: "v" }));
-    const place = (size: number, ids: string, earlier?: string) => placeSlots(size, subnets(ids), earlier ? subnets(earlier) : []).map(({ id }) => id).join(" ");
+    const place = (size: number, ids: string, earlier?: string) =>
+        placeSlots(size, subnets(ids), earlier ? subnets(earlier) : [])
+            .map(({ id }) => id)
+            .join(" ");
     expect(place(5, "c1 a2 a1 b1")).toBe("a1 b1 c1 a1 b1");
     expect(place(3, "a0 a1 b1 c1 d1", "c1 a1 b1")).toBe("c1 a1 b1");
     expect(place(3, "a1 b2 c1", "a1 b1 c1")).toBe("a1 b2 c1");
     expect(place(3, "a1 c1 d1", "a1 b1 c1")).toBe("a1 d1 c1");
+});
+
+test("the AWS CLI acts as the provider does, with the newest credentials that the run has", () => {
+    const ambient = { AWS_ACCESS_KEY_ID: "ambient", AWS_SESSION_TOKEN: "ambient" };
+    const stored = { [SCOPE]: "one", AWS_REGION: "r", AWS_ACCESS_KEY_ID: "old", AWS_SESSION_TOKEN: "old" };
+    expect(childEnvironment({ AWS_PROFILE: "p" }, ambient)).toEqual({ AWS_PROFILE: "p" });
+    expect(childEnvironment(stored, ambient)).toEqual({ ...ambient, AWS_REGION: "r" });
+    learnEnvironment({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
+    expect(childEnvironment(stored, ambient)).toEqual({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
 });
 
 describe("an argument that is wrong is named, with its cure", () => {
@@ -101,7 +129,9 @@ describe("an argument that is wrong is named, with its cure", () => {
     });
 
     test("by the Cluster, if there are too few hosts", () => {
-        expect(() => checkClusterArgs({ size: 3, platform: hosts({ hosts: [host] }) })).toThrow("a size of at most 1, or more hosts");
+        expect(() => checkClusterArgs({ size: 3, platform: hosts({ hosts: [host] }) })).toThrow(
+            "a size of at most 1, or more hosts",
+        );
     });
 
     test.for<[object, string]>([

@@ -33,6 +33,7 @@ test("what would break a join is named before the node is a member, and two clus
     expect(witness.lists.flat().filter(({ isLearner }) => isLearner)).toEqual([]);
 
     await b.run(shim("dd", 'sleep 1; exec /bin/dd "$@"'));
+    await b.run(shim("sudo", 'echo "sudo: unable to resolve host" >&2; exec /usr/bin/sudo "$@"'));
     const both = await stack.up();
     expect(stack.transcript).toMatch(/warning: On main-b-\w+, an fsync in \S+ takes \d+ ms/);
 
@@ -44,4 +45,18 @@ test("what would break a join is named before the node is a member, and two clus
     expect((await other.declare().up()).clusterId).not.toBe(first.clusterId);
     await other.destroy();
     await witness.verify(both.clientUrls);
+});
+
+test("a data disk that is not mounted is not taken for lost data", async (context) => {
+    const stack = await HostStack.create(context);
+    await stack.boot("a");
+    const { a } = stack.machines;
+    await a.run("mkdir /srv/disk /srv/away; mount -t tmpfs -o size=1g,mode=755 tmpfs /srv/disk");
+    stack.shared = { dataDir: "/srv/disk" };
+    const first = await stack.on("a").up();
+
+    await a.run("systemctl stop 'etcd-*'; mount --bind /srv/disk /srv/away; umount /srv/disk");
+    expect(await stack.fails(...UP)).toContain("its data is on /srv/disk, where nothing is mounted");
+    expect(await a.run("ls /srv/disk; mount --bind /srv/away /srv/disk")).toBe("");
+    expect(await stack.on("a").up()).toEqual(first);
 });
