@@ -23,8 +23,8 @@ export interface AccessState extends Required<Login> {
 export const kubernetesAccess: Hooks<AccessState, AccessState> = {
     async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }) {
         // A preview shows whatever a provider was not given as unknown, and so it would show an output that we left out.
-        const settle = (key: keyof Login): string =>
-            news[key] === UNKNOWN && olds[key] === "" ? "" : (news[key] ?? "");
+        const told: Login = news;
+        const settle = (key: keyof Login): string => (told[key] === UNKNOWN && olds[key] === "" ? "" : (told[key] ?? ""));
         const login = { kubeconfig: settle("kubeconfig"), context: settle("context"), cluster: settle("cluster") };
         const settled = { ...news, ...login, prefix, tag: olds.tag ?? randomName(prefix) };
         // The default is taken once, so that `kubens` moves no cluster.

@@ -5,7 +5,7 @@ import { getSubnetOutput } from "@pulumi/aws/ec2/getSubnet";
 import { Instance } from "@pulumi/aws/ec2/instance";
 import { VolumeAttachment } from "@pulumi/aws/ec2/volumeAttachment";
 import * as pulumi from "@pulumi/pulumi";
-import type { Json, NodeSpec } from "../../drivers/driver";
+import type { Json } from "../../drivers/driver";
 import type { Ec2Options } from "../../drivers/ec2/driver";
 import type { SshLogin } from "../../drivers/ssh/login";
 import { MOUNT_POINT } from "../../drivers/ssh/volume";
@@ -182,7 +182,7 @@ class Ec2Site implements Site {
             ...this.firewall.rules,
             ...(front?.resources ?? []),
         ];
-        return { spec: spec as pulumi.Output<NodeSpec>, credentials: host.login, resources };
+        return { spec, credentials: host.login, resources };
     }
 
     private declarePlan(subnets: pulumi.Output<Subnet[]>): HostedResource<Ec2PlanState> {

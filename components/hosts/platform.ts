@@ -1,5 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { NodeSpec } from "../../drivers/driver";
 import type { SshOptions } from "../../drivers/ssh/driver";
 import type { SshLogin } from "../../drivers/ssh/login";
 import type { Ports } from "../../drivers/ssh/preflight";
@@ -49,7 +48,7 @@ export function hosts(args: HostsArgs): Platform {
 }
 
 function sortedHosts(args: HostsArgs | undefined): HostArgs[] {
-    if (args?.hosts instanceof Promise || pulumi.Output.isInstance(args?.hosts)) requirePlain({ hosts: args?.hosts });
+    if (!Array.isArray(args?.hosts)) requirePlain({ hosts: args?.hosts });
     checkArgs(plainPart(args ?? {}), "");
     const given = args?.hosts ?? [];
     if (given.length === 0) throw new Error("`hosts` is empty. Give at least one host.");
@@ -126,7 +125,7 @@ function siteOf({ tls, opts }: ClusterContext, args: HostsArgs, byName: HostArgs
                 driver: "ssh",
                 options,
             });
-            return { spec: spec as pulumi.Output<NodeSpec>, credentials: host.login, resources: [host.resource] };
+            return { spec, credentials: host.login, resources: [host.resource] };
         },
     };
 }

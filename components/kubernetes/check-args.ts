@@ -46,3 +46,9 @@ export const CHECKS: Record<keyof KubernetesArgs, Check> = {
     clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),
     clientService: fields({ type: oneOf("ClusterIP", "NodePort", "LoadBalancer"), annotations: mapOf(anyText) }),
 };
+
+/** Before 3.5.19 a learner passes `/readyz`, so the client Service would send it clients. */
+export function checkPodVersion(version: string): string {
+    if (!/^3\.5\.1[0-8]$/.test(version)) return version;
+    throw new Error(`\`version\` is ${version}, and pods need 3.5.19 or later. Use a later one.`);
+}

@@ -12,7 +12,7 @@ import { slugOf, uniqueSlugOf } from "../names";
 import type { ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { checkedOn } from "../refusal";
 import type { KubernetesArgs } from "./args";
-import { CHECKS } from "./check-args";
+import { checkPodVersion, CHECKS } from "./check-args";
 import { providerLogin } from "./login";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod";
 
@@ -88,7 +88,8 @@ class KubernetesSite implements Site {
 
     declareNode({ slot, resourceName, name }: NodeContext): DeclaredNode {
         const { args, namespace, tag } = this;
-        const { opts, version } = this.cluster;
+        const { opts } = this.cluster;
+        const version = this.cluster.version.apply((given) => checkedOn(opts.parent, () => checkPodVersion(given)));
         const metadata = { name, namespace, labels: this.labels(), annotations: SKIP_AWAIT };
         const selector = { [LABELS.node]: name };
         const size = args.storage.apply((storage) => storage?.size ?? DEFAULT_SIZE);

@@ -58,6 +58,8 @@ export class Ec2Stack extends HostStack {
     /** What a failed test has made there costs money. */
     private useAccount() {
         this.env.PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION = undefined;
+        // It has no release for an instance of another architecture.
+        this.env.PULUMI_ETCD_MIRROR = undefined;
         const destroy = () => promisify(execFile)("pulumi", ["destroy", "--yes"], { cwd: this.folder, env: this.env });
         this.context.onTestFinished(async () => void (await destroy()), 30 * 60_000);
     }

@@ -1,6 +1,6 @@
 // What one node with no cgroups cannot show: the objects that we declare, and the statuses that we read.
 import { describe, expect, test } from "vitest";
-import { CHECKS } from "../../components/kubernetes/check-args";
+import { checkPodVersion, CHECKS } from "../../components/kubernetes/check-args";
 import { podTemplate, revisionOf } from "../../components/kubernetes/pod";
 import { exitedOnEmptyDisk, isStuckEnding, problemOf } from "../../drivers/kubernetes/pod-status";
 import { bytesOf } from "../../drivers/kubernetes/quantity";
@@ -136,4 +136,9 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["clusterDomain", "cluster.local.", "no final dot"],
 ])("kubernetes() refuses %s: %j", ([name, value, error]) => {
     expect(() => CHECKS[name](value, name)).toThrow(error);
+});
+
+test("kubernetes() refuses a release whose learners report themselves ready", () => {
+    expect(() => checkPodVersion("3.5.18")).toThrow("3.5.19 or later");
+    expect(checkPodVersion("3.5.19")).toBe("3.5.19");
 });

@@ -72,9 +72,8 @@ test("a changed host key and a refused login are never taken for a deleted node"
     stack.own = { a: { hostKey: fingerprint } };
     expect(await stack.on("a b").up()).toEqual(first);
 
-    // The program has the new key. The host that leaves has only the old one in the state.
-    const oldKey = stack.key;
-    const authorize = (machine: typeof a, { publicKey }: typeof oldKey) =>
+    // The state has only the old key, until an `up` stores the new one.
+    const authorize = (machine: typeof a, { publicKey }: typeof stack.key) =>
         machine.run(`echo '${publicKey}' >/home/ops/.ssh/authorized_keys`);
     stack.key = makeKey(stack.folder, "new key", "-t", "rsa", "-b", "2048", "-m", "PKCS8", "-N", "open sesame");
     stack.shared = { privateKey: stack.key.privateKey.trim().replaceAll("\n", "\r\n"), passphrase: "open sesame" };
