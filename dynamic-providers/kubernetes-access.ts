@@ -24,7 +24,8 @@ export const kubernetesAccess: Hooks<AccessState, AccessState> = {
     async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }) {
         // A preview shows whatever a provider was not given as unknown, and so it would show an output that we left out.
         const told: Login = news;
-        const settle = (key: keyof Login): string => (told[key] === UNKNOWN && olds[key] === "" ? "" : (told[key] ?? ""));
+        const settle = (key: keyof Login): string =>
+            told[key] === UNKNOWN && olds[key] === "" ? "" : (told[key] ?? "");
         const login = { kubeconfig: settle("kubeconfig"), context: settle("context"), cluster: settle("cluster") };
         const settled = { ...news, ...login, prefix, tag: olds.tag ?? randomName(prefix) };
         // The default is taken once, so that `kubens` moves no cluster.
