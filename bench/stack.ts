@@ -87,7 +87,7 @@ export class BenchStack {
     }
 
     machines(addresses: string[], privateKey: string): this {
-        const hosts = addresses.map((address, index) => ({ name: String(index), address }));
+        const hosts = addresses.map((address, index) => ({ name: `n${index}`, address }));
         return this.program(`const etcd = require("pulumi-etcd-cluster");
             new etcd.Cluster("main", { platform: etcd.hosts(${JSON.stringify({ hosts, user: "ops", privateKey })}) });`);
     }

@@ -11,7 +11,7 @@ const SIZE = 5;
 function turnsIn(statuses: Status[]): number[] {
     const turns = new Map<string, number>();
     for (const [index, { text, at }] of statuses.entries()) {
-        const [, member] = /: (?:add|start|promote|wait for) (main-[1-9]-\w+)/.exec(text) ?? [];
+        const [, member] = /: (?:add|start|promote|wait for) (main-n?[1-9]-\w+)/.exec(text) ?? [];
         const end = statuses[index + 1]?.at ?? at;
         if (member) turns.set(member, (turns.get(member) ?? 0) + (end - at) / 1000);
     }

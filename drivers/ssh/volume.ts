@@ -26,5 +26,5 @@ if ! mountpoint -q ${MOUNT_POINT}; then
     ${writeFile(`/etc/systemd/system/${MOUNT_UNIT}`, unit)}
     systemctl -q enable --now ${MOUNT_UNIT}
 fi
-resize2fs "$device" >/dev/null 2>&1 || echo "warning=The file system on $device could not be grown to fill the volume. Run resize2fs on it."`;
+said=$(resize2fs "$device" 2>&1) || echo "warning=The file system on $device could not be grown ($(echo "$said" | grep resize2fs:)). Run resize2fs on it."`;
 }
