@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientChannel } from "ssh2";
+import { messageOf } from "../../etcd/errors";
 import { changedKey, dial, forward, Refusal, type Connection } from "./dial";
 import { parseHostKeys } from "./host-key";
 import type { SshLogin, SshTarget } from "./login";
@@ -12,6 +13,11 @@ const BACK_OFF_MS = { failure: 1000, refusal: 30_000 };
 const PATIENCE_MS = 1000;
 /** A login script may print before our command does. */
 const BEGIN = "--- pulumi-etcd-cluster ---";
+
+const TRIES = 3;
+
+/** The connection ended before a command began, or before it had ended. */
+class Dropped extends Error {}
 
 interface Link {
     connection?: Promise<Connection>;
@@ -59,15 +65,22 @@ export class Session {
     async pipe(command: string, input: string | Buffer, deadlineMs: number): Promise<string> {
         const deadline = performance.now() + deadlineMs;
         // Every command is safe to repeat, so a connection that drops costs no more than a new one.
-        const output =
-            (await this.tryPipe(command, input, deadlineMs)) ??
-            (performance.now() < deadline ? await this.tryPipe(command, input, deadlineMs) : undefined);
-        if (output !== undefined) return output;
-        throw new Error(`the SSH connection ended during a command, or it ran for over ${deadlineMs / 1000} s`);
+        for (let tries = 1; ; tries++) {
+            const { client } = await this.connect();
+            const opened = this.link.connection;
+            try {
+                return await this.pipeOnce(command, input, deadlineMs);
+            } catch (error) {
+                if (!(error instanceof Dropped)) throw error;
+                // Its own notice of the end may still be on its way.
+                if (this.link.connection === opened) this.link.connection = undefined;
+                client.destroy();
+                if (tries === TRIES || performance.now() > deadline) throw error;
+            }
+        }
     }
 
-    /** Undefined if the connection ended. */
-    private async tryPipe(command: string, input: string | Buffer, deadlineMs: number): Promise<string | undefined> {
+    private async pipeOnce(command: string, input: string | Buffer, deadlineMs: number): Promise<string> {
         const channel = await this.start(command, deadlineMs);
         const printed = { out: "", err: "" };
         channel.setEncoding("utf8").on("data", (text: string) => (printed.out += text));
@@ -75,7 +88,8 @@ export class Session {
         channel.end(input);
         const code = await new Promise((resolve) => channel.on("close", resolve));
         if (code === 0) return printed.out;
-        if (typeof code !== "number") return undefined;
+        if (typeof code !== "number")
+            throw new Dropped(`the SSH connection ended during a command, or it ran for over ${deadlineMs / 1000} s`);
         const said = printed.err.trim().split("\n").slice(-3).join("; ") || `a command ended with code ${code}`;
         throw new Error(said.includes("sudo:") ? `${said}. Let ${this.login.user} use sudo with no password` : said);
     }
@@ -98,7 +112,7 @@ export class Session {
             });
         }).catch((error: unknown) => {
             clearTimeout(timer);
-            throw error;
+            throw new Dropped(`the SSH connection took no command: ${messageOf(error)}`);
         });
     }
 
