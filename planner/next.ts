@@ -1,4 +1,4 @@
-import { endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
+import { awaitOrder, endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
 import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawLearners } from "./rules/joining";
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
@@ -43,7 +43,7 @@ const TO_LIVE: Rule[] = [
     claim,
 ];
 
-const TO_END: Rule[] = [yieldToOwner, retireOutsiders, leaveInOrder, endCluster];
+const TO_END: Rule[] = [yieldToOwner, retireOutsiders, leaveInOrder, awaitOrder, endCluster];
 
 /** The one thing to do now. The first rule that applies wins. */
 export function next(observed: Observed, desired: Desired): Decision {

@@ -149,16 +149,25 @@ describe.concurrent("the lock", () => {
 });
 
 describe.concurrent("a destroy", () => {
-    test("removes members one by one, and stops the last", async (context) => {
-        const bed = await Bed.running(context, "a b c");
-        const applied: string[] = [];
-        bed.after = ({ method }) => /^(MemberRemove|stop)$/.test(method) && applied.push(method);
-        await bed.destroy();
-        expect(applied).toEqual(["MemberRemove", "stop", "MemberRemove", "stop", "stop"]);
-        expect(bed.pids()).toEqual([]);
-        for (const name of "abc")
-            expect(reasonToKeep((await bed.survey(name)).observed, bed.spec(name).id)).toBeUndefined();
-    });
+    test.for(["", "a b c"])(
+        "removes members one by one, and stops the last, with a missed answer from [%s]",
+        async (late, context) => {
+            const bed = await Bed.running(context, "a b c");
+            const missing = new Set(late.split(" "));
+            const othersListed: number[] = [];
+            bed.after = ({ method, node }) => method === "MemberList" && missing.delete(node) && "drop";
+            bed.before = async ({ method, node }) => {
+                if (method !== "stop") return;
+                const members = await Promise.any([..."abc"].map((name) => bed.members(name)));
+                othersListed.push(members.filter(({ name }) => name !== node).length);
+            };
+            await bed.destroy();
+            expect(othersListed).toEqual([2, 1, 0]);
+            expect(bed.pids()).toEqual([]);
+            for (const name of "abc")
+                expect(reasonToKeep((await bed.survey(name)).observed, bed.spec(name).id)).toBeUndefined();
+        },
+    );
 
     test("ends without a quorum, with a member frozen", async (context) => {
         const bed = await Bed.running(context, "a b c");
