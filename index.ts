@@ -1,4 +1,7 @@
+export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access";
 export type { ClusterArgs, ClusterTimeouts } from "./components/args";
+export type { CertificatesArgs, OwnAuthorityArgs } from "./components/certificate-args";
+export { ClientCertificate, type ClientCertificateArgs } from "./components/client-certificate";
 export { Cluster } from "./components/cluster";
 export type { HostArgs, HostsArgs, LoginArgs } from "./components/hosts/args";
 export { hosts } from "./components/hosts/platform";

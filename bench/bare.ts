@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../drivers/local/driver";
 import { Admin } from "../etcd/admin";
-import { createNodeFiles } from "../etcd/certificates";
+import { createLeafFiles, trustFiles } from "../etcd/certificates";
 import { foundingConfig, joiningConfig, type ConfigFile, type MemberConfig } from "../etcd/config";
 import type { Pki } from "../etcd/pki";
 import { DEFAULT_VERSION } from "../etcd/versions";
@@ -45,7 +45,8 @@ export class BareCluster {
                 const driver = new LocalDriver(spec.options as LocalOptions);
                 await driver.prepare(DEFAULT_VERSION);
                 const admin = new Admin(await driver.reach("client"), this.pki);
-                return { spec, driver, admin, tls: await createNodeFiles(this.pki, spec), id: "" };
+                const { files } = await createLeafFiles(this.pki, spec);
+                return { spec, driver, admin, tls: { ...trustFiles(this.pki), ...files }, id: "" };
             }),
         );
         this.all.push(...nodes);

@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { SettingValue } from "../etcd/settings";
+import type { CertificatesArgs } from "./certificate-args";
 import type { Platform } from "./platform";
 
 export interface ClusterArgs {
@@ -10,11 +11,19 @@ export interface ClusterArgs {
      * the cluster is created. The cluster then keeps its version until you set another.
      */
     version?: pulumi.Input<string | undefined>;
+    /** Allows `version` to go back to this minor, such as `"3.6"`, from the next one. Default: no downgrade. */
+    downgradeTo?: pulumi.Input<string | undefined>;
     /** Where the nodes run. Default: `local()`. */
     platform?: Platform;
     /** TLS with client certificates, for clients and for peers. Fixed at creation. Default: true. */
     tls?: boolean;
-    /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: none. */
+    /** The CAs, and what goes into the certificates. */
+    certificates?: CertificatesArgs;
+    /** Turns etcd's users and roles on or off. It needs TLS. Default: it stays as it is, which in a new cluster is off. */
+    auth?: pulumi.Input<boolean | undefined>;
+    /** A run defragments each member whose database has more unused space than this. Default: never. */
+    defragmentAboveMiB?: pulumi.Input<number | undefined>;
+    /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: hourly compaction, a quota of 4 GiB and a check of hashes. */
     settings?: pulumi.Input<Record<string, pulumi.Input<SettingValue | undefined>>>;
     /** How long each kind of wait may last. */
     timeouts?: pulumi.Input<ClusterTimeouts>;
@@ -24,7 +33,7 @@ export interface ClusterArgs {
 
 /** Each is a duration with its unit, such as `"90s"` or `"1h30m"`. */
 export interface ClusterTimeouts {
-    /** For a learner to catch up, or the endpoint to follow a change. Default: `"5m"`. */
+    /** For a learner to catch up, a member to defragment, or the endpoint to follow a change. Default: `"5m"`. */
     join?: pulumi.Input<string>;
     /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
     start?: pulumi.Input<string>;

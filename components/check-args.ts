@@ -1,13 +1,26 @@
 // Checks of plain values. What may be an Output is checked again by the Release resource, once it is known.
 import * as pulumi from "@pulumi/pulumi";
 import { NODE_NAME } from "../dynamic-providers/node-name";
+import type { GivenOptions } from "../dynamic-providers/options";
 import { checkRelease } from "../dynamic-providers/release";
 import { UNKNOWN } from "../dynamic-providers/unknown";
 import { nearest } from "../etcd/nearest";
 import type { ClusterArgs } from "./args";
 
 const MAX_SIZE = 9;
-const ARGUMENTS: (keyof ClusterArgs)[] = ["size", "version", "platform", "tls", "settings", "timeouts", "replace"];
+const ARGUMENTS: (keyof ClusterArgs)[] = [
+    "size",
+    "version",
+    "platform",
+    "tls",
+    "settings",
+    "timeouts",
+    "replace",
+    "downgradeTo",
+    "certificates",
+    "auth",
+    "defragmentAboveMiB",
+];
 
 export function checkClusterArgs(args: ClusterArgs): void {
     refuseUnknownArguments("Cluster", args, ARGUMENTS);
@@ -32,9 +45,21 @@ export function checkClusterArgs(args: ClusterArgs): void {
             `\`replace\` is ${show(replace)}. Give a list of names from the \`members\` output, such as ["main-0-x7kq"].`,
         );
     }
+    const needsTls = (["certificates", "auth"] as const).find((name) => tls === false && args[name]);
+    if (needsTls) {
+        throw new Error(
+            `\`${needsTls}\` needs TLS${needsTls === "auth" ? ", since the package logs in by certificate" : ""}, and \`tls\` is false. Remove one of the two.`,
+        );
+    }
     // Without a version here, the one that the cluster has kept decides which settings exist.
     const version = plainPart(args.version) ?? UNKNOWN;
-    checkRelease({ version, settings: plainPart(args.settings), timeouts: plainPart(args.timeouts) });
+    const options = plainPart(optionsIn(args));
+    checkRelease({ version, settings: plainPart(args.settings), timeouts: plainPart(args.timeouts), options });
+}
+
+export function optionsIn({ certificates, downgradeTo, auth, defragmentAboveMiB }: ClusterArgs): GivenOptions {
+    const { lifetime, serverNames } = certificates ?? {};
+    return { lifetime, serverNames, downgradeTo, auth, defragmentAboveMiB };
 }
 
 export function refuseUnknownArguments(owner: string, args: object, known: readonly string[]): void {

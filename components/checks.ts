@@ -13,6 +13,11 @@ export function must(holds: (value: unknown) => boolean, cure: string): Check {
 
 export const text = (pattern: RegExp, cure: string): Check =>
     must((value) => typeof value === "string" && pattern.test(value), cure);
+/** Its message never shows the value. */
+export const secretText: Check = (value, path) => {
+    if (value !== undefined && typeof value !== "string")
+        throw new Error(`\`${path}\` is not text. Give text: read a file with "utf8".`);
+};
 export const oneOf = (...choices: unknown[]): Check =>
     must((value) => choices.includes(value), choices.map((choice) => JSON.stringify(choice)).join(" or "));
 export const isRecord = (value: unknown): value is Record<string, unknown> =>

@@ -5,9 +5,12 @@ import type { ClusterMember, MembershipState } from "../dynamic-providers/member
 import type { NodeNameState } from "../dynamic-providers/node-name";
 import type { PkiState } from "../dynamic-providers/pki";
 import type { Release } from "../dynamic-providers/release";
-import type { Pki } from "../etcd/pki";
+import { CLIENT_NAME, trustBundle } from "../etcd/pki";
 import type { ClusterArgs } from "./args";
-import { checkClusterArgs } from "./check-args";
+import { authoritiesIn } from "./certificate-args";
+import { checkClusterArgs, optionsIn } from "./check-args";
+import { declareCertificate } from "./client-certificate";
+import { handleFor, handles } from "./cluster-handle";
 import { checkHooksCanRun, declareHosted, typeOf, whenMade } from "./hosted-resource";
 import { local } from "./local";
 import { slugOf } from "./names";
@@ -22,9 +25,9 @@ export class Cluster extends pulumi.ComponentResource {
     readonly clientUrls: pulumi.Output<string[]>;
     /** One URL that outlives every member and leads to healthy voters. Undefined on a platform that has none. */
     readonly endpoint: pulumi.Output<string | undefined>;
-    /** The CA that signs the members' client-port certificates, as PEM. Empty with `tls: false`. */
+    /** The CAs that a client must trust, as PEM: more than one during a rotation. Empty with `tls: false`. */
     readonly caCert: pulumi.Output<string>;
-    /** A client certificate, as PEM. Empty with `tls: false`. */
+    /** A client certificate with all rights, as PEM. Empty with `tls: false`. */
     readonly clientCert: pulumi.Output<string>;
     /** The key of `clientCert`, as PEM, and a secret. Empty with `tls: false`. */
     readonly clientKey: pulumi.Output<string>;
@@ -38,9 +41,10 @@ export class Cluster extends pulumi.ComponentResource {
 
     constructor(name: string, args: ClusterArgs = {}, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:Cluster", name, {}, opts);
-        checkedOn(this, () => {
+        const authorities = checkedOn(this, () => {
             checkHooksCanRun();
             checkClusterArgs(args);
+            return authoritiesIn(args.certificates);
         });
         const { tls = true, platform = local(), replace = [], size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         if (size % 2 === 0) {
@@ -53,14 +57,15 @@ export class Cluster extends pulumi.ComponentResource {
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
-        const release = declareHosted<Release>("Release", name, { version, settings, timeouts }, unprotected);
+        const options = { ...optionsIn(args), authorities: authorities.map((authority) => authority.name) };
+        const release = declareHosted<Release>("Release", name, { version, settings, timeouts, options }, unprotected);
         const afterRelease = { ...unprotected, dependsOn: release };
         const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials"] };
-        const { identity } = declareHosted<PkiState>(
+        const { identity, id: pkiId } = declareHosted<Pick<PkiState, "identity">>(
             "Pki",
             name,
-            { tls, identity: undefined },
-            { ...withIdentity, dependsOn: release },
+            { tls, authorities: pulumi.secret(authorities), identity: undefined },
+            { parent: this, additionalSecretOutputs: ["identity", "retired"], dependsOn: release },
         );
 
         const site = platform.setUp({ name, size, tls, version: release.version, opts: afterRelease });
@@ -92,16 +97,19 @@ export class Cluster extends pulumi.ComponentResource {
             }
         });
 
+        const credentials = credentialsOf(this.nodes);
         const membership = declareHosted<Required<MembershipState>>(
             "Membership",
             name,
             {
                 slots: slots.map(({ label, member }) => ({ label, node: member.node })),
                 identity,
-                credentials: credentialsOf(this.nodes),
+                pkiId,
+                credentials,
                 version: release.version,
                 settings: release.settings,
                 timeouts: release.timeouts,
+                options: release.options,
                 ownUrn: pulumi.createUrn(name, typeOf("Membership"), this),
                 clusterId: undefined,
                 members: undefined,
@@ -109,11 +117,12 @@ export class Cluster extends pulumi.ComponentResource {
             withIdentity,
         );
 
-        const pem = (pick: (pki: Pki) => string): pulumi.Output<string> =>
-            whenMade(membership.identity, ({ pki }) => (pki ? pick(pki) : ""));
-        this.caCert = pulumi.unsecret(pem((pki) => pki.clientCa.cert));
-        this.clientCert = pulumi.unsecret(pem((pki) => pki.client.cert));
-        this.clientKey = pulumi.secret(pem((pki) => pki.client.key));
+        const handle = handleFor(membership, tls, credentials);
+        handles.set(this, handle);
+        const client = declareCertificate(name, CLIENT_NAME, handle, unprotected);
+        this.caCert = pulumi.unsecret(whenMade(membership.identity, ({ pki }) => (pki ? trustBundle(pki) : "")));
+        this.clientCert = client.cert;
+        this.clientKey = client.key;
         this.clusterId = membership.clusterId;
         this.endpoint = membership.clusterId.apply(() => pulumi.output(site.endpoint));
         this.members = membership.members;

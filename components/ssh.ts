@@ -3,7 +3,8 @@ import * as pulumi from "@pulumi/pulumi";
 import type { SshLogin } from "../drivers/ssh/login";
 import type { Ports } from "../drivers/ssh/preflight";
 import type { SshHostInputs, SshHostState } from "../dynamic-providers/ssh-host";
-import { fields, must, text, type Check } from "./checks";
+import { withoutBrackets } from "../etcd/hosts";
+import { fields, must, secretText, text, type Check } from "./checks";
 import { declareHosted, whenMade } from "./hosted-resource";
 
 export interface SshKeyArgs {
@@ -26,12 +27,6 @@ export interface BastionArgs extends SshKeyArgs {
 
 export const DEFAULT_PORTS: Ports = { client: 2379, peer: 2380, metrics: 2381 };
 
-/** Its message never shows the value. */
-const secretText: Check = (value, path) => {
-    if (value !== undefined && typeof value !== "string")
-        throw new Error(`\`${path}\` is not text. Give text: read a file with "utf8".`);
-};
-
 export const SSH_CHECKS = {
     address: text(
         /^(\[[\da-f:.]+\]|[\da-f.]*:[\da-f.]*:[\da-f:.]*|\w[\w.-]*)$/i,
@@ -47,7 +42,15 @@ export const SSH_CHECKS = {
 
 export const checkBastion = fields(SSH_CHECKS, ["address", "user"]);
 
-export const withoutBrackets = (address: string): string => address.replace(/^\[|\]$/g, "");
+/** One with no key or agent of its own gets `key`. */
+export function bastionOf(
+    bastion: pulumi.Unwrap<BastionArgs> | undefined,
+    key: pulumi.Unwrap<SshKeyArgs> = {},
+): SshLogin["bastion"] {
+    if (!bastion) return undefined;
+    const lent = (bastion.privateKey ?? bastion.agent) ? {} : key;
+    return { ...bastion, ...lent, address: withoutBrackets(bastion.address), port: bastion.port ?? 22 };
+}
 
 export function urlOf(tls: boolean, address: string, port: number): string {
     const host = address.includes(":") ? `[${withoutBrackets(address)}]` : address;

@@ -32,6 +32,8 @@ export interface NodeState {
     problem?: Problem;
     /** It runs on something other than its spec asks for, which a restart would change. */
     outdated?: boolean;
+    /** Names what it runs on besides its ticket, such as a pod template. A rollback hands it to `writeTicket`. */
+    template?: string;
     /** Whether the site's `endpoint` sends it traffic. Leave it out if there is none. */
     inService?: boolean;
     /** Whether it has been put behind that endpoint. Only for a driver that has `list`. */
@@ -64,6 +66,8 @@ export interface TicketFiles {
     tls?: Record<string, string>;
     /** It is made from the program as it is now, and is not an amendment of the last. A start follows. */
     isNew?: boolean;
+    /** A change is being taken back. Until the next new ticket, the node is to run on this earlier `template`. */
+    template?: string;
 }
 
 /**

@@ -16,6 +16,9 @@ export const KINDS = {
     DnsName: async () => (await import("./dns-name.js")).dnsName,
     Member: async () => (await import("./member.js")).member,
     Membership: async () => (await import("./membership.js")).membership,
+    Certificate: async () => (await import("./client-certificate.js")).clientCertificate,
+    User: async () => (await import("./access.js")).user,
+    Role: async () => (await import("./access.js")).role,
 } satisfies Record<string, () => Promise<AnyHooks>>;
 
 export type Kind = keyof typeof KINDS;

@@ -6,7 +6,7 @@ import { reasonToKeep } from "../planner/guard";
 import type { Identity } from "../reconciler/cluster";
 import { giveUpWith, isGivenUp } from "./force-delete";
 import type { Hooks, Host } from "./hooks";
-import { keepIdentity } from "./pki";
+import { keepIdentity } from "./identity";
 import { memoryOf } from "./run-memory";
 import { changed, known } from "./unknown";
 
@@ -21,13 +21,13 @@ export interface MemberInputs {
 const MEMBERSHIP_HEAD_START_MS = 3000;
 
 export const member: Hooks<MemberInputs, MemberInputs> = {
-    check(olds, news, host) {
+    check(olds, news) {
         // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
         const node = known<NodeSpec>(news.node);
         if (node && olds.identity) memoryOf(olds.identity).kept.set(node.id, node);
         const identity = olds.identity ?? known(news.identity);
         if (identity) memoryOf(identity).learnCredentials(olds.credentials, known(news.credentials));
-        return keepIdentity(olds, news, host);
+        return keepIdentity(olds, news);
     },
 
     diff(_id, olds, news) {
@@ -90,7 +90,7 @@ async function guard({ node, identity, credentials }: MemberInputs, host: Host):
     if (memory.released.has(node.id)) return true;
 
     const { survey } = await import("../reconciler/reconcile.js");
-    const { observed } = await survey({ identity, credentials, nodes: [node] });
+    const { observed } = await survey({ identity: memory.identity ?? identity, credentials, nodes: [node] });
     const foreign = observed.nodes.find(({ id }) => id === node.id)?.foreign;
     if (foreign) {
         host.log("warning", `${node.name} was left as it is: ${foreign}.`);

@@ -14,6 +14,8 @@ export interface ClusterMember {
 
 export interface MembershipInputs extends Release {
     identity: Identity;
+    /** A preview knows it while Pki is updated, and not while Pki is replaced. */
+    pkiId: string;
     credentials?: Credentials;
     /** `label` is what a preview calls a node that has no name yet. */
     slots: { label: string; node: NodeSpec }[];

@@ -8,16 +8,34 @@ import { reconcile, survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { giveUpWith, isGivenUp } from "./force-delete";
 import { Unfinished, type Hooks, type Host } from "./hooks";
+import { keepIdentity, refuseForbiddenNames } from "./identity";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
-import { keepIdentity } from "./pki";
 import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { memoryOf } from "./run-memory";
 import { changed, known, UNKNOWN } from "./unknown";
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
-    async check(olds, news, host) {
-        if (news.slots !== UNKNOWN) refuseTwins(news.slots.flatMap(({ node }) => known(node) ?? []));
+    async check(olds, given, host) {
+        if (olds.pkiId && given.pkiId === UNKNOWN) {
+            throw new Error(
+                "The cluster's Pki cannot be replaced: its members would accept no new certificate. " +
+                    "Run again without `--replace` on it. For a new CA, use `certificates.authorities`.",
+            );
+        }
+        if (olds.pkiId && olds.pkiId !== given.pkiId)
+            host.log("warning", "Pki was replaced. The cluster keeps the CAs that it had.", olds.ownUrn);
+        const news = keepIdentity(olds, given);
+        const nodes = news.slots === UNKNOWN ? [] : news.slots.flatMap(({ node }) => known(node) ?? []);
+        refuseTwins(nodes);
+        const [wanted, options] = [known(news.identity), known(news.options)];
+        // Not otherwise, or a CA that has expired would stand in the way of the rotation that replaces it.
+        const hasNewNames =
+            !isDeepStrictEqual(olds.options?.leaves, options?.leaves) || changed(olds, news, ["slots"]).length > 0;
+        const hasNewSigner = olds.options?.authorities[0] !== options?.authorities[0];
+        if (wanted && options && (hasNewNames || hasNewSigner))
+            await refuseForbiddenNames(wanted, nodes, options.leaves);
+
         const identity = olds.identity ?? known(news.identity);
         if (identity) {
             memoryOf(identity).programHasRun = true;
@@ -25,14 +43,14 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         }
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, host);
-        return keepIdentity(olds, news, host);
+        return news;
     },
 
     async diff(id, olds, news, host) {
         if (!memoryOf(olds.identity).programHasRun) return { changes: false };
         const { hasWork, found } = await previewRun(id, olds, news, host);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
-        const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "credentials", "ownUrn"]);
+        const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "ownUrn"]);
         return { changes: hasWork || outputsAreStale || inputs.length > 0 };
     },
 
@@ -78,13 +96,14 @@ async function bringAbout(
 ): Promise<MembershipState> {
     const result = await run(id, olds, news, nodesOf(news), host);
     memoryOf(news.identity).owner = id;
+    memoryOf(news.identity).identity = news.identity;
     return { ...news, clusterId: result.clusterId, members: membersOf(result) };
 }
 
 async function run(
     owner: string,
     olds: MembershipState | undefined,
-    { identity, version, settings, timeouts, ownUrn }: MembershipInputs,
+    { identity, version, settings, timeouts, options, ownUrn }: MembershipInputs,
     nodes: NodeSpec[],
     host: Host,
 ): Promise<Survey & { superseded?: boolean }> {
@@ -94,8 +113,9 @@ async function run(
     const warn = (line: string): void => {
         host.log("warning", line, ownUrn);
     };
-    const options = { timeouts: parseTimeouts(timeouts), report, warn, signal: host.signal };
-    const result = await reconcile(accessTo(identity, olds, nodes), { nodes, version, settings, owner }, options);
+    const goal = { ...options, nodes, version, settings, owner };
+    const manner = { timeouts: parseTimeouts(timeouts), report, warn, signal: host.signal };
+    const result = await reconcile(accessTo(identity, olds, nodes), goal, manner);
 
     const { released } = memoryOf(identity);
     for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {

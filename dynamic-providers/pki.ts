@@ -1,53 +1,111 @@
+// The CAs. A new one is stored here before any member hears of it, so no interruption can lose its key.
 import { randomBytes } from "node:crypto";
-import type { Identity } from "../reconciler/cluster";
-import type { Hooks, Host } from "./hooks";
-import { known, type Previewed } from "./unknown";
+import { isDeepStrictEqual } from "node:util";
+import type { OwnCa } from "../etcd/own-ca";
+import { SERVER_NAME, type Authority, type KeyPair } from "../etcd/pki";
+import { authoritiesOf, type Identity } from "../reconciler/cluster";
+import type { Hooks } from "./hooks";
+import { known } from "./unknown";
+
+export type WantedAuthority = { name: string } & Partial<OwnCa>;
 
 export interface PkiInputs {
     tls: boolean;
+    authorities: WantedAuthority[];
 }
 
-export interface PkiState extends PkiInputs {
+export interface PkiState {
+    tls: boolean;
     identity: Identity;
+    /** Dropped from the list. Members may not have dropped them yet, so their names must be able to bring them back. */
+    retired: Authority[];
 }
 
 export const pki: Hooks<PkiInputs, PkiState> = {
-    diff(_id, olds, news) {
-        if (olds.tls === news.tls) return { changes: false };
-        throw new Error(
-            `\`tls\` is ${String(news.tls)}, and this cluster was created with ${String(olds.tls)}. ` +
-                "That cannot change on a live cluster. Set it back, or create a second cluster and move the data.",
-        );
+    async check(olds, news) {
+        const wanted = known(news.authorities) ?? [];
+        if (isDeepStrictEqual(olds.authorities, wanted)) return news;
+        for (const authority of wanted) {
+            const own = await ownCaOf(authority);
+            if (own) await (await import("../etcd/own-ca.js")).requireFitToSign(own, [SERVER_NAME], pathOf(authority));
+        }
+        return news;
     },
 
-    async create({ tls }) {
+    async diff(_id, olds, news, host) {
+        if (olds.tls !== news.tls) {
+            throw new Error(
+                `\`tls\` is ${String(news.tls)}, and this cluster was created with ${String(olds.tls)}. ` +
+                    "That cannot change on a live cluster. Set it back, or create a second cluster and move the data.",
+            );
+        }
+        if (!olds.tls) return { changes: false };
+        const wanted = known(news.authorities);
+        if (!wanted) return { changes: true };
+
+        const names = wanted.map(({ name }) => name);
+        refuseSkippedPhase(olds, names);
+        for (const authority of wanted) await refuseOtherCa(olds, authority);
+        for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
+            host.log("warning", `The CA "${name}" was retired, and is trusted again. For a new CA, use a new name.`);
+        }
+        return { changes: !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
+    },
+
+    async create({ tls, authorities }) {
         const identity: Identity = {
             token: randomBytes(16).toString("hex"),
             signingKey: randomBytes(32).toString("base64"),
-            pki: tls ? await (await import("../etcd/certificates.js")).createPki() : undefined,
+            pki: tls ? { authorities: await provide(authorities, []) } : undefined,
         };
-        return { id: identity.token, state: { tls, identity } };
+        return { id: identity.token, state: { tls, identity, retired: [] } };
+    },
+
+    async update(_id, olds, news) {
+        const authorities = await provide(news.authorities, allOf(olds));
+        const retired = allOf(olds).filter((authority) => !authorities.includes(authority));
+        return { tls: olds.tls, identity: { ...olds.identity, pki: { authorities } }, retired };
     },
 };
 
-/**
- * `--replace` tells Pki nothing, so the resources that use it refuse in its place. If the preview was skipped they keep
- * the old identity, which is the only one that the members accept.
- */
-export function keepIdentity<Inputs extends { identity: Identity; ownUrn?: string }>(
-    olds: Partial<Inputs>,
-    news: Previewed<Inputs>,
-    host: Host,
-): Previewed<Inputs> {
-    const identity = known<Identity>(news.identity);
-    if (!olds.identity || olds.identity.token === identity?.token) return news;
-    if (!identity) {
-        throw new Error(
-            "The cluster's Pki cannot be replaced: its members would accept no new certificate. " +
-                "Run again without `--replace` on it.",
-        );
-    }
-    if (olds.ownUrn)
-        host.log("warning", "Pki was replaced. The cluster keeps the certificates that it had.", olds.ownUrn);
-    return { ...news, identity: olds.identity };
+export const pathOf = ({ name }: { name: string }): string => `certificates.authorities["${name}"]`;
+const allOf = ({ identity, retired }: PkiState): Authority[] => [...(identity.pki?.authorities ?? []), ...retired];
+
+async function provide(wanted: WantedAuthority[], existing: Authority[]): Promise<Authority[]> {
+    const { createAuthority } = await import("../etcd/certificates.js");
+    return Promise.all(
+        wanted.map(
+            async (authority) =>
+                existing.find(({ name }) => name === authority.name) ??
+                createAuthority(authority.name, await ownCaOf(authority)),
+        ),
+    );
+}
+
+async function ownCaOf({ cert, key, ...rest }: WantedAuthority): Promise<KeyPair | undefined> {
+    if (cert === undefined && key === undefined) return undefined;
+    const { readOwnCa } = await import("../etcd/own-ca.js");
+    return readOwnCa({ cert: cert ?? "", key: key ?? "", passphrase: rest.passphrase }, pathOf(rest));
+}
+
+/** Clients need a run in which both CAs are trusted, and then one in which the new one signs. */
+function refuseSkippedPhase(olds: PkiState, names: string[]): void {
+    const [[signer = ""], [next = ""]] = [authoritiesOf(olds.identity), names];
+    const isKnown = allOf(olds).some(({ name }) => name === next);
+    if (isKnown && names.includes(signer)) return;
+    const phases = [[signer, next], [next, signer], [next]].slice(isKnown ? 1 : 0);
+    throw new Error(
+        `\`certificates.authorities\` goes from ${JSON.stringify(authoritiesOf(olds.identity))} to ${JSON.stringify(names)} at once, ` +
+            `which would cut clients off. Run \`pulumi up\` with each of these in turn: ${phases.map((phase) => JSON.stringify(phase)).join(", then ")}.`,
+    );
+}
+
+async function refuseOtherCa(olds: PkiState, wanted: WantedAuthority): Promise<void> {
+    const stored = allOf(olds).find(({ name }) => name === wanted.name);
+    const own = stored && (await ownCaOf(wanted));
+    if (!own || own.cert === stored.clientCa.cert) return;
+    throw new Error(
+        `\`${pathOf(wanted)}.cert\` is not the certificate that this name has stood for. ` +
+            "Give the new one a name of its own, and rotate to it.",
+    );
 }

@@ -3,12 +3,16 @@ import type { NodeSpec } from "../drivers/driver";
 import { DEFAULT_VERSION } from "../etcd/versions";
 import { forecast } from "../planner/forecast";
 import type { ObservedNode } from "../planner/types";
+import { Audit } from "../reconciler/audit";
 import { desiredOf, type Identity } from "../reconciler/cluster";
 import { diagnose } from "../reconciler/diagnose";
+import { noticesOf } from "../reconciler/notices";
 import { planText } from "../reconciler/plan-text";
 import { survey, type Survey } from "../reconciler/reconcile";
+import { parseTimeouts } from "../reconciler/timeouts";
 import type { Host } from "./hooks";
 import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
+import { checkOptions } from "./options";
 import { known, UNKNOWN, type Previewed } from "./unknown";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
@@ -21,7 +25,12 @@ export async function previewRun(
     const urn = known(news.ownUrn);
     const slots =
         news.slots === UNKNOWN ? [] : news.slots.map(({ label, node }) => ({ label, node: known<NodeSpec>(node) }));
-    const identity = known<Identity>(news.identity);
+    const warn = (line: string): void => {
+        host.log("warning", line, urn);
+    };
+    const options = known(news.options) ?? olds?.options ?? checkOptions({});
+    // While Pki is about to change, the members still accept what it had.
+    const identity = known<Identity>(news.identity) ?? olds?.identity;
     const access =
         identity &&
         accessTo(
@@ -29,27 +38,34 @@ export async function previewRun(
             olds,
             slots.flatMap(({ node }) => node ?? []),
         );
-    const found = access && (await survey(access));
+    const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
+    const found = access && (await survey(access, new Audit({ auth: options.auth !== undefined, deadlineMs }, warn)));
+    if (found) noticesOf(found.observed, identity.pki).forEach(warn);
 
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
     const [version, settings] = [known(news.version), known(news.settings)];
     const goal = {
+        ...options,
         nodes: slots.map(({ label, node }) => node ?? parked(label)),
         version: version ?? olds?.version ?? DEFAULT_VERSION,
         settings: settings ?? olds?.settings ?? {},
         owner,
     };
-    const desired = desiredOf(goal, olds?.clusterId);
+    const desired = desiredOf(goal, identity?.pki ? options.authorities : [], olds?.clusterId);
     const outlook = forecast(observed, desired);
 
     const { decision, observed: atEnd } = outlook.end;
-    if (decision.kind === "blocked" && decision.by === "version") throw new Error(decision.reason);
+    if (decision.kind === "blocked" && "reason" in decision) throw new Error(decision.reason);
     const text = planText(outlook, desired);
     if (text) host.log("info", text, urn);
-    if (decision.kind === "blocked") host.log("warning", `The run will stop. ${diagnose(decision, atEnd)}`, urn);
-    if (olds && !(version && settings)) {
-        host.log("info", "`version` or `settings` is not known yet. If it changes, members restart one by one.", urn);
+    if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd)}`);
+    if (olds && !(version && settings && known(news.options))) {
+        host.log(
+            "info",
+            "An argument is not known yet, so there may be more steps, such as a restart of each member.",
+            urn,
+        );
     }
     return { hasWork: outlook.plan.length > 0 || decision.kind !== "done", found };
 }

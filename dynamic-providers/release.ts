@@ -3,15 +3,17 @@ import { parseSetting, parseSettings, settingType, type Settings } from "../etcd
 import { DEFAULT_VERSION, minorOf, MINORS, parseVersion } from "../etcd/versions";
 import { parseTimeouts } from "../reconciler/timeouts";
 import type { Hooks } from "./hooks";
+import { checkOptions, type Options } from "./options";
 import { changed, known, UNKNOWN, type Previewed } from "./unknown";
 
 export interface Release {
     version: string;
     settings: Settings;
     timeouts: Record<string, string>;
+    options: Options;
 }
 
-export const RELEASE_KEYS = ["version", "settings", "timeouts"] as const;
+export const RELEASE_KEYS = ["version", "settings", "timeouts", "options"] as const;
 
 /** Checks all that is known, and spells it one way. `lastVersion` stands where no version is given. */
 export function checkRelease(given: Partial<Record<keyof Release, unknown>>, lastVersion?: string): Previewed<Release> {
@@ -31,7 +33,8 @@ export function checkRelease(given: Partial<Record<keyof Release, unknown>>, las
             else parseSetting(name, value, minors);
         }
     }
-    return { version, settings, timeouts } as Previewed<Release>;
+    const options = given.options === UNKNOWN ? UNKNOWN : checkOptions(given.options ?? {});
+    return { version, settings, timeouts, options } as Previewed<Release>;
 }
 
 function asRecord(argument: string, value: unknown): Record<string, unknown> | typeof UNKNOWN {

@@ -11,6 +11,10 @@ export class RunMemory {
     readonly released = new Set<string>();
     /** The program's, over those that were stored. A delete is shown only its own, which may have expired. */
     credentials: Credentials = {};
+    /** With the CAs that the members were brought to in this run. */
+    identity: Identity | undefined;
+    /** The users and roles that the program declares, each with the URN of its resource. */
+    readonly claims = new Map<string, string>();
     /** Membership's `diff` is being shown the program's inputs. A refresh shows it the stored ones. */
     programHasRun = false;
     /** The Membership that finished in this run. */

@@ -1,6 +1,9 @@
-import { noop } from "cockatiel";
-import { Etcd3, type ILeaseKeepAliveResponse } from "etcd3";
-import { SERVER_NAME, type Pki } from "./pki";
+import type { ILeaseKeepAliveResponse } from "etcd3";
+import { Access } from "./access";
+import { CALL_DEADLINE_MS, Connection, decimal, hex } from "./connection";
+import { messageOf } from "./errors";
+import { decode, hashRequest } from "./messages";
+import type { Pki } from "./pki";
 
 /** Ids are in hex throughout, as etcdctl and etcd's logs print them. */
 export interface MemberInfo {
@@ -19,6 +22,13 @@ export interface MemberStatus {
     leaderId: string | undefined;
     raftIndex: bigint;
     appliedIndex: bigint;
+    revision: bigint;
+    /** Of its database, in bytes. */
+    size: number;
+    sizeInUse: number;
+    /** Both are told from 3.6 on. */
+    storageVersion?: string;
+    downgradingTo?: string;
     /** Every alarm of the cluster, whichever member raised it. */
     alarms: { type: string; memberId: string }[];
 }
@@ -29,46 +39,32 @@ export interface Entry {
     lease: string;
 }
 
-/** Long enough for an election, short enough that a frozen member does not hold up an observation. */
-const CALL_DEADLINE_MS = 3000;
-
-const hex = (decimal: string): string => BigInt(decimal).toString(16);
-const decimal = (id: string): string => BigInt(`0x${id}`).toString();
-
-/** The calls we make on one member. Each is sent once, with a deadline; what a failure means is the caller's to decide. */
+/** The calls we make on one member. What a failure means is the caller's to decide. */
 export class Admin {
-    private readonly client: Etcd3;
+    readonly access: Access;
+    private readonly client: Connection;
 
     constructor(address: string, pki: Pki | undefined) {
-        this.client = new Etcd3({
-            hosts: address,
-            credentials: pki && {
-                rootCertificate: Buffer.from(pki.clientCa.cert),
-                certChain: Buffer.from(pki.admin.cert),
-                privateKey: Buffer.from(pki.admin.key),
-            },
-            // By default etcd3 sends a failed call again, membership changes included, and never gives up on a reply.
-            faultHandling: { global: noop, host: () => noop },
-            defaultCallOptions: () => ({ deadline: Date.now() + CALL_DEADLINE_MS }),
-            grpcOptions: {
-                "grpc.enable_http_proxy": 0,
-                "grpc.use_local_subchannel_pool": 1,
-                ...(pki && { "grpc.ssl_target_name_override": SERVER_NAME, "grpc.default_authority": SERVER_NAME }),
-            },
-        });
+        this.client = new Connection(address, pki);
+        this.access = new Access(this.client.auth);
     }
 
     /** Answered from the member's own state, with or without a quorum. */
     async status(): Promise<MemberStatus> {
-        const status = await this.client.maintenance.status();
+        const status = decode("StatusReply", await this.client.callMaintenance("Status", new Uint8Array()));
         return {
-            clusterId: hex(status.header.cluster_id),
-            memberId: hex(status.header.member_id),
+            clusterId: hex(status.header.clusterId),
+            memberId: hex(status.header.memberId),
             version: status.version,
             isLearner: status.isLearner,
             leaderId: status.leader === "0" ? undefined : hex(status.leader),
             raftIndex: BigInt(status.raftIndex),
             appliedIndex: BigInt(status.raftAppliedIndex),
+            revision: BigInt(status.header.revision),
+            size: Number(status.dbSize),
+            sizeInUse: Number(status.dbSizeInUse),
+            storageVersion: /^\d/.test(status.storageVersion) ? status.storageVersion : undefined,
+            downgradingTo: status.downgradeInfo?.enabled ? status.downgradeInfo.targetVersion : undefined,
             alarms: status.errors.flatMap((error) => {
                 const [, member = "0", type] = /(?:memberID:\s*(\d+)\s+)?alarm:\s*(\w+)/.exec(error) ?? [];
                 return type ? [{ type, memberId: hex(member) }] : [];
@@ -107,6 +103,39 @@ export class Admin {
     /** Listing alarms goes through raft, writes no key, and works on a full database. */
     async commitEmptyEntry(): Promise<void> {
         await this.client.maintenance.alarm({ action: "Get" });
+    }
+
+    async disarm({ type, memberId }: MemberStatus["alarms"][number]): Promise<void> {
+        const alarm = type === "CORRUPT" ? "Corrupt" : "Nospace";
+        await this.client.maintenance.alarm({ action: "Deactivate", memberID: decimal(memberId), alarm });
+    }
+
+    /** Returns when it is done. The member serves nothing meanwhile. */
+    async defragment(deadlineMs: number): Promise<void> {
+        await this.client.maintenance.defragment({ deadline: Date.now() + deadlineMs });
+    }
+
+    /** Two hashes can be compared only if `compactedAt` is the same. */
+    async hashKeys(revision: bigint, deadlineMs: number): Promise<{ hash: string; compactedAt?: string }> {
+        try {
+            const reply = await this.client.callMaintenance("HashKV", hashRequest(String(revision)), deadlineMs);
+            const { hash, compactRevision } = decode("HashReply", reply);
+            return { hash: String(hash), compactedAt: compactRevision };
+        } catch (error) {
+            if (messageOf(error).includes("future revision")) return { hash: `none at revision ${revision}` };
+            throw error;
+        }
+    }
+
+    /** etcd validates the target first. */
+    async enableDowngrade(minor: string): Promise<void> {
+        await this.client.maintenance.downgrade({ action: "Enable", version: minor });
+    }
+
+    async cancelDowngrade(): Promise<void> {
+        await this.client.maintenance.downgrade({ action: "Cancel" }).catch((error: unknown) => {
+            if (!messageOf(error).includes("no inflight downgrade")) throw error;
+        });
     }
 
     async entriesUnder(prefix: string, { serializable = false } = {}): Promise<Entry[]> {

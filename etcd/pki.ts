@@ -4,15 +4,62 @@ export interface KeyPair {
     key: string;
 }
 
-export interface Pki {
+/** All that a rotation replaces. Its name stands for it for the cluster's whole life. */
+export interface Authority {
+    name: string;
+    /** An intermediate's `cert` goes on with its issuers, up to the root. */
     clientCa: KeyPair;
-    /** Any certificate from this CA is a peer, so it must never sign a client's. */
+    /** Any certificate from this CA is a peer, so it must never sign a client's, and is never the user's. */
     peerCa: KeyPair;
-    /** The package's own client certificate. */
+    /** The package's own client certificate. It is kept with the CA's key, so it lasts as long. */
     admin: KeyPair;
-    /** The one that users get as an output. */
-    client: KeyPair;
+    /** `clientCa` is the user's. */
+    isOwn?: boolean;
+}
+
+/** All are trusted, and the first signs. */
+export interface Pki {
+    authorities: Authority[];
+}
+
+/** What goes into a member's certificates, besides its own names. */
+export interface LeafOptions {
+    lifetimeMs: number;
+    serverNames: string[];
+}
+
+/** In milliseconds since 1970. */
+export interface Validity {
+    /** Undefined where a new one would end no later, because its CA does. */
+    renewAt?: number;
+    expiresAt: number;
 }
 
 /** In every serving certificate, so that a member can be verified at whatever address a tunnel gives it. */
 export const SERVER_NAME = "member.pulumi-etcd-cluster.internal";
+/** Once auth is on, etcd takes a certificate's common name as the user, and membership calls need root. */
+export const ROOT = "root";
+/** The user of the cluster's `clientCert`. */
+export const CLIENT_NAME = "client";
+export const FIRST_AUTHORITY = "initial";
+export const DAY_MS = 86_400_000;
+/** Nothing renews between runs, so the last third must be long enough to hold one. */
+export const DEFAULT_LEAVES: LeafOptions = { lifetimeMs: 3 * 365 * DAY_MS, serverNames: [] };
+
+export function signerOf({ authorities: [signer] }: Pki): Authority {
+    if (!signer) throw new Error("The cluster has no CA.");
+    return signer;
+}
+
+/** What a client should trust. */
+export function trustBundle({ authorities }: Pki): string {
+    return [...new Set(authorities.flatMap(({ clientCa }) => splitCertificates(clientCa.cert)))].join("");
+}
+
+export function splitCertificates(pem: string): string[] {
+    return pem.match(/-----BEGIN CERTIFICATE-----[^]*?-----END CERTIFICATE-----/g)?.map((one) => `${one}\n`) ?? [];
+}
+
+export function isDue({ renewAt = Infinity }: Validity): boolean {
+    return Date.now() >= renewAt;
+}

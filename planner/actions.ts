@@ -1,20 +1,34 @@
-import type { Desired, Observed, Step, Ticket } from "./types";
-import { isUnsettled, viewOf, type Node, type View } from "./view";
+import { minorOf } from "./minors";
+import { curedAlarms } from "./rules/upkeep";
+import type { Alarm, ClusterStep, Desired, Observed, Step, Ticket } from "./types";
+import { hasComeDown, isUnsettled, viewOf, type Node, type View } from "./view";
 
 /** One effect on a node or on etcd. A run can be killed between any two, so their order in a step matters. */
-export type Action =
+export type Action = NodeAction | ClusterAction;
+
+export type NodeAction =
     /** Writes a new configuration, from the program, with new certificates. */
     | { do: "issue"; node: string; ticket: Ticket }
     /** Keeps the configuration, but for sealing it. If `optional`, a node that cannot be written to is no failure. */
     | { do: "amend"; node: string; ticket: Ticket; optional?: boolean }
+    /** Keeps the configuration and the trusted CAs, and writes new certificates. */
+    | { do: "renew"; node: string; ticket: Ticket }
+    /** Writes the configuration that the present one replaced. */
+    | { do: "restore"; node: string; ticket: Ticket }
     | { do: "start"; node: string; version: string }
     | { do: "stop" | "park" | "preflight" | "record" | "forget" | "add-learner" | "list" | "unlist"; node: string }
-    | { do: "check-learner" | "promote" | "remove" | "move-leader"; node: string; memberId: string }
-    | { do: "stamp"; owner: string };
+    | { do: "check-learner" | "promote" | "remove" | "move-leader" | "defragment"; node: string; memberId: string };
+
+export type ClusterAction =
+    | { do: "stamp"; owner: string }
+    | { do: "enable-downgrade"; minor: number }
+    | { do: "cancel-downgrade" }
+    | { do: "disarm"; alarm: Alarm }
+    | { do: "set-auth"; on: boolean };
 
 export function actionsFor(step: Step, observed: Observed, desired: Desired): Action[] {
     const view = viewOf(observed, desired);
-    if (step.kind === "claim") return claim(view);
+    if (!("node" in step)) return actionsOnCluster(step, view);
 
     const target = view.nodes.find(({ id }) => id === step.node);
     if (!target) throw new Error(`The step "${step.kind}" names ${step.node}, which was not observed.`);
@@ -75,18 +89,42 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
         case "restart":
             // Stopping first keeps the ticket true to the process that runs.
             return [{ do: "stop", node }, ...startAnew("sealed")];
+        case "roll-back": {
+            if (!ticket?.previous) throw new Error(`${target.name} has no earlier ticket to go back to.`);
+            const earlier = { ...ticket, ...ticket.previous, previous: undefined };
+            return [
+                { do: "stop", node },
+                { do: "restore", node, ticket: earlier },
+                { do: "start", node, version: earlier.version },
+            ];
+        }
+        case "renew":
+            return ticket ? [{ do: "renew", node, ticket: { ...ticket, ...leavesOf(desired) } }] : [];
+        case "defragment":
+            return [{ do: "defragment", node, memberId }];
     }
 }
 
-function claim({ voters, observed, desired, alarmed }: View): Action[] {
-    const unmarked = voters.filter(isUnsettled);
-    const stamp: Action[] = observed.owner === desired.owner || alarmed ? [] : [{ do: "stamp", owner: desired.owner }];
-    return [
-        ...unmarked.flatMap((voter) =>
-            amend(voter, { handedOver: true, released: undefined, previousVersion: undefined }),
-        ),
-        ...stamp,
-    ];
+function actionsOnCluster({ kind }: ClusterStep, view: View): Action[] {
+    const { voters, observed, desired } = view;
+    switch (kind) {
+        case "claim": {
+            const settled = { handedOver: true, released: undefined, previous: undefined };
+            const stamp: Action[] = observed.owner === desired.owner ? [] : [{ do: "stamp", owner: desired.owner }];
+            return [...voters.filter(isUnsettled).flatMap((voter) => amend(voter, settled)), ...stamp];
+        }
+        case "begin-downgrade":
+            return [{ do: "enable-downgrade", minor: minorOf(desired.version) }];
+        case "end-downgrade":
+            return [
+                { do: "cancel-downgrade" },
+                ...voters.filter(hasComeDown).flatMap((voter) => amend(voter, { previous: undefined })),
+            ];
+        case "disarm":
+            return curedAlarms(view).map((alarm) => ({ do: "disarm", alarm }));
+        case "switch-auth":
+            return [{ do: "set-auth", on: desired.auth === true }];
+    }
 }
 
 function amend({ id, ticket }: Node, change: Partial<Ticket>, options: { optional?: boolean } = {}): Action[] {
@@ -95,12 +133,20 @@ function amend({ id, ticket }: Node, change: Partial<Ticket>, options: { optiona
 
 function newTicket(kind: Ticket["kind"], node: Node, { desired, established }: View): Ticket {
     const old = kind === "sealed" ? node.ticket : undefined;
+    // Of two earlier tickets, the way back is to the one that it is known to have served on.
+    const previous = node.ready ? old : (old?.previous ?? old);
     return {
         kind,
         memberId: node.member?.id ?? old?.memberId,
         version: desired.version,
-        previousVersion: old?.version === desired.version ? old.previousVersion : old?.version,
         settings: desired.settings,
+        previous: previous && { version: previous.version, settings: previous.settings },
+        trusts: desired.authorities,
+        ...leavesOf(desired),
         handedOver: established,
     };
+}
+
+export function leavesOf({ authorities: [signer], leaves }: Desired): Pick<Ticket, "signer" | "leaves"> {
+    return signer === undefined ? {} : { signer, leaves };
 }

@@ -1,5 +1,6 @@
-import type { Desired, Observed, Step, Wait } from "./types";
-import { majority, othersReady, viewOf, type Node, type View } from "./view";
+import { curedAlarms, suspectsOf } from "./rules/upkeep";
+import type { Alarm, ClusterStep, Desired, Observed, Step, Wait } from "./types";
+import { hasNewAuthorities, majority, othersReady, viewOf, type Node, type View } from "./view";
 
 /** Steps that only keep records, and that a person need not be told of. */
 export function isBookkeeping({ kind }: Step | Wait): boolean {
@@ -8,8 +9,10 @@ export function isBookkeeping({ kind }: Step | Wait): boolean {
 
 export function describe(decision: Step | Wait, observed: Observed, desired: Desired): string {
     const view = viewOf(observed, desired);
-    const node = "node" in decision ? view.nodes.find(({ id }) => id === decision.node) : undefined;
-    if (!node) return decision.kind === "claim" ? "mark the cluster as this stack's" : "wait for a quorum";
+    if (!("node" in decision))
+        return decision.kind === "wait" ? "wait for a quorum" : describeOnCluster(decision, view);
+    const node = view.nodes.find(({ id }) => id === decision.node);
+    if (!node) throw new Error(`The step "${decision.kind}" names ${decision.node}, which was not observed.`);
     const { name } = node;
 
     switch (decision.kind) {
@@ -28,9 +31,17 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
         case "lead":
             return `move leadership to ${name}`;
         case "remove":
-            return `remove ${name}${whyRemoved(node)}`;
+            return `remove ${name}${whyRemoved(node, view)}`;
         case "restart":
             return `restart ${name}, with ${changes(node, desired)}${pauseNotice(view, node)}`;
+        case "roll-back":
+            return `put ${name} back as it was, on etcd ${node.ticket?.previous?.version ?? ""}`;
+        case "renew":
+            return `renew the certificates of ${name}${whyRenewed(node, desired)}`;
+        case "defragment": {
+            const { size = 0, inUse = 0 } = node.database ?? {};
+            return `defragment ${name}, which has ${megabytes(size - inUse)} unused${pauseNotice(view, node)}`;
+        }
         case "retire":
         case "end":
             return `stop ${name}`;
@@ -43,25 +54,66 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
         case "record":
         case "forget":
             return `${decision.kind} ${name} as a node of this cluster`;
-        case "claim":
         case "wait":
-            if ("for" in decision && decision.for === "endpoint")
+            if (decision.for === "endpoint")
                 return `wait for the endpoint to ${node.wanted ? "send" : "stop sending"} clients to ${name}`;
+            if (decision.for === "storage") return `wait for ${name} to convert its data`;
+            if (decision.for === "agreement") return `wait for ${name} to list the same members as the leader`;
             return `wait for ${name} to ${node.member?.isLearner ? "catch up" : "answer"}`;
     }
 }
 
-function changes({ ticket, outdated }: Node, desired: Desired): string {
-    const version = ticket?.version === desired.version ? [] : [`etcd ${desired.version}`];
-    const settings = ticket?.settings === desired.settings ? [] : ["the new settings"];
-    return [...version, ...settings, ...(outdated ? ["its new template"] : [])].join(" and ");
+function describeOnCluster({ kind }: ClusterStep, view: View): string {
+    const { observed, desired } = view;
+    switch (kind) {
+        case "claim":
+            return "mark the cluster as this stack's";
+        case "begin-downgrade":
+            return `have etcd convert its data for ${desired.version}`;
+        case "end-downgrade":
+            return "end the downgrade";
+        case "disarm":
+            return `clear the alarm ${describeAlarms(curedAlarms(view), observed)}`;
+        case "switch-auth":
+            return `turn auth ${desired.auth ? "on" : "off"}`;
+    }
 }
 
-function whyRemoved(node: Node): string {
+export function describeAlarms(alarms: Alarm[], { quorum, nodes }: Observed): string {
+    const texts = alarms.map(({ type, memberId }) => {
+        const member = quorum?.members.find(({ id }) => id === memberId);
+        if (member) return `${type} on ${nodes.find(({ id }) => id === member.node)?.name ?? memberId}`;
+        return memberId === "0" ? type : `${type} left by the former member ${memberId}`;
+    });
+    return texts.join(", ");
+}
+
+export const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+
+function changes({ ticket, outdated }: Node, desired: Desired): string {
+    const all = [
+        ticket?.version !== desired.version && `etcd ${desired.version}`,
+        ticket?.settings !== desired.settings && "the new settings",
+        ticket && hasNewAuthorities(ticket, desired) && `trust in ${desired.authorities.map(quoted).join(" and ")}`,
+        outdated && "its new template",
+    ];
+    return all.filter(Boolean).join(" and ");
+}
+
+const quoted = (name = ""): string => `"${name}"`;
+
+function whyRemoved(node: Node, view: View): string {
     if (node.member?.isLearner) return node.wanted ? ", whose join has failed" : ", a learner";
     if (node.lostData) return ", which has lost its data";
+    if (suspectsOf(view).suspects.includes(node)) return ", whose data is corrupt";
     if (node.renamed) return ", to rebuild it";
     return node.ready ? "" : ", which is down";
+}
+
+function whyRenewed({ certificates, ticket }: Node, { authorities }: Desired): string {
+    if (ticket?.signer !== authorities[0]) return `, from the CA ${quoted(authorities[0])}`;
+    if (!certificates) return ", with their new names or lifetime";
+    return `, which ${certificates.state === "expired" ? "expired" : "expire"} at ${certificates.until}`;
 }
 
 function pauseNotice(view: View, node: Node): string {

@@ -1,4 +1,4 @@
-import { actionsFor } from "./actions";
+import { actionsFor, leavesOf } from "./actions";
 import { Model } from "./model";
 import { next } from "./next";
 import type { Blocked, Desired, Done, Observed, ObservedNode, Step, Wait } from "./types";
@@ -27,6 +27,7 @@ const MAX_DECISIONS = 1000;
 export function forecast(start: Observed, desired: Desired): Forecast {
     const model = Model.from(start);
     const failures = new Map(start.nodes.map((node) => [node.id, node.failure]));
+    const rollbacks = new Map(start.nodes.map((node) => [node.id, node.rolledBack]));
     const plan: Planned[] = [];
     const margins: number[] = [];
     let observed = start;
@@ -46,36 +47,52 @@ export function forecast(start: Observed, desired: Desired): Forecast {
         plan.push({ decision, observed });
 
         if (decision.kind !== "wait") {
-            const restartsReadyVoter = decision.kind === "restart" && isReady(observed, decision.node);
-            if (restartsReadyVoter && margin !== undefined) margins.push(margin - 1);
+            const pauses = decision.kind === "restart" || decision.kind === "defragment";
+            if (pauses && isReady(observed, decision.node) && margin !== undefined) margins.push(margin - 1);
+            if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...desired, reason: "it failed" });
             for (const action of actionsFor(decision, observed, desired)) model.apply(action);
             if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {
-                bringUp(model, decision.node);
+                bringUp(model, decision.node, desired);
             }
         } else if (decision.for === "sign-of-life") {
             failures.set(decision.node, { during: "service", reason: "it does not answer" });
-        } else {
+        } else if (decision.for !== "storage" && decision.for !== "agreement") {
             assumeItComes(model, decision.node, desired);
         }
         model.elect();
+        model.convert();
         const seen = model.observe();
-        const withFailure = (node: ObservedNode): ObservedNode =>
-            node.health === "ready" ? node : { ...node, failure: failures.get(node.id) };
-        observed = { ...seen, nodes: seen.nodes.map(withFailure) };
+        const withAttempts = (node: ObservedNode): ObservedNode => ({
+            ...node,
+            failure: node.health === "ready" ? undefined : failures.get(node.id),
+            rolledBack: rollbacks.get(node.id),
+        });
+        observed = { ...seen, nodes: seen.nodes.map(withAttempts) };
     }
     throw new Error(`The plan has no end after ${MAX_DECISIONS} steps. This is a bug in pulumi-etcd-cluster.`);
 }
 
-function bringUp(model: Model, id: string): void {
+function bringUp(model: Model, id: string, { settings, quota }: Desired): void {
+    const { database, ticket } = model.node(id);
+    if (database && ticket?.settings === settings) model.node(id).database = { ...database, quota };
     // Once to read its disk, and once to catch up.
     model.advance(model.node(id));
     model.advance(model.node(id));
 }
 
-function assumeItComes(model: Model, id: string, { version, settings }: Desired): void {
+function assumeItComes(model: Model, id: string, desired: Desired): void {
+    const { version, settings, authorities } = desired;
     const node = model.node(id);
     const memberId = model.memberOn(id)?.id;
-    if (node.unreachable && memberId) node.ticket = { kind: "sealed", version, settings, handedOver: true };
+    if (node.unreachable && memberId)
+        node.ticket = {
+            kind: "sealed",
+            version,
+            settings,
+            trusts: authorities,
+            ...leavesOf(desired),
+            handedOver: true,
+        };
     node.unreachable = undefined;
     node.data = memberId;
     node.process = memberId ? { version: node.ticket?.version ?? version, health: "ready", memberId } : undefined;

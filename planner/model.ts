@@ -1,8 +1,9 @@
-import type { Action } from "./actions";
-import type { Health, Member, Observed, ObservedNode, Ticket } from "./types";
+import type { Action, ClusterAction } from "./actions";
+import { minorOf, minorOn } from "./minors";
+import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./types";
 import { majority } from "./view";
 
-export interface ModelNode {
+export interface ModelNode extends Pick<ObservedNode, "storageMinor" | "database" | "hash" | "certificates"> {
     id: string;
     name: string;
     unreachable?: string;
@@ -23,7 +24,11 @@ export class Model {
     members: Member[] = [];
     leaderId: string | undefined;
     owner: string | undefined;
-    alarms: string[] = [];
+    alarms: Alarm[] = [];
+    downgradingTo: number | undefined;
+    auth: boolean | undefined;
+    /** The cluster's version. Unset until it is founded. */
+    minor: number | undefined;
     protected idPrefix = "new-";
     private membersAdded = 0;
 
@@ -32,7 +37,11 @@ export class Model {
         model.members = observed.quorum?.members.map((member) => ({ ...member })) ?? [];
         model.leaderId = observed.quorum?.leaderId;
         model.alarms = observed.quorum?.alarms ?? [];
+        model.downgradingTo = observed.quorum?.downgradingTo;
+        model.auth = observed.quorum?.auth;
         model.owner = observed.owner;
+        const minors = observed.nodes.flatMap((node) => (node.version ? minorOn(node) : []));
+        model.minor = model.downgradingTo ?? (minors.length > 0 ? Math.min(...minors) : undefined);
         model.nodes = observed.nodes.map((node) => {
             const { id, name, unreachable, foreign, ticket, recorded, health, outdated, listed, renamed } = node;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
@@ -40,7 +49,9 @@ export class Model {
             // The quorum that was seen may rest on nodes that we cannot reach.
             const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
-            return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed };
+            const { storageMinor, database, hash, certificates } = node;
+            const facts = { storageMinor, database, hash, certificates };
+            return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed, ...facts };
         });
         return model;
     }
@@ -75,19 +86,28 @@ export class Model {
         const served = nodes.some(({ id, health }) => health === "ready" && this.memberOn(id)?.isLearner === false);
         if (!served) return { nodes: nodes.map((node) => ({ ...node, health: "silent" })), owner: this.owner };
         const members = this.members.map((member) => ({ ...member }));
-        return { nodes, owner: this.owner, quorum: { members, leaderId: this.leaderId, alarms: this.alarms } };
+        const { owner, leaderId, alarms, downgradingTo, auth } = this;
+        return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth } };
     }
 
     apply(action: Action): void {
-        if (action.do === "stamp") {
-            this.owner = action.owner;
+        if (!("node" in action)) {
+            this.applyToCluster(action);
             return;
         }
         const node = this.node(action.node);
         switch (action.do) {
             case "issue":
-            case "amend":
+            case "renew":
                 node.ticket = action.ticket;
+                node.certificates = undefined;
+                break;
+            case "amend":
+            case "restore":
+                node.ticket = action.ticket;
+                break;
+            case "defragment":
+                node.database &&= { ...node.database, size: node.database.inUse };
                 break;
             case "start":
                 node.process ??= { version: action.version, health: "silent" };
@@ -97,6 +117,7 @@ export class Model {
                 break;
             case "park":
                 node.process = node.data = node.ticket = node.renamed = undefined;
+                node.storageMinor = node.database = node.hash = undefined;
                 break;
             case "record":
             case "forget":
@@ -138,6 +159,18 @@ export class Model {
         }
     }
 
+    /** The leader raises the cluster's version once every member answers, and each then converts its data. */
+    convert(): void {
+        if (!this.hasQuorum()) return;
+        const running = this.members.flatMap((member) =>
+            member.node && this.isUp(member) ? this.node(member.node) : [],
+        );
+        const lowest = Math.min(...running.map(({ process }) => minorOf(process?.version ?? "")));
+        if (this.downgradingTo !== undefined) this.minor = this.downgradingTo;
+        else if (running.length === this.members.length) this.minor = Math.max(this.minor ?? 0, lowest);
+        for (const node of running) node.storageMinor = this.minor;
+    }
+
     elect(): void {
         const candidates = this.voters().filter((voter) => this.isUp(voter));
         if (!candidates.some(({ id }) => id === this.leaderId)) this.leaderId = candidates[0]?.id;
@@ -148,7 +181,19 @@ export class Model {
         if (node.ticket?.kind === "joining") return this.memberOn(node.id)?.id;
         if (node.ticket?.kind !== "founding") return undefined;
         this.members = [];
+        this.minor = minorOf(node.ticket.version);
+        this.downgradingTo = undefined;
         return this.addMember(node, false);
+    }
+
+    private applyToCluster(action: ClusterAction): void {
+        if (action.do === "stamp") this.owner = action.owner;
+        else if (action.do === "set-auth") this.auth = action.on;
+        else if (action.do !== "disarm") this.downgradingTo = "minor" in action ? action.minor : undefined;
+        else {
+            const { type, memberId } = action.alarm;
+            this.alarms = this.alarms.filter((alarm) => alarm.type !== type || alarm.memberId !== memberId);
+        }
     }
 
     private addMember(node: ModelNode, isLearner: boolean): string {
@@ -171,6 +216,10 @@ export class Model {
             ticket,
             health,
             version,
+            storageMinor: version && minorOf(version) > 5 ? node.storageMinor : undefined,
+            database: version ? node.database : undefined,
+            hash: health === "ready" ? node.hash : undefined,
+            certificates: node.certificates,
             outdated: process?.outdated,
             renamed: node.renamed,
             listed: node.listed,

@@ -1,25 +1,26 @@
+import { switchAuth } from "./rules/access";
+import { refuseUntrustedSigner, renewCertificates } from "./rules/certificates";
+import { beginDowngrade, endDowngrade } from "./rules/downgrade";
 import { awaitOrder, endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
 import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawLearners } from "./rules/joining";
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
 import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
-import { refuseVersion } from "./rules/versions";
-import {
-    awaitEndpoint,
-    awaitVoters,
-    refuseWrongProgram,
-    reportUnfinished,
-    restartStaleVoter,
-    startVoters,
-} from "./rules/voters";
+import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/restarts";
+import { defragment, disarm, removeCorruptVoter, reportAlarm } from "./rules/upkeep";
+import { awaitClusterVersion, refuseVersion } from "./rules/versions";
+import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/voters";
 import type { Decision, Desired, Observed } from "./types";
 import { viewOf, type Rule } from "./view";
 
 const TO_LIVE: Rule[] = [
     refuseOtherCluster,
     refuseVersion,
+    refuseUntrustedSigner,
     sealTickets,
     found,
+    renewCertificates,
+    rollBack,
     regainQuorum,
     // From here on there is a quorum.
     startVoters,
@@ -27,19 +28,29 @@ const TO_LIVE: Rule[] = [
     withdrawLearners,
     retireOutsiders,
     endAfterFailedJoin,
+    haltAfterRollback,
     tendLearners,
     refuseForeignMember,
     refuseWrongProgram,
     recordMembers,
     removeDeadVoter,
+    removeCorruptVoter,
+    disarm,
+    endDowngrade,
     // Adding before promoting proves every newcomer before any vote changes, and escapes etcd's five-second rule.
     addLearner,
     promoteLearner,
     awaitEndpoint,
     removeSurplusVoter,
     rebuildVoter,
+    awaitAgreement,
+    awaitClusterVersion,
+    beginDowngrade,
     restartStaleVoter,
+    defragment,
     reportUnfinished,
+    switchAuth,
+    reportAlarm,
     claim,
 ];
 

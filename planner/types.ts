@@ -5,6 +5,18 @@ export interface Desired {
     version: string;
     /** A digest of the settings: the planner only compares it. */
     settings: string;
+    /** The database's limit under those settings, in bytes. */
+    quota: number;
+    /** Names of the CAs to trust. The first signs. Empty without TLS. */
+    authorities: string[];
+    /** A digest of what else goes into a member's certificates. */
+    leaves: string;
+    /** The minor, such as 6, that the user has asked to be taken back to. */
+    downgradeTo?: number;
+    /** Undefined leaves it as it is. */
+    auth?: boolean;
+    /** Unused bytes in a member's database. */
+    defragmentAbove?: number;
     /** The id of the Membership resource that runs this. */
     owner: string;
     /** The stack's state has a cluster id. */
@@ -20,9 +32,14 @@ export interface Ticket {
     /** The member it was issued for. A founder's has none, since etcd picks that id at the first start. */
     memberId?: string;
     version: string;
-    /** The version it replaced, which may be the only one that the node has ever started on. */
-    previousVersion?: string;
     settings: string;
+    /** What it replaced, which may be all that the node has ever served on. */
+    previous?: { version: string; settings: string };
+    /** The CAs that its process was started with, by name. */
+    trusts: string[];
+    /** The CA of its certificates, and a digest of what else went into them. Undefined without TLS. */
+    signer?: string;
+    leaves?: string;
     /** The cluster's outputs have been given out, so it may hold someone's data. */
     handedOver: boolean;
     /** Why the node may be deleted. */
@@ -36,6 +53,13 @@ export interface Ticket {
  * - `ready`: a voter that serves a linearizable read, or a learner that has caught up.
  */
 export type Health = "silent" | "stalled" | "behind" | "ready";
+
+/** In bytes. */
+export interface Database {
+    size: number;
+    inUse: number;
+    quota: number;
+}
 
 export interface ObservedNode {
     id: string;
@@ -52,6 +76,15 @@ export interface ObservedNode {
     health: Health;
     /** The version that answered. */
     version?: string;
+    /** The minor that its data is written for, which follows the cluster's version. 3.5 does not tell. */
+    storageMinor?: number;
+    database?: Database;
+    /** Of its keys, at a revision that all voters have. Undefined if they could not be compared. */
+    hash?: string;
+    /** How its member list differs from the leader's. */
+    disagrees?: string;
+    /** Set once its certificates are in the last third of their life. */
+    certificates?: { state: "due" | "expired"; until: string };
     /** Why it does not run. `lasting` if starting it again at once would end the same way. */
     problem?: { reason: string; lasting: boolean };
     /** Its platform has a change for it that takes a restart. */
@@ -68,6 +101,15 @@ export interface ObservedNode {
     starting?: boolean;
     /** This run has given up on it. */
     failure?: { during: "join" | "service"; reason: string };
+    /** The change that this run has taken back, and why. */
+    rolledBack?: { version: string; settings: string; reason: string };
+    /** This run has defragmented it. */
+    defragmented?: boolean;
+}
+
+export interface Alarm {
+    type: string;
+    memberId: string;
 }
 
 export interface Member {
@@ -84,7 +126,11 @@ export interface Member {
 export interface Quorum {
     members: Member[];
     leaderId?: string;
-    alarms: string[];
+    alarms: Alarm[];
+    /** The minor that a downgrade under way leads to. */
+    downgradingTo?: number;
+    /** Looked at only if the program has a wish. */
+    auth?: boolean;
 }
 
 export interface Observed {
@@ -97,7 +143,12 @@ export interface Observed {
     overdue?: boolean;
 }
 
+export interface ClusterStep {
+    kind: "claim" | "begin-downgrade" | "end-downgrade" | "disarm" | "switch-auth";
+}
+
 export type Step =
+    | ClusterStep
     | { kind: "found"; node: string }
     | { kind: "seal"; node: string }
     /** With `refresh`, on the desired version and settings in place of its ticket's. */
@@ -113,24 +164,36 @@ export type Step =
     | { kind: "record"; node: string }
     | { kind: "forget"; node: string }
     | { kind: "restart"; node: string }
-    | { kind: "end"; node: string }
-    | { kind: "claim" };
+    | { kind: "roll-back"; node: string }
+    | { kind: "renew"; node: string }
+    | { kind: "defragment"; node: string }
+    | { kind: "end"; node: string };
 
 export type Wait =
     /** For a quorum: of members that are starting, or from an election among those that run. */
     | { kind: "wait"; for: "quorum" | "election" }
     /** `sign-of-life` is the short grace that a voter gets before it is removed as dead. */
-    | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life" | "endpoint"; node: string };
+    | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life"; node: string }
+    /** The node serves, and waiting in vain is no reason to give it up. */
+    | { kind: "wait"; for: "endpoint" | "storage" | "agreement"; node: string };
 
 export type Blocked =
-    | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "unsafe" }
+    | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "corruption" | "unsafe" }
     | {
           kind: "blocked";
-          by: "other-cluster" | "unseen" | "failed-join" | "voter-down" | "last-copy" | "only-voter" | "wrong-program";
+          by:
+              | "other-cluster"
+              | "unseen"
+              | "failed-join"
+              | "voter-down"
+              | "last-copy"
+              | "only-voter"
+              | "rolled-back"
+              | "wrong-program";
           node: string;
       }
     | { kind: "blocked"; by: "foreign-member"; member: Member }
-    | { kind: "blocked"; by: "version"; reason: string };
+    | { kind: "blocked"; by: "version" | "authority"; reason: string };
 
 /** `superseded`: the cluster now belongs to another Membership, and was left alone. */
 export interface Done {

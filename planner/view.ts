@@ -1,5 +1,6 @@
 import { isHandedOver } from "./guard";
-import type { Decision, Desired, Member, Observed, ObservedNode } from "./types";
+import { minorOf } from "./minors";
+import type { Decision, Desired, Member, Observed, ObservedNode, Ticket } from "./types";
 
 /** A node, with what the rules ask about it. */
 export interface Node extends ObservedNode {
@@ -8,8 +9,12 @@ export interface Node extends ObservedNode {
     ready: boolean;
     /** It was inspected, and does not hold the data of the member that it stands for. */
     lostData: boolean;
-    /** It has another version, other settings or another template than the program asks for. */
+    /** Its version, settings, CAs or template are not the program's, and those have yet to be tried. */
     stale: boolean;
+    /** This run has tried what the program asks for on it, and has taken that back. */
+    triedInVain: boolean;
+    /** This run has restarted it, so it is owed a gate and a way back even if it is about to leave. */
+    onTrial: boolean;
     isLeader: boolean;
 }
 
@@ -44,7 +49,8 @@ export function viewOf(observed: Observed, desired: Desired): View {
     const nodes = observed.nodes
         .map((node): Node => {
             const member = quorum?.members.find((candidate) => candidate.node === node.id);
-            const { ticket } = node;
+            const { ticket, rolledBack, starting = false } = node;
+            const triedInVain = rolledBack?.version === desired.version && rolledBack.settings === desired.settings;
             const issuedForAnother = member !== undefined && (ticket?.memberId ?? member.id) !== member.id;
             return {
                 ...node,
@@ -52,10 +58,9 @@ export function viewOf(observed: Observed, desired: Desired): View {
                 member,
                 ready: node.health === "ready",
                 lostData: !node.unreachable && (!node.hasData || issuedForAnother || ticket?.released === "removed"),
-                stale:
-                    ticket?.version !== desired.version ||
-                    ticket.settings !== desired.settings ||
-                    node.outdated === true,
+                stale: isStale(node, desired) && !triedInVain,
+                triedInVain,
+                onTrial: starting && (ticket?.previous !== undefined || triedInVain),
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
             };
         })
@@ -75,6 +80,15 @@ export function viewOf(observed: Observed, desired: Desired): View {
     };
 }
 
+function isStale({ ticket, outdated = false }: ObservedNode, desired: Desired): boolean {
+    const isCurrent = ticket?.version === desired.version && ticket.settings === desired.settings;
+    return !isCurrent || hasNewAuthorities(ticket, desired) || outdated;
+}
+
+export function hasNewAuthorities({ trusts }: Ticket, { authorities }: Desired): boolean {
+    return trusts.length !== authorities.length || !authorities.every((name) => trusts.includes(name));
+}
+
 /** Whether the other ready voters are a majority of the cluster that is left. */
 export function canRemove(view: View, voter: Node): boolean {
     return othersReady(view, voter) >= majority(view.voterCount - 1);
@@ -85,11 +99,20 @@ export function othersReady(view: View, voter: Node): number {
 }
 
 /** Removing or stopping the leader stalls writes for an election; handing over first takes a heartbeat. */
-export function handOverFirst(view: View, leaving: Node): Decision | undefined {
+export function handOverFirst(view: View, leaving: Node, unfit: Node[] = []): Decision | undefined {
     if (!leaving.isLeader || !leaving.ready) return undefined;
-    const heirs = view.readyVoters.filter((voter) => voter !== leaving && voter.wanted);
+    const heirs = view.readyVoters.filter((voter) => voter !== leaving && voter.wanted && !unfit.includes(voter));
     const heir = heirs.find((voter) => !voter.stale && !voter.lostData) ?? heirs[0];
     return heir && { kind: "lead", node: heir.id };
+}
+
+/** One or two voters cannot spare any, so service pauses whoever leads. */
+export function handOverIfSpared(view: View, pausing: Node): Decision | undefined {
+    return othersReady(view, pausing) < majority(view.voterCount) ? undefined : handOverFirst(view, pausing);
+}
+
+export function hasComeDown({ ticket }: Node): boolean {
+    return ticket?.previous !== undefined && minorOf(ticket.previous.version) > minorOf(ticket.version);
 }
 
 /** It answers with another version than it was started for, as an image that is pinned by its digest can. */
@@ -99,7 +122,7 @@ export function runsWrongProgram({ version, ticket, outdated }: ObservedNode): b
 
 /** Its ticket holds something that is true only until a run has finished. */
 export function isUnsettled({ ticket }: Node): boolean {
-    return ticket !== undefined && (!ticket.handedOver || (ticket.released ?? ticket.previousVersion) !== undefined);
+    return ticket !== undefined && (!ticket.handedOver || (ticket.released ?? ticket.previous) !== undefined);
 }
 
 export function followersFirst(voters: Node[]): Node[] {

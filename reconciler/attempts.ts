@@ -23,25 +23,36 @@ export class Attempts {
     overdue = false;
     private readonly starts = new Map<string, Starts>();
     private readonly failures = new Map<string, Failure>();
+    private readonly rollbacks = new Map<string, ObservedNode["rolledBack"]>();
+    private readonly defragmented = new Set<string>();
 
     overlay(observed: Observed): Observed {
         const nodes = observed.nodes.map((node) => {
             this.notice(node);
-            return { ...node, starting: this.starts.has(node.id), failure: this.failures.get(node.id) };
+            const { id } = node;
+            const past = { rolledBack: this.rollbacks.get(id), defragmented: this.defragmented.has(id) };
+            return { ...node, ...past, starting: this.starts.has(id), failure: this.failures.get(id) };
         });
         return { ...observed, nodes, overdue: this.overdue };
     }
 
     tried(step: Step, observed: Observed, error?: string): void {
-        if (step.kind === "claim") return;
+        if (!("node" in step)) return;
         const { node } = step;
-        if (step.kind === "restart") this.overdue = false;
-        if (step.kind === "restart" || step.kind === "add") {
-            // Either gives the node a fresh chance, but a join is tried only so often.
+        // Under heavy writes a database is past the threshold again before the others have had their turn.
+        if (step.kind === "defragment" && error === undefined) this.defragmented.add(node);
+        if (step.kind === "roll-back") {
+            const { version = "", settings = "" } = observed.nodes.find(({ id }) => id === node)?.ticket ?? {};
+            const reason = this.failures.get(node)?.reason ?? "it runs, but does not serve";
+            this.rollbacks.set(node, { version, settings, reason });
+        }
+        if (["restart", "roll-back", "renew"].includes(step.kind)) this.overdue = false;
+        if (["restart", "roll-back", "add"].includes(step.kind)) {
+            // Each gives the node a fresh chance, but a join is tried only so often.
             if (this.starts.get(node)?.during === "service") this.starts.delete(node);
             if (this.failures.get(node)?.during === "service") this.failures.delete(node);
         }
-        if (["found", "join", "start", "restart"].includes(step.kind)) {
+        if (["found", "join", "start", "restart", "roll-back"].includes(step.kind)) {
             const count = (this.starts.get(node)?.count ?? 0) + 1;
             this.starts.set(node, {
                 count,
@@ -60,7 +71,7 @@ export class Attempts {
         }
         const blamesNode =
             decision.kind === "wait"
-                ? decision.for !== "endpoint"
+                ? !["endpoint", "storage", "agreement"].includes(decision.for)
                 : ["found", "add", "join", "nudge", "promote", "start"].includes(decision.kind);
         if (!blamesNode || !("node" in decision) || this.failures.has(decision.node)) return false;
         this.failures.set(decision.node, { during: phaseOf(decision, observed), reason });

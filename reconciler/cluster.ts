@@ -1,7 +1,9 @@
 import { createHash } from "node:crypto";
 import type { Credentials, NodeSpec } from "../drivers/driver";
-import type { Pki } from "../etcd/pki";
+import { quotaOf, withDefaults } from "../etcd/defaults";
+import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../etcd/pki";
 import type { Settings } from "../etcd/settings";
+import { minorOf } from "../planner/minors";
 import type { Desired } from "../planner/types";
 
 /** What makes a cluster this one, for all of its life. */
@@ -29,25 +31,44 @@ export interface Goal {
     nodes: NodeSpec[];
     version: string;
     settings: Settings;
+    leaves?: LeafOptions;
+    /** A minor, such as "3.6". */
+    downgradeTo?: string;
+    auth?: boolean;
+    defragmentAboveMiB?: number;
     /** The id of the Membership resource. */
     owner: string;
 }
 
-/** A preview has nodes that are no more than an id. */
+export const authoritiesOf = ({ pki }: Identity): string[] => pki?.authorities.map(({ name }) => name) ?? [];
+
+/** A preview has nodes that are no more than an id, and CAs that are no more than a name. */
 export function desiredOf(
     goal: Omit<Goal, "nodes"> & { nodes: { id: string }[] },
+    authorities: string[],
     clusterId: string | undefined,
 ): Desired {
+    const { version, settings, leaves = DEFAULT_LEAVES, downgradeTo, auth, defragmentAboveMiB, owner } = goal;
     return {
         nodes: goal.nodes.map(({ id }) => id),
-        version: goal.version,
+        version,
         // Of the user's settings alone, so that a new release of this package makes no member stale.
-        settings: createHash("sha256")
-            .update(JSON.stringify(goal.settings, Object.keys(goal.settings).sort()))
-            .digest("hex")
-            .slice(0, 16),
-        owner: goal.owner,
+        settings: digestOf(settings),
+        quota: quotaOf(withDefaults(settings, version)),
+        authorities,
+        leaves: digestOf(leaves),
+        downgradeTo: downgradeTo === undefined ? undefined : minorOf(downgradeTo),
+        auth,
+        defragmentAbove: defragmentAboveMiB === undefined ? undefined : defragmentAboveMiB * 2 ** 20,
+        owner,
         founded: clusterId !== undefined,
         ending: goal.nodes.length === 0,
     };
+}
+
+function digestOf(values: object): string {
+    return createHash("sha256")
+        .update(JSON.stringify(values, Object.keys(values).sort()))
+        .digest("hex")
+        .slice(0, 16);
 }

@@ -50,6 +50,7 @@ function limitOf(subject: Subject): [TimeoutName, number?] {
     if (subject.kind === "lock") return ["lock"];
     if (subject.kind !== "wait") return ["change"];
     if (subject.for === "catch-up" || subject.for === "endpoint") return ["join"];
+    if (subject.for === "agreement") return ["change", SIGN_OF_LIFE_MS];
     if (subject.for === "sign-of-life") return ["start", SIGN_OF_LIFE_MS];
     return subject.for === "election" ? ["start", ELECTION_MS] : ["start"];
 }

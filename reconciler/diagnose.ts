@@ -1,5 +1,5 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
-import { describe } from "../planner/describe";
+import { describe, describeAlarms } from "../planner/describe";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
 
 type Logs = ReadonlyMap<string, string[]>;
@@ -12,6 +12,7 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
     }
     switch (blocked.by) {
         case "version":
+        case "authority":
             return blocked.reason;
         case "foreign-member": {
             const { id, peerUrl, isLearner } = blocked.member;
@@ -26,6 +27,7 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
                 "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
                 ...states(observed, logs),
                 "No membership was changed. Take back the change that caused this, or bring back a majority of the members with their data. Then run `pulumi up`.",
+                "If their addresses have changed, give them the old ones again, and then move one member at a time: etcd cannot change a peer URL without a quorum.",
                 "If their data is gone for good, copy the survivors' data folders somewhere safe before anything else.",
             );
         case "all-data-lost":
@@ -34,11 +36,20 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
                 ...states(observed, logs),
                 "Put the data back and run `pulumi up`. To start again with no data, run `pulumi destroy` first.",
             );
-        case "alarm":
+        case "alarm": {
+            const alarms = observed.quorum?.alarms ?? [];
+            const cure = alarms.some(({ type }) => type === "CORRUPT")
+                ? "No majority of the members shows which data is right. Bring back any that is down, and run `pulumi up`. " +
+                  "If you know the data to be sound, run `etcdctl alarm disarm` first."
+                : 'Raise "quota-backend-bytes" in `settings`, or delete keys, compact, and set `defragmentAboveMiB`. ' +
+                  "The next `pulumi up` clears the alarm once every database is under 90% of its quota.";
+            return `etcd takes no writes and no new member while it has an alarm: ${describeAlarms(alarms, observed)}. ${cure}`;
+        }
+        case "corruption":
             return (
-                `Cannot add a member or record a change while etcd has an alarm: ${observed.quorum?.alarms.join(", ") ?? ""}. ` +
-                'For NOSPACE, compact and defragment, or raise "quota-backend-bytes" in `settings`. ' +
-                "Then run `etcdctl alarm disarm` and `pulumi up`."
+                `Cannot go on: the members' data differs (${hashesOf(observed)}), and too few serve and agree to rebuild the rest. ` +
+                "Bring back any that is down. If there is still no majority, compare their keys, add the members that " +
+                "are wrong to the cluster's `replace` argument, and run `pulumi up`."
             );
         case "unsafe":
             return lines(
@@ -80,6 +91,16 @@ function aboutNode(
                 ...logOf(node, logs),
                 `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
+        case "rolled-back":
+            return lines(
+                `The change failed on ${node.name}: ${node.rolledBack?.reason ?? ""}.`,
+                ...logOf(node, logs),
+                node.health === "ready"
+                    ? `It was put back as it was, on etcd ${node.ticket?.version ?? ""}, and serves. No other member was restarted after it. ` +
+                          "Correct the change or take it back, and run `pulumi up`."
+                    : `It was put back as it was, and does not serve that way either: ${node.failure?.reason ?? stateOf(node)}. ` +
+                          `Fix the cause and run \`pulumi up\`, or ${replace}.`,
+            );
         case "only-voter":
             return `Cannot replace ${node.name} on its own machine: it is the only voter. Add a second host, and run \`pulumi up\`.`;
         case "wrong-program":
@@ -92,6 +113,10 @@ function aboutNode(
     }
 }
 
+export function hashesOf({ nodes }: Observed): string {
+    return nodes.flatMap(({ name, hash }) => (hash === undefined ? [] : `${name} has ${hash}`)).join(", ");
+}
+
 export function wrongProgram({ version = "", ticket }: ObservedNode): string {
     return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its image or its digest is not that of \`version\``;
 }
@@ -100,6 +125,10 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
     const node = observed.nodes.find(({ id }) => "node" in wait && id === wait.node);
     if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
     if (wait.for === "endpoint") return `it serves, but the endpoint has not followed in ${limit}`;
+    if (wait.for === "agreement") {
+        return `after ${limit} ${node?.disagrees ?? ""}. Add the member that is wrong to the cluster's \`replace\` argument`;
+    }
+    if (wait.for === "storage") return `after ${limit} its storage version is still 3.${node?.storageMinor ?? "?"}`;
     if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
     return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}`;
 }
@@ -128,7 +157,7 @@ export function stateOf(node: ObservedNode): string {
 
 function states({ nodes }: Observed, logs: Logs): string[] {
     return nodes.flatMap((node) => [
-        `  ${node.name}: ${stateOf(node)}${node.failure ? `; ${node.failure.reason}` : ""}`,
+        `  ${node.name}: ${stateOf(node)}${node.failure ? `; ${node.failure.reason}` : ""}${node.rolledBack ? "; it was put back as it was before the change" : ""}`,
         ...logOf(node, logs).map((line) => `    ${line}`),
     ]);
 }

@@ -1,35 +1,45 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NodeSpec, Peer } from "../drivers/driver";
+import type { Peer } from "../drivers/driver";
 import type { Admin } from "../etcd/admin";
-import { foundingConfig, joiningConfig, seal, sealedConfig } from "../etcd/config";
 import { messageOf } from "../etcd/errors";
 import { summarizeLog } from "../etcd/log";
-import type { Action } from "../planner/actions";
+import type { Action, ClusterAction } from "../planner/actions";
 import type { Observed, Ticket } from "../planner/types";
+import { Audit } from "./audit";
 import type { Goal } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
 import { Lock } from "./lock";
 import { observe, type Sighting } from "./observe";
 import { probeLearner } from "./probe";
 import { Records } from "./records";
-import { formatTicket } from "./ticket-file";
+import { Tickets } from "./tickets";
+import type { Timeouts } from "./timeouts";
 import type { LockState, World } from "./world";
 
 /** Carries out the planner's actions on real nodes and real etcd. */
 export class LiveWorld implements World {
-    private sighting: Sighting = { observed: { nodes: [] }, voters: new Map(), tickets: new Map(), peerUrls: [] };
+    private sighting: Sighting = {
+        observed: { nodes: [] },
+        voters: new Map(),
+        tickets: new Map(),
+        templates: new Map(),
+        peerUrls: [],
+    };
     private readonly clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin));
     /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
     private readonly unwritten = new Map<string, Ticket>();
-
     private readonly fit = new Set<NodeLink>();
+    private readonly audit: Audit;
 
     constructor(
         private readonly fleet: Fleet,
         private readonly expectedId: string | undefined,
         private readonly goal: Goal,
+        private readonly timeouts: Timeouts,
         private readonly warn: (line: string) => void,
-    ) {}
+    ) {
+        this.audit = new Audit({ auth: goal.auth !== undefined, deadlineMs: timeouts.change }, warn);
+    }
 
     get clusterId(): string | undefined {
         return this.sighting.clusterId;
@@ -37,7 +47,8 @@ export class LiveWorld implements World {
 
     async observe(): Promise<Observed> {
         this.sighting = await observe(this.fleet, this.expectedId);
-        const { observed } = this.sighting;
+        const isEnding = this.goal.nodes.length === 0;
+        const observed = isEnding ? this.sighting.observed : await this.audit.complete(this.sighting);
         const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
         return { ...observed, nodes };
     }
@@ -55,13 +66,18 @@ export class LiveWorld implements World {
     }
 
     async act(action: Action): Promise<void> {
-        if (action.do === "stamp") return this.records().stamp(action.owner);
+        if (!("node" in action)) return this.actOnCluster(action);
         const link = this.fleet.link(action.node);
+        const tickets = new Tickets(this.fleet, this.goal, this.sighting);
         switch (action.do) {
             case "issue":
-                return this.issue(link, action.ticket);
+                this.unwritten.delete(action.node);
+                return tickets.issue(link, action.ticket);
+            case "renew":
+            case "restore":
+                return tickets[action.do](link, action.ticket);
             case "amend":
-                return this.amend(link, action.ticket).catch((error: unknown) => {
+                return tickets.amend(link, action.ticket).catch((error: unknown) => {
                     if (!action.optional) throw error;
                     this.unwritten.set(action.node, action.ticket);
                 });
@@ -87,11 +103,14 @@ export class LiveWorld implements World {
                 await this.announceVoters(1);
                 return this.checkLearner(link, action.memberId);
             case "promote":
+                this.audit.hasJoined(action.memberId);
                 return this.voter().promote(action.memberId);
             case "remove":
                 return this.voter(action.node).remove(action.memberId);
             case "move-leader":
                 return this.voter().moveLeader(action.memberId);
+            case "defragment":
+                return (await link.admin()).defragment(this.timeouts.join);
         }
     }
 
@@ -124,6 +143,23 @@ export class LiveWorld implements World {
         return performance.now();
     }
 
+    private actOnCluster(action: ClusterAction): Promise<void> {
+        const voter = this.voter();
+        switch (action.do) {
+            case "stamp":
+                return this.records().stamp(action.owner);
+            case "enable-downgrade":
+                return voter.enableDowngrade(`3.${action.minor}`);
+            case "cancel-downgrade":
+                return voter.cancelDowngrade();
+            case "disarm":
+                return voter.disarm(action.alarm);
+            case "set-auth":
+                this.audit.authMayHaveChanged();
+                return action.on ? voter.access.enable() : voter.access.disable();
+        }
+    }
+
     /** The leader if we can reach it: older patches lose the caller's identity when a follower passes a call on. */
     private voter(except?: string): Admin {
         const [, answer] = [...this.sighting.voters].find(([node]) => node !== except) ?? [];
@@ -153,46 +189,5 @@ export class LiveWorld implements World {
         const { clusterId, raftIndex } = await this.voter().status();
         const { health } = await probeLearner(link, { clusterId, memberId, index: raftIndex });
         if (health !== "ready") throw new Error(`the learner was ${health} at the last check`);
-    }
-
-    private async issue(link: NodeLink, ticket: Ticket): Promise<void> {
-        const { identity } = this.fleet;
-        const driver = await link.driver();
-        const { version, settings } = this.goal;
-        const member = { ...link.spec, layout: driver.layout, tls: identity.pki !== undefined, version, settings };
-        const config = {
-            founding: () => foundingConfig(member, identity.token),
-            joining: () => joiningConfig(member, this.sighting.peerUrls),
-            sealed: () => sealedConfig(member),
-        }[ticket.kind]();
-        // Loaded late: a run that changes nothing makes no certificate.
-        const tls =
-            identity.pki && (await (await import("../etcd/certificates.js")).createNodeFiles(identity.pki, link.spec));
-        await driver.writeTicket({
-            config: formatTicket(config, ticket, this.peers(), identity),
-            version,
-            tls,
-            isNew: true,
-        });
-        this.unwritten.delete(link.spec.id);
-    }
-
-    private async amend(link: NodeLink, ticket: Ticket): Promise<void> {
-        const old = this.sighting.tickets.get(link.spec.id)?.config;
-        if (!old) throw new Error("its ticket is gone");
-        const config = formatTicket(
-            ticket.kind === "sealed" ? seal(old) : old,
-            ticket,
-            this.peers(),
-            this.fleet.identity,
-        );
-        await (await link.driver()).writeTicket({ config, version: ticket.version });
-    }
-
-    private peers(): NodeSpec[] {
-        const members = this.sighting.observed.quorum?.members.map(({ node }) => node);
-        const wanted = this.goal.nodes.map(({ id }) => id);
-        const specs = this.fleet.links.map(({ spec }) => spec);
-        return specs.filter(({ id }) => wanted.includes(id) || (members?.includes(id) ?? true));
     }
 }

@@ -124,10 +124,10 @@ class Loop {
         }
     }
 
-    /** Read now, because removing a member ends its log with news of the removal. */
+    /** Read now, because a removal or a rollback adds lines that hide the cause. */
     private async keepLogsOfFailed({ nodes }: Observed): Promise<void> {
-        for (const { id, failure } of nodes) {
-            if (!failure) this.logs.delete(id);
+        for (const { id, failure, rolledBack } of nodes) {
+            if (!failure && !rolledBack) this.logs.delete(id);
             else if (!this.logs.has(id)) this.logs.set(id, await this.world.readLog(id));
         }
     }

@@ -1,5 +1,7 @@
 import type { NodeSpec } from "../drivers/driver";
-import type { MemberInfo, MemberStatus } from "../etcd/admin";
+import type { MemberInfo } from "../etcd/admin";
+import { quotaOf } from "../etcd/defaults";
+import { minorOf } from "../planner/minors";
 import type { Member, Observed, ObservedNode } from "../planner/types";
 import type { Identity } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
@@ -15,6 +17,7 @@ export interface Sighting {
     /** The voters that served, by node id, the leader first. */
     voters: Map<string, VoterAnswer>;
     tickets: Map<string, TicketFile | undefined>;
+    templates: Map<string, string | undefined>;
     /** Of all members, for a joiner's configuration. */
     peerUrls: string[];
 }
@@ -66,24 +69,37 @@ async function look(
     const voters = await servingVoters(probes, memberOn, clusterId);
     const [leader] = voters.values();
     const tickets = new Map<string, TicketFile | undefined>();
+    const templates = new Map<string, string | undefined>();
     const nodes = await Promise.all(
         probes.map(async (probe): Promise<ObservedNode> => {
             const { id, name } = probe.link.spec;
             const service = await serviceOf(probe, memberOn(probe), voters);
-            const { file, ...state } = await stateOf(probe, service, clusterId, fleet.identity);
+            const { file, template, ...state } = await stateOf(probe, service, clusterId, fleet.identity);
             tickets.set(id, file);
+            templates.set(id, template);
+            const answer = voters.get(id);
+            const facts = answer && leader && factsOf(answer, leader, file);
             const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
             const { health, version, progress } = service;
-            return { id, name, ...state, ticket: file?.ticket, recorded, health, version, progress };
+            return { id, name, ...state, ...facts, ticket: file?.ticket, recorded, health, version, progress };
         }),
     );
 
+    // A member that is already on 3.5 does not tell.
+    const [downgradingTo] = [...voters.values()].flatMap(({ status }) => status.downgradingTo ?? []).map(minorOf);
     const quorum = members &&
-        leader && { members, leaderId: leader.status.leaderId, alarms: alarmsOf(leader.status, listed) };
+        leader && { members, leaderId: leader.status.leaderId, alarms: leader.status.alarms, downgradingTo };
     const forwarded = quorum ? [] : [...tickets.values()].flatMap((file) => file?.peers ?? []);
     const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
     return {
-        sighting: { observed: { nodes, quorum, owner: stored?.owner }, clusterId, voters, tickets, peerUrls },
+        sighting: {
+            observed: { nodes, quorum, owner: stored?.owner },
+            clusterId,
+            voters,
+            tickets,
+            templates,
+            peerUrls,
+        },
         heardOf: [...(stored?.nodes ?? []), ...forwarded],
     };
 }
@@ -155,9 +171,22 @@ async function servingVoters(
     return new Map(serving.sort((a, b) => leads(b) - leads(a)));
 }
 
-function alarmsOf({ alarms }: MemberStatus, members: MemberInfo[] = []): string[] {
-    return alarms.map(({ type, memberId }) => {
-        const member = members.find(({ id }) => id === memberId);
-        return `${type} ${member ? `on ${member.name}` : `left by the former member ${memberId}`}`;
-    });
+function factsOf(
+    { status, members }: VoterAnswer,
+    leader: VoterAnswer,
+    file: TicketFile | undefined,
+): Pick<ObservedNode, "storageMinor" | "database" | "disagrees"> {
+    const [own, leaders] = [rollOf(members), rollOf(leader.members)];
+    return {
+        storageMinor: status.storageVersion === undefined ? undefined : minorOf(status.storageVersion),
+        database: file && { size: status.size, inUse: status.sizeInUse, quota: quotaOf(file.config) },
+        disagrees: own === leaders ? undefined : `it lists ${own}, and the leader lists ${leaders}`,
+    };
+}
+
+function rollOf(members: MemberInfo[]): string {
+    return members
+        .map(({ id, isLearner }) => (isLearner ? `${id} (a learner)` : id))
+        .sort()
+        .join(" ");
 }

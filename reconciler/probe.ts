@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Admin, MemberInfo, MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
 import { readSnapshotProgress } from "../etcd/metrics";
+import { isDue } from "../etcd/pki";
 import type { ObservedNode } from "../planner/types";
 import type { Identity } from "./cluster";
 import type { NodeLink } from "./fleet";
@@ -14,8 +15,17 @@ const METRICS_POLL_MS = 50;
 
 export type Inspection = Pick<
     ObservedNode,
-    "running" | "hasData" | "unreachable" | "foreign" | "problem" | "outdated" | "inService" | "listed" | "renamed"
-> & { file?: TicketFile };
+    | "running"
+    | "hasData"
+    | "unreachable"
+    | "foreign"
+    | "problem"
+    | "outdated"
+    | "inService"
+    | "listed"
+    | "renamed"
+    | "certificates"
+> & { file?: TicketFile; template?: string };
 
 export interface Answer {
     admin: Admin;
@@ -40,10 +50,18 @@ export async function inspect(link: NodeLink, identity: Identity): Promise<Inspe
         const { ticket, ...state } = await (await link.driver()).inspect();
         const file = parseTicket(ticket, identity);
         if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
-        return { ...state, file, renamed: file && file.config.name !== link.spec.name };
+        const renamed = file && file.config.name !== link.spec.name;
+        return { ...state, file, renamed, certificates: file && ageOf(file) };
     } catch (error) {
         return { running: false, hasData: false, unreachable: messageOf(error) };
     }
+}
+
+function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
+    // Those that end with their CA are never due, for new ones would be no better.
+    if (!validity || ticket.released || !isDue(validity)) return undefined;
+    const state = Date.now() >= validity.expiresAt ? "expired" : "due";
+    return { state, until: new Date(validity.expiresAt).toISOString() };
 }
 
 /** Shown as empty, so that no rule stops it or writes to it. */

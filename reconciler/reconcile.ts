@@ -1,14 +1,21 @@
 // What the hooks call.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../drivers/driver";
 import { loadDriver as loadNamedDriver } from "../drivers/load";
+import { NoSuchRole } from "../etcd/access";
+import type { Admin } from "../etcd/admin";
 import type { Observed } from "../planner/types";
-import { desiredOf, type ClusterAccess, type Goal } from "./cluster";
+import type { Audit } from "./audit";
+import { authoritiesOf, desiredOf, type ClusterAccess, type Goal } from "./cluster";
+import { stateOf } from "./diagnose";
 import { Fleet, type DriverLoader } from "./fleet";
 import { LiveWorld } from "./live-world";
 import { converge } from "./loop";
 import { observe } from "./observe";
 import { Progress } from "./progress";
 import type { Timeouts } from "./timeouts";
+
+const RETRY_MS = 250;
 
 export interface RunOptions {
     timeouts: Timeouts;
@@ -33,8 +40,8 @@ export function reconcile(
     options: RunOptions,
 ): Promise<Survey & { superseded?: boolean }> {
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
-        const desired = desiredOf(goal, access.clusterId);
-        const world = new LiveWorld(fleet, access.clusterId, goal, options.warn ?? options.report);
+        const desired = desiredOf(goal, authoritiesOf(access.identity), access.clusterId);
+        const world = new LiveWorld(fleet, access.clusterId, goal, options.timeouts, options.warn ?? options.report);
         try {
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });
@@ -51,10 +58,32 @@ export function reconcile(
 }
 
 /** One observation. Takes no lock and changes nothing. */
-export function survey(access: ClusterAccess, loadDriver?: DriverLoader): Promise<Survey> {
-    return withFleet(access, loadDriver, async (fleet) => {
-        const { observed, clusterId } = await observe(fleet, access.clusterId);
-        return { observed, clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+export function survey(access: ClusterAccess, audit?: Audit): Promise<Survey> {
+    return withFleet(access, undefined, async (fleet) => {
+        const sighting = await observe(fleet, access.clusterId);
+        const observed = (await audit?.complete(sighting)) ?? sighting.observed;
+        return { observed, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+    });
+}
+
+/** Makes calls that are safe to repeat on a voter, the leader if it serves, until they succeed or time is up. */
+export function withVoter<Result>(
+    access: ClusterAccess,
+    deadlineMs: number,
+    use: (voter: Admin) => Promise<Result>,
+): Promise<Result> {
+    return withFleet(access, undefined, async (fleet) => {
+        for (const deadline = performance.now() + deadlineMs; ; await sleep(RETRY_MS)) {
+            const { voters, observed } = await observe(fleet, access.clusterId);
+            const [voter] = voters.values();
+            try {
+                if (voter) return await use(voter.admin);
+                const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);
+                throw new Error(`no voter serves (${states.join("; ")})`);
+            } catch (error) {
+                if (error instanceof NoSuchRole || performance.now() >= deadline) throw error;
+            }
+        }
     });
 }
 

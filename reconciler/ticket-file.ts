@@ -2,6 +2,7 @@
 // will do and what we know of it.
 import type { NodeSpec } from "../drivers/driver";
 import type { ConfigFile } from "../etcd/config";
+import type { Validity } from "../etcd/pki";
 import type { Ticket } from "../planner/types";
 import type { Identity } from "./cluster";
 import { parseJson, sign, verify, type SignedNode } from "./signed-nodes";
@@ -9,22 +10,39 @@ import { parseJson, sign, verify, type SignedNode } from "./signed-nodes";
 const NOTE_KEY = "pulumi-etcd-cluster";
 const FORMAT = 1;
 
-interface Note extends Ticket {
+export interface TicketContent {
+    config: ConfigFile;
+    ticket: Ticket;
+    /** Of the node's certificates. */
+    validity?: Validity;
+    /** What goes with the ticket's `previous`. */
+    fallback?: { config: ConfigFile; template?: string };
+}
+
+interface Note extends Ticket, Pick<TicketContent, "validity" | "fallback"> {
     format: number;
     token: string;
     /** The cluster's nodes when this was written: where to look if this one has been removed. */
     peers: SignedNode[];
 }
 
-export interface TicketFile {
-    config: ConfigFile;
-    ticket: Ticket;
+export interface TicketFile extends TicketContent {
     token: string;
     peers: NodeSpec[];
 }
 
-export function formatTicket(config: ConfigFile, ticket: Ticket, peers: NodeSpec[], identity: Identity): string {
-    const note: Note = { format: FORMAT, token: identity.token, ...ticket, peers: peers.map((p) => sign(p, identity)) };
+export function formatTicket(
+    { config, ticket, ...rest }: TicketContent,
+    peers: NodeSpec[],
+    identity: Identity,
+): string {
+    const note: Note = {
+        format: FORMAT,
+        token: identity.token,
+        ...ticket,
+        ...rest,
+        peers: peers.map((p) => sign(p, identity)),
+    };
     return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2)}\n`;
 }
 
@@ -32,7 +50,7 @@ export function formatTicket(config: ConfigFile, ticket: Ticket, peers: NodeSpec
 export function parseTicket(text: string | undefined, identity: Identity): TicketFile | undefined {
     const { [NOTE_KEY]: note, ...config } = (parseJson(text?.trim()) ?? {}) as ConfigFile & { [NOTE_KEY]?: Note };
     if (!note) return undefined;
-    const { format, token, peers, ...ticket } = note;
+    const { format, token, peers, validity, fallback, ...ticket } = note;
     if (format > FORMAT) throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
-    return { config, ticket, token, peers: peers.flatMap((peer) => verify(peer, identity) ?? []) };
+    return { config, ticket, validity, fallback, token, peers: peers.flatMap((peer) => verify(peer, identity) ?? []) };
 }

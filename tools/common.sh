@@ -3,6 +3,8 @@ set -euo pipefail
 
 PULUMI_VERSION=3.277.0
 ETCD_VERSIONS="3.5.36 3.6.17 3.7.4"
+# From before the fixes to promotion, for the tests of upgrades and of auth.
+ETCD_OLD=3.5.16
 ETCD_DEFAULT=3.6.17
 KUBERNETES_VERSION=1.34.3
 KUBERNETES_PROVIDER_VERSION=4.34.0

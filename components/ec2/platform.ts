@@ -16,7 +16,7 @@ import { checkMirror } from "../mirror";
 import { uniqueSlugOf } from "../names";
 import type { ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../refusal";
-import { declareSshHost, DEFAULT_PORTS, urlOf, withoutBrackets } from "../ssh";
+import { bastionOf, declareSshHost, DEFAULT_PORTS, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
 import { checkEc2Args, checkEc2Values } from "./check-args";
 import { declareEndpoint, type Endpoint } from "./endpoint";
@@ -139,7 +139,7 @@ class Ec2Site implements Site {
             sudo: true,
             machine,
             proxyCommand: proxyCommandOf(args.ssh?.via, machine),
-            bastion: bastion && { ...bastion, address: withoutBrackets(bastion.address), port: bastion.port ?? 22 },
+            bastion: bastionOf(bastion),
         }));
         const host = declareSshHost(
             resourceName,

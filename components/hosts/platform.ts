@@ -2,12 +2,13 @@ import * as pulumi from "@pulumi/pulumi";
 import type { SshOptions } from "../../drivers/ssh/driver";
 import type { SshLogin } from "../../drivers/ssh/login";
 import type { Ports } from "../../drivers/ssh/preflight";
+import { withoutBrackets } from "../../etcd/hosts";
 import { plainPart, requirePlain } from "../check-args";
 import { fields, listOf, must, oneOf, text } from "../checks";
 import { checkMirror } from "../mirror";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../refusal";
-import { checkBastion, declareSshHost, DEFAULT_PORTS, SSH_CHECKS, urlOf, withoutBrackets } from "../ssh";
+import { bastionOf, checkBastion, declareSshHost, DEFAULT_PORTS, SSH_CHECKS, urlOf } from "../ssh";
 import type { HostArgs, HostsArgs } from "./args";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
@@ -149,12 +150,6 @@ function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {
     if (bastion && proxyCommand)
         throw new Error(`The host "${host.name}" has both a \`bastion\` and a \`proxyCommand\`. Give one.`);
     const key = { privateKey, passphrase, agent };
-    const jump = bastion && {
-        ...((bastion.privateKey ?? bastion.agent) ? {} : key),
-        ...bastion,
-        address: withoutBrackets(bastion.address),
-        port: bastion.port ?? 22,
-    };
     return {
         address: withoutBrackets(host.address),
         port,
@@ -162,7 +157,7 @@ function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {
         sudo,
         ...key,
         hostKey: host.hostKey,
-        bastion: jump,
+        bastion: bastionOf(bastion, key),
         proxyCommand,
     };
 }

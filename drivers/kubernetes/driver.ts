@@ -10,6 +10,7 @@ import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
 import { portForward } from "./port-forward";
+import { holdAt, revisionOf } from "./revisions";
 import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
 
 export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget", string> & { retain: boolean };
@@ -83,11 +84,12 @@ class KubernetesDriver implements Driver {
             ticket,
             problem,
             outdated: pod !== undefined && this.isOutdated(pod, secret?.metadata?.annotations?.[ANNOTATIONS.version]),
+            template: revisionOf(pod) ?? set?.status?.currentRevision,
             inService: pod !== undefined && isReady(pod),
         };
     }
 
-    async writeTicket({ config, version, tls = {}, isNew }: TicketFiles): Promise<void> {
+    async writeTicket({ config, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
         const { objects, unmarked } = this;
         if (unmarked) {
             // A claim that Kubernetes has made again has the size that the node began with.
@@ -97,9 +99,10 @@ class KubernetesDriver implements Driver {
         }
         const files = Object.entries({ ...tls, [CONFIG_KEY]: config });
         const data = Object.fromEntries(files.map(([name, text]) => [name, Buffer.from(text).toString("base64")]));
-        const content = { metadata: { annotations: { [ANNOTATIONS.version]: version } }, data };
+        const annotations = { [ANNOTATIONS.version]: version, [ANNOTATIONS.heldAt]: isNew ? "" : template };
+        const content = { metadata: { annotations }, data };
         if (!(await objects.patch("secret", content))) await objects.createSecret(content);
-        this.hasNewConfig ||= isNew ?? false;
+        this.hasNewConfig ||= isNew === true || template !== undefined;
         // Otherwise the kubelet brings the new files up to 90 s late.
         await objects.patch("pod", { metadata: touched() });
     }
@@ -119,6 +122,8 @@ class KubernetesDriver implements Driver {
         this.startedAt = objects.api.now();
         this.hasNewConfig = false;
         await objects.patch("set", { metadata: touched(), spec: { replicas: 1 } });
+        const heldAt = (await objects.get("secret"))?.metadata?.annotations?.[ANNOTATIONS.heldAt];
+        if (heldAt) await this.waitUntil("its pod is back on its earlier template", () => holdAt(objects, heldAt));
     }
 
     async stop(): Promise<void> {

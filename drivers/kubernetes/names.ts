@@ -9,6 +9,8 @@ export const ANNOTATIONS = {
     revision: `${OWN_PREFIX}revision`,
     /** On a pod: its release. On a ticket: the release that it is for. */
     version: `${OWN_PREFIX}version`,
+    /** On a ticket that was rolled back: the StatefulSet's revision that goes with it. */
+    heldAt: `${OWN_PREFIX}held-at`,
     /** On a claim: the folder in it that etcd has been seen to run on. */
     data: `${OWN_PREFIX}data`,
     /** On a pod or a StatefulSet: changed to make Kubernetes look at it now. */

@@ -52,6 +52,10 @@ export class NodeObjects {
         return this.api.patch(this.paths[kind], change);
     }
 
+    async patchSetStatus(status: object): Promise<void> {
+        await this.api.patch(`${this.paths.set}/status`, { status });
+    }
+
     delete(kind: Kind, options?: object): Promise<void> {
         return this.api.delete(this.paths[kind], options);
     }

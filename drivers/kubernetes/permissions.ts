@@ -4,6 +4,7 @@ import type { Api } from "./api";
 /** What the driver does, beyond what Pulumi's provider does. */
 const NEEDED: [verbs: string[], resource: string, group?: string][] = [
     [["get", "patch"], "statefulsets", "apps"],
+    [["patch"], "statefulsets/status", "apps"],
     [["patch"], "poddisruptionbudgets", "policy"],
     [["get", "patch", "delete"], "pods"],
     [["get", "create"], "pods/portforward"],

@@ -90,13 +90,15 @@ export class SshDriver implements Driver {
             ticket: ticket === undefined ? undefined : Buffer.from(ticket, "base64").toString(),
             problem: running || result === "success" ? undefined : { reason, lasting: false },
             outdated: running && value("revision") !== this.revision,
+            template: value("revision"),
         };
     }
 
-    async writeTicket({ config, version, tls = {}, isNew }: TicketFiles): Promise<void> {
+    async writeTicket({ config, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
         const { settings, programs, name } = this.paths;
         if (isNew) await this.prepare(version);
-        const files = { ...tls, ...(isNew && { revision: this.revision }), "etcd.json": config };
+        const revision = isNew ? this.revision : template;
+        const files = { ...tls, ...(revision && { revision }), "etcd.json": config };
         const writes = Object.entries(files).map(([file, text]) =>
             writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }),
         );

@@ -1,6 +1,7 @@
 // What would break a join, found before the node becomes a member.
 import { once } from "node:events";
 import { messageOf } from "../../etcd/errors";
+import { withoutBrackets } from "../../etcd/hosts";
 import { Unfit, type Peer } from "../driver";
 import { valuesOf } from "./install";
 import type { Paths } from "./paths";
@@ -108,7 +109,7 @@ export async function probe(session: Session, url: string): Promise<void> {
     const { hostname, port } = new URL(url);
     await session.connect();
     try {
-        (await session.forward(hostname.replace(/^\[|\]$/g, ""), Number(port), DIAL_MS)).close();
+        (await session.forward(withoutBrackets(hostname), Number(port), DIAL_MS)).close();
     } catch (error) {
         const [, reason] = /^(?:\(SSH\) Channel open failure: |(?=no answer from))(.*)/.exec(messageOf(error)) ?? [];
         throw reason === undefined ? error : new Unfit(reason);

@@ -15,6 +15,9 @@ rules:
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
   # What the driver works on.
+  - apiGroups: [apps]
+    resources: [statefulsets/status]
+    verbs: [patch]
   - apiGroups: [""]
     resources: [secrets, persistentvolumeclaims]
     verbs: [get, create, patch, delete]

@@ -1,5 +1,6 @@
 // That there is one cluster, and that it has a quorum.
 import type { Node, Rule } from "../view";
+import { mayRefresh } from "./downgrade";
 
 const holdsData = (node: Node): boolean => node.hasData && !node.lostData;
 
@@ -28,14 +29,15 @@ export const found: Rule = ({ nodes, observed, established }) => {
 };
 
 /** Without a quorum the member list cannot be trusted, so whatever has data may be needed. */
-export const regainQuorum: Rule = ({ nodes, observed, desired, established }) => {
+export const regainQuorum: Rule = (view) => {
+    const { nodes, observed, desired, established } = view;
     if (observed.quorum) return undefined;
     const stopped = nodes.find(
         (node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established),
     );
     if (stopped) {
         // What it last ran on comes first: a change that reaches all members at once has passed no gate.
-        const refresh = !stopped.ticket || (stopped.wanted && stopped.stale && stopped.starting === true);
+        const refresh = !stopped.ticket || (stopped.wanted && mayRefresh(view, stopped) && stopped.starting === true);
         return { kind: "start", node: stopped.id, refresh };
     }
     const hopeful = nodes.filter((node) => (node.running && !node.failure) || node.unreachable);

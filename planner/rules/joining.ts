@@ -1,6 +1,7 @@
 // From a parked node to a voter.
+import { minorOf } from "../minors";
 import { majority, runsWrongProgram, type Node, type Rule, type View } from "../view";
-import { minorOf } from "./versions";
+import { isDowngrading } from "./downgrade";
 import { voterDown } from "./voters";
 
 const MAX_LEARNERS = 9;
@@ -12,9 +13,10 @@ function hasUsedItsTicket(learner: Node): boolean {
     return learner.hasData || learner.ticket !== undefined || learner.member?.started === true;
 }
 
-export const withdrawLearners: Rule = ({ learners }) => {
-    const learner = learners.find(
-        (node) => !node.wanted || node.failure || hasUsedItsTicket(node) || runsWrongProgram(node),
+export const withdrawLearners: Rule = (view) => {
+    const learner = view.learners.find(
+        (node) =>
+            !node.wanted || isDowngrading(view) || node.failure || hasUsedItsTicket(node) || runsWrongProgram(node),
     );
     return learner && { kind: "remove", node: learner.id };
 };
@@ -41,7 +43,14 @@ function roomForLearners({ nodes, desired }: View): number {
 
 export const addLearner: Rule = (view) => {
     const node = view.outsiders.find(({ wanted }) => wanted);
-    if (!node || view.alarmed || voterDown(view) || view.learners.length >= roomForLearners(view)) return undefined;
+    if (
+        !node ||
+        view.alarmed ||
+        isDowngrading(view) ||
+        voterDown(view) ||
+        view.learners.length >= roomForLearners(view)
+    )
+        return undefined;
     return node.unreachable ? { kind: "wait", for: "contact", node: node.id } : { kind: "add", node: node.id };
 };
 

@@ -13,8 +13,5 @@ export const recordMembers: Rule = ({ nodes, alarmed }) => {
 };
 
 /** Last, so that a Membership that never finished has taken nothing from the one it was to replace. */
-export const claim: Rule = ({ observed, desired, voters, alarmed }) => {
-    if (observed.owner !== desired.owner && !alarmed) return { kind: "claim" };
-    if (observed.owner !== undefined && observed.owner !== desired.owner) return { kind: "blocked", by: "alarm" };
-    return voters.some(isUnsettled) ? { kind: "claim" } : undefined;
-};
+export const claim: Rule = ({ observed, desired, voters }) =>
+    observed.owner !== desired.owner || voters.some(isUnsettled) ? { kind: "claim" } : undefined;

@@ -1,5 +1,6 @@
 // etcd does not enforce its own upgrade path, and a member that has taken a wrong step cannot go back.
-import type { Node, Rule } from "../view";
+import { minorOf, minorOn, patchOf, versionOf } from "../minors";
+import type { Node, Rule, View } from "../view";
 
 /** From etcd's upgrade guides: the patch that every member must run before the next minor. */
 const PATCH_BEFORE_NEXT_MINOR = new Map([
@@ -7,28 +8,53 @@ const PATCH_BEFORE_NEXT_MINOR = new Map([
     [6, 11],
 ]);
 
-export const minorOf = (version: string): number => Number(version.split(".")[1]);
-const patchOf = (version: string): number => Number(version.split(".")[2]);
-
-export const refuseVersion: Rule = ({ nodes, voters, observed, desired }) => {
-    const members = (observed.quorum ? voters : nodes).filter(
-        (node) => !node.lostData && (node.version ?? node.ticket),
-    );
-    const reason = downgrade(members, desired.version) ?? unsafeUpgrade(members, desired.version);
+export const refuseVersion: Rule = (view) => {
+    const reason = unaskedDowngrade(view) ?? unsafeUpgrade(membersOf(view), view.desired.version);
     return reason === undefined ? undefined : { kind: "blocked", by: "version", reason };
 };
 
-const versionOf = (node: Node): string => node.version ?? node.ticket?.version ?? "";
+/** The leader raises the cluster's version some seconds after the last restart. The next upgrade starts from there. */
+export const awaitClusterVersion: Rule = ({ voters, observed, desired }) => {
+    const minor = minorOf(desired.version);
+    const minors = new Set(voters.map(minorOn));
+    if (observed.quorum?.downgradingTo || minors.size > 1 || !voters.every((voter) => voter.ready)) return undefined;
+    const voter = voters.find(
+        (node) => node.ticket?.previous && minorOn(node) <= minor && (node.storageMinor ?? Infinity) < minorOn(node),
+    );
+    return voter && { kind: "wait", for: "storage", node: voter.id };
+};
+
+function membersOf({ nodes, voters, observed }: View): Node[] {
+    return (observed.quorum ? voters : nodes).filter((node) => !node.lostData && (node.version ?? node.ticket));
+}
 
 /** The cluster's version is its lowest member's, so an upgrade can be taken back until the last member has made it. */
-function downgrade(members: Node[], wanted: string): string | undefined {
+export function isPastDesiredMinor(view: View): boolean {
+    const members = membersOf(view);
+    const wanted = minorOf(view.desired.version);
+    if (members.some(({ version }) => version && minorOf(version) <= wanted)) return false;
     const lowest = (node: Node): number =>
-        Math.min(minorOf(versionOf(node)), minorOf(node.version ?? node.ticket?.previousVersion ?? versionOf(node)));
-    const [first] = members;
-    if (!first || members.some((node) => lowest(node) <= minorOf(wanted))) return undefined;
+        Math.min(minorOn(node), minorOf(node.version ?? node.ticket?.previous?.version ?? versionOf(node)));
     return (
-        `\`version\` is ${wanted}, but the cluster runs ${versionOf(first)}, and an older minor cannot open its data. ` +
-        `Set \`version\` to ${versionOf(first)}.`
+        members.some(({ storageMinor = 0 }) => storageMinor > wanted) ||
+        (members.length > 0 && members.every((node) => lowest(node) > wanted))
+    );
+}
+
+function unaskedDowngrade(view: View): string | undefined {
+    const { version, downgradeTo } = view.desired;
+    const wanted = minorOf(version);
+    const [newest] = membersOf(view).toSorted((a, b) => minorOn(b) - minorOn(a));
+    if (!newest || minorOn(newest) <= wanted) return undefined;
+    const problem = `\`version\` is ${version}, but the cluster runs ${versionOf(newest)}`;
+    if (minorOn(newest) > wanted + 1) {
+        return `${problem}, and etcd moves one minor at a time. Downgrade to the newest 3.${minorOn(newest) - 1} first.`;
+    }
+    const isAsked = downgradeTo === wanted || view.observed.quorum?.downgradingTo === wanted;
+    if (isAsked || !isPastDesiredMinor(view)) return undefined;
+    return (
+        `${problem}, and an older minor cannot open its data as it is. ` +
+        `Set \`version\` to ${versionOf(newest)}, or ask for a downgrade with \`downgradeTo: "3.${wanted}"\`.`
     );
 }
 

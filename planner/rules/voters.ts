@@ -1,25 +1,16 @@
-// That the wanted voters run, serve, and are up to date.
-import {
-    canRemove,
-    followersFirst,
-    handOverFirst,
-    majority,
-    othersReady,
-    runsWrongProgram,
-    type Node,
-    type Rule,
-    type View,
-} from "../view";
+// That the wanted voters run and serve.
+import { canRemove, runsWrongProgram, type Node, type Rule, type View } from "../view";
+import { mayRefresh } from "./downgrade";
 
 /** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
 function expectedBack(view: View): Node[] {
     const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure);
-    return down.filter((node) => (node.wanted && !node.renamed) || !canRemove(view, node));
+    return down.filter((node) => (node.wanted && !node.renamed) || node.onTrial || !canRemove(view, node));
 }
 
 export const startVoters: Rule = (view) => {
     const voter = expectedBack(view).find((node) => node.hasData && !node.running);
-    return voter && { kind: "start", node: voter.id, refresh: voter.wanted && voter.stale };
+    return voter && { kind: "start", node: voter.id, refresh: voter.wanted && mayRefresh(view, voter) };
 };
 
 /** The gate after a start, a restart and a promotion. */
@@ -46,21 +37,6 @@ export const refuseWrongProgram: Rule = ({ voters }) => {
 export function voterDown({ voters }: View): Node | undefined {
     return voters.find((voter) => voter.wanted && !voter.ready);
 }
-
-export const restartStaleVoter: Rule = (view) => {
-    const stale = view.voters.filter((voter) => voter.wanted && voter.stale && voter.running && !voter.lostData);
-    // One that does not serve takes nothing from the quorum, and the change may be its cure.
-    const sick = stale.find((voter) => !voter.ready);
-    if (sick) return { kind: "restart", node: sick.id };
-
-    const [voter] = followersFirst(stale);
-    if (!voter || view.readyVoters.length < view.voterCount) return undefined;
-    if (othersReady(view, voter) < majority(view.voterCount)) {
-        // One or two voters cannot spare any, so service pauses.
-        return { kind: "restart", node: voter.id };
-    }
-    return handOverFirst(view, voter) ?? { kind: "restart", node: voter.id };
-};
 
 /** No rule above could act. Says why, unless the cluster is what was asked for. */
 export const reportUnfinished: Rule = (view) => {

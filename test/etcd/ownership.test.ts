@@ -121,31 +121,6 @@ describe.concurrent("the lock", () => {
             await bed.ask("b", (etcd) => etcd.get(`/pulumi-etcd-cluster/${bed.clusterId}/lock`).string()),
         ).toBeNull();
     });
-
-    test("does not stand in the way of repairing a full database", async (context) => {
-        const bed = await Bed.running(context, "a", { settings: { "quota-backend-bytes": 500_000 } });
-        await bed.ask("a", (etcd) =>
-            until("it is full", () =>
-                etcd
-                    .put("k")
-                    .value("v".repeat(100_000))
-                    .exec()
-                    .then(
-                        () => false,
-                        (error) => /space exceeded/.test(error.message),
-                    ),
-            ),
-        );
-        await expect(bed.up("a b")).rejects.toThrow(/alarm: NOSPACE on a[^]*quota-backend-bytes/);
-
-        await bed.up("a", { settings: {} });
-        await bed.ask("a", async (etcd) => {
-            const { alarms } = await etcd.maintenance.alarm({ action: "Get" });
-            await etcd.maintenance.alarm({ action: "Deactivate", memberID: alarms[0].memberID, alarm: "Nospace" });
-        });
-        await bed.up("a b", { settings: {} });
-        await bed.expectVoters("a b");
-    });
 });
 
 describe.concurrent("a destroy", () => {

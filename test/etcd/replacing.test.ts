@@ -46,57 +46,27 @@ describe.concurrent("replacing every node", () => {
     });
 });
 
-describe.concurrent("a change that etcd reads at start", () => {
-    test("restarts each member once, the leader last, with the others running", async (context) => {
-        const bed = await Bed.running(context, "a b c");
-        const witness = bed.witness("a b c");
-        const othersServing: number[] = [];
-        bed.before = async ({ method }) => {
-            if (method !== "stop") return;
-            const answers = await Promise.allSettled([..."abc"].map((name) => bed.members(name)));
-            othersServing.push(answers.filter(({ status }) => status === "fulfilled").length - 1);
-        };
-        await bed.up("a b c", { version: "3.7.4", settings: { "max-txn-ops": 7 } });
-
-        expect(othersServing).toEqual([2, 2, 2]);
-        expect(bed.calls.map(({ method }) => method).filter((method) => /stop|MoveLeader/.test(method))).toEqual([
-            "stop",
-            "stop",
-            "MoveLeader",
-            "stop",
-        ]);
-        for (const name of "abc")
-            expect(await bed.ask(name, (etcd) => etcd.maintenance.status())).toMatchObject({ version: "3.7.4" });
-        const eightPuts = Array.from({ length: 8 }, (_, key) => ({ request_put: { key: Buffer.from(`k${key}`) } }));
-        await expect(bed.ask("a", (etcd) => etcd.kv.txn({ success: eightPuts }))).rejects.toThrow(
-            "too many operations",
-        );
-        await witness.verify(bed.urls("a b c"));
-    });
-
-    test("that etcd refuses costs one member, and is cured by taking it back", async (context) => {
-        const bed = await Bed.running(context, "a b c");
-        await expect(bed.up("a b c", { settings: { "auth-token": "no-such-kind" } })).rejects.toThrow(
-            /is down: it cannot start[^]*invalid auth options/,
-        );
-        expect(bed.pids()).toHaveLength(2);
+test.concurrent(
+    "addresses that all change behind the stack's back are diagnosed, and the data is left alone",
+    async (context) => {
+        const bed = await Bed.create(context);
+        const links = await Promise.all([..."abc"].map((name) => bed.declareBehindLink(name)));
         await bed.up("a b c");
-        await bed.expectVoters("a b c");
-    });
+        await bed.ask("a", (etcd) => etcd.put("k").value("v").exec());
+        const members = await bed.members("a");
+        bed.calls.length = 0;
 
-    test("that leaves the only member running and mute is cured by taking it back", async (context) => {
-        const bed = await Bed.running(context, "a", { tls: true });
-        const settings = { "tls-max-version": "TLS1.2", "cipher-suites": ["TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"] };
-        await expect(bed.up("a", { settings, timeouts: { start: "3s" } })).rejects.toThrow("a: running, not serving");
-        await bed.up("a");
-        await bed.expectVoters("a");
-    });
+        for (const link of links) link.cut();
+        await expect(bed.up("x y z")).rejects.toThrow(
+            /no quorum[^]*If their addresses have changed, give them the old ones/,
+        );
+        expect(bed.calls.filter(({ method }) => /^(start|stop|park|writeTicket|Member[APRU])/.test(method))).toEqual(
+            [],
+        );
 
-    test("is refused before any restart if it skips a minor", async (context) => {
-        const bed = await Bed.running(context, "a", { version: "3.5.36" });
-        const pids = bed.pids();
-        await expect(bed.up("a", { version: "3.7.4" })).rejects.toThrow("one minor at a time");
-
-        expect(bed.pids()).toEqual(pids);
-    });
-});
+        for (const link of links) link.mend();
+        await bed.up("a b c");
+        expect(await bed.members("a")).toEqual(members);
+        expect(await bed.ask("c", (etcd) => etcd.get("k").string())).toBe("v");
+    },
+);

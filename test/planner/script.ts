@@ -7,6 +7,8 @@ import { planText } from "../../reconciler/plan-text";
 import { Progress } from "../../reconciler/progress";
 import { ModelWorld } from "../simulation/model-world";
 
+const MIB = 2 ** 20;
+
 /** Writes down each decision once, and kills the run after the step whose words begin with `killAfter`. */
 class Transcript extends Progress {
     readonly lines: string[] = [];
@@ -80,7 +82,20 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         /** Nodes that the driver must put behind the endpoint and take out. */
         balanced: each((name) => (model.node(name).listed = false)),
         rename: each((name) => (model.node(name).renamed = true)),
-        alarm: (...words) => void (model.alarms = [words.join(" ")]),
+        alarm: (type, name) => void (model.alarms = [{ type, memberId: model.memberOn(name)?.id ?? name }]),
+        downgradeTo: (minor) => void (world.desired = { ...world.desired, downgradeTo: Number(minor.slice(2)) }),
+        authorities: (...authorities) => void (world.desired = { ...world.desired, authorities }),
+        auth: (state) => void (world.desired = { ...world.desired, auth: state === "on" }),
+        defragmentAbove: (size) => void (world.desired = { ...world.desired, defragmentAbove: +size * MIB }),
+        /** The size of every database, and how much of it is in use. The quota is 1024. */
+        database: (size, inUse) => {
+            for (const node of model.nodes)
+                node.database &&= { ...node.database, size: +size * MIB, inUse: +inUse * MIB };
+        },
+        /** Settings or a version on which etcd exits. */
+        fatal: (what) => void model.badSettings.add(what),
+        corrupt: each((name) => (model.node(name).hash = `that of ${name}`)),
+        age: each((name) => (model.node(name).certificates = { state: "due", until: "noon" })),
         stranger: (peerUrl) => void model.members.push({ id: "f00", peerUrl, isLearner: true, started: false }),
         reset: () => "",
     };

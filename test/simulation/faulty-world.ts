@@ -69,6 +69,7 @@ export class FaultyWorld extends ModelWorld {
         if (CHANGES.includes(action.do)) this.commitLate();
 
         this.judge(action);
+        this.count(action.do);
         if (trouble === "late" && CHANGES.includes(action.do)) this.late = action;
         else await super.act(action);
         if (action.do === "start" && this.model.node(action.node).process)
@@ -94,6 +95,7 @@ export class FaultyWorld extends ModelWorld {
             if (this.random.chance(0.7)) this.model.advance(node);
         }
         this.model.elect();
+        if (this.random.chance(0.3)) this.model.convert();
     }
 
     liftFaults() {

@@ -4,7 +4,7 @@ import { converge } from "../../reconciler/loop";
 import type { Progress } from "../../reconciler/progress";
 import { parseTimeouts } from "../../reconciler/timeouts";
 import type { LockState, World } from "../../reconciler/world";
-import { StrictModel } from "./strict-model";
+import { QUOTA, StrictModel } from "./strict-model";
 
 const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });
 const TICK_MS = 500;
@@ -16,7 +16,17 @@ export class Violation extends Error {}
 /** A stack whose cluster is a model. The loop and the planner that run on it are the real ones. */
 export class ModelWorld implements World {
     model = new StrictModel();
-    desired: Desired = { nodes: [], version: "3.6.17", settings: "a", owner: "first", founded: false, ending: false };
+    desired: Desired = {
+        nodes: [],
+        version: "3.6.17",
+        settings: "a",
+        quota: QUOTA,
+        authorities: ["initial"],
+        leaves: "a",
+        owner: "first",
+        founded: false,
+        ending: false,
+    };
     /** The nodes that the stack's state lists. */
     stored: string[] = [];
     actionsTaken = 0;
@@ -86,5 +96,6 @@ export class ModelWorld implements World {
     tick() {
         for (const node of this.model.nodes) this.model.advance(node);
         this.model.elect();
+        this.model.convert();
     }
 }

@@ -7,7 +7,13 @@ export const quorumOf = (count: number) => (count >> 1) + 1;
 
 /** Which promise the action would break. `troubled` are the nodes that a fault has hit in this run, or still holds. */
 export function brokenBy(action: Action, model: StrictModel, desired: Desired, troubled: Set<string>) {
-    if (action.do === "stamp") return undefined;
+    if (action.do === "enable-downgrade" && desired.downgradeTo !== action.minor)
+        return "promise 8: a downgrade that nobody asked for";
+    if (action.do === "disarm" && action.alarm.type === "CORRUPT") {
+        const hashes = model.voters().map(({ node }) => model.node(node!).hash);
+        return new Set(hashes).size > 1 ? "promise 8: CORRUPT was cleared while hashes differ" : undefined;
+    }
+    if (!("node" in action)) return undefined;
     const node = model.node(action.node);
     const member = model.memberOn(node.id);
     const voters = model.voters();
@@ -18,7 +24,21 @@ export function brokenBy(action: Action, model: StrictModel, desired: Desired, t
         desired.nodes.includes(other.node ?? "") && !model.serves(other) && !troubled.has(other.node ?? "");
 
     switch (action.do) {
+        case "issue":
+        case "renew": {
+            const { signer = "", trusts } = action.ticket;
+            const peers = others
+                .map((voter) => model.node(voter.node!))
+                .filter((peer) => model.isUp(model.memberOn(peer.id)!) && !peer.unreachable && peer.data);
+            const isCutOff = peers.some(
+                ({ ticket }) =>
+                    ticket &&
+                    !(ticket.trusts.includes(signer) && (action.do === "renew" || trusts.includes(ticket.signer!))),
+            );
+            return isCutOff ? "promise 1: two members do not trust each other" : undefined;
+        }
         case "add-learner":
+            if (model.downgradingTo) return "a member was added during a downgrade";
             if (model.members.some((other) => other.isLearner && !model.serves(other))) {
                 return "promise 1: a learner was added before an earlier one had caught up";
             }
@@ -31,12 +51,15 @@ export function brokenBy(action: Action, model: StrictModel, desired: Desired, t
             if (!member || member.isLearner) return undefined;
             if (othersUp < quorumOf(others.length)) return "promise 1: a removal cost the quorum";
             const healthy = model.serves(member) && node.data === member.id && !troubled.has(node.id);
+            const isOutvoted = others.some((voter) => model.node(voter.node!).hash !== node.hash);
+            if (isOutvoted && (node.hash === "wrong" || !desired.nodes.includes(node.id))) return undefined;
             const successorsServe = others.filter((voter) => model.serves(voter)).length >= desired.nodes.length;
             return healthy && !successorsServe
                 ? "promise 2: a healthy voter left before its successor served"
                 : undefined;
         }
         case "stop":
+        case "defragment":
             if (!isLiveVoter || desired.ending || !model.hasQuorum() || !model.serves(member)) return undefined;
             if (othersUp < (voters.length > 2 ? quorumOf(voters.length) : others.length)) {
                 return "promise 1: a restart cost the quorum";

@@ -25,5 +25,16 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
     for (const event of ["crash", "wipe", "cut", "freeze", "lost reply", "late", "killed", "failed join"]) {
         expect(seen.get(event), event).toBeGreaterThan(RUNS / 50);
     }
+    for (const action of [
+        "renew",
+        "restore",
+        "defragment",
+        "disarm",
+        "set-auth",
+        "enable-downgrade",
+        "cancel-downgrade",
+    ]) {
+        expect(seen.get(action), action).toBeGreaterThan(RUNS / 100);
+    }
     expect(seen.get("converged")).toBeGreaterThan(RUNS / 2);
 });

@@ -1,4 +1,5 @@
 import { reasonToKeep } from "../../planner/guard";
+import { BAD_SETTINGS, Editor } from "./edits";
 import { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";
 import { quorumOf } from "./promises";
@@ -17,43 +18,13 @@ export async function playStory(seed: number) {
 }
 
 async function play(world: FaultyWorld, random: Random) {
-    const [version, patched] = random.pick([
-        ["3.5.35", "3.5.36"],
-        ["3.5.36", "3.6.17"],
-        ["3.6.16", "3.6.17"],
-        ["3.6.17", "3.7.4"],
-    ]);
+    const editor = new Editor(world, random);
     world.supervised = random.chance(0.5);
-    world.desired.version = version;
-    let born = 0;
-    const resize = (kept: string[], size: number) =>
-        Array.from({ length: size }, (_, slot) => kept[slot] ?? `n${++born}`);
-    const anySize = () => random.pick([1, 1, 2, 3, 3, 3, 4, 5]);
-
-    world.want(resize([], anySize()));
     if (random.chance(0.7)) await world.run();
 
-    for (let edits = 1 + random.below(3); edits > 0; edits--) {
-        const { nodes } = world.desired;
-        const edit = random.pick([
-            "resize",
-            "resize",
-            "replace",
-            "replace all",
-            "revert",
-            "settings",
-            "upgrade",
-            "template",
-            "none",
-        ]);
-        if (edit === "resize") world.want(resize(nodes, anySize()));
-        if (edit === "replace") world.want(resize(nodes.toSpliced(random.below(nodes.length), 1), anySize()));
-        if (edit === "replace all") world.want(resize([], nodes.length));
-        if (edit === "revert" && world.stored.length > 0) world.want(world.stored);
-        if (edit === "settings") world.desired.settings += "+";
-        if (edit === "template") for (const { process } of world.model.nodes) if (process) process.outdated = true;
-        if (edit === "upgrade") world.desired.version = patched;
-
+    for (let edits = 1 + random.below(4); edits > 0; edits--) {
+        editor.edit();
+        if (random.chance(0.2)) editor.edit();
         for (let faults = random.below(3); faults > 0; faults--) world.fault();
         world.faultRate = random.pick([0, 0.03, 0.1, 0.2]);
         await attempt(world);
@@ -61,7 +32,7 @@ async function play(world: FaultyWorld, random: Random) {
     }
 
     world.liftFaults();
-    await convergeInCalm(world);
+    await convergeInCalm(world, editor);
 
     world.stored = [...world.stored, ...world.desired.nodes];
     world.want([]);
@@ -83,6 +54,9 @@ async function attempt(world: FaultyWorld) {
         world.note(`error: ${error.message}`);
         const [, joiner] = /^Joining (\w+) failed/.exec(error.message) ?? [];
         if (joiner) world.count("failed join");
+        const [, putBack] = /^The change failed on (\w+)[^]*, and serves\./.exec(error.message) ?? [];
+        if (putBack && world.model.node(putBack).ticket?.settings === BAD_SETTINGS)
+            throw new Violation("a member was left on bad settings");
         if (joiner && world.model.memberOn(joiner)) throw new Violation("promise 3: a failed join left its learner");
         if (error.message !== "killed" && !error.message.includes("`")) {
             throw new Violation(`promise 9: an error says not what to do: ${error.message}`);
@@ -105,25 +79,61 @@ function deleteWhatTheGuardAllows(world: FaultyWorld) {
     }
 }
 
-async function convergeInCalm(world: FaultyWorld) {
+/** Does what a refusal tells the user to do. Returns the error that is left. */
+async function attemptAsAdvised(world: FaultyWorld, { versions }: Editor) {
+    if (world.desired.settings === BAD_SETTINGS) world.desired.settings = "corrected";
+    let error = await attempt(world);
+    for (let advice = 0; advice < 3; advice++) {
+        const [, trusted, signer] = /Put "(.+)" first and "(.+)" after it/.exec(error ?? "") ?? [];
+        if (trusted) world.desired.authorities = [trusted, signer];
+        else if (error?.includes("Make one of the two changes")) world.desired.version = versions.new;
+        else break;
+        error = await attempt(world);
+    }
+    return error;
+}
+
+async function convergeInCalm(world: FaultyWorld, editor: Editor) {
     const { model } = world;
-    const error = await attempt(world);
+    const error = await attemptAsAdvised(world, editor);
     if (error !== undefined) {
+        const sound = model
+            .voters()
+            .filter(({ id, node }) => model.node(node!).data === id && model.node(node!).hash !== "wrong");
+        const hasCorrupt = model.voters().some(({ node }) => model.node(node!).hash === "wrong");
+        const isAloneAndAccused = model.voters().length === 1 && error.includes("CORRUPT");
+        if (isAloneAndAccused || (hasCorrupt && sound.length < 2 && error.includes("data differs")))
+            return world.count("stopped for corruption");
         const voters = model.voters();
         const withData = voters.filter((voter) => model.node(voter.node!).data === voter.id);
         if (withData.length >= quorumOf(voters.length)) throw new Violation(`promise 5: a calm run failed: ${error}`);
         world.count("stopped for lost data");
         return;
     }
-    const { nodes, version, settings } = world.desired;
+    const { nodes, version, settings, authorities, auth } = world.desired;
     const isRight = (id: string) => {
         const [node, member] = [model.node(id), model.memberOn(id)];
         const upToDate =
             node.process?.version === version && !node.process.outdated && node.ticket?.settings === settings;
-        return member && !member.isLearner && model.serves(member) && node.data === member.id && upToDate;
+        const hasItsCertificates =
+            node.ticket?.signer === authorities[0] &&
+            node.ticket.trusts.toSorted().join() === authorities.toSorted().join() &&
+            !node.certificates;
+        const isKeptUp = node.hash === model.node(nodes[0]).hash && node.database?.size === node.database?.inUse;
+        return (
+            hasItsCertificates &&
+            isKeptUp &&
+            member &&
+            !member.isLearner &&
+            model.serves(member) &&
+            node.data === member.id &&
+            upToDate
+        );
     };
     if (model.members.length !== nodes.length || !nodes.every(isRight))
         throw new Violation("promise 5: done, and not as asked");
+    if (model.alarms.length > 0 || model.downgradingTo || model.auth !== (auth ?? model.auth))
+        throw new Violation("promise 5: done, with an alarm, a downgrade or auth left over");
     if (nodes.some((id) => model.node(id).ticket?.kind !== "sealed"))
         throw new Violation("promise 6: a ticket is left open");
 

@@ -1,7 +1,9 @@
 import type { Action } from "../../planner/actions";
+import { minorOf } from "../../planner/minors";
 import { Model, type ModelNode } from "../../planner/model";
 import type { Member } from "../../planner/types";
 
+export const QUOTA = 2 ** 30;
 const SETTLE_MS = 5000;
 const quorumOf = (count: number) => (count >> 1) + 1;
 
@@ -10,6 +12,9 @@ export class StrictModel extends Model {
     clock = 0;
     /** Nodes on which etcd exits at once. */
     broken = new Set<string>();
+    /** Settings and versions on which it does. */
+    badSettings = new Set<string>();
+    override auth = false as boolean | undefined;
     /** Nodes on which etcd runs and never serves. */
     frozen = new Set<string>();
     /** Nodes whose next join is by snapshot, which keeps the client port shut until a restart. */
@@ -41,7 +46,12 @@ export class StrictModel extends Model {
     }
 
     override advance(node: ModelNode) {
-        if (this.broken.has(node.id) && node.process?.memberId === undefined) node.process = undefined;
+        if (node.process && node.process.memberId === undefined) {
+            const { version } = node.process;
+            const isBad = [node.ticket?.settings ?? "", version].some((what) => this.badSettings.has(what));
+            const cannotOpen = minorOf(version) < (node.data ? (node.storageMinor ?? 0) : 0);
+            if (this.broken.has(node.id) || isBad || cannotOpen) node.process = undefined;
+        }
         if (this.frozen.has(node.id)) return;
         super.advance(node);
         if (node.process && !this.upSince.has(node.process)) this.upSince.set(node.process, this.clock);
@@ -49,7 +59,17 @@ export class StrictModel extends Model {
 
     /** Throws what etcd or the node would answer. */
     refuse(action: Action) {
-        const onNode = ["issue", "amend", "start", "stop", "park", "preflight", "check-learner"].includes(action.do);
+        const onNode = [
+            "issue",
+            "amend",
+            "start",
+            "stop",
+            "park",
+            "preflight",
+            "check-learner",
+            "renew",
+            "restore",
+        ].includes(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
         if (!onNode && !this.hasQuorum()) throw new Error("etcdserver: request timed out");
         const member = "memberId" in action ? this.members.find(({ id }) => id === action.memberId) : undefined;
@@ -57,6 +77,8 @@ export class StrictModel extends Model {
 
         const voters = this.voters();
         const settled = voters.filter((voter) => this.isSettled(voter));
+        if (action.do === "enable-downgrade" && (this.downgradingTo || this.minor !== action.minor + 1))
+            throw new Error("etcdserver: invalid downgrade target version");
         if (action.do === "add-learner") {
             if (this.memberOn(action.node)) throw new Error("etcdserver: Peer URLs already exists");
             if (voters.length > 1 && settled.length < quorumOf(voters.length + 1)) throw new Error("unhealthy cluster");
@@ -91,7 +113,8 @@ export class StrictModel extends Model {
 
     protected override joinWithEmptyDisk(node: ModelNode) {
         const founded = node.ticket?.kind === "founding";
-        if (!founded && !this.hasQuorum()) return undefined;
+        const fits = this.downgradingTo === undefined && minorOf(node.process?.version ?? "") >= (this.minor ?? 0);
+        if (!founded && !(this.hasQuorum() && fits)) return undefined;
         const id = super.joinWithEmptyDisk(node);
         const member = this.members.find((candidate) => candidate.id === id);
         if (!member) return undefined;
@@ -99,6 +122,11 @@ export class StrictModel extends Model {
             this.owner = undefined;
             for (const other of this.nodes) other.recorded = false;
         } else if (node.process && this.bySnapshot.delete(node.id)) node.process.health = "stalled";
+        Object.assign(node, {
+            storageMinor: this.minor,
+            hash: "right",
+            database: { size: 100, inUse: 100, quota: QUOTA },
+        });
         this.onEmptyStart(node, member, founded);
         return id;
     }

@@ -7,21 +7,19 @@ import type { Driver, NodeSpec } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
 import { createPki } from "../../etcd/certificates";
-import type { Settings } from "../../etcd/settings";
+import { trustBundle } from "../../etcd/pki";
 import { DEFAULT_VERSION } from "../../etcd/versions";
-import type { Identity } from "../../reconciler/cluster";
+import type { Goal, Identity } from "../../reconciler/cluster";
 import { reconcile, survey } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../reconciler/timeouts";
-import { memberList, withClient, type Credentials } from "./client";
+import { hex, memberList, withClient, type Credentials } from "./client";
 import { grpcProxy, PeerLink } from "./proxies";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 import { Witness } from "./witness";
 
-export interface RunOptions {
-    version?: string;
-    settings?: Settings;
+export interface RunOptions extends Partial<Omit<Goal, "nodes">> {
     timeouts?: Record<string, string>;
-    owner?: string;
+    onWarning?: (line: string) => void;
     signal?: AbortSignal;
     onStatus?: (line: string) => void;
 }
@@ -101,11 +99,19 @@ export class Bed {
             timeouts,
             signal,
             onStatus = () => {},
+            onWarning,
+            ...rest
         } = { ...this.defaults, ...options };
         const result = await reconcile(
             { identity: this.identity, clusterId: this.clusterId, nodes: this.stored },
-            { nodes, version, settings, owner },
-            { timeouts: parseTimeouts(timeouts), report: onStatus, signal, loadDriver: this.loadDriver },
+            { ...rest, nodes, version, settings, owner },
+            {
+                timeouts: parseTimeouts(timeouts),
+                report: onStatus,
+                warn: onWarning,
+                signal,
+                loadDriver: this.loadDriver,
+            },
         );
         if (!result.superseded) [this.clusterId, this.stored] = [result.clusterId, nodes];
         return result;
@@ -155,7 +161,11 @@ export class Bed {
 
     get credentials(): Credentials {
         const { pki } = this.identity;
-        return { caCert: pki?.clientCa.cert, clientCert: pki?.client.cert, clientKey: pki?.client.key };
+        return {
+            caCert: pki && trustBundle(pki),
+            clientCert: pki?.authorities[0].admin.cert,
+            clientKey: pki?.authorities[0].admin.key,
+        };
     }
 
     ask<Result>(name: string, use: (client: Etcd3) => PromiseLike<Result>) {
@@ -185,6 +195,21 @@ export class Bed {
             );
         }
         expect(this.pids()).toHaveLength(wanted.length);
+    }
+
+    /** The nodes that got this call, in order. */
+    callsOf(method: string) {
+        return this.calls.filter(is(method)).map(({ node }) => node);
+    }
+
+    async leader(through = "a") {
+        const { leader } = await this.ask(through, (etcd) => etcd.maintenance.status());
+        return (await this.members(through)).find(({ id }) => id === hex(leader))!.name;
+    }
+
+    versions(names: string) {
+        const versionOf = async (name: string) => (await this.ask(name, (etcd) => etcd.maintenance.status())).version;
+        return Promise.all(names.split(" ").map(versionOf));
     }
 
     membershipChanges() {

@@ -1,3 +1,5 @@
+import { once } from "node:events";
+import { connect as connectTls } from "node:tls";
 import { noop } from "cockatiel";
 import { Etcd3 } from "etcd3";
 
@@ -65,3 +67,14 @@ export async function memberList(client: Etcd3) {
 }
 
 export type Listed = Awaited<ReturnType<typeof memberList>>[number];
+
+/** What a new connection to the member is shown. */
+export async function servedCertificate(url: string, { caCert, clientCert, clientKey, reach }: Credentials) {
+    const { hostname, port } = new URL(reach ? `https://${await reach(url)}` : url);
+    const login = { ca: caCert, cert: clientCert, key: clientKey, checkServerIdentity: () => undefined };
+    const socket = connectTls({ host: hostname, port: +port, ...login });
+    await once(socket, "secureConnect");
+    const certificate = socket.getPeerX509Certificate()!;
+    socket.destroy();
+    return certificate;
+}

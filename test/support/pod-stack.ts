@@ -9,7 +9,6 @@ import { memberList, withClient } from "./client";
 import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
 import { expectEventually, until, type Cleanup } from "./scratch";
 import { ROOT, Stack, type Outputs } from "./stack";
-import { Witness } from "./witness";
 
 const PLUGIN = `
     const { apiVersion, kind } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
@@ -116,11 +115,11 @@ export class PodStack extends Stack {
     }
 
     ask<Result>(url: string, outputs: Outputs, use: (client: Etcd3) => PromiseLike<Result>) {
-        return withClient(url, { ...outputs, reach: this.reach }, use);
+        return withClient(url, this.login(outputs), use);
     }
 
-    override witness(outputs: Outputs) {
-        return new Witness(this.context, outputs.clientUrls, { ...outputs, reach: this.reach });
+    override login(outputs: Outputs) {
+        return { ...outputs, reach: this.reach };
     }
 
     override async expectLive(outputs: Outputs) {

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, 
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
-import { memberList, withClient } from "./client";
+import { memberList, withClient, type Credentials } from "./client";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 import { Witness } from "./witness";
 
@@ -84,8 +84,8 @@ export class Stack {
         return `etcd.local({ dataDir: ${JSON.stringify(join(this.nodesFolder, dataDir))} })`;
     }
 
-    /** Writes the program. `args` and `opts` are the insides of object literals, and `before` is code. */
-    declare(args = "", { name = "main", opts = "", before = "" } = {}) {
+    /** Writes the program. `args` and `opts` are the insides of object literals, and `before` and `after` are code. */
+    declare(args = "", { name = "main", opts = "", before = "", after = "" } = {}) {
         this.write(
             "index.js",
             `const pulumi = require("@pulumi/pulumi");
@@ -93,7 +93,8 @@ export class Stack {
             ${before}
             const cluster = new etcd.Cluster(${JSON.stringify(name)}, { platform: ${this.platform}, ${args} }, { ${opts} });
             const { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey } = cluster;
-            module.exports = { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey };`,
+            module.exports = { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey };
+            ${after}`,
         );
         return this;
     }
@@ -203,8 +204,13 @@ export class Stack {
         return killEtcdUnder(this.folderOf(member));
     }
 
+    /** How the test's own clients get to the members. */
+    login(outputs: Outputs): Credentials {
+        return outputs;
+    }
+
     witness(outputs: Outputs) {
-        return new Witness(this.context, outputs.clientUrls, outputs);
+        return new Witness(this.context, outputs.clientUrls, this.login(outputs));
     }
 }
 

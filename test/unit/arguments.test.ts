@@ -1,10 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
+import { authoritiesIn } from "../../components/certificate-args";
 import { checkClusterArgs } from "../../components/check-args";
 import { local } from "../../components/local";
 import { slugOf } from "../../components/names";
+import { checkRole, checkUser } from "../../dynamic-providers/access-inputs";
 import { checkRelease } from "../../dynamic-providers/release";
 import { UNKNOWN } from "../../dynamic-providers/unknown";
+import { withDefaults } from "../../etcd/defaults";
 
 describe("an argument that is wrong is named, with its cure", () => {
     test.for<[object, string]>([
@@ -25,6 +28,17 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ version: "3.6.17/../x" }, "not an etcd release"],
         [{ version: "3.4.37" }, "the oldest that this package runs is 3.5.11"],
         [{ version: "4.0.0" }, "upgrade pulumi-etcd-cluster"],
+        [{ downgradeTo: 3.6 }, "`downgradeTo` is 3.6. Give the minor of `version` as text"],
+        [{ downgradeTo: true }, "`downgradeTo` is true."],
+        [{ auth: "yes" }, '`auth` is "yes". Give true or false'],
+        [{ auth: true, tls: false }, "`auth` needs TLS"],
+        [{ certificates: { lifetime: "1h" }, tls: false }, "`certificates` needs TLS"],
+        [{ defragmentAboveMiB: 0 }, "Give a number from 1 up"],
+        [{ certificates: { lifetime: "1y" } }, '`certificates.lifetime` is "1y". Give a duration'],
+        [{ certificates: { lifetime: "5s" } }, '"20s" or more'],
+        [{ certificates: { serverNames: "a.example" } }, "Give a list"],
+        [{ certificates: { serverNames: ["https://a.example"] } }, "with no scheme or port"],
+        [{ certificates: { serverNames: ["a.example:2379"] } }, "with no scheme or port"],
         [{ settings: ["a"] }, "Give it an object"],
         [{ settings: { "data-dir": "/x" } }, '"data-dir", which the package owns'],
         [{ settings: { "initial-cluster-state": "new" } }, "which the package owns"],
@@ -86,3 +100,48 @@ test.for(["main", "Prod_EU.1", "", "---", "9 lives", "名前", "a".repeat(39) + 
         expect(slugOf(name)).toMatch(/^[a-z]([a-z0-9-]{0,38}[a-z0-9])?$/);
     },
 );
+
+const KEY = "-----BEGIN PRIVATE KEY-----";
+
+test.for<[object, string]>([
+    [{ serverName: [] }, "Did you mean `serverNames`?"],
+    [pulumi.output({}), "`certificates` decides"],
+    [{ authorities: [] }, "is empty"],
+    [{ authorities: ["a", "a"] }, 'two called "a"'],
+    [{ authorities: [KEY] }, "is PEM. Give `{ name, cert, key }`"],
+    [{ authorities: { name: "a", key: KEY } }, "is not a list"],
+    [{ authorities: [[{ name: "a", key: KEY }]] }, "Give"],
+    [{ authorities: [{ name: "a", key: KEY }] }, "`certificates.authorities[0].cert` is missing"],
+    [{ authorities: [{ name: "a", cert: "", key: Buffer.from(KEY) }] }, "is not text"],
+])("`certificates` of the wrong shape are refused, and no key is quoted (%#)", ([given, cure]) => {
+    expect(() => authoritiesIn(given)).toThrow(cure);
+    expect(() => authoritiesIn(given)).not.toThrow(KEY);
+});
+
+test("a user or a role that would lock the package out, or that etcd would take wrongly, is refused", () => {
+    const role =
+        (...permissions: unknown[]) =>
+        () =>
+            checkRole({ name: "app", permissions });
+    expect(() => checkUser({ name: "root", roles: [] })).toThrow("the package manages the cluster as");
+    expect(() => checkUser({ name: "client", roles: [] })).toThrow("`clientCert`");
+    expect(() => checkUser({ name: "", roles: [] })).toThrow("Give a name");
+    expect(() => checkUser({ name: "app", roles: "app" })).toThrow("Give a list");
+    expect(() => checkUser({ name: "app", roles: [], password: "é".repeat(40) })).toThrow(/^[^é]*72 bytes/);
+    expect(() => checkRole({ name: "root", permissions: [] })).toThrow("etcd's own role");
+    expect(role({ prefix: "a" })).toThrow("an `access` of");
+    expect(role({ prefix: "a", key: "a", access: "read" })).toThrow("a `prefix` or a `key`");
+    expect(role({ prefix: "a", access: "read" }, { prefix: "a", access: "write" })).toThrow('"readwrite" for both');
+    expect(role({ prefix: "", access: "read" }, { key: UNKNOWN, access: UNKNOWN }, UNKNOWN)).not.toThrow();
+});
+
+test("a default gives way to the user's word on its subject, in any spelling", () => {
+    const on36 = (settings: object) => withDefaults({ ...settings }, "3.6.17");
+    expect(on36({ "auto-compaction-mode": "revision" })).not.toHaveProperty("auto-compaction-retention");
+    expect(on36({ "auto-compaction-retention": "0" })).toMatchObject({ "auto-compaction-retention": "0" });
+    expect(on36({ "feature-gates": "LeaseCheckpoint=true" })["feature-gates"]).toBe(
+        "LeaseCheckpoint=true,CompactHashCheck=true",
+    );
+    expect(on36({ "feature-gates": "CompactHashCheck=false" })["feature-gates"]).toBe("CompactHashCheck=false");
+    expect(on36({ "experimental-compact-hash-check-enabled": false })).not.toHaveProperty("feature-gates");
+});

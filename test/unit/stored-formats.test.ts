@@ -1,28 +1,45 @@
 import { expect, test } from "vitest";
 import { host } from "../../dynamic-providers/index";
+import type { Ticket } from "../../planner/types";
 import { desiredOf } from "../../reconciler/cluster";
 import { formatTicket, parseTicket } from "../../reconciler/ticket-file";
 
 const identity = { token: "t", signingKey: "k" };
 const node = { id: "a-1", name: "a", peerUrl: "http://a:2", clientUrl: "http://a:1", driver: "local", options: {} };
-const ticket = { kind: "sealed", memberId: "f0", version: "3.6.17", settings: "s", handedOver: true } as const;
+const ticket: Ticket = {
+    kind: "sealed",
+    memberId: "f0",
+    version: "3.6.17",
+    settings: "s",
+    trusts: ["initial"],
+    signer: "initial",
+    leaves: "l",
+    previous: { version: "3.5.36", settings: "r" },
+    handedOver: true,
+};
+const content = {
+    config: { name: "a" },
+    ticket,
+    validity: { renewAt: 2, expiresAt: 3 },
+    fallback: { config: { name: "a" }, template: "t1" },
+};
 
 test("a ticket of format 1 is written and read as it always was", async () => {
-    const text = formatTicket({ name: "a" }, ticket, [node], identity);
+    const text = formatTicket(content, [node], identity);
     await expect(text).toMatchFileSnapshot("formats/ticket-1.json");
-    expect(parseTicket(text, identity)).toEqual({ config: { name: "a" }, ticket, token: "t", peers: [node] });
+    expect(parseTicket(text, identity)).toEqual({ ...content, token: "t", peers: [node] });
 });
 
 test("the digest of the settings never changes, or an upgrade of the package would restart every member", () => {
     const digest = (settings: object) =>
-        desiredOf({ nodes: [], version: "", owner: "", settings: { ...settings } }, undefined).settings;
+        desiredOf({ nodes: [], version: "3.6.17", owner: "", settings: { ...settings } }, [], undefined).settings;
     expect(digest({})).toBe("44136fa355b3678a");
     expect(digest({ b: 1, a: ["x"] })).toBe(digest({ a: ["x"], b: 1 }));
     expect(digest({ a: 1 })).not.toBe(digest({ a: 2 }));
 });
 
 test("what a later release stored is refused, not misread", async () => {
-    const text = formatTicket({}, ticket, [], identity).replace('"format": 1', '"format": 99');
+    const text = formatTicket(content, [], identity).replace('"format": 1', '"format": 99');
     expect(() => parseTicket(text, identity)).toThrow("from a newer pulumi-etcd-cluster");
     await expect(host(99, "Member").delete!("a", {})).rejects.toThrow("stored by a newer");
     await expect(host(1, "Member").delete!("a", { format: 99 })).rejects.toThrow("stored by a newer");

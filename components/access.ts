@@ -1,0 +1,78 @@
+import * as pulumi from "@pulumi/pulumi";
+import { checkRole, checkUser } from "../dynamic-providers/access-inputs";
+import { plainPart, refuseUnknownArguments } from "./check-args";
+import type { Cluster } from "./cluster";
+import { handleOf } from "./cluster-handle";
+import { declareHosted, typeOf } from "./hosted-resource";
+import { checkedOn } from "./refusal";
+
+/** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
+export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrite"> } & (
+    { prefix: pulumi.Input<string> } | { key: pulumi.Input<string> }
+);
+
+export interface RoleArgs {
+    cluster: Cluster;
+    /** Its name in etcd. Default: the resource's name. */
+    name?: pulumi.Input<string>;
+    /** All that it may do. Others are revoked. Default: none. */
+    permissions?: pulumi.Input<pulumi.Input<PermissionArgs>[]>;
+}
+
+export interface UserArgs {
+    cluster: Cluster;
+    /** Its name in etcd, and the common name of the certificates that log in as it. Default: the resource's name. */
+    name?: pulumi.Input<string>;
+    /** The `name` outputs of Roles, or `"root"`. Others are revoked. Default: none. */
+    roles?: pulumi.Input<pulumi.Input<string>[]>;
+    /** Kept as a secret. Default: none, so that only a certificate logs in as it. */
+    password?: pulumi.Input<string | undefined>;
+}
+
+/** An etcd role. It counts once the cluster's `auth` is on. */
+export class Role extends pulumi.ComponentResource {
+    /** It resolves once the role exists. */
+    readonly name: pulumi.Output<string>;
+
+    constructor(name: string, args: RoleArgs, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:Role", name, {}, opts);
+        const inputs = { name: args.name ?? name, permissions: args.permissions ?? [] };
+        this.name = declare("Role", name, args, inputs, this);
+        this.registerOutputs({ name: this.name });
+    }
+}
+
+/** An etcd user. It counts once the cluster's `auth` is on. */
+export class User extends pulumi.ComponentResource {
+    /** It resolves once the user exists. */
+    readonly name: pulumi.Output<string>;
+
+    constructor(name: string, args: UserArgs, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:User", name, {}, opts);
+        const inputs = { name: args.name ?? name, roles: args.roles ?? [], password: args.password };
+        this.name = declare("User", name, args, inputs, this);
+        this.registerOutputs({ name: this.name });
+    }
+}
+
+function declare(
+    kind: "User" | "Role",
+    name: string,
+    args: UserArgs | RoleArgs,
+    inputs: { name: pulumi.Input<string>; password?: UserArgs["password"] },
+    parent: pulumi.Resource,
+): pulumi.Output<string> {
+    const { membership, pkiId, route } = checkedOn(parent, () => {
+        refuseUnknownArguments(kind, args, ["cluster", ...Object.keys(inputs)]);
+        (kind === "User" ? checkUser : checkRole)(plainPart(inputs) as object);
+        return handleOf(args.cluster);
+    });
+    const password = inputs.password === undefined ? undefined : pulumi.secret(inputs.password);
+    return declareHosted<{ name: string }>(
+        kind,
+        name,
+        { ...inputs, password, cluster: route, pkiId, ownUrn: pulumi.createUrn(name, typeOf(kind), parent) },
+        // It goes with the cluster, so a destroy does not need a quorum for its sake.
+        { parent, deletedWith: membership, additionalSecretOutputs: ["cluster", "password"] },
+    ).name;
+}

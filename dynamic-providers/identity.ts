@@ -1,0 +1,33 @@
+// What the resources that use Pki check in its place.
+import type { NodeSpec } from "../drivers/driver";
+import { signerOf, type LeafOptions } from "../etcd/pki";
+import type { Identity } from "../reconciler/cluster";
+import { pathOf } from "./pki";
+import { known, type Previewed } from "./unknown";
+
+/**
+ * `--replace` tells Pki nothing. If the preview that refuses it was skipped, the cluster keeps its token, and each CA
+ * keeps its name: they are all that the members accept.
+ */
+export function keepIdentity<Inputs extends { identity: Identity }>(
+    { identity: kept }: Partial<Inputs>,
+    news: Previewed<Inputs>,
+): Previewed<Inputs> {
+    const given = known<Identity>(news.identity);
+    if (!kept || !given || kept.token === given.token) return news;
+    const authorities = given.pki?.authorities.map(
+        (authority) => kept.pki?.authorities.find(({ name }) => name === authority.name) ?? authority,
+    );
+    return { ...news, identity: { ...kept, pki: kept.pki && authorities ? { authorities } : kept.pki } };
+}
+
+/** A user's CA may have name constraints, and Pki is made before the nodes have names. */
+export async function refuseForbiddenNames({ pki }: Identity, nodes: NodeSpec[], leaves: LeafOptions): Promise<void> {
+    if (!pki || !signerOf(pki).isOwn) return;
+    const [{ serverNamesOf }, { requireFitToSign }] = await Promise.all([
+        import("../etcd/certificates.js"),
+        import("../etcd/own-ca.js"),
+    ]);
+    const names = new Set([...leaves.serverNames, ...nodes.flatMap((node) => serverNamesOf(node, leaves))]);
+    await requireFitToSign(signerOf(pki).clientCa, [...names], pathOf(signerOf(pki)));
+}

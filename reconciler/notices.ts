@@ -1,0 +1,52 @@
+// What an operator should hear of, whether or not a run can cure it.
+import { X509Certificate } from "node:crypto";
+import { DAY_MS, splitCertificates, type Pki } from "../etcd/pki";
+import { describeAlarms, megabytes } from "../planner/describe";
+import type { Observed } from "../planner/types";
+import { hashesOf, stateOf } from "./diagnose";
+
+const NEAR_QUOTA = 0.8;
+const CA_NOTICE_MS = 365 * DAY_MS;
+
+export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
+    const { nodes, quorum } = observed;
+    const members = nodes.filter(({ id }) => quorum?.members.some(({ node }) => node === id));
+    const notices = members
+        .filter(({ health }) => health === "silent")
+        .map((node) => `${node.name}: ${stateOf(node)}.`);
+
+    if (quorum?.alarms.length) notices.push(`etcd has an alarm: ${describeAlarms(quorum.alarms, observed)}.`);
+    if (new Set(nodes.flatMap(({ hash }) => hash ?? [])).size > 1) {
+        notices.push(`The members' hashes differ: ${hashesOf(observed)}.`);
+    }
+    for (const { name, database, certificates } of nodes) {
+        if (database && database.size >= NEAR_QUOTA * database.quota) {
+            const { size, quota, inUse } = database;
+            notices.push(
+                `The database of ${name} takes ${megabytes(size)} of its quota of ${megabytes(quota)}, with ${megabytes(inUse)} in use. ` +
+                    'Raise "quota-backend-bytes" in `settings`, or free the rest with `defragmentAboveMiB`.',
+            );
+        }
+        if (certificates) {
+            const verb = certificates.state === "expired" ? "expired" : "expire";
+            notices.push(`The certificates of ${name} ${verb} at ${certificates.until}.`);
+        }
+    }
+    return [...notices, ...endingAuthorities(pki)];
+}
+
+function endingAuthorities(pki: Pki | undefined): string[] {
+    return (pki?.authorities ?? []).flatMap(({ name, clientCa, peerCa }) =>
+        splitCertificates(clientCa.cert + peerCa.cert)
+            .map((pem) => new X509Certificate(pem))
+            .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom), to: Date.parse(validTo) }))
+            .filter(({ from, to }) => to - Date.now() < Math.min(CA_NOTICE_MS, (to - from) / 3))
+            .sort((a, b) => a.to - b.to)
+            .slice(0, 1)
+            .map(
+                ({ to }) =>
+                    `The CA "${name}" ends at ${new Date(to).toISOString()}, with all that it has signed. ` +
+                    "Rotate to a new one, with `certificates.authorities`.",
+            ),
+    );
+}

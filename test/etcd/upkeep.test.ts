@@ -1,0 +1,149 @@
+import type { Etcd3 } from "etcd3";
+import { describe, expect, test } from "vitest";
+import { Audit } from "../../reconciler/audit";
+import { noticesOf } from "../../reconciler/notices";
+import { survey } from "../../reconciler/reconcile";
+import { Bed, is } from "../support/bed";
+import { corruptValue } from "../support/corrupt";
+import { until } from "../support/scratch";
+
+const TINY = { "quota-backend-bytes": 3_000_000 };
+
+const put = (etcd: Etcd3, bytes: number) => etcd.put("k").value("v".repeat(bytes)).exec();
+const alarms = async (etcd: Etcd3) => (await etcd.maintenance.alarm({ action: "Get" })).alarms;
+
+function fill(etcd: Etcd3) {
+    return until("it is full", () =>
+        put(etcd, 100_000).then(
+            () => false,
+            (error) => /space exceeded/.test(error.message),
+        ),
+    );
+}
+
+async function free(etcd: Etcd3) {
+    const { header } = await etcd.delete().key("k").exec();
+    await etcd.kv.compact({ revision: header.revision, physical: true });
+}
+
+async function notices(bed: Bed, names: string) {
+    const nodes = names.split(" ").map((name) => bed.spec(name));
+    const audit = new Audit({ auth: false, deadlineMs: 30_000 }, expect.unreachable);
+    return noticesOf((await survey({ identity: bed.identity, nodes }, audit)).observed, undefined).join("\n");
+}
+
+/** Pages that a compaction has freed count as unused only after later commits. */
+function untilUnused(bed: Bed, names: string, bytes: number) {
+    return until("the space shows as unused", async () => {
+        await bed.ask("a", (etcd) => etcd.delete().key("k").exec());
+        const { nodes } = (await bed.survey(names)).observed;
+        return nodes.every(({ database }) => database && database.size - database.inUse > bytes);
+    });
+}
+
+describe.concurrent("a full database", () => {
+    test("is reported, keeps new members out, and is cured by a higher quota", async (context) => {
+        const bed = await Bed.running(context, "a b c", { settings: TINY });
+        await bed.ask("a", fill);
+        expect(await notices(bed, "a b c")).toMatch(
+            /alarm: NOSPACE on \w[^]*database of a takes [\d.]+ MiB of its quota of 2.9 MiB/,
+        );
+        await expect(bed.up("a b c d")).rejects.toThrow(/alarm: NOSPACE on \w[^]*quota-backend-bytes/);
+        expect(bed.membershipChanges()).toEqual([]);
+
+        // The member that is about to leave needs the higher quota too, or its successor could not join.
+        await bed.up("a b d", { settings: {} });
+        await bed.expectVoters("a b d");
+        await bed.ask("d", (etcd) => put(etcd, 100_000));
+        expect(await notices(bed, "a b d")).toBe("");
+    });
+
+    test("leaves an alarm that outlives its member, which is shown as such and does not block the repair", async (context) => {
+        const bed = await Bed.running(context, "a b c", { settings: TINY });
+        await bed.ask("c", fill);
+        await bed.wipe("c");
+        await expect(bed.up("a b d")).rejects.toThrow(/NOSPACE left by the former member \w+/);
+
+        await bed.ask("a", free);
+        await bed.up("a b d", { defragmentAboveMiB: 1 });
+        await bed.expectVoters("a b d");
+        expect(await bed.ask("a", alarms)).toEqual([]);
+    });
+});
+
+test.concurrent(
+    "members defragment past the threshold, one at a time, the leader last, and resume",
+    async (context) => {
+        const bed = await Bed.running(context, "a b c");
+        const leader = await bed.leader();
+        await bed.ask("a", async (etcd) => {
+            for (let count = 0; count < 5; count++) await put(etcd, 1_000_000);
+            await free(etcd);
+        });
+        const witness = bed.witness("a b c");
+        await untilUnused(bed, "a b c", 4e6);
+        await bed.up("a b c", { defragmentAboveMiB: 100 });
+        expect(bed.callsOf("Defragment")).toEqual([]);
+
+        await bed.upUntil("a b c", is("Defragment"), { defragmentAboveMiB: 2 });
+        await bed.up("a b c", { defragmentAboveMiB: 2 });
+        expect(bed.callsOf("Defragment").toSorted()).toEqual(["a", "b", "c"]);
+        expect(bed.calls.filter(({ method }) => /Defragment|MoveLeader/.test(method)).slice(2)).toEqual([
+            { node: leader, method: "MoveLeader" },
+            { node: leader, method: "Defragment" },
+        ]);
+        for (const { database } of (await bed.survey("a b c")).observed.nodes) expect(database?.size).toBeLessThan(2e6);
+        await witness.verify(bed.urls("a b c"));
+    },
+);
+
+describe.concurrent("a corrupt member", () => {
+    test.for(["3.5.36", "3.6.17", "3.7.4"])(
+        "of %s is found by its hash, and rebuilt from the others though it leads",
+        async (version, context) => {
+            const bed = await Bed.running(context, "a b c", { version });
+            await corruptValue(bed, "b");
+            await lead(bed, "b");
+            const before = await bed.members("a");
+            expect(await notices(bed, "a b c")).toMatch(/hashes differ: a has (\d+), b has (?!\1)\d+, c has \1/);
+
+            await bed.up("a b c");
+            expect((await bed.members("a")).map(({ id }, index) => id === before[index].id)).toEqual([
+                true,
+                false,
+                true,
+            ]);
+            expect(await bed.ask("b", (etcd) => etcd.get("precious").string())).toBe("the right value");
+            expect(await notices(bed, "a b c")).toBe("");
+        },
+    );
+
+    test("that etcd's own check has found is rebuilt, and the alarm is cleared", async (context) => {
+        const bed = await Bed.running(context, "a b c", { settings: { "compact-hash-check-time": 1e9 } });
+        await corruptValue(bed, "c");
+        await bed.ask("a", async (etcd) => {
+            await etcd.kv.compact({ revision: (await put(etcd, 1)).header.revision, physical: true });
+            await until("etcd raises the alarm", async () => (await alarms(etcd)).length > 0);
+        });
+        expect(await notices(bed, "a b c")).toContain("alarm: CORRUPT on c");
+
+        await bed.up("a b c");
+        await bed.expectVoters("a b c");
+        expect(await bed.ask("c", (etcd) => etcd.get("precious").string())).toBe("the right value");
+    });
+
+    test("of two is left for the user to choose", async (context) => {
+        const bed = await Bed.running(context, "a b");
+        await corruptValue(bed, "b");
+        await expect(bed.up("a b c")).rejects.toThrow(/data differs \(a has \d+, b has \d+\)[^]*`replace`/);
+        expect(bed.membershipChanges()).toEqual([]);
+
+        await bed.up("a c");
+        expect(await bed.ask("c", (etcd) => etcd.get("precious").string())).toBe("the right value");
+    });
+});
+
+async function lead(bed: Bed, name: string) {
+    const { header } = await bed.ask(name, (etcd) => etcd.maintenance.status());
+    await bed.ask(await bed.leader(), (etcd) => etcd.maintenance.moveLeader({ targetID: header.member_id }));
+}

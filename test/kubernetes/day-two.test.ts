@@ -1,0 +1,13 @@
+import { expect, test } from "vitest";
+import { rotateCa, upgradeWithOneFailure } from "../support/day-two";
+import { PodStack } from "../support/pod-stack";
+
+test("pods are rolled back from an upgrade that fails, are upgraded, and rotate their CA", async (context) => {
+    const stack = await PodStack.create(context);
+    const first = await stack.declare('version: "3.6.17"').up();
+    await upgradeWithOneFailure(stack, first);
+    await rotateCa(context, stack, first);
+    await stack.ok("preview", "--refresh", "--expect-no-changes");
+    expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    await stack.destroy();
+});

@@ -1,0 +1,18 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { DEFAULT_VERSION } from "../../etcd/versions";
+import type { Bed } from "./bed";
+import { until } from "./scratch";
+
+/** Writes the key `precious`, and changes its value on that member's disk, as a bad disk would. */
+export async function corruptValue(bed: Bed, name: string) {
+    const driver = bed.driver(name);
+    await bed.ask(name, (etcd) => etcd.put("precious").value("the right value").exec());
+    await driver.stop();
+    const file = join(driver.layout.dataDir, "member/snap/db");
+    writeFileSync(file, readFileSync(file, "latin1").replaceAll("the right value", "the wrong value"), "latin1");
+    await driver.start(bed.defaults.version ?? DEFAULT_VERSION);
+    const read = () => bed.ask(name, (etcd) => etcd.get("precious").string());
+    expect(await until("it serves again", () => read().catch(() => undefined))).toBe("the wrong value");
+}
