@@ -3,7 +3,7 @@ import { checkRole, checkUser } from "../dynamic-providers/access-inputs";
 import { plainPart, refuseUnknownArguments } from "./check-args";
 import type { Cluster } from "./cluster";
 import { handleOf } from "./cluster-handle";
-import { declareHosted, typeOf } from "./hosted-resource";
+import { declareHosted, urnOf } from "./hosted-resource";
 import { checkedOn } from "./refusal";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
@@ -71,7 +71,7 @@ function declare(
     return declareHosted<{ name: string }>(
         kind,
         name,
-        { ...inputs, password, cluster: route, pkiId, ownUrn: pulumi.createUrn(name, typeOf(kind), parent) },
+        { ...inputs, password, cluster: route, pkiId, ownUrn: urnOf(kind, name, parent) },
         // It goes with the cluster, so a destroy does not need a quorum for its sake.
         { parent, deletedWith: membership, additionalSecretOutputs: ["cluster", "password"] },
     ).name;

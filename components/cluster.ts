@@ -11,7 +11,7 @@ import { authoritiesIn } from "./certificate-args";
 import { checkClusterArgs, optionsIn } from "./check-args";
 import { declareCertificate } from "./client-certificate";
 import { handleFor, handles } from "./cluster-handle";
-import { checkHooksCanRun, declareHosted, typeOf, whenMade } from "./hosted-resource";
+import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { local } from "./local";
 import { slugOf } from "./names";
 import type { DeclaredNode } from "./platform";
@@ -110,7 +110,7 @@ export class Cluster extends pulumi.ComponentResource {
                 settings: release.settings,
                 timeouts: release.timeouts,
                 options: release.options,
-                ownUrn: pulumi.createUrn(name, typeOf("Membership"), this),
+                ownUrn: urnOf("Membership", name, this),
                 clusterId: undefined,
                 members: undefined,
             },

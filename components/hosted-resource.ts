@@ -15,8 +15,14 @@ export function shim(kind: Kind): string {
 }
 
 /** The SDK's dynamic provider host serves the package `pulumi-nodejs` alone. */
-export function typeOf(kind: Kind): string {
+function typeOf(kind: Kind): string {
     return `pulumi-nodejs:dynamic/etcd-cluster:${kind}`;
+}
+
+/** The URN that a child will have. Depending on the parent's would mean depending on all its children, the later ones too. */
+export function urnOf(kind: Kind, name: string, parent: pulumi.Resource): pulumi.Output<string> {
+    const parentUrn = new Promise<string>((resolve) => parent.urn.apply(resolve));
+    return pulumi.createUrn(name, typeOf(kind), parentUrn);
 }
 
 export type HostedResource<State> = pulumi.CustomResource & { [Key in keyof State]-?: pulumi.Output<State[Key]> };

@@ -28,6 +28,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
     const model = Model.from(start);
     const failures = new Map(start.nodes.map((node) => [node.id, node.failure]));
     const rollbacks = new Map(start.nodes.map((node) => [node.id, node.rolledBack]));
+    const defragmented = new Set(start.nodes.filter((node) => node.defragmented).map(({ id }) => id));
     const plan: Planned[] = [];
     const margins: number[] = [];
     let observed = start;
@@ -50,6 +51,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
             const pauses = decision.kind === "restart" || decision.kind === "defragment";
             if (pauses && isReady(observed, decision.node) && margin !== undefined) margins.push(margin - 1);
             if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...desired, reason: "it failed" });
+            if (decision.kind === "defragment") defragmented.add(decision.node);
             for (const action of actionsFor(decision, observed, desired)) model.apply(action);
             if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {
                 bringUp(model, decision.node, desired);
@@ -66,6 +68,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
             ...node,
             failure: node.health === "ready" ? undefined : failures.get(node.id),
             rolledBack: rollbacks.get(node.id),
+            defragmented: defragmented.has(node.id),
         });
         observed = { ...seen, nodes: seen.nodes.map(withAttempts) };
     }

@@ -6,6 +6,8 @@ import type { Node, Rule, View } from "../view";
 /** With less room than this, the next writes would raise NOSPACE again. */
 const FULL = 0.9;
 
+const hasRoom = (database?: Database): boolean => database !== undefined && database.size < FULL * database.quota;
+
 /** The voters whose data is in doubt. `proven` if a majority has outvoted them. */
 export function suspectsOf({ voters, voterCount, observed }: View): { suspects: Node[]; proven: boolean } {
     const hashed = voters.filter(({ hash }) => hash !== undefined);
@@ -34,7 +36,6 @@ export const removeCorruptVoter: Rule = (view) => {
 
 export function curedAlarms({ voters, readyVoters, voterCount, observed }: View): Alarm[] {
     if (readyVoters.length < voterCount) return [];
-    const hasRoom = (database?: Database): boolean => database !== undefined && database.size < FULL * database.quota;
     return (observed.quorum?.alarms ?? []).filter(({ type, memberId }) => {
         if (type === "NOSPACE") return voters.every(({ database }) => hasRoom(database));
         if (voterCount === 1) return voters[0]?.member?.id !== memberId;
@@ -46,12 +47,14 @@ export const disarm: Rule = (view) => (curedAlarms(view).length > 0 ? { kind: "d
 
 /** A member serves nothing while it defragments, so this is gated as a restart is. */
 export const defragment: Rule = (view) => {
-    const { defragmentAbove = Infinity } = view.desired;
+    const { defragmentAbove } = view.desired;
+    if (defragmentAbove === undefined) return undefined;
+    // etcd counts freed pages only at later writes, and under NOSPACE there are none.
+    const isFull = view.observed.quorum?.alarms.some(({ type }) => type === "NOSPACE") ?? false;
+    const isWorthIt = (database: Database): boolean =>
+        database.size - database.inUse > defragmentAbove || (isFull && !hasRoom(database));
     const [voter] = followersFirst(
-        view.readyVoters.filter(
-            ({ database, defragmented }) =>
-                database && !defragmented && database.size - database.inUse > defragmentAbove,
-        ),
+        view.readyVoters.filter(({ database, defragmented }) => database && !defragmented && isWorthIt(database)),
     );
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     return handOverIfSpared(view, voter) ?? { kind: "defragment", node: voter.id };

@@ -9,7 +9,7 @@ function program({ access = "readwrite", password = "marker-first", userName = "
         const role = new etcd.Role("app", { cluster, permissions: [
             { prefix: ${JSON.stringify(PREFIX)}, access: "${access}" }, { key: "shared", access: "read" }] });
         const user = new etcd.User("${userName}", { cluster, name: "app", roles: [role.name], password: "${password}" });
-        ${withVisitor ? 'new etcd.User("visitor", { cluster });' : ""}
+        ${withVisitor ? 'new etcd.User("visitor", { cluster }, { parent: cluster });' : ""}
         const { cert, key } = new etcd.ClientCertificate("app", { cluster, commonName: user.name });
         module.exports.app = { clientCert: cert, clientKey: key };`;
 }

@@ -60,7 +60,12 @@ describe.concurrent("a full database", () => {
 
     test("leaves an alarm that outlives its member, which is shown as such and does not block the repair", async (context) => {
         const bed = await Bed.running(context, "a b c", { settings: TINY });
-        await bed.ask("c", fill);
+        await bed.ask("c", async (etcd) => {
+            await fill(etcd);
+            // Whichever member notices first raises it, so `c` may not have.
+            const memberID = (await etcd.maintenance.status()).header.member_id;
+            await etcd.maintenance.alarm({ action: "Activate", memberID, alarm: "Nospace" });
+        });
         await bed.wipe("c");
         await expect(bed.up("a b d")).rejects.toThrow(/NOSPACE left by the former member \w+/);
 
