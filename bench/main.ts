@@ -10,11 +10,10 @@ import { DEFAULT_VERSION } from "../etcd/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { BenchStack, type Timing } from "./stack";
 import type { Turns } from "./turns";
-import { declareNodes, inWorkspace } from "./workspace";
+import { feelUpgrade, type Felt } from "./upgrade";
+import { declareNodes, inWorkspace, SETTLE_MS } from "./workspace";
 
 const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
-/** etcd takes no change until its voters have been connected for 5 s. Each timing starts from a settled cluster. */
-const SETTLE_MS = 5500;
 const ENTRIES = 6000;
 /** How much longer than on the local platform a member's turn may take. */
 const EXTRA_SECONDS: Partial<Record<string, number>> = { kubernetes: 4, vms: 2 };
@@ -132,7 +131,7 @@ function benchTurns(platforms: string[]): void {
 }
 
 async function main(): Promise<void> {
-    const all = ["local", ...Object.keys(EXTRA_SECONDS)];
+    const all = ["local", "upgrade", ...Object.keys(EXTRA_SECONDS)];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
     if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
@@ -140,8 +139,29 @@ async function main(): Promise<void> {
     );
     console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
     if (parts.includes("local")) await benchLocal();
-    const platforms = parts.filter((part) => part !== "local");
+    if (parts.includes("upgrade")) await benchUpgrade();
+    const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
+}
+
+async function benchUpgrade(): Promise<void> {
+    const felt: Record<"package" | "plain", Felt[]> = { package: [], plain: [] };
+    for (let round = 0; round < ROUNDS; round++) {
+        for (const how of ["package", "plain"] as const) felt[how].push(await feelUpgrade(how));
+    }
+    const total = (rounds: Felt[], key: keyof Felt): number => rounds.reduce((sum, round) => sum + round[key], 0);
+    console.log(
+        "\n| Upgrade | Longest pause of each round | Writes | Lost | Elections by timeout |\n| --- | --- | --- | --- | --- |",
+    );
+    for (const [how, rounds] of Object.entries(felt)) {
+        const pauses = `${rounds.map(({ pauseMs }) => pauseMs.toFixed(0)).join(", ")} ms`;
+        const totals = (["writes", "lostWrites", "electionsByTimeout"] as const).map((key) => total(rounds, key));
+        console.log(`| ${[how, pauses, ...totals].join(" | ")} |`);
+    }
+    const longest = Math.max(...felt.package.map(({ pauseMs }) => pauseMs));
+    judge("an upgrade loses no write", total(felt.package, "lostWrites") === 0);
+    judge("an upgrade has no election by timeout", total(felt.package, "electionsByTimeout") === 0);
+    judge(`the longest pause of any round: ${longest.toFixed(0)} ms (under 250 ms)`, longest < 250);
 }
 
 async function benchLocal(): Promise<void> {

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import type { Pki } from "../etcd/pki";
+import { DEFAULT_VERSION } from "../etcd/versions";
 
 const ROOT = join(__dirname, "..");
 
@@ -73,10 +74,10 @@ export class BenchStack {
         return stack;
     }
 
-    cluster(size: number, dataDir = "nodes"): this {
+    cluster(size: number, dataDir = "nodes", version = DEFAULT_VERSION): this {
         const platform = `etcd.local({ dataDir: ${JSON.stringify(join(this.folder, dataDir))} })`;
         return this.program(`const etcd = require("pulumi-etcd-cluster");
-            const cluster = new etcd.Cluster("main", { size: ${size}, platform: ${platform} });
+            const cluster = new etcd.Cluster("main", { size: ${size}, version: "${version}", platform: ${platform} });
             exports.clientUrls = cluster.clientUrls;`);
     }
 

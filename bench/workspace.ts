@@ -6,6 +6,8 @@ import { EtcdProcess } from "../drivers/local/etcd-process";
 import { reservePorts } from "../drivers/local/ports";
 
 const HOST = "127.0.0.1";
+/** etcd takes no change until its voters have been connected for 5 s. Each timing starts from a settled cluster. */
+export const SETTLE_MS = 5500;
 
 /** Runs `use` in a folder that then goes, with every etcd that runs from it. */
 export async function inWorkspace<Result>(use: (folder: string) => Promise<Result>): Promise<Result> {
