@@ -50,11 +50,10 @@ const checkShape = fields({
 /** Checks what is plain, and returns the authorities in one spelling. */
 export function authoritiesIn(args: CertificatesArgs | undefined): ({ name: string } | OwnAuthorityArgs)[] {
     requirePlain({ certificates: args, "certificates.authorities": args?.authorities });
-    // The usual message would quote the key.
-    if (args?.authorities !== undefined && !Array.isArray(args.authorities))
-        throw new Error("`certificates.authorities` is not a list. Put it in one.");
-    if (args !== undefined && !isRecord(args))
-        throw new Error("`certificates` is not an object. Give one, with `authorities`.");
+    // The usual messages would quote a key.
+    const [whole, list]: unknown[] = [args ?? {}, args?.authorities ?? []];
+    if (!isRecord(whole)) throw new Error("`certificates` is not an object. Give one, with `authorities`.");
+    if (!Array.isArray(list)) throw new Error("`certificates.authorities` is not a list. Put it in one.");
     checkShape(plainPart(args), "certificates");
     const all = (args?.authorities ?? [FIRST_AUTHORITY]).map((name) => (typeof name === "string" ? { name } : name));
     if (all.length === 0)

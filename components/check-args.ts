@@ -45,7 +45,7 @@ export function checkClusterArgs(args: ClusterArgs): void {
             `\`replace\` is ${show(replace)}. Give a list of names from the \`members\` output, such as ["main-0-x7kq"].`,
         );
     }
-    const needsTls = (["certificates", "auth"] as const).find((name) => tls === false && args[name]);
+    const needsTls = (["certificates", "auth"] as const).find((name) => tls === false && Boolean(args[name]));
     if (needsTls) {
         throw new Error(
             `\`${needsTls}\` needs TLS${needsTls === "auth" ? ", since the package logs in by certificate" : ""}, and \`tls\` is false. Remove one of the two.`,

@@ -28,7 +28,7 @@ export function handleFor(
     return {
         membership,
         pkiId,
-        route: pulumi.secret({ identity, credentials, nodes, timeouts }) as pulumi.Output<ClusterRoute>,
+        route: pulumi.secret({ identity, credentials, nodes, timeouts }),
         tls,
         pki: whenMade(identity, ({ pki }) => pki),
         lifetimeMs: whenMade(membership.options, ({ leaves }) => leaves.lifetimeMs),

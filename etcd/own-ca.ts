@@ -15,7 +15,7 @@ export interface OwnCa {
 const TRIAL_LIFETIME_MS = 3600_000;
 
 /** Its certificate and then its issuers up to the root, and its key as PKCS#8. `path` is the argument's name. */
-export async function readOwnCa(given: OwnCa, path: string): Promise<KeyPair> {
+export function readOwnCa(given: OwnCa, path: string): KeyPair {
     const certificates = readCertificates(given.cert, path);
     const key = readKey(given, path);
     // A CA that was renewed on the same key can be there twice.

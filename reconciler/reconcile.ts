@@ -73,7 +73,8 @@ export function withVoter<Result>(
     use: (voter: Admin) => Promise<Result>,
 ): Promise<Result> {
     return withFleet(access, undefined, async (fleet) => {
-        for (const deadline = performance.now() + deadlineMs; ; await sleep(RETRY_MS)) {
+        const deadline = performance.now() + deadlineMs;
+        for (;;) {
             const { voters, observed } = await observe(fleet, access.clusterId);
             const [voter] = voters.values();
             try {
@@ -83,6 +84,7 @@ export function withVoter<Result>(
             } catch (error) {
                 if (error instanceof NoSuchRole || performance.now() >= deadline) throw error;
             }
+            await sleep(RETRY_MS);
         }
     });
 }

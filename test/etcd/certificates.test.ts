@@ -100,12 +100,10 @@ describe.concurrent("a CA", () => {
         async (kind, context) => {
             const bed = await Bed.create(context, { tls: true });
             const root = openSslCa(bed.folder, "root");
-            const [own, sibling] = await Promise.all(
-                ["own", "sibling"].map((name) => {
-                    const { cert, key } = openSslCa(bed.folder, name, { kind, issuer: "root" });
-                    return readOwnCa({ cert: root.cert + cert, key }, name);
-                }),
-            );
+            const [own, sibling] = ["own", "sibling"].map((name) => {
+                const { cert, key } = openSslCa(bed.folder, name, { kind, issuer: "root" });
+                return readOwnCa({ cert: root.cert + cert, key }, name);
+            });
             bed.identity.pki = { authorities: [await createAuthority("own", own)] };
             await bed.up("a b");
 

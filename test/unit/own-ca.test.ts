@@ -26,7 +26,7 @@ test("a CA is read as people keep it", async (context) => {
         both((text) => text.replaceAll("\n", "\\n")),
         both((text) => text.replace(/^/gm, "    ")),
     ]) {
-        expect(await readOwnCa(given, "ca")).toEqual(expected);
+        expect(readOwnCa(given, "ca")).toEqual(expected);
     }
 });
 
@@ -51,9 +51,8 @@ test("a CA that cannot be used is refused with the cure, and its key is never qu
         [openSslCa(folder, "leaf", { isCa: false }), /may not sign certificates/],
     ];
     for (const [given, cure] of cases) {
-        const message = await readOwnCa(given, "ca").then(String, String);
-        expect(message).toMatch(cure);
-        expect(message).not.toMatch(/[\w+/]{40}/);
+        expect(() => readOwnCa(given, "ca")).toThrow(cure);
+        expect(() => readOwnCa(given, "ca")).not.toThrow(/[\w+/]{40}/);
     }
 });
 
