@@ -50,15 +50,19 @@ export const user = hooksOf<UserInputs>({
     kind: "user",
     keys: ["roles", "password"],
     check: checkUser,
-    async isLive(access, { name, roles }) {
+    async isLive(access, { name, roles, password }) {
         const held = await access.rolesOf(name);
-        return held !== undefined && isDeepStrictEqual(new Set(held), new Set(roles));
+        if (!held || !isDeepStrictEqual(new Set(held), new Set(roles))) return false;
+        return password === undefined || !(await access.refuses(name, password));
     },
     async put(access, { name, roles, password }, olds) {
         const isNewLogin = !olds || (olds.password === undefined) !== (password === undefined);
         await access.putUser(name, roles, password, isNewLogin);
-        if (!isNewLogin && password !== undefined && password !== olds.password)
-            await access.changePassword(name, password);
+        if (isNewLogin || password === undefined) return;
+        if (password === olds.password && !(await access.refuses(name, password))) return;
+        await access.changePassword(name, password);
+        // It does nothing, in silence, to a user that was made again without one.
+        if (await access.refuses(name, password)) await access.putUser(name, roles, password, true);
     },
     remove: (access, name) => access.deleteUser(name),
 });

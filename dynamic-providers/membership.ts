@@ -10,6 +10,7 @@ import { giveUpWith, isGivenUp } from "./force-delete";
 import { Unfinished, type Hooks, type Host } from "./hooks";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
+import { refuseSkippedPhase } from "./pki";
 import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { memoryOf } from "./run-memory";
@@ -48,6 +49,9 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
 
     async diff(id, olds, news, host) {
         if (!memoryOf(olds.identity).programHasRun) return { changes: false };
+        // Pki moves on at the start of a run. Clients have what the last one that finished gave them.
+        const authorities = known(news.options)?.authorities;
+        if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
         const { hasWork, found } = await previewRun(id, olds, news, host);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
         const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "ownUrn"]);

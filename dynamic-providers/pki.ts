@@ -2,7 +2,7 @@
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { OwnCa } from "../etcd/own-ca";
-import { SERVER_NAME, type Authority, type KeyPair } from "../etcd/pki";
+import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../etcd/pki";
 import { authoritiesOf, type Identity } from "../reconciler/cluster";
 import type { Hooks } from "./hooks";
 import { known } from "./unknown";
@@ -23,9 +23,9 @@ export interface PkiState {
 
 export const pki: Hooks<PkiInputs, PkiState> = {
     async check(olds, news) {
-        const wanted = known(news.authorities) ?? [];
-        if (isDeepStrictEqual(olds.authorities, wanted)) return news;
-        for (const authority of wanted) {
+        for (const authority of known(news.authorities) ?? []) {
+            // One that has since expired must not stand in the way of the rotation that replaces it.
+            if (olds.authorities?.some((old) => isDeepStrictEqual(old, authority))) continue;
             const own = await ownCaOf(authority);
             if (own) await (await import("../etcd/own-ca.js")).requireFitToSign(own, [SERVER_NAME], pathOf(authority));
         }
@@ -44,7 +44,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
         if (!wanted) return { changes: true };
 
         const names = wanted.map(({ name }) => name);
-        refuseSkippedPhase(olds, names);
+        refuseSkippedPhase(olds.identity, names, olds.retired);
         for (const authority of wanted) await refuseOtherCa(olds, authority);
         for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
             host.log("warning", `The CA "${name}" was retired, and is trusted again. For a new CA, use a new name.`);
@@ -89,14 +89,16 @@ async function ownCaOf({ cert, key, ...rest }: WantedAuthority): Promise<KeyPair
 }
 
 /** Clients need a run in which both CAs are trusted, and then one in which the new one signs. */
-function refuseSkippedPhase(olds: PkiState, names: string[]): void {
-    const [[signer = ""], [next = ""]] = [authoritiesOf(olds.identity), names];
-    const isKnown = allOf(olds).some(({ name }) => name === next);
-    if (isKnown && names.includes(signer)) return;
-    const phases = [[signer, next], [next, signer], [next]].slice(isKnown ? 1 : 0);
+export function refuseSkippedPhase({ pki: present }: Identity, names: string[], retired: Authority[] = []): void {
+    if (!present) return;
+    const [signer, next = ""] = [signerOf(present), names[0]];
+    const isKnown = [...present.authorities, ...retired].some(({ name }) => name === next);
+    if ((isKnown && names.includes(signer.name)) || lifeOf(signer).to < Date.now()) return;
+    const phases = [[signer.name, next], [next, signer.name], [next]].slice(isKnown ? 1 : 0);
+    const from = present.authorities.map(({ name }) => name);
     throw new Error(
-        `\`certificates.authorities\` goes from ${JSON.stringify(authoritiesOf(olds.identity))} to ${JSON.stringify(names)} at once, ` +
-            `which would cut clients off. Run \`pulumi up\` with each of these in turn: ${phases.map((phase) => JSON.stringify(phase)).join(", then ")}.`,
+        `\`certificates.authorities\` goes from ${JSON.stringify(from)} to ${JSON.stringify(names)} at once, which would cut ` +
+            `clients off. Run \`pulumi up\` to its end with each of these in turn: ${phases.map((phase) => JSON.stringify(phase)).join(", then ")}.`,
     );
 }
 

@@ -38,7 +38,7 @@ export class Access {
         return (await unless("user name not found", this.auth.userGet({ name })))?.roles;
     }
 
-    /** With `isNewLogin`, it is unknown or changed whether the user has a password, which etcd fixes at creation. */
+    /** With `isNewLogin` it is made again, since etcd fixes at creation whether a user has a password. */
     async putUser(name: string, roles: string[], password: string | undefined, isNewLogin: boolean): Promise<void> {
         // A role that is missing must fail the change before anything is taken away.
         for (const role of roles.filter((given) => given !== ROOT)) {
@@ -50,6 +50,15 @@ export class Access {
         if (!held) await this.auth.userAdd({ name, password, options }, slowCall());
         for (const role of roles) if (!held?.includes(role)) await this.auth.userGrantRole({ user: name, role });
         for (const role of held ?? []) if (!roles.includes(role)) await this.auth.userRevokeRole({ name, role });
+    }
+
+    /** etcd tells only while auth is on. */
+    async refuses(name: string, password: string): Promise<boolean> {
+        const login = unless("authentication is not enabled", this.auth.authenticate({ name, password }, slowCall()));
+        return !(await unless(
+            "authentication failed",
+            login.then(() => true),
+        ));
     }
 
     async changePassword(name: string, password: string): Promise<void> {

@@ -1,3 +1,5 @@
+import { X509Certificate } from "node:crypto";
+
 /** A certificate and its private key, as PEM. */
 export interface KeyPair {
     cert: string;
@@ -62,4 +64,12 @@ export function splitCertificates(pem: string): string[] {
 
 export function isDue({ renewAt = Infinity }: Validity): boolean {
     return Date.now() >= renewAt;
+}
+
+/** Of whichever of its certificates ends first, in milliseconds since 1970. */
+export function lifeOf({ clientCa, peerCa }: Authority): { from: number; to: number } {
+    return splitCertificates(clientCa.cert + peerCa.cert)
+        .map((pem) => new X509Certificate(pem))
+        .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom), to: Date.parse(validTo) }))
+        .reduce((first, other) => (other.to < first.to ? other : first));
 }

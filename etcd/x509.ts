@@ -25,8 +25,8 @@ export interface LeafRequest {
     lifetimeMs: number;
 }
 
-export async function createCa(name: string): Promise<KeyPair> {
-    const { cert, key } = await issue(`${name} ${randomBytes(4).toString("hex")}`, CA_LIFETIME_MS, [
+export async function createCa(name: string, lifetimeMs = CA_LIFETIME_MS): Promise<KeyPair> {
+    const { cert, key } = await issue(`${name} ${randomBytes(4).toString("hex")}`, lifetimeMs, [
         new x509.BasicConstraintsExtension(true, 0, true),
         new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
     ]);

@@ -90,6 +90,7 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
             // Stopping first keeps the ticket true to the process that runs.
             return [{ do: "stop", node }, ...startAnew("sealed")];
         case "roll-back": {
+            if (ticket && !step.written) return [{ do: "start", node, version: ticket.version }];
             if (!ticket?.previous) throw new Error(`${target.name} has no earlier ticket to go back to.`);
             const earlier = { ...ticket, ...ticket.previous, previous: undefined };
             return [

@@ -1,4 +1,5 @@
 import { curedAlarms, suspectsOf } from "./rules/upkeep";
+import { megabytes } from "./sizes";
 import type { Alarm, ClusterStep, Desired, Observed, Step, Wait } from "./types";
 import { hasNewAuthorities, majority, othersReady, viewOf, type Node, type View } from "./view";
 
@@ -35,7 +36,7 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
         case "restart":
             return `restart ${name}, with ${changes(node, desired)}${pauseNotice(view, node)}`;
         case "roll-back":
-            return `put ${name} back as it was, on etcd ${node.ticket?.previous?.version ?? ""}`;
+            return `put ${name} back as it was, on etcd ${(decision.written ? node.ticket?.previous : node.ticket)?.version ?? ""}`;
         case "renew":
             return `renew the certificates of ${name}${whyRenewed(node, desired)}`;
         case "defragment": {
@@ -88,8 +89,6 @@ export function describeAlarms(alarms: Alarm[], { quorum, nodes }: Observed): st
     return texts.join(", ");
 }
 
-export const megabytes = (bytes: number): string => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
-
 function changes({ ticket, outdated }: Node, desired: Desired): string {
     const all = [
         ticket?.version !== desired.version && `etcd ${desired.version}`,
@@ -113,7 +112,7 @@ function whyRemoved(node: Node, view: View): string {
 function whyRenewed({ certificates, ticket }: Node, { authorities }: Desired): string {
     if (ticket?.signer !== authorities[0]) return `, from the CA ${quoted(authorities[0])}`;
     if (!certificates) return ", with their new names or lifetime";
-    return `, which ${certificates.state === "expired" ? "expired" : "expire"} at ${certificates.until}`;
+    return `, which ${certificates.state === "due" ? "expire" : "expired"} at ${certificates.until}`;
 }
 
 function pauseNotice(view: View, node: Node): string {

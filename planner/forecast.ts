@@ -50,7 +50,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
         if (decision.kind !== "wait") {
             const pauses = decision.kind === "restart" || decision.kind === "defragment";
             if (pauses && isReady(observed, decision.node) && margin !== undefined) margins.push(margin - 1);
-            if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...desired, reason: "it failed" });
+            if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...decision.from, reason: "it failed" });
             if (decision.kind === "defragment") defragmented.add(decision.node);
             for (const action of actionsFor(decision, observed, desired)) model.apply(action);
             if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {

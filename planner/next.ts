@@ -1,5 +1,5 @@
 import { switchAuth } from "./rules/access";
-import { refuseUntrustedSigner, renewCertificates } from "./rules/certificates";
+import { leaveLapsedAuthority, refuseUntrustedSigner, renewCertificates } from "./rules/certificates";
 import { beginDowngrade, endDowngrade } from "./rules/downgrade";
 import { awaitOrder, endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
@@ -7,7 +7,7 @@ import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawL
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
 import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/restarts";
-import { defragment, disarm, removeCorruptVoter, reportAlarm } from "./rules/upkeep";
+import { defragment, disarm, refuseSmallQuota, removeCorruptVoter, reportAlarm } from "./rules/upkeep";
 import { awaitClusterVersion, refuseVersion } from "./rules/versions";
 import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/voters";
 import type { Decision, Desired, Observed } from "./types";
@@ -16,6 +16,8 @@ import { viewOf, type Rule } from "./view";
 const TO_LIVE: Rule[] = [
     refuseOtherCluster,
     refuseVersion,
+    refuseSmallQuota,
+    leaveLapsedAuthority,
     refuseUntrustedSigner,
     sealTickets,
     found,

@@ -83,8 +83,8 @@ export interface ObservedNode {
     hash?: string;
     /** How its member list differs from the leader's. */
     disagrees?: string;
-    /** Set once its certificates are in the last third of their life. */
-    certificates?: { state: "due" | "expired"; until: string };
+    /** `due` in the last third of their life. `lapsed` once they have expired together with their CA. */
+    certificates?: { state: "due" | "expired" | "lapsed"; until: string };
     /** Why it does not run. `lasting` if starting it again at once would end the same way. */
     problem?: { reason: string; lasting: boolean };
     /** Its platform has a change for it that takes a restart. */
@@ -164,7 +164,8 @@ export type Step =
     | { kind: "record"; node: string }
     | { kind: "forget"; node: string }
     | { kind: "restart"; node: string }
-    | { kind: "roll-back"; node: string }
+    /** `from` is the change that has failed. If it was never `written`, the node has only to be started. */
+    | { kind: "roll-back"; node: string; from: { version: string; settings: string }; written: boolean }
     | { kind: "renew"; node: string }
     | { kind: "defragment"; node: string }
     | { kind: "end"; node: string };
@@ -193,7 +194,7 @@ export type Blocked =
           node: string;
       }
     | { kind: "blocked"; by: "foreign-member"; member: Member }
-    | { kind: "blocked"; by: "version" | "authority"; reason: string };
+    | { kind: "blocked"; by: "version" | "authority" | "quota"; reason: string };
 
 /** `superseded`: the cluster now belongs to another Membership, and was left alone. */
 export interface Done {

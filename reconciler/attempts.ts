@@ -24,6 +24,7 @@ export class Attempts {
     private readonly starts = new Map<string, Starts>();
     private readonly failures = new Map<string, Failure>();
     private readonly rollbacks = new Map<string, ObservedNode["rolledBack"]>();
+    private readonly restoring = new Set<string>();
     private readonly defragmented = new Set<string>();
 
     overlay(observed: Observed): Observed {
@@ -42,10 +43,16 @@ export class Attempts {
         // Under heavy writes a database is past the threshold again before the others have had their turn.
         if (step.kind === "defragment" && error === undefined) this.defragmented.add(node);
         if (step.kind === "roll-back") {
-            const { version = "", settings = "" } = observed.nodes.find(({ id }) => id === node)?.ticket ?? {};
+            const { version, settings } = step.from;
             const reason = this.failures.get(node)?.reason ?? "it runs, but does not serve";
             this.rollbacks.set(node, { version, settings, reason });
+            // Until the earlier ticket is seen to be there, this step is tried again and no other.
+            if (error !== undefined && step.written) {
+                this.restoring.add(node);
+                return;
+            }
         }
+        this.restoring.delete(node);
         if (["restart", "roll-back", "renew"].includes(step.kind)) this.overdue = false;
         if (["restart", "roll-back", "add"].includes(step.kind)) {
             // Each gives the node a fresh chance, but a join is tried only so often.
@@ -80,6 +87,10 @@ export class Attempts {
 
     private notice(node: ObservedNode): void {
         const { id, health, running, unreachable, problem } = node;
+        if (node.ticket && !node.ticket.previous && this.restoring.delete(id)) {
+            this.starts.delete(id);
+            this.failures.delete(id);
+        }
         const starts = this.starts.get(id);
         if (starts?.during === "join" && runsWrongProgram(node)) {
             this.failures.set(id, { during: "join", reason: wrongProgram(node) });

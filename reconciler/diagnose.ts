@@ -13,6 +13,7 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
     switch (blocked.by) {
         case "version":
         case "authority":
+        case "quota":
             return blocked.reason;
         case "foreign-member": {
             const { id, peerUrl, isLearner } = blocked.member;

@@ -1,7 +1,7 @@
 // What an operator should hear of, whether or not a run can cure it.
-import { X509Certificate } from "node:crypto";
-import { DAY_MS, splitCertificates, type Pki } from "../etcd/pki";
-import { describeAlarms, megabytes } from "../planner/describe";
+import { DAY_MS, lifeOf, type Pki } from "../etcd/pki";
+import { describeAlarms } from "../planner/describe";
+import { megabytes } from "../planner/sizes";
 import type { Observed } from "../planner/types";
 import { hashesOf, stateOf } from "./diagnose";
 
@@ -28,7 +28,7 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
             );
         }
         if (certificates) {
-            const verb = certificates.state === "expired" ? "expired" : "expire";
+            const verb = certificates.state === "due" ? "expire" : "expired";
             notices.push(`The certificates of ${name} ${verb} at ${certificates.until}.`);
         }
     }
@@ -36,17 +36,12 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
 }
 
 function endingAuthorities(pki: Pki | undefined): string[] {
-    return (pki?.authorities ?? []).flatMap(({ name, clientCa, peerCa }) =>
-        splitCertificates(clientCa.cert + peerCa.cert)
-            .map((pem) => new X509Certificate(pem))
-            .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom), to: Date.parse(validTo) }))
-            .filter(({ from, to }) => to - Date.now() < Math.min(CA_NOTICE_MS, (to - from) / 3))
-            .sort((a, b) => a.to - b.to)
-            .slice(0, 1)
-            .map(
-                ({ to }) =>
-                    `The CA "${name}" ends at ${new Date(to).toISOString()}, with all that it has signed. ` +
-                    "Rotate to a new one, with `certificates.authorities`.",
-            ),
-    );
+    return (pki?.authorities ?? []).flatMap((authority) => {
+        const { from, to } = lifeOf(authority);
+        if (to - Date.now() >= Math.min(CA_NOTICE_MS, (to - from) / 3)) return [];
+        return (
+            `The CA "${authority.name}" ends at ${new Date(to).toISOString()}, with all that it has signed. ` +
+            "Rotate to a new one, with `certificates.authorities`."
+        );
+    });
 }

@@ -89,7 +89,10 @@ async function look(
     const [downgradingTo] = [...voters.values()].flatMap(({ status }) => status.downgradingTo ?? []).map(minorOf);
     const quorum = members &&
         leader && { members, leaderId: leader.status.leaderId, alarms: leader.status.alarms, downgradingTo };
-    const forwarded = quorum ? [] : [...tickets.values()].flatMap((file) => file?.peers ?? []);
+    const forwarded =
+        quorum && !quorum.alarms.some(({ type }) => type === "CORRUPT")
+            ? []
+            : [...tickets.values()].flatMap((file) => file?.peers ?? []);
     const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
     return {
         sighting: {

@@ -58,10 +58,10 @@ export async function inspect(link: NodeLink, identity: Identity): Promise<Inspe
 }
 
 function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
-    // Those that end with their CA are never due, for new ones would be no better.
-    if (!validity || ticket.released || !isDue(validity)) return undefined;
-    const state = Date.now() >= validity.expiresAt ? "expired" : "due";
-    return { state, until: new Date(validity.expiresAt).toISOString() };
+    if (!validity || ticket.released) return undefined;
+    const until = new Date(validity.expiresAt).toISOString();
+    if (Date.now() >= validity.expiresAt) return { state: validity.renewAt ? "expired" : "lapsed", until };
+    return isDue(validity) ? { state: "due", until } : undefined;
 }
 
 /** Shown as empty, so that no rule stops it or writes to it. */

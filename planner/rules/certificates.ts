@@ -11,6 +11,19 @@ function holders({ nodes, observed }: View): Node[] {
     );
 }
 
+/** Nobody can connect to such a member, the package included, so there is no phase to keep and no gate to pass. */
+export const leaveLapsedAuthority: Rule = (view) => {
+    const { authorities, version } = view.desired;
+    const node = holders(view).find(({ certificates }) => certificates?.state === "lapsed");
+    if (!node?.ticket) return undefined;
+    if (node.ticket.signer !== authorities[0] && node.ticket.version === version)
+        return { kind: "restart", node: node.id };
+    const reason =
+        `The CA "${node.ticket.signer ?? ""}" expired at ${node.certificates?.until ?? ""}, and with it the certificates of ${node.name}. ` +
+        "Give `certificates.authorities` a new one alone, leave `version` as it was, and run `pulumi up`.";
+    return { kind: "blocked", by: "authority", reason };
+};
+
 export const refuseUntrustedSigner: Rule = (view) => {
     const [signer] = view.desired.authorities;
     const node = holders(view).find(({ ticket }) => signer !== undefined && !ticket?.trusts.includes(signer));

@@ -29,10 +29,19 @@ export const rollBack: Rule = (view) => {
     const { nodes, voters, observed } = view;
     const hasFailed = (node: Node): boolean =>
         node.failure?.during === "service" || (!observed.quorum && observed.overdue === true && node.starting === true);
-    const node = (observed.quorum ? voters : nodes).find(
-        (member) => !member.ready && hasFailed(member) && !member.lostData && canGoBack(view, member),
+    const failed = (observed.quorum ? voters : nodes).filter(
+        (node) => !node.ready && hasFailed(node) && !node.lostData,
     );
-    return node && { kind: "roll-back", node: node.id };
+    for (const node of failed) {
+        const { id, ticket, wanted, running, rolledBack } = node;
+        if (!ticket) continue;
+        // It was stopped for the change, and its new ticket could not be written.
+        if (wanted && !running && !rolledBack && mayRefresh(view, node)) {
+            return { kind: "roll-back", node: id, from: view.desired, written: false };
+        }
+        if (canGoBack(view, node)) return { kind: "roll-back", node: id, from: ticket, written: true };
+    }
+    return undefined;
 };
 
 function canGoBack(view: View, node: Node): boolean {

@@ -1,4 +1,5 @@
 // Corrupt members, alarms and unused space.
+import { megabytes } from "../sizes";
 import type { Alarm, Database } from "../types";
 import { canRemove, followersFirst, handOverFirst, handOverIfSpared, majority } from "../view";
 import type { Node, Rule, View } from "../view";
@@ -14,9 +15,10 @@ export function suspectsOf({ voters, voterCount, observed }: View): { suspects: 
     const sharing = (node: Node): number => hashed.filter(({ hash }) => hash === node.hash).length;
     const accused = observed.quorum?.alarms.filter(({ type }) => type === "CORRUPT").map(({ memberId }) => memberId);
     if (hashed.every((node) => sharing(node) === hashed.length)) {
-        // etcd blames whoever differs from the leader, so its word counts only against a minority.
+        // etcd blames whoever differs from the leader, so its word counts only where a majority of others agree.
         const named = voters.filter(({ member }) => member && accused?.includes(member.id));
-        return { suspects: voterCount - named.length >= majority(voterCount) ? named : [], proven: true };
+        const others = hashed.filter((node) => !named.includes(node));
+        return { suspects: others.length >= majority(voterCount) ? named : [], proven: true };
     }
     const suspects = hashed.filter((node) => sharing(node) < majority(voterCount));
     return { suspects, proven: suspects.length < hashed.length };
@@ -32,6 +34,16 @@ export const removeCorruptVoter: Rule = (view) => {
     const voter = followersFirst(candidates).find((node) => canRemove(view, node));
     if (!voter) return { kind: "blocked", by: "corruption" };
     return handOverFirst(view, voter, candidates) ?? { kind: "remove", node: voter.id };
+};
+
+/** Every member would pass its gate, which is a read, and the next write would stop them all. */
+export const refuseSmallQuota: Rule = ({ voters, desired: { quota } }) => {
+    const voter = voters.find(({ database }) => database && quota < database.quota && !hasRoom({ ...database, quota }));
+    if (!voter) return undefined;
+    const reason =
+        `\`settings\` lowers "quota-backend-bytes" to ${megabytes(quota)}, and the database of ${voter.name} takes ` +
+        `${megabytes(voter.database?.size ?? 0)}. Keep the quota as it was, until a run has made the database smaller.`;
+    return { kind: "blocked", by: "quota", reason };
 };
 
 export function curedAlarms({ voters, readyVoters, voterCount, observed }: View): Alarm[] {

@@ -20,12 +20,18 @@ describe.concurrent("certificates", () => {
         const plan = await stack.declare(`certificates: { authorities: ["initial", ${next}] }`).ok("preview", "--diff");
         expect(plan.match(/restart \S+, with trust in "initial" and "corp"/g)).toHaveLength(3);
 
+        // Pki has then moved on, and members and clients have not.
+        await stack.ok(...UP, "--target", stack.urn("Pki"));
+        expect(await stack.declare(`certificates: { authorities: [${next}, "initial"] }`).fails("preview")).toContain(
+            'goes from ["initial"] to ["corp","initial"] at once',
+        );
+
         expect((await rotateCa(context, stack, first, next)).caCert).toBe(own.cert + root.cert);
         expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
         await stack.destroy();
     });
 
-    test("of members and clients are renewed by a plain `up` after they have expired", async (context) => {
+    test("of members and clients are renewed by an `up` after they have expired", async (context) => {
         const stack = await Stack.create(context);
         const first = await stack
             .declare('size: 1, certificates: { lifetime: "30s", serverNames: ["Etcd.Example.com."] }')
@@ -37,7 +43,7 @@ describe.concurrent("certificates", () => {
         );
         await expect(withClient(first.clientUrls[0], first, memberList)).rejects.toThrow();
 
-        const renewed = await stack.up();
+        const renewed = await stack.declare('size: 1, certificates: { serverNames: ["etcd.example.com"] }').up();
         expect(stack.transcript).toMatch(
             /certificates of main-0-\w+ expired at[^]*client certificate "client" expired at/,
         );

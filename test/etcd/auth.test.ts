@@ -22,7 +22,7 @@ describe.concurrent("with auth on", () => {
         await expect(writeAs(bed, "stranger")).rejects.toThrow("permission denied");
     });
 
-    test("a join and a rolling restart outlast the life of a token, and a destroy works", async (context) => {
+    test("and tokens that last a second, a slow join, a rolling restart and a destroy work, since the package holds none", async (context) => {
         const bed = await Bed.running(context, "a b", { tls: true, auth: true, settings: { "auth-token-ttl": 1 } });
         bed.after = once(is("start", "c"), () => {
             const [pid] = bed.pids("c");

@@ -1,9 +1,11 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
+import { refuseSkippedPhase } from "../../dynamic-providers/pki";
 import { createAuthority, createClientCertificate } from "../../etcd/certificates";
 import { readOwnCa } from "../../etcd/own-ca";
-import { DEFAULT_LEAVES, type Authority } from "../../etcd/pki";
+import { DEFAULT_LEAVES, lifeOf, type Authority } from "../../etcd/pki";
+import { createCa } from "../../etcd/x509";
 import { noticesOf } from "../../reconciler/notices";
 import { Bed, is } from "../support/bed";
 import { memberList, servedCertificate, withClient } from "../support/client";
@@ -52,6 +54,20 @@ describe.concurrent("a member's certificates", () => {
 });
 
 describe.concurrent("a CA", () => {
+    test("that has expired is named, and a new one takes its place in one run", async (context) => {
+        const bed = await Bed.create(context, { tls: true });
+        bed.identity.pki = { authorities: [await createAuthority("brief", await createCa("brief", 30_000))] };
+        await bed.up("a b");
+        await bed.ask("a", (etcd) => etcd.put("k").value("v").exec());
+        await until("it has expired", () => lifeOf(bed.identity.pki!.authorities[0]).to < Date.now());
+        await expect(bed.up("a b")).rejects.toThrow(/The CA "brief" expired at .* a new one alone/);
+
+        refuseSkippedPhase(bed.identity, ["next"]);
+        bed.identity.pki = { authorities: [await createAuthority("next")] };
+        await bed.up("a b");
+        expect(await bed.ask("b", (etcd) => etcd.get("k").string())).toBe("v");
+    });
+
     test("is rotated under load, with each phase interrupted, and the old one is then refused", async (context) => {
         const bed = await Bed.running(context, "a b c", { tls: true });
         const [old] = bed.identity.pki!.authorities;

@@ -4,13 +4,14 @@ import { Bed, is } from "../support/bed";
 const FATAL = { "auth-token": "no-such-kind" };
 
 describe.concurrent("a change of settings", () => {
-    test("with a new version and size restarts each old member once, the leader last, with the others running", async (context) => {
+    test("with a new version and size restarts each old member once, and no leader, with the others running", async (context) => {
         const bed = await Bed.running(context, "a b c");
         const witness = bed.witness("a b c");
-        const leader = await bed.leader();
+        const stoppedLeaders: string[] = [];
         const othersServing: number[] = [];
         bed.before = async ({ method, node }) => {
             if (method !== "stop" || !"abc".includes(node)) return;
+            if ((await bed.leader()) === node) stoppedLeaders.push(node);
             const answers = await Promise.allSettled([..."abcde"].map((name) => bed.members(name)));
             othersServing.push(answers.filter(({ status }) => status === "fulfilled").length - 1);
         };
@@ -19,8 +20,7 @@ describe.concurrent("a change of settings", () => {
         expect(othersServing).toEqual([4, 4, 4]);
         // A learner that came by snapshot is restarted too.
         expect(bed.callsOf("stop")).toEqual([...new Set(bed.callsOf("stop"))]);
-        expect(bed.callsOf("stop").at(-1)).toBe(leader);
-        expect(bed.callsOf("MoveLeader")).toEqual([leader]);
+        expect(stoppedLeaders).toEqual([]);
         expect(await bed.versions("a b c d e")).toEqual(Array(5).fill("3.7.4"));
         const eightPuts = Array.from({ length: 8 }, (_, key) => ({ request_put: { key: Buffer.from(`k${key}`) } }));
         await expect(bed.ask("a", (etcd) => etcd.kv.txn({ success: eightPuts }))).rejects.toThrow(
@@ -54,6 +54,27 @@ describe.concurrent("a change of settings", () => {
         await bed.up("a b c");
         expect(bed.pids()).toEqual(after);
         await witness.verify(bed.urls("a b c"));
+    });
+
+    test.for(["a", "a b c"])("that cannot be written leaves [%s] running as it was", async (names, context) => {
+        const bed = await Bed.running(context, names);
+        bed.before = ({ method }) => {
+            if (method === "writeTicket") throw new Error("no space left on device");
+        };
+        await expect(bed.up(names, { settings: { "max-txn-ops": 7 } })).rejects.toThrow(
+            /no space left on device[^]*and serves/,
+        );
+        await bed.expectVoters(names);
+    });
+
+    test("that cannot be taken back either ends the run", async (context) => {
+        const bed = await Bed.running(context, "a b c");
+        bed.before = ({ method }) => {
+            if (method === "writeTicket" && bed.callsOf("start").length > 0) throw new Error("no space left on device");
+        };
+        await expect(bed.up("a b c", { settings: FATAL, timeouts: { change: "3s" } })).rejects.toThrow(
+            /Could not put \w back as it was.*no space left on device/,
+        );
     });
 
     test("that leaves the only member running and mute is rolled back", async (context) => {

@@ -77,10 +77,13 @@ describe.concurrent("a full database", () => {
 });
 
 test.concurrent(
-    "members defragment past the threshold, one at a time, the leader last, and resume",
+    "members defragment past the threshold, one at a time, never as the leader, and resume",
     async (context) => {
         const bed = await Bed.running(context, "a b c");
-        const leader = await bed.leader();
+        const pausedLeaders: string[] = [];
+        bed.before = async ({ method, node }) => {
+            if (method === "Defragment" && (await bed.leader()) === node) pausedLeaders.push(node);
+        };
         await bed.ask("a", async (etcd) => {
             for (let count = 0; count < 5; count++) await put(etcd, 1_000_000);
             await free(etcd);
@@ -89,14 +92,12 @@ test.concurrent(
         await untilUnused(bed, "a b c", 4e6);
         await bed.up("a b c", { defragmentAboveMiB: 100 });
         expect(bed.callsOf("Defragment")).toEqual([]);
+        await expect(bed.up("a b c", { settings: TINY })).rejects.toThrow('lowers "quota-backend-bytes" to 2.9 MiB');
 
         await bed.upUntil("a b c", is("Defragment"), { defragmentAboveMiB: 2 });
         await bed.up("a b c", { defragmentAboveMiB: 2 });
         expect(bed.callsOf("Defragment").toSorted()).toEqual(["a", "b", "c"]);
-        expect(bed.calls.filter(({ method }) => /Defragment|MoveLeader/.test(method)).slice(2)).toEqual([
-            { node: leader, method: "MoveLeader" },
-            { node: leader, method: "Defragment" },
-        ]);
+        expect(pausedLeaders).toEqual([]);
         for (const { database } of (await bed.survey("a b c")).observed.nodes) expect(database?.size).toBeLessThan(2e6);
         await witness.verify(bed.urls("a b c"));
     },

@@ -103,6 +103,7 @@ export class FaultyWorld extends ModelWorld {
         this.commitLate();
         this.model.broken.clear();
         this.model.frozen.clear();
+        this.model.readOnly.clear();
         for (const node of this.model.nodes) node.unreachable = undefined;
     }
 
@@ -120,6 +121,7 @@ export class FaultyWorld extends ModelWorld {
             "break",
             "freeze",
             "snapshot",
+            "full disk",
         ]);
         if (!node) return;
         this.note(`${kind} ${node.id}`);
@@ -140,6 +142,7 @@ export class FaultyWorld extends ModelWorld {
         if (kind === "cut") node.unreachable = "no route";
         if (kind === "break") model.broken.add(node.id);
         if (kind === "freeze") model.frozen.add(node.id);
+        if (kind === "full disk") model.readOnly.add(node.id);
         if (kind === "snapshot") model.bySnapshot.add(node.id);
         if (kind === "mend") {
             node.unreachable = undefined;

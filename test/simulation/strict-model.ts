@@ -12,7 +12,9 @@ export class StrictModel extends Model {
     clock = 0;
     /** Nodes on which etcd exits at once. */
     broken = new Set<string>();
-    /** Settings and versions on which it does. */
+    /** Nodes whose ticket cannot be written. */
+    readOnly = new Set<string>();
+    /** Settings and versions on which etcd exits. */
     badSettings = new Set<string>();
     override auth = false as boolean | undefined;
     /** Nodes on which etcd runs and never serves. */
@@ -71,6 +73,7 @@ export class StrictModel extends Model {
             "restore",
         ].includes(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
+        if ("ticket" in action && this.readOnly.has(action.node)) throw new Error("no space left on device");
         if (!onNode && !this.hasQuorum()) throw new Error("etcdserver: request timed out");
         const member = "memberId" in action ? this.members.find(({ id }) => id === action.memberId) : undefined;
         if ("memberId" in action && !member) throw new Error("etcdserver: member not found");
