@@ -18,7 +18,8 @@ export default defineConfig({
             project("unit", ["unit", "planner"]),
             project("simulation", ["simulation"]),
             project("etcd", ["etcd"]),
-            project("e2e", ["e2e"]),
+            project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),
+            project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),
             // An AWS account has no machines to lend to hosts(), and cannot be made to misbehave.
             project("vms", process.env.PULUMI_ETCD_TEST_SUBNETS ? ["vms/aws"] : ["vms", "vms/aws"], {
                 testTimeout: 30 * MINUTE,

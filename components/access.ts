@@ -64,6 +64,8 @@ function declare(
 ): pulumi.Output<string> {
     const { membership, pkiId, route } = checkedOn(parent, () => {
         refuseUnknownArguments(kind, args, ["cluster", ...Object.keys(inputs)]);
+        if ("roles" in args && [args.roles].flat().some((role) => pulumi.Resource.isInstance(role)))
+            throw new Error("`roles` has a Role. Give its `name` output.");
         (kind === "User" ? checkUser : checkRole)(plainPart(inputs) as object);
         return handleOf(args.cluster);
     });

@@ -1,11 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
+import { checkUserName } from "../dynamic-providers/access-inputs";
 import type { CertificateState } from "../dynamic-providers/client-certificate";
 import { signerOf } from "../etcd/pki";
 import { refuseUnknownArguments } from "./check-args";
 import type { Cluster } from "./cluster";
 import { handleOf, type ClusterHandle } from "./cluster-handle";
 import { declareHosted, whenMade } from "./hosted-resource";
-import { checkedOn } from "./refusal";
+import { checkedInput, checkedOn } from "./refusal";
 
 export interface ClientCertificateArgs {
     cluster: Cluster;
@@ -28,7 +29,8 @@ export class ClientCertificate extends pulumi.ComponentResource {
                 throw new Error("`cluster` has `tls: false`, and so no CA. Give one with TLS.");
             return handleOf(args.cluster);
         });
-        ({ cert: this.cert, key: this.key } = declareCertificate(name, args.commonName ?? name, handle, {
+        const commonName = checkedInput(this, args.commonName ?? name, (given) => checkUserName("commonName", given));
+        ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, {
             parent: this,
         }));
         this.registerOutputs({ cert: this.cert });
@@ -38,7 +40,7 @@ export class ClientCertificate extends pulumi.ComponentResource {
 /** Both are empty without TLS. */
 export function declareCertificate(
     name: string,
-    commonName: pulumi.Input<string>,
+    commonName: pulumi.Input<string | undefined>,
     { tls, pki, lifetimeMs }: ClusterHandle,
     opts: pulumi.CustomResourceOptions,
 ): Record<"cert" | "key", pulumi.Output<string>> {

@@ -8,19 +8,22 @@ const NAME_LENGTH = 64;
 /** bcrypt reads no more. */
 const PASSWORD_BYTES = 72;
 
-export function checkName(argument: string, name: unknown): void {
+function checkName(argument: string, name: unknown): void {
     if (typeof name === "string" && /^\P{Cc}+$/u.test(name) && name.length <= NAME_LENGTH) return;
     throw new Error(`\`${argument}\` is ${JSON.stringify(name)}. Give a name of 1 to ${NAME_LENGTH} characters.`);
 }
 
+export function checkUserName(argument: string, name: unknown): string {
+    checkName(argument, name);
+    if (name !== ROOT && name !== CLIENT_NAME) return String(name);
+    const owner = name === ROOT ? "the package manages the cluster as" : "the cluster's `clientCert` is";
+    throw new Error(
+        `\`${argument}\` is "${name}", the user that ${owner}. Give another, and its User \`roles: ["root"]\` if it needs all rights.`,
+    );
+}
+
 export function checkUser({ name, roles, password }: Partial<Record<"name" | "roles" | "password", unknown>>): void {
-    checkName("name", name);
-    if (name === ROOT || name === CLIENT_NAME) {
-        const owner = name === ROOT ? "the package manages the cluster as" : "the cluster's `clientCert` is";
-        throw new Error(
-            `\`name\` is "${name}", the user that ${owner}. Give another, with \`roles: ["root"]\` if it needs all rights.`,
-        );
-    }
+    checkUserName("name", name);
     for (const [index, role] of listOf("roles", roles).entries()) checkName(`roles[${index}]`, role);
     if (password === undefined) return;
     if (typeof password !== "string" || password === "" || Buffer.byteLength(password) > PASSWORD_BYTES) {

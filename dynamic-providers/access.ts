@@ -106,7 +106,7 @@ function hooksOf<Inputs extends Common>(entity: Entity<Inputs>): Hooks<Inputs, I
             )
                 return { changes: true, replaces };
             const drift = await on(olds.cluster, 0, (access) => entity.isLive(access, olds)).then(
-                (isLive) => (isLive ? undefined : "is not as the program has it"),
+                (isLive) => (isLive ? undefined : "is missing, or is not as the program has it"),
                 (error: unknown) => `cannot be read: ${messageOf(error)}`,
             );
             if (drift) host.log("warning", `The ${titleOf(olds.name)} ${drift}.`, olds.ownUrn);

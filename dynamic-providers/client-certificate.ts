@@ -1,5 +1,4 @@
 import { isDue, type KeyPair, type Validity } from "../etcd/pki";
-import { checkName } from "./access-inputs";
 import type { Hooks } from "./hooks";
 import { changed, known } from "./unknown";
 
@@ -16,11 +15,6 @@ export interface CertificateState extends KeyPair, Omit<CertificateInputs, "ca">
 }
 
 export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
-    check(_olds, news) {
-        checkName("commonName", news.commonName);
-        return news;
-    },
-
     diff(_id, olds, news, host) {
         const { commonName, validity, issuer } = olds;
         if (isDue(validity)) {

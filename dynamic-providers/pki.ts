@@ -94,8 +94,8 @@ export function refuseSkippedPhase({ pki: present }: Identity, names: string[], 
     const [signer, next = ""] = [signerOf(present), names[0]];
     const isKnown = [...present.authorities, ...retired].some(({ name }) => name === next);
     if ((isKnown && names.includes(signer.name)) || lifeOf(signer).to < Date.now()) return;
-    const phases = [[signer.name, next], [next, signer.name], [next]].slice(isKnown ? 1 : 0);
     const from = present.authorities.map(({ name }) => name);
+    const phases = [[signer.name, next], [next, signer.name], [next]].slice(from.includes(next) ? 1 : 0);
     throw new Error(
         `\`certificates.authorities\` goes from ${JSON.stringify(from)} to ${JSON.stringify(names)} at once, which would cut ` +
             `clients off. Run \`pulumi up\` to its end with each of these in turn: ${phases.map((phase) => JSON.stringify(phase)).join(", then ")}.`,

@@ -93,7 +93,9 @@ function changes({ ticket, outdated }: Node, desired: Desired): string {
     const all = [
         ticket?.version !== desired.version && `etcd ${desired.version}`,
         ticket?.settings !== desired.settings && "the new settings",
-        ticket && hasNewAuthorities(ticket, desired) && `trust in ${desired.authorities.map(quoted).join(" and ")}`,
+        ticket &&
+            hasNewAuthorities(ticket, desired) &&
+            `trust in ${desired.authorities.map(quoted).join(" and ")}${desired.authorities.length === 1 ? " alone" : ""}`,
         outdated && "its new template",
     ];
     return all.filter(Boolean).join(" and ");

@@ -21,10 +21,10 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
     }
     for (const { name, database, certificates } of nodes) {
         if (database && database.size >= NEAR_QUOTA * database.quota) {
-            const { size, quota, inUse } = database;
+            const { size, quota } = database;
             notices.push(
-                `The database of ${name} takes ${megabytes(size)} of its quota of ${megabytes(quota)}, with ${megabytes(inUse)} in use. ` +
-                    'Raise "quota-backend-bytes" in `settings`, or free the rest with `defragmentAboveMiB`.',
+                `The database of ${name} takes ${megabytes(size)} of its quota of ${megabytes(quota)}. ` +
+                    'The cure is a higher "quota-backend-bytes" in `settings`, or less data and `defragmentAboveMiB`.',
             );
         }
         if (certificates) {

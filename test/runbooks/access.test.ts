@@ -34,7 +34,7 @@ test("users and roles hold clients to their prefixes, are healed, and follow the
     await asRoot((etcd) => etcd.auth.userGrantRole({ user: "visitor", role: "root" }));
     await asRoot((etcd) => etcd.auth.roleDelete({ role: "app" }));
     await asRoot((etcd) => etcd.auth.userChangePassword({ name: "app", password: "by hand" }));
-    expect(await stack.ok(...UP)).toContain('The role "app" is not as the program has it');
+    expect(await stack.ok(...UP)).toContain('The role "app" is missing, or is not as the program has it');
     await logIn("marker-first");
     expect((await asRoot((etcd) => etcd.auth.userGet({ name: "visitor" }))).roles).toEqual([]);
     await write(`${PREFIX}k`);
