@@ -47,17 +47,17 @@ export async function createLeafFiles(
         createLeaf(peerCa, { ...common, usages: ["clientAuth"] }),
     ]);
     const [server, peerServer, peerClient] = leaves;
-    const renewals = leaves.flatMap(({ validity }) => validity.renewAt ?? []);
+    // One that ends with its CA would gain nothing from a renewal, and the others are of no use without it.
+    const { validity } = leaves.reduce((first, other) =>
+        other.validity.expiresAt < first.validity.expiresAt ? other : first,
+    );
     return {
         files: {
             [TLS_FILES.server]: server.cert + server.key,
             [TLS_FILES.peerServer]: peerServer.cert + peerServer.key,
             [TLS_FILES.peerClient]: peerClient.cert + peerClient.key,
         },
-        validity: {
-            expiresAt: Math.min(...leaves.map(({ validity }) => validity.expiresAt)),
-            renewAt: renewals.length > 0 ? Math.min(...renewals) : undefined,
-        },
+        validity,
     };
 }
 

@@ -9,7 +9,7 @@ const MAX_LEARNERS = 9;
 /** A member id gets one start on an empty disk. A second try needs a new id, for the first may have acknowledged. */
 function hasUsedItsTicket(learner: Node): boolean {
     if (!learner.lostData) return false;
-    if (learner.running) return learner.hasData || learner.ticket?.kind !== "joining";
+    if (learner.running) return learner.hasData || learner.ready || learner.ticket?.kind !== "joining";
     return learner.hasData || learner.ticket !== undefined || learner.member?.started === true;
 }
 
