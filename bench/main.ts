@@ -8,6 +8,7 @@ import { Admin } from "../etcd/admin";
 import { createPki } from "../etcd/certificates";
 import { DEFAULT_VERSION } from "../etcd/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
+import { timeSnapshots, type Round } from "./snapshots";
 import { BenchStack, type Timing } from "./stack";
 import type { Turns } from "./turns";
 import { feelUpgrade, type Felt } from "./upgrade";
@@ -50,7 +51,7 @@ function timePackage({ from, joining, replacing }: Operation): Promise<Timing> {
         const stack = await BenchStack.create(folder);
         await stack.cluster(from).up();
         if (from > 1) await sleep(SETTLE_MS);
-        return (replacing ? stack.cluster(from, "nodes-2") : stack.cluster(from + joining)).up();
+        return (replacing ? stack.cluster(from, { dataDir: "nodes-2" }) : stack.cluster(from + joining)).up();
     });
 }
 
@@ -131,7 +132,7 @@ function benchTurns(platforms: string[]): void {
 }
 
 async function main(): Promise<void> {
-    const all = ["local", "upgrade", ...Object.keys(EXTRA_SECONDS)];
+    const all = ["local", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
     if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
@@ -140,6 +141,7 @@ async function main(): Promise<void> {
     console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
     if (parts.includes("local")) await benchLocal();
     if (parts.includes("upgrade")) await benchUpgrade();
+    if (parts.includes("snapshots")) for (const megabytes of [100, 1000]) await benchSnapshots(megabytes);
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
 }
@@ -162,6 +164,26 @@ async function benchUpgrade(): Promise<void> {
     judge("an upgrade loses no write", total(felt.package, "lostWrites") === 0);
     judge("an upgrade has no election by timeout", total(felt.package, "electionsByTimeout") === 0);
     judge(`the longest pause of any round: ${longest.toFixed(0)} ms (under 250 ms)`, longest < 250);
+}
+
+async function benchSnapshots(megabytes: number): Promise<void> {
+    const { rounds, bytes, joinSeconds } = await timeSnapshots(megabytes, ROUNDS);
+    const all = (key: keyof Round): number[] => rounds.map((round) => round[key]);
+    console.log(
+        `\nA database of ${(bytes / 1e6).toFixed(0)} MB. A second member joined it in ${joinSeconds.toFixed(1)} s.`,
+    );
+    for (const [ours, theirs] of [
+        ["snapshot", "etcdctl"],
+        ["restore", "etcdutl"],
+    ] as const) {
+        const ratio = median(all(ours)) / median(all(theirs));
+        judge(
+            `${ours}: ${spread(all(ours))}, ${theirs} ${spread(all(theirs))}: ${ratio.toFixed(2)}× (at most 1.2×)`,
+            ratio <= 1.2,
+        );
+    }
+    const peak = Math.max(...all("megabytes"));
+    judge(`the provider's peak memory: ${peak.toFixed(0)} MB (under 250 MB)`, peak < 250);
 }
 
 async function benchLocal(): Promise<void> {

@@ -15,6 +15,8 @@ export interface Timing {
     total: number;
     /** Seconds from the engine's start of Membership's step to its end. */
     membership: number;
+    /** The same, of a Snapshot's creation. */
+    snapshot: number;
     /** The provider's peak resident memory. */
     megabytes: number;
     statuses: Status[];
@@ -74,10 +76,11 @@ export class BenchStack {
         return stack;
     }
 
-    cluster(size: number, dataDir = "nodes", version = DEFAULT_VERSION): this {
+    cluster(size: number, { dataDir = "nodes", version = DEFAULT_VERSION, args = "", after = "" } = {}): this {
         const platform = `etcd.local({ dataDir: ${JSON.stringify(join(this.folder, dataDir))} })`;
         return this.program(`const etcd = require("pulumi-etcd-cluster");
-            const cluster = new etcd.Cluster("main", { size: ${size}, version: "${version}", platform: ${platform} });
+            const cluster = new etcd.Cluster("main", { size: ${size}, version: "${version}", platform: ${platform}, ${args} });
+            ${after}
             exports.clientUrls = cluster.clientUrls;`);
     }
 
@@ -130,6 +133,7 @@ export class BenchStack {
         const ended = once(child, "close");
         const lines: string[] = [];
         const statuses: Status[] = [];
+        const snapshot: number[] = [];
         let [from, to, preparing, preparedAtOnce] = [0, 0, 0, 0];
         for await (const line of createInterface(child.stdout)) {
             lines.push(line);
@@ -138,6 +142,7 @@ export class BenchStack {
                 statuses.push({ text: event.diagnosticEvent.message, at: performance.now() });
             const { type, op } = (event.resourcePreEvent ?? event.resOutputsEvent)?.metadata ?? {};
             if (type?.endsWith(":Member") && op === "create") preparing += event.resourcePreEvent ? 1 : -1;
+            if (type?.endsWith("etcd-cluster:Snapshot") && op === "create") snapshot.push(performance.now());
             preparedAtOnce = Math.max(preparedAtOnce, preparing);
             if (event.resourcePreEvent?.metadata.type.endsWith(":Membership")) from = performance.now();
             if (event.resOutputsEvent?.metadata.type.endsWith(":Membership")) to = performance.now();
@@ -148,6 +153,7 @@ export class BenchStack {
         return {
             total: (performance.now() - began) / 1000,
             membership: (to - from) / 1000,
+            snapshot: ((snapshot[1] ?? NaN) - (snapshot[0] ?? NaN)) / 1000,
             megabytes,
             statuses,
             preparedAtOnce,

@@ -2,11 +2,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { LocalDriver } from "../drivers/local/driver";
+import type { LocalDriver } from "../drivers/local/driver";
 import { until } from "../drivers/until";
 import { Admin } from "../etcd/admin";
 import { BenchStack } from "./stack";
-import { inWorkspace, SETTLE_MS } from "./workspace";
+import { driverOf, inWorkspace, SETTLE_MS } from "./workspace";
 
 const NEXT_VERSION = "3.7.4";
 const PACE_MS = 10;
@@ -45,7 +45,7 @@ export function feelUpgrade(how: "package" | "plain"): Promise<Felt> {
             10_000,
             PACE_MS,
         );
-        if (how === "package") await stack.cluster(3, "nodes", NEXT_VERSION).up();
+        if (how === "package") await stack.cluster(3, { version: NEXT_VERSION }).up();
         else await restartEach(drivers, admins);
         await Promise.all(writers.map((writer) => writer.stop()));
 
@@ -69,13 +69,6 @@ async function restartEach(drivers: LocalDriver[], admins: Admin[]): Promise<voi
         const serves = async (): Promise<boolean> => Boolean(await admins[index]?.members().catch(() => undefined));
         if (!(await until(serves, 60_000, PACE_MS))) throw new Error("A member did not come back.");
     }
-}
-
-function driverOf(folder: string): LocalDriver {
-    const config = JSON.parse(readFileSync(join(folder, "etcd.json"), "utf8")) as Record<string, string>;
-    const port = (role: string): number => Number(new URL(config[`listen-${role}-urls`] ?? "").port);
-    const ports = { client: port("client"), peer: port("peer"), metrics: port("metrics") };
-    return new LocalDriver({ folder, host: "127.0.0.1", ports });
 }
 
 /** Writes one key after another to one member, and moves to the next when a write fails or is late. */

@@ -1,7 +1,8 @@
-import { mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { NodeSpec } from "../drivers/driver";
+import { LocalDriver } from "../drivers/local/driver";
 import { EtcdProcess } from "../drivers/local/etcd-process";
 import { reservePorts } from "../drivers/local/ports";
 
@@ -39,4 +40,11 @@ export function declareNodes(workspace: string, count: number): Promise<NodeSpec
         };
     };
     return Promise.all(Array.from({ length: count }, declare));
+}
+
+export function driverOf(folder: string): LocalDriver {
+    const config = JSON.parse(readFileSync(join(folder, "etcd.json"), "utf8")) as Record<string, string>;
+    const port = (role: string): number => Number(new URL(config[`listen-${role}-urls`] ?? "").port);
+    const ports = { client: port("client"), peer: port("peer"), metrics: port("metrics") };
+    return new LocalDriver({ folder, host: HOST, ports });
 }

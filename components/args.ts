@@ -1,6 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { SettingValue } from "../etcd/settings";
 import type { CertificatesArgs } from "./certificate-args";
+import type { AdoptArgs, BackupArgs, RestoreArgs } from "./data-args";
 import type { Platform } from "./platform";
 
 export interface ClusterArgs {
@@ -25,6 +26,17 @@ export interface ClusterArgs {
     defragmentAboveMiB?: pulumi.Input<number | undefined>;
     /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: hourly compaction, a quota of 4 GiB and a check of hashes. */
     settings?: pulumi.Input<Record<string, pulumi.Input<SettingValue | undefined>>>;
+    /** Where snapshots go. One is then taken before an upgrade, a recovery and a destroy. Default: none. */
+    backup?: BackupArgs;
+    /** Replaces the cluster's data with a snapshot's, once. Every later write is lost. Default: none. */
+    restore?: RestoreArgs;
+    /**
+     * If the cluster has lost its quorum for good, rebuilds it from the survivor that is furthest ahead. Writes that
+     * the survivor lacks are lost. Any name counts for one run that finishes, and never again. Default: none.
+     */
+    recover?: pulumi.Input<string | undefined>;
+    /** Joins an etcd that something else built, in place of founding one. It counts when the Cluster is created. */
+    adopt?: AdoptArgs;
     /** How long each kind of wait may last. */
     timeouts?: pulumi.Input<ClusterTimeouts>;
     /** Names of members to replace with new nodes. A name that is no longer a member's does nothing. Default: none. */
@@ -33,7 +45,7 @@ export interface ClusterArgs {
 
 /** Each is a duration with its unit, such as `"90s"` or `"1h30m"`. */
 export interface ClusterTimeouts {
-    /** For a learner to catch up, a member to defragment, or the endpoint to follow a change. Default: `"5m"`. */
+    /** For a learner to catch up, a member to defragment, or the endpoint to follow a change. Default: `"5m"`, which begins anew while a learner makes progress. */
     join?: pulumi.Input<string>;
     /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
     start?: pulumi.Input<string>;

@@ -20,6 +20,10 @@ const ARGUMENTS: (keyof ClusterArgs)[] = [
     "certificates",
     "auth",
     "defragmentAboveMiB",
+    "backup",
+    "restore",
+    "recover",
+    "adopt",
 ];
 
 export function checkClusterArgs(args: ClusterArgs): void {

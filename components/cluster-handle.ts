@@ -1,8 +1,9 @@
-// What User, Role and ClientCertificate need of their Cluster, kept out of its public face.
+// What the other components need of their Cluster, kept out of its public face.
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../drivers/driver";
-import type { ClusterRoute } from "../dynamic-providers/access";
-import { nodesOf, type MembershipState } from "../dynamic-providers/membership-state";
+import type { DataOptions } from "../dynamic-providers/data-options";
+import { nodesOf, type MembershipOutputs } from "../dynamic-providers/membership-state";
+import type { ClusterRoute } from "../dynamic-providers/route";
 import type { Pki } from "../etcd/pki";
 import { whenMade, type HostedResource } from "./hosted-resource";
 
@@ -10,6 +11,8 @@ export interface ClusterHandle {
     membership: pulumi.Resource;
     pkiId: pulumi.Output<string>;
     route: pulumi.Output<ClusterRoute>;
+    data: pulumi.Output<DataOptions>;
+    hasBackup: boolean;
     tls: boolean;
     /** It resolves once the members trust it. */
     pki: pulumi.Output<Pki | undefined>;
@@ -19,8 +22,8 @@ export interface ClusterHandle {
 export const handles = new WeakMap<object, ClusterHandle>();
 
 export function handleFor(
-    membership: HostedResource<Required<MembershipState>>,
-    tls: boolean,
+    membership: HostedResource<MembershipOutputs>,
+    given: Pick<ClusterHandle, "tls" | "data" | "hasBackup">,
     credentials: pulumi.Input<Credentials> = {},
 ): ClusterHandle {
     const { identity, timeouts, pkiId } = membership;
@@ -29,7 +32,7 @@ export function handleFor(
         membership,
         pkiId,
         route: pulumi.secret({ identity, credentials, nodes, timeouts }),
-        tls,
+        ...given,
         pki: whenMade(identity, ({ pki }) => pki),
         lifetimeMs: whenMade(membership.options, ({ leaves }) => leaves.lifetimeMs),
     };

@@ -1,16 +1,18 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../drivers/driver";
 import type { MemberInputs } from "../dynamic-providers/member";
-import type { ClusterMember, MembershipState } from "../dynamic-providers/membership-state";
+import type { ClusterMember, MembershipOutputs } from "../dynamic-providers/membership-state";
 import type { NodeNameState } from "../dynamic-providers/node-name";
 import type { PkiState } from "../dynamic-providers/pki";
 import type { Release } from "../dynamic-providers/release";
 import { CLIENT_NAME, trustBundle } from "../etcd/pki";
 import type { ClusterArgs } from "./args";
+import { backupFiles } from "./backup-job";
 import { authoritiesIn } from "./certificate-args";
 import { checkClusterArgs, optionsIn } from "./check-args";
 import { declareCertificate } from "./client-certificate";
 import { handleFor, handles } from "./cluster-handle";
+import { dataOptionsOf, minutesOf } from "./data-options";
 import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { local } from "./local";
 import { slugOf } from "./names";
@@ -46,6 +48,7 @@ export class Cluster extends pulumi.ComponentResource {
             checkClusterArgs(args);
             return authoritiesIn(args.certificates);
         });
+        const data = dataOptionsOf(name, args, this);
         const { tls = true, platform = local(), replace = [], size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         if (size % 2 === 0) {
             void pulumi.log.warn(
@@ -60,15 +63,27 @@ export class Cluster extends pulumi.ComponentResource {
         const options = { ...optionsIn(args), authorities: authorities.map((authority) => authority.name) };
         const release = declareHosted<Release>("Release", name, { version, settings, timeouts, options }, unprotected);
         const afterRelease = { ...unprotected, dependsOn: release };
-        const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials"] };
+        const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials", "data"] };
         const { identity, id: pkiId } = declareHosted<Pick<PkiState, "identity">>(
             "Pki",
             name,
-            { tls, authorities: pulumi.secret(authorities), identity: undefined },
+            {
+                tls,
+                authorities: pulumi.secret(authorities),
+                adopt: args.adopt && data.apply(({ adopt }) => adopt),
+                identity: undefined,
+            },
             { parent: this, additionalSecretOutputs: ["identity", "retired"], dependsOn: release },
         );
 
         const site = platform.setUp({ name, size, tls, version: release.version, opts: afterRelease });
+        const everyMinutes = minutesOf(args.backup?.every);
+        checkedOn(this, () => {
+            if (everyMinutes && !site.scheduleBackups)
+                throw new Error(
+                    "`backup.every` needs pods or machines, and this platform has no scheduler. Leave it out.",
+                );
+        });
         const slots = Array.from({ length: size }, (_, slot) => {
             const slotName = platform.slots?.[slot];
             const resourceName = `${name}-${slotName ?? slot}`;
@@ -85,7 +100,7 @@ export class Cluster extends pulumi.ComponentResource {
                 { node: spec, version: release.version, identity, credentials },
                 { ...withIdentity, ...unprotected, dependsOn: [nodeName, ...node.resources] },
             );
-            return { label, node, member, name: nodeName.name };
+            return { label, resourceName, node, member, name: nodeName.name };
         });
         this.nodes = slots.map(({ node }) => node);
         pulumi.all(slots.map((slot) => slot.name)).apply((names) => {
@@ -98,7 +113,7 @@ export class Cluster extends pulumi.ComponentResource {
         });
 
         const credentials = credentialsOf(this.nodes);
-        const membership = declareHosted<Required<MembershipState>>(
+        const membership = declareHosted<MembershipOutputs>(
             "Membership",
             name,
             {
@@ -110,6 +125,7 @@ export class Cluster extends pulumi.ComponentResource {
                 settings: release.settings,
                 timeouts: release.timeouts,
                 options: release.options,
+                data,
                 ownUrn: urnOf("Membership", name, this),
                 clusterId: undefined,
                 members: undefined,
@@ -117,8 +133,12 @@ export class Cluster extends pulumi.ComponentResource {
             withIdentity,
         );
 
-        const handle = handleFor(membership, tls, credentials);
+        const handle = handleFor(membership, { tls, data, hasBackup: args.backup !== undefined }, credentials);
         handles.set(this, handle);
+        if (everyMinutes) {
+            const nodes = slots.map(({ node, resourceName }) => ({ ...node, resourceName }));
+            site.scheduleBackups?.({ everyMinutes, files: backupFiles(name, handle, unprotected), nodes });
+        }
         const client = declareCertificate(name, CLIENT_NAME, handle, unprotected);
         this.caCert = pulumi.unsecret(whenMade(membership.identity, ({ pki }) => (pki ? trustBundle(pki) : "")));
         this.clientCert = client.cert;

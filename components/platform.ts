@@ -30,6 +30,19 @@ export interface Site {
     placement(slot: number): pulumi.Input<Json>;
     /** Declares a parked node, whose resources must all be replaced when its `name` changes. */
     declareNode(node: NodeContext): DeclaredNode;
+    /** Declares what takes snapshots with no Pulumi run. Without it, `backup.every` is refused. */
+    scheduleBackups?(job: BackupJob): void;
+}
+
+export interface BackupJob {
+    /** It divides an hour or a day. */
+    everyMinutes: number;
+    /**
+     * A secret. `sh upload.sh FILE` checks and uploads a snapshot, and needs curl and `curl.conf` beside it. With TLS,
+     * `ca.crt` and `client.pem` are for etcdctl.
+     */
+    files: pulumi.Output<Record<string, string>>;
+    nodes: (DeclaredNode & Pick<NodeContext, "resourceName">)[];
 }
 
 export interface NodeContext {

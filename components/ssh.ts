@@ -6,6 +6,7 @@ import type { SshHostInputs, SshHostState } from "../dynamic-providers/ssh-host"
 import { withoutBrackets } from "../etcd/hosts";
 import { fields, must, secretText, text, type Check } from "./checks";
 import { declareHosted, whenMade } from "./hosted-resource";
+import type { BackupJob, ClusterContext } from "./platform";
 
 export interface SshKeyArgs {
     /** The text of an OpenSSH, PEM or PKCS#8 key. Default: the keys of the agent. */
@@ -79,4 +80,19 @@ export function declareSshHost(
         })),
     );
     return { resource, login };
+}
+
+export function declareBackupTimers(
+    { version, opts }: ClusterContext,
+    { everyMinutes, files, nodes }: BackupJob,
+): void {
+    for (const { resourceName, spec, credentials } of nodes) {
+        const inputs = {
+            node: spec,
+            login: pulumi.secret(credentials),
+            version,
+            job: pulumi.secret({ everyMinutes, files }),
+        };
+        declareHosted("BackupTimer", resourceName, inputs, { ...opts, additionalSecretOutputs: ["login", "job"] });
+    }
 }

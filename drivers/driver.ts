@@ -79,6 +79,8 @@ export interface Driver {
     readonly layout: NodeLayout;
     /** The shortest pause between two inspections while a run waits. */
     readonly pollMs?: number;
+    /** Where its etcd releases come from. A restore takes etcdutl from there. */
+    readonly mirror?: string;
     /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. Returns warnings. */
     prepare(version: string): Promise<string[]>;
     /** Just before a parked node's turn, throws `Unfit` for what would break its join. Returns warnings. */
@@ -96,6 +98,12 @@ export interface Driver {
     park(): Promise<void>;
     /** Stops etcd and removes all that the driver put on the node. */
     erase(): Promise<void>;
+    /** Copies a data folder of this machine's beside the node's own data, without disturbing etcd. It may move the folder. */
+    plant?(folder: string, version: string): Promise<void>;
+    /** With etcd stopped: if a folder is planted, sets the node's data aside and puts that in its place. */
+    activate?(): Promise<void>;
+    /** With etcd stopped: the path on this machine of its `member/snap/db`, which it may copy to `scratch`. */
+    fetchDatabase?(scratch: string): Promise<string>;
     /** Puts the node behind the site's `endpoint`, or takes it out. */
     list?(listed: boolean): Promise<void>;
     /** Tells a platform that guards the quorum how many voters there are, or are about to be. */

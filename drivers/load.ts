@@ -8,6 +8,7 @@ interface DriverModule {
 
 const BUILT_IN = new Map<string, () => Promise<DriverModule>>([
     ["local", () => import("./local/driver.js")],
+    ["adopted", () => import("./adopted.js")],
     ["ssh", () => import("./ssh/driver.js")],
     ["ec2", () => import("./ec2/driver.js")],
     ["kubernetes", () => import("./kubernetes/driver.js")],

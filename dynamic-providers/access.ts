@@ -1,23 +1,13 @@
 // User and Role. Their `diff` looks at the live cluster, so a plain `up` undoes what was changed by hand.
 import { isDeepStrictEqual } from "node:util";
-import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { Access, Permission } from "../etcd/access";
 import { messageOf } from "../etcd/errors";
-import type { Identity } from "../reconciler/cluster";
-import { withVoter } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { checkRole, checkUser } from "./access-inputs";
 import type { Hooks } from "./hooks";
+import { onVoter, type ClusterRoute } from "./route";
 import { memoryOf } from "./run-memory";
 import { changed, known, type Previewed } from "./unknown";
-
-/** How to reach the cluster. It is a secret. */
-export interface ClusterRoute {
-    identity: Identity;
-    credentials: Credentials;
-    nodes: NodeSpec[];
-    timeouts: Record<string, string>;
-}
 
 interface Common {
     cluster: ClusterRoute;
@@ -131,14 +121,10 @@ function hooksOf<Inputs extends Common>(entity: Entity<Inputs>): Hooks<Inputs, I
     };
 }
 
-/** A delete is shown the route that was stored, and the same run may have replaced every node or rotated the CA. */
 function on<Result>(
     route: ClusterRoute,
     deadlineMs: number,
     use: (access: Access) => Promise<Result>,
 ): Promise<Result> {
-    const { identity = route.identity, credentials, kept } = memoryOf(route.identity);
-    const nodes = kept.size > 0 ? [...kept.values()] : route.nodes;
-    const cluster = { identity, nodes, credentials: { ...route.credentials, ...credentials } };
-    return withVoter(cluster, deadlineMs, (voter) => use(voter.access));
+    return onVoter(route, deadlineMs, (voter) => use(voter.access));
 }

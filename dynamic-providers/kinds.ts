@@ -19,6 +19,8 @@ export const KINDS = {
     Certificate: async () => (await import("./client-certificate.js")).clientCertificate,
     User: async () => (await import("./access.js")).user,
     Role: async () => (await import("./access.js")).role,
+    Snapshot: async () => (await import("./snapshot.js")).snapshot,
+    BackupTimer: async () => (await import("./backup-timer.js")).backupTimer,
 } satisfies Record<string, () => Promise<AnyHooks>>;
 
 export type Kind = keyof typeof KINDS;

@@ -1,6 +1,7 @@
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { ClusterAccess, Identity } from "../reconciler/cluster";
 import type { Survey } from "../reconciler/reconcile";
+import type { DataOptions } from "./data-options";
 import type { Release } from "./release";
 import { memoryOf } from "./run-memory";
 
@@ -17,6 +18,7 @@ export interface MembershipInputs extends Release {
     /** A preview knows it while Pki is updated, and not while Pki is replaced. */
     pkiId: string;
     credentials?: Credentials;
+    data: DataOptions;
     /** `label` is what a preview calls a node that has no name yet. */
     slots: { label: string; node: NodeSpec }[];
     /** Its own, for the lines that it logs. */
@@ -27,14 +29,34 @@ export interface MembershipState extends MembershipInputs {
     /** Unset until a run has finished. */
     clusterId?: string;
     members?: ClusterMember[];
+    /** The restores and recoveries that have run, and the recoveries that found a quorum and so never will. */
+    lineage?: string[];
+    spent?: string[];
+    hasAdopted?: boolean;
+    /** When `backup.every` got its value, in milliseconds since 1970. */
+    scheduledSince?: number;
 }
+
+export type MembershipOutputs = Required<MembershipInputs & Pick<MembershipState, "clusterId" | "members">>;
 
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);
 
-export function accessTo(identity: Identity, olds: MembershipState | undefined, wanted: NodeSpec[]): ClusterAccess {
+export function accessTo(
+    { identity, data }: Pick<MembershipInputs, "identity" | "data">,
+    olds: MembershipState | undefined,
+    wanted: NodeSpec[],
+): ClusterAccess {
     const nodes = [...wanted, ...(olds ? nodesOf(olds) : []), ...memoryOf(identity).earlierNodes.values()];
     const credentials = { ...olds?.credentials, ...memoryOf(identity).credentials };
-    return { identity, credentials, clusterId: olds?.clusterId, nodes };
+    const adoption = olds?.clusterId ? undefined : data.adopt;
+    return {
+        identity,
+        credentials,
+        clusterId: olds?.clusterId ?? adoption?.clusterId,
+        lineage: olds?.lineage,
+        adoption,
+        nodes,
+    };
 }
 
 /** The voters that this cluster added, in the order of the survey's nodes. Undefined without a quorum. */

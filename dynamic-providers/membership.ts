@@ -3,10 +3,13 @@ import { isDeepStrictEqual } from "node:util";
 import type { NodeSpec } from "../drivers/driver";
 import { messageOf } from "../etcd/errors";
 import { isHandedOver } from "../planner/guard";
+import { lineageOf } from "../planner/lineage";
 import { stateOf } from "../reconciler/diagnose";
 import { reconcile, survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
+import { overdueNotice, requireStore } from "./backup-checks";
 import { giveUpWith, isGivenUp } from "./force-delete";
+import { goalOf } from "./goal";
 import { Unfinished, type Hooks, type Host } from "./hooks";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
@@ -52,9 +55,25 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         // Pki moves on at the start of a run. Clients have what the last one that finished gave them.
         const authorities = known(news.options)?.authorities;
         if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
+        const adopt = known(news.data)?.adopt;
+        if (adopt && olds.clusterId && adopt.clusterId !== olds.clusterId && !olds.lineage?.length) {
+            throw new Error(
+                `\`adopt.clusterId\` is ${adopt.clusterId}, and this Cluster is ${olds.clusterId} already. Correct it, or adopt with a new Cluster.`,
+            );
+        }
+        const overdue = await overdueNotice(olds);
+        if (overdue) host.log("warning", overdue, olds.ownUrn);
         const { hasWork, found } = await previewRun(id, olds, news, host);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
-        const inputs = changed(olds, news, [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "ownUrn"]);
+        const inputs = changed(olds, news, [
+            ...RELEASE_KEYS,
+            "slots",
+            "identity",
+            "pkiId",
+            "credentials",
+            "data",
+            "ownUrn",
+        ]);
         return { changes: hasWork || outputsAreStale || inputs.length > 0 };
     },
 
@@ -64,8 +83,9 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             return { id, state: await bringAbout(id, undefined, inputs, host) };
         } catch (error) {
             // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
-            const { observed } = await survey(accessTo(inputs.identity, undefined, nodesOf(inputs)));
-            const mayBeInUse = isHandedOver(observed) || observed.nodes.some((node) => node.unreachable);
+            const { observed } = await survey(accessTo(inputs, undefined, nodesOf(inputs)));
+            const isInUse = inputs.data.adopt ? observed.owner !== undefined : isHandedOver(observed);
+            const mayBeInUse = isInUse || observed.nodes.some((node) => node.unreachable);
             throw mayBeInUse ? error : new Unfinished(messageOf(error), id, inputs);
         }
     },
@@ -74,7 +94,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     update: bringAbout,
 
     async read(_id, state, host) {
-        const found = await survey(accessTo(state.identity, state, []));
+        const found = await survey(accessTo(state, state, []));
         const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
         for (const node of ailing)
             host.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
@@ -87,7 +107,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
             const { superseded, ...found } = await run(id, state, state, [], host);
-            if (!superseded) requireAllEnded(found, accessTo(state.identity, state, []).nodes);
+            if (!superseded) requireAllEnded(found, accessTo(state, state, []).nodes);
         });
     },
 };
@@ -98,34 +118,63 @@ async function bringAbout(
     news: MembershipInputs,
     host: Host,
 ): Promise<MembershipState> {
+    const { backup, recover } = news.data;
+    if (!isDeepStrictEqual(backup, olds?.data.backup)) await requireStore(news);
     const result = await run(id, olds, news, nodesOf(news), host);
     memoryOf(news.identity).owner = id;
     memoryOf(news.identity).identity = news.identity;
-    return { ...news, clusterId: result.clusterId, members: membersOf(result) };
+
+    const { nodes, quorum } = result.observed;
+    const lineage = lineageOf(
+        nodes.map(({ ticket }) => ticket),
+        olds?.lineage ?? [],
+    );
+    const spent = olds?.spent ?? [];
+    // Left armed, it would run at the next lost quorum, which nobody has asked for.
+    const isIdle = recover !== undefined && ![...lineage, ...spent].includes(recover);
+    if (isIdle)
+        host.log("info", "The cluster has a quorum, so `recover` has done nothing, and never will.", news.ownUrn);
+    const isSameSchedule = backup?.everyMinutes === olds?.data.backup?.everyMinutes;
+    return {
+        ...news,
+        clusterId: result.clusterId,
+        members: membersOf(result),
+        lineage,
+        spent: isIdle ? [...spent, recover] : spent,
+        hasAdopted: nodes.some(
+            ({ id: nodeId, adopted }) => adopted && quorum?.members.some(({ node }) => node === nodeId),
+        ),
+        scheduledSince: backup?.everyMinutes && ((isSameSchedule ? olds?.scheduledSince : undefined) ?? Date.now()),
+    };
 }
 
 async function run(
     owner: string,
     olds: MembershipState | undefined,
-    { identity, version, settings, timeouts, options, ownUrn }: MembershipInputs,
+    inputs: MembershipInputs,
     nodes: NodeSpec[],
     host: Host,
 ): Promise<Survey & { superseded?: boolean }> {
+    const { identity, timeouts, ownUrn } = inputs;
+    const tell = (line: string): void => {
+        host.log("info", line, ownUrn);
+    };
     const report = (line: string): void => {
         host.log("status", line, ownUrn);
     };
     const warn = (line: string): void => {
         host.log("warning", line, ownUrn);
     };
-    const goal = { ...options, nodes, version, settings, owner };
-    const manner = { timeouts: parseTimeouts(timeouts), report, warn, signal: host.signal };
-    const result = await reconcile(accessTo(identity, olds, nodes), goal, manner);
+    const goal = goalOf(owner, olds, inputs, nodes);
+    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal };
+    const result = await reconcile(accessTo(inputs, olds, nodes), goal, manner);
 
     const { released } = memoryOf(identity);
     for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {
         if (!foreign && !nodes.some((node) => node.id === id)) released.add(id);
     }
-    if (nodes.length > 0) report(`${nodes.length === 1 ? "1 voter" : `${nodes.length} voters`}, serving`);
+    const voters = membersOf(result)?.length ?? 0;
+    if (nodes.length > 0) report(`${voters === 1 ? "1 voter" : `${voters} voters`}, serving`);
     return result;
 }
 

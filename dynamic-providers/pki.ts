@@ -3,7 +3,10 @@ import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type { OwnCa } from "../etcd/own-ca";
 import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../etcd/pki";
+import { discover } from "../reconciler/adoption";
 import { authoritiesOf, type Identity } from "../reconciler/cluster";
+import { adoptedAuthority, visitorOf } from "./adopted-ca";
+import type { AdoptOptions } from "./data-options";
 import type { Hooks } from "./hooks";
 import { known } from "./unknown";
 
@@ -12,6 +15,8 @@ export type WantedAuthority = { name: string } & Partial<OwnCa>;
 export interface PkiInputs {
     tls: boolean;
     authorities: WantedAuthority[];
+    /** It counts at creation only. */
+    adopt?: AdoptOptions;
 }
 
 export interface PkiState {
@@ -23,6 +28,9 @@ export interface PkiState {
 
 export const pki: Hooks<PkiInputs, PkiState> = {
     async check(olds, news) {
+        // Here, so that a wrong id or CA is refused before anything is stored or provisioned.
+        const adopt = olds.authorities ? undefined : known(news.adopt);
+        if (adopt) await discover(adopt, await visitorOf(adopt));
         for (const authority of known(news.authorities) ?? []) {
             // One that has since expired must not stand in the way of the rotation that replaces it.
             if (olds.authorities?.some((old) => isDeepStrictEqual(old, authority))) continue;
@@ -52,11 +60,12 @@ export const pki: Hooks<PkiInputs, PkiState> = {
         return { changes: !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
     },
 
-    async create({ tls, authorities }) {
+    async create({ tls, authorities, adopt }) {
+        const adopted = adopt && (await adoptedAuthority(authorities[0]?.name ?? "", adopt));
         const identity: Identity = {
             token: randomBytes(16).toString("hex"),
             signingKey: randomBytes(32).toString("base64"),
-            pki: tls ? { authorities: await provide(authorities, []) } : undefined,
+            pki: tls ? { authorities: await provide(authorities, adopted ? [adopted] : []) } : undefined,
         };
         return { id: identity.token, state: { tls, identity, retired: [] } };
     },

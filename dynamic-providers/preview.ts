@@ -10,6 +10,9 @@ import { noticesOf } from "../reconciler/notices";
 import { planText } from "../reconciler/plan-text";
 import { survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
+import { visitorOf } from "./adopted-ca";
+import { describeSource } from "./backup-checks";
+import { goalOf } from "./goal";
 import type { Host } from "./hooks";
 import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
 import { checkOptions } from "./options";
@@ -30,11 +33,12 @@ export async function previewRun(
     };
     const options = known(news.options) ?? olds?.options ?? checkOptions({});
     // While Pki is about to change, the members still accept what it had.
-    const identity = known<Identity>(news.identity) ?? olds?.identity;
+    const data = known(news.data) ?? olds?.data ?? { slug: "" };
+    const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
     const access =
         identity &&
         accessTo(
-            identity,
+            { identity, data },
             olds,
             slots.flatMap(({ node }) => node ?? []),
         );
@@ -45,22 +49,25 @@ export async function previewRun(
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
     const [version, settings] = [known(news.version), known(news.settings)];
-    const goal = {
-        ...options,
-        nodes: slots.map(({ label, node }) => node ?? parked(label)),
+    const release = {
         version: version ?? olds?.version ?? DEFAULT_VERSION,
         settings: settings ?? olds?.settings ?? {},
-        owner,
     };
-    const desired = desiredOf(goal, identity?.pki ? options.authorities : [], olds?.clusterId);
+    const nodes = slots.map(({ label, node }) => node ?? parked(label));
+    const goal = goalOf(owner, olds, { ...release, options, data, identity }, nodes);
+    const desired = desiredOf(goal, identity?.pki ? options.authorities : [], access ?? {});
     const outlook = forecast(observed, desired);
 
     const { decision, observed: atEnd } = outlook.end;
     if (decision.kind === "blocked" && "reason" in decision) throw new Error(decision.reason);
+    if (outlook.plan.some((step) => step.decision.kind === "refound" && !step.decision.source)) {
+        const facts = await describeSource(data, release.version);
+        if (facts) host.log("info", facts, urn);
+    }
     const text = planText(outlook, desired);
     if (text) host.log("info", text, urn);
-    if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd)}`);
-    if (olds && !(version && settings && known(news.options))) {
+    if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd, desired)}`);
+    if (olds && !(version && settings && known(news.options) && known(news.data))) {
         host.log(
             "info",
             "An argument is not known yet, so there may be more steps, such as a restart of each member.",

@@ -4,6 +4,7 @@ import { CALL_DEADLINE_MS, Connection, decimal, hex } from "./connection";
 import { messageOf } from "./errors";
 import { decode, hashRequest } from "./messages";
 import type { Pki } from "./pki";
+import { checked } from "./snapshot";
 
 /** Ids are in hex throughout, as etcdctl and etcd's logs print them. */
 export interface MemberInfo {
@@ -11,6 +12,7 @@ export interface MemberInfo {
     /** Empty until the member has first started. */
     name: string;
     peerUrls: string[];
+    clientUrls: string[];
     isLearner: boolean;
 }
 
@@ -44,8 +46,8 @@ export class Admin {
     readonly access: Access;
     private readonly client: Connection;
 
-    constructor(address: string, pki: Pki | undefined) {
-        this.client = new Connection(address, pki);
+    constructor(address: string, pki: Pki | undefined, { isOurs = true } = {}) {
+        this.client = new Connection(address, pki, isOurs);
         this.access = new Access(this.client.auth);
     }
 
@@ -75,10 +77,11 @@ export class Admin {
     /** Linearizable: an answer proves that this member is a voter, has a quorum and is up to date. */
     async members(): Promise<MemberInfo[]> {
         const { members } = await this.client.cluster.memberList({ linearizable: true });
-        return members.map(({ ID, name, peerURLs, isLearner }) => ({
+        return members.map(({ ID, name, peerURLs, clientURLs, isLearner }) => ({
             id: hex(ID),
             name,
             peerUrls: peerURLs,
+            clientUrls: clientURLs,
             isLearner,
         }));
     }
@@ -125,6 +128,11 @@ export class Admin {
             if (messageOf(error).includes("future revision")) return { hash: `none at revision ${revision}` };
             throw error;
         }
+    }
+
+    /** From the member's own state, with or without a quorum. It fails before its end unless it matches etcd's hash. */
+    snapshot(): AsyncIterable<Buffer> {
+        return checked(blobsOf(this.client.streamMaintenance("Snapshot")));
     }
 
     /** etcd validates the target first. */
@@ -180,4 +188,8 @@ export class Admin {
     close(): void {
         this.client.close();
     }
+}
+
+async function* blobsOf(messages: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const message of messages) yield decode("SnapshotReply", message).blob;
 }

@@ -16,8 +16,11 @@ export async function createPki(): Promise<Pki> {
     return { authorities: [await createAuthority(FIRST_AUTHORITY)] };
 }
 
-export async function createAuthority(name: string, own?: KeyPair): Promise<Authority> {
-    const [clientCa, peerCa] = await Promise.all([own ?? createCa("etcd client CA"), createCa("etcd peer CA")]);
+export async function createAuthority(name: string, own?: KeyPair, adoptedPeerCa?: KeyPair): Promise<Authority> {
+    const [clientCa, peerCa] = await Promise.all([
+        own ?? createCa("etcd client CA"),
+        adoptedPeerCa ?? createCa("etcd peer CA"),
+    ]);
     const { cert, key } = await createClientCertificate(clientCa, ROOT, Infinity);
     return { name, clientCa, peerCa, admin: { cert, key }, isOwn: own && true };
 }
@@ -65,7 +68,7 @@ export async function createLeafFiles(
 export function trustFiles({ authorities }: Pki): Record<string, string> {
     return {
         [TLS_FILES.clientCa]: authorities.map(({ clientCa }) => splitCertificates(clientCa.cert)[0]).join(""),
-        [TLS_FILES.peerCa]: authorities.map(({ peerCa }) => peerCa.cert).join(""),
+        [TLS_FILES.peerCa]: authorities.map(({ peerCa }) => splitCertificates(peerCa.cert)[0]).join(""),
     };
 }
 

@@ -5,12 +5,18 @@ import { SERVER_NAME, signerOf, trustBundle, type Pki } from "./pki";
 /** Long enough for an election, short enough that a frozen member does not hold up an observation. */
 export const CALL_DEADLINE_MS = 3000;
 
+/** A snapshot would otherwise wait for us after every 64 KiB. */
+const STREAM_WINDOW_BYTES = 2 ** 22;
+/** A stream may take as long as it needs, while it moves. */
+const STALL_MS = 60_000;
+
 export const hex = (decimal: string): string => BigInt(decimal).toString(16);
 export const decimal = (id: string): string => BigInt(`0x${id}`).toString();
 
 /** A client of one member, logged in as root. Each call is sent once, with a deadline. */
 export class Connection extends Etcd3 {
-    constructor(address: string, pki: Pki | undefined) {
+    /** A member that is not ours lacks our name in its certificate, and is verified by its address. */
+    constructor(address: string, pki: Pki | undefined, isOurs: boolean) {
         super({
             hosts: address,
             credentials: pki && {
@@ -24,9 +30,34 @@ export class Connection extends Etcd3 {
             grpcOptions: {
                 "grpc.enable_http_proxy": 0,
                 "grpc.use_local_subchannel_pool": 1,
-                ...(pki && { "grpc.ssl_target_name_override": SERVER_NAME, "grpc.default_authority": SERVER_NAME }),
+                "grpc-node.flow_control_window": STREAM_WINDOW_BYTES,
+                ...(pki &&
+                    isOurs && { "grpc.ssl_target_name_override": SERVER_NAME, "grpc.default_authority": SERVER_NAME }),
             },
         });
+    }
+
+    async *streamMaintenance(method: string): AsyncGenerator<Buffer> {
+        const asIs = (bytes: Buffer): Buffer => bytes;
+        const stream = await this.pool.withConnection("Maintenance", ({ client, metadata }) =>
+            client.makeServerStreamRequest(
+                `/etcdserverpb.Maintenance/${method}`,
+                asIs,
+                asIs,
+                Buffer.alloc(0),
+                metadata,
+            ),
+        );
+        const stall = setTimeout(() => stream.destroy(new Error(`nothing came for ${STALL_MS / 1000} s`)), STALL_MS);
+        try {
+            for await (const message of stream as AsyncIterable<Buffer>) {
+                stall.refresh();
+                yield message;
+            }
+        } finally {
+            clearTimeout(stall);
+            stream.on("error", () => undefined).cancel();
+        }
     }
 
     /** For the calls that etcd3 gets wrong, or whose replies have fields that it does not know. */

@@ -1,4 +1,5 @@
-// The parts that we read of Status, which has grown since etcd3's copy of it, and of HashKV, which etcd3 cannot call.
+// The parts that we read of Status, which has grown since etcd3's copy of it, of HashKV, which etcd3 cannot call,
+// and of Snapshot.
 import { parse } from "protobufjs";
 
 const { root } = parse(`
@@ -10,6 +11,7 @@ const { root } = parse(`
         uint64 raftAppliedIndex = 7; repeated string errors = 8; int64 dbSizeInUse = 9; bool isLearner = 10;
         string storageVersion = 11; Downgrade downgradeInfo = 13;
     }
+    message SnapshotReply { bytes blob = 3; }
     message HashRequest { int64 revision = 1; }
     message HashReply { uint32 hash = 2; int64 compactRevision = 3; }`);
 
@@ -22,6 +24,7 @@ interface Replies {
         storageVersion: string;
         downgradeInfo: { enabled: boolean; targetVersion: string } | null;
     };
+    SnapshotReply: { blob: Buffer };
     HashReply: { hash: number; compactRevision: string };
 }
 

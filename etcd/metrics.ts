@@ -11,14 +11,24 @@ export interface SnapshotProgress {
 const DEADLINE_MS = 1000;
 
 export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
-    const { body } = await fetchPage(address, "/metrics");
-    const total = (name: string): number =>
-        [...body.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce((sum, m) => sum + Number(m[1]), 0);
+    const total = await readMetrics(address);
     const receiving =
         total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") >
         0;
     const received = !receiving && total("etcd_network_snapshot_receive_success") > 0;
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
+}
+
+/** Undefined until it has begun to apply its log. */
+export async function readAppliedIndex(address: string): Promise<number | undefined> {
+    return (await readMetrics(address))("etcd_server_proposals_applied_total") || undefined;
+}
+
+/** Gives a metric's sum over all its labels. */
+async function readMetrics(address: string): Promise<(name: string) => number> {
+    const { body } = await fetchPage(address, "/metrics");
+    return (name) =>
+        [...body.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce((sum, m) => sum + Number(m[1]), 0);
 }
 
 export function answersOnMetricsPort(address: string): Promise<boolean> {

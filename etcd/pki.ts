@@ -11,7 +11,7 @@ export interface Authority {
     name: string;
     /** An intermediate's `cert` goes on with its issuers, up to the root. */
     clientCa: KeyPair;
-    /** Any certificate from this CA is a peer, so it must never sign a client's, and is never the user's. */
+    /** Any certificate from this CA is a peer, so it signs no client's, unless an adopted cluster's did. */
     peerCa: KeyPair;
     /** The package's own client certificate. It is kept with the CA's key, so it lasts as long. */
     admin: KeyPair;

@@ -20,22 +20,29 @@ export interface Target {
     arch: string;
 }
 
+export type Tool = "etcd" | "etcdctl" | "etcdutl";
+
 const downloads = new Map<string, Promise<void>>();
 
-/** The path of the etcd program of that release, which is fetched and checked against its SHA256SUMS if not cached. */
-export async function etcdProgram(version: string, target: Target, mirror?: string): Promise<string> {
+/** The path of a program of that release, which is fetched and checked against its SHA256SUMS if not cached. */
+export async function etcdProgram(
+    version: string,
+    target: Target,
+    mirror?: string,
+    tool: Tool = "etcd",
+): Promise<string> {
     const name = `etcd-v${version}-${target.os}-${target.arch}`;
     const folder = join(cacheFolder(), name);
-    const program = join(folder, "etcd");
+    const program = join(folder, tool);
     if (existsSync(program)) return program;
 
     const source = mirror ?? (process.env.PULUMI_ETCD_MIRROR || OFFICIAL_RELEASES);
     const download =
-        downloads.get(folder) ??
-        install(source, version, name, target.os === "linux" ? "tar.gz" : "zip").finally(() =>
-            downloads.delete(folder),
+        downloads.get(program) ??
+        install(source, version, name, target.os === "linux" ? "tar.gz" : "zip", tool).finally(() =>
+            downloads.delete(program),
         );
-    downloads.set(folder, download);
+    downloads.set(program, download);
     await download.catch((error: unknown) => {
         throw new Error(
             `Cannot get etcd ${version} for ${target.os}/${target.arch} from ${withoutLogin(source)}: ` +
@@ -46,12 +53,12 @@ export async function etcdProgram(version: string, target: Target, mirror?: stri
     return program;
 }
 
-function cacheFolder(): string {
+export function cacheFolder(): string {
     const { PULUMI_ETCD_CACHE, XDG_CACHE_HOME } = process.env;
     return PULUMI_ETCD_CACHE || join(XDG_CACHE_HOME || join(homedir(), ".cache"), "pulumi-etcd-cluster", "releases");
 }
 
-async function install(source: string, version: string, name: string, extension: string): Promise<void> {
+async function install(source: string, version: string, name: string, extension: string, tool: Tool): Promise<void> {
     const file = `${name}.${extension}`;
     const expected = checksumOf(file, await text(await open(source, `v${version}/SHA256SUMS`)));
 
@@ -64,10 +71,10 @@ async function install(source: string, version: string, name: string, extension:
         const actual = hash.digest("hex");
         if (actual !== expected) throw new Error(`${file} has the SHA-256 ${actual}, but SHA256SUMS says ${expected}`);
 
-        await extractFile(join(work, file), `${name}/etcd`, join(work, "etcd"));
-        await chmod(join(work, "etcd"), 0o755);
+        await extractFile(join(work, file), `${name}/${tool}`, join(work, tool));
+        await chmod(join(work, tool), 0o755);
         await mkdir(join(cacheFolder(), name), { recursive: true });
-        await rename(join(work, "etcd"), join(cacheFolder(), name, "etcd"));
+        await rename(join(work, tool), join(cacheFolder(), name, tool));
     } finally {
         await rm(work, { recursive: true, force: true });
     }
@@ -113,4 +120,12 @@ async function open(source: string, path: string): Promise<Readable> {
 
 function withoutLogin(source: string): string {
     return source.replace(/^(https?:\/\/)[^/]*@/i, "$1").replace(/^(https?:[^?]*)\?.*/i, "$1");
+}
+
+export function thisMachine(): Target {
+    if (process.platform !== "linux" && process.platform !== "darwin") {
+        throw new Error(`local() and restores need Linux or macOS, and this is ${process.platform}. Use WSL.`);
+    }
+    const goNames: Partial<Record<string, string>> = { x64: "amd64", ppc64: "ppc64le" };
+    return { os: process.platform, arch: goNames[process.arch] ?? process.arch };
 }

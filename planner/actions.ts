@@ -15,14 +15,20 @@ export type NodeAction =
     | { do: "renew"; node: string; ticket: Ticket }
     /** Writes the configuration that the present one replaced. */
     | { do: "restore"; node: string; ticket: Ticket }
+    /** With `source`, its file is first backed up. */
+    | { do: "plant"; node: string; source?: string; key: string }
+    | { do: "back-up"; node: string; occasion: "upgrade" | "destroy" }
     | { do: "start"; node: string; version: string }
-    | { do: "stop" | "park" | "preflight" | "record" | "forget" | "add-learner" | "list" | "unlist"; node: string }
+    | {
+          do: "stop" | "park" | "activate" | "preflight" | "record" | "forget" | "add-learner" | "list" | "unlist";
+          node: string;
+      }
     | { do: "check-learner" | "promote" | "remove" | "move-leader" | "defragment"; node: string; memberId: string };
 
 export type ClusterAction =
     | { do: "stamp"; owner: string }
     | { do: "enable-downgrade"; minor: number }
-    | { do: "cancel-downgrade" }
+    | { do: "cancel-downgrade" | "erase-records" }
     | { do: "disarm"; alarm: Alarm }
     | { do: "set-auth"; on: boolean };
 
@@ -101,9 +107,46 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
         }
         case "renew":
             return ticket ? [{ do: "renew", node, ticket: { ...ticket, ...leavesOf(desired) } }] : [];
+        case "back-up":
+            // The file of one that runs would change while it is copied.
+            return [
+                ...(target.version ? [] : [{ do: "stop" as const, node }]),
+                { do: "back-up", node, occasion: step.occasion },
+            ];
+        case "refound":
+            return refound(target, step.source, view);
+        case "activate":
+            return [
+                { do: "stop", node },
+                { do: "activate", node },
+                { do: "issue", node, ticket: { ...newTicket("sealed", target, view), previous: undefined } },
+                { do: "start", node, version: desired.version },
+            ];
+        case "fence":
+            return [{ do: "park", node }];
+        case "unmark":
+            return amend(target, { yieldsTo: undefined });
         case "defragment":
             return [{ do: "defragment", node, memberId }];
     }
+}
+
+function refound(seed: Node, source: string | undefined, view: View): Action[] {
+    const key = (source === undefined ? view.desired.restore?.key : view.desired.recover) ?? "";
+    const old = view.nodes.filter(
+        ({ ticket, running, adopted }) => !adopted && (running || (ticket && !ticket.released)),
+    );
+    const stopAll: Action[] = [
+        ...old.flatMap((node) => amend(node, { yieldsTo: { seed: seed.id, source } }, { optional: true })),
+        ...old.map(({ id }): Action => ({ do: "stop", node: id })),
+    ];
+    const plant: Action = { do: "plant", node: seed.id, source, key };
+    const ticket = { ...newTicket("seeded", seed, view), memberId: undefined, lineage: [...view.lineage, key] };
+    // A snapshot is checked and copied before any member stops. A survivor's file can be read only after.
+    return [
+        ...(source === undefined ? [plant, ...stopAll] : [...stopAll, plant]),
+        { do: "issue", node: seed.id, ticket },
+    ];
 }
 
 function actionsOnCluster({ kind }: ClusterStep, view: View): Action[] {
@@ -123,6 +166,8 @@ function actionsOnCluster({ kind }: ClusterStep, view: View): Action[] {
             ];
         case "disarm":
             return curedAlarms(view).map((alarm) => ({ do: "disarm", alarm }));
+        case "disown":
+            return [{ do: "erase-records" }];
         case "switch-auth":
             return [{ do: "set-auth", on: desired.auth === true }];
     }
@@ -132,7 +177,7 @@ function amend({ id, ticket }: Node, change: Partial<Ticket>, options: { optiona
     return ticket ? [{ do: "amend", node: id, ticket: { ...ticket, ...change }, ...options }] : [];
 }
 
-function newTicket(kind: Ticket["kind"], node: Node, { desired, established }: View): Ticket {
+function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lineage }: View): Ticket {
     const old = kind === "sealed" ? node.ticket : undefined;
     // Of two earlier tickets, the way back is to the one that it is known to have served on.
     const previous = node.ready ? old : (old?.previous ?? old);
@@ -142,6 +187,7 @@ function newTicket(kind: Ticket["kind"], node: Node, { desired, established }: V
         version: desired.version,
         settings: desired.settings,
         previous: previous && { version: previous.version, settings: previous.settings },
+        lineage: lineage.length > 0 ? lineage : undefined,
         trusts: desired.authorities,
         ...leavesOf(desired),
         handedOver: established,

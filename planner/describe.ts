@@ -5,7 +5,7 @@ import { hasNewAuthorities, majority, othersReady, viewOf, type Node, type View 
 
 /** Steps that only keep records, and that a person need not be told of. */
 export function isBookkeeping({ kind }: Step | Wait): boolean {
-    return ["seal", "retire", "record", "forget", "claim", "list", "unlist"].includes(kind);
+    return ["seal", "retire", "record", "forget", "claim", "list", "unlist", "unmark", "disown"].includes(kind);
 }
 
 export function describe(decision: Step | Wait, observed: Observed, desired: Desired): string {
@@ -43,6 +43,16 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
             const { size = 0, inUse = 0 } = node.database ?? {};
             return `defragment ${name}, which has ${megabytes(size - inUse)} unused${pauseNotice(view, node)}`;
         }
+        case "back-up":
+            return `take a snapshot of ${name}${observed.quorum ? "" : ", which is furthest ahead"}`;
+        case "refound":
+            return refounding(name, decision.source, view);
+        case "activate":
+            return `start the new cluster on ${name}`;
+        case "fence":
+            return `set the old data of ${name} aside`;
+        case "unmark":
+            return `call off the new cluster that ${name} was stopped for`;
         case "retire":
         case "end":
             return `stop ${name}`;
@@ -64,6 +74,16 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
     }
 }
 
+function refounding(seed: string, sourceId: string | undefined, { nodes, desired, established }: View): string {
+    const source = nodes.find(({ id }) => id === sourceId);
+    if (source) {
+        const at = source.appliedIndex === undefined ? "" : ` at raft index ${source.appliedIndex}`;
+        return `with still no quorum, recover on ${seed} from the data of ${source.name}${at}: WRITES THAT IT LACKS ARE LOST`;
+    }
+    const loss = established ? ", and stop every member: EVERY WRITE SINCE THAT SNAPSHOT IS LOST" : "";
+    return `restore ${desired.restore?.from ?? ""} on ${seed}${loss}`;
+}
+
 function describeOnCluster({ kind }: ClusterStep, view: View): string {
     const { observed, desired } = view;
     switch (kind) {
@@ -75,6 +95,8 @@ function describeOnCluster({ kind }: ClusterStep, view: View): string {
             return "end the downgrade";
         case "disarm":
             return `clear the alarm ${describeAlarms(curedAlarms(view), observed)}`;
+        case "disown":
+            return "delete this stack's keys from the adopted cluster";
         case "switch-auth":
             return `turn auth ${desired.auth ? "on" : "off"}`;
     }
@@ -107,6 +129,7 @@ function whyRemoved(node: Node, view: View): string {
     if (node.member?.isLearner) return node.wanted ? ", whose join has failed" : ", a learner";
     if (node.lostData) return ", which has lost its data";
     if (suspectsOf(view).suspects.includes(node)) return ", whose data is corrupt";
+    if (node.adopted) return ", which was adopted";
     if (node.renamed) return ", to rebuild it";
     return node.ready ? "" : ", which is down";
 }

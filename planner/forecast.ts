@@ -1,6 +1,7 @@
 import { actionsFor, leavesOf } from "./actions";
 import { Model } from "./model";
 import { next } from "./next";
+import { isRecoveryAsked } from "./rules/refounding";
 import type { Blocked, Desired, Done, Observed, ObservedNode, Step, Wait } from "./types";
 import { majority, viewOf } from "./view";
 
@@ -34,6 +35,8 @@ export function forecast(start: Observed, desired: Desired): Forecast {
     let observed = start;
 
     while (plan.length < MAX_DECISIONS) {
+        // Whether a quorum comes back cannot be known. The user must see what happens if it does not.
+        if (!observed.quorum && isRecoveryAsked(viewOf(observed, desired))) observed = { ...observed, overdue: true };
         const decision = next(observed, desired);
         const margin = tolerance(observed, desired);
         if (margin !== undefined) margins.push(margin);
@@ -51,6 +54,8 @@ export function forecast(start: Observed, desired: Desired): Forecast {
             const pauses = decision.kind === "restart" || decision.kind === "defragment";
             if (pauses && isReady(observed, decision.node) && margin !== undefined) margins.push(margin - 1);
             if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...decision.from, reason: "it failed" });
+            if (decision.kind === "activate") failures.clear();
+            if (decision.kind === "refound" && observed.quorum) margins.push(-1);
             if (decision.kind === "defragment") defragmented.add(decision.node);
             for (const action of actionsFor(decision, observed, desired)) model.apply(action);
             if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {
@@ -70,7 +75,11 @@ export function forecast(start: Observed, desired: Desired): Forecast {
             rolledBack: rollbacks.get(node.id),
             defragmented: defragmented.has(node.id),
         });
-        observed = { ...seen, nodes: seen.nodes.map(withAttempts) };
+        observed = {
+            ...seen,
+            backedUp: observed.backedUp === true || decision.kind === "back-up",
+            nodes: seen.nodes.map(withAttempts),
+        };
     }
     throw new Error(`The plan has no end after ${MAX_DECISIONS} steps. This is a bug in pulumi-etcd-cluster.`);
 }
@@ -84,7 +93,7 @@ function bringUp(model: Model, id: string, { settings, quota }: Desired): void {
 }
 
 function assumeItComes(model: Model, id: string, desired: Desired): void {
-    const { version, settings, authorities } = desired;
+    const { version, settings, authorities, lineage } = desired;
     const node = model.node(id);
     const memberId = model.memberOn(id)?.id;
     if (node.unreachable && memberId)
@@ -93,6 +102,7 @@ function assumeItComes(model: Model, id: string, desired: Desired): void {
             version,
             settings,
             trusts: authorities,
+            lineage,
             ...leavesOf(desired),
             handedOver: true,
         };

@@ -3,7 +3,10 @@ import { minorOf, minorOn } from "./minors";
 import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./types";
 import { majority } from "./view";
 
-export interface ModelNode extends Pick<ObservedNode, "storageMinor" | "database" | "hash" | "certificates"> {
+export interface ModelNode extends Pick<
+    ObservedNode,
+    "storageMinor" | "database" | "hash" | "certificates" | "adopted" | "appliedIndex"
+> {
     id: string;
     name: string;
     unreachable?: string;
@@ -12,6 +15,8 @@ export interface ModelNode extends Pick<ObservedNode, "storageMinor" | "database
     process?: { version: string; health: Health; memberId?: string; outdated?: boolean };
     /** The member whose data is on its disk. */
     data?: string;
+    /** A restored folder waits beside its data. */
+    isPlanted?: boolean;
     ticket?: Ticket;
     recorded: boolean;
     listed?: boolean;
@@ -49,8 +54,16 @@ export class Model {
             // The quorum that was seen may rest on nodes that we cannot reach.
             const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
-            const { storageMinor, database, hash, certificates } = node;
-            const facts = { storageMinor, database, hash, certificates };
+            const { storageMinor, database, hash, certificates, adopted, appliedIndex } = node;
+            const facts = {
+                storageMinor,
+                database,
+                hash,
+                certificates,
+                adopted,
+                appliedIndex,
+                isPlanted: ticket?.kind === "seeded",
+            };
             return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed, ...facts };
         });
         return model;
@@ -130,6 +143,14 @@ export class Model {
             case "unlist":
                 node.listed = action.do === "list";
                 break;
+            case "plant":
+                node.isPlanted = true;
+                break;
+            case "activate":
+                if (node.isPlanted) node.data = this.beginCluster(node);
+                node.isPlanted = false;
+                break;
+            case "back-up":
             case "preflight":
             case "check-learner":
                 break;
@@ -180,15 +201,25 @@ export class Model {
     protected joinWithEmptyDisk(node: ModelNode): string | undefined {
         if (node.ticket?.kind === "joining") return this.memberOn(node.id)?.id;
         if (node.ticket?.kind !== "founding") return undefined;
+        return this.beginCluster(node);
+    }
+
+    /** Returns the id of its one member. */
+    protected beginCluster(node: ModelNode): string {
         this.members = [];
-        this.minor = minorOf(node.ticket.version);
-        this.downgradingTo = undefined;
+        this.alarms = [];
+        this.minor = node.storageMinor = minorOf(node.ticket?.version ?? "");
+        this.downgradingTo = this.owner = undefined;
+        for (const other of this.nodes) other.recorded = false;
         return this.addMember(node, false);
     }
 
     private applyToCluster(action: ClusterAction): void {
         if (action.do === "stamp") this.owner = action.owner;
-        else if (action.do === "set-auth") this.auth = action.on;
+        else if (action.do === "erase-records") {
+            this.owner = undefined;
+            for (const node of this.nodes) node.recorded = false;
+        } else if (action.do === "set-auth") this.auth = action.on;
         else if (action.do !== "disarm") this.downgradingTo = "minor" in action ? action.minor : undefined;
         else {
             const { type, memberId } = action.alarm;
@@ -220,6 +251,8 @@ export class Model {
             database: version ? node.database : undefined,
             hash: health === "ready" ? node.hash : undefined,
             certificates: node.certificates,
+            adopted: node.adopted,
+            appliedIndex: node.appliedIndex,
             outdated: process?.outdated,
             renamed: node.renamed,
             listed: node.listed,

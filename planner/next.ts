@@ -1,4 +1,6 @@
 import { switchAuth } from "./rules/access";
+import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/adoption";
+import { backUpBeforeEnd, backUpBeforeUpgrade } from "./rules/backups";
 import { leaveLapsedAuthority, refuseUntrustedSigner, renewCertificates } from "./rules/certificates";
 import { beginDowngrade, endDowngrade } from "./rules/downgrade";
 import { awaitOrder, endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
@@ -6,6 +8,7 @@ import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/ex
 import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawLearners } from "./rules/joining";
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
 import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
+import { finishRefounding, recover, restore } from "./rules/refounding";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/restarts";
 import { defragment, disarm, refuseSmallQuota, removeCorruptVoter, reportAlarm } from "./rules/upkeep";
 import { awaitClusterVersion, refuseVersion } from "./rules/versions";
@@ -15,7 +18,10 @@ import { viewOf, type Rule } from "./view";
 
 const TO_LIVE: Rule[] = [
     refuseOtherCluster,
+    finishRefounding,
+    restore,
     refuseVersion,
+    refuseRotationBesideAdopted,
     refuseSmallQuota,
     leaveLapsedAuthority,
     refuseUntrustedSigner,
@@ -23,8 +29,10 @@ const TO_LIVE: Rule[] = [
     found,
     renewCertificates,
     rollBack,
+    recover,
     regainQuorum,
     // From here on there is a quorum.
+    backUpBeforeUpgrade,
     startVoters,
     awaitVoters,
     withdrawLearners,
@@ -56,7 +64,15 @@ const TO_LIVE: Rule[] = [
     claim,
 ];
 
-const TO_END: Rule[] = [yieldToOwner, retireOutsiders, leaveInOrder, awaitOrder, endCluster];
+const TO_END: Rule[] = [
+    yieldToOwner,
+    backUpBeforeEnd,
+    retireOutsiders,
+    leaveAdoptedCluster,
+    leaveInOrder,
+    awaitOrder,
+    endCluster,
+];
 
 /** The one thing to do now. The first rule that applies wins. */
 export function next(observed: Observed, desired: Desired): Decision {

@@ -17,6 +17,18 @@ export interface Desired {
     auth?: boolean;
     /** Unused bytes in a member's database. */
     defragmentAbove?: number;
+    /** Snapshots are to be taken before what cannot be taken back. */
+    backup?: boolean;
+    /** Each request has a key, by which it runs once. `from` is for people. */
+    restore?: { key: string; from: string };
+    recover?: string;
+    /** The keys of the requests that the stack's state has seen carried out. */
+    lineage: string[];
+    /** The keys of recoveries that found a quorum, and so will never run. */
+    spent?: string[];
+    /** Adopted members may be voters, and a destroy must leave them a cluster. */
+    hasAdopted?: boolean;
+    retireAdopted?: boolean;
     /** The id of the Membership resource that runs this. */
     owner: string;
     /** The stack's state has a cluster id. */
@@ -27,8 +39,12 @@ export interface Desired {
 
 /** What a node's configuration file says about the node. A parked node has none. */
 export interface Ticket {
-    /** Only a sealed ticket is of no use without the node's data. */
-    kind: "founding" | "joining" | "sealed";
+    /** Only a sealed ticket is of no use without the node's data. A seeded one is for data that is not in place yet. */
+    kind: "founding" | "joining" | "seeded" | "sealed";
+    /** The keys of the restores and recoveries that led to its cluster. */
+    lineage?: string[];
+    /** It is being stopped for a new cluster on `seed`, with the data of `source` or of a snapshot. */
+    yieldsTo?: { seed: string; source?: string };
     /** The member it was issued for. A founder's has none, since etcd picks that id at the first start. */
     memberId?: string;
     version: string;
@@ -66,6 +82,8 @@ export interface ObservedNode {
     name: string;
     /** Why it could not be inspected. If set, nothing is known of its process, its data or its ticket. */
     unreachable?: string;
+    /** Something else built it and runs it. */
+    adopted?: boolean;
     /** How we know that it belongs to another cluster. */
     foreign?: string;
     running: boolean;
@@ -95,6 +113,10 @@ export interface ObservedNode {
     listed?: boolean;
     /** Its ticket has another name than the program gives it: the user has asked for this member to be replaced. */
     renamed?: boolean;
+    /** The last raft entry that it has applied. Looked for in a learner, and when there is no quorum. */
+    appliedIndex?: number;
+    /** A learner that a snapshot is flowing to. */
+    receiving?: boolean;
     /** How far it has come, for people. */
     progress?: string;
     /** This run has started it, and it has not been ready since. */
@@ -141,10 +163,12 @@ export interface Observed {
     owner?: string;
     /** This run has stopped waiting for a quorum or, in a destroy, for members to leave in order. */
     overdue?: boolean;
+    /** This run has taken its snapshot. */
+    backedUp?: boolean;
 }
 
 export interface ClusterStep {
-    kind: "claim" | "begin-downgrade" | "end-downgrade" | "disarm" | "switch-auth";
+    kind: "claim" | "begin-downgrade" | "end-downgrade" | "disarm" | "switch-auth" | "disown";
 }
 
 export type Step =
@@ -166,6 +190,10 @@ export type Step =
     | { kind: "restart"; node: string }
     /** `from` is the change that has failed. If it was never `written`, the node has only to be started. */
     | { kind: "roll-back"; node: string; from: { version: string; settings: string }; written: boolean }
+    | { kind: "back-up"; node: string; occasion: "upgrade" | "destroy" }
+    /** Gives the seed its data, from a survivor or a snapshot, stops the old members, and gives the seed its ticket. */
+    | { kind: "refound"; node: string; source?: string }
+    | { kind: "activate" | "fence" | "unmark"; node: string }
     | { kind: "renew"; node: string }
     | { kind: "defragment"; node: string }
     | { kind: "end"; node: string };
@@ -179,12 +207,16 @@ export type Wait =
     | { kind: "wait"; for: "endpoint" | "storage" | "agreement"; node: string };
 
 export type Blocked =
-    | { kind: "blocked"; by: "no-quorum" | "all-data-lost" | "alarm" | "corruption" | "unsafe" }
+    | {
+          kind: "blocked";
+          by: "no-quorum" | "all-data-lost" | "alarm" | "corruption" | "unsafe" | "no-survivor" | "adopted-quorum";
+      }
     | {
           kind: "blocked";
           by:
               | "other-cluster"
               | "unseen"
+              | "unseen-seed"
               | "failed-join"
               | "voter-down"
               | "last-copy"
@@ -194,7 +226,7 @@ export type Blocked =
           node: string;
       }
     | { kind: "blocked"; by: "foreign-member"; member: Member }
-    | { kind: "blocked"; by: "version" | "authority" | "quota"; reason: string };
+    | { kind: "blocked"; by: "version" | "authority" | "quota" | "adoption"; reason: string };
 
 /** `superseded`: the cluster now belongs to another Membership, and was left alone. */
 export interface Done {

@@ -1,4 +1,5 @@
 import { isHandedOver } from "./guard";
+import { isSuperseded, lineageOf } from "./lineage";
 import { minorOf } from "./minors";
 import type { Decision, Desired, Member, Observed, ObservedNode, Ticket } from "./types";
 
@@ -15,6 +16,8 @@ export interface Node extends ObservedNode {
     triedInVain: boolean;
     /** This run has restarted it, so it is owed a gate and a way back even if it is about to leave. */
     onTrial: boolean;
+    /** It belongs to the cluster that a restore or a recovery has replaced. */
+    superseded: boolean;
     isLeader: boolean;
 }
 
@@ -30,6 +33,7 @@ export interface View {
     /** With the foreign ones. */
     voterCount: number;
     readyVoters: Node[];
+    lineage: string[];
     alarmed: boolean;
     /** The cluster has had users. */
     established: boolean;
@@ -42,8 +46,13 @@ export function majority(voterCount: number): number {
     return Math.floor(voterCount / 2) + 1;
 }
 
-export function viewOf(observed: Observed, desired: Desired): View {
+export function viewOf(observed: Observed, asked: Desired): View {
     const { quorum } = observed;
+    const desired = withAdopted(observed, asked);
+    const lineage = lineageOf(
+        observed.nodes.map(({ ticket }) => ticket),
+        desired.lineage,
+    );
     const rank = (id: string): number =>
         desired.nodes.includes(id) ? desired.nodes.indexOf(id) : desired.nodes.length;
     const nodes = observed.nodes
@@ -58,7 +67,8 @@ export function viewOf(observed: Observed, desired: Desired): View {
                 member,
                 ready: node.health === "ready",
                 lostData: !node.unreachable && (!node.hasData || issuedForAnother || ticket?.released === "removed"),
-                stale: isStale(node, desired) && !triedInVain,
+                stale: isStale(node, desired) && !triedInVain && !node.adopted,
+                superseded: isSuperseded(node, lineage),
                 triedInVain,
                 onTrial: starting && (ticket?.previous !== undefined || triedInVain),
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
@@ -75,9 +85,17 @@ export function viewOf(observed: Observed, desired: Desired): View {
         outsiders: quorum ? nodes.filter((node) => !node.member) : [],
         voterCount: quorum?.members.filter((member) => !member.isLearner).length ?? 0,
         readyVoters: voters.filter((node) => node.ready),
+        lineage,
         alarmed: (quorum?.alarms.length ?? 0) > 0,
         established: desired.founded || isHandedOver(observed),
     };
+}
+
+/** Until they are retired, adopted members are as wanted as our own. */
+function withAdopted({ nodes, quorum }: Observed, desired: Desired): Desired {
+    const adopted = nodes.filter(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id));
+    if (adopted.length === 0 || (desired.retireAdopted && !desired.ending)) return desired;
+    return { ...desired, nodes: [...desired.nodes, ...adopted.map(({ id }) => id)] };
 }
 
 function isStale({ ticket, outdated = false }: ObservedNode, desired: Desired): boolean {

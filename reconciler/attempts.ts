@@ -21,6 +21,7 @@ const STARTS_PER_NODE = 3;
  */
 export class Attempts {
     overdue = false;
+    private backedUp = false;
     private readonly starts = new Map<string, Starts>();
     private readonly failures = new Map<string, Failure>();
     private readonly rollbacks = new Map<string, ObservedNode["rolledBack"]>();
@@ -34,12 +35,19 @@ export class Attempts {
             const past = { rolledBack: this.rollbacks.get(id), defragmented: this.defragmented.has(id) };
             return { ...node, ...past, starting: this.starts.has(id), failure: this.failures.get(id) };
         });
-        return { ...observed, nodes, overdue: this.overdue };
+        return { ...observed, nodes, overdue: this.overdue, backedUp: this.backedUp };
     }
 
     tried(step: Step, observed: Observed, error?: string): void {
         if (!("node" in step)) return;
         const { node } = step;
+        // What a restore brings is in a snapshot already, and a recovery has taken one.
+        if ((step.kind === "back-up" || step.kind === "activate") && error === undefined) this.backedUp = true;
+        if (step.kind === "refound" && error === undefined) {
+            // All of it was of the old cluster.
+            for (const past of [this.starts, this.failures, this.rollbacks]) past.clear();
+            this.overdue = false;
+        }
         // Under heavy writes a database is past the threshold again before the others have had their turn.
         if (step.kind === "defragment" && error === undefined) this.defragmented.add(node);
         if (step.kind === "roll-back") {
@@ -59,7 +67,7 @@ export class Attempts {
             if (this.starts.get(node)?.during === "service") this.starts.delete(node);
             if (this.failures.get(node)?.during === "service") this.failures.delete(node);
         }
-        if (["found", "join", "start", "restart", "roll-back"].includes(step.kind)) {
+        if (["found", "join", "start", "restart", "roll-back", "activate"].includes(step.kind)) {
             const count = (this.starts.get(node)?.count ?? 0) + 1;
             this.starts.set(node, {
                 count,

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import type { Backup } from "../backups/store";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { quotaOf, withDefaults } from "../etcd/defaults";
 import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../etcd/pki";
@@ -16,11 +17,20 @@ export interface Identity {
     pki?: Pki;
 }
 
+export interface Adoption {
+    endpoints: string[];
+    clusterId: string;
+}
+
 /** Enough to find a cluster and look at it. */
 export interface ClusterAccess {
     identity: Identity;
     /** From the stack's state. */
     clusterId?: string;
+    /** Also from the state: the restores and recoveries that led to that cluster. */
+    lineage?: string[];
+    /** Until the adoption has finished. After that, etcd's records lead to the adopted members. */
+    adoption?: Adoption;
     /** Where to start looking. Others are found from these. */
     nodes: NodeSpec[];
     credentials?: Credentials;
@@ -36,6 +46,16 @@ export interface Goal {
     downgradeTo?: string;
     auth?: boolean;
     defragmentAboveMiB?: number;
+    backup?: Backup;
+    /** The user has asked to go on without the snapshot. */
+    skipBackup?: boolean;
+    /** Of the names of this cluster's snapshots. */
+    filePrefix?: string;
+    restore?: { key: string; from: string };
+    recover?: string;
+    spent?: string[];
+    hasAdopted?: boolean;
+    retireAdopted?: boolean;
     /** The id of the Membership resource. */
     owner: string;
 }
@@ -46,7 +66,7 @@ export const authoritiesOf = ({ pki }: Identity): string[] => pki?.authorities.m
 export function desiredOf(
     goal: Omit<Goal, "nodes"> & { nodes: { id: string }[] },
     authorities: string[],
-    clusterId: string | undefined,
+    { clusterId, lineage = [] }: Pick<ClusterAccess, "clusterId" | "lineage">,
 ): Desired {
     const { version, settings, leaves = DEFAULT_LEAVES, downgradeTo, auth, defragmentAboveMiB, owner } = goal;
     return {
@@ -60,13 +80,20 @@ export function desiredOf(
         downgradeTo: downgradeTo === undefined ? undefined : minorOf(downgradeTo),
         auth,
         defragmentAbove: defragmentAboveMiB === undefined ? undefined : defragmentAboveMiB * 2 ** 20,
+        backup: goal.backup !== undefined && !goal.skipBackup,
+        restore: goal.restore,
+        recover: goal.recover !== undefined && goal.spent?.includes(goal.recover) ? undefined : goal.recover,
+        spent: goal.spent,
+        lineage,
+        hasAdopted: goal.hasAdopted,
+        retireAdopted: goal.retireAdopted,
         owner,
         founded: clusterId !== undefined,
         ending: goal.nodes.length === 0,
     };
 }
 
-function digestOf(values: object): string {
+export function digestOf(values: object): string {
     return createHash("sha256")
         .update(JSON.stringify(values, Object.keys(values).sort()))
         .digest("hex")

@@ -1,4 +1,4 @@
-import type { Step, Wait } from "../planner/types";
+import type { Observed, Step, Wait } from "../planner/types";
 import type { TimeoutName, Timeouts } from "./timeouts";
 
 /** How long an unwanted voter may be silent before it counts as dead. */
@@ -15,11 +15,25 @@ export class Deadlines {
     private readonly spent = new Map<string, number>();
     private readonly repeats = new Map<string, number>();
 
+    private readonly joins = new Map<string, { index: number; extendedBy: number }>();
+
     constructor(private readonly timeouts: Timeouts) {}
 
     /** Quick at first, when the answer is near, and never more than 1% late. */
     pauseFor(subject: Subject): number {
-        return Math.min(500, Math.max(10, (this.spent.get(keyOf(subject)) ?? 0) / 100));
+        const extendedBy =
+            "for" in subject && subject.for === "catch-up" ? this.joins.get(subject.node)?.extendedBy : 0;
+        return Math.min(500, Math.max(10, ((this.spent.get(keyOf(subject)) ?? 0) + (extendedBy ?? 0)) / 100));
+    }
+
+    /** The time of a learner that has come further begins anew, up to `joinExtension` in all. */
+    extendIfMoving(wait: Wait & { node: string }, { nodes }: Observed): void {
+        const { receiving, appliedIndex = 0 } = nodes.find(({ id }) => id === wait.node) ?? {};
+        const { index, extendedBy } = this.joins.get(wait.node) ?? { index: 0, extendedBy: 0 };
+        const spent = this.spent.get(keyOf(wait)) ?? 0;
+        if (!(receiving === true || appliedIndex > index) || extendedBy + spent > this.timeouts.joinExtension) return;
+        this.joins.set(wait.node, { index: Math.max(index, appliedIndex), extendedBy: extendedBy + spent });
+        this.spent.set(keyOf(wait), 0);
     }
 
     /** Once its time is up, returns the limit in words. */

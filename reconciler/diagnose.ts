@@ -1,10 +1,15 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
 import { describe, describeAlarms } from "../planner/describe";
+import { recoveryKey } from "../planner/lineage";
+import { survivorsOf } from "../planner/rules/refounding";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
+import { viewOf, type View } from "../planner/view";
+
+export const SKIP_BACKUP = "PULUMI_ETCD_SKIP_BACKUP";
 
 type Logs = ReadonlyMap<string, string[]>;
 
-export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new Map()): string {
+export function diagnose(blocked: Blocked, observed: Observed, desired: Desired, logs: Logs = new Map()): string {
     if ("node" in blocked) {
         const node = observed.nodes.find(({ id }) => id === blocked.node);
         if (!node) throw new Error(`The planner is blocked by ${blocked.node}, which was not observed.`);
@@ -14,6 +19,7 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
         case "version":
         case "authority":
         case "quota":
+        case "adoption":
             return blocked.reason;
         case "foreign-member": {
             const { id, peerUrl, isLearner } = blocked.member;
@@ -29,13 +35,25 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
                 ...states(observed, logs),
                 "No membership was changed. Take back the change that caused this, or bring back a majority of the members with their data. Then run `pulumi up`.",
                 "If their addresses have changed, give them the old ones again, and then move one member at a time: etcd cannot change a peer URL without a quorum.",
-                "If their data is gone for good, copy the survivors' data folders somewhere safe before anything else.",
+                ...recoveryAdvice(viewOf(observed, desired)),
             );
         case "all-data-lost":
             return lines(
                 "Cannot go on: no node holds the cluster's data, and an empty cluster is never founded in its place.",
                 ...states(observed, logs),
-                "Put the data back and run `pulumi up`. To start again with no data, run `pulumi destroy` first.",
+                `Put the data back, or add ${RESTORE}, and run \`pulumi up\`. To start again with no data, run \`pulumi destroy\` first.`,
+            );
+        case "no-survivor":
+            return lines(
+                "Cannot take the last snapshot: no member with data can be reached. Nothing was destroyed.",
+                ...states(observed, logs),
+                `Bring one back, or destroy without a snapshot: \`${SKIP_BACKUP}=true pulumi destroy\`.`,
+            );
+        case "adopted-quorum":
+            return lines(
+                "Cannot take this stack's members out and leave the adopted ones a quorum.",
+                ...states(observed, logs),
+                "Bring back those that do not serve. If the adopted members are gone for good, run `PULUMI_ETCD_FORCE_DELETE=adopted pulumi destroy`.",
             );
         case "alarm": {
             const alarms = observed.quorum?.alarms ?? [];
@@ -61,6 +79,28 @@ export function diagnose(blocked: Blocked, observed: Observed, logs: Logs = new 
     }
 }
 
+const RESTORE = '`restore: { from: "<a snapshot>" }`';
+
+function recoveryAdvice(view: View): string[] {
+    const [survivor] = survivorsOf(view);
+    if (!survivor) return [`If their data is gone for good, add ${RESTORE} to the cluster's arguments.`];
+    const { nodes, desired, lineage } = view;
+    const used = [...lineage, ...(desired.spent ?? [])].filter((key) => key.startsWith(recoveryKey("")));
+    let number = 1;
+    while (used.includes(recoveryKey(`lost-quorum-${number}`))) number++;
+    const gone = nodes.filter(({ wanted, unreachable }) => wanted && unreachable).map(({ name }) => name);
+    return [
+        `If their data is gone for good, recover from ${survivor.name}, which is furthest ahead. Writes that it lacks are lost. Add this to the cluster's arguments:`,
+        `  recover: "lost-quorum-${number}",`,
+        ...(gone.length > 0
+            ? [
+                  `  replace: ${JSON.stringify(gone)},`,
+                  "Make sure first that those are off. With `hosts()`, give other hosts in place of `replace`.",
+              ]
+            : []),
+    ];
+}
+
 function aboutNode(
     by: Extract<Blocked, { node: string }>["by"],
     node: ObservedNode,
@@ -79,6 +119,11 @@ function aboutNode(
                 `Cannot found the cluster: ${node.name} ${stateOf(node)}, and may hold the data of an earlier run. ` +
                 "Make it reachable and run `pulumi up`."
             );
+        case "unseen-seed":
+            return (
+                `Cannot go on: an earlier run was starting a new cluster on ${node.name}, which ${stateOf(node)}. ` +
+                `Make it reachable, or make sure that it is off and ${replace}. Then run \`pulumi up\`.`
+            );
         case "failed-join":
             return lines(
                 `${observed.quorum ? "Joining" : "Founding the cluster on"} ${node.name} failed: ${node.failure?.reason ?? ""}.`,
@@ -90,7 +135,7 @@ function aboutNode(
             return lines(
                 `Cannot go on while the voter ${node.name} is down: ${node.failure?.reason ?? stateOf(node)}.`,
                 ...logOf(node, logs),
-                `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
+                `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${node.adopted ? "set `adopt.retire`" : replace}.`,
             );
         case "rolled-back":
             return lines(
@@ -152,8 +197,12 @@ export function lockTimeout(limit: string, waitingFor: string): string {
 export function stateOf(node: ObservedNode): string {
     if (node.unreachable) return `cannot be reached (${node.unreachable})`;
     if (node.foreign) return node.foreign;
+    if (node.adopted) return `adopted, ${node.health === "ready" ? "serving" : "not serving"}`;
+    const data = node.hasData
+        ? `with data${node.appliedIndex === undefined ? "" : `, at raft index ${node.appliedIndex}`}`
+        : "no data";
     const process = node.health === "ready" ? "serving" : node.running ? "running, not serving" : "stopped";
-    return `${process}, ${node.hasData ? "with data" : "no data"}${node.problem && !node.failure ? ` (${node.problem.reason})` : ""}`;
+    return `${process}, ${data}${node.problem && !node.failure ? ` (${node.problem.reason})` : ""}`;
 }
 
 function states({ nodes }: Observed, logs: Logs): string[] {

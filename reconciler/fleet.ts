@@ -1,5 +1,6 @@
 import type { Driver, NodeSpec } from "../drivers/driver";
 import { Admin } from "../etcd/admin";
+import { ADOPTED } from "./adoption";
 import type { Identity } from "./cluster";
 
 export type DriverLoader = (node: NodeSpec) => Promise<Driver>;
@@ -16,6 +17,10 @@ export class NodeLink {
         private readonly identity: Identity,
         private readonly load: DriverLoader,
     ) {}
+
+    get isAdopted(): boolean {
+        return this.spec.driver === ADOPTED;
+    }
 
     driver(): Promise<Driver> {
         return (this.loading ??= this.load(this.spec).then(
@@ -35,7 +40,7 @@ export class NodeLink {
         if (this.closed) throw new Error("the run has ended");
         if (this.client?.address !== address) {
             this.client?.admin.close();
-            this.client = { address, admin: new Admin(address, this.identity.pki) };
+            this.client = { address, admin: new Admin(address, this.identity.pki, { isOurs: !this.isAdopted }) };
         }
         return this.client.admin;
     }

@@ -9,12 +9,13 @@ import { Audit } from "./audit";
 import type { Goal } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
 import { Lock } from "./lock";
-import { observe, type Sighting } from "./observe";
+import { observe, type Expected, type Sighting } from "./observe";
 import { probeLearner } from "./probe";
 import { Records } from "./records";
+import { Recovery } from "./recovery";
 import { Tickets } from "./tickets";
 import type { Timeouts } from "./timeouts";
-import type { LockState, World } from "./world";
+import type { LockState, Voice, World } from "./world";
 
 /** Carries out the planner's actions on real nodes and real etcd. */
 export class LiveWorld implements World {
@@ -30,15 +31,17 @@ export class LiveWorld implements World {
     private readonly unwritten = new Map<string, Ticket>();
     private readonly fit = new Set<NodeLink>();
     private readonly audit: Audit;
+    private readonly recovery: Recovery;
 
     constructor(
         private readonly fleet: Fleet,
-        private readonly expectedId: string | undefined,
+        private readonly expected: Expected,
         private readonly goal: Goal,
         private readonly timeouts: Timeouts,
-        private readonly warn: (line: string) => void,
+        private readonly voice: Voice,
     ) {
-        this.audit = new Audit({ auth: goal.auth !== undefined, deadlineMs: timeouts.change }, warn);
+        this.audit = new Audit({ auth: goal.auth !== undefined, deadlineMs: timeouts.change }, voice.warn);
+        this.recovery = new Recovery(fleet, goal, voice);
     }
 
     get clusterId(): string | undefined {
@@ -46,7 +49,7 @@ export class LiveWorld implements World {
     }
 
     async observe(): Promise<Observed> {
-        this.sighting = await observe(this.fleet, this.expectedId);
+        this.sighting = await observe(this.fleet, this.expected);
         const isEnding = this.goal.nodes.length === 0;
         const observed = isEnding ? this.sighting.observed : await this.audit.complete(this.sighting);
         const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
@@ -61,8 +64,8 @@ export class LiveWorld implements World {
         );
     }
 
-    unlock(): Promise<void> {
-        return this.clusterLock.release();
+    async close(): Promise<void> {
+        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp()]);
     }
 
     async act(action: Action): Promise<void> {
@@ -88,6 +91,18 @@ export class LiveWorld implements World {
             case "park":
                 this.unwritten.delete(action.node);
                 return (await link.driver()).park();
+            case "back-up": {
+                const answers = this.sighting.observed.nodes.some(({ id, version }) => id === action.node && version);
+                return this.recovery.backUp(link, action.occasion, answers);
+            }
+            case "plant": {
+                const source = action.source === undefined ? undefined : this.fleet.link(action.source);
+                const [leader] = this.sighting.voters.values();
+                return this.recovery.plant(link, source, action.key, leader?.status.revision ?? 0n);
+            }
+            case "activate":
+                this.audit.authMayHaveChanged();
+                return (await link.driver()).activate?.();
             case "preflight":
                 return this.preflight(link);
             case "list":
@@ -129,6 +144,10 @@ export class LiveWorld implements World {
         }
     }
 
+    readAppliedIndex(node: string): Promise<number | undefined> {
+        return this.recovery.appliedIndexOf(this.fleet.link(node)).catch(() => undefined);
+    }
+
     async pause(milliseconds: number): Promise<void> {
         // On an idle cluster, a learner that came by snapshot cannot publish itself until some entry follows.
         const joining = this.sighting.observed.quorum?.members.some(({ isLearner }) => isLearner);
@@ -148,6 +167,8 @@ export class LiveWorld implements World {
         switch (action.do) {
             case "stamp":
                 return this.records().stamp(action.owner);
+            case "erase-records":
+                return this.records().erase();
             case "enable-downgrade":
                 return voter.enableDowngrade(`3.${action.minor}`);
             case "cancel-downgrade":
@@ -181,7 +202,7 @@ export class LiveWorld implements World {
             return { name: peer.spec.name, peerUrl: peer.spec.peerUrl, dial: other.dial?.bind(other) };
         });
         for (const warning of await driver.preflight(this.goal.version, await Promise.all(peers)))
-            this.warn(`On ${link.spec.name}, ${warning}.`);
+            this.voice.warn(`On ${link.spec.name}, ${warning}.`);
         this.fit.add(link);
     }
 

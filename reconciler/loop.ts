@@ -8,7 +8,7 @@ import { Deadlines, type Subject } from "./deadlines";
 import { diagnose, lockTimeout, stepFailure, waitedInVain } from "./diagnose";
 import type { Progress } from "./progress";
 import type { Timeouts } from "./timeouts";
-import type { World } from "./world";
+import { Fatal, type World } from "./world";
 
 export interface LoopOptions {
     timeouts: Timeouts;
@@ -29,6 +29,7 @@ class Loop {
     private readonly attempts = new Attempts();
     private readonly deadlines: Deadlines;
     private readonly logs = new Map<string, string[]>();
+    private readonly indexes = new Map<string, number | undefined>();
     private turnBegan = 0;
 
     constructor(
@@ -47,7 +48,7 @@ class Loop {
             this.turnBegan = world.now();
             if (desired.ending && this.turnBegan - destroyBegan > this.options.timeouts.destroy)
                 attempts.overdue = true;
-            const observed = attempts.overlay(await world.observe());
+            const observed = await this.withIndexesOfStopped(attempts.overlay(await world.observe()));
             await this.keepLogsOfFailed(observed);
 
             if (observed.quorum && !(await this.holdLock())) {
@@ -59,9 +60,10 @@ class Loop {
 
             const decision = next(observed, desired);
             if (decision.kind === "done") return { ...decision, observed };
-            if (decision.kind === "blocked") throw new Error(diagnose(decision, observed, this.logs));
+            if (decision.kind === "blocked") throw new Error(diagnose(decision, observed, desired, this.logs));
             this.options.progress?.deciding(decision, observed);
             await (decision.kind === "wait" ? this.wait(decision, observed) : this.take(decision, observed));
+            if (decision.kind === "back-up") destroyBegan = world.now();
         }
     }
 
@@ -75,6 +77,7 @@ class Loop {
     }
 
     private async wait(wait: Wait, observed: Observed): Promise<void> {
+        if (wait.for === "catch-up") this.deadlines.extendIfMoving(wait, observed);
         const limit = await this.pause(wait);
         if (limit) this.giveUp(wait, observed, waitedInVain(wait, observed, limit));
     }
@@ -106,6 +109,7 @@ class Loop {
             try {
                 await this.world.act(action);
             } catch (cause) {
+                if (cause instanceof Fatal) throw new Error(cause.message);
                 return { cause };
             }
         }
@@ -122,6 +126,22 @@ class Loop {
         else if (!this.attempts.giveUp(decision, observed, reason)) {
             throw new Error(stepFailure(decision, observed, this.desired, reason));
         }
+    }
+
+    /** It can take a download, so only for those that will not be started to tell it themselves. */
+    private async withIndexesOfStopped(observed: Observed): Promise<Observed> {
+        if (observed.quorum) return observed;
+        const { ending, backup } = this.desired;
+        const nodes = [];
+        for (const node of observed.nodes) {
+            const { id, hasData, running, failure, ticket } = node;
+            if (running) this.indexes.delete(id);
+            const matters = failure !== undefined || (ending && backup === true && !observed.backedUp);
+            if (matters && hasData && !running && !ticket?.released && !this.indexes.has(id))
+                this.indexes.set(id, await this.world.readAppliedIndex(id));
+            nodes.push({ ...node, appliedIndex: node.appliedIndex ?? this.indexes.get(id) });
+        }
+        return { ...observed, nodes };
     }
 
     /** Read now, because a removal or a rollback adds lines that hide the cause. */

@@ -1,11 +1,12 @@
 import type { NodeSpec } from "../drivers/driver";
 import type { MemberInfo } from "../etcd/admin";
 import { quotaOf } from "../etcd/defaults";
+import { isSuperseded, lineageOf } from "../planner/lineage";
 import { minorOf } from "../planner/minors";
 import type { Member, Observed, ObservedNode } from "../planner/types";
-import type { Identity } from "./cluster";
+import type { ClusterAccess, Identity } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
-import { askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
+import { askAppliedIndex, askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
 import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
 import { Records } from "./records";
 import type { TicketFile } from "./ticket-file";
@@ -22,6 +23,9 @@ export interface Sighting {
     peerUrls: string[];
 }
 
+/** What the stack's state says of the cluster. */
+export type Expected = Pick<ClusterAccess, "clusterId" | "lineage">;
+
 interface Probe {
     link: NodeLink;
     inspection: Promise<Inspection>;
@@ -30,21 +34,33 @@ interface Probe {
 }
 
 /** Looks at every node, and at those that they and etcd lead to. Changes nothing, and never throws for a node's sake. */
-export async function observe(fleet: Fleet, expectedId: string | undefined): Promise<Sighting> {
+export async function observe(fleet: Fleet, expected: Expected): Promise<Sighting> {
     for (;;) {
-        const { sighting, heardOf } = await look(fleet, expectedId);
+        const { sighting, heardOf } = await look(fleet, expected);
         if (!fleet.add(heardOf)) return sighting;
     }
 }
 
 async function look(
     fleet: Fleet,
-    expectedId: string | undefined,
+    { clusterId: storedId, lineage: storedLineage = [] }: Expected,
 ): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
+    const inspections = fleet.links.map((link) => ({ link, inspection: inspect(link, fleet.identity) }));
+    const files = await Promise.all(inspections.map(async ({ inspection }) => (await inspection).file));
+    const lineage = lineageOf(
+        files.map((file) => file?.ticket),
+        storedLineage,
+    );
+    // A restore or a recovery that the state has not heard of has changed the cluster's id.
+    const expectedId = lineage.length > storedLineage.length ? undefined : storedId;
     const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
-    const probes = fleet.links.map((link): Probe => {
-        const inspection = inspect(link, fleet.identity);
-        const status = inspection.then(({ running }) => (running ? askStatus(link) : undefined));
+    const probes = inspections.map(({ link, inspection }): Probe => {
+        const status = inspection.then(({ running, file }) => {
+            const isOld =
+                file?.ticket.kind === "seeded" ||
+                isSuperseded({ ticket: file?.ticket, adopted: link.isAdopted }, lineage);
+            return running && !isOld ? askStatus(link) : undefined;
+        });
         return {
             link,
             inspection,
@@ -80,8 +96,13 @@ async function look(
             const answer = voters.get(id);
             const facts = answer && leader && factsOf(answer, leader, file);
             const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
-            const { health, version, progress } = service;
-            return { id, name, ...state, ...facts, ticket: file?.ticket, recorded, health, version, progress };
+            const { health, version, progress, receiving } = service;
+            const isSurvivor = !members && state.running && state.hasData;
+            const appliedIndex = isSurvivor
+                ? await askAppliedIndex(probe.link, await probe.status)
+                : service.appliedIndex;
+            const seen = { health, version, progress, receiving, appliedIndex, adopted: probe.link.isAdopted };
+            return { id, name, ...state, ...facts, ...seen, ticket: file?.ticket, recorded };
         }),
     );
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Admin, MemberInfo, MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
-import { readSnapshotProgress } from "../etcd/metrics";
+import { readAppliedIndex, readSnapshotProgress } from "../etcd/metrics";
 import { isDue } from "../etcd/pki";
 import type { ObservedNode } from "../planner/types";
 import type { Identity } from "./cluster";
@@ -36,7 +36,7 @@ export interface VoterAnswer extends Answer {
     members: MemberInfo[];
 }
 
-export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version">;
+export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version" | "appliedIndex" | "receiving">;
 
 /** What a learner must show to count as caught up. */
 export interface LearnerGate {
@@ -78,6 +78,15 @@ export async function askStatus(link: NodeLink): Promise<Answer | undefined> {
     }
 }
 
+/** A member that was started without a quorum keeps its client port shut. */
+export async function askAppliedIndex(link: NodeLink, answer: Answer | undefined): Promise<number | undefined> {
+    if (answer) return Number(answer.status.appliedIndex);
+    return link
+        .driver()
+        .then(async (driver) => readAppliedIndex(await driver.reach("metrics")))
+        .catch(() => undefined);
+}
+
 /** The voter gate. */
 export async function askMembers(answer: Answer | undefined): Promise<VoterAnswer | undefined> {
     if (!answer || answer.status.isLearner || !answer.status.leaderId) return undefined;
@@ -115,9 +124,9 @@ export async function probeLearner(
         if (performance.now() > deadline) {
             const applied = `${(100n * appliedIndex) / gate.index}% (entry ${appliedIndex} of ${gate.index})`;
             progress = alarm ? `it has raised ${alarm.type}` : leaderId ? applied : "it hears from no leader";
-            return { health: "behind", version, progress };
+            return { health: "behind", version, progress, appliedIndex: Number(appliedIndex) };
         }
         await sleep(2);
     }
-    return { health: "silent", progress };
+    return { health: "silent", progress, receiving: progress !== undefined };
 }

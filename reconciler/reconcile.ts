@@ -5,6 +5,7 @@ import { loadDriver as loadNamedDriver } from "../drivers/load";
 import { NoSuchRole } from "../etcd/access";
 import type { Admin } from "../etcd/admin";
 import type { Observed } from "../planner/types";
+import { discover, NotFound } from "./adoption";
 import type { Audit } from "./audit";
 import { authoritiesOf, desiredOf, type ClusterAccess, type Goal } from "./cluster";
 import { stateOf } from "./diagnose";
@@ -14,6 +15,7 @@ import { converge } from "./loop";
 import { observe } from "./observe";
 import { Progress } from "./progress";
 import type { Timeouts } from "./timeouts";
+import { Fatal } from "./world";
 
 const RETRY_MS = 250;
 
@@ -21,6 +23,7 @@ export interface RunOptions {
     timeouts: Timeouts;
     /** Takes each new status line. */
     report: (line: string) => void;
+    tell?: (line: string) => void;
     warn?: (line: string) => void;
     signal?: AbortSignal;
     loadDriver?: DriverLoader;
@@ -40,8 +43,9 @@ export function reconcile(
     options: RunOptions,
 ): Promise<Survey & { superseded?: boolean }> {
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
-        const desired = desiredOf(goal, authoritiesOf(access.identity), access.clusterId);
-        const world = new LiveWorld(fleet, access.clusterId, goal, options.timeouts, options.warn ?? options.report);
+        const desired = desiredOf(goal, authoritiesOf(access.identity), access);
+        const { report, tell = report, warn = report } = options;
+        const world = new LiveWorld(fleet, access, goal, options.timeouts, { tell, warn });
         try {
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });
@@ -52,7 +56,7 @@ export function reconcile(
             await world.announceVoters().catch(() => undefined);
             throw error;
         } finally {
-            await world.unlock();
+            await world.close();
         }
     });
 }
@@ -60,7 +64,7 @@ export function reconcile(
 /** One observation. Takes no lock and changes nothing. */
 export function survey(access: ClusterAccess, audit?: Audit): Promise<Survey> {
     return withFleet(access, undefined, async (fleet) => {
-        const sighting = await observe(fleet, access.clusterId);
+        const sighting = await observe(fleet, access);
         const observed = (await audit?.complete(sighting)) ?? sighting.observed;
         return { observed, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
     });
@@ -75,14 +79,14 @@ export function withVoter<Result>(
     return withFleet(access, undefined, async (fleet) => {
         const deadline = performance.now() + deadlineMs;
         for (;;) {
-            const { voters, observed } = await observe(fleet, access.clusterId);
+            const { voters, observed } = await observe(fleet, access);
             const [voter] = voters.values();
             try {
                 if (voter) return await use(voter.admin);
                 const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);
                 throw new Error(`no voter serves (${states.join("; ")})`);
             } catch (error) {
-                if (error instanceof NoSuchRole || performance.now() >= deadline) throw error;
+                if (error instanceof NoSuchRole || error instanceof Fatal || performance.now() >= deadline) throw error;
             }
             await sleep(RETRY_MS);
         }
@@ -97,8 +101,15 @@ async function withFleet<Result>(
     const fleet = new Fleet(access.identity, loadDriver ?? ((node) => loadNamedDriver(node, access.credentials)));
     fleet.add(access.nodes);
     try {
+        if (access.adoption) fleet.add(await discover(access.adoption, access.identity).catch(unlessNotFound));
         return await use(fleet);
     } finally {
         await fleet.close();
     }
+}
+
+/** They may have been retired by a run that was then interrupted. If not, the planner finds no quorum. */
+function unlessNotFound(error: unknown): NodeSpec[] {
+    if (error instanceof NotFound) return [];
+    throw error;
 }

@@ -35,6 +35,12 @@ export class Records {
         return this.admin.put(`${this.prefix}owner`, owner);
     }
 
+    /** All but the lock, which goes with its lease. */
+    async erase(): Promise<void> {
+        const entries = await this.admin.entriesUnder(this.prefix);
+        for (const { key, lease } of entries.reverse()) if (lease === "0") await this.admin.delete(key);
+    }
+
     async lockHolder(): Promise<Entry | undefined> {
         const key = `${this.prefix}lock`;
         return (await this.admin.entriesUnder(key)).find((entry) => entry.key === key);

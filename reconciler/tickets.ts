@@ -31,6 +31,7 @@ export class Tickets {
         const config = {
             founding: () => foundingConfig(member, identity.token),
             joining: () => joiningConfig(member, this.sighting.peerUrls),
+            seeded: () => sealedConfig(member),
             sealed: () => sealedConfig(member),
         }[ticket.kind]();
         const { files, validity } = (await this.certificates(link, { withTrust: true })) ?? {};

@@ -5,7 +5,10 @@ const DEFAULTS = { join: "5m", start: "1m", change: "1m", lock: "2m", destroy: "
 
 export type TimeoutName = keyof typeof DEFAULTS;
 /** In milliseconds. */
-export type Timeouts = Record<TimeoutName, number>;
+export type Timeouts = Record<TimeoutName | "joinExtension", number>;
+
+/** For a learner that makes progress. A `join` that the user gives is not extended. */
+const JOIN_EXTENSION_MS = 6 * 3600_000;
 
 export function parseTimeouts(given: Record<string, unknown> = {}): Timeouts {
     const names = Object.keys(DEFAULTS);
@@ -23,5 +26,8 @@ export function parseTimeouts(given: Record<string, unknown> = {}): Timeouts {
         }
         return [name, nanoseconds / 1e6];
     });
-    return Object.fromEntries(entries) as Timeouts;
+    return {
+        ...Object.fromEntries(entries),
+        joinExtension: given.join === undefined ? JOIN_EXTENSION_MS : 0,
+    } as Timeouts;
 }

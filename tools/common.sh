@@ -6,6 +6,7 @@ ETCD_VERSIONS="3.5.36 3.6.17 3.7.4"
 # From before the fixes to promotion, for the tests of upgrades and of auth.
 ETCD_OLD=3.5.16
 ETCD_DEFAULT=3.6.17
+SEAWEEDFS_VERSION=4.18
 KUBERNETES_VERSION=1.34.3
 KUBERNETES_PROVIDER_VERSION=4.34.0
 
@@ -58,7 +59,7 @@ prepare_checkout() {
 }
 
 use_tools() {
-    export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-${1:-$ETCD_DEFAULT}:$PATH
+    export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-${1:-$ETCD_DEFAULT}:$TOOLS/seaweedfs-$SEAWEEDFS_VERSION:$PATH
     export PULUMI_ETCD_TOOLS=$TOOLS
     export PULUMI_ETCD_MIRROR=${PULUMI_ETCD_MIRROR:-$TOOLS/mirror}
     export PULUMI_SKIP_UPDATE_CHECK=true

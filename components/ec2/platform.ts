@@ -14,9 +14,9 @@ import type { SshKeyState } from "../../dynamic-providers/ssh-key";
 import { declareHosted, whenMade, type HostedResource } from "../hosted-resource";
 import { checkMirror } from "../mirror";
 import { uniqueSlugOf } from "../names";
-import type { ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
+import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../refusal";
-import { bastionOf, declareSshHost, DEFAULT_PORTS, urlOf } from "../ssh";
+import { bastionOf, declareBackupTimers, declareSshHost, DEFAULT_PORTS, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
 import { checkEc2Args, checkEc2Values } from "./check-args";
 import { declareEndpoint, type Endpoint } from "./endpoint";
@@ -183,6 +183,10 @@ class Ec2Site implements Site {
             ...(front?.resources ?? []),
         ];
         return { spec, credentials: host.login, resources };
+    }
+
+    scheduleBackups(job: BackupJob): void {
+        declareBackupTimers(this.cluster, job);
     }
 
     private declarePlan(subnets: pulumi.Output<Subnet[]>): HostedResource<Ec2PlanState> {

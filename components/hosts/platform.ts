@@ -8,7 +8,7 @@ import { fields, listOf, must, oneOf, text } from "../checks";
 import { checkMirror } from "../mirror";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../refusal";
-import { bastionOf, checkBastion, declareSshHost, DEFAULT_PORTS, SSH_CHECKS, urlOf } from "../ssh";
+import { bastionOf, checkBastion, declareBackupTimers, declareSshHost, DEFAULT_PORTS, SSH_CHECKS, urlOf } from "../ssh";
 import type { HostArgs, HostsArgs } from "./args";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
@@ -61,7 +61,8 @@ function sortedHosts(args: HostsArgs | undefined): HostArgs[] {
     return given.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
 }
 
-function siteOf({ tls, opts }: ClusterContext, args: HostsArgs, byName: HostArgs[]): Site {
+function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): Site {
+    const { tls, opts } = cluster;
     const verified = <Value>(
         input: pulumi.Input<Value>,
         check: (value: unknown, path: string) => void,
@@ -106,6 +107,9 @@ function siteOf({ tls, opts }: ClusterContext, args: HostsArgs, byName: HostArgs
 
     return {
         placement: (slot) => pulumi.output({ platform: "hosts", peerUrl: nodeIn(slot).peerUrl }),
+        scheduleBackups(job) {
+            declareBackupTimers(cluster, job);
+        },
         declareNode({ slot, resourceName, name }) {
             const { peerUrl, clientUrl, login } = nodeIn(slot);
             // A machine has one node at an address, so a new name there rebuilds the member in place.

@@ -11,6 +11,11 @@ export interface KubernetesArgs {
      */
     namespace?: pulumi.Input<string | undefined>;
     image?: pulumi.Input<ImageArgs>;
+    /**
+     * An image with a shell, tar, gzip and curl 7.75 or later, for restores and scheduled snapshots. Members do not use
+     * it, so a change needs no restart. Default: `"docker.io/curlimages/curl:8.11.1"`.
+     */
+    helperImage?: pulumi.Input<string | undefined>;
     storage?: pulumi.Input<StorageArgs>;
     /** Of the etcd container. Default: requests of 100m CPU and 256Mi memory, and no limits. */
     resources?: pulumi.Input<types.input.core.v1.ResourceRequirements>;

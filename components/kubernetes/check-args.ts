@@ -27,6 +27,7 @@ export const CHECKS: Record<keyof KubernetesArgs, Check> = {
         digest: text(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hex digits'),
         pullSecrets: listOf(objectName),
     }),
+    helperImage: text(/^\w[\w./:@-]*$/, "an image's name, with its tag or digest"),
     storage: fields({
         className: objectName,
         // "10m" is a valid quantity, of a hundredth of a byte.

@@ -9,13 +9,15 @@ import type { AccessState } from "../../dynamic-providers/kubernetes-access";
 import { plainPart, refuseUnknownArguments } from "../check-args";
 import { declareHosted } from "../hosted-resource";
 import { slugOf, uniqueSlugOf } from "../names";
-import type { ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
+import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { checkedOn } from "../refusal";
 import type { KubernetesArgs } from "./args";
 import { checkPodVersion, CHECKS } from "./check-args";
+import { declareCronJob } from "./cron-job";
 import { providerLogin } from "./login";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod";
 
+const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
 const DEFAULT_SIZE = "10Gi";
 /** The provider would wait for pods, and none runs before its turn. */
 const SKIP_AWAIT = { "pulumi.com/skipAwait": "true" };
@@ -95,9 +97,7 @@ class KubernetesSite implements Site {
         const size = args.storage.apply((storage) => storage?.size ?? DEFAULT_SIZE);
         const retain = args.storage.apply((storage) => storage?.retain ?? false);
         const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
-        const pod = pulumi.output(
-            Object.fromEntries(POD_ARGUMENTS.map((key) => [key, args[key]])),
-        ) as pulumi.Output<PodArgs>;
+        const pod = this.podArgs();
         const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
 
         const statefulSet = new StatefulSet(
@@ -146,6 +146,7 @@ class KubernetesSite implements Site {
             size,
             retain,
             budget: this.budget,
+            helperImage: this.helperImage(),
         };
         const spec: pulumi.Output<NodeSpec> = pulumi.output({
             id: pulumi.interpolate`${namespace}/${name}`,
@@ -158,6 +159,26 @@ class KubernetesSite implements Site {
             options,
         });
         return { spec, credentials: this.credentials, resources: [statefulSet, service] };
+    }
+
+    scheduleBackups(job: BackupJob): void {
+        const { namespace, endpoint } = this;
+        declareCronJob(this.cluster, job, {
+            namespace,
+            endpoint,
+            helperImage: this.helperImage(),
+            pod: this.podArgs(),
+        });
+    }
+
+    private podArgs(): pulumi.Output<PodArgs> {
+        return pulumi.output(
+            Object.fromEntries(POD_ARGUMENTS.map((key) => [key, this.args[key]])),
+        ) as pulumi.Output<PodArgs>;
+    }
+
+    private helperImage(): pulumi.Output<string> {
+        return this.args.helperImage.apply((image) => image ?? DEFAULT_HELPER_IMAGE);
     }
 
     private declareClientService(): Service {

@@ -10,6 +10,20 @@ const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
 /** The image's `nonroot` user. */
 const USER = 65532;
 
+export const POD_SECURITY = {
+    runAsNonRoot: true,
+    runAsUser: USER,
+    runAsGroup: USER,
+    fsGroup: USER,
+    fsGroupChangePolicy: "OnRootMismatch",
+    seccompProfile: { type: "RuntimeDefault" },
+};
+export const CONTAINER_SECURITY = {
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ["ALL"] },
+};
+
 export const POD_ARGUMENTS = [
     "image",
     "resources",
@@ -63,14 +77,7 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
         spec: {
             containers: [container(args, pod.version)],
             volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
-            securityContext: {
-                runAsNonRoot: true,
-                runAsUser: USER,
-                runAsGroup: USER,
-                fsGroup: USER,
-                fsGroupChangePolicy: "OnRootMismatch",
-                seccompProfile: { type: "RuntimeDefault" },
-            },
+            securityContext: POD_SECURITY,
             automountServiceAccountToken: false,
             // A Service called etcd would give the pod variables that etcd takes for options.
             enableServiceLinks: false,
@@ -83,6 +90,10 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
     };
 }
 
+export function imageOf(image: PodArgs["image"], version: string): string {
+    return `${image?.repository ?? DEFAULT_REPOSITORY}:v${version}${image?.digest ? `@${image.digest}` : ""}`;
+}
+
 function container({ image, resources }: PodArgs, version: string): types.input.core.v1.Container {
     const probe = (path: string, periodSeconds: number, failureThreshold: number): types.input.core.v1.Probe => ({
         httpGet: { path, port: "metrics" },
@@ -92,7 +103,7 @@ function container({ image, resources }: PodArgs, version: string): types.input.
     });
     return {
         name: CONTAINER,
-        image: `${image?.repository ?? DEFAULT_REPOSITORY}:v${version}${image?.digest ? `@${image.digest}` : ""}`,
+        image: imageOf(image, version),
         command: ["/usr/local/bin/etcd", "--config-file", `${MOUNTS.ticket}/${CONFIG_KEY}`],
         ports: Object.entries(PORTS).map(([name, containerPort]) => ({ name, containerPort })),
         volumeMounts: [
@@ -107,11 +118,7 @@ function container({ image, resources }: PodArgs, version: string): types.input.
         readinessProbe: probe("/readyz", 1, 2),
         // The driver reads from the pod's status why etcd has exited.
         terminationMessagePolicy: "FallbackToLogsOnError",
-        securityContext: {
-            allowPrivilegeEscalation: false,
-            readOnlyRootFilesystem: true,
-            capabilities: { drop: ["ALL"] },
-        },
+        securityContext: CONTAINER_SECURITY,
     };
 }
 

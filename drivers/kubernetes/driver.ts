@@ -6,6 +6,7 @@ import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "..
 import type { Tunnel } from "../tunnel";
 import { until } from "../until";
 import { connect, type KubernetesCredentials } from "./connect";
+import { FilesPod } from "./files-pod";
 import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
@@ -13,7 +14,9 @@ import { portForward } from "./port-forward";
 import { holdAt, revisionOf } from "./revisions";
 import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
 
-export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget", string> & { retain: boolean };
+export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget" | "helperImage", string> & {
+    retain: boolean;
+};
 
 const POLL_MS = 100;
 /** Longer than a pod's grace period. */
@@ -153,8 +156,34 @@ class KubernetesDriver implements Driver {
         this.layout.dataDir = newDataFolder();
     }
 
+    async plant(folder: string): Promise<void> {
+        const { objects } = this;
+        const claim = await objects.get("claim");
+        if (claim?.metadata?.deletionTimestamp) await this.park();
+        await createClaim(objects, await objects.requireSet(), this.options.size);
+        const seed = newDataFolder();
+        await this.files().plant(folder, seed, claim?.metadata?.annotations?.[ANNOTATIONS.seed]);
+        await objects.patch("claim", { metadata: { annotations: { [ANNOTATIONS.seed]: seed } } });
+    }
+
+    async activate(): Promise<void> {
+        const seed = (await this.objects.get("claim"))?.metadata?.annotations?.[ANNOTATIONS.seed];
+        if (!seed) return;
+        await this.objects.patch("claim", {
+            metadata: { annotations: { [ANNOTATIONS.data]: seed, [ANNOTATIONS.seed]: null } },
+        });
+        this.unmarked = undefined;
+        this.layout.dataDir = seed;
+    }
+
+    async fetchDatabase(scratch: string): Promise<string> {
+        await this.files().fetch(`${this.layout.dataDir}/member/snap/db`, scratch);
+        return scratch;
+    }
+
     async erase(): Promise<void> {
         const { objects } = this;
+        await this.files().remove();
         const pod = await objects.get("pod");
         // Its host is down, and it is no member any more, so nothing is lost if it runs on there.
         if (pod && isStuckEnding(pod, objects.api.now())) await objects.delete("pod", { gracePeriodSeconds: 0 });
@@ -193,6 +222,10 @@ class KubernetesDriver implements Driver {
 
     close(): void {
         for (const tunnel of this.tunnels.values()) tunnel.close();
+    }
+
+    private files(): FilesPod {
+        return new FilesPod(this.objects, this.options.helperImage);
     }
 
     private async problem({ set, pod, claim }: Partial<Objects>): Promise<Problem | undefined> {

@@ -13,6 +13,8 @@ export const ANNOTATIONS = {
     heldAt: `${OWN_PREFIX}held-at`,
     /** On a claim: the folder in it that etcd has been seen to run on. */
     data: `${OWN_PREFIX}data`,
+    /** On a claim: a restored folder in it, which is to take that one's place. */
+    seed: `${OWN_PREFIX}seed`,
     /** On a pod or a StatefulSet: changed to make Kubernetes look at it now. */
     touched: `${OWN_PREFIX}touched`,
 };

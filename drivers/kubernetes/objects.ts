@@ -15,6 +15,7 @@ const LOG_LINES = 200;
 export interface Objects {
     set: V1StatefulSet;
     pod: V1Pod;
+    files: V1Pod;
     claim: V1PersistentVolumeClaim;
     secret: V1Secret;
 }
@@ -24,6 +25,7 @@ type Kind = keyof Objects;
 /** The objects of one node, by kind. */
 export class NodeObjects {
     readonly podName: string;
+    readonly filesPodName: string;
     readonly claimName: string;
     private readonly core: string;
     private readonly paths: Record<Kind, string>;
@@ -34,11 +36,13 @@ export class NodeObjects {
         readonly name: string,
     ) {
         this.podName = `${name}-0`;
+        this.filesPodName = `${name}-files`;
         this.claimName = `${VOLUME}-${this.podName}`;
         this.core = `/api/v1/namespaces/${namespace}`;
         this.paths = {
             set: `/apis/apps/v1/namespaces/${namespace}/statefulsets/${name}`,
             pod: `${this.core}/pods/${this.podName}`,
+            files: `${this.core}/pods/${this.filesPodName}`,
             claim: `${this.core}/persistentvolumeclaims/${this.claimName}`,
             secret: `${this.core}/secrets/${name}`,
         };
@@ -60,7 +64,7 @@ export class NodeObjects {
         return this.api.delete(this.paths[kind], options);
     }
 
-    async create(collection: "secrets" | "persistentvolumeclaims", object: object): Promise<void> {
+    async create(collection: "pods" | "secrets" | "persistentvolumeclaims", object: object): Promise<void> {
         await this.api.create(`${this.core}/${collection}`, object);
     }
 
@@ -74,10 +78,18 @@ export class NodeObjects {
 
     /** It belongs to the StatefulSet, so it goes even if the driver never erases it. */
     async createSecret(content: { metadata: object; data: object }): Promise<void> {
-        const owner = (await this.requireSet()).metadata;
-        const ownerReferences = [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid: owner?.uid }];
-        const metadata = { ...content.metadata, name: this.name, labels: owner?.labels, ownerReferences };
+        const set = await this.requireSet();
+        const metadata = {
+            ...content.metadata,
+            name: this.name,
+            labels: set.metadata?.labels,
+            ownerReferences: this.ownedBy(set),
+        };
         await this.create("secrets", { ...content, metadata });
+    }
+
+    ownedBy(set: V1StatefulSet): object[] {
+        return [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid: set.metadata?.uid }];
     }
 
     /** Oldest first. */

@@ -1,10 +1,10 @@
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { NodeLayout } from "../../etcd/config";
-import { etcdProgram, type Target } from "../../etcd/releases";
+import { etcdProgram, thisMachine } from "../../etcd/releases";
 import type { Driver, NodeSpec, NodeState, TicketFiles } from "../driver";
 import { EtcdProcess } from "./etcd-process";
-import { ifPresent, readTail, replaceFile, replaceLink } from "./files";
+import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "./files";
 import type { Ports } from "./ports";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };
@@ -26,6 +26,7 @@ export async function holdsNode(folder: string): Promise<boolean> {
 /** A node that is a folder, and a detached process on loopback. */
 export class LocalDriver implements Driver {
     readonly layout: NodeLayout;
+    readonly mirror: string | undefined;
     private readonly configFile: string;
     private readonly logFile: string;
     private readonly programLink: string;
@@ -42,6 +43,7 @@ export class LocalDriver implements Driver {
                 metrics: `${host}:${ports.metrics}`,
             },
         };
+        this.mirror = options.mirror;
         this.configFile = join(folder, CONFIG_FILE);
         this.logFile = join(folder, "etcd.log");
         this.programLink = join(folder, "etcd");
@@ -78,10 +80,24 @@ export class LocalDriver implements Driver {
 
     async park(): Promise<void> {
         await this.process.kill();
-        const { dataDir } = this.layout;
-        if (await this.hasData()) await rename(dataDir, `${dataDir}.set-aside-${Date.now()}`);
-        else await rm(dataDir, { recursive: true, force: true });
+        await this.setDataAside();
         await rm(this.configFile, { force: true });
+    }
+
+    async plant(folder: string, version: string): Promise<void> {
+        await this.prepare(version);
+        await moveFolder(folder, `${this.layout.dataDir}.seed`);
+    }
+
+    async activate(): Promise<void> {
+        const { dataDir } = this.layout;
+        if (!(await ifPresent(readdir(`${dataDir}.seed`)))) return;
+        await this.setDataAside();
+        await rename(`${dataDir}.seed`, dataDir);
+    }
+
+    fetchDatabase(): Promise<string> {
+        return Promise.resolve(join(this.layout.dataDir, "member", "snap", "db"));
     }
 
     async erase(): Promise<void> {
@@ -103,6 +119,12 @@ export class LocalDriver implements Driver {
         // Nothing stays open between calls.
     }
 
+    private async setDataAside(): Promise<void> {
+        const { dataDir } = this.layout;
+        if (await this.hasData()) await rename(dataDir, `${dataDir}.set-aside-${Date.now()}`);
+        else await rm(dataDir, { recursive: true, force: true });
+    }
+
     private async hasData(): Promise<boolean> {
         const files = await ifPresent(readdir(join(this.layout.dataDir, "member", "wal")));
         return files?.some((file) => file.endsWith(".wal")) ?? false;
@@ -111,14 +133,4 @@ export class LocalDriver implements Driver {
     private release(version: string): Promise<string> {
         return etcdProgram(version, thisMachine(), this.options.mirror);
     }
-}
-
-function thisMachine(): Target {
-    if (process.platform !== "linux" && process.platform !== "darwin") {
-        throw new Error(
-            `local() runs on Linux and macOS, and this is ${process.platform}. Use WSL, or another platform.`,
-        );
-    }
-    const goNames: Partial<Record<string, string>> = { x64: "amd64", ppc64: "ppc64le" };
-    return { os: process.platform, arch: goNames[process.arch] ?? process.arch };
 }

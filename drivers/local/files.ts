@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { open, rename, rm, symlink, writeFile } from "node:fs/promises";
-import { dirname } from "node:path";
+import { cp, open, readdir, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
 import { hasCode } from "../../etcd/errors";
 
 /** Undefined if the file is not there. Any other failure says nothing of what is there, and is thrown. */
@@ -16,8 +16,31 @@ export async function ifPresent<Result>(reading: Promise<Result>): Promise<Resul
 /** After a kill or a power cut, the file holds all of the old text or all of the new. */
 export async function replaceFile(path: string, content: string): Promise<void> {
     await replace(path, (temporary) => writeFile(temporary, content, { mode: 0o600, flush: true }));
-    const folder = await open(dirname(path));
-    await folder.sync().finally(() => folder.close());
+    await sync(dirname(path));
+}
+
+/** Also to another file system. Whatever was at `to` goes. */
+export async function moveFolder(from: string, to: string): Promise<void> {
+    const draft = `${to}.draft`;
+    for (const old of [to, draft]) await rm(old, { recursive: true, force: true });
+    try {
+        await rename(from, to);
+    } catch (error) {
+        if (!hasCode(error, "EXDEV")) throw error;
+        try {
+            await cp(from, draft, { recursive: true });
+            for (const file of ["", ...(await readdir(draft, { recursive: true }))]) await sync(join(draft, file));
+            await rename(draft, to);
+        } finally {
+            await rm(draft, { recursive: true, force: true });
+        }
+    }
+    await sync(dirname(to));
+}
+
+export async function sync(path: string): Promise<void> {
+    const file = await open(path);
+    await file.sync().finally(() => file.close());
 }
 
 export function replaceLink(path: string, target: string): Promise<void> {

@@ -1,12 +1,14 @@
 import type { NodeLayout } from "../../etcd/config";
 import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
 import { Tunnel } from "../tunnel";
-import { exclusively, install, requireMounted, valuesOf } from "./install";
+import { exclusively, install, installEtcdctl, requireMounted, valuesOf } from "./install";
 import type { SshLogin } from "./login";
 import { pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe, type Ports } from "./preflight";
 import { quote, writeFile } from "./quote";
 import { Session } from "./session";
+import { installTimer, removeTimerScript, type TimerJob } from "./timer";
+import { fetchDatabase, plant, seedOf } from "./transfer";
 
 export type SshOptions = Record<"dataDir" | "metricsHost", string> &
     Partial<Record<"mirror" | "device", string>> & { ports: Ports };
@@ -24,6 +26,7 @@ export function createDriver(node: NodeSpec, credentials: Json | undefined): Dri
 export class SshDriver implements Driver {
     readonly pollMs = POLL_MS;
     readonly layout: NodeLayout;
+    readonly mirror: string | undefined;
     private readonly options: SshOptions;
     private readonly paths: Paths;
     private readonly session: Session;
@@ -37,6 +40,7 @@ export class SshDriver implements Driver {
     ) {
         this.options = node.options as SshOptions;
         const { dataDir, ports, metricsHost } = this.options;
+        this.mirror = this.options.mirror;
         this.paths = pathsOf(node.peerUrl, dataDir);
         this.session = new Session(login);
         // Go listens on IPv6 too at 0.0.0.0, and a peer address behind NAT is not one that the machine has.
@@ -119,16 +123,39 @@ export class SshDriver implements Driver {
     }
 
     async park(): Promise<void> {
-        const data = quote(this.paths.data);
         await this.change(`${this.stopScript()}
-            if ${this.hasData()}; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; else rm -rf ${data}; fi
+            ${this.setAsideScript()}
             rm -f ${this.paths.config}; sync -f ${quote(this.paths.home)} /etc 2>/dev/null || true`);
+    }
+
+    async plant(folder: string, version: string): Promise<void> {
+        await this.prepare(version);
+        await plant(this.session, this.paths, folder);
+    }
+
+    async activate(): Promise<void> {
+        const [seed, data] = [seedOf(this.paths), quote(this.paths.data)];
+        await this.change(`if [ -d ${seed} ]; then ${this.setAsideScript()}; mv ${seed} ${data}; sync -f ${data}; fi`);
+    }
+
+    fetchDatabase(scratch: string): Promise<string> {
+        return fetchDatabase(this.session, this.paths, scratch);
+    }
+
+    async schedule(version: string, job: TimerJob): Promise<void> {
+        await installEtcdctl(this.session, { ...this.options, paths: this.paths, version });
+        await installTimer(this.session, this.paths, this.options.ports, version, job);
+    }
+
+    async unschedule(): Promise<void> {
+        await this.session.run(removeTimerScript(this.paths));
     }
 
     async erase(): Promise<void> {
         const { name, unit, unitFile, home, settings, programs } = this.paths;
         // The ticket outlives the data, so that a half-erased node is never taken for a member.
         await this.change(`${this.stopScript()}
+            ${removeTimerScript(this.paths)}
             rm -rf /etc/systemd/system/multi-user.target.wants/${unit} ${unitFile}
             systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
             rm -rf ${quote(home)} ${settings} ${programs}
@@ -169,6 +196,11 @@ export class SshDriver implements Driver {
     private stopScript(): string {
         const { unit, unitFile } = this.paths;
         return `if [ -e ${unitFile} ] || systemctl -q is-active ${unit}; then systemctl stop ${unit}; fi`;
+    }
+
+    private setAsideScript(): string {
+        const data = quote(this.paths.data);
+        return `if ${this.hasData()}; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; else rm -rf ${data}; fi`;
     }
 
     /** A condition. A folder that is there and cannot be read ends the script, for that is no proof of loss. */

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { etcdProgram } from "../../etcd/releases";
+import { etcdProgram, type Tool } from "../../etcd/releases";
 import type { Paths } from "./paths";
 import { quote, writeFile } from "./quote";
 import type { Session } from "./session";
@@ -65,8 +65,14 @@ export async function install(session: Session, { paths, version, mirror, device
         SET_UP_MS,
     );
     const [machine] = valuesOf(output, "lacking");
-    if (machine !== undefined) await upload(session, paths, program, await packed(version, machine, mirror));
+    if (machine !== undefined) await upload(session, paths, program, await packed(version, machine, mirror, "etcd"));
     return valuesOf(output, "warning");
+}
+
+export async function installEtcdctl(session: Session, { paths, version, mirror }: Installation): Promise<void> {
+    const program = `${paths.programs}/etcdctl-${version}`;
+    const [machine] = valuesOf(await session.run(`[ -x ${program} ] || echo "lacking=$(uname -m)"`), "lacking");
+    if (machine !== undefined) await upload(session, paths, program, await packed(version, machine, mirror, "etcdctl"));
 }
 
 interface Packed {
@@ -77,10 +83,10 @@ interface Packed {
 const packedPrograms = new Map<string, Promise<Packed>>();
 
 /** The release is checked here and sent over SSH, so a machine needs no way out. */
-async function packed(version: string, machine: string, mirror: string | undefined): Promise<Packed> {
+async function packed(version: string, machine: string, mirror: string | undefined, tool: Tool): Promise<Packed> {
     const arch = ARCHITECTURES[machine];
     if (!arch) throw new Error(`the machine is ${machine}. Use an amd64 or arm64 one`);
-    const path = await etcdProgram(version, { os: "linux", arch }, mirror);
+    const path = await etcdProgram(version, { os: "linux", arch }, mirror, tool);
     const packing =
         packedPrograms.get(path) ??
         readFile(path).then(async (bytes) => ({

@@ -1,3 +1,4 @@
+import { pipeline, type Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientChannel } from "ssh2";
 import { messageOf } from "../../etcd/errors";
@@ -18,6 +19,9 @@ const TRIES = 3;
 
 /** The connection ended before a command began, or before it had ended. */
 class Dropped extends Error {}
+
+/** A stream is given as a way to open it, since a command may be tried again. */
+type Input = string | Buffer | (() => Readable);
 
 interface Link {
     connection?: Promise<Connection>;
@@ -62,7 +66,7 @@ export class Session {
     }
 
     /** `command` is read by the user's login shell, which may be any, so it must hold none of the user's text. */
-    async pipe(command: string, input: string | Buffer, deadlineMs: number): Promise<string> {
+    async pipe(command: string, input: Input, deadlineMs: number): Promise<string> {
         const deadline = performance.now() + deadlineMs;
         // Every command is safe to repeat, so a connection that drops costs no more than a new one.
         for (let tries = 1; ; tries++) {
@@ -80,12 +84,13 @@ export class Session {
         }
     }
 
-    private async pipeOnce(command: string, input: string | Buffer, deadlineMs: number): Promise<string> {
+    private async pipeOnce(command: string, input: Input, deadlineMs: number): Promise<string> {
         const channel = await this.start(command, deadlineMs);
         const printed = { out: "", err: "" };
         channel.setEncoding("utf8").on("data", (text: string) => (printed.out += text));
         channel.stderr.setEncoding("utf8").on("data", (text: string) => (printed.err += text));
-        channel.end(input);
+        if (typeof input === "function") pipeline(input(), channel, () => undefined);
+        else channel.end(input);
         const code = await new Promise((resolve) => channel.on("close", resolve));
         if (code === 0) return printed.out;
         if (typeof code !== "number")

@@ -21,7 +21,43 @@ TimeoutStopSec=20
 LimitNOFILE=65536
 UMask=0077
 UnsetEnvironment=HTTP_PROXY HTTPS_PROXY http_proxy https_proxy
-ReadWritePaths=${quoted(home)}
+${sandboxOf(home)}
+[Install]
+WantedBy=multi-user.target
+`;
+}
+
+export function backupUnits(
+    { name, home }: Paths,
+    script: string,
+    everyMinutes: number,
+): Record<"service" | "timer", string> {
+    const times =
+        everyMinutes < 60 ? `*:0/${everyMinutes}` : everyMinutes < 24 * 60 ? `0/${everyMinutes / 60}:0` : "0:0";
+    return {
+        service: `[Unit]
+Description=A snapshot of etcd, managed by pulumi-etcd-cluster
+
+[Service]
+Type=oneshot
+User=${name}
+Group=${name}
+ExecStart=/bin/sh ${script}
+TimeoutStartSec=1h
+UMask=0077
+${sandboxOf(home)}`,
+        timer: `[Timer]
+OnCalendar=*-*-* ${times} UTC
+AccuracySec=1s
+
+[Install]
+WantedBy=timers.target
+`,
+    };
+}
+
+function sandboxOf(home: string): string {
+    return `ReadWritePaths=${quoted(home)}
 ProtectSystem=strict
 ProtectHome=read-only
 PrivateTmp=true
@@ -37,8 +73,5 @@ RestrictRealtime=true
 LockPersonality=true
 MemoryDenyWriteExecute=true
 SystemCallArchitectures=native
-
-[Install]
-WantedBy=multi-user.target
 `;
 }

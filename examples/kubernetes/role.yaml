@@ -14,6 +14,13 @@ rules:
   - apiGroups: [policy]
     resources: [poddisruptionbudgets]
     verbs: [get, list, watch, create, patch, delete]
+  # Only for `backup.every`.
+  - apiGroups: [batch]
+    resources: [cronjobs]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
   # What the driver works on.
   - apiGroups: [apps]
     resources: [statefulsets/status]
@@ -23,13 +30,13 @@ rules:
     verbs: [get, create, patch, delete]
   - apiGroups: [""]
     resources: [pods]
-    verbs: [get, patch, delete]
+    verbs: [get, create, patch, delete]
   - apiGroups: [""]
     resources: [pods/log, namespaces]
     verbs: [get]
-  # From Kubernetes 1.35, a port-forward over WebSocket needs create as well.
+  # From Kubernetes 1.35, a WebSocket needs create as well. A restore copies files by exec, in a pod of its own.
   - apiGroups: [""]
-    resources: [pods/portforward]
+    resources: [pods/portforward, pods/exec]
     verbs: [get, create]
   - apiGroups: [""]
     resources: [events]

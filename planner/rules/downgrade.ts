@@ -18,7 +18,7 @@ export const beginDowngrade: Rule = (view) => {
     const { voters, readyVoters, voterCount, observed, desired } = view;
     if (!isDowngrading(view)) return undefined;
     const minor = minorOf(desired.version);
-    const leaving = readyVoters.find((voter) => !voter.wanted && minorOn(voter) > minor);
+    const leaving = readyVoters.find((voter) => (!voter.wanted || voter.adopted) && minorOn(voter) > minor);
     if (leaving) {
         const reason =
             `Cannot replace ${leaving.name} and downgrade to ${desired.version} in one run, since no member can join ` +

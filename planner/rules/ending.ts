@@ -26,6 +26,6 @@ export const awaitOrder: Rule = ({ nodes, voters, observed }) => {
 
 /** etcd does not remove its last voter, nor any without a quorum: those are stopped. */
 export const endCluster: Rule = ({ nodes }) => {
-    const node = nodes.find(({ running, ticket }) => running || (ticket && !ticket.released));
+    const node = nodes.find(({ running, ticket, adopted }) => (running && !adopted) || (ticket && !ticket.released));
     return node && { kind: "end", node: node.id };
 };

@@ -17,8 +17,9 @@ export const sealTickets: Rule = ({ nodes }) => {
     return node && { kind: "seal", node: node.id };
 };
 
-export const found: Rule = ({ nodes, observed, established }) => {
-    if (observed.quorum || established || nodes.some((node) => node.unreachable ?? holdsData(node))) return undefined;
+export const found: Rule = ({ nodes, observed, established, lineage }) => {
+    if (observed.quorum || established || lineage.length > 0) return undefined;
+    if (nodes.some((node) => node.unreachable ?? holdsData(node))) return undefined;
     const stray = nodes.find((node) => node.running && (!node.wanted || node.ticket?.kind !== "founding"));
     if (stray) return { kind: "retire", node: stray.id };
 

@@ -35,14 +35,16 @@ export const tendLearners: Rule = ({ learners }) => {
     return learner.hasData ? { kind: "start", node, refresh: learner.stale } : { kind: "join", node };
 };
 
-/** 3.5 takes one learner, and every member enforces its own limit. */
+/** 3.5 takes one learner, as an adopted member may, and every member enforces its own limit. */
 function roomForLearners({ nodes, desired }: View): number {
+    if (nodes.some(({ member, adopted }) => member && adopted)) return 1;
     const versions = nodes.filter((node) => node.member).map((node) => node.version ?? node.ticket?.version);
     return [...versions, desired.version].every((version) => version && minorOf(version) >= 6) ? MAX_LEARNERS : 1;
 }
 
 export const addLearner: Rule = (view) => {
-    const node = view.outsiders.find(({ wanted }) => wanted);
+    const wanted = view.outsiders.filter((outsider) => outsider.wanted);
+    const node = wanted.find(({ unreachable }) => !unreachable) ?? wanted[0];
     if (
         !node ||
         view.alarmed ||

@@ -32,7 +32,9 @@ export const rebuildVoter: Rule = (view) => {
 
 export const retireOutsiders: Rule = ({ outsiders, alarmed }) => {
     const leaving = outsiders.filter((node) => !node.wanted || node.failure?.during === "join");
-    const active = leaving.find(({ running, ticket }) => running || (ticket && ticket.released !== "removed"));
+    const active = leaving.find(
+        ({ running, ticket, adopted }) => (running && !adopted) || (ticket && ticket.released !== "removed"),
+    );
     if (active) return { kind: "retire", node: active.id };
     const recorded = alarmed ? undefined : leaving.find((node) => node.recorded);
     return recorded && { kind: "forget", node: recorded.id };

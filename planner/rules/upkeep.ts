@@ -31,7 +31,7 @@ export const removeCorruptVoter: Rule = (view) => {
     // Without a majority only the user can choose, by keeping some and not others.
     const chosen = suspects.filter((node) => !node.wanted || node.renamed);
     const candidates = proven ? suspects : chosen.length < suspects.length ? chosen : [];
-    const voter = followersFirst(candidates).find((node) => canRemove(view, node));
+    const voter = followersFirst(candidates).find((node) => canRemove(view, node) && !(node.adopted && node.wanted));
     if (!voter) return { kind: "blocked", by: "corruption" };
     return handOverFirst(view, voter, candidates) ?? { kind: "remove", node: voter.id };
 };

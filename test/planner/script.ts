@@ -2,6 +2,7 @@
 import { describe, isBookkeeping } from "../../planner/describe";
 import { forecast } from "../../planner/forecast";
 import { reasonToKeep } from "../../planner/guard";
+import { recoveryKey } from "../../planner/lineage";
 import type { Observed, Step, Wait } from "../../planner/types";
 import { planText } from "../../reconciler/plan-text";
 import { Progress } from "../../reconciler/progress";
@@ -94,6 +95,30 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         },
         /** Settings or a version on which etcd exits. */
         fatal: (what) => void model.badSettings.add(what),
+        backup: () => void (world.desired = { ...world.desired, backup: true }),
+        restore: (from) => void (world.desired = { ...world.desired, restore: from ? { key: from, from } : undefined }),
+        recover: (name) => void (world.desired = { ...world.desired, recover: recoveryKey(name) }),
+        index: (index, name) => void (model.node(name).appliedIndex = +index),
+        /** A cluster of these members, that something else built. */
+        built(...names) {
+            for (const name of names) {
+                const [id, process] = [`old-${name}`, { version: "3.6.17", health: "ready" as const }];
+                model.nodes.push({
+                    id: name,
+                    name,
+                    recorded: false,
+                    adopted: true,
+                    data: id,
+                    process: { ...process, memberId: id },
+                });
+                model.members.push({ id, peerUrl: name, node: name, isLearner: false, started: true });
+            }
+            world.stored = names;
+            world.desired = { ...world.desired, founded: true, hasAdopted: true };
+            world.tick();
+            model.clock += 60_000;
+        },
+        retire: () => void (world.desired = { ...world.desired, retireAdopted: true }),
         corrupt: each((name) => (model.node(name).hash = `that of ${name}`)),
         age: each((name) => (model.node(name).certificates = { state: "due", until: "noon" })),
         stranger: (peerUrl) => void model.members.push({ id: "f00", peerUrl, isLearner: true, started: false }),

@@ -46,6 +46,11 @@ export class Editor {
             () => this.age(),
             () => this.fill(),
             () => this.corrupt(),
+            () => (desired.backup = true),
+            () =>
+                (desired.restore =
+                    desired.restore && random.chance(0.5) ? undefined : { key: `r${++this.born}`, from: "a file" }),
+            () => this.loseMajority(),
             () => {},
         ];
         random.pick(edits)();
@@ -61,6 +66,12 @@ export class Editor {
 
     private resize(kept: string[], size = this.random.pick(SIZES)) {
         this.world.want(Array.from({ length: size }, (_, slot) => kept[slot] ?? `n${++this.born}`));
+    }
+
+    private loseMajority() {
+        const { model, desired } = this.world;
+        for (const { node } of model.voters().slice(1)) this.world.wipe(node!);
+        desired.recover = `q${++this.born}`;
     }
 
     private age() {

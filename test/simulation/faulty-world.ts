@@ -151,6 +151,10 @@ export class FaultyWorld extends ModelWorld {
         }
     }
 
+    wipe(id: string) {
+        Object.assign(this.model.node(id), { process: undefined, data: undefined });
+    }
+
     count(event: string) {
         this.seen.set(event, (this.seen.get(event) ?? 0) + 1);
     }
@@ -168,6 +172,11 @@ export class FaultyWorld extends ModelWorld {
         const member = "node" in action ? this.model.memberOn(action.node) : undefined;
         if (action.do === "promote" && member?.isLearner && !this.model.serves(member)) {
             this.violations.push("promise 2: a learner that does not serve was promoted");
+        }
+        if (action.do === "issue" && action.ticket.kind === "seeded") {
+            const key = action.ticket.lineage!.at(-1)!;
+            if (![this.desired.restore?.key, this.desired.recover].includes(key) || this.desired.lineage.includes(key))
+                this.violations.push("promise 8: a new cluster that nobody asked for, or a second for one request");
         }
         const broken = !this.lookIsStale && brokenBy(action, this.model, this.desired, this.troubled);
         if (broken && (this.inUse || !broken.startsWith("promise 8"))) this.violations.push(broken);

@@ -1,4 +1,5 @@
 import type { Action } from "../../planner/actions";
+import { lineageOf } from "../../planner/lineage";
 import type { Desired, Observed } from "../../planner/types";
 import { converge } from "../../reconciler/loop";
 import type { Progress } from "../../reconciler/progress";
@@ -23,6 +24,7 @@ export class ModelWorld implements World {
         quota: QUOTA,
         authorities: ["initial"],
         leaves: "a",
+        lineage: [],
         owner: "first",
         founded: false,
         ending: false,
@@ -49,7 +51,12 @@ export class ModelWorld implements World {
             progress,
         });
         this.stored = this.desired.nodes;
-        this.desired = { ...this.desired, founded: true };
+        const lineage = lineageOf(
+            outcome.observed.nodes.map(({ ticket }) => ticket),
+            this.desired.lineage,
+        );
+        // As in Membership, a recovery that has found a quorum is spent.
+        this.desired = { ...this.desired, founded: true, lineage, recover: undefined };
         return outcome;
     }
 
@@ -65,7 +72,8 @@ export class ModelWorld implements World {
         // Tickets lead to the others when there is no quorum, and Members do before a first run has finished.
         for (const { id, recorded } of this.model.nodes)
             if (recorded || !quorum || !this.desired.founded) this.found.add(id);
-        const isKnown = (id: string) => this.found.has(id) || this.desired.nodes.includes(id);
+        const isKnown = (id: string) =>
+            this.found.has(id) || this.stored.includes(id) || this.desired.nodes.includes(id);
         for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
         return { ...observed, quorum, nodes: observed.nodes.filter(({ id }) => isKnown(id)) };
     }
@@ -82,6 +90,10 @@ export class ModelWorld implements World {
 
     async readLog(node: string) {
         return [`the log of ${node}`];
+    }
+
+    async readAppliedIndex(node: string) {
+        return this.model.node(node).appliedIndex;
     }
 
     async pause(milliseconds: number) {

@@ -15,6 +15,13 @@ export function brokenBy(action: Action, model: StrictModel, desired: Desired, t
     }
     if (!("node" in action)) return undefined;
     const node = model.node(action.node);
+    // The old cluster is being given up, by name.
+    const isSeeded = model.nodes.some(({ ticket }) => ticket?.kind === "seeded");
+    if (
+        isSeeded ||
+        (desired.restore && !model.nodes.some(({ ticket }) => ticket?.lineage?.includes(desired.restore!.key)))
+    )
+        return undefined;
     const member = model.memberOn(node.id);
     const voters = model.voters();
     const others = voters.filter((voter) => voter !== member);

@@ -27,6 +27,8 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
     }
     for (const action of [
         "renew",
+        "activate",
+        "back-up",
         "restore",
         "defragment",
         "disarm",

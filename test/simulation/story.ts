@@ -39,6 +39,7 @@ async function play(world: FaultyWorld, random: Random) {
     world.faultRate = random.pick([0, 0.1]);
     await attempt(world);
     world.liftFaults();
+    if ((await attempt(world))?.includes("SKIP_BACKUP")) world.desired.backup = false;
     await world.run();
     const running = world.stored.filter((id) => world.model.node(id).process);
     if (running.length > 0) throw new Violation(`destroy left ${running.join()} running`);

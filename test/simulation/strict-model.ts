@@ -70,6 +70,9 @@ export class StrictModel extends Model {
             "preflight",
             "check-learner",
             "renew",
+            "plant",
+            "activate",
+            "back-up",
             "restore",
         ].includes(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
@@ -121,10 +124,7 @@ export class StrictModel extends Model {
         const id = super.joinWithEmptyDisk(node);
         const member = this.members.find((candidate) => candidate.id === id);
         if (!member) return undefined;
-        if (founded) {
-            this.owner = undefined;
-            for (const other of this.nodes) other.recorded = false;
-        } else if (node.process && this.bySnapshot.delete(node.id)) node.process.health = "stalled";
+        if (!founded && node.process && this.bySnapshot.delete(node.id)) node.process.health = "stalled";
         Object.assign(node, {
             storageMinor: this.minor,
             hash: "right",
@@ -132,6 +132,11 @@ export class StrictModel extends Model {
         });
         this.onEmptyStart(node, member, founded);
         return id;
+    }
+
+    protected override beginCluster(node: ModelNode) {
+        Object.assign(node, { hash: "right", database: { size: 100, inUse: 100, quota: QUOTA } });
+        return super.beginCluster(node);
     }
 
     private isSettled(member: Member) {

@@ -4,15 +4,17 @@ import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
 import type { Driver, NodeSpec } from "../../drivers/driver";
+import { loadDriver } from "../../drivers/load";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
 import { createPki } from "../../etcd/certificates";
 import { trustBundle } from "../../etcd/pki";
 import { DEFAULT_VERSION } from "../../etcd/versions";
-import type { Goal, Identity } from "../../reconciler/cluster";
+import { lineageOf } from "../../planner/lineage";
+import type { Adoption, Goal, Identity } from "../../reconciler/cluster";
 import { reconcile, survey } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../reconciler/timeouts";
-import { hex, memberList, withClient, type Credentials } from "./client";
+import { contentsOf, hex, memberList, withClient, type Credentials } from "./client";
 import { grpcProxy, PeerLink } from "./proxies";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 import { Witness } from "./witness";
@@ -23,6 +25,8 @@ export interface RunOptions extends Partial<Omit<Goal, "nodes">> {
     signal?: AbortSignal;
     onStatus?: (line: string) => void;
 }
+
+const HOOKED = ["inspect", "writeTicket", "start", "stop", "park", "plant", "activate"] as const;
 
 /** A call on a node's driver, such as `start`, or on its etcd, such as `MemberAdd`. */
 export interface Call {
@@ -39,6 +43,9 @@ export class Bed {
     readonly calls: Call[] = [];
     readonly folder: string;
     clusterId: string | undefined;
+    lineage: string[] = [];
+    /** Until a run has finished. */
+    adoption: Adoption | undefined;
     defaults: RunOptions = {};
     private readonly specs = new Map<string, NodeSpec>();
     private readonly proxies = new Map<string, Promise<string>>();
@@ -103,7 +110,13 @@ export class Bed {
             ...rest
         } = { ...this.defaults, ...options };
         const result = await reconcile(
-            { identity: this.identity, clusterId: this.clusterId, nodes: this.stored },
+            {
+                identity: this.identity,
+                clusterId: this.clusterId,
+                lineage: this.lineage,
+                adoption: this.adoption,
+                nodes: this.stored,
+            },
             { ...rest, nodes, version, settings, owner },
             {
                 timeouts: parseTimeouts(timeouts),
@@ -113,7 +126,12 @@ export class Bed {
                 loadDriver: this.loadDriver,
             },
         );
-        if (!result.superseded) [this.clusterId, this.stored] = [result.clusterId, nodes];
+        if (result.superseded) return result;
+        [this.clusterId, this.stored, this.adoption] = [result.clusterId, nodes, undefined];
+        this.lineage = lineageOf(
+            result.observed.nodes.map(({ ticket }) => ticket),
+            this.lineage,
+        );
         return result;
     }
 
@@ -197,6 +215,15 @@ export class Bed {
         expect(this.pids()).toHaveLength(wanted.length);
     }
 
+    /** Every key that is not the package's, having checked that all members have the same hash at one revision. */
+    contents(names: string) {
+        return contentsOf(this.urls(names), this.credentials);
+    }
+
+    put(key: string, through = "a") {
+        return this.ask(through, (etcd) => etcd.put(key).value("v").exec());
+    }
+
     /** The nodes that got this call, in order. */
     callsOf(method: string) {
         return this.calls.filter(is(method)).map(({ node }) => node);
@@ -219,6 +246,7 @@ export class Bed {
     }
 
     private readonly loadDriver = async (spec: NodeSpec): Promise<Driver> => {
+        if (spec.driver !== "local") return loadDriver(spec);
         const driver = new LocalDriver(spec.options as LocalOptions);
         const before = (method: string) => {
             this.calls.push({ node: spec.name, method });
@@ -226,7 +254,7 @@ export class Bed {
         };
         const after = (method: string, succeeded = true) => succeeded && this.after({ node: spec.name, method });
         const hooked =
-            (method: "inspect" | "writeTicket" | "start" | "stop" | "park") =>
+            (method: (typeof HOOKED)[number]) =>
             async (...args: unknown[]) => {
                 await before(method);
                 const result = await (driver[method] as (...args: unknown[]) => unknown)(...args);
@@ -245,10 +273,7 @@ export class Bed {
             }
             return this.proxies.get(spec.id);
         };
-        const methods = (["inspect", "writeTicket", "start", "stop", "park"] as const).map((name) => [
-            name,
-            hooked(name),
-        ]);
+        const methods = HOOKED.map((name) => [name, hooked(name)]);
         return Object.assign(Object.create(driver), Object.fromEntries(methods), { reach });
     };
 }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect as connectTls } from "node:tls";
 import { noop } from "cockatiel";
 import { Etcd3 } from "etcd3";
+import { expect } from "vitest";
 
 export interface Credentials {
     caCert?: string;
@@ -77,4 +78,19 @@ export async function servedCertificate(url: string, { caCert, clientCert, clien
     const certificate = socket.getPeerX509Certificate()!;
     socket.destroy();
     return certificate;
+}
+
+/** The keys that tests have put, having checked that all these members have the same hash at one revision. */
+export async function contentsOf(urls: string[], credentials: Credentials) {
+    const { header, kvs } = await withClient(urls[0], credentials, (etcd) => etcd.getAll().exec());
+    const hashes = urls.map((url) =>
+        withClient(url, credentials, async (etcd) => {
+            await etcd.get("a linearizable read").string();
+            // etcd3's own `hashKV` is broken.
+            return (await etcd["pool"].exec<{ hash: string }>("Maintenance", "HashKV", { revision: header.revision }))
+                .hash;
+        }),
+    );
+    expect(new Set(await Promise.all(hashes)).size).toBe(1);
+    return kvs.map(({ key }) => String(key)).filter((key) => !key.startsWith("/"));
 }

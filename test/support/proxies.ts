@@ -8,7 +8,7 @@ import type { Cleanup } from "./scratch";
 export interface CallHooks {
     /** The call is passed on once this settles. */
     before?(method: string): unknown;
-    /** The member has answered. Return "drop" to keep the answer from the caller. */
+    /** The member has answered. Return "drop" to keep the answer from the caller, or "cut" to end it halfway. */
     after?(method: string, succeeded: boolean): unknown;
 }
 
@@ -41,15 +41,12 @@ export async function grpcProxy(context: Cleanup, target: string, hooks: CallHoo
                 .on("error", () => {});
             call.on("data", (chunk) => chunks.push(chunk));
             call.on("close", async () => {
-                if (
-                    (await hooks.after?.(method, outcome["grpc-status"] === "0")) === "drop" ||
-                    stream.destroyed ||
-                    stream.closed
-                )
-                    return;
+                const verdict = await hooks.after?.(method, outcome["grpc-status"] === "0");
+                if (verdict === "drop" || stream.destroyed || stream.closed) return;
+                const reply = Buffer.concat(chunks);
                 stream.respond({ ":status": 200, "content-type": "application/grpc" }, { waitForTrailers: true });
                 stream.on("wantTrailers", () => stream.sendTrailers(outcome as Record<string, string>));
-                stream.end(Buffer.concat(chunks));
+                stream.end(verdict === "cut" ? reply.subarray(0, reply.length >> 1) : reply);
             });
         });
     });

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { authoritiesIn } from "../../components/certificate-args";
 import { checkClusterArgs } from "../../components/check-args";
+import { normalize } from "../../components/data-options";
 import { local } from "../../components/local";
 import { slugOf } from "../../components/names";
 import { checkRole, checkUser } from "../../dynamic-providers/access-inputs";
@@ -144,4 +145,35 @@ test("a default gives way to the user's word on its subject, in any spelling", (
     );
     expect(on36({ "feature-gates": "CompactHashCheck=false" })["feature-gates"]).toBe("CompactHashCheck=false");
     expect(on36({ "experimental-compact-hash-check-enabled": false })).not.toHaveProperty("feature-gates");
+});
+
+const s3 = { bucket: "backups" };
+const adopt = { endpoints: ["https://a:2379"], clusterId: "f00", ca: { cert: "c", key: KEY } };
+
+test.for<[object, string]>([
+    [{ backup: {} }, "Give it a `directory` or an `s3`"],
+    [{ backup: { directory: "s3://backups" } }, "or use `s3`"],
+    [{ backup: { directory: "x", keep: 0 } }, "`backup.keep` is 0"],
+    [{ backup: { directory: "x", every: "1h" } }, "Give `s3`"],
+    [{ backup: { s3, every: "7m" } }, "minutes that divide an hour"],
+    [{ backup: { s3, every: "1h" } }, "Give `backup.s3` its two keys"],
+    [{ backup: { s3: { bucket: "s3://backups" } } }, "a bucket's name alone"],
+    [{ backup: { s3: { ...s3, secretAccessKey: KEY } } }, "half of a key"],
+    [{ backup: { s3: { ...s3, endpoint: `https://me:${KEY}@a` } } }, "has a login in it"],
+    [{ restore: { from: "https://a/b.db" } }, "a file's path, or s3://bucket/key"],
+    [{ restore: "b.db" }, "an object with any of from, id"],
+    [{ recover: true }, "a name for this recovery"],
+    [{ adopt: { ...adopt, clusterId: 1.4e19 } }, "the id as text"],
+    [{ adopt: { ...adopt, ca: undefined } }, "`adopt.ca` goes with TLS"],
+    [{ adopt: { ...adopt, ca: KEY } }, "is PEM. Give `{ cert, key }`"],
+    [{ adopt: { ...adopt, endpoints: ["http://a:2379"] } }, "each beginning with https://"],
+])("a wrong `backup`, `restore`, `recover` or `adopt` is refused, and no key is quoted (%#)", ([given, cure]) => {
+    expect(() => normalize("main", given, true)).toThrow(cure);
+    expect(() => normalize("main", given, true)).not.toThrow(KEY);
+});
+
+test("the key of a restore never changes, or an upgrade of the package would run it again", () => {
+    const keyOf = (restore: { from: string; id?: string }) => normalize("main", { restore }, true).restore?.key;
+    expect(keyOf({ from: "a.db" })).toMatchInlineSnapshot();
+    expect(keyOf({ from: "a.db", id: "2" })).not.toBe(keyOf({ from: "a.db" }));
 });

@@ -1,0 +1,35 @@
+import type { Readable } from "node:stream";
+
+export interface S3Location {
+    bucket: string;
+    /** Empty, or ending in a slash. */
+    prefix: string;
+    region?: string;
+    endpoint?: string;
+    accessKeyId?: string;
+    secretAccessKey?: string;
+}
+
+/** The `backup` argument, checked. It is a secret. */
+export interface Backup {
+    directory?: string;
+    s3?: S3Location;
+    keep: number;
+    everyMinutes?: number;
+}
+
+/** A flat set of files. */
+export interface Store {
+    /** Throws if the store is not there. */
+    list(prefix: string): Promise<string[]>;
+    /** The file appears only if `content` ends without an error. */
+    put(name: string, content: AsyncIterable<Buffer>): Promise<void>;
+    open(name: string): Promise<Readable>;
+    delete(name: string): Promise<void>;
+    /** What `restore.from` takes. */
+    locationOf(name: string): string;
+}
+
+export async function openStore({ directory = "", s3 }: Pick<Backup, "directory" | "s3">): Promise<Store> {
+    return s3 ? new (await import("./s3.js")).S3Store(s3) : new (await import("./folder.js")).FolderStore(directory);
+}

@@ -1,0 +1,103 @@
+// Snapshots and restores of large databases, beside etcd's own tools.
+import { execFile } from "node:child_process";
+import { randomBytes } from "node:crypto";
+import { readdirSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { until } from "../drivers/until";
+import { Admin } from "../etcd/admin";
+import { TLS_FILES } from "../etcd/config";
+import { BenchStack, type Timing } from "./stack";
+import { driverOf, inWorkspace } from "./workspace";
+
+const VALUE_BYTES = 100_000;
+const WRITERS = 8;
+
+/** In seconds. */
+export interface Round {
+    etcdctl: number;
+    snapshot: number;
+    etcdutl: number;
+    restore: number;
+    /** The provider's peak, in either. */
+    megabytes: number;
+}
+
+const run = promisify(execFile);
+
+async function timed(work: () => Promise<unknown>): Promise<number> {
+    // Neither side pays for the other's unwritten pages.
+    await run("sync");
+    const began = performance.now();
+    await work();
+    return (performance.now() - began) / 1000;
+}
+
+/** At the end a second member joins, on the default timeouts. */
+export function timeSnapshots(
+    megabytes: number,
+    rounds: number,
+): Promise<{ rounds: Round[]; bytes: number; joinSeconds: number }> {
+    return inWorkspace(async (folder) => {
+        const stack = await BenchStack.create(folder);
+        const backups = join(folder, "backups");
+        const backup = `backup: { directory: ${JSON.stringify(backups)} }`;
+        await stack.cluster(1, { args: backup }).up();
+        const pki = await stack.pki();
+        const node = join(folder, "nodes", readdirSync(join(folder, "nodes"))[0] ?? "");
+        const driver = driverOf(node);
+        const { dataDir, tlsDir, listen } = driver.layout;
+        const admin = new Admin(listen.client, pki);
+        const write = async (writer: number): Promise<void> => {
+            for (let count = 0; (await admin.status()).size < megabytes * 1e6; count++)
+                await admin.put(`${writer}/${count}`, randomBytes(VALUE_BYTES / 2).toString("hex"));
+        };
+        await Promise.all(Array.from({ length: WRITERS }, (_, writer) => write(writer)));
+
+        const file = join(folder, "etcdctl.db");
+        const pem = join(tlsDir, TLS_FILES.server);
+        const login = [
+            `--endpoints=https://${listen.client}`,
+            `--cacert=${join(tlsDir, TLS_FILES.clientCa)}`,
+            `--cert=${pem}`,
+            `--key=${pem}`,
+        ];
+        const results: Round[] = [];
+        let args = backup;
+        for (let round = 0; round < rounds; round++) {
+            const etcdctl = await timed(() => run("etcdctl", [...login, "snapshot", "save", file]));
+            await run("sync");
+            const taken = await stack.cluster(1, { args, after: `new etcd.Snapshot("s${round}", { cluster });` }).up();
+            rmSync(backups, { recursive: true });
+
+            const restored = join(folder, "restored");
+            const flags = [`--data-dir=${restored}`, "--bump-revision=1000000000", "--mark-compacted"];
+            const etcdutl = await timed(() => run("etcdutl", ["snapshot", "restore", file, ...flags]));
+            rmSync(restored, { recursive: true });
+            await run("sync");
+            args = `${backup}, restore: { from: ${JSON.stringify(file)}, id: "${round}" }`;
+            const restoring = await stack.cluster(1, { args }).up();
+            for (const old of readdirSync(node).filter((name) => name.includes(".set-aside-")))
+                rmSync(join(dataDir, "..", old), { recursive: true });
+
+            const peak = Math.max(taken.megabytes, restoring.megabytes);
+            results.push({
+                etcdctl,
+                snapshot: taken.snapshot,
+                etcdutl,
+                restore: restoreStep(restoring),
+                megabytes: peak,
+            });
+            await until(async () => Boolean(await admin.members().catch(() => undefined)), 60_000, 50);
+        }
+        admin.close();
+        const { membership } = await stack.cluster(2, { args }).up();
+        return { rounds: results, bytes: statSync(file).size, joinSeconds: membership };
+    });
+}
+
+/** From the check of the file until its data is on the node, and the old member has stopped. */
+function restoreStep({ statuses }: Timing): number {
+    const at = (text: string): number => statuses.find((status) => status.text.includes(text))?.at ?? NaN;
+    return (at(": start the new cluster") - at(": restore ")) / 1000;
+}

@@ -1,0 +1,28 @@
+import * as pulumi from "@pulumi/pulumi";
+import { filePrefixOf } from "../backups/archive";
+import { uploadFiles } from "../backups/upload-script";
+import { ROOT, trustBundle } from "../etcd/pki";
+import { declareCertificate } from "./client-certificate";
+import type { ClusterHandle } from "./cluster-handle";
+import { whenMade } from "./hosted-resource";
+
+/** The files of a scheduled snapshot. They resolve once the cluster is healthy. */
+export function backupFiles(
+    name: string,
+    handle: ClusterHandle,
+    opts: pulumi.CustomResourceOptions,
+): pulumi.Output<Record<string, string>> {
+    // With auth on, only root may take a snapshot.
+    const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts);
+    const files = whenMade(handle.route, ({ identity }) =>
+        pulumi.all([handle.data, cert, key]).apply(([{ backup, slug }, ...pair]): Record<string, string> => {
+            // Under `--continue-on-error`, the cluster may have been skipped.
+            const { token, pki } = (identity as typeof identity | undefined) ?? { token: "" };
+            return {
+                ...(backup?.s3 && uploadFiles(backup.s3, filePrefixOf(slug, token), backup.keep)),
+                ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
+            };
+        }),
+    );
+    return pulumi.secret(files);
+}

@@ -1,0 +1,56 @@
+import type * as pulumi from "@pulumi/pulumi";
+
+/** Give `directory` or `s3`. */
+export interface BackupArgs {
+    /** A folder on the machine where Pulumi runs. */
+    directory?: pulumi.Input<string>;
+    s3?: pulumi.Input<S3Args>;
+    /** How many to keep of each kind: scheduled, and before an upgrade, a recovery or a destroy. Default: 14. */
+    keep?: pulumi.Input<number | undefined>;
+    /**
+     * Takes snapshots with no Pulumi run, such as `"15m"` or `"6h"`. It must divide an hour or a day. It needs `s3`
+     * with its keys, and pods or machines. Default: none.
+     */
+    every?: string;
+}
+
+export interface S3Args {
+    /** It must exist. */
+    bucket: pulumi.Input<string>;
+    /** A folder in it. Default: none. */
+    prefix?: pulumi.Input<string | undefined>;
+    /** Default: the AWS SDK's, or `"us-east-1"` with an `endpoint`. */
+    region?: pulumi.Input<string | undefined>;
+    /** The URL of a compatible server. Default: AWS. */
+    endpoint?: pulumi.Input<string | undefined>;
+    /** Default: the AWS SDK's credentials, where Pulumi runs. */
+    accessKeyId?: pulumi.Input<string | undefined>;
+    secretAccessKey?: pulumi.Input<string | undefined>;
+}
+
+export interface RestoreArgs {
+    /** A path or an `s3://bucket/key`: a snapshot, or a member's `db` file, gzipped or not. */
+    from: pulumi.Input<string>;
+    /** A `from` is restored once. To restore the same one again, give a new `id`. Default: none. */
+    id?: pulumi.Input<string | undefined>;
+}
+
+/** A CA of the cluster to adopt, as PEM. An intermediate's `cert` has every issuer up to the root. */
+export interface AdoptedCaArgs {
+    cert: pulumi.Input<string>;
+    key: pulumi.Input<string>;
+    passphrase?: pulumi.Input<string | undefined>;
+}
+
+export interface AdoptArgs {
+    /** Client URLs of its members, which Pulumi must reach directly. */
+    endpoints: pulumi.Input<pulumi.Input<string>[]>;
+    /** In hex, or in decimal as `etcdctl endpoint status -w json` prints it. */
+    clusterId: pulumi.Input<string>;
+    /** The CA of its client port and its clients. The package signs its own login with it. Leave it out with `tls: false`. */
+    ca?: pulumi.Input<AdoptedCaArgs>;
+    /** The CA of its peers. Default: `ca`. */
+    peerCa?: pulumi.Input<AdoptedCaArgs>;
+    /** Removes its members from the cluster, one by one, as ours take their place. Default: false. */
+    retire?: pulumi.Input<boolean | undefined>;
+}

@@ -1,0 +1,90 @@
+// Scheduled snapshots: etcdctl saves one in the etcd image, and the helper image uploads it.
+import { CronJob } from "@pulumi/kubernetes/batch/v1";
+import { Secret } from "@pulumi/kubernetes/core/v1";
+import * as pulumi from "@pulumi/pulumi";
+import { uniqueSlugOf } from "../names";
+import type { BackupJob, ClusterContext } from "../platform";
+import { CONTAINER_SECURITY, imageOf, POD_SECURITY, type PodArgs } from "./pod";
+
+const [FILES, WORK] = ["/etc/backup", "/work"];
+/** A Job's name adds 11 characters to the CronJob's, and Pulumi's suffix 9. */
+const NAME_LENGTH = 36;
+
+export interface CronJobSetting {
+    namespace: pulumi.Input<string>;
+    endpoint: pulumi.Input<string>;
+    helperImage: pulumi.Input<string>;
+    pod: pulumi.Output<PodArgs>;
+}
+
+export function declareCronJob(
+    { name, tls, version, opts }: ClusterContext,
+    job: BackupJob,
+    setting: CronJobSetting,
+): void {
+    const { namespace, endpoint, helperImage, pod } = setting;
+    const resourceName = `${uniqueSlugOf(name).slice(-NAME_LENGTH).replace(/^-/, "")}-backup`;
+    const metadata = { namespace, labels: pod.apply(({ labels }) => ({ ...labels })) };
+    const secret = new Secret(resourceName, { metadata, stringData: job.files }, opts);
+
+    const { everyMinutes } = job;
+    const login = [`--cacert=${FILES}/ca.crt`, `--cert=${FILES}/client.pem`, `--key=${FILES}/client.pem`];
+    const common = {
+        securityContext: CONTAINER_SECURITY,
+        terminationMessagePolicy: "FallbackToLogsOnError",
+        volumeMounts: [
+            { name: "files", mountPath: FILES, readOnly: true },
+            { name: "work", mountPath: WORK },
+        ],
+    };
+    const save = {
+        ...common,
+        name: "save",
+        image: pulumi.all([pod, version]).apply(([{ image }, release]) => imageOf(image, release)),
+        command: ["/usr/local/bin/etcdctl", pulumi.interpolate`--endpoints=${endpoint}`, ...(tls ? login : [])],
+        args: ["snapshot", "save", `${WORK}/snapshot.db`],
+    };
+    const upload = {
+        ...common,
+        name: "upload",
+        image: helperImage,
+        command: ["sh", `${FILES}/upload.sh`, `${WORK}/snapshot.db`],
+    };
+    const spec = {
+        restartPolicy: "Never",
+        automountServiceAccountToken: false,
+        enableServiceLinks: false,
+        securityContext: POD_SECURITY,
+        imagePullSecrets: pod.apply(
+            ({ image }) => image?.pullSecrets?.map((pullSecret) => ({ name: pullSecret })) ?? [],
+        ),
+        nodeSelector: pod.apply(({ nodeSelector }) => ({ ...nodeSelector })),
+        tolerations: pod.apply(({ tolerations = [] }) => tolerations),
+        initContainers: [save],
+        containers: [upload],
+        volumes: [
+            { name: "files", secret: { secretName: secret.metadata.name, defaultMode: 0o440 } },
+            { name: "work", emptyDir: {} },
+        ],
+    };
+    new CronJob(
+        resourceName,
+        {
+            metadata,
+            spec: {
+                schedule: everyMinutes < 60 ? `*/${everyMinutes} * * * *` : `0 */${everyMinutes / 60} * * *`,
+                timeZone: "Etc/UTC",
+                concurrencyPolicy: "Forbid",
+                successfulJobsHistoryLimit: 1,
+                jobTemplate: {
+                    spec: {
+                        backoffLimit: 2,
+                        activeDeadlineSeconds: 3600,
+                        template: { metadata: { labels: metadata.labels }, spec },
+                    },
+                },
+            },
+        },
+        opts,
+    );
+}

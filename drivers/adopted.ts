@@ -1,0 +1,21 @@
+import { addressOf } from "../etcd/hosts";
+import type { Driver, NodeSpec } from "./driver";
+
+/** A member that something else runs. All that we have of it is its client port. */
+export function createDriver({ name, clientUrl }: NodeSpec): Driver {
+    const refuse = (): Promise<never> => Promise.reject(new Error(`${name} is adopted, and is not run by this stack`));
+    return {
+        layout: { dataDir: "", tlsDir: "", listen: { client: "", peer: "", metrics: "" } },
+        // Only its answers can tell whether it runs.
+        inspect: () => Promise.resolve({ running: true, hasData: true, ticket: undefined }),
+        reach: (listener) => (listener === "client" ? Promise.resolve(addressOf(clientUrl)) : refuse()),
+        readLog: () => Promise.resolve(""),
+        prepare: refuse,
+        writeTicket: refuse,
+        start: refuse,
+        stop: refuse,
+        park: refuse,
+        erase: refuse,
+        close: () => undefined,
+    };
+}

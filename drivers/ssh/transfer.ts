@@ -1,0 +1,61 @@
+// Carries databases to and from a machine.
+import { createReadStream, createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import { packDataFolder } from "../tarball";
+import { exclusively, requireMounted } from "./install";
+import type { Paths } from "./paths";
+import { quote, writeFile } from "./quote";
+import type { Session } from "./session";
+
+const TRANSFER_MS = 2 * 3600_000;
+
+export const seedOf = ({ data }: Paths): string => quote(`${data}.seed`);
+
+export async function plant(session: Session, paths: Paths, folder: string): Promise<void> {
+    const { path } = await packDataFolder(folder);
+    const [seed, draft] = [seedOf(paths), quote(`${paths.data}.draft`)];
+    const script = `trap ${quote(`rm -rf ${draft}`)} EXIT; rm -rf ${seed} ${draft}; mkdir -m 700 ${draft}
+        tar -xzf - -C ${draft}; chown -R ${paths.name}:${paths.name} ${draft}; sync -f ${draft}; mv ${draft} ${seed}`;
+    await session.pipe(await asCommand(session, paths, script), () => createReadStream(path), TRANSFER_MS);
+}
+
+export async function fetchDatabase(session: Session, paths: Paths, destination: string): Promise<string> {
+    const file = quote(`${paths.data}/member/snap/db`);
+    await session.run(`head -c 1 ${file} >/dev/null`);
+    // A login script may print on stdout, so a line of ours marks the start.
+    const channel = await session.start(
+        await asCommand(session, paths, `echo ${BEGIN}; gzip -1 <${file}`),
+        TRANSFER_MS,
+    );
+    channel.stderr.resume();
+    channel.end();
+    await pipeline(afterMark(channel), createGunzip(), createWriteStream(destination));
+    return destination;
+}
+
+const BEGIN = "pulumi-etcd-cluster-database";
+
+async function* afterMark(output: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    let head: Buffer | undefined = Buffer.alloc(0);
+    for await (const chunk of output) {
+        if (!head) {
+            yield chunk;
+            continue;
+        }
+        head = Buffer.concat([head, chunk]);
+        const at: number = head.indexOf(`${BEGIN}\n`);
+        if (at < 0) continue;
+        yield head.subarray(at + BEGIN.length + 1);
+        head = undefined;
+    }
+}
+
+/** Standard input carries the data, and a command line must hold none of the user's text. So the script goes in a file. */
+async function asCommand(session: Session, paths: Paths, script: string): Promise<string> {
+    const file = `${paths.settings}/transfer.sh`;
+    await session.run(
+        writeFile(file, `set -e\n${exclusively(paths, `${requireMounted(paths)}\n${script}`)}\n`, { mode: "600" }),
+    );
+    return `sh ${file}`;
+}

@@ -1,0 +1,47 @@
+// What Membership asks of the backups and of a snapshot, outside the reconciler's steps.
+import { Archive, filePrefixOf } from "../backups/archive";
+import { peekAtSource } from "../backups/source";
+import { messageOf } from "../etcd/errors";
+import { checkSnapshot } from "../etcd/restore";
+import type { DataOptions } from "./data-options";
+import type { MembershipInputs, MembershipState } from "./membership-state";
+
+function archiveOf({ data: { backup, slug }, identity }: MembershipInputs): Archive | undefined {
+    return backup && new Archive(backup, filePrefixOf(slug, identity.token));
+}
+
+/** When `backup` is first given, and not on the day that it is needed. A preview cannot ask: the bucket may be new too. */
+export async function requireStore(news: MembershipInputs): Promise<void> {
+    await archiveOf(news)
+        ?.list("manual")
+        .catch((error: unknown) => {
+            throw new Error(
+                `\`backup\` cannot be used: ${messageOf(error)}. No member was changed. Correct it, and run \`pulumi up\`.`,
+            );
+        });
+}
+
+export async function overdueNotice(state: MembershipState): Promise<string | undefined> {
+    const { scheduledSince, data } = state;
+    const minutes = data.backup?.everyMinutes;
+    if (minutes === undefined || scheduledSince === undefined) return undefined;
+    try {
+        const [newest] = (await archiveOf(state)?.list("scheduled")) ?? [];
+        if (Date.now() - Math.max(newest?.takenAt ?? 0, scheduledSince) <= 2 * minutes * 60_000) return undefined;
+        const found = newest ? `the newest is from ${new Date(newest.takenAt).toISOString()}` : "there is none";
+        return `A scheduled snapshot is overdue: one is due every ${minutes} min, and ${found}. Read the log of the CronJob, or of the leader's backup unit.`;
+    } catch (error) {
+        return `The scheduled snapshots cannot be listed: ${messageOf(error)}.`;
+    }
+}
+
+/** Returns what is known of it without a download. Its hash is checked in `up`, before any member stops. */
+export async function describeSource({ restore, backup }: DataOptions, version: string): Promise<string | undefined> {
+    if (!restore) return undefined;
+    try {
+        if (!(await peekAtSource(restore.from, backup))) return undefined;
+        return `${restore.from} ends at revision ${(await checkSnapshot(restore.from, version)).revision}.`;
+    } catch (error) {
+        throw new Error(`\`restore.from\` is ${restore.from}, which ${messageOf(error)}. Nothing was changed.`);
+    }
+}

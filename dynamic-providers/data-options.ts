@@ -1,0 +1,19 @@
+// `backup`, `restore`, `recover` and `adopt`. They hold keys, so they travel apart from Release, as one secret.
+import type { Backup } from "../backups/store";
+import type { OwnCa } from "../etcd/own-ca";
+import type { Adoption } from "../reconciler/cluster";
+
+export interface AdoptOptions extends Adoption {
+    ca?: OwnCa;
+    peerCa?: OwnCa;
+    retire: boolean;
+}
+
+export interface DataOptions {
+    /** The cluster's name, as it goes into those of its snapshots. */
+    slug: string;
+    backup?: Backup;
+    restore?: { key: string; from: string };
+    recover?: string;
+    adopt?: AdoptOptions;
+}

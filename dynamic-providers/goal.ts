@@ -1,0 +1,38 @@
+import { filePrefixOf } from "../backups/archive";
+import type { NodeSpec } from "../drivers/driver";
+import { ADOPTED } from "../reconciler/adoption";
+import type { Goal, Identity } from "../reconciler/cluster";
+import { SKIP_BACKUP } from "../reconciler/diagnose";
+import { isGivenUp } from "./force-delete";
+import type { MembershipInputs, MembershipState } from "./membership-state";
+
+/** What Membership's inputs and its state ask of a run. A preview has nodes that are no more than an id. */
+export function goalOf<Node extends Pick<NodeSpec, "id">>(
+    owner: string,
+    olds: MembershipState | undefined,
+    {
+        version,
+        settings,
+        options,
+        data,
+        identity,
+    }: Pick<MembershipInputs, "version" | "settings" | "options" | "data"> & { identity?: Identity },
+    nodes: Node[],
+): Omit<Goal, "nodes"> & { nodes: Node[] } {
+    const { slug, backup, restore, recover, adopt } = data;
+    return {
+        ...options,
+        nodes,
+        version,
+        settings,
+        owner,
+        backup,
+        skipBackup: process.env[SKIP_BACKUP] === "true",
+        filePrefix: filePrefixOf(slug, identity?.token ?? ""),
+        restore,
+        recover,
+        spent: olds?.spent,
+        hasAdopted: (olds?.hasAdopted ?? adopt !== undefined) && !isGivenUp(ADOPTED),
+        retireAdopted: adopt?.retire,
+    };
+}

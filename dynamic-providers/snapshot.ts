@@ -1,0 +1,45 @@
+import { Archive, filePrefixOf } from "../backups/archive";
+import type { Json } from "../drivers/driver";
+import { messageOf } from "../etcd/errors";
+import { parseTimeouts } from "../reconciler/timeouts";
+import { Fatal } from "../reconciler/world";
+import type { DataOptions } from "./data-options";
+import type { Hooks } from "./hooks";
+import { onVoter, type ClusterRoute } from "./route";
+import { changed } from "./unknown";
+
+export interface SnapshotInputs {
+    cluster: ClusterRoute;
+    data: DataOptions;
+    triggers: Json[];
+}
+
+export interface SnapshotState {
+    triggers: Json[];
+    location: string;
+}
+
+/** It has no `delete`: the file outlives the resource. */
+export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
+    diff(_id, olds, news) {
+        const replaces = changed(olds, news, ["triggers"]);
+        return { changes: replaces.length > 0, replaces };
+    },
+
+    async create({ cluster, data: { backup, slug }, triggers }, host) {
+        if (!backup)
+            throw new Error("A Snapshot goes where its cluster's `backup` says. Give the Cluster that argument.");
+        const archive = new Archive(backup, filePrefixOf(slug, cluster.identity.token));
+        const warn = (line: string): void => {
+            host.log("warning", line);
+        };
+        const location = await onVoter(cluster, parseTimeouts(cluster.timeouts).change, (voter) =>
+            archive
+                .save("manual", voter.snapshot(), warn)
+                .catch((error: unknown) => Promise.reject(new Fatal(messageOf(error)))),
+        ).catch((error: unknown) => {
+            throw new Error(`The snapshot failed: ${messageOf(error)}. Fix that, and run \`pulumi up\`.`);
+        });
+        return { id: location.split("/").at(-1) ?? "", state: { triggers, location } };
+    },
+};

@@ -1,0 +1,100 @@
+// Reads a few facts from an etcd database file. `etcdutl snapshot status` would read all of it, and lacks the raft index.
+import { open, type FileHandle } from "node:fs/promises";
+
+export interface DatabaseFacts {
+    revision: bigint;
+    /** The last raft entry that was applied to it. */
+    appliedIndex: number;
+    /** The etcd minor that it is written for, such as 6. */
+    minor: number | undefined;
+    /** A snapshot ends in its SHA-256, and a file that was copied from a data folder does not. */
+    hasHash: boolean;
+}
+
+export const HASH_BYTES = 32;
+const MAGIC = 0xed0cdaed;
+const [PAGE_HEADER, ELEMENT, BUCKET_HEADER] = [16, 16, 16];
+const [BRANCH, LEAF] = [1, 2];
+/** Far above the depth of any real tree. A damaged one may have a cycle. */
+const MAX_DEPTH = 32;
+
+class Damaged extends Error {}
+
+/** Throws, in words that follow the file's name, if it is no whole etcd database. */
+export async function readDatabaseFacts(path: string): Promise<DatabaseFacts> {
+    const file = await open(path);
+    try {
+        return await factsOf(file, (await file.stat()).size);
+    } catch (error) {
+        if (error instanceof RangeError || error instanceof Damaged) throw new Error("is damaged");
+        throw error;
+    } finally {
+        await file.close();
+    }
+}
+
+async function factsOf(file: FileHandle, size: number): Promise<DatabaseFacts> {
+    const read = async (position: number, length: number): Promise<Buffer> => {
+        if (position + length > size) throw new Damaged();
+        return (await file.read(Buffer.alloc(length), 0, length, position)).buffer;
+    };
+    if (size === 0) throw new Error("is empty");
+    const first = size < 80 ? undefined : await read(PAGE_HEADER, 64);
+    if (first?.readUInt32LE(0) !== MAGIC) throw new Error("is not an etcd snapshot");
+    const pageSize = first.readUInt32LE(8);
+    if (size < 2 * pageSize) throw new Error(`is cut short, at ${size} bytes`);
+    // Of the two meta pages, that of the later transaction counts.
+    const second = await read(pageSize + PAGE_HEADER, 64);
+    const meta = second.readBigUInt64LE(48) > first.readBigUInt64LE(48) ? second : first;
+    const used = Number(meta.readBigUInt64LE(40)) * pageSize;
+    if (size < used || ![0, HASH_BYTES].includes(size % 512)) {
+        throw new Error(`is cut short, at ${size} bytes${size < used ? ` of ${used}` : ""}`);
+    }
+
+    const pageAt = async (id: bigint): Promise<Buffer> => {
+        const overflow = (await read(Number(id) * pageSize, PAGE_HEADER)).readUInt32LE(12);
+        return read(Number(id) * pageSize, (1 + overflow) * pageSize);
+    };
+    /** The entry with that key, or with none the last. */
+    const find = async (bucket: Buffer | undefined, key?: string): Promise<Entry | undefined> => {
+        if (!bucket) return undefined;
+        const root = bucket.readBigUInt64LE(0);
+        let page = root === 0n ? bucket.subarray(BUCKET_HEADER) : await pageAt(root);
+        for (let depth = 0; page.readUInt16LE(8) !== LEAF; depth++) {
+            const children = entriesOf(page);
+            const child = children.findLast((entry) => key === undefined || entry.key.compare(Buffer.from(key)) <= 0);
+            if (page.readUInt16LE(8) !== BRANCH || depth > MAX_DEPTH) throw new Damaged();
+            if (!child) return undefined;
+            page = await pageAt(child.value.readBigUInt64LE(0));
+        }
+        return entriesOf(page).findLast((entry) => key === undefined || entry.key.toString() === key);
+    };
+    const bucket = async (name: string): Promise<Buffer | undefined> => (await find(meta.subarray(16), name))?.value;
+
+    const [keys, notes] = [await bucket("key"), await bucket("meta")];
+    if (!keys || !notes) throw new Error("is a database of something other than etcd");
+    const version = (await find(notes, "storageVersion")) ?? (await find(await bucket("cluster"), "clusterVersion"));
+    return {
+        revision: (await find(keys))?.key.readBigUInt64BE(0) ?? 0n,
+        appliedIndex: Number((await find(notes, "consistent_index"))?.value.readBigUInt64BE(0) ?? 0n),
+        minor: version && Number(version.value.toString().split(".")[1]),
+        hasHash: size % 512 === HASH_BYTES,
+    };
+}
+
+interface Entry {
+    key: Buffer;
+    /** In a branch, the id of the child page. */
+    value: Buffer;
+}
+
+function entriesOf(page: Buffer): Entry[] {
+    return Array.from({ length: page.readUInt16LE(10) }, (_, index) => {
+        const element = page.subarray(PAGE_HEADER + index * ELEMENT);
+        const isLeaf = page.readUInt16LE(8) === LEAF;
+        const start = element.readUInt32LE(isLeaf ? 4 : 0);
+        const end = start + element.readUInt32LE(isLeaf ? 8 : 4);
+        const value = isLeaf ? element.subarray(end, end + element.readUInt32LE(12)) : element.subarray(8, 16);
+        return { key: element.subarray(start, end), value };
+    });
+}

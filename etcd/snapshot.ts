@@ -1,0 +1,31 @@
+// A snapshot is the database, followed by the SHA-256 of it.
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { HASH_BYTES } from "./bolt";
+
+/** Passes a snapshot on, and fails before its end unless it is whole. */
+export async function* checked(snapshot: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    const hash = createHash("sha256");
+    let last: Buffer | undefined;
+    for await (const chunk of snapshot) {
+        if (last) {
+            hash.update(last);
+            yield last;
+        }
+        last = chunk;
+    }
+    // etcd sends the hash as a message of its own.
+    if (last?.length !== HASH_BYTES) throw new Error("the stream ended before etcd's hash");
+    if (!hash.digest().equals(last)) throw new Error("the stream does not match etcd's hash");
+    yield last;
+}
+
+/** A stopped member's database file, as a snapshot. */
+export async function* snapshotOfFile(path: string): AsyncGenerator<Buffer> {
+    const hash = createHash("sha256");
+    for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 }) as AsyncIterable<Buffer>) {
+        hash.update(chunk);
+        yield chunk;
+    }
+    yield hash.digest();
+}

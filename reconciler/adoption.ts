@@ -1,0 +1,73 @@
+// Finds the members of a cluster that something else built.
+import type { NodeSpec } from "../drivers/driver";
+import { Admin, type MemberStatus } from "../etcd/admin";
+import { messageOf } from "../etcd/errors";
+import { addressOf } from "../etcd/hosts";
+import type { Adoption, Identity } from "./cluster";
+import { Records } from "./records";
+
+export const ADOPTED = "adopted";
+
+/** No endpoint answered. */
+export class NotFound extends Error {}
+
+/** The members to adopt, none once a run has finished: whatever comes later is foreign. Changes nothing. */
+export async function discover({ endpoints, clusterId }: Adoption, identity: Identity): Promise<NodeSpec[]> {
+    const clients = endpoints.map((url) => ({
+        url,
+        admin: new Admin(addressOf(url), identity.pki, { isOurs: false }),
+    }));
+    const failures: string[] = [];
+    try {
+        const asked = clients.map(({ url, admin }) =>
+            admin.status().then(
+                (status) => [{ url, admin, status }],
+                (error: unknown) => (failures.push(`${url}: ${messageOf(error)}`), []),
+            ),
+        );
+        const answers = (await Promise.all(asked)).flat();
+        for (const { url, status } of answers) requireAdoptable(url, status, clusterId);
+        const voter = answers.find(({ status }) => !status.isLearner)?.admin;
+        if (!voter) {
+            throw new NotFound(
+                `None of \`adopt.endpoints\` answers (${failures.join("; ")}). Check them, \`adopt.ca\` and \`tls\`.`,
+            );
+        }
+
+        const [members, { nodes, owner }] = await Promise.all([
+            voter.members(),
+            new Records(voter, clusterId, identity).read({ serializable: false }),
+        ]).catch((error: unknown) => {
+            throw new Error(`The cluster to adopt serves no read: ${messageOf(error)}. Make it healthy first.`);
+        });
+        if (owner !== undefined) {
+            if (nodes.length > 0) return nodes;
+            throw new Error(
+                `The cluster ${clusterId} belongs to another stack. Destroy that one first, or leave \`adopt\` out.`,
+            );
+        }
+        return members.flatMap(({ id, name, peerUrls: [peerUrl = ""], clientUrls: [advertised], isLearner }) => {
+            const recorded = nodes.find((node) => node.peerUrl === peerUrl);
+            if (recorded ?? (isLearner || !advertised)) return recorded ?? [];
+            if (peerUrl.startsWith("https:") !== (identity.pki !== undefined)) {
+                throw new Error(
+                    `The member ${name} has the peer URL ${peerUrl}. Its peers and its clients must both use TLS, or neither.`,
+                );
+            }
+            const clientUrl = answers.find(({ status }) => status.memberId === id)?.url ?? advertised ?? "";
+            return { id: `${ADOPTED}-${id}`, name, peerUrl, clientUrl, driver: ADOPTED, options: {} };
+        });
+    } finally {
+        for (const { admin } of clients) admin.close();
+    }
+}
+
+function requireAdoptable(url: string, { clusterId, version }: MemberStatus, expected: string): void {
+    if (clusterId !== expected) {
+        throw new Error(
+            `\`adopt.clusterId\` is ${expected}, but ${url} answers as the cluster ${clusterId}. Nothing was changed. Correct the id or the endpoint.`,
+        );
+    }
+    if (Number(version.split(".")[1]) < 5)
+        throw new Error(`${url} runs etcd ${version}. Upgrade it to 3.5 before you adopt it.`);
+}

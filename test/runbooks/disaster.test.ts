@@ -1,0 +1,67 @@
+import { execFile } from "node:child_process";
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { expect, test } from "vitest";
+import { contentsOf, withClient } from "../support/client";
+import { ROOT, Stack } from "../support/stack";
+
+/** The shell blocks of the runbook, by their heading. */
+const SECTIONS = Object.fromEntries(
+    readFileSync(join(ROOT, "docs/disaster.md"), "utf8")
+        .split(/^#+ /m)
+        .map((text) => [
+            text.split("\n")[0],
+            [...text.matchAll(/```sh\n([^]*?)```/g)].map(([, block]) => block).join(""),
+        ])
+        .filter(([, commands]) => commands),
+);
+
+test("the disaster runbook's commands recover and restore the example, and each request runs once", async (context) => {
+    const stack = await Stack.create(context);
+    await stack.useExample("local");
+    const backups = join(stack.folder, "my backups");
+    const env = { ...stack.env, BACKUPS: backups, XDG_STATE_HOME: stack.nodesFolder };
+    stack.env.XDG_STATE_HOME = stack.nodesFolder;
+    const followed = new Set<string>();
+    const follow = async (heading: string) => {
+        followed.add(heading);
+        return (await promisify(execFile)("sh", ["-ec", SECTIONS[heading]], { cwd: stack.folder, env })).stdout;
+    };
+    await stack.ok("config", "set", "backups", backups);
+    await follow("Disaster runbook");
+    const first = await stack.outputs();
+    const put = (key: string) => withClient(first.clientUrls[2], first, (etcd) => etcd.put(key).value("v").exec());
+    await put("before");
+
+    for (const member of first.members.slice(0, 2)) {
+        await stack.kill(member);
+        rmSync(join(stack.folderOf(member), "data"), { recursive: true });
+    }
+    const { stdout } = await follow("Disaster runbook").then(expect.unreachable, (failure) => failure);
+    expect(stdout).toMatch(/the cluster has no quorum[^]*at raft index \d+[^]*recover: "lost-quorum-1"/);
+    expect(await follow("The quorum is lost")).toMatch(/WRITES THAT IT LACKS ARE LOST[^]*Saved a snapshot/);
+    expect(await contentsOf(first.clientUrls, first)).toEqual(["before"]);
+
+    await put("a mistake");
+    expect(await follow("Restore a snapshot")).toMatch(
+        /ends at revision \d+[^]*EVERY WRITE SINCE THAT SNAPSHOT IS LOST/,
+    );
+    await put("after");
+    await follow("Afterwards");
+    expect(await contentsOf(first.clientUrls, first)).toEqual(["after", "before"]);
+    expect([...followed]).toEqual(Object.keys(SECTIONS));
+
+    await stack.ok("config", "set", "restore", join(stack.folder, "Pulumi.yaml"));
+    expect(await stack.fails("preview")).toContain("Pulumi.yaml, which is not an etcd snapshot. Nothing was changed.");
+
+    // A recovery that found a quorum does not wait for the next loss.
+    await stack.ok("config", "rm", "restore");
+    await stack.ok("config", "set", "recover", "lost-quorum-2");
+    expect(await follow("Disaster runbook")).toContain("`recover` has done nothing, and never will");
+    for (const member of first.members.slice(0, 2)) {
+        await stack.kill(member);
+        rmSync(join(stack.folderOf(member), "data"), { recursive: true });
+    }
+    expect(await stack.fails("up", "--yes", "--skip-preview")).toContain('recover: "lost-quorum-3"');
+});

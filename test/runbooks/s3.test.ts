@@ -1,0 +1,61 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test, vi } from "vitest";
+import { Archive } from "../../backups/archive";
+import { fetchSource } from "../../backups/source";
+import { overdueNotice } from "../../dynamic-providers/backup-checks";
+import { startS3 } from "../support/s3";
+import { Stack } from "../support/stack";
+import { surviveTheWorstDay } from "../support/worst-day";
+
+async function* content(megabytes: number, failure?: string) {
+    for (let count = 0; count < megabytes; count++) yield Buffer.alloc(2 ** 20, count);
+    if (failure) throw new Error(failure);
+}
+
+describe("S3", () => {
+    test("shows a snapshot only when it is whole, keeps the last good one, and tells when one is overdue", async (context) => {
+        const s3 = await startS3(context);
+        const backup = { s3: s3.location, keep: 1, everyMinutes: 60 };
+        const archive = new Archive(backup, "main-token-");
+        const state = {
+            data: { backup, slug: "main" },
+            identity: { token: "token" },
+            scheduledSince: Date.now() - 3 * 3600_000,
+        };
+        expect(await overdueNotice(state as never)).toContain("overdue: one is due every 60 min, and there is none");
+
+        const manual = await archive.save("manual", content(1), expect.unreachable);
+        await archive.save("scheduled", content(1), expect.unreachable);
+        const good = await archive.save("scheduled", content(20), expect.unreachable);
+        for (const megabytes of [1, 20])
+            await expect(archive.save("scheduled", content(megabytes, "cut"), expect.unreachable)).rejects.toThrow(
+                "was not written: cut",
+            );
+        expect(await s3.list()).toEqual([manual, good]);
+
+        const missing = new Archive({ s3: { ...s3.location, bucket: "missing" }, keep: 1 }, "main-");
+        await expect(missing.save("manual", content(1), expect.unreachable)).rejects.toThrow(
+            'there is no bucket "missing"',
+        );
+        await expect(fetchSource("s3://backups/none.db", backup, "/dev/null/x")).rejects.toThrow(
+            "there is no such object",
+        );
+
+        expect(await overdueNotice(state as never)).toBeUndefined();
+        // Only ours, for S3 refuses a request from a clock that is wrong.
+        const now = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 150_000);
+        context.onTestFinished(() => now.mockRestore());
+        backup.everyMinutes = 1;
+        expect(await overdueNotice(state as never)).toMatch(/overdue: .* the newest is from 20/);
+    });
+
+    test("holds the snapshots of a restore, a recovery and a destroy", async (context) => {
+        const [stack, s3] = await Promise.all([Stack.create(context), startS3(context)]);
+        await surviveTheWorstDay(stack, s3, {
+            crash: (member) => stack.kill(member),
+            wipe: (member) =>
+                stack.kill(member).then(() => rmSync(join(stack.folderOf(member), "data"), { recursive: true })),
+        });
+    });
+});

@@ -1,0 +1,94 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { join } from "node:path";
+import {
+    CreateBucketCommand,
+    DeleteObjectCommand,
+    ListObjectsV2Command,
+    PutObjectCommand,
+    S3Client,
+} from "@aws-sdk/client-s3";
+import { scratchFolder, until, type Cleanup } from "./scratch";
+
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
+
+const SERVICES = ["master", "volume", "filer", "s3"];
+
+/** SeaweedFS, with one bucket. Only its S3 port is on `host`. */
+export async function startS3(context: Cleanup, host = "127.0.0.1") {
+    const folder = scratchFolder(context);
+    const keys = { accessKeyId: "tester", secretAccessKey: 'marker-s3/key+$x"' };
+    const credentials = [{ accessKey: keys.accessKeyId, secretKey: keys.secretAccessKey }];
+    writeFileSync(
+        join(folder, "s3.json"),
+        JSON.stringify({ identities: [{ name: "tester", credentials, actions: ["Admin"] }] }),
+    );
+    const ports = await freePorts(2 * SERVICES.length);
+    const server = spawn(
+        "weed",
+        [
+            ...[
+                "server",
+                `-dir=${folder}`,
+                "-ip=127.0.0.1",
+                "-master.volumeSizeLimitMB=64",
+                "-volume.max=100",
+                "-volume.minFreeSpace=0",
+            ],
+            ...[
+                "-master.peers=none",
+                "-master.telemetry=false",
+                `-filer.localSocket=${folder}/f`,
+                `-s3.localSocket=${folder}/s`,
+            ],
+            ...["-s3", `-s3.config=${folder}/s3.json`, `-s3.ip.bind=${host}`, "-s3.port.iceberg=0"],
+            ...SERVICES.flatMap((name, index) => [
+                `-${name}.port=${ports[2 * index]}`,
+                `-${name}.port.grpc=${ports[2 * index + 1]}`,
+            ]),
+        ],
+        { cwd: folder, stdio: "ignore", env: { PATH: process.env.PATH, HOME: folder } },
+    );
+    await once(server, "spawn");
+    const ended = once(server, "close");
+    context.onTestFinished(async () => void (server.kill("SIGKILL"), await ended));
+
+    const location = { bucket: "backups", prefix: "etcd/prod/", endpoint: `http://${host}:${ports.at(-2)}`, ...keys };
+    const client = new S3Client({
+        region: "us-east-1",
+        endpoint: location.endpoint,
+        forcePathStyle: true,
+        credentials: keys,
+    });
+    const Bucket = location.bucket;
+    await until(
+        "the S3 server takes an object",
+        async () => {
+            await client.send(new CreateBucketCommand({ Bucket })).catch(() => undefined);
+            return client
+                .send(new PutObjectCommand({ Bucket, Key: "ready", Body: "x".repeat(1e4) }))
+                .catch(() => false);
+        },
+        120_000,
+    );
+    await client.send(new DeleteObjectCommand({ Bucket, Key: "ready" }));
+
+    /** As `restore.from` takes them, the oldest first. */
+    const list = async (occasion = "") => {
+        const { Contents = [] } = await client.send(new ListObjectsV2Command({ Bucket }));
+        return Contents.map(({ Key }) => `s3://${Bucket}/${Key}`).filter((url) => url.endsWith(`${occasion}.db`));
+    };
+    return { location, list };
+}
+
+export type S3 = Awaited<ReturnType<typeof startS3>>;
+
+async function freePorts(count: number) {
+    const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
+    await Promise.all(servers.map((server) => once(server, "listening")));
+    const ports = servers.map((server) => (server.address() as AddressInfo).port);
+    await Promise.all(servers.map((server) => once(server.close(), "close")));
+    return ports;
+}
