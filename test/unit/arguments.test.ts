@@ -174,6 +174,6 @@ test.for<[object, string]>([
 
 test("the key of a restore never changes, or an upgrade of the package would run it again", () => {
     const keyOf = (restore: { from: string; id?: string }) => normalize("main", { restore }, true).restore?.key;
-    expect(keyOf({ from: "a.db" })).toMatchInlineSnapshot();
+    expect(keyOf({ from: "a.db" })).toMatchInlineSnapshot(`"restore:1cb6f5d4e431ef6a"`);
     expect(keyOf({ from: "a.db", id: "2" })).not.toBe(keyOf({ from: "a.db" }));
 });
