@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { readFileSync, rmSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
@@ -19,10 +19,12 @@ const SECTIONS = Object.fromEntries(
 
 test("the disaster runbook's commands recover and restore the example, and each request runs once", async (context) => {
     const stack = await Stack.create(context);
-    await stack.useExample("local");
+    // Its own project file is the repository's.
+    stack.link("typescript");
+    cpSync(join(ROOT, "examples/local"), stack.folder, { recursive: true });
+    stack.write("Pulumi.yaml", "name: test\nruntime: nodejs\nmain: index.ts\n");
     const backups = join(stack.folder, "my backups");
-    const env = { ...stack.env, BACKUPS: backups, XDG_STATE_HOME: stack.nodesFolder };
-    stack.env.XDG_STATE_HOME = stack.nodesFolder;
+    const env = Object.assign(stack.env, { BACKUPS: backups, XDG_STATE_HOME: stack.nodesFolder });
     const followed = new Set<string>();
     const follow = async (heading: string) => {
         followed.add(heading);
