@@ -3,7 +3,7 @@ import { messageOf } from "../etcd/errors";
 import { openStore, type Backup } from "./store";
 
 /** Why a snapshot was taken. It is the last word of the file's name. */
-export type Occasion = "manual" | "scheduled" | "upgrade" | "recovery" | "destroy";
+export type Occasion = "manual" | "scheduled" | "upgrade" | "restore" | "recovery" | "destroy";
 
 const NAME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)\d{3}Z-([a-z]+)\.db$/;
 
@@ -16,8 +16,13 @@ export class Archive {
         private readonly prefix: string,
     ) {}
 
-    /** Returns its location. Only then are older ones dropped, so the last good one always stays. */
-    async save(occasion: Occasion, snapshot: AsyncIterable<Buffer>, warn: (line: string) => void): Promise<string> {
+    /** Returns its location. Only then are older ones dropped, so the last good one always stays, as does the one `inUse`. */
+    async save(
+        occasion: Occasion,
+        snapshot: AsyncIterable<Buffer>,
+        warn: (line: string) => void,
+        inUse?: string,
+    ): Promise<string> {
         const store = await openStore(this.backup);
         const name = `${this.prefix}${new Date().toISOString().replace(/[-:.]/g, "")}-${occasion}.db`;
         await store.put(name, snapshot).catch((error: unknown) => {
@@ -26,7 +31,9 @@ export class Archive {
         try {
             // The newest by name is not this one if a clock was ahead.
             const others = occasion === "manual" ? [] : await this.list(occasion);
-            for (const old of others.filter((other) => other.name !== name).slice(this.backup.keep - 1))
+            for (const old of others
+                .filter((other) => other.name !== name && store.locationOf(other.name) !== inUse)
+                .slice(this.backup.keep - 1))
                 await store.delete(old.name);
         } catch (error) {
             warn(`Older snapshots could not be deleted: ${messageOf(error)}.`);

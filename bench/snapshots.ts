@@ -63,11 +63,13 @@ export function timeSnapshots(
             `--key=${pem}`,
         ];
         const results: Round[] = [];
-        let args = backup;
+        let args = "";
         for (let round = 0; round < rounds; round++) {
             const etcdctl = await timed(() => run("etcdctl", [...login, "snapshot", "save", file]));
             await run("sync");
-            const taken = await stack.cluster(1, { args, after: `new etcd.Snapshot("s${round}", { cluster });` }).up();
+            const taken = await stack
+                .cluster(1, { args: backup, after: `new etcd.Snapshot("s${round}", { cluster });` })
+                .up();
             rmSync(backups, { recursive: true });
 
             const restored = join(folder, "restored");
@@ -75,7 +77,8 @@ export function timeSnapshots(
             const etcdutl = await timed(() => run("etcdutl", ["snapshot", "restore", file, ...flags]));
             rmSync(restored, { recursive: true });
             await run("sync");
-            args = `${backup}, restore: { from: ${JSON.stringify(file)}, id: "${round}" }`;
+            // Without `backup`, or the restore would take a snapshot first.
+            args = `restore: { from: ${JSON.stringify(file)}, id: "${round}" }`;
             const restoring = await stack.cluster(1, { args }).up();
             for (const old of readdirSync(node).filter((name) => name.includes(".set-aside-")))
                 rmSync(join(dataDir, "..", old), { recursive: true });

@@ -26,7 +26,7 @@ export interface ClusterArgs {
     defragmentAboveMiB?: pulumi.Input<number | undefined>;
     /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: hourly compaction, a quota of 4 GiB and a check of hashes. */
     settings?: pulumi.Input<Record<string, pulumi.Input<SettingValue | undefined>>>;
-    /** Where snapshots go. One is then taken before an upgrade, a recovery and a destroy. Default: none. */
+    /** Where snapshots go. One is then taken before an upgrade, a restore, a recovery and a destroy. Default: none. */
     backup?: BackupArgs;
     /** Replaces the cluster's data with a snapshot's, once. Every later write is lost. Default: none. */
     restore?: RestoreArgs;

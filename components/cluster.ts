@@ -70,7 +70,7 @@ export class Cluster extends pulumi.ComponentResource {
             {
                 tls,
                 authorities: pulumi.secret(authorities),
-                adopt: args.adopt && data.apply(({ adopt }) => adopt),
+                adopt: data.adopt,
                 identity: undefined,
             },
             { parent: this, additionalSecretOutputs: ["identity", "retired"], dependsOn: release },
@@ -133,7 +133,11 @@ export class Cluster extends pulumi.ComponentResource {
             withIdentity,
         );
 
-        const handle = handleFor(membership, { tls, data, hasBackup: args.backup !== undefined }, credentials);
+        const handle = handleFor(
+            membership,
+            { tls, data: pulumi.secret(data), hasBackup: args.backup !== undefined },
+            credentials,
+        );
         handles.set(this, handle);
         if (everyMinutes) {
             const nodes = slots.map(({ node, resourceName }) => ({ ...node, resourceName }));

@@ -5,7 +5,7 @@ export interface BackupArgs {
     /** A folder on the machine where Pulumi runs. */
     directory?: pulumi.Input<string>;
     s3?: pulumi.Input<S3Args>;
-    /** How many to keep of each kind: scheduled, and before an upgrade, a recovery or a destroy. Default: 14. */
+    /** How many to keep of each kind: scheduled, and before an upgrade, a restore, a recovery or a destroy. Default: 14. */
     keep?: pulumi.Input<number | undefined>;
     /**
      * Takes snapshots with no Pulumi run, such as `"15m"` or `"6h"`. It must divide an hour or a day. It needs `s3`

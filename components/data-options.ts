@@ -15,6 +15,8 @@ import { checkedOn } from "./refusal";
 
 type DataArgs = Pick<ClusterArgs, "backup" | "restore" | "recover" | "adopt">;
 
+type DataInputs = { [Key in keyof DataOptions]: pulumi.Input<DataOptions[Key]> };
+
 const DEFAULT_KEEP = 14;
 
 const url: Check = (value, path) => {
@@ -78,17 +80,24 @@ export function minutesOf(every: unknown): number | undefined {
     return Number(count) * (unit === "m" ? 1 : 60);
 }
 
-/** What is plain is checked at once, and the rest when it is known. */
-export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.Resource): pulumi.Output<DataOptions> {
+/** What is plain is checked at once. Each stays an Output of its own, so that a new bucket cannot hide a restore from a preview. */
+export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.Resource): DataInputs {
     const { backup, restore, recover, adopt, tls = true } = args;
-    const given: DataArgs = { backup, restore, recover, adopt };
     checkedOn(cluster, () => {
         requirePlain({ backup, "backup.every": backup?.every, restore, adopt });
-        checkDataArgs(plainPart(given) as DataArgs, tls);
+        checkDataArgs(plainPart({ backup, restore, recover, adopt }) as DataArgs, tls);
     });
-    return pulumi
-        .secret(given)
-        .apply((known) => checkedOn(cluster, () => normalize(name, known as pulumi.Unwrap<DataArgs>, tls)));
+    const one = <Key extends keyof DataArgs>(key: Key): pulumi.Output<DataOptions[Key]> =>
+        pulumi
+            .output({ [key]: args[key] })
+            .apply((known) => checkedOn(cluster, () => normalize(name, known, tls)[key]));
+    return {
+        slug: slugOf(name),
+        backup: backup && pulumi.secret(one("backup")),
+        restore: one("restore"),
+        recover: one("recover"),
+        adopt: adopt && pulumi.secret(one("adopt")),
+    };
 }
 
 export function checkDataArgs(args: DataArgs, tls: boolean): void {

@@ -1,4 +1,4 @@
-// `backup`, `restore`, `recover` and `adopt`. They hold keys, so they travel apart from Release, as one secret.
+// `backup`, `restore`, `recover` and `adopt`. They hold keys, so they travel apart from Release, in one input.
 import type { Backup } from "../backups/store";
 import type { OwnCa } from "../etcd/own-ca";
 import type { Adoption } from "../reconciler/cluster";

@@ -55,6 +55,7 @@ export function accessTo(
         clusterId: olds?.clusterId ?? adoption?.clusterId,
         lineage: olds?.lineage,
         adoption,
+        wanted: wanted.map(({ id }) => id),
         nodes,
     };
 }

@@ -126,8 +126,9 @@ async function bringAbout(
 
     const { nodes, quorum } = result.observed;
     const lineage = lineageOf(
-        nodes.map(({ ticket }) => ticket),
+        nodes,
         olds?.lineage ?? [],
+        nodesOf(news).map((node) => node.id),
     );
     const spent = olds?.spent ?? [];
     // Left armed, it would run at the next lost quorum, which nobody has asked for.

@@ -12,6 +12,7 @@ import { survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { visitorOf } from "./adopted-ca";
 import { describeSource } from "./backup-checks";
+import type { DataOptions } from "./data-options";
 import { goalOf } from "./goal";
 import type { Host } from "./hooks";
 import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
@@ -33,7 +34,13 @@ export async function previewRun(
     };
     const options = known(news.options) ?? olds?.options ?? checkOptions({});
     // While Pki is about to change, the members still accept what it had.
-    const data = known(news.data) ?? olds?.data ?? { slug: "" };
+    const given = news.data === UNKNOWN ? {} : news.data;
+    const data: DataOptions = {
+        slug: "",
+        ...Object.fromEntries(Object.entries(given).filter(([, value]) => known(value))),
+    };
+    for (const request of ["restore", "recover"].filter((name) => name in given && !(name in data)))
+        warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
     const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
     const access =
         identity &&

@@ -17,7 +17,7 @@ export type NodeAction =
     | { do: "restore"; node: string; ticket: Ticket }
     /** With `source`, its file is first backed up. */
     | { do: "plant"; node: string; source?: string; key: string }
-    | { do: "back-up"; node: string; occasion: "upgrade" | "destroy" }
+    | { do: "back-up"; node: string; occasion: "upgrade" | "restore" | "destroy" }
     | { do: "start"; node: string; version: string }
     | {
           do: "stop" | "park" | "activate" | "preflight" | "record" | "forget" | "add-learner" | "list" | "unlist";
@@ -141,10 +141,12 @@ function refound(seed: Node, source: string | undefined, view: View): Action[] {
         ...old.map(({ id }): Action => ({ do: "stop", node: id })),
     ];
     const plant: Action = { do: "plant", node: seed.id, source, key };
+    const [serving] = view.desired.backup ? view.readyVoters : [];
+    const backUp: Action[] = serving ? [{ do: "back-up", node: serving.id, occasion: "restore" }] : [];
     const ticket = { ...newTicket("seeded", seed, view), memberId: undefined, lineage: [...view.lineage, key] };
     // A snapshot is checked and copied before any member stops. A survivor's file can be read only after.
     return [
-        ...(source === undefined ? [plant, ...stopAll] : [...stopAll, plant]),
+        ...(source === undefined ? [plant, ...backUp, ...stopAll] : [...stopAll, plant]),
         { do: "issue", node: seed.id, ticket },
     ];
 }
@@ -166,6 +168,10 @@ function actionsOnCluster({ kind }: ClusterStep, view: View): Action[] {
             ];
         case "disarm":
             return curedAlarms(view).map((alarm) => ({ do: "disarm", alarm }));
+        case "spend-recovery": {
+            const spent = [...view.spent, desired.recover ?? ""];
+            return voters.flatMap((voter) => amend(voter, { spent }, { optional: true }));
+        }
         case "disown":
             return [{ do: "erase-records" }];
         case "switch-auth":
@@ -177,7 +183,7 @@ function amend({ id, ticket }: Node, change: Partial<Ticket>, options: { optiona
     return ticket ? [{ do: "amend", node: id, ticket: { ...ticket, ...change }, ...options }] : [];
 }
 
-function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lineage }: View): Ticket {
+function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lineage, spent }: View): Ticket {
     const old = kind === "sealed" ? node.ticket : undefined;
     // Of two earlier tickets, the way back is to the one that it is known to have served on.
     const previous = node.ready ? old : (old?.previous ?? old);
@@ -188,6 +194,7 @@ function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lin
         settings: desired.settings,
         previous: previous && { version: previous.version, settings: previous.settings },
         lineage: lineage.length > 0 ? lineage : undefined,
+        spent: spent.length > 0 ? spent : undefined,
         trusts: desired.authorities,
         ...leavesOf(desired),
         handedOver: established,

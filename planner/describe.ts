@@ -1,3 +1,4 @@
+import { INDEX_TO_COME } from "./forecast";
 import { curedAlarms, suspectsOf } from "./rules/upkeep";
 import { megabytes } from "./sizes";
 import type { Alarm, ClusterStep, Desired, Observed, Step, Wait } from "./types";
@@ -77,8 +78,12 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
 function refounding(seed: string, sourceId: string | undefined, { nodes, desired, established }: View): string {
     const source = nodes.find(({ id }) => id === sourceId);
     if (source) {
+        const isRanked = nodes.every(({ appliedIndex }) => appliedIndex !== INDEX_TO_COME);
         const at = source.appliedIndex === undefined ? "" : ` at raft index ${source.appliedIndex}`;
-        return `with still no quorum, recover on ${seed} from the data of ${source.name}${at}: WRITES THAT IT LACKS ARE LOST`;
+        const from = isRanked
+            ? `on ${seed} from the data of ${source.name}${at}`
+            : "from the survivor that proves furthest ahead";
+        return `with still no quorum, recover ${from}: WRITES THAT IT LACKS ARE LOST`;
     }
     const loss = established ? ", and stop every member: EVERY WRITE SINCE THAT SNAPSHOT IS LOST" : "";
     return `restore ${desired.restore?.from ?? ""} on ${seed}${loss}`;
@@ -95,6 +100,8 @@ function describeOnCluster({ kind }: ClusterStep, view: View): string {
             return "end the downgrade";
         case "disarm":
             return `clear the alarm ${describeAlarms(curedAlarms(view), observed)}`;
+        case "spend-recovery":
+            return "use up `recover`, since there is a quorum";
         case "disown":
             return "delete this stack's keys from the adopted cluster";
         case "switch-auth":

@@ -21,6 +21,8 @@ export interface Forecast {
     final: number | undefined;
 }
 
+/** For a stopped survivor, which tells its index once the run has started it. */
+export const INDEX_TO_COME = -1;
 /** Far above any real plan: nine nodes are replaced in about a hundred steps. */
 const MAX_DECISIONS = 1000;
 
@@ -36,7 +38,11 @@ export function forecast(start: Observed, desired: Desired): Forecast {
 
     while (plan.length < MAX_DECISIONS) {
         // Whether a quorum comes back cannot be known. The user must see what happens if it does not.
-        if (!observed.quorum && isRecoveryAsked(viewOf(observed, desired))) observed = { ...observed, overdue: true };
+        if (!observed.quorum && isRecoveryAsked(viewOf(observed, desired))) {
+            const rank = (node: ObservedNode): ObservedNode =>
+                node.hasData ? { ...node, appliedIndex: node.appliedIndex ?? INDEX_TO_COME } : node;
+            observed = { ...observed, overdue: true, nodes: observed.nodes.map(rank) };
+        }
         const decision = next(observed, desired);
         const margin = tolerance(observed, desired);
         if (margin !== undefined) margins.push(margin);

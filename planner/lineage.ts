@@ -1,17 +1,22 @@
 // A restore or a recovery begins a new cluster. Every ticket lists the requests that led to its own, which is how a
 // request runs once, and how a member of an earlier cluster is known.
-import type { Ticket } from "./types";
+import type { ObservedNode } from "./types";
 
-/** The longest of those on the nodes and the one that the stack's state has. */
-export function lineageOf(tickets: (Ticket | undefined)[], stored: string[]): string[] {
-    return tickets.reduce(
-        (longest, ticket) => (ticket?.lineage && ticket.lineage.length > longest.length ? ticket.lineage : longest),
-        stored,
-    );
+type Holder = Pick<ObservedNode, "id" | "ticket" | "hasData" | "adopted">;
+
+/** That of the cluster that counts: the longest of those on the nodes and the one that the stack's state has. */
+export function lineageOf(nodes: Holder[], stored: string[], wanted: string[]): string[] {
+    const own = nodes.filter(({ id }) => wanted.includes(id));
+    // A seed that was given up may turn up again, and must not unseat a cluster that has gone on without it.
+    const hasGoneOn = own.some(({ ticket, hasData }) => hasData && ticket && !ticket.released && !ticket.yieldsTo);
+    return (hasGoneOn ? own : [...own, ...nodes])
+        .map(({ ticket }) => ticket?.lineage ?? [])
+        .reduce((longest, lineage) => (lineage.length > longest.length ? lineage : longest), stored);
 }
 
-export function isSuperseded({ ticket, adopted }: { ticket?: Ticket; adopted?: boolean }, lineage: string[]): boolean {
-    return (ticket !== undefined || adopted === true) && (ticket?.lineage?.length ?? 0) < lineage.length;
+/** It belongs to an earlier cluster, or to one that was given up. */
+export function isOfAnotherLineage({ ticket, adopted }: Holder, lineage: string[]): boolean {
+    return (ticket !== undefined || adopted === true) && (ticket?.lineage ?? []).join("\n") !== lineage.join("\n");
 }
 
 export const recoveryKey = (name: string): string => `recover:${name}`;

@@ -43,6 +43,8 @@ export interface Ticket {
     kind: "founding" | "joining" | "seeded" | "sealed";
     /** The keys of the restores and recoveries that led to its cluster. */
     lineage?: string[];
+    /** The keys of recoveries that found a quorum. A run that fails stores nothing in the stack's state. */
+    spent?: string[];
     /** It is being stopped for a new cluster on `seed`, with the data of `source` or of a snapshot. */
     yieldsTo?: { seed: string; source?: string };
     /** The member it was issued for. A founder's has none, since etcd picks that id at the first start. */
@@ -168,7 +170,7 @@ export interface Observed {
 }
 
 export interface ClusterStep {
-    kind: "claim" | "begin-downgrade" | "end-downgrade" | "disarm" | "switch-auth" | "disown";
+    kind: "claim" | "begin-downgrade" | "end-downgrade" | "disarm" | "switch-auth" | "disown" | "spend-recovery";
 }
 
 export type Step =
@@ -217,6 +219,7 @@ export type Blocked =
               | "other-cluster"
               | "unseen"
               | "unseen-seed"
+              | "unstoppable"
               | "failed-join"
               | "voter-down"
               | "last-copy"

@@ -1,5 +1,5 @@
 import { isHandedOver } from "./guard";
-import { isSuperseded, lineageOf } from "./lineage";
+import { isOfAnotherLineage, lineageOf } from "./lineage";
 import { minorOf } from "./minors";
 import type { Decision, Desired, Member, Observed, ObservedNode, Ticket } from "./types";
 
@@ -16,7 +16,7 @@ export interface Node extends ObservedNode {
     triedInVain: boolean;
     /** This run has restarted it, so it is owed a gate and a way back even if it is about to leave. */
     onTrial: boolean;
-    /** It belongs to the cluster that a restore or a recovery has replaced. */
+    /** It belongs to the cluster that a restore or a recovery has replaced, or to one that was given up. */
     superseded: boolean;
     isLeader: boolean;
 }
@@ -34,6 +34,7 @@ export interface View {
     voterCount: number;
     readyVoters: Node[];
     lineage: string[];
+    spent: string[];
     alarmed: boolean;
     /** The cluster has had users. */
     established: boolean;
@@ -49,16 +50,14 @@ export function majority(voterCount: number): number {
 export function viewOf(observed: Observed, asked: Desired): View {
     const { quorum } = observed;
     const desired = withAdopted(observed, asked);
-    const lineage = lineageOf(
-        observed.nodes.map(({ ticket }) => ticket),
-        desired.lineage,
-    );
+    const lineage = lineageOf(observed.nodes, desired.lineage, desired.nodes);
     const rank = (id: string): number =>
         desired.nodes.includes(id) ? desired.nodes.indexOf(id) : desired.nodes.length;
     const nodes = observed.nodes
         .map((node): Node => {
             const member = quorum?.members.find((candidate) => candidate.node === node.id);
             const { ticket, rolledBack, starting = false } = node;
+            const superseded = isOfAnotherLineage(node, lineage);
             const triedInVain = rolledBack?.version === desired.version && rolledBack.settings === desired.settings;
             const issuedForAnother = member !== undefined && (ticket?.memberId ?? member.id) !== member.id;
             return {
@@ -66,9 +65,11 @@ export function viewOf(observed: Observed, asked: Desired): View {
                 wanted: desired.nodes.includes(node.id),
                 member,
                 ready: node.health === "ready",
-                lostData: !node.unreachable && (!node.hasData || issuedForAnother || ticket?.released === "removed"),
+                lostData:
+                    !node.unreachable &&
+                    (!node.hasData || superseded || issuedForAnother || ticket?.released === "removed"),
                 stale: isStale(node, desired) && !triedInVain && !node.adopted,
-                superseded: isSuperseded(node, lineage),
+                superseded,
                 triedInVain,
                 onTrial: starting && (ticket?.previous !== undefined || triedInVain),
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
@@ -86,6 +87,7 @@ export function viewOf(observed: Observed, asked: Desired): View {
         voterCount: quorum?.members.filter((member) => !member.isLearner).length ?? 0,
         readyVoters: voters.filter((node) => node.ready),
         lineage,
+        spent: [...new Set([...(desired.spent ?? []), ...nodes.flatMap(({ ticket }) => ticket?.spent ?? [])])],
         alarmed: (quorum?.alarms.length ?? 0) > 0,
         established: desired.founded || isHandedOver(observed),
     };

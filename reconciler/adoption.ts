@@ -8,7 +8,7 @@ import { Records } from "./records";
 
 export const ADOPTED = "adopted";
 
-/** No endpoint answered. */
+/** No endpoint serves. */
 export class NotFound extends Error {}
 
 /** The members to adopt, none once a run has finished: whatever comes later is foreign. Changes nothing. */
@@ -38,7 +38,7 @@ export async function discover({ endpoints, clusterId }: Adoption, identity: Ide
             voter.members(),
             new Records(voter, clusterId, identity).read({ serializable: false }),
         ]).catch((error: unknown) => {
-            throw new Error(`The cluster to adopt serves no read: ${messageOf(error)}. Make it healthy first.`);
+            throw new NotFound(`The cluster to adopt serves no read: ${messageOf(error)}. Make it healthy first.`);
         });
         if (owner !== undefined) {
             if (nodes.length > 0) return nodes;

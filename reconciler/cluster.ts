@@ -29,6 +29,8 @@ export interface ClusterAccess {
     clusterId?: string;
     /** Also from the state: the restores and recoveries that led to that cluster. */
     lineage?: string[];
+    /** The ids of the nodes that the program asks for. */
+    wanted?: string[];
     /** Until the adoption has finished. After that, etcd's records lead to the adopted members. */
     adoption?: Adoption;
     /** Where to start looking. Others are found from these. */
@@ -82,7 +84,7 @@ export function desiredOf(
         defragmentAbove: defragmentAboveMiB === undefined ? undefined : defragmentAboveMiB * 2 ** 20,
         backup: goal.backup !== undefined && !goal.skipBackup,
         restore: goal.restore,
-        recover: goal.recover !== undefined && goal.spent?.includes(goal.recover) ? undefined : goal.recover,
+        recover: goal.recover,
         spent: goal.spent,
         lineage,
         hasAdopted: goal.hasAdopted,

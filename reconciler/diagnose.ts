@@ -1,7 +1,7 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
 import { describe, describeAlarms } from "../planner/describe";
 import { recoveryKey } from "../planner/lineage";
-import { survivorsOf } from "../planner/rules/refounding";
+import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../planner/rules/refounding";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
 import { viewOf, type View } from "../planner/view";
 
@@ -82,14 +82,19 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
 const RESTORE = '`restore: { from: "<a snapshot>" }`';
 
 function recoveryAdvice(view: View): string[] {
+    if (mayHaveAdopted(view)) return ["The adopted members count towards the quorum, and are not started from here."];
     const [survivor] = survivorsOf(view);
+    const unranked = unrankedSurvivor(view);
     if (!survivor) return [`If their data is gone for good, add ${RESTORE} to the cluster's arguments.`];
-    const { nodes, desired, lineage } = view;
-    const used = [...lineage, ...(desired.spent ?? [])].filter((key) => key.startsWith(recoveryKey("")));
+    const { nodes, spent, lineage } = view;
+    const used = [...lineage, ...spent];
     let number = 1;
     while (used.includes(recoveryKey(`lost-quorum-${number}`))) number++;
     const gone = nodes.filter(({ wanted, unreachable }) => wanted && unreachable).map(({ name }) => name);
     return [
+        ...(unranked
+            ? [`A recovery waits for ${unranked.name} to tell its raft index, or to be named in \`replace\`.`]
+            : []),
         `If their data is gone for good, recover from ${survivor.name}, which is furthest ahead. Writes that it lacks are lost. Add this to the cluster's arguments:`,
         `  recover: "lost-quorum-${number}",`,
         ...(gone.length > 0
@@ -118,6 +123,11 @@ function aboutNode(
             return (
                 `Cannot found the cluster: ${node.name} ${stateOf(node)}, and may hold the data of an earlier run. ` +
                 "Make it reachable and run `pulumi up`."
+            );
+        case "unstoppable":
+            return (
+                `Cannot start a new cluster while ${node.name} ${stateOf(node)}: it may go on as part of the old one. Nothing was changed. ` +
+                `Make it reachable, or make sure that it is off and ${replace} (with \`hosts()\`, give another host).`
             );
         case "unseen-seed":
             return (

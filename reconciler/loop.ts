@@ -130,16 +130,20 @@ class Loop {
 
     /** It can take a download, so only for those that will not be started to tell it themselves. */
     private async withIndexesOfStopped(observed: Observed): Promise<Observed> {
-        if (observed.quorum) return observed;
+        if (observed.quorum) {
+            this.indexes.clear();
+            return observed;
+        }
         const { ending, backup } = this.desired;
         const nodes = [];
         for (const node of observed.nodes) {
             const { id, hasData, running, failure, ticket } = node;
-            if (running) this.indexes.delete(id);
+            // An index only rises, so the last that was seen stands in for an answer that is late.
+            if (node.appliedIndex !== undefined) this.indexes.set(id, node.appliedIndex);
             const matters = failure !== undefined || (ending && backup === true && !observed.backedUp);
             if (matters && hasData && !running && !ticket?.released && !this.indexes.has(id))
                 this.indexes.set(id, await this.world.readAppliedIndex(id));
-            nodes.push({ ...node, appliedIndex: node.appliedIndex ?? this.indexes.get(id) });
+            nodes.push({ ...node, appliedIndex: hasData ? this.indexes.get(id) : undefined });
         }
         return { ...observed, nodes };
     }

@@ -1,7 +1,7 @@
 import type { NodeSpec } from "../drivers/driver";
 import type { MemberInfo } from "../etcd/admin";
 import { quotaOf } from "../etcd/defaults";
-import { isSuperseded, lineageOf } from "../planner/lineage";
+import { isOfAnotherLineage, lineageOf } from "../planner/lineage";
 import { minorOf } from "../planner/minors";
 import type { Member, Observed, ObservedNode } from "../planner/types";
 import type { ClusterAccess, Identity } from "./cluster";
@@ -24,7 +24,7 @@ export interface Sighting {
 }
 
 /** What the stack's state says of the cluster. */
-export type Expected = Pick<ClusterAccess, "clusterId" | "lineage">;
+export type Expected = Pick<ClusterAccess, "clusterId" | "lineage" | "wanted">;
 
 interface Probe {
     link: NodeLink;
@@ -43,24 +43,23 @@ export async function observe(fleet: Fleet, expected: Expected): Promise<Sightin
 
 async function look(
     fleet: Fleet,
-    { clusterId: storedId, lineage: storedLineage = [] }: Expected,
+    { clusterId: storedId, lineage: storedLineage = [], wanted = [] }: Expected,
 ): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
     const inspections = fleet.links.map((link) => ({ link, inspection: inspect(link, fleet.identity) }));
-    const files = await Promise.all(inspections.map(async ({ inspection }) => (await inspection).file));
-    const lineage = lineageOf(
-        files.map((file) => file?.ticket),
-        storedLineage,
+    const holders = await Promise.all(
+        inspections.map(async ({ link, inspection }) => {
+            const { file, hasData } = await inspection;
+            return { id: link.spec.id, ticket: file?.ticket, hasData, adopted: link.isAdopted };
+        }),
     );
+    const lineage = lineageOf(holders, storedLineage, wanted);
+    const strangers = holders.filter((node) => node.ticket?.kind === "seeded" || isOfAnotherLineage(node, lineage));
     // A restore or a recovery that the state has not heard of has changed the cluster's id.
     const expectedId = lineage.length > storedLineage.length ? undefined : storedId;
     const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
     const probes = inspections.map(({ link, inspection }): Probe => {
-        const status = inspection.then(({ running, file }) => {
-            const isOld =
-                file?.ticket.kind === "seeded" ||
-                isSuperseded({ ticket: file?.ticket, adopted: link.isAdopted }, lineage);
-            return running && !isOld ? askStatus(link) : undefined;
-        });
+        const isStranger = strangers.some(({ id }) => id === link.spec.id);
+        const status = inspection.then(({ running }) => (running && !isStranger ? askStatus(link) : undefined));
         return {
             link,
             inspection,

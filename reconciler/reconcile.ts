@@ -45,7 +45,10 @@ export function reconcile(
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
         const desired = desiredOf(goal, authoritiesOf(access.identity), access);
         const { report, tell = report, warn = report } = options;
-        const world = new LiveWorld(fleet, access, goal, options.timeouts, { tell, warn });
+        const world = new LiveWorld(fleet, { ...access, wanted: desired.nodes }, goal, options.timeouts, {
+            tell,
+            warn,
+        });
         try {
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });
@@ -108,7 +111,7 @@ async function withFleet<Result>(
     }
 }
 
-/** They may have been retired by a run that was then interrupted. If not, the planner finds no quorum. */
+/** An interrupted run may have retired them, or have left stopped a member of ours that their quorum needs. */
 function unlessNotFound(error: unknown): NodeSpec[] {
     if (error instanceof NotFound) return [];
     throw error;

@@ -1,13 +1,15 @@
 // Moves databases: from a member to the backups, and from a file or a survivor to the seed of a new cluster.
-import { mkdir, rm } from "node:fs/promises";
+import { mkdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { Archive, type Occasion } from "../backups/archive";
 import { fetchSource } from "../backups/source";
 import { readDatabaseFacts } from "../etcd/bolt";
+import { quotaOf, withDefaults } from "../etcd/defaults";
 import { messageOf } from "../etcd/errors";
 import { cacheFolder } from "../etcd/releases";
 import { restoreSnapshot } from "../etcd/restore";
 import { snapshotOfFile } from "../etcd/snapshot";
+import { megabytes } from "../planner/sizes";
 import type { Goal } from "./cluster";
 import { SKIP_BACKUP } from "./diagnose";
 import type { Fleet, NodeLink } from "./fleet";
@@ -17,7 +19,7 @@ export class Recovery {
     /** By the cluster's token, so that the next run clears away what a killed one left. */
     private readonly folder: string;
     private planted: string | undefined;
-    private recoveryIsBackedUp = false;
+    private readonly saved = new Set<Occasion>();
 
     constructor(
         private readonly fleet: Fleet,
@@ -30,7 +32,7 @@ export class Recovery {
     /** From etcd if it answers, and otherwise from the stopped member's file. */
     async backUp(link: NodeLink, occasion: Occasion, answers: boolean): Promise<void> {
         await this.save(link, occasion, async () =>
-            answers ? (await link.admin()).snapshot() : snapshotOfFile(await this.databaseOf(link)),
+            answers ? (await link.admin()).snapshot() : checkedSnapshotOf(await this.databaseOf(link)),
         );
     }
 
@@ -42,7 +44,7 @@ export class Recovery {
     async plant(seed: NodeLink, source: NodeLink | undefined, key: string, revision: bigint): Promise<void> {
         const plan = JSON.stringify([seed.spec.id, source?.spec.id, key]);
         if (this.planted === plan) return;
-        const { restore, backup, version } = this.goal;
+        const { restore, backup, version, settings } = this.goal;
         const what = source ? `The database of ${source.spec.name}` : (restore?.from ?? "");
         const refuse = (error: unknown): never => {
             const cure = source ? "Fix that, or restore from a snapshot" : "Fix that, or correct `restore`";
@@ -57,16 +59,17 @@ export class Recovery {
         const file = source
             ? await this.databaseOf(source)
             : await fetchSource(restore?.from ?? "", backup, await this.scratch()).catch(refuse);
-        if (source && backup && !this.recoveryIsBackedUp) {
-            await this.save(source, "recovery", () => Promise.resolve(snapshotOfFile(file)));
-            this.recoveryIsBackedUp = true;
-        }
+        const [{ size }, quota] = [await stat(file), quotaOf(withDefaults(settings, version))];
+        if (size >= quota)
+            refuse(`takes ${megabytes(size)}, and "quota-backend-bytes" in \`settings\` allows ${megabytes(quota)}`);
         const data = join(this.folder, "data");
         // The same request makes the same cluster, however often it is interrupted.
         const token = `${this.fleet.identity.token}-${key}`;
         await restoreSnapshot(file, data, { ...seed.spec, version, mirror: driver.mirror, token, revision }).catch(
             refuse,
         );
+        // Only now is the file known to be sound.
+        if (source) await this.save(source, "recovery", () => checkedSnapshotOf(file));
         await driver.plant(data, version).catch((error: unknown) => {
             throw new Fatal(
                 `Could not copy the data to ${seed.spec.name}: ${messageOf(error)}. No member's data was changed. Fix that, and run \`pulumi up\`.`,
@@ -80,10 +83,16 @@ export class Recovery {
     }
 
     private async save(link: NodeLink, occasion: Occasion, take: () => Promise<AsyncIterable<Buffer>>): Promise<void> {
-        const { backup, skipBackup, filePrefix = "" } = this.goal;
-        if (!backup || skipBackup) return;
+        const { backup, skipBackup, restore, filePrefix = "" } = this.goal;
+        if (!backup || skipBackup || this.saved.has(occasion)) return;
         try {
-            const location = await new Archive(backup, filePrefix).save(occasion, await take(), this.voice.warn);
+            const location = await new Archive(backup, filePrefix).save(
+                occasion,
+                await take(),
+                this.voice.warn,
+                restore?.from,
+            );
+            this.saved.add(occasion);
             this.voice.tell(`Saved a snapshot of ${link.spec.name} as ${location}`);
         } catch (error) {
             throw new Fatal(
@@ -107,4 +116,12 @@ export class Recovery {
         await mkdir(this.folder, { recursive: true, mode: 0o700 });
         return join(this.folder, "db");
     }
+}
+
+/** A hash of our own would vouch for any bytes at all. */
+async function checkedSnapshotOf(file: string): Promise<AsyncIterable<Buffer>> {
+    await readDatabaseFacts(file).catch((error: unknown) =>
+        Promise.reject(new Error(`its database ${messageOf(error)}`)),
+    );
+    return snapshotOfFile(file);
 }

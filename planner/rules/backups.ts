@@ -1,6 +1,6 @@
 // A snapshot before what cannot be taken back. A recovery takes its own, of the file that it recovers from.
 import type { Rule } from "../view";
-import { survivorsOf } from "./refounding";
+import { mayHaveAdopted, survivorsOf } from "./refounding";
 
 export const backUpBeforeUpgrade: Rule = ({ voters, readyVoters, observed, desired, established }) => {
     if (!desired.backup || observed.backedUp || !established) return undefined;
@@ -14,6 +14,8 @@ export const backUpBeforeEnd: Rule = (view) => {
     // An earlier destroy stopped a member only after it had its snapshot.
     const hasEnded = nodes.some(({ ticket }) => ticket?.released === "ended");
     if (!desired.backup || observed.backedUp || !established || hasEnded) return undefined;
+    // Reading a member's file means stopping it, and the adopted members may need its vote.
+    if (!observed.quorum && mayHaveAdopted(view)) return undefined;
     const source = readyVoters.find((voter) => voter.isLeader) ?? readyVoters[0] ?? survivorsOf(view)[0];
     return source ? { kind: "back-up", node: source.id, occasion: "destroy" } : { kind: "blocked", by: "no-survivor" };
 };

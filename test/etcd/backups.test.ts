@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Bed } from "../support/bed";
@@ -48,11 +48,14 @@ describe.concurrent("a snapshot", () => {
         expect(readFileSync(join(bed.folder, "plain/member/snap/db"), "latin1")).toContain("newest");
     });
 
-    test("that has no survivor or no room names the override", async (context) => {
+    test("that has no room, no sound file or no survivor names the override", async (context) => {
         const bed = await Bed.running(context, "a");
         await expect(bed.destroy({ backup: { directory: "/dev/null/x", keep: 1 } })).rejects.toThrow(
             "PULUMI_ETCD_SKIP_BACKUP=true",
         );
+        await bed.driver("a").stop();
+        truncateSync(await bed.driver("a").fetchDatabase(), 3 * 4096);
+        await expect(bed.destroy(backupOf(bed))).rejects.toThrow("its database is cut short");
         await bed.wipe("a");
         await expect(bed.destroy(backupOf(bed))).rejects.toThrow(/no member with data[^]*PULUMI_ETCD_SKIP_BACKUP=true/);
         await bed.destroy({ ...backupOf(bed), skipBackup: true });

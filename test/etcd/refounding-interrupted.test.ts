@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import type { Ticket } from "../../planner/types";
 import { Bed, type Call } from "../support/bed";
+import { until } from "../support/scratch";
 import { saveSnapshot } from "../support/snapshots";
 
 function ticketOf(bed: Bed, name: string) {
@@ -18,6 +19,7 @@ describe.concurrent("a run that is killed after each call that changes something
     async function crawl(bed: Bed, names: string, options: object) {
         const seen = new Set<string>();
         const clusterIds = new Set<string | undefined>();
+        const written: string[] = [];
         for (;;) {
             const interrupt = new AbortController();
             bed.after = (call) => {
@@ -29,10 +31,20 @@ describe.concurrent("a run that is killed after each call that changes something
                 if (changes(call) && !seen.has(key) && seen.add(key)) interrupt.abort(new Error("interrupted"));
             };
             const error = await bed.up(names, { ...options, signal: interrupt.signal }).then(() => undefined, String);
-            if (error === undefined) return { kills: seen.size, clusterIds: [...clusterIds] };
+            if (error === undefined) return { kills: seen.size, clusterIds: [...clusterIds], written };
             expect(error).toContain("interrupted");
             const { clusterId, observed } = await bed.survey(names);
-            if (observed.quorum && observed.nodes.some(({ ticket }) => ticket?.lineage)) clusterIds.add(clusterId);
+            const voter = observed.nodes.find(
+                ({ id, health, ticket }) =>
+                    health === "ready" &&
+                    ticket?.lineage &&
+                    observed.quorum?.members.some(({ node, isLearner }) => node === id && !isLearner),
+            );
+            if (!voter) continue;
+            clusterIds.add(clusterId);
+            // A request that ran again would give the same cluster id, but not this key.
+            written.push(`kill ${100 + written.length}`);
+            await until("it takes a write", () => bed.put(written.at(-1)!, voter.name).catch(() => false));
         }
     }
 
@@ -41,11 +53,11 @@ describe.concurrent("a run that is killed after each call that changes something
         await bed.put("before");
         const file = await saveSnapshot(bed, "a");
         await bed.put("lost");
-        const { kills, clusterIds } = await crawl(bed, "a b c", { restore: { key: "restore:1", from: file } });
+        const { kills, clusterIds, written } = await crawl(bed, "a b c", { restore: { key: "restore:1", from: file } });
         expect(kills).toBeGreaterThan(15);
         expect(clusterIds).toEqual([bed.clusterId]);
         await bed.expectVoters("a b c");
-        expect(await bed.contents("a b c")).toEqual(["before"]);
+        expect(await bed.contents("a b c")).toEqual(["before", ...written]);
     });
 
     test("a recovery", async (context) => {
@@ -53,10 +65,10 @@ describe.concurrent("a run that is killed after each call that changes something
         await bed.put("before", "c");
         await bed.wipe("a");
         await bed.wipe("b");
-        const { kills, clusterIds } = await crawl(bed, "a b c", { recover: "recover:1" });
+        const { kills, clusterIds, written } = await crawl(bed, "a b c", { recover: "recover:1" });
         expect(kills).toBeGreaterThan(12);
         expect(clusterIds).toEqual([bed.clusterId]);
         await bed.expectVoters("a b c");
-        expect(await bed.contents("a b c")).toEqual(["before"]);
+        expect(await bed.contents("a b c")).toEqual(["before", ...written]);
     });
 });

@@ -89,6 +89,8 @@ describe.concurrent("a restore", () => {
         ]) {
             await expect(bed.up("a", restoreOf(from))).rejects.toThrow(`${from} ${error}`);
         }
+        const tiny = { ...restoreOf(file("good", whole)), settings: { "quota-backend-bytes": 4096 } };
+        await expect(bed.up("a", tiny)).rejects.toThrow('and "quota-backend-bytes" in `settings` allows');
         bed.before = once(is("plant"), () => Promise.reject(new Error("no space left on device")));
         await expect(bed.up("a", restoreOf(file("good", whole)))).rejects.toThrow(
             "no space left on device. No member's data was changed",

@@ -12,7 +12,7 @@ export class FaultyWorld extends ModelWorld {
     /** A supervisor, as systemd and the kubelet are, starts any node that has a ticket and has crashed. */
     supervised = false;
     violations: string[] = [];
-    trace: string[] = [];
+    private readonly notes: [number, ...unknown[]][] = [];
     seen = new Map<string, number>();
     /** The cluster has been given to users. */
     inUse = false;
@@ -62,7 +62,7 @@ export class FaultyWorld extends ModelWorld {
         const trouble = this.random.chance(this.faultRate)
             ? this.random.pick(["refused", "lost reply", "late", "killed"])
             : "";
-        this.note(`${JSON.stringify(action)} ${trouble}`);
+        this.note(action, trouble);
         if (trouble) this.count(trouble);
         if (trouble === "refused") throw new Error("unavailable");
         // Raft orders changes: an earlier one commits first, or never.
@@ -159,8 +159,14 @@ export class FaultyWorld extends ModelWorld {
         this.seen.set(event, (this.seen.get(event) ?? 0) + 1);
     }
 
-    note(line: string) {
-        this.trace.push(`${this.model.clock} ${line}`);
+    note(...what: unknown[]) {
+        this.notes.push([this.model.clock, ...what]);
+    }
+
+    get trace() {
+        return this.notes.map((note) =>
+            note.map((item) => (typeof item === "object" ? JSON.stringify(item) : item)).join(" "),
+        );
     }
 
     private maybeFault() {

@@ -51,10 +51,7 @@ export class ModelWorld implements World {
             progress,
         });
         this.stored = this.desired.nodes;
-        const lineage = lineageOf(
-            outcome.observed.nodes.map(({ ticket }) => ticket),
-            this.desired.lineage,
-        );
+        const lineage = lineageOf(outcome.observed.nodes, this.desired.lineage, this.desired.nodes);
         // As in Membership, a recovery that has found a quorum is spent.
         this.desired = { ...this.desired, founded: true, lineage, recover: undefined };
         return outcome;

@@ -126,6 +126,7 @@ export class StrictModel extends Model {
         if (!member) return undefined;
         if (!founded && node.process && this.bySnapshot.delete(node.id)) node.process.health = "stalled";
         Object.assign(node, {
+            appliedIndex: 1,
             storageMinor: this.minor,
             hash: "right",
             database: { size: 100, inUse: 100, quota: QUOTA },
@@ -135,7 +136,7 @@ export class StrictModel extends Model {
     }
 
     protected override beginCluster(node: ModelNode) {
-        Object.assign(node, { hash: "right", database: { size: 100, inUse: 100, quota: QUOTA } });
+        Object.assign(node, { appliedIndex: 1, hash: "right", database: { size: 100, inUse: 100, quota: QUOTA } });
         return super.beginCluster(node);
     }
 

@@ -129,8 +129,9 @@ export class Bed {
         if (result.superseded) return result;
         [this.clusterId, this.stored, this.adoption] = [result.clusterId, nodes, undefined];
         this.lineage = lineageOf(
-            result.observed.nodes.map(({ ticket }) => ticket),
+            result.observed.nodes,
             this.lineage,
+            nodes.map(({ id }) => id),
         );
         return result;
     }

@@ -68,12 +68,12 @@ export class PodStack extends Stack {
         this.write("my kubeconfig", JSON.stringify(file));
     }
 
-    override declare(args = "", { name = "main" } = {}) {
+    override declare(args = "", { name = "main", after = "" } = {}) {
         const storage = `storage: { className: "${this.className}", size: "1Gi", ${this.storage} }`;
         this.platform = `require("pulumi-etcd-cluster/kubernetes").kubernetes({ ${storage}, resources: {}, ${this.pod} })`;
         const login = `{ kubeconfig: require("fs").readFileSync(${JSON.stringify(this.kubeconfig)}, "utf8"), context: "ours" }`;
         const opts = this.ambient ? "" : `providers: [new (require("@pulumi/kubernetes").Provider)("ours", ${login})]`;
-        return super.declare(args, { name, opts });
+        return super.declare(args, { name, opts, after });
     }
 
     kubectl(...args: string[]) {
@@ -126,8 +126,9 @@ export class PodStack extends Stack {
         const expected = outputs.members.map((member) => ({ ...member, isLearner: false }));
         expected.sort((a, b) => a.name.localeCompare(b.name));
         for (const url of outputs.clientUrls) expect(await this.ask(url, outputs, memberList)).toEqual(expected);
-        expect(await this.names("secrets")).toEqual(expected.map(({ name }) => `secret/${name}`));
-        expect((await this.pods()).map(({ metadata }) => metadata!.name)).toEqual(
+        const ofMembers = (names: string[]) => names.filter((name) => !name.includes("main-backup-"));
+        expect(ofMembers(await this.names("secrets"))).toEqual(expected.map(({ name }) => `secret/${name}`));
+        expect(ofMembers((await this.pods()).map(({ metadata }) => metadata!.name!))).toEqual(
             expected.map(({ name }) => `${name}-0`),
         );
     }

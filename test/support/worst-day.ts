@@ -44,7 +44,12 @@ export async function surviveTheWorstDay(stack: Stack, s3: S3, disasters: Disast
     await stack.ok("preview", "--expect-no-changes");
 
     await stack.destroy();
-    expect((await s3.list()).map((url) => /(\w+)\.db$/.exec(url)![1])).toEqual(["manual", "recovery", "destroy"]);
+    expect((await s3.list()).map((url) => /(\w+)\.db$/.exec(url)![1])).toEqual([
+        "manual",
+        "restore",
+        "recovery",
+        "destroy",
+    ]);
     expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY/);
 }
 
