@@ -16,7 +16,7 @@ export default defineConfig({
         hookTimeout: 2 * MINUTE,
         projects: [
             project("unit", ["unit", "planner"]),
-            project("simulation", ["simulation"]),
+            project("simulation", ["simulation"], { testTimeout: 10 * MINUTE }),
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),

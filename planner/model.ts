@@ -208,7 +208,7 @@ export class Model {
     protected beginCluster(node: ModelNode): string {
         this.members = [];
         this.alarms = [];
-        this.minor = node.storageMinor = minorOf(node.ticket?.version ?? "");
+        this.minor = node.storageMinor = node.ticket && minorOf(node.ticket.version);
         this.downgradingTo = this.owner = undefined;
         for (const other of this.nodes) other.recorded = false;
         return this.addMember(node, false);

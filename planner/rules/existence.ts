@@ -38,7 +38,8 @@ export const regainQuorum: Rule = (view) => {
     );
     if (stopped) {
         // What it last ran on comes first: a change that reaches all members at once has passed no gate.
-        const refresh = !stopped.ticket || (stopped.wanted && mayRefresh(view, stopped) && stopped.starting === true);
+        const hasProgram = stopped.wanted || stopped.ticket?.version === desired.version;
+        const refresh = !stopped.ticket || (hasProgram && mayRefresh(view, stopped) && stopped.starting === true);
         return { kind: "start", node: stopped.id, refresh };
     }
     const hopeful = nodes.filter((node) => (node.running && !node.failure) || node.unreachable);

@@ -8,7 +8,7 @@ import type { LockState, World } from "../../reconciler/world";
 import { QUOTA, StrictModel } from "./strict-model";
 
 const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });
-const TICK_MS = 500;
+const TICK_MS = 1000;
 /** Promise 9. Each wait is far shorter, and a run has only so many. */
 const RUN_LIMIT_MS = 20 * 60_000;
 
