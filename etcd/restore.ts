@@ -43,7 +43,7 @@ export async function restoreSnapshot(path: string, folder: string, founder: Fou
     const etcdutl = (...args: string[]): Promise<unknown> =>
         promisify(execFile)(program, ["snapshot", ...args], { env: {}, timeout: DEADLINE_MS }).catch(
             (error: unknown) => {
-                const said = summarizeLog(String((error as { stderr?: unknown }).stderr ?? ""));
+                const said = summarizeLog((error as { stderr?: string }).stderr ?? "");
                 const cause = said.find((line) => /^(Error|panic|fatal)/.test(line)) ?? said.at(-1) ?? messageOf(error);
                 throw new Error(
                     cause.includes("expected sha256") ? "does not match its hash" : `cannot be restored: ${cause}`,

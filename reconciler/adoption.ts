@@ -48,13 +48,14 @@ export async function discover({ endpoints, clusterId }: Adoption, identity: Ide
         }
         return members.flatMap(({ id, name, peerUrls: [peerUrl = ""], clientUrls: [advertised], isLearner }) => {
             const recorded = nodes.find((node) => node.peerUrl === peerUrl);
-            if (recorded ?? (isLearner || !advertised)) return recorded ?? [];
+            if (recorded) return recorded;
+            if (isLearner || !advertised) return [];
             if (peerUrl.startsWith("https:") !== (identity.pki !== undefined)) {
                 throw new Error(
                     `The member ${name} has the peer URL ${peerUrl}. Its peers and its clients must both use TLS, or neither.`,
                 );
             }
-            const clientUrl = answers.find(({ status }) => status.memberId === id)?.url ?? advertised ?? "";
+            const clientUrl = answers.find(({ status }) => status.memberId === id)?.url ?? advertised;
             return { id: `${ADOPTED}-${id}`, name, peerUrl, clientUrl, driver: ADOPTED, options: {} };
         });
     } finally {

@@ -172,9 +172,7 @@ class KubernetesSite implements Site {
     }
 
     private podArgs(): pulumi.Output<PodArgs> {
-        return pulumi.output(
-            Object.fromEntries(POD_ARGUMENTS.map((key) => [key, this.args[key]])),
-        ) as pulumi.Output<PodArgs>;
+        return pulumi.output(Object.fromEntries(POD_ARGUMENTS.map((key) => [key, this.args[key]])));
     }
 
     private helperImage(): pulumi.Output<string> {
