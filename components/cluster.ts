@@ -23,7 +23,7 @@ const DEFAULT_SIZE = 3;
 
 /** An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. */
 export class Cluster extends pulumi.ComponentResource {
-    /** One for each member. */
+    /** One for each member, except adopted ones, which are to go. */
     readonly clientUrls: pulumi.Output<string[]>;
     /** One URL that outlives every member and leads to healthy voters. Undefined on a platform that has none. */
     readonly endpoint: pulumi.Output<string | undefined>;
@@ -150,7 +150,9 @@ export class Cluster extends pulumi.ComponentResource {
         this.clusterId = membership.clusterId;
         this.endpoint = membership.clusterId.apply(() => pulumi.output(site.endpoint));
         this.members = membership.members;
-        this.clientUrls = whenMade(membership.members, (members) => members.map(({ clientUrl }) => clientUrl));
+        this.clientUrls = whenMade(membership.members, (members) =>
+            members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),
+        );
         this.version = membership.version;
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }

@@ -111,7 +111,7 @@ export function checkDataArgs(args: DataArgs, tls: boolean): void {
         );
     if (adopt && tls !== (adopt.ca !== undefined))
         throw new Error(
-            "`adopt.ca` goes with TLS. Give the cluster's CA and its key, or for a cluster without TLS set `tls: false` and no `ca`.",
+            "`adopt.ca` and `tls` disagree. For a cluster with TLS give `ca`, its CA and key. For one without, give `tls: false` and no `ca`.",
         );
 }
 

@@ -1,4 +1,5 @@
 import type { Credentials, NodeSpec } from "../drivers/driver";
+import { ADOPTED } from "../reconciler/adoption";
 import type { ClusterAccess, Identity } from "../reconciler/cluster";
 import type { Survey } from "../reconciler/reconcile";
 import type { DataOptions } from "./data-options";
@@ -11,6 +12,8 @@ export interface ClusterMember {
     id: string;
     clientUrl: string;
     peerUrl: string;
+    /** Set on a member that something else built, and that has not been retired. */
+    adopted?: true;
 }
 
 export interface MembershipInputs extends Release {
@@ -64,9 +67,11 @@ export function accessTo(
 export function membersOf({ observed: { quorum }, nodes }: Survey): ClusterMember[] | undefined {
     return (
         quorum &&
-        nodes.flatMap(({ id, name, clientUrl, peerUrl }) => {
+        nodes.flatMap(({ id, name, clientUrl, peerUrl, driver }) => {
             const member = quorum.members.find(({ node, isLearner }) => node === id && !isLearner);
-            return member ? [{ name, id: member.id, clientUrl, peerUrl }] : [];
+            return member
+                ? [{ name, id: member.id, clientUrl, peerUrl, ...(driver === ADOPTED && { adopted: true }) }]
+                : [];
         })
     );
 }

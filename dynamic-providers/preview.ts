@@ -53,6 +53,14 @@ export async function previewRun(
     const found = access && (await survey(access, new Audit({ auth: options.auth !== undefined, deadlineMs }, warn)));
     if (found) noticesOf(found.observed, identity.pki).forEach(warn);
 
+    const adopted = found?.observed.nodes.filter((node) => node.adopted).map(({ name }) => name) ?? [];
+    if (access?.adoption && adopted.length > 0)
+        host.log(
+            "info",
+            `Adopting the cluster ${access.adoption.clusterId}, with its members ${adopted.join(", ")}.`,
+            urn,
+        );
+
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
     const [version, settings] = [known(news.version), known(news.settings)];

@@ -51,7 +51,7 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
         case "activate":
             return `start the new cluster on ${name}`;
         case "fence":
-            return `set the old data of ${name} aside`;
+            return `take ${name} out of the old cluster${node.hasData ? ", and set its data aside" : ""}`;
         case "unmark":
             return `call off the new cluster that ${name} was stopped for`;
         case "retire":
@@ -75,17 +75,22 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
     }
 }
 
-function refounding(seed: string, sourceId: string | undefined, { nodes, desired, established }: View): string {
+function refounding(
+    seed: string,
+    sourceId: string | undefined,
+    { nodes, observed, desired, established }: View,
+): string {
     const source = nodes.find(({ id }) => id === sourceId);
     if (source) {
         const isRanked = nodes.every(({ appliedIndex }) => appliedIndex !== INDEX_TO_COME);
         const at = source.appliedIndex === undefined ? "" : ` at raft index ${source.appliedIndex}`;
         const from = isRanked
-            ? `on ${seed} from the data of ${source.name}${at}`
+            ? `from ${source.name}${at}${seed === source.name ? "" : `, on ${seed}`}`
             : "from the survivor that proves furthest ahead";
-        return `with still no quorum, recover ${from}: WRITES THAT IT LACKS ARE LOST`;
+        return `if no quorum returns, recover ${from}${desired.backup ? ", saving its data first" : ""}: WRITES THAT IT LACKS ARE LOST`;
     }
-    const loss = established ? ", and stop every member: EVERY WRITE SINCE THAT SNAPSHOT IS LOST" : "";
+    const saving = desired.backup && observed.quorum ? ", save the present data" : "";
+    const loss = established ? `${saving}, and stop every member: EVERY WRITE SINCE THAT SNAPSHOT IS LOST` : "";
     return `restore ${desired.restore?.from ?? ""} on ${seed}${loss}`;
 }
 

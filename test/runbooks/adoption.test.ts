@@ -27,12 +27,18 @@ describe.concurrent("a hand-made cluster", () => {
         const decimal = BigInt(`0x${old.clusterId}`).toString();
         const clusterId = decimal.length > 16 ? decimal : old.clusterId;
         expect(await declare({ clusterId }).ok("preview")).toMatch(
-            /1\. add main-0 \(new\) as a learner[^]*3\. promote/,
+            /Adopting the cluster \w+, with its members .*Node One[^]*1\. add main-0 \(new\) as a learner[^]*3\. promote/,
         );
         await stack.ok(...UP);
         const outputs = await stack.outputs();
-        expect(outputs).toMatchObject({ clusterId: old.clusterId, members: { length: 4 } });
-        await stack.expectListed(outputs);
+        expect(outputs).toMatchObject({ clusterId: old.clusterId, clientUrls: { length: 1 } });
+        expect(
+            outputs.members
+                .filter(({ adopted }) => adopted)
+                .map(({ id }) => id)
+                .sort(),
+        ).toEqual(before.map(({ id }) => id).sort());
+        expect(await withClient(outputs.clientUrls[0], old.login, memberList)).toHaveLength(4);
         await stack.ok("preview", "--expect-no-changes");
 
         await stack.destroy();

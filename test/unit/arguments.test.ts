@@ -164,7 +164,7 @@ test.for<[object, string]>([
     [{ restore: "b.db" }, "an object with any of from, id"],
     [{ recover: true }, "a name for this recovery"],
     [{ adopt: { ...adopt, clusterId: 1.4e19 } }, "the id as text"],
-    [{ adopt: { ...adopt, ca: undefined } }, "`adopt.ca` goes with TLS"],
+    [{ adopt: { ...adopt, ca: undefined } }, "`adopt.ca` and `tls` disagree"],
     [{ adopt: { ...adopt, ca: KEY } }, "is PEM. Give `{ cert, key }`"],
     [{ adopt: { ...adopt, endpoints: ["http://a:2379"] } }, "each beginning with https://"],
 ])("a wrong `backup`, `restore`, `recover` or `adopt` is refused, and no key is quoted (%#)", ([given, cure]) => {
