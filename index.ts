@@ -1,12 +1,15 @@
 export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access";
+export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/alert-rules";
 export type { ClusterArgs, ClusterTimeouts } from "./components/args";
 export type { CertificatesArgs, OwnAuthorityArgs } from "./components/certificate-args";
 export { ClientCertificate, type ClientCertificateArgs } from "./components/client-certificate";
+export type { ClientConfig, ClientConfigArgs } from "./components/client-config";
 export { Cluster } from "./components/cluster";
 export type { AdoptArgs, AdoptedCaArgs, BackupArgs, RestoreArgs, S3Args } from "./components/data-args";
 export type { HostArgs, HostsArgs, LoginArgs } from "./components/hosts/args";
 export { hosts } from "./components/hosts/platform";
 export { local, type LocalArgs } from "./components/local";
+export { Proxy, type ProxyArgs } from "./components/proxy";
 export { Snapshot, type SnapshotArgs } from "./components/snapshot";
 export type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "./components/platform";
 export type { Driver, DriverFactory, Json, NodeSpec, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";

@@ -1,2 +1,13 @@
-export type { ClientServiceArgs, ImageArgs, KubernetesArgs, StorageArgs } from "./components/kubernetes/args";
+import { requirePeer } from "./components/peers";
+
+// In CommonJS this runs before the lines below load the peer.
+requirePeer("kubernetes", "@pulumi/kubernetes");
+
+export type {
+    ClientServiceArgs,
+    ImageArgs,
+    KubernetesArgs,
+    PodMonitorArgs,
+    StorageArgs,
+} from "./components/kubernetes/args";
 export { kubernetes } from "./components/kubernetes/platform";

@@ -132,7 +132,7 @@ function benchTurns(platforms: string[]): void {
 }
 
 async function main(): Promise<void> {
-    const all = ["local", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
+    const all = ["local", "import", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
     if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
@@ -140,10 +140,19 @@ async function main(): Promise<void> {
     );
     console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
     if (parts.includes("local")) await benchLocal();
+    if (parts.includes("import")) benchImport();
     if (parts.includes("upgrade")) await benchUpgrade();
     if (parts.includes("snapshots")) for (const megabytes of [100, 1000]) await benchSnapshots(megabytes);
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
+}
+
+function benchImport(): void {
+    const program = `require("@pulumi/pulumi"); const began = performance.now();
+        require("pulumi-etcd-cluster"); console.log(performance.now() - began);`;
+    const once = (): number => Number(execFileSync(process.execPath, ["-e", program], { cwd: join(__dirname, "..") }));
+    const milliseconds = median(Array.from({ length: 5 * ROUNDS }, once));
+    judge(`importing the root module: ${milliseconds.toFixed(0)} ms (under 150 ms)`, milliseconds < 150);
 }
 
 async function benchUpgrade(): Promise<void> {

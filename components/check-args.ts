@@ -28,13 +28,30 @@ const ARGUMENTS: (keyof ClusterArgs)[] = [
 
 export function checkClusterArgs(args: ClusterArgs): void {
     refuseUnknownArguments("Cluster", args, ARGUMENTS);
-    const { size, tls, platform, replace }: Partial<Record<keyof ClusterArgs, unknown>> = args;
-    requirePlain({ size, tls, platform, replace });
+    checkNodeArgs(args);
+    const { tls }: { tls?: unknown } = args;
+    requirePlain({ tls });
+    if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${show(tls)}. Give true or false.`);
+    const needsTls = (["certificates", "auth"] as const).find((name) => tls === false && Boolean(args[name]));
+    if (needsTls) {
+        throw new Error(
+            `\`${needsTls}\` needs TLS${needsTls === "auth" ? ", since the package logs in by certificate" : ""}, and \`tls\` is false. Remove one of the two.`,
+        );
+    }
+    // Without a version here, the one that the cluster has kept decides which settings exist.
+    const version = plainPart(args.version) ?? UNKNOWN;
+    const options = plainPart(optionsIn(args));
+    checkRelease({ version, settings: plainPart(args.settings), timeouts: plainPart(args.timeouts), options });
+}
+
+/** What a Cluster and a Proxy share. */
+export function checkNodeArgs(args: Pick<ClusterArgs, "size" | "platform" | "replace">): void {
+    const { size, platform, replace }: Partial<Record<keyof ClusterArgs, unknown>> = args;
+    requirePlain({ size, platform, replace });
 
     if (size !== undefined && !(typeof size === "number" && Number.isInteger(size) && size >= 1 && size <= MAX_SIZE)) {
         throw new Error(`\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as 3 or 5.`);
     }
-    if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${show(tls)}. Give true or false.`);
     if (platform !== undefined && !isPlatform(platform)) {
         throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
     }
@@ -49,16 +66,6 @@ export function checkClusterArgs(args: ClusterArgs): void {
             `\`replace\` is ${show(replace)}. Give a list of names from the \`members\` output, such as ["main-0-x7kq"].`,
         );
     }
-    const needsTls = (["certificates", "auth"] as const).find((name) => tls === false && Boolean(args[name]));
-    if (needsTls) {
-        throw new Error(
-            `\`${needsTls}\` needs TLS${needsTls === "auth" ? ", since the package logs in by certificate" : ""}, and \`tls\` is false. Remove one of the two.`,
-        );
-    }
-    // Without a version here, the one that the cluster has kept decides which settings exist.
-    const version = plainPart(args.version) ?? UNKNOWN;
-    const options = plainPart(optionsIn(args));
-    checkRelease({ version, settings: plainPart(args.settings), timeouts: plainPart(args.timeouts), options });
 }
 
 export function optionsIn({ certificates, downgradeTo, auth, defragmentAboveMiB }: ClusterArgs): GivenOptions {

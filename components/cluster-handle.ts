@@ -3,12 +3,22 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../drivers/driver";
 import type { DataOptions } from "../dynamic-providers/data-options";
 import { nodesOf, type MembershipOutputs } from "../dynamic-providers/membership-state";
+import type { Release } from "../dynamic-providers/release";
 import type { ClusterRoute } from "../dynamic-providers/route";
 import type { Pki } from "../etcd/pki";
+import type { Identity } from "../reconciler/cluster";
 import { whenMade, type HostedResource } from "./hosted-resource";
+import type { Platform, Site } from "./platform";
 
 export interface ClusterHandle {
-    membership: pulumi.Resource;
+    membership: HostedResource<MembershipOutputs>;
+    /** These two resolve before Membership runs. */
+    release: HostedResource<Release>;
+    identity: pulumi.Output<Identity>;
+    platform: Platform;
+    site: Site;
+    /** The program says so with a plain value. */
+    hasAuth: boolean;
     pkiId: pulumi.Output<string>;
     route: pulumi.Output<ClusterRoute>;
     data: pulumi.Output<DataOptions>;
@@ -23,7 +33,7 @@ export const handles = new WeakMap<object, ClusterHandle>();
 
 export function handleFor(
     membership: HostedResource<MembershipOutputs>,
-    given: Pick<ClusterHandle, "tls" | "data" | "hasBackup">,
+    given: Omit<ClusterHandle, "membership" | "pkiId" | "route" | "pki" | "lifetimeMs">,
     credentials: pulumi.Input<Credentials> = {},
 ): ClusterHandle {
     const { identity, timeouts, pkiId } = membership;

@@ -1,8 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Credentials } from "../drivers/driver";
-import type { MemberInputs } from "../dynamic-providers/member";
 import type { ClusterMember, MembershipOutputs } from "../dynamic-providers/membership-state";
-import type { NodeNameState } from "../dynamic-providers/node-name";
+import type { NodeInputs } from "../dynamic-providers/node-driver";
 import type { PkiState } from "../dynamic-providers/pki";
 import type { Release } from "../dynamic-providers/release";
 import { CLIENT_NAME, trustBundle } from "../etcd/pki";
@@ -11,13 +9,14 @@ import { backupFiles } from "./backup-job";
 import { authoritiesIn } from "./certificate-args";
 import { checkClusterArgs, optionsIn } from "./check-args";
 import { declareCertificate } from "./client-certificate";
-import { handleFor, handles } from "./cluster-handle";
+import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
+import { handleFor, handleOf, handles } from "./cluster-handle";
 import { dataOptionsOf, minutesOf } from "./data-options";
 import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { local } from "./local";
-import { slugOf } from "./names";
 import type { DeclaredNode } from "./platform";
 import { checkedOn } from "./refusal";
+import { credentialsOf, declareSlots } from "./slots";
 
 const DEFAULT_SIZE = 3;
 
@@ -35,6 +34,9 @@ export class Cluster extends pulumi.ComponentResource {
     readonly clientKey: pulumi.Output<string>;
     /** In hex, as etcd's log prints it. */
     readonly clusterId: pulumi.Output<string>;
+    /** One for each of `clientUrls`. With TLS, Prometheus needs a client certificate. */
+    readonly metricsUrls: pulumi.Output<string[]>;
+    /** The voters. */
     readonly members: pulumi.Output<ClusterMember[]>;
     /** The etcd release that every member runs. */
     readonly version: pulumi.Output<string>;
@@ -76,7 +78,8 @@ export class Cluster extends pulumi.ComponentResource {
             { parent: this, additionalSecretOutputs: ["identity", "retired"], dependsOn: release },
         );
 
-        const site = platform.setUp({ name, size, tls, version: release.version, opts: afterRelease });
+        const context = { name, size, tls, version: release.version, opts: afterRelease };
+        const site = platform.setUp(context);
         const everyMinutes = minutesOf(args.backup?.every);
         checkedOn(this, () => {
             if (everyMinutes && !site.scheduleBackups)
@@ -84,33 +87,16 @@ export class Cluster extends pulumi.ComponentResource {
                     "`backup.every` needs pods or machines, and this platform has no scheduler. Leave it out.",
                 );
         });
-        const slots = Array.from({ length: size }, (_, slot) => {
-            const slotName = platform.slots?.[slot];
-            const resourceName = `${name}-${slotName ?? slot}`;
-            const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
-            const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
-            const nodeName = declareHosted<NodeNameState>("NodeName", resourceName, naming, afterRelease);
-            const node = site.declareNode({ slot, resourceName, name: nodeName.name });
-            // Pulumi then deletes the Member, and so asks the guard, before it deletes one of these to replace it.
-            const spec = pulumi.all([node.spec, node.resources.map(({ urn }) => urn)]).apply(([given]) => given);
-            const credentials = credentialsOf([node]);
-            const member = declareHosted<MemberInputs>(
+        const slots = declareSlots(context, platform, site, replace).map((slot) => {
+            const member = declareHosted<NodeInputs>(
                 "Member",
-                resourceName,
-                { node: spec, version: release.version, identity, credentials },
-                { ...withIdentity, ...unprotected, dependsOn: [nodeName, ...node.resources] },
+                slot.resourceName,
+                { node: slot.spec, version: release.version, identity, credentials: credentialsOf([slot.node]) },
+                { ...withIdentity, ...unprotected, dependsOn: slot.resources },
             );
-            return { label, resourceName, node, member, name: nodeName.name };
+            return { ...slot, member };
         });
         this.nodes = slots.map(({ node }) => node);
-        pulumi.all(slots.map((slot) => slot.name)).apply((names) => {
-            for (const stranger of replace.filter((given) => !names.includes(given))) {
-                void pulumi.log.info(
-                    `\`replace\` names ${stranger}, and the members are ${names.join(", ")}. Remove it once it is replaced, or correct it.`,
-                    this,
-                );
-            }
-        });
 
         const credentials = credentialsOf(this.nodes);
         const membership = declareHosted<MembershipOutputs>(
@@ -133,9 +119,10 @@ export class Cluster extends pulumi.ComponentResource {
             withIdentity,
         );
 
+        const asked = { tls, hasBackup: args.backup !== undefined, hasAuth: args.auth === true };
         const handle = handleFor(
             membership,
-            { tls, data: pulumi.secret(data), hasBackup: args.backup !== undefined },
+            { ...asked, data: pulumi.secret(data), release, identity, platform, site },
             credentials,
         );
         handles.set(this, handle);
@@ -153,17 +140,13 @@ export class Cluster extends pulumi.ComponentResource {
         this.clientUrls = whenMade(membership.members, (members) =>
             members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),
         );
+        this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/metrics`));
         this.version = membership.version;
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }
-}
 
-function credentialsOf(nodes: DeclaredNode[]): pulumi.Output<Credentials> | undefined {
-    const entries = nodes.flatMap(({ spec, credentials }) => {
-        const key = whenMade(pulumi.output(spec), (known) => known.credentials ?? known.id);
-        return credentials === undefined ? [] : [pulumi.all([key, credentials as pulumi.Input<object>])];
-    });
-    return entries.length === 0
-        ? undefined
-        : pulumi.secret(pulumi.all(entries).apply((all) => Object.fromEntries(all) as Credentials));
+    /** What kube-apiserver, kubeadm and etcdctl need to connect to the members. */
+    clientConfig(args: ClientConfigArgs = {}): ClientConfig {
+        return clientConfigOf(this, handleOf(this).tls ? this : undefined, args);
+    }
 }

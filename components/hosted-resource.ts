@@ -15,7 +15,7 @@ export function shim(kind: Kind): string {
 }
 
 /** The SDK's dynamic provider host serves the package `pulumi-nodejs` alone. */
-function typeOf(kind: Kind): string {
+export function typeOf(kind: Kind): string {
     return `pulumi-nodejs:dynamic/etcd-cluster:${kind}`;
 }
 

@@ -30,13 +30,16 @@ const HOST = "127.0.0.1";
 export function local(args: LocalArgs = {}): Platform {
     refuseUnknownArguments("local()", args, ["dataDir", "mirror"]);
     return {
-        setUp({ tls, opts }) {
+        runsProxies: true,
+        setUp({ tls, upstream, opts }) {
             const dataDir = checkedInput(opts.parent, args.dataDir, checkDataDir);
             const mirror = checkedInput(opts.parent, args.mirror, checkMirror);
             const url = (port: number): string => `${tls ? "https" : "http"}://${HOST}:${port}`;
 
             return {
-                placement: () => dataDir.apply((folder) => ({ platform: "local", dataDir: folder })),
+                // A proxy has no data, so it stays where it is, and keeps its port and its clients.
+                placement: () =>
+                    dataDir.apply((folder) => ({ platform: "local", dataDir: upstream ? undefined : folder })),
                 declareNode({ resourceName, name }) {
                     const props = {
                         name,
@@ -46,7 +49,11 @@ export function local(args: LocalArgs = {}): Platform {
                         ports: undefined,
                         reservation: undefined,
                     };
-                    const node = declareHosted<LocalNodeState>("LocalNode", resourceName, props, opts);
+                    const ignoreChanges = upstream && ["dataDir"];
+                    const node = declareHosted<LocalNodeState>("LocalNode", resourceName, props, {
+                        ...opts,
+                        ignoreChanges,
+                    });
                     const parts = pulumi.all([node.id, name, node.folder, mirror]);
                     const spec = whenMade(node.ports, (ports) =>
                         parts.apply(([id, name, folder, mirror]): NodeSpec => ({

@@ -5,6 +5,8 @@ import type { Json, NodeSpec } from "../drivers/driver";
 export interface Platform {
     /** Names for the slots, where each is tied to a machine. `size` defaults to their number, and takes the first ones. */
     readonly slots?: readonly string[];
+    /** `setUp` takes a context with `upstream`, and its drivers take a ticket with `flags`. Default: false. */
+    readonly runsProxies?: boolean;
     /** Declares what the cluster's nodes share. */
     setUp(cluster: ClusterContext): Site;
 }
@@ -15,6 +17,8 @@ export interface ClusterContext {
     size: number;
     tls: boolean;
     version: pulumi.Output<string>;
+    /** Set when the nodes are the proxies of the cluster at this site. They need no volume and no peer port. */
+    upstream?: Site;
     /** Pass these to every resource. */
     opts: pulumi.CustomResourceOptions;
 }

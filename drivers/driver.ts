@@ -18,6 +18,8 @@ export interface NodeSpec {
     credentials?: string;
     /** Deleting its resources destroys it, so a destroy need not reach it. */
     disposable?: boolean;
+    /** Set by `Proxy`, on a node that runs `etcd grpc-proxy` and holds no data. Its `peerUrl` is its `clientUrl`. */
+    role?: "proxy";
     /** What that driver needs to find the node. */
     options: Json;
 }
@@ -60,6 +62,8 @@ export interface Problem {
 export interface TicketFiles {
     /** etcd's configuration file. */
     config: string;
+    /** For a proxy, which reads no configuration file: the flags of its next start, by name. */
+    flags?: Record<string, string>;
     /** The release that the next start runs. */
     version: string;
     /** New contents for files in `layout.tlsDir`, by name. They hold private keys. */

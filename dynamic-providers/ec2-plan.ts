@@ -6,6 +6,8 @@ export type Subnet = Record<"id" | "zone" | "vpc", string>;
 
 export interface Ec2PlanState {
     size: number;
+    /** Its nodes have no quorum to lose. */
+    isForProxies?: true;
     subnets: Subnet[];
     architecture: string;
     /** The user's image, or else the newest default. */
@@ -45,7 +47,8 @@ export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
             );
         }
         const slots = size && subnets && placeSlots(size, subnets, olds.slots ?? []);
-        if (slots && !olds.slots && slots.length > 1 && new Set(slots.map(({ zone }) => zone)).size < 3) {
+        const isNewQuorum = !olds.slots && !news.isForProxies;
+        if (slots && isNewQuorum && slots.length > 1 && new Set(slots.map(({ zone }) => zone)).size < 3) {
             host.log("warning", "`subnetIds` has fewer than three zones, so the loss of one can cost the quorum.");
         }
         const defaults = {

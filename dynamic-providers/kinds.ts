@@ -20,6 +20,8 @@ export const KINDS = {
     User: async () => (await import("./access.js")).user,
     Role: async () => (await import("./access.js")).role,
     Snapshot: async () => (await import("./snapshot.js")).snapshot,
+    ProxyNode: async () => (await import("./proxy-node.js")).proxyNode,
+    ProxySet: async () => (await import("./proxy-set.js")).proxySet,
     BackupTimer: async () => (await import("./backup-timer.js")).backupTimer,
 } satisfies Record<string, () => Promise<AnyHooks>>;
 

@@ -1,26 +1,18 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Credentials, Driver, NodeSpec } from "../drivers/driver";
-import { loadDriver } from "../drivers/load";
+import type { NodeSpec } from "../drivers/driver";
 import { messageOf } from "../etcd/errors";
 import { reasonToKeep } from "../planner/guard";
-import type { Identity } from "../reconciler/cluster";
 import { giveUpWith, isGivenUp } from "./force-delete";
 import type { Hooks, Host } from "./hooks";
 import { keepIdentity } from "./identity";
+import { prepareNode, withDriver, type NodeInputs } from "./node-driver";
 import { memoryOf } from "./run-memory";
 import { changed, known } from "./unknown";
-
-export interface MemberInputs {
-    node: NodeSpec;
-    version: string;
-    identity: Identity;
-    credentials?: Credentials;
-}
 
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
 const MEMBERSHIP_HEAD_START_MS = 3000;
 
-export const member: Hooks<MemberInputs, MemberInputs> = {
+export const member: Hooks<NodeInputs, NodeInputs> = {
     check(olds, news) {
         // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
         const node = known<NodeSpec>(news.node);
@@ -75,17 +67,13 @@ export const member: Hooks<MemberInputs, MemberInputs> = {
     },
 };
 
-async function prepare(inputs: MemberInputs, host: Host): Promise<void> {
-    const { node, version, identity } = inputs;
-    memoryOf(identity).kept.set(node.id, node);
-    const warnings = await withDriver(inputs, (driver) => driver.prepare(version)).catch((error: unknown) => {
-        throw new Error(`Could not prepare ${node.name}: ${messageOf(error)}`);
-    });
-    for (const warning of warnings) host.log("warning", warning);
+function prepare(inputs: NodeInputs, host: Host): Promise<void> {
+    memoryOf(inputs.identity).kept.set(inputs.node.id, inputs.node);
+    return prepareNode(inputs, host);
 }
 
 /** Throws unless it is proven that the node is no voter of a cluster meant to live. False if it is not ours to erase. */
-async function guard({ node, identity, credentials }: MemberInputs, host: Host): Promise<boolean> {
+async function guard({ node, identity, credentials }: NodeInputs, host: Host): Promise<boolean> {
     const memory = memoryOf(identity);
     if (memory.released.has(node.id)) return true;
 
@@ -106,14 +94,4 @@ async function guard({ node, identity, credentials }: MemberInputs, host: Host):
         `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which takes it out of the ` +
             `cluster first. To delete it all the same, at the risk of the quorum, set ${giveUpWith(node.name)}.`,
     );
-}
-
-async function withDriver<Result>(
-    { node, credentials }: MemberInputs,
-    use: (driver: Driver) => Promise<Result>,
-): Promise<Result> {
-    const driver = await loadDriver(node, credentials);
-    return use(driver).finally(() => {
-        driver.close();
-    });
 }

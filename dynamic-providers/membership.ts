@@ -167,10 +167,10 @@ async function run(
         host.log("warning", line, ownUrn);
     };
     const goal = goalOf(owner, olds, inputs, nodes);
-    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal };
+    const { released, proxyCredentials } = memoryOf(identity);
+    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxyCredentials };
     const result = await reconcile(accessTo(inputs, olds, nodes), goal, manner);
 
-    const { released } = memoryOf(identity);
     for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {
         if (!foreign && !nodes.some((node) => node.id === id)) released.add(id);
     }

@@ -3,6 +3,7 @@ import { TLS_FILES } from "./config";
 import { withoutBrackets } from "./hosts";
 import { DEFAULT_LEAVES, FIRST_AUTHORITY, ROOT, SERVER_NAME, signerOf, splitCertificates } from "./pki";
 import type { Authority, KeyPair, LeafOptions, Pki, Validity } from "./pki";
+import { UPSTREAM_CERTIFICATE } from "./proxy";
 import { createCa, createLeaf, type Leaf } from "./x509";
 
 export interface NamedNode {
@@ -62,6 +63,27 @@ export async function createLeafFiles(
         },
         validity,
     };
+}
+
+/** All of a proxy's TLS files. It dials itself with its serving certificate, and refuses an upstream one that names a user. */
+export async function createProxyFiles(
+    pki: Pki,
+    node: NamedNode,
+    options: LeafOptions,
+): Promise<{ files: Record<string, string>; validity: Validity }> {
+    const { clientCa } = signerOf(pki);
+    const { lifetimeMs } = options;
+    const hosts = serverNamesOf(node, options);
+    const [server, upstream] = await Promise.all([
+        createLeaf(clientCa, { name: node.name, lifetimeMs, usages: ["serverAuth", "clientAuth"], hosts }),
+        createClientCertificate(clientCa, "", lifetimeMs),
+    ]);
+    const files = {
+        [TLS_FILES.clientCa]: trustFiles(pki)[TLS_FILES.clientCa] ?? "",
+        [TLS_FILES.server]: server.cert + server.key,
+        [UPSTREAM_CERTIFICATE]: upstream.cert + upstream.key,
+    };
+    return { files, validity: server.validity };
 }
 
 /** Without an intermediate's issuers, or members would accept all that its siblings have signed. */

@@ -1,5 +1,6 @@
 import { get } from "node:http";
 import { text } from "node:stream/consumers";
+import { messageOf } from "./errors";
 
 /** What a member's metrics port tells while its client port is still shut. */
 export interface SnapshotProgress {
@@ -9,6 +10,8 @@ export interface SnapshotProgress {
 }
 
 const DEADLINE_MS = 1000;
+/** Its read may take 1 s, and its watch 3 s. */
+const PROXY_HEALTH_MS = 5000;
 
 export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
     const total = await readMetrics(address);
@@ -38,10 +41,18 @@ export function answersOnMetricsPort(address: string): Promise<boolean> {
     );
 }
 
-function fetchPage(address: string, path: string): Promise<{ ok: boolean; body: string }> {
+/** Undefined if the proxy serves a read and a watch, through the address that it advertises. */
+export function proxyHealthFault(address: string): Promise<string | undefined> {
+    return fetchPage(address, "/proxy/health", PROXY_HEALTH_MS).then(
+        ({ ok, body }) => (ok ? undefined : (/"reason":"([^"]+)/.exec(body)?.[1] ?? body.trim())),
+        messageOf,
+    );
+}
+
+function fetchPage(address: string, path: string, deadlineMs = DEADLINE_MS): Promise<{ ok: boolean; body: string }> {
     return new Promise((resolve, reject) => {
         // A one-off agent: the global one may send loopback traffic to a proxy.
-        const options = { agent: false, signal: AbortSignal.timeout(DEADLINE_MS) };
+        const options = { agent: false, signal: AbortSignal.timeout(deadlineMs) };
         get(`http://${address}${path}`, options, (response) => {
             text(response).then((body) => {
                 resolve({ ok: response.statusCode === 200, body });

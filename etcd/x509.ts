@@ -19,6 +19,7 @@ export interface Leaf extends KeyPair {
 }
 
 export interface LeafRequest {
+    /** Empty for a certificate that names no user. */
     name: string;
     usages: ("serverAuth" | "clientAuth")[];
     hosts?: string[];
@@ -60,7 +61,7 @@ export function algorithmOf(key: KeyObject): { name: string; hash?: string; name
 /** Self-signed when there is no `ca`. */
 async function issue(name: string, lifetimeMs: number, extensions: x509.Extension[], ca?: KeyPair): Promise<Leaf> {
     const keys = await webcrypto.subtle.generateKey(OUR_KEYS, true, ["sign", "verify"]);
-    const subject = new x509.Name([{ CN: [{ utf8String: name }] }]);
+    const subject = new x509.Name([name ? { CN: [{ utf8String: name }] } : { O: ["etcd proxy"] }]);
     const chain = splitCertificates(ca?.cert ?? "").map((pem) => new x509.X509Certificate(pem));
     const [issuer] = chain;
     const issuerKeyId = issuer?.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;

@@ -69,6 +69,8 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
         case "wait":
             if (decision.for === "endpoint")
                 return `wait for the endpoint to ${node.wanted ? "send" : "stop sending"} clients to ${name}`;
+            if (decision.for === "proxy")
+                return `wait for the proxy ${observed.laggingProxy ?? ""} to serve from a member that stays, before ${name} leaves`;
             if (decision.for === "storage") return `wait for ${name} to convert its data`;
             if (decision.for === "agreement") return `wait for ${name} to list the same members as the leader`;
             return `wait for ${name} to ${node.member?.isLearner ? "catch up" : "answer"}`;

@@ -69,7 +69,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
             }
         } else if (decision.for === "sign-of-life") {
             failures.set(decision.node, { during: "service", reason: "it does not answer" });
-        } else if (decision.for !== "storage" && decision.for !== "agreement") {
+        } else if (!["proxy", "storage", "agreement"].includes(decision.for)) {
             assumeItComes(model, decision.node, desired);
         }
         model.elect();

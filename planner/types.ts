@@ -165,6 +165,8 @@ export interface Observed {
     owner?: string;
     /** This run has stopped waiting for a quorum or, in a destroy, for members to leave in order. */
     overdue?: boolean;
+    /** The name of a proxy that has not been seen to serve from a voter that stays. */
+    laggingProxy?: string;
     /** This run has taken its snapshot. */
     backedUp?: boolean;
 }
@@ -206,7 +208,7 @@ export type Wait =
     /** `sign-of-life` is the short grace that a voter gets before it is removed as dead. */
     | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life"; node: string }
     /** The node serves, and waiting in vain is no reason to give it up. */
-    | { kind: "wait"; for: "endpoint" | "storage" | "agreement"; node: string };
+    | { kind: "wait"; for: "endpoint" | "proxy" | "storage" | "agreement"; node: string };
 
 export type Blocked =
     | {

@@ -86,7 +86,7 @@ export class Attempts {
         }
         const blamesNode =
             decision.kind === "wait"
-                ? !["endpoint", "storage", "agreement"].includes(decision.for)
+                ? !["endpoint", "proxy", "storage", "agreement"].includes(decision.for)
                 : ["found", "add", "join", "nudge", "promote", "start"].includes(decision.kind);
         if (!blamesNode || !("node" in decision) || this.failures.has(decision.node)) return false;
         this.failures.set(decision.node, { during: phaseOf(decision, observed), reason });

@@ -181,6 +181,8 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
     const node = observed.nodes.find(({ id }) => "node" in wait && id === wait.node);
     if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
     if (wait.for === "endpoint") return `it serves, but the endpoint has not followed in ${limit}`;
+    if (wait.for === "proxy")
+        return `after ${limit} it still serves only from members that are to leave. Let it reach the new members' client port`;
     if (wait.for === "agreement") {
         return `after ${limit} ${node?.disagrees ?? ""}. Add the member that is wrong to the cluster's \`replace\` argument`;
     }

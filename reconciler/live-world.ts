@@ -11,6 +11,7 @@ import type { Fleet, NodeLink } from "./fleet";
 import { Lock } from "./lock";
 import { observe, type Expected, type Sighting } from "./observe";
 import { probeLearner } from "./probe";
+import type { Followers } from "./proxies/followers";
 import { Records } from "./records";
 import { Recovery } from "./recovery";
 import { Tickets } from "./tickets";
@@ -39,6 +40,7 @@ export class LiveWorld implements World {
         private readonly goal: Goal,
         private readonly timeouts: Timeouts,
         private readonly voice: Voice,
+        private readonly followers: Followers,
     ) {
         this.audit = new Audit({ auth: goal.auth !== undefined, deadlineMs: timeouts.change }, voice.warn);
         this.recovery = new Recovery(fleet, goal, voice);
@@ -53,7 +55,8 @@ export class LiveWorld implements World {
         const isEnding = this.goal.nodes.length === 0;
         const observed = isEnding ? this.sighting.observed : await this.audit.complete(this.sighting);
         const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
-        return { ...observed, nodes };
+        const laggingProxy = await this.followers.lagging(this.sighting.proxies ?? [], observed);
+        return { ...observed, nodes, laggingProxy };
     }
 
     lock(): Promise<LockState> {
@@ -65,7 +68,7 @@ export class LiveWorld implements World {
     }
 
     async close(): Promise<void> {
-        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp()]);
+        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp(), this.followers.close()]);
     }
 
     async act(action: Action): Promise<void> {

@@ -8,7 +8,7 @@ import type { ClusterAccess, Identity } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
 import { askAppliedIndex, askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
 import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
-import { Records } from "./records";
+import { Records, type Recorded } from "./records";
 import type { TicketFile } from "./ticket-file";
 
 /** An observation, and what acting on it needs. */
@@ -21,6 +21,7 @@ export interface Sighting {
     templates: Map<string, string | undefined>;
     /** Of all members, for a joiner's configuration. */
     peerUrls: string[];
+    proxies?: NodeSpec[];
 }
 
 /** What the stack's state says of the cluster. */
@@ -122,6 +123,7 @@ async function look(
             tickets,
             templates,
             peerUrls,
+            proxies: stored?.proxies,
         },
         heardOf: [...(stored?.nodes ?? []), ...forwarded],
     };
@@ -163,7 +165,7 @@ async function readRecords(
     source: Answer | undefined,
     { identity }: Fleet,
     hasQuorum: boolean,
-): Promise<{ nodes: NodeSpec[]; owner?: string } | undefined> {
+): Promise<Recorded | undefined> {
     if (!source) return undefined;
     // Under a CORRUPT alarm etcd serves no key, and the members can still be told by the program's nodes.
     if (source.status.alarms.some(({ type }) => type === "CORRUPT")) return { nodes: [] };

@@ -1,6 +1,6 @@
 // What the hooks call.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NodeSpec } from "../drivers/driver";
+import type { Credentials, NodeSpec } from "../drivers/driver";
 import { loadDriver as loadNamedDriver } from "../drivers/load";
 import { NoSuchRole } from "../etcd/access";
 import type { Admin } from "../etcd/admin";
@@ -14,6 +14,7 @@ import { LiveWorld } from "./live-world";
 import { converge } from "./loop";
 import { observe } from "./observe";
 import { Progress } from "./progress";
+import { Followers } from "./proxies/followers";
 import type { Timeouts } from "./timeouts";
 import { Fatal } from "./world";
 
@@ -27,6 +28,8 @@ export interface RunOptions {
     warn?: (line: string) => void;
     signal?: AbortSignal;
     loadDriver?: DriverLoader;
+    /** By the proxy's id. It may fill while the run goes on. */
+    proxyCredentials?: ReadonlyMap<string, Credentials | undefined>;
 }
 
 export interface Survey {
@@ -45,10 +48,12 @@ export function reconcile(
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
         const desired = desiredOf(goal, authoritiesOf(access.identity), access);
         const { report, tell = report, warn = report } = options;
-        const world = new LiveWorld(fleet, { ...access, wanted: desired.nodes }, goal, options.timeouts, {
-            tell,
-            warn,
-        });
+        const proxies = new Fleet(access.identity, (node) =>
+            loadNamedDriver(node, options.proxyCredentials?.get(node.id) ?? access.credentials),
+        );
+        const followers = new Followers(proxies, desired.nodes, warn);
+        const expected = { ...access, wanted: desired.nodes };
+        const world = new LiveWorld(fleet, expected, goal, options.timeouts, { tell, warn }, followers);
         try {
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });

@@ -4,6 +4,12 @@ import type { Admin, Entry } from "../etcd/admin";
 import type { Identity } from "./cluster";
 import { parseJson, sign, verify } from "./signed-nodes";
 
+export interface Recorded {
+    nodes: NodeSpec[];
+    proxies?: NodeSpec[];
+    owner?: string;
+}
+
 export class Records {
     private readonly prefix: string;
 
@@ -15,10 +21,12 @@ export class Records {
         this.prefix = `/pulumi-etcd-cluster/${clusterId}/`;
     }
 
-    async read(options: { serializable: boolean }): Promise<{ nodes: NodeSpec[]; owner?: string }> {
+    async read(options: { serializable: boolean }): Promise<Recorded> {
         const entries = await this.admin.entriesUnder(this.prefix, options);
+        const specs = entries.flatMap(({ value }) => verify(parseJson(value), this.identity) ?? []);
         return {
-            nodes: entries.flatMap(({ value }) => verify(parseJson(value), this.identity) ?? []),
+            nodes: specs.filter(({ role }) => role === undefined),
+            proxies: specs.filter(({ role }) => role === "proxy"),
             owner: entries.find(({ key }) => key === `${this.prefix}owner`)?.value,
         };
     }
@@ -29,6 +37,15 @@ export class Records {
 
     forget(node: NodeSpec): Promise<void> {
         return this.admin.delete(this.keyOf(node));
+    }
+
+    /** All that one Proxy has. Others' stay. */
+    async setProxies(owner: string, proxies: NodeSpec[]): Promise<void> {
+        const prefix = `${this.prefix}proxies/${owner}/`;
+        // The first description of a node is the newest.
+        const wanted = new Map(proxies.toReversed().map((node) => [prefix + encodeURIComponent(node.id), node]));
+        for (const [key, node] of wanted) await this.admin.put(key, JSON.stringify(sign(node, this.identity)));
+        for (const { key } of await this.admin.entriesUnder(prefix)) if (!wanted.has(key)) await this.admin.delete(key);
     }
 
     stamp(owner: string): Promise<void> {

@@ -19,6 +19,8 @@ export interface EndpointContext {
     name: string;
     args: Ec2Args;
     ports: Ports;
+    /** On the metrics port. */
+    healthPath: string;
     vpcId: pulumi.Output<string>;
     /** One in each zone. */
     subnetIds: pulumi.Output<string[]>;
@@ -41,7 +43,16 @@ export function declareEndpoint(endpoint: EndpointArgs, context: EndpointContext
     return { host: resource.name, options: pulumi.output(dns), resources: [resource] };
 }
 
-function declareBalancer({ name, args, ports, vpcId, subnetIds, members, opts }: EndpointContext): Endpoint {
+function declareBalancer({
+    name,
+    args,
+    ports,
+    healthPath,
+    vpcId,
+    subnetIds,
+    members,
+    opts,
+}: EndpointContext): Endpoint {
     const { tags } = args;
     const front = new Firewall(`${name}-nlb`, vpcId, tags, opts);
     front.open("client", ports.client, args.clients);
@@ -76,7 +87,7 @@ function declareBalancer({ name, args, ports, vpcId, subnetIds, members, opts }:
             healthCheck: {
                 protocol: "HTTP",
                 port: String(ports.metrics),
-                path: "/readyz",
+                path: healthPath,
                 interval: 5,
                 timeout: 3,
                 healthyThreshold: 2,

@@ -1,6 +1,6 @@
 import { SecurityGroup } from "@pulumi/aws/ec2/securityGroup";
 import { SecurityGroupEgressRule } from "@pulumi/aws/vpc/securityGroupEgressRule";
-import { SecurityGroupIngressRule } from "@pulumi/aws/vpc/securityGroupIngressRule";
+import { SecurityGroupIngressRule, type SecurityGroupIngressRuleArgs } from "@pulumi/aws/vpc/securityGroupIngressRule";
 import type * as pulumi from "@pulumi/pulumi";
 import type { AccessArgs, Ec2Args } from "./args";
 
@@ -26,14 +26,14 @@ export class Firewall {
         ];
     }
 
+    /** Opens that group's port to this one. The rule is this group's own, and goes with it. */
+    reach(other: Firewall, port: number): void {
+        const rule = { ...other.ruleFor(port), referencedSecurityGroupId: this.group.id };
+        this.rules.push(new SecurityGroupIngressRule(`${this.name}-upstream`, rule, this.opts));
+    }
+
     open(label: string, port: number, { cidrBlocks = [], securityGroupIds = [] }: AccessArgs = {}): void {
-        const rule = {
-            securityGroupId: this.group.id,
-            ipProtocol: "tcp",
-            fromPort: port,
-            toPort: port,
-            tags: this.tags,
-        };
+        const rule = this.ruleFor(port);
         const sources = [
             ...cidrBlocks.map((cidrIpv4, index) => ({
                 key: `range-${typeof cidrIpv4 === "string" ? cidrIpv4 : index}`,
@@ -50,5 +50,9 @@ export class Firewall {
                 new SecurityGroupIngressRule(`${this.name}-${label}-${key}`, { ...rule, ...source }, this.opts),
             );
         }
+    }
+
+    private ruleFor(port: number): SecurityGroupIngressRuleArgs {
+        return { securityGroupId: this.group.id, ipProtocol: "tcp", fromPort: port, toPort: port, tags: this.tags };
     }
 }

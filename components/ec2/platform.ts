@@ -34,7 +34,7 @@ export function ec2(args: Ec2Args): Platform {
     checkedOn(undefined, () => {
         checkEc2Args({ ...args });
     });
-    return { setUp: (cluster) => new Ec2Site(cluster, args) };
+    return { runsProxies: true, setUp: (cluster) => new Ec2Site(cluster, args) };
 }
 
 class Ec2Site implements Site {
@@ -51,7 +51,7 @@ class Ec2Site implements Site {
         private readonly cluster: ClusterContext,
         private readonly args: Ec2Args,
     ) {
-        const { opts, tls } = cluster;
+        const { opts, tls, upstream } = cluster;
         const name = uniqueSlugOf(cluster.name);
         const found = pulumi.output(args.subnetIds).apply((ids) => {
             checkedOn(opts.parent, () => {
@@ -78,12 +78,7 @@ class Ec2Site implements Site {
 
         const vpcId = this.subnetOf(0).vpc;
         this.firewall = new Firewall(name, vpcId, args.tags, opts);
-        const members = { securityGroupIds: [this.firewall.group.id] };
-        this.firewall.open("member-peer", DEFAULT_PORTS.peer, members);
-        this.firewall.open("member-client", DEFAULT_PORTS.client, members);
-        this.firewall.open("peer", DEFAULT_PORTS.peer, args.peers);
-        this.firewall.open("client", DEFAULT_PORTS.client, args.clients);
-        this.firewall.open("ssh", 22, args.ssh?.from);
+        this.openPorts();
         this.profile =
             args.instanceProfile ??
             ((args.ssh?.via ?? "ssm") === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
@@ -96,6 +91,7 @@ class Ec2Site implements Site {
                 name,
                 args,
                 ports: DEFAULT_PORTS,
+                healthPath: upstream ? "/proxy/health" : "/readyz",
                 vpcId,
                 subnetIds,
                 members: firewall,
@@ -123,6 +119,7 @@ class Ec2Site implements Site {
         const { resourceName, name } = context;
         const volumeSize = pulumi.output(args.volume?.size).apply((size) => size ?? DEFAULT_VOLUME_GIB);
         const { volume, instance, attachment } = this.declareMachine(context, volumeSize);
+        const dataDir = volume ? MOUNT_POINT : "/var/lib";
 
         const { id } = instance;
         const parts = pulumi.output({
@@ -143,19 +140,21 @@ class Ec2Site implements Site {
         }));
         const host = declareSshHost(
             resourceName,
-            { name, nodeId: id, dataDir: MOUNT_POINT, login },
+            { name, nodeId: id, dataDir, login },
             { ...opts, dependsOn: this.firewall.rules },
         );
 
         const options: Record<keyof Ec2Options, unknown> = {
             // A volume can outlive its instance, and the next may get the same address.
-            dataDir: pulumi.interpolate`${MOUNT_POINT}/${id}`,
-            device: whenMade(
-                volume.id,
-                (volumeId) => `/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${volumeId.replace("-", "")}`,
-            ),
+            dataDir: pulumi.interpolate`${dataDir}/${id}`,
+            device:
+                volume &&
+                whenMade(
+                    volume.id,
+                    (volumeId) => `/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${volumeId.replace("-", "")}`,
+                ),
             // When it changes, the driver grows the file system.
-            volumeSize,
+            volumeSize: volume && volumeSize,
             ports: DEFAULT_PORTS,
             metricsHost: "0.0.0.0",
             mirror: checkedInput(opts.parent, args.mirror, checkMirror),
@@ -176,8 +175,7 @@ class Ec2Site implements Site {
         });
         const resources = [
             instance,
-            volume,
-            attachment,
+            ...(volume && attachment ? [volume, attachment] : []),
             host.resource,
             ...this.firewall.rules,
             ...(front?.resources ?? []),
@@ -187,6 +185,28 @@ class Ec2Site implements Site {
 
     scheduleBackups(job: BackupJob): void {
         declareBackupTimers(this.cluster, job);
+    }
+
+    private openPorts(): void {
+        const { args, firewall } = this;
+        const { upstream, opts } = this.cluster;
+        // A proxy dials its own address to check its health.
+        const members = { securityGroupIds: [firewall.group.id] };
+        firewall.open("member-client", DEFAULT_PORTS.client, members);
+        firewall.open("client", DEFAULT_PORTS.client, args.clients);
+        firewall.open("ssh", 22, args.ssh?.from);
+        if (!upstream) {
+            firewall.open("member-peer", DEFAULT_PORTS.peer, members);
+            firewall.open("peer", DEFAULT_PORTS.peer, args.peers);
+        } else if (upstream instanceof Ec2Site) {
+            checkedOn(opts.parent, () => {
+                if (args.endpoint?.type === "route53" && args.endpoint === upstream.args.endpoint)
+                    throw new Error(
+                        "The Route 53 name in `endpoint` is the members'. Give the Proxy a `platform` of its own.",
+                    );
+            });
+            firewall.reach(upstream.firewall, DEFAULT_PORTS.client);
+        }
     }
 
     private declarePlan(subnets: pulumi.Output<Subnet[]>): HostedResource<Ec2PlanState> {
@@ -208,6 +228,7 @@ class Ec2Site implements Site {
             name,
             {
                 size,
+                isForProxies: this.cluster.upstream && true,
                 subnets,
                 architecture,
                 offered,
@@ -227,7 +248,7 @@ class Ec2Site implements Site {
     private declareMachine(
         { slot, resourceName, name }: NodeContext,
         size: pulumi.Output<number>,
-    ): Record<"volume", Volume> & { instance: Instance; attachment: VolumeAttachment } {
+    ): { instance: Instance; volume?: Volume; attachment?: VolumeAttachment } {
         const { args } = this;
         const opts = { ...this.cluster.opts, replaceOnChanges: [`tags.${NODE_TAG}`] };
         const subnet = this.subnetOf(slot);
@@ -237,11 +258,13 @@ class Ec2Site implements Site {
         const iops = pulumi.output(args.volume?.iops).apply((given) => given ?? 3000);
         const kmsKeyId = args.volume?.kmsKeyId;
 
-        const volume = new Volume(
-            resourceName,
-            { availabilityZone: subnet.zone, type: "gp3", size, iops, encrypted: true, kmsKeyId, tags },
-            { ...opts, ignoreChanges: ["availabilityZone", "encrypted", "kmsKeyId"] },
-        );
+        const volume = this.cluster.upstream
+            ? undefined
+            : new Volume(
+                  resourceName,
+                  { availabilityZone: subnet.zone, type: "gp3", size, iops, encrypted: true, kmsKeyId, tags },
+                  { ...opts, ignoreChanges: ["availabilityZone", "encrypted", "kmsKeyId"] },
+              );
         const fixed = {
             ami: this.plan.ami,
             instanceType: this.instanceType,
@@ -265,11 +288,13 @@ class Ec2Site implements Site {
             { ...opts, ignoreChanges: Object.keys(fixed), dependsOn: volume },
         );
         // Detaching a volume that is mounted never ends.
-        const attachment = new VolumeAttachment(
-            resourceName,
-            { deviceName: "/dev/sdf", instanceId: instance.id, volumeId: volume.id, skipDestroy: true },
-            this.cluster.opts,
-        );
+        const attachment =
+            volume &&
+            new VolumeAttachment(
+                resourceName,
+                { deviceName: "/dev/sdf", instanceId: instance.id, volumeId: volume.id, skipDestroy: true },
+                this.cluster.opts,
+            );
         return { volume, instance, attachment };
     }
 

@@ -29,8 +29,10 @@ export interface HostArgs extends LoginArgs {
 export interface HostsArgs extends LoginArgs {
     /** Linux machines with systemd, in any order. The cluster's `size` defaults to their number. */
     hosts: HostArgs[];
-    /** Clusters that share a host need different ones. A new peer port means new nodes. Default: 2379, 2380 and 2381. */
-    ports?: pulumi.Input<Partial<Record<"client" | "peer" | "metrics", pulumi.Input<number>>>>;
+    /** Clusters that share a host need different ones. A new peer port means new nodes. Default: 2379, 2380 and 2381, and for a Proxy 23790 and 23791. */
+    ports?: pulumi.Input<
+        Partial<Record<"client" | "peer" | "metrics" | "proxy" | "proxyMetrics", pulumi.Input<number>>>
+    >;
     /** An absolute path, in which each node gets a folder. Default: `"/var/lib"`. */
     dataDir?: pulumi.Input<string | undefined>;
     /** Where the machine that runs Pulumi gets etcd's releases, as for `local()`. */

@@ -28,7 +28,7 @@ const etcdPort = must(
 );
 const SHARED_CHECKS = {
     ...LOGIN_CHECKS,
-    ports: fields({ client: etcdPort, peer: etcdPort, metrics: etcdPort }),
+    ports: fields({ client: etcdPort, peer: etcdPort, metrics: etcdPort, proxy: etcdPort, proxyMetrics: etcdPort }),
     // The unit has a /tmp of its own.
     dataDir: text(
         /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*$/u,
@@ -45,7 +45,11 @@ const checkArgs = fields({ ...SHARED_CHECKS, hosts: listOf(checkHost) }, ["hosts
 /** Each node is a systemd unit on a machine that SSH reaches: bare metal, or a VM from any provider. */
 export function hosts(args: HostsArgs): Platform {
     const byName = checkedOn(undefined, () => sortedHosts(args));
-    return { slots: byName.map(({ name }) => name), setUp: (cluster) => siteOf(cluster, args, byName) };
+    return {
+        slots: byName.map(({ name }) => name),
+        runsProxies: true,
+        setUp: (cluster) => siteOf(cluster, args, byName),
+    };
 }
 
 function sortedHosts(args: HostsArgs | undefined): HostArgs[] {
@@ -74,7 +78,7 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
             pulumi.Unwrap<Value>
         >;
     const ports = verified(args.ports, SHARED_CHECKS.ports, "ports").apply((given) =>
-        checkedOn(opts.parent, () => distinct({ ...DEFAULT_PORTS, ...given })),
+        checkedOn(opts.parent, () => portsOf(given, cluster.upstream !== undefined)),
     );
     const dataDir = verified(args.dataDir, SHARED_CHECKS.dataDir, "dataDir").apply((given) =>
         (given ?? "/var/lib").replace(/(.)\/+$/, "$1"),
@@ -135,9 +139,14 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
     };
 }
 
-function distinct(ports: Ports): Ports {
-    if (new Set(Object.values(ports)).size === 3) return ports;
-    throw new Error(`\`ports\` comes to ${JSON.stringify(ports)}. Give three different ones.`);
+function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): Ports {
+    const { proxy = 23790, proxyMetrics = 23791, ...ports } = { ...DEFAULT_PORTS, ...given };
+    const used = isProxy ? { ...ports, proxy, proxyMetrics } : ports;
+    if (new Set(Object.values(used)).size < Object.keys(used).length)
+        throw new Error(
+            `\`ports\` comes to ${JSON.stringify(used)}. Give ${isProxy ? "five" : "three"} different ones.`,
+        );
+    return isProxy ? { client: proxy, peer: proxy, metrics: proxyMetrics } : ports;
 }
 
 function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {

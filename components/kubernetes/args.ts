@@ -34,6 +34,15 @@ export interface KubernetesArgs {
     /** The Kubernetes cluster's DNS domain. A new value means new nodes. Default: `"cluster.local"`. */
     clusterDomain?: pulumi.Input<string | undefined>;
     clientService?: pulumi.Input<ClientServiceArgs>;
+    /** Declares a PodMonitor, whose kind the Prometheus Operator must have installed. A plain object. Needs no restart. Default: none. */
+    podMonitor?: PodMonitorArgs;
+}
+
+export interface PodMonitorArgs {
+    /** Those that your Prometheus selects PodMonitors by. Default: none. */
+    labels?: Labels;
+    /** Such as `"30s"`. Default: that of your Prometheus. */
+    interval?: pulumi.Input<string | undefined>;
 }
 
 export interface ImageArgs {

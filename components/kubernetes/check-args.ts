@@ -46,6 +46,7 @@ export const CHECKS: Record<keyof KubernetesArgs, Check> = {
     annotations: mapOf(anyText),
     clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),
     clientService: fields({ type: oneOf("ClusterIP", "NodePort", "LoadBalancer"), annotations: mapOf(anyText) }),
+    podMonitor: fields({ labels, interval: text(/^(\d+(ms|[smh]))+$/, 'a duration such as "30s"') }),
 };
 
 /** Before 3.5.19 a learner passes `/readyz`, so the client Service would send it clients. */

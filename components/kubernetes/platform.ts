@@ -6,7 +6,7 @@ import type { Json, NodeSpec } from "../../drivers/driver";
 import type { KubernetesOptions } from "../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../drivers/kubernetes/names";
 import type { AccessState } from "../../dynamic-providers/kubernetes-access";
-import { plainPart, refuseUnknownArguments } from "../check-args";
+import { plainPart, refuseUnknownArguments, requirePlain } from "../check-args";
 import { declareHosted } from "../hosted-resource";
 import { slugOf, uniqueSlugOf } from "../names";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
@@ -16,6 +16,7 @@ import { checkPodVersion, CHECKS } from "./check-args";
 import { declareCronJob } from "./cron-job";
 import { providerLogin } from "./login";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod";
+import { declarePodMonitor } from "./pod-monitor";
 
 const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
 const DEFAULT_SIZE = "10Gi";
@@ -26,7 +27,18 @@ type Checked = { [Key in keyof KubernetesArgs]-?: pulumi.Output<pulumi.Unwrap<Ku
 
 /** Each node is a pod with a volume and a DNS name of its own. It uses the Cluster's Kubernetes provider. */
 export function kubernetes(args: KubernetesArgs = {}): Platform {
-    return { setUp: (cluster) => new KubernetesSite(cluster, checked(args, cluster.opts.parent)) };
+    return {
+        runsProxies: true,
+        setUp(cluster) {
+            checkedOn(cluster.opts.parent, () => {
+                requirePlain({ podMonitor: args.podMonitor });
+            });
+            const given = checked(args, cluster.opts.parent);
+            const site = new KubernetesSite(cluster, given);
+            if (args.podMonitor) declarePodMonitor(cluster, args.podMonitor, site);
+            return site;
+        },
+    };
 }
 
 /** Each argument stays an Output of its own, so that one that a preview cannot know does not hide the others. */
@@ -48,8 +60,8 @@ function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Che
 class KubernetesSite implements Site {
     private readonly credentials: pulumi.Input<Json>;
     readonly endpoint: pulumi.Output<string>;
-    private readonly namespace: pulumi.Output<string>;
-    private readonly tag: pulumi.Output<string>;
+    readonly namespace: pulumi.Output<string>;
+    readonly tag: pulumi.Output<string>;
     private readonly domain: pulumi.Output<string>;
     private readonly clientService: pulumi.Output<string>;
     private readonly budget: pulumi.Output<string>;
@@ -84,13 +96,14 @@ class KubernetesSite implements Site {
 
     placement(): pulumi.Input<Json> {
         const { namespace, tag, domain } = this;
-        const className = this.args.storage.apply((storage) => storage?.className);
+        const className = this.cluster.upstream ? undefined : this.args.storage.apply((storage) => storage?.className);
         return pulumi.output({ platform: "kubernetes", namespace, tag, domain, className });
     }
 
     declareNode({ slot, resourceName, name }: NodeContext): DeclaredNode {
         const { args, namespace, tag } = this;
         const { opts } = this.cluster;
+        const isProxy = this.cluster.upstream !== undefined;
         const version = this.cluster.version.apply((given) => checkedOn(opts.parent, () => checkPodVersion(given)));
         const metadata = { name, namespace, labels: this.labels(), annotations: SKIP_AWAIT };
         const selector = { [LABELS.node]: name };
@@ -112,31 +125,37 @@ class KubernetesSite implements Site {
                     // The one pod is below the partition, so it keeps its template until the driver scales it to 0.
                     updateStrategy: { type: "RollingUpdate", rollingUpdate: { partition: 1 } },
                     template: pulumi
-                        .all([pod, pulumi.output({ name, tag, slot, version, revision })])
+                        .all([pod, pulumi.output({ name, tag, slot, version, revision, isProxy })])
                         .apply(([given, identity]) => podTemplate(given, identity)),
                     // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, behind the guard.
-                    volumeClaimTemplates: [
-                        {
-                            metadata: { name: VOLUME, labels: { [LABELS.cluster]: tag } },
-                            spec: {
-                                accessModes: ["ReadWriteOnce"],
-                                storageClassName: args.storage.apply((storage) => storage?.className),
-                                resources: { requests: { storage: size } },
-                            },
-                        },
-                    ],
+                    volumeClaimTemplates: isProxy
+                        ? undefined
+                        : [
+                              {
+                                  metadata: { name: VOLUME, labels: { [LABELS.cluster]: tag } },
+                                  spec: {
+                                      accessModes: ["ReadWriteOnce"],
+                                      storageClassName: args.storage.apply((storage) => storage?.className),
+                                      resources: { requests: { storage: size } },
+                                  },
+                              },
+                          ],
                 },
             },
             // The driver owns `replicas`. A claim template cannot change, so the driver resizes the claim itself.
             {
                 ...opts,
-                ignoreChanges: ["spec.replicas", "spec.volumeClaimTemplates[0].spec.resources.requests.storage"],
+                ignoreChanges: [
+                    "spec.replicas",
+                    ...(isProxy ? [] : ["spec.volumeClaimTemplates[0].spec.resources.requests.storage"]),
+                ],
             },
         );
+        const ports = [portOf("client"), ...(isProxy ? [] : [portOf("peer")])];
         // Not headless: such a name does not exist until its pod does, and DNS caches that for 30 s.
         const service = new Service(
             resourceName,
-            { metadata, spec: { selector, publishNotReadyAddresses: true, ports: [portOf("client"), portOf("peer")] } },
+            { metadata, spec: { selector, publishNotReadyAddresses: true, ports } },
             { ...opts, dependsOn: statefulSet },
         );
 
@@ -198,14 +217,18 @@ class KubernetesSite implements Site {
 
     /** By `minAvailable`, since `maxUnavailable` does not count a StatefulSet whose one pod is gone. */
     private declareBudget(): PodDisruptionBudget {
+        const { size, upstream, opts } = this.cluster;
         return new PodDisruptionBudget(
             uniqueSlugOf(this.cluster.name),
             {
                 metadata: { namespace: this.namespace, labels: this.labels(), annotations: SKIP_AWAIT },
-                spec: { minAvailable: this.cluster.size, selector: { matchLabels: { [LABELS.cluster]: this.tag } } },
+                spec: {
+                    minAvailable: upstream ? size - 1 : size,
+                    selector: { matchLabels: { [LABELS.cluster]: this.tag } },
+                },
             },
-            // The driver owns the number, which follows the live voters and not the program.
-            { ...this.cluster.opts, ignoreChanges: ["spec.minAvailable"] },
+            // For members the driver owns the number, which follows the live voters and not the program.
+            upstream ? opts : { ...opts, ignoreChanges: ["spec.minAvailable"] },
         );
     }
 

@@ -4,6 +4,7 @@ import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { ANNOTATIONS, CONFIG_KEY, CONTAINER, LABELS, MOUNTS, PORTS, VOLUME } from "../../drivers/kubernetes/names";
 import type { KubernetesArgs } from "./args";
+import { proxyContainer } from "./proxy-pod";
 
 const DEFAULT_REPOSITORY = "gcr.io/etcd-development/etcd";
 const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
@@ -44,6 +45,7 @@ export interface PodIdentity {
     slot: number;
     version: string;
     revision: string;
+    isProxy?: boolean;
 }
 
 /** Of the user's values alone, so that a new release of this package restarts no member. */
@@ -62,7 +64,7 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
     return {
         metadata: {
             labels: {
-                "app.kubernetes.io/name": "etcd",
+                "app.kubernetes.io/name": pod.isProxy ? "etcd-grpc-proxy" : "etcd",
                 ...args.labels,
                 [LABELS.cluster]: pod.tag,
                 [LABELS.slot]: String(pod.slot),
@@ -75,7 +77,7 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
             },
         },
         spec: {
-            containers: [container(args, pod.version)],
+            containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name)) }],
             volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
             securityContext: POD_SECURITY,
             automountServiceAccountToken: false,

@@ -4,7 +4,7 @@ import { SshDriver, type SshOptions } from "../ssh/driver";
 import type { SshLogin } from "../ssh/login";
 import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
 
-export type Ec2Options = SshOptions & { volumeSize: number; endpoint?: EndpointOptions };
+export type Ec2Options = SshOptions & { volumeSize?: number; endpoint?: EndpointOptions };
 
 /** Between two questions to AWS while an answer is changing. */
 const LISTING_POLL_MS = 2000;

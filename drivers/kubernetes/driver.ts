@@ -7,7 +7,7 @@ import type { Tunnel } from "../tunnel";
 import { until } from "../until";
 import { connect, type KubernetesCredentials } from "./connect";
 import { FilesPod } from "./files-pod";
-import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
+import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
 import { portForward } from "./port-forward";
@@ -92,7 +92,7 @@ class KubernetesDriver implements Driver {
         };
     }
 
-    async writeTicket({ config, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
+    async writeTicket({ config, flags = {}, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
         const { objects, unmarked } = this;
         if (unmarked) {
             // A claim that Kubernetes has made again has the size that the node began with.
@@ -100,7 +100,8 @@ class KubernetesDriver implements Driver {
             await markData(objects, unmarked, this.layout.dataDir);
             this.unmarked = undefined;
         }
-        const files = Object.entries({ ...tls, [CONFIG_KEY]: config });
+        const values = Object.entries(flags).map(([flag, value]) => [flagKey(flag), value] as const);
+        const files = [...values, ...Object.entries({ ...tls, [CONFIG_KEY]: config })];
         const data = Object.fromEntries(files.map(([name, text]) => [name, Buffer.from(text).toString("base64")]));
         const annotations = { [ANNOTATIONS.version]: version, [ANNOTATIONS.heldAt]: isNew ? "" : template };
         const content = { metadata: { annotations }, data };
@@ -121,7 +122,7 @@ class KubernetesDriver implements Driver {
             // A new pod has no back-off to wait out.
             await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
         }
-        if (!claim) await createClaim(objects, set, this.options.size);
+        if (!claim && set.spec?.volumeClaimTemplates?.length) await createClaim(objects, set, this.options.size);
         this.startedAt = objects.api.now();
         this.hasNewConfig = false;
         await objects.patch("set", { metadata: touched(), spec: { replicas: 1 } });

@@ -24,3 +24,6 @@ export const MOUNTS = { data: "/var/lib/etcd", ticket: "/etc/etcd" };
 export const CONFIG_KEY = "etcd.json";
 export const CONTAINER = "etcd";
 export const VOLUME = "data";
+
+/** In a proxy's ticket. */
+export const flagKey = (flag: string): string => `flag-${flag}`;

@@ -28,6 +28,7 @@ export class LocalDriver implements Driver {
     readonly layout: NodeLayout;
     readonly mirror: string | undefined;
     private readonly configFile: string;
+    private readonly flagsFile: string;
     private readonly logFile: string;
     private readonly programLink: string;
     private readonly process: EtcdProcess;
@@ -45,6 +46,7 @@ export class LocalDriver implements Driver {
         };
         this.mirror = options.mirror;
         this.configFile = join(folder, CONFIG_FILE);
+        this.flagsFile = join(folder, "flags.json");
         this.logFile = join(folder, "etcd.log");
         this.programLink = join(folder, "etcd");
         this.process = new EtcdProcess(this.configFile);
@@ -63,15 +65,18 @@ export class LocalDriver implements Driver {
         return { running, hasData, ticket };
     }
 
-    async writeTicket({ config, tls = {} }: TicketFiles): Promise<void> {
+    async writeTicket({ config, flags, tls = {} }: TicketFiles): Promise<void> {
         await mkdir(this.layout.tlsDir, { recursive: true, mode: 0o700 });
         await Promise.all(Object.entries(tls).map(([name, pem]) => replaceFile(join(this.layout.tlsDir, name), pem)));
+        if (flags) await replaceFile(this.flagsFile, JSON.stringify(flags));
         await replaceFile(this.configFile, config);
     }
 
     async start(version: string): Promise<void> {
         await replaceLink(this.programLink, await this.release(version));
-        await this.process.start(this.programLink, this.logFile);
+        const flags = await ifPresent(readFile(this.flagsFile, "utf8"));
+        const proxyFlags = flags === undefined ? undefined : (JSON.parse(flags) as Record<string, string>);
+        await this.process.start(this.programLink, this.logFile, proxyFlags);
     }
 
     stop(): Promise<void> {

@@ -2,8 +2,9 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
 import { hasCode } from "../../etcd/errors";
+import { proxyArguments } from "../../etcd/proxy";
 import { until } from "../until";
-import { processTable, type ProcessTable } from "./processes";
+import { processTable, PROXY_MARK, type ProcessTable } from "./processes";
 
 /** A leader hands over before it exits, which can take etcd's whole request timeout. */
 const GRACEFUL_STOP_MS = 10_000;
@@ -24,11 +25,13 @@ export class EtcdProcess {
         return this.lastPid !== undefined;
     }
 
-    async start(program: string, logFile: string): Promise<void> {
+    /** With `proxyFlags`, as a proxy. */
+    async start(program: string, logFile: string, proxyFlags?: Record<string, string>): Promise<void> {
         if (await this.isRunning()) return;
         const log = await open(logFile, "a", 0o600);
         try {
-            const child = spawn(program, ["--config-file", this.configFile], {
+            const words = proxyFlags ? [...proxyArguments(proxyFlags), PROXY_MARK] : ["--config-file"];
+            const child = spawn(program, [...words, this.configFile], {
                 cwd: "/",
                 detached: true,
                 stdio: ["ignore", log.fd, log.fd],

@@ -12,6 +12,14 @@ export interface ProcessTable {
     exists(pid: number): Promise<boolean>;
 }
 
+/** A proxy has no flag for a configuration file, and never opens the folder that this one names. */
+export const PROXY_MARK = "--data-dir";
+
+function namesFile(command: string, separator: string, file: string): boolean {
+    const endsWith = (...words: string[]): boolean => command.endsWith(words.join(separator));
+    return endsWith("etcd", "--config-file", file) || endsWith(PROXY_MARK, file);
+}
+
 function readProc(pid: number, file: string): string {
     try {
         return readFileSync(`/proc/${pid}/${file}`, "utf8");
@@ -23,8 +31,7 @@ function readProc(pid: number, file: string): string {
 
 export const procFs: ProcessTable = {
     find(configFile, likely) {
-        const runsIt = (pid: number): boolean =>
-            readProc(pid, "cmdline").endsWith(`etcd\0--config-file\0${configFile}\0`);
+        const runsIt = (pid: number): boolean => namesFile(readProc(pid, "cmdline").slice(0, -1), "\0", configFile);
         if (likely !== undefined && runsIt(likely)) return Promise.resolve([likely]);
         return Promise.resolve(readdirSync("/proc").map(Number).filter(Number.isInteger).filter(runsIt));
     },
@@ -52,7 +59,7 @@ async function listWithPs(): Promise<{ pid: number; zombie: boolean; command: st
 export const ps: ProcessTable = {
     async find(configFile) {
         const all = await listWithPs();
-        return all.filter(({ command }) => command.endsWith(`etcd --config-file ${configFile}`)).map(({ pid }) => pid);
+        return all.filter(({ command }) => namesFile(command, " ", configFile)).map(({ pid }) => pid);
     },
     async exists(pid) {
         return (await listWithPs()).some((entry) => entry.pid === pid && !entry.zombie);

@@ -9,6 +9,7 @@ import { quote, writeFile } from "./quote";
 import { Session } from "./session";
 import { installTimer, removeTimerScript, type TimerJob } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";
+import { serviceUnit } from "./unit";
 
 export type SshOptions = Record<"dataDir" | "metricsHost", string> &
     Partial<Record<"mirror" | "device", string>> & { ports: Ports };
@@ -41,7 +42,7 @@ export class SshDriver implements Driver {
         this.options = node.options as SshOptions;
         const { dataDir, ports, metricsHost } = this.options;
         this.mirror = this.options.mirror;
-        this.paths = pathsOf(node.peerUrl, dataDir);
+        this.paths = pathsOf(node.peerUrl, dataDir, node.role);
         this.session = new Session(login);
         // Go listens on IPv6 too at 0.0.0.0, and a peer address behind NAT is not one that the machine has.
         const listen = {
@@ -98,14 +99,16 @@ export class SshDriver implements Driver {
         };
     }
 
-    async writeTicket({ config, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
-        const { settings, programs, name } = this.paths;
+    async writeTicket({ config, flags, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
+        const { settings, programs, name, unitFile } = this.paths;
         if (isNew) await this.prepare(version);
         const revision = isNew ? this.revision : template;
         const files = { ...tls, ...(revision && { revision }), "etcd.json": config };
         const writes = Object.entries(files).map(([file, text]) =>
             writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }),
         );
+        if (flags)
+            writes.unshift(writeFile(unitFile, serviceUnit(this.paths, undefined, flags)), "systemctl daemon-reload");
         // With the ticket, since a reboot may come before our start does.
         await this.change(
             `${writes.join("\n")}\nln -sfn etcd-${version} ${programs}/etcd; sync ${settings} ${programs}`,

@@ -15,9 +15,9 @@ export interface Paths {
 }
 
 /** By the peer URL, which no other node of any cluster can have at the same time. */
-export function pathsOf(peerUrl: string, dataDir: string): Paths {
+export function pathsOf(peerUrl: string, dataDir: string, role?: "proxy"): Paths {
     const { host, port } = new URL(peerUrl);
-    const name = `etcd-${port}-${createHash("sha256").update(host).digest("hex").slice(0, 6)}`;
+    const name = `etcd-${port}-${createHash("sha256").update(host).digest("hex").slice(0, 6)}${role ? `-${role}` : ""}`;
     const home = `${dataDir.replace(/\/+$/, "")}/${name}`;
     return {
         name,

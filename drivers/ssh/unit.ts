@@ -1,9 +1,16 @@
+import { proxyArguments } from "../../etcd/proxy";
 import type { Paths } from "./paths";
 
 const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 
 /** It starts at boot, but only once there is a ticket. */
-export function serviceUnit({ name, programs, config, home }: Paths, requires: string | undefined): string {
+export function serviceUnit(
+    { name, programs, config, home }: Paths,
+    requires: string | undefined,
+    proxyFlags?: Record<string, string>,
+): string {
+    // In a command line, systemd also expands variables.
+    const words = proxyFlags && proxyArguments(proxyFlags).map((word) => quoted(word).replaceAll("$", "$$$$"));
     return `[Unit]
 Description=etcd, managed by pulumi-etcd-cluster
 ConditionPathExists=${config}
@@ -13,7 +20,7 @@ StartLimitIntervalSec=0
 [Service]
 User=${name}
 Group=${name}
-ExecStart=${programs}/etcd --config-file ${config}
+ExecStart=${programs}/etcd ${words?.join(" ") ?? `--config-file ${config}`}
 # A member that has been removed exits with 0.
 Restart=on-failure
 RestartSec=3

@@ -1,4 +1,4 @@
-# All that `pulumi up`, `refresh` and `destroy` need for a Cluster, in its namespace.
+# All that `pulumi up`, `refresh` and `destroy` need for a Cluster and a Proxy, in its namespace.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -21,6 +21,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list, watch]
+  # Only for `podMonitor`.
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors]
+    verbs: [get, list, watch, create, patch, delete]
   # What the driver works on.
   - apiGroups: [apps]
     resources: [statefulsets/status]

@@ -16,6 +16,7 @@ export const removeDeadVoter: Rule = (view) => {
 export const removeSurplusVoter: Rule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => !node.wanted).reverse());
     if (!voter || view.readyVoters.length <= view.desired.nodes.length || !canRemove(view, voter)) return undefined;
+    if (view.observed.laggingProxy) return { kind: "wait", for: "proxy", node: voter.id };
     if (voter.listed) return { kind: "unlist", node: voter.id };
     if (voter.listed === false && voter.inService) return { kind: "wait", for: "endpoint", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };

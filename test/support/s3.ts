@@ -1,7 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import {
     CreateBucketCommand,
@@ -10,6 +9,7 @@ import {
     PutObjectCommand,
     S3Client,
 } from "@aws-sdk/client-s3";
+import { freePorts } from "./ports";
 import { scratchFolder, until, type Cleanup } from "./scratch";
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
@@ -84,11 +84,3 @@ export async function startS3(context: Cleanup, host = "127.0.0.1") {
 }
 
 export type S3 = Awaited<ReturnType<typeof startS3>>;
-
-async function freePorts(count: number) {
-    const servers = Array.from({ length: count }, () => createServer().listen(0, "127.0.0.1"));
-    await Promise.all(servers.map((server) => once(server, "listening")));
-    const ports = servers.map((server) => (server.address() as AddressInfo).port);
-    await Promise.all(servers.map((server) => once(server.close(), "close")));
-    return ports;
-}

@@ -38,8 +38,14 @@ export function etcdPidsUnder(folder: string) {
         .map(({ pid }) => pid);
 }
 
+export function proxyPidsUnder(folder: string) {
+    return processes()
+        .filter(({ command }) => command.includes(" grpc-proxy start ") && command.includes(`--data-dir ${folder}/`))
+        .map(({ pid }) => pid);
+}
+
 export async function killEtcdUnder(folder: string, signal: NodeJS.Signals = "SIGKILL") {
-    const pids = etcdPidsUnder(folder);
+    const pids = [...etcdPidsUnder(folder), ...proxyPidsUnder(folder)];
     for (const pid of pids) signalIfAlive(pid, signal);
     await until(`etcd under ${folder} has ended`, () => !processes().some(({ pid }) => pids.includes(pid)));
 }

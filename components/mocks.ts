@@ -1,0 +1,66 @@
+// Outputs for a user's unit tests, where no hook runs.
+import { runtime } from "@pulumi/pulumi";
+import type { NodeSpec } from "../drivers/driver";
+import { placeSlots, type Ec2PlanState } from "../dynamic-providers/ec2-plan";
+import type { Kind } from "../dynamic-providers/kinds";
+import { checkRelease } from "../dynamic-providers/release";
+import type { KeyPair } from "../etcd/pki";
+import { digestOf, type Identity } from "../reconciler/cluster";
+import { typeOf } from "./hosted-resource";
+
+type Inputs = Record<string, unknown>;
+
+const pem = (label: string): string => `-----BEGIN ${label}-----\nbW9jaw==\n-----END ${label}-----\n`;
+const PAIR: KeyPair = { cert: pem("CERTIFICATE"), key: pem("PRIVATE KEY") };
+const AUTHORITY = { name: "mock", clientCa: PAIR, peerCa: PAIR, admin: PAIR };
+
+/** What each kind adds to its inputs. */
+const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> = {
+    Release: (inputs) => checkRelease(inputs),
+    Pki: ({ tls }): { identity: Identity } => ({
+        identity: { token: "mock", signingKey: "mock", pki: tls ? { authorities: [AUTHORITY] } : undefined },
+    }),
+    NodeName: ({ prefix }) => ({ name: `${String(prefix)}-mock` }),
+    LocalNode({ name }) {
+        const client = 10_000 + 3 * (parseInt(digestOf({ name }).slice(0, 6), 16) % 6000);
+        return { folder: `/mock/${String(name)}`, ports: { client, peer: client + 1, metrics: client + 2 } };
+    },
+    KubernetesAccess: ({ wantedNamespace, providerNamespace, prefix }) => ({
+        namespace: wantedNamespace ?? providerNamespace ?? "default",
+        tag: `${String(prefix)}-mock`,
+    }),
+    SshHost: () => ({ pins: { host: "mock", bastion: "" } }),
+    SshKey: () => ({ privateKey: PAIR.key, publicKey: "ssh-ed25519 bW9jaw==" }),
+    AwsAccess: () => ({ environment: {} }),
+    Ec2Plan(inputs) {
+        const { size, subnets, offered } = inputs as unknown as Ec2PlanState;
+        return { slots: placeSlots(size, subnets, []), zones: subnets, ami: offered.ami };
+    },
+    Membership: ({ slots }, name) => ({
+        clusterId: digestOf({ name }),
+        members: (slots as { node: NodeSpec }[]).map(({ node }) => ({
+            name: node.name,
+            id: digestOf({ name: node.name }),
+            clientUrl: node.clientUrl,
+            peerUrl: node.peerUrl,
+        })),
+    }),
+    Certificate: () => PAIR,
+    Snapshot: (_inputs, name) => ({ location: `/mock/${name}.db` }),
+};
+
+/**
+ * For `newResource` in `pulumi.runtime.setMocks`. This package's resources get outputs of the right shape, with
+ * certificates that are placeholders. Any other resource gets its inputs back.
+ */
+export function mockResource({ type, name, inputs }: runtime.MockResourceArgs): { id: string; state: Inputs } {
+    const [, outputsOf] = Object.entries(OUTPUTS).find(([kind]) => typeOf(kind as Kind) === type) ?? [];
+    return { id: `${name}-id`, state: { ...(inputs as Inputs), ...outputsOf?.(revealed(inputs) as Inputs, name) } };
+}
+
+function revealed(given: unknown): unknown {
+    const value: unknown = runtime.unwrapRpcSecret(given);
+    if (Array.isArray(value)) return value.map(revealed);
+    if (typeof value !== "object" || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, revealed(item)]));
+}

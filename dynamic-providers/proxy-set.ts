@@ -1,0 +1,116 @@
+// The running proxies of one Proxy. It depends on Membership, so they start only once the cluster is healthy.
+import { randomUUID } from "node:crypto";
+import type { Credentials, NodeSpec } from "../drivers/driver";
+import { messageOf } from "../etcd/errors";
+import type { LeafOptions } from "../etcd/pki";
+import type { ProxySettings } from "../etcd/proxy";
+import { describeProxyStep } from "../planner/proxies";
+import type { OnVoter, ProxyGoal } from "../reconciler/proxies/instance";
+import { planRoll, rollProxies, type ProxyAccess } from "../reconciler/proxies/roll";
+import { Records } from "../reconciler/records";
+import { parseTimeouts } from "../reconciler/timeouts";
+import { Fatal } from "../reconciler/world";
+import { Unfinished, type Hooks, type Host } from "./hooks";
+import { AUTH_REFUSAL } from "./proxy-inputs";
+import { onVoter, type ClusterRoute } from "./route";
+import { memoryOf } from "./run-memory";
+import { changed, known } from "./unknown";
+
+export interface ProxySetState {
+    cluster: ClusterRoute;
+    clusterId: string;
+    endpoints: string[];
+    version: string;
+    leaves: LeafOptions;
+    nodes: NodeSpec[];
+    credentials?: Credentials;
+    settings: ProxySettings;
+    ownUrn: string;
+}
+
+const KEYS = [
+    "cluster",
+    "clusterId",
+    "endpoints",
+    "version",
+    "leaves",
+    "nodes",
+    "credentials",
+    "settings",
+    "ownUrn",
+] as const;
+
+export const proxySet: Hooks<ProxySetState, ProxySetState> = {
+    async check(_olds, news) {
+        // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
+        const cluster = known(news.cluster);
+        if (cluster && (await onVoter(cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))
+            throw new Error(AUTH_REFUSAL);
+        return news;
+    },
+
+    async diff(_id, olds, news, host) {
+        if (!memoryOf(olds.cluster.identity).programHasRun) return { changes: false };
+        const inputs = known(news) as ProxySetState | undefined;
+        if (!inputs) return { changes: true };
+        const steps = await planRoll(goalOf(inputs), accessOf(olds, inputs));
+        const lines = steps.map((step, index) => `\n  ${index + 1}. ${describeProxyStep(step)}`);
+        if (steps.length > 0) host.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
+        return { changes: steps.length > 0 || changed(olds, inputs, KEYS).length > 0 };
+    },
+
+    async create(inputs, host) {
+        const id = randomUUID();
+        const state = await bringAbout(id, undefined, inputs, host).catch((error: unknown) => {
+            throw new Unfinished(messageOf(error), id, inputs);
+        });
+        return { id, state };
+    },
+
+    update: bringAbout,
+
+    async delete(id, state, host) {
+        // The proxies end with their nodes, and a Proxy can be deleted while its cluster is down.
+        await record(id, state, [], (use) => onVoter(state.cluster, 0, use)).catch((error: unknown) => {
+            host.log("warning", `The cluster still lists these proxies, which is harmless: ${messageOf(error)}.`);
+        });
+    },
+};
+
+async function bringAbout(
+    id: string,
+    olds: ProxySetState | undefined,
+    news: ProxySetState,
+    host: Host,
+): Promise<ProxySetState> {
+    const access = accessOf(olds, news);
+    await access.onVoter(async (voter) => {
+        if (await voter.access.isEnabled()) throw new Fatal(AUTH_REFUSAL);
+    });
+    const report = (line: string): void => {
+        host.log("status", line, news.ownUrn);
+    };
+    await record(id, news, [...news.nodes, ...access.earlier], access.onVoter);
+    const timeouts = parseTimeouts(news.cluster.timeouts);
+    await rollProxies(goalOf(news), access, { timeouts, report, signal: host.signal });
+    await record(id, news, news.nodes, access.onVoter);
+    report(`${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`);
+    return news;
+}
+
+/** So that Membership, which cannot depend on this resource, knows whom to wait for. */
+function record(id: string, { cluster, clusterId }: ProxySetState, nodes: NodeSpec[], ask: OnVoter): Promise<void> {
+    return ask((voter) => new Records(voter, clusterId, cluster.identity).setProxies(id, nodes));
+}
+
+function goalOf(inputs: ProxySetState): ProxyGoal {
+    return { ...inputs, identity: inputs.cluster.identity };
+}
+
+function accessOf(olds: ProxySetState | undefined, { cluster, credentials }: ProxySetState): ProxyAccess {
+    return {
+        earlier: olds?.nodes ?? [],
+        credentials: { ...olds?.credentials, ...credentials },
+        onVoter: (use) => onVoter(cluster, parseTimeouts(cluster.timeouts).change, use),
+    };
+}

@@ -1,0 +1,78 @@
+// How `etcd grpc-proxy` is run. It takes flags only.
+import { TLS_FILES, type NodeLayout } from "./config";
+
+/** What a proxy shows the members. */
+export const UPSTREAM_CERTIFICATE = "upstream.pem";
+const PROXY_COMMAND = ["grpc-proxy", "start"];
+
+/** Every proxy gets all of them, so that a pod's template can name them once and take their values from its ticket. */
+export const PROXY_FLAGS = [
+    "listen-addr",
+    "advertise-client-url",
+    "metrics-addr",
+    "endpoints",
+    "endpoints-auto-sync-interval",
+    "dial-keepalive-time",
+    "max-send-bytes",
+    "resolver-prefix",
+    "resolver-ttl",
+    "namespace",
+    "cert-file",
+    "key-file",
+    "trusted-ca-file",
+    "cert",
+    "key",
+    "cacert",
+] as const;
+
+export type ProxyFlags = Record<(typeof PROXY_FLAGS)[number], string>;
+
+export interface ProxySettings {
+    resolverPrefix?: string;
+    resolverTtlSeconds?: number;
+    namespace?: string;
+}
+
+const DEFAULT_TTL_SECONDS = 60;
+
+export function proxyFlags(
+    { clientUrl, layout, endpoints }: { clientUrl: string; layout: NodeLayout; endpoints: string[] },
+    { resolverPrefix = "", resolverTtlSeconds = DEFAULT_TTL_SECONDS, namespace = "" }: ProxySettings,
+): ProxyFlags {
+    const file = (name: string): string => (clientUrl.startsWith("https:") ? `${layout.tlsDir}/${name}` : "");
+    return {
+        "listen-addr": layout.listen.client,
+        "advertise-client-url": addressOf(clientUrl),
+        "metrics-addr": `http://${layout.listen.metrics}`,
+        endpoints: endpoints.join(","),
+        "endpoints-auto-sync-interval": "1s",
+        // Otherwise a member whose machine has died keeps its share of the calls.
+        "dial-keepalive-time": "10s",
+        // The members' own limit decides.
+        "max-send-bytes": String(2 ** 31 - 1),
+        "resolver-prefix": resolverPrefix,
+        "resolver-ttl": String(resolverPrefix ? resolverTtlSeconds : 0),
+        namespace,
+        "cert-file": file(TLS_FILES.server),
+        "key-file": file(TLS_FILES.server),
+        "trusted-ca-file": file(TLS_FILES.clientCa),
+        cert: file(UPSTREAM_CERTIFICATE),
+        key: file(UPSTREAM_CERTIFICATE),
+        cacert: file(TLS_FILES.clientCa),
+    };
+}
+
+export function proxyArguments(flags: Record<string, string>): string[] {
+    return [...PROXY_COMMAND, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
+}
+
+/** As the members see it. Undefined for a proxy that does not register. */
+export function registrationKey(flags: ProxyFlags): string | undefined {
+    const prefix = flags["resolver-prefix"];
+    return prefix ? `${flags.namespace}${prefix}/${flags["advertise-client-url"]}` : undefined;
+}
+
+/** gRPC's resolver takes no scheme. */
+function addressOf(url: string): string {
+    return url.replace(/^https?:\/\//, "");
+}

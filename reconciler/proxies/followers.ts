@@ -1,0 +1,59 @@
+// A proxy knows the members that it was started with, and learns others once a second. The members that it knows
+// must not all leave before it has.
+import type { NodeSpec } from "../../drivers/driver";
+import type { Observed } from "../../planner/types";
+import type { Fleet, NodeLink } from "../fleet";
+import { askStatus } from "../probe";
+
+/** Many times what a proxy needs to learn the members, so one that we cannot ask has had its chance. */
+const PATIENCE_MS = 10_000;
+
+export class Followers {
+    private readonly following = new Set<string>();
+    private readonly silentSince = new Map<string, number>();
+
+    constructor(
+        private readonly fleet: Fleet,
+        private readonly wanted: string[],
+        private readonly warn: (line: string) => void,
+    ) {}
+
+    /** The name of a proxy that has not been seen to serve from a voter that stays, if a voter is to leave. */
+    async lagging(proxies: NodeSpec[], { quorum }: Observed): Promise<string | undefined> {
+        const voters = quorum?.members.filter(({ isLearner }) => !isLearner) ?? [];
+        const staying = voters.filter(({ node = "" }) => this.wanted.includes(node)).map(({ id }) => id);
+        if (staying.length === 0 || staying.length === voters.length) return undefined;
+        this.fleet.add(proxies);
+        const unproven = proxies.filter(({ id }) => !this.following.has(id));
+        await Promise.all(unproven.map(({ id }) => this.ask(this.fleet.link(id), staying, voters.length)));
+        return unproven.find(({ id }) => !this.following.has(id))?.name;
+    }
+
+    close(): Promise<void> {
+        return this.fleet.close();
+    }
+
+    private async ask(link: NodeLink, staying: string[], voterCount: number): Promise<void> {
+        const { id, name } = link.spec;
+        // It sends each call to the next member, and passes on that member's header.
+        for (let calls = 0; calls < voterCount && !this.following.has(id); calls++) {
+            const answer = await askStatus(link);
+            if (answer) this.silentSince.delete(id);
+            if (answer && staying.includes(answer.status.memberId)) this.following.add(id);
+            if (answer) continue;
+
+            const since = this.silentSince.get(id) ?? performance.now();
+            this.silentSince.set(id, since);
+            if (performance.now() - since < PATIENCE_MS && !(await isStopped(link))) return;
+            this.warn(`The proxy ${name} does not answer, so members leave without waiting for it.`);
+            this.following.add(id);
+        }
+    }
+}
+
+function isStopped(link: NodeLink): Promise<boolean> {
+    return link
+        .driver()
+        .then(async (driver) => !(await driver.inspect()).running)
+        .catch(() => false);
+}

@@ -1,0 +1,157 @@
+// Looks at one proxy, and starts and stops it.
+import type { Driver, NodeSpec, NodeState } from "../../drivers/driver";
+import type { Admin } from "../../etcd/admin";
+import { messageOf } from "../../etcd/errors";
+import { summarizeLog } from "../../etcd/log";
+import { proxyHealthFault } from "../../etcd/metrics";
+import { isDue, type LeafOptions, type Validity } from "../../etcd/pki";
+import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/proxy";
+import type { ObservedProxy } from "../../planner/proxies";
+import { authoritiesOf, digestOf, type Identity } from "../cluster";
+import type { NodeLink } from "../fleet";
+import { parseJson } from "../signed-nodes";
+
+const FORMAT = 1;
+
+export interface ProxyGoal {
+    identity: Identity;
+    clusterId: string;
+    nodes: NodeSpec[];
+    endpoints: string[];
+    version: string;
+    settings: ProxySettings;
+    leaves: LeafOptions;
+}
+
+interface ProxyTicket {
+    format: number;
+    token: string;
+    flags: ProxyFlags;
+    /** Of the user's values alone, so that a new release of this package restarts no proxy. */
+    madeFrom: Record<keyof typeof CHANGES, string>;
+    validity?: Validity;
+}
+
+const CHANGES = {
+    version: "the members' version",
+    settings: "its new settings",
+    certificates: "new certificates",
+    clusterId: "no cache of the cluster that was replaced",
+};
+
+/** Runs a call on a voter of the cluster. */
+export type OnVoter = <Result>(use: (voter: Admin) => Promise<Result>) => Promise<Result>;
+
+export function isOfAnotherCluster({ ticket }: NodeState, { token }: Identity): boolean {
+    return (parseTicket(ticket)?.token ?? token) !== token;
+}
+
+function parseTicket(text: string | undefined): ProxyTicket | undefined {
+    const ticket = parseJson(text) as ProxyTicket | undefined;
+    if (ticket && ticket.format > FORMAT)
+        throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
+    return ticket;
+}
+
+export class ProxyInstance {
+    state: NodeState | undefined;
+    private ticket: ProxyTicket | undefined;
+
+    constructor(
+        readonly link: NodeLink,
+        private readonly goal: ProxyGoal,
+        private readonly onVoter: OnVoter,
+    ) {}
+
+    async observe(): Promise<ObservedProxy> {
+        const { id, name } = this.link.spec;
+        const wanted = this.goal.nodes.some((node) => node.id === id);
+        const blank = { id, name, wanted, running: false, changes: [], hasOldEndpoints: false, isOutOfService: false };
+        let state: NodeState;
+        try {
+            state = this.state = await (await this.link.driver()).inspect();
+            this.ticket = parseTicket(state.ticket);
+        } catch (error) {
+            return { ...blank, obstacle: `it cannot be reached (${messageOf(error)})` };
+        }
+        if (isOfAnotherCluster(state, this.goal.identity))
+            return { ...blank, obstacle: "a proxy of another cluster has its address" };
+        if (!state.running || !wanted) return { ...blank, running: state.running, fault: state.problem?.reason };
+        return {
+            ...blank,
+            running: true,
+            fault: await this.fault(),
+            changes: this.changes(state),
+            hasOldEndpoints: this.ticket?.flags.endpoints !== this.goal.endpoints.join(","),
+            isOutOfService: state.listed === false || state.inService === false,
+        };
+    }
+
+    /** The ticket is written while it is stopped, so a ticket never says more than the process knows. */
+    async restart(): Promise<void> {
+        const { identity, version, leaves, endpoints, settings } = this.goal;
+        const { spec } = this.link;
+        const driver = await this.link.driver();
+        const { pki } = identity;
+        const tls = pki && (await (await import("../../etcd/certificates.js")).createProxyFiles(pki, spec, leaves));
+        const flags = proxyFlags({ clientUrl: spec.clientUrl, layout: driver.layout, endpoints }, settings);
+        await this.stop(flags);
+        const ticket = { format: FORMAT, token: identity.token, flags, madeFrom: this.madeFrom() };
+        await this.write(driver, { ...ticket, validity: tls?.validity }, { tls: tls?.files, isNew: true });
+        await driver.start(version);
+    }
+
+    async amendEndpoints(): Promise<void> {
+        if (!this.ticket) return;
+        const flags = { ...this.ticket.flags, endpoints: this.goal.endpoints.join(",") };
+        await this.write(await this.link.driver(), { ...this.ticket, flags });
+    }
+
+    /** Its key would outlive it, send clients to a closed port, and pass for its successor's. */
+    async stop(next?: ProxyFlags): Promise<void> {
+        await (await this.link.driver()).stop();
+        const keys = [this.ticket?.flags, next].flatMap((flags) => (flags && registrationKey(flags)) ?? []);
+        for (const key of new Set(keys)) await this.onVoter((voter) => voter.delete(key));
+    }
+
+    async readLog(): Promise<string[]> {
+        return summarizeLog(await (await this.link.driver()).readLog().catch(messageOf));
+    }
+
+    /** `/health` is 200 on a proxy that cannot register, and a key can be there for one that cannot serve. */
+    private async fault(): Promise<string | undefined> {
+        if (!this.ticket) return "its ticket is gone";
+        const unhealthy = await proxyHealthFault(await (await this.link.driver()).reach("metrics"));
+        if (unhealthy) return `it serves no read (${unhealthy})`;
+        const key = registrationKey(this.ticket.flags);
+        if (key === undefined) return undefined;
+        const entries = await this.onVoter((voter) => voter.entriesUnder(key));
+        return entries.some((entry) => entry.key === key) ? undefined : `it is not registered at ${key}`;
+    }
+
+    private changes({ outdated }: NodeState): string[] {
+        const { madeFrom, validity } = this.ticket ?? {};
+        const wanted = this.madeFrom();
+        const names = (Object.keys(CHANGES) as (keyof typeof CHANGES)[]).filter(
+            (name) => madeFrom?.[name] !== wanted[name] || (name === "certificates" && validity && isDue(validity)),
+        );
+        const texts = names.map((name) => CHANGES[name]);
+        return outdated && texts.length === 0 ? ["its new template"] : texts;
+    }
+
+    private madeFrom(): ProxyTicket["madeFrom"] {
+        const { version, settings, leaves, identity, clusterId } = this.goal;
+        const names = this.link.spec.clientNames ?? [];
+        const certificates = digestOf({ ...leaves, names, authorities: authoritiesOf(identity) });
+        return { version, settings: digestOf(settings), certificates, clusterId };
+    }
+
+    private write(
+        driver: Driver,
+        ticket: ProxyTicket,
+        more: { tls?: Record<string, string>; isNew?: boolean } = {},
+    ): Promise<void> {
+        const config = `${JSON.stringify(ticket, undefined, 2)}\n`;
+        return driver.writeTicket({ config, flags: ticket.flags, version: this.goal.version, ...more });
+    }
+}

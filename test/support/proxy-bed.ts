@@ -1,0 +1,103 @@
+import { join } from "node:path";
+import type { Etcd3 } from "etcd3";
+import type { NodeSpec } from "../../drivers/driver";
+import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
+import { Admin } from "../../etcd/admin";
+import { createProxyFiles } from "../../etcd/certificates";
+import { DEFAULT_LEAVES } from "../../etcd/pki";
+import { proxyFlags, type ProxyFlags } from "../../etcd/proxy";
+import { DEFAULT_VERSION } from "../../etcd/versions";
+import type { OnVoter, ProxyGoal } from "../../reconciler/proxies/instance";
+import { rollProxies } from "../../reconciler/proxies/roll";
+import { withVoter } from "../../reconciler/reconcile";
+import { Records } from "../../reconciler/records";
+import { parseTimeouts } from "../../reconciler/timeouts";
+import type { Bed } from "./bed";
+import { withClient } from "./client";
+import { proxyPidsUnder } from "./scratch";
+
+export const PREFIX = "/proxies";
+
+/** Real proxies in front of a Bed, with no Pulumi. */
+export class ProxyBed {
+    private constructor(
+        readonly bed: Bed,
+        readonly nodes: NodeSpec[],
+    ) {}
+
+    static async create(bed: Bed, names: string) {
+        const specs = await Promise.all(names.split(" ").map((name) => bed.declare(name)));
+        return new ProxyBed(
+            bed,
+            specs.map((spec) => ({ ...spec, role: "proxy" as const })),
+        );
+    }
+
+    /** Returns its status lines. */
+    async roll(members: string, goal: Partial<ProxyGoal> = {}, timeouts = {}) {
+        const { bed, nodes } = this;
+        const access = { identity: bed.identity, nodes: members.split(" ").map((name) => bed.spec(name)) };
+        const onVoter: OnVoter = (use) => withVoter(access, 30_000, use);
+        const lines: string[] = [];
+        await this.record(members);
+        await rollProxies(
+            {
+                identity: bed.identity,
+                clusterId: bed.clusterId!,
+                nodes,
+                endpoints: bed.urls(members),
+                version: DEFAULT_VERSION,
+                settings: { resolverPrefix: PREFIX },
+                leaves: DEFAULT_LEAVES,
+                ...goal,
+            },
+            { earlier: [], onVoter },
+            { timeouts: parseTimeouts(timeouts), report: (line) => lines.push(line) },
+        );
+        return lines;
+    }
+
+    async record(members: string) {
+        const { bed } = this;
+        const admin = new Admin(new URL(bed.urls(members)[0]).host, bed.identity.pki);
+        await new Records(admin, bed.clusterId!, bed.identity)
+            .setProxies("test", this.nodes)
+            .finally(() => admin.close());
+    }
+
+    /** As a script or a supervisor would: with no gate. Keeps the ticket that it has. */
+    async startBare(index: number, members: string, overrides: Partial<ProxyFlags> = {}) {
+        const [node, { pki }] = [this.nodes[index], this.bed.identity];
+        const driver = this.driver(index);
+        const place = { clientUrl: node.clientUrl, layout: driver.layout, endpoints: this.bed.urls(members) };
+        await driver.stop();
+        await driver.prepare(DEFAULT_VERSION);
+        await driver.writeTicket({
+            config: (await driver.inspect()).ticket ?? "",
+            version: DEFAULT_VERSION,
+            flags: { ...proxyFlags(place, { resolverPrefix: PREFIX }), ...overrides },
+            tls: pki && (await createProxyFiles(pki, node, DEFAULT_LEAVES)).files,
+        });
+        await driver.start(DEFAULT_VERSION);
+    }
+
+    driver(index: number) {
+        return new LocalDriver(this.nodes[index].options as LocalOptions);
+    }
+
+    pids() {
+        return this.nodes.map(({ id }) => proxyPidsUnder(join(this.bed.folder, id))[0]);
+    }
+
+    ask<Result>(index: number, use: (client: Etcd3) => PromiseLike<Result>) {
+        return withClient(this.nodes[index].clientUrl, this.bed.credentials, use);
+    }
+
+    /** The names of the proxies whose keys this member has. */
+    async registered(through: string) {
+        const keys = await this.bed.ask(through, (etcd) => etcd.getAll().prefix(`${PREFIX}/`).keys());
+        return this.nodes
+            .filter(({ clientUrl }) => keys.includes(`${PREFIX}/${new URL(clientUrl).host}`))
+            .map(({ name }) => name);
+    }
+}

@@ -1,0 +1,1 @@
+export { mockResource } from "./components/mocks";
