@@ -111,8 +111,10 @@ export class Proxy extends pulumi.ComponentResource {
             },
             { parent: this, deletedWith: membership, additionalSecretOutputs: ["cluster", "credentials"] },
         );
-        this.clientUrls = whenMade(set.nodes, (all) => all.map(({ clientUrl }) => clientUrl));
-        this.names = whenMade(set.nodes, (all) => all.map((node) => node.name));
+        // Under mocks, a node may have no description.
+        const serving = whenMade(set.nodes, (all) => all.filter(Boolean));
+        this.clientUrls = whenMade(serving, (all) => all.map(({ clientUrl }) => clientUrl));
+        this.names = whenMade(serving, (all) => all.map((node) => node.name));
         this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/proxy/metrics`));
         this.endpoint = set.nodes.apply(() => pulumi.output(site.endpoint));
         this.login = tls ? cluster : undefined;

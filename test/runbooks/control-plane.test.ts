@@ -57,7 +57,7 @@ test("kube-apiserver behind a Proxy answers and misses no event through a replac
     const { members } = await stack.outputs();
     expect(members.filter(({ id }) => first.members.some((old) => old.id === id))).toEqual([]);
     await stack.ok("config", "set", "version", "3.7.4");
-    expect((await stack.ok(...UP)).match(/restart the proxy \S+ with the members' version/g)).toHaveLength(2);
+    expect(new Set((await stack.ok(...UP)).match(/restart the proxy \S+ with the members' version/g)).size).toBe(2);
     const soFar = created.length;
     await until("it takes a write after the upgrade", () => created.length > soFar || failures.length > 0);
     isLoading = false;

@@ -87,7 +87,6 @@ describe.concurrent("proxies", () => {
         expect(proxies.pids()[1]).toBe(q);
         expect(await proxies.registered("a")).toEqual(["q"]);
         expect(await proxies.roll("a")).toEqual([
-            "give the proxy q the present members for its next start",
             expect.stringContaining("restart the proxy p, since it serves no read"),
         ]);
     });

@@ -14,16 +14,17 @@ const AWS: Record<string, object> = {
     getAmi: { id: "ami-01" },
 };
 
-function mock(newResource: (args: pulumi.runtime.MockResourceArgs) => { id: string; state: object } = mockResource) {
-    return pulumi.runtime.setMocks({
-        newResource(args) {
-            const { id, state } = newResource(args);
-            const made = { privateIp: `10.0.0.${++instances}`, metadata: { name: args.name, ...args.inputs.metadata } };
-            return { id, state: { ...state, ...(/^(aws|kubernetes):/.test(args.type) && made) } };
-        },
-        call: ({ token }) => AWS[token.split(":").at(-1)!],
-    });
-}
+await pulumi.runtime.setMocks({
+    newResource(args) {
+        const { id, state } = args.name.startsWith("bare") ? { id: args.name, state: args.inputs } : mockResource(args);
+        const made = {
+            privateIp: `10.0.${++instances >> 8}.${instances % 256}`,
+            metadata: { name: args.name, ...args.inputs.metadata },
+        };
+        return { id, state: { ...state, ...(/^(aws|kubernetes):/.test(args.type) && made) } };
+    },
+    call: ({ token }) => AWS[token.split(":").at(-1)!],
+});
 
 const PLATFORMS = {
     local: () => local(),
@@ -34,7 +35,6 @@ const PLATFORMS = {
 
 describe.for(Object.entries(PLATFORMS))("under setMocks, on %s", ([name, platform]) => {
     test("mockResource gives every output its shape", async () => {
-        await mock();
         const cluster = new Cluster(name, { platform: platform(), backup: { directory: "/backups" } });
         const proxy = new Proxy("front", { cluster, size: 2 });
         expect(new Set(await valueOf(cluster.clientUrls)).size).toBe(3);
@@ -49,17 +49,15 @@ describe.for(Object.entries(PLATFORMS))("under setMocks, on %s", ([name, platfor
     });
 
     test("mocks that only hand back inputs work too", async () => {
-        await mock(({ name: resource, inputs }) => ({ id: resource, state: inputs }));
-        const cluster = new Cluster(name, { platform: platform(), version: "3.7.4" });
-        const proxy = new Proxy("front", { cluster });
+        const cluster = new Cluster(`bare-${name}`, { platform: platform(), version: "3.7.4" });
+        const proxy = new Proxy("bare-front", { cluster });
         expect(await valueOf(cluster.version)).toBe("3.7.4");
-        expect(await valueOf(proxy.clientConfig().apiServerFlags)).toBeUndefined();
-        await valueOf(proxy.clientUrls);
+        expect(await valueOf(cluster.clientConfig().apiServerFlags)).toBeUndefined();
+        expect(await valueOf(proxy.clientUrls)).toBeInstanceOf(Array);
     });
 });
 
 test("clientConfig prefers the stable endpoint, and names no file without TLS", async () => {
-    await mock();
     const config = new Cluster("main", { platform: PLATFORMS.kubernetes() }).clientConfig({ directory: "/pki/" });
     const endpoint = "https://main-client.etcd.svc.cluster.local:2379";
     expect(await valueOf(config.apiServerFlags)).toEqual([
@@ -95,8 +93,7 @@ test.for([
     [{ namespace: "a\nb" }, "`namespace` is"],
     [{ platform: { setUp: local().setUp } }, "cannot run proxies"],
     [{ cluster: {} }, "`cluster` is not a Cluster"],
-] as [object, string][])("a Proxy refuses %j", async ([args, message]) => {
-    await mock();
+] as [object, string][])("a Proxy refuses %j", ([args, message]) => {
     expect(() => new Proxy("front", { cluster: new Cluster("main"), ...args } as ProxyArgs)).toThrow(message);
 });
 
