@@ -8,8 +8,8 @@ export interface ClusterArgs {
     /** How many voters, from 1 to 9. An even size tolerates no more failures than the odd one below. Default: 3, or the number of `hosts()`. */
     size?: number;
     /**
-     * The etcd release, 3.5.11 or later, with or without its `v`. Default: the newest 3.6 that the package knows when
-     * the cluster is created. The cluster then keeps its version until you set another.
+     * The etcd release, from 3.5.11 to 3.7, with or without its `v`. Default: the newest 3.6 that the package knows when
+     * the cluster is created, today 3.6.17. The cluster then keeps its version until you set another.
      */
     version?: pulumi.Input<string | undefined>;
     /** Allows `version` to go back to this minor, such as `"3.6"`, from the next one. Default: no downgrade. */
@@ -45,11 +45,11 @@ export interface ClusterArgs {
 
 /** Each is a duration with its unit, such as `"90s"` or `"1h30m"`. */
 export interface ClusterTimeouts {
-    /** For a learner to catch up, a member to defragment, or the endpoint to follow a change. Default: `"5m"`, which begins anew while a learner makes progress. */
+    /** For a learner to catch up, a member to defragment, or the endpoint to follow a change. Default: `"5m"`, which begins anew while a learner makes progress, for up to six hours. */
     join?: pulumi.Input<string>;
     /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
     start?: pulumi.Input<string>;
-    /** For etcd or a node to accept one step. Default: `"1m"`. */
+    /** For etcd or a node to accept one step, or the members to give their hashes. Default: `"1m"`. */
     change?: pulumi.Input<string>;
     /** For another run to give up the cluster's lock. Default: `"2m"`. */
     lock?: pulumi.Input<string>;

@@ -44,7 +44,7 @@ export function handleFor(
         route: pulumi.secret({ identity, credentials, nodes, timeouts }),
         ...given,
         pki: whenMade(identity, ({ pki }) => pki),
-        lifetimeMs: whenMade(membership.options, ({ leaves }) => leaves.lifetimeMs),
+        lifetimeMs: whenMade(membership.options.leaves, ({ lifetimeMs }) => lifetimeMs),
     };
 }
 

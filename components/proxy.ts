@@ -103,7 +103,7 @@ export class Proxy extends pulumi.ComponentResource {
                     cluster.endpoint.apply((endpoint) => [...urls, ...(endpoint ? [endpoint] : [])]),
                 ),
                 version: cluster.version,
-                leaves: whenMade(membership.options, ({ leaves }) => leaves),
+                leaves: membership.options.leaves,
                 nodes,
                 credentials: credentialsOf(this.nodes),
                 settings,

@@ -5,7 +5,7 @@ import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
 import { portForward } from "../../drivers/kubernetes/port-forward";
 import type { Tunnel } from "../../drivers/tunnel";
-import { memberList, withClient } from "./client";
+import { withClient } from "./client";
 import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
 import { expectEventually, until, type Cleanup } from "./scratch";
 import { ROOT, Stack, type Outputs } from "./stack";
@@ -123,9 +123,8 @@ export class PodStack extends Stack {
     }
 
     override async expectLive(outputs: Outputs) {
-        const expected = outputs.members.map((member) => ({ ...member, isLearner: false }));
-        expected.sort((a, b) => a.name.localeCompare(b.name));
-        for (const url of outputs.clientUrls) expect(await this.ask(url, outputs, memberList)).toEqual(expected);
+        await this.expectListed(outputs);
+        const expected = outputs.members.toSorted((a, b) => a.name.localeCompare(b.name));
         const ofMembers = (names: string[]) => names.filter((name) => !name.includes("main-backup-"));
         expect(ofMembers(await this.names("secrets"))).toEqual(expected.map(({ name }) => `secret/${name}`));
         expect(ofMembers((await this.pods()).map(({ metadata }) => metadata!.name!))).toEqual(

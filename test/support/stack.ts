@@ -158,7 +158,8 @@ export class Stack {
     async expectListed(outputs: Outputs) {
         const expected = outputs.members.map((member) => ({ ...member, isLearner: false }));
         expected.sort((a, b) => a.name.localeCompare(b.name));
-        for (const url of outputs.clientUrls) expect(await withClient(url, outputs, memberList)).toEqual(expected);
+        for (const url of outputs.clientUrls)
+            expect(await withClient(url, this.login(outputs), memberList)).toEqual(expected);
     }
 
     async expectLive(outputs: Outputs) {

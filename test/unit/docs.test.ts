@@ -1,0 +1,90 @@
+import { execFileSync, spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { blocksOf } from "../support/docs";
+import { scratchFolder } from "../support/scratch";
+import { ROOT } from "../support/stack";
+
+const read = (path: string) => readFileSync(join(ROOT, path), "utf8");
+const under = (folder: string, ending: string) =>
+    (readdirSync(join(ROOT, folder), { recursive: true }) as string[])
+        .filter((name) => name.endsWith(ending))
+        .map((name) => join(folder, name));
+const PAGES = ["README.md", ...under("docs", ".md")];
+
+/** What a short block may use without declaring it. */
+const ASSUMED = `
+    declare const etcd: typeof import("pulumi-etcd-cluster");
+    declare const pulumi: typeof import("@pulumi/pulumi");
+    declare const cluster: import("pulumi-etcd-cluster").Cluster;
+    declare const platform: import("pulumi-etcd-cluster").Platform;
+    declare const accessKeyId: string, secretAccessKey: string;`;
+
+test("every code block compiles against the built package", (context) => {
+    const folder = scratchFolder(context);
+    mkdirSync(join(folder, "node_modules"));
+    symlinkSync(ROOT, join(folder, "node_modules/pulumi-etcd-cluster"));
+    for (const scope of ["@pulumi", "@types"])
+        symlinkSync(join(ROOT, "node_modules", scope), join(folder, "node_modules", scope));
+    writeFileSync(join(folder, "assumed.d.ts"), ASSUMED);
+    const compilerOptions = {
+        strict: true,
+        checkJs: true,
+        noEmit: true,
+        skipLibCheck: true,
+        module: "node16",
+        target: "es2022",
+        types: ["node"],
+    };
+    writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
+
+    const blocks = PAGES.flatMap((page) =>
+        blocksOf(page).map((block, index) => ({ ...block, name: `${page.replaceAll("/", "-")}-${index}` })),
+    );
+    expect(new Set(blocks.map(({ language }) => language))).toEqual(new Set(["ts", "js", "sh", "text"]));
+    for (const { language, code, file, name } of blocks) {
+        if (language === "ts") writeFileSync(join(folder, `${name}.mts`), code);
+        if (language === "js") writeFileSync(join(folder, file!), code);
+        if (language === "sh")
+            expect(spawnSync("bash", ["-n"], { input: code, encoding: "utf8" }).stderr, name).toBe("");
+    }
+    const { stdout, status } = spawnSync("tsc", ["-p", folder], { encoding: "utf8" });
+    expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
+});
+
+test("the API reference is what `npm run docs` makes of the doc comments", (context) => {
+    const folder = scratchFolder(context);
+    execFileSync("typedoc", ["--out", folder], { cwd: ROOT });
+    expect(readdirSync(join(ROOT, "docs/api"))).toEqual(readdirSync(folder));
+    for (const page of readdirSync(folder))
+        expect(read(`docs/api/${page}`)).toBe(readFileSync(join(folder, page), "utf8"));
+});
+
+test("every message on the troubleshooting page is one of the package's", () => {
+    const folders = ["components", "dynamic-providers", "reconciler", "planner", "backups", "drivers", "etcd"];
+    const source = folders.flatMap((folder) => under(folder, ".ts").map(read)).join("");
+    const cells = read("docs/troubleshooting.md").match(/^\| `.*?` \|/gm)!;
+    const messages = cells.flatMap((cell) => cell.split("`").filter((_, index) => index % 2 === 1));
+    expect(messages.length).toBeGreaterThan(30);
+    expect(messages.filter((message) => !source.includes(message))).toEqual([]);
+});
+
+test("every link leads to a file, and to a heading in it", () => {
+    const anchorsOf = (page: string) =>
+        [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+            heading
+                .toLowerCase()
+                .replace(/[^\w -]/g, "")
+                .replaceAll(" ", "-"),
+        );
+    const broken = PAGES.filter((page) => !page.includes("/api/")).flatMap((page) =>
+        [...read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
+            const target = path ? join(dirname(page), path) : page;
+            return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor))
+                ? []
+                : `${page}: ${link}`;
+        }),
+    );
+    expect(broken).toEqual([]);
+});
