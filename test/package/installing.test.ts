@@ -43,11 +43,13 @@ async function install(context: TestContext, { manager = "npm", source = "tarbal
     rmSync(join(stack.folder, "node_modules"), { recursive: true });
     if (node === 24) stack.env.PATH = `${process.env.NEWEST_NODE}:${stack.env.PATH}`;
     const sh = (...words: string[]) => run(stack.folder, stack.env, ...words);
-    // pnpm runs a git dependency's build only if it is named here.
-    stack.write(
-        "package.json",
-        JSON.stringify({ main: "index.js", type, pnpm: { onlyBuiltDependencies: [manifest.name] } }),
-    );
+    stack.write("package.json", JSON.stringify({ main: "index.js", type }));
+    if (manager === "pnpm" && source === "git") {
+        // pnpm builds a git dependency only at a commit that is named here.
+        const commit = (await run(repository, process.env, "git", "rev-parse", "HEAD")).trim();
+        const onlyBuiltDependencies = [`${manifest.name}@${SOURCES.git}#${commit}`];
+        stack.write("pnpm-workspace.yaml", JSON.stringify({ onlyBuiltDependencies }));
+    }
     const sdk = `@pulumi/pulumi@${node === 24 ? "latest" : OLDEST_SDK}`;
     await sh(manager, "add", "--prefer-offline", SOURCES[source as "git"], sdk);
 
