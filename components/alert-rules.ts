@@ -3,7 +3,7 @@ import { must, text } from "./checks";
 import { minutesOf } from "./data-options";
 
 export interface AlertRulesArgs {
-    /** PromQL label matchers for the members. Each `job` counts as one cluster. Default: `job=~"etcd(-.+)?"`. */
+    /** PromQL label matchers for the members. Each `job` of each `namespace` counts as one cluster. Default: `job=~"etcd(-.+)?"`. */
     selector?: string;
     /** The cluster's `backup.every`. Default: no alerts on backups. */
     backupEvery?: string;
@@ -42,29 +42,29 @@ function rule(alert: string, severity: "warning" | "critical", wait: string, exp
 function memberRules(selector: string): AlertRule[] {
     const of = (metric: string): string => `${metric}{${selector}}`;
     const slowest = (histogram: string): string =>
-        `histogram_quantile(0.99, sum by (job, instance, le) (rate(${of(`${histogram}_bucket`)}[5m])))`;
+        `histogram_quantile(0.99, sum by (job, namespace, instance, le) (rate(${of(`${histogram}_bucket`)}[5m])))`;
     // A pod that is gone is no target any more, so `up` alone would miss it.
-    const peerIsGone = `sum by (job) (rate(${of("etcd_network_peer_sent_failures_total")}[2m])) > 0`;
+    const peerIsGone = `sum by (job, namespace) (rate(${of("etcd_network_peer_sent_failures_total")}[2m])) > 0`;
     return [
         rule(
             "EtcdQuorumLost",
             "critical",
             "1m",
-            `max by (job) (${of("etcd_server_has_leader")}) == 0 or max by (job) (${of("up")}) == 0 or absent(${of("up")})`,
+            `max by (job, namespace) (${of("etcd_server_has_leader")}) == 0 or max by (job, namespace) (${of("up")}) == 0 or absent(${of("up")})`,
             "No member of {{ $labels.job }} is known to have a leader. `pulumi up` restarts them, or says how to recover.",
         ),
         rule(
             "EtcdMemberDown",
             "warning",
             "5m",
-            `min by (job) (${of("up")}) == 0 or min by (job) (${of("etcd_server_has_leader")}) == 0 or ${peerIsGone}`,
+            `min by (job, namespace) (${of("up")}) == 0 or min by (job, namespace) (${of("etcd_server_has_leader")}) == 0 or ${peerIsGone}`,
             "A member of {{ $labels.job }} is down or cut off, so the quorum is at risk. `pulumi up` heals it.",
         ),
         rule(
             "EtcdLeaderChanges",
             "warning",
             "1m",
-            `max by (job) (increase(${of("etcd_server_leader_changes_seen_total")}[15m])) > 4`,
+            `max by (job, namespace) (increase(${of("etcd_server_leader_changes_seen_total")}[15m])) > 4`,
             "{{ $labels.job }} has changed its leader more than four times in 15 minutes. Look at its disks and its network.",
         ),
         rule(
@@ -102,7 +102,7 @@ function backupRules(selector: string, everyMinutes: number): AlertRule[] {
             "EtcdBackupOverdue",
             "critical",
             "5m",
-            `max by (job) (up{${selector}} offset ${window}) unless sum by (job) (increase(${taken}[${window}])) > 0`,
+            `max by (job, namespace) (up{${selector}} offset ${window}) unless sum by (job, namespace) (increase(${taken}[${window}])) > 0`,
             `No snapshot of {{ $labels.job }} has been taken for ${window}.`,
         ),
         rule(

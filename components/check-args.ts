@@ -45,12 +45,17 @@ export function checkClusterArgs(args: ClusterArgs): void {
 }
 
 /** What a Cluster and a Proxy share. */
-export function checkNodeArgs(args: Pick<ClusterArgs, "size" | "platform" | "replace">): void {
+export function checkNodeArgs(
+    args: Pick<ClusterArgs, "size" | "platform" | "replace">,
+    hints = { sizes: "3 or 5", output: "members" },
+): void {
     const { size, platform, replace }: Partial<Record<keyof ClusterArgs, unknown>> = args;
     requirePlain({ size, platform, replace });
 
     if (size !== undefined && !(typeof size === "number" && Number.isInteger(size) && size >= 1 && size <= MAX_SIZE)) {
-        throw new Error(`\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as 3 or 5.`);
+        throw new Error(
+            `\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as ${hints.sizes}.`,
+        );
     }
     if (platform !== undefined && !isPlatform(platform)) {
         throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
@@ -63,7 +68,7 @@ export function checkNodeArgs(args: Pick<ClusterArgs, "size" | "platform" | "rep
     }
     if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {
         throw new Error(
-            `\`replace\` is ${show(replace)}. Give a list of names from the \`members\` output, such as ["main-0-x7kq"].`,
+            `\`replace\` is ${show(replace)}. Give a list of names from the \`${hints.output}\` output, such as ["main-0-x7kq"].`,
         );
     }
 }

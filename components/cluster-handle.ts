@@ -17,6 +17,7 @@ export interface ClusterHandle {
     identity: pulumi.Output<Identity>;
     platform: Platform;
     site: Site;
+    providers: pulumi.ProviderResource[];
     /** The program says so with a plain value. */
     hasAuth: boolean;
     pkiId: pulumi.Output<string>;

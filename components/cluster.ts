@@ -122,7 +122,7 @@ export class Cluster extends pulumi.ComponentResource {
         const asked = { tls, hasBackup: args.backup !== undefined, hasAuth: args.auth === true };
         const handle = handleFor(
             membership,
-            { ...asked, data: pulumi.secret(data), release, identity, platform, site },
+            { ...asked, data: pulumi.secret(data), release, identity, platform, site, providers: providersOf(this) },
             credentials,
         );
         handles.set(this, handle);
@@ -149,4 +149,9 @@ export class Cluster extends pulumi.ComponentResource {
     clientConfig(args: ClientConfigArgs = {}): ClientConfig {
         return clientConfigOf(this, handleOf(this).tls ? this : undefined, args);
     }
+}
+
+/** The SDK keeps a component's own and inherited providers in a field that its types leave out. */
+function providersOf(component: pulumi.Resource): pulumi.ProviderResource[] {
+    return Object.values((component as { __providers?: Record<string, pulumi.ProviderResource> }).__providers ?? {});
 }

@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeSpec } from "../drivers/driver";
-import type { NodeInputs } from "../dynamic-providers/node-driver";
 import { AUTH_REFUSAL, checkProxySettings, checkProxyVersion } from "../dynamic-providers/proxy-inputs";
+import type { ProxyNodeInputs } from "../dynamic-providers/proxy-node";
 import type { ProxySetState } from "../dynamic-providers/proxy-set";
 import type { ProxySettings } from "../etcd/proxy";
 import { checkNodeArgs, plainPart, refuseUnknownArguments } from "./check-args";
 import { fields, must, text } from "./checks";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "./client-config";
 import type { Cluster } from "./cluster";
-import { handleOf, type ClusterHandle } from "./cluster-handle";
+import { handleOf, handles, type ClusterHandle } from "./cluster-handle";
 import { declareHosted, urnOf, whenMade } from "./hosted-resource";
 import type { DeclaredNode, Platform } from "./platform";
 import { checkedOn } from "./refusal";
@@ -19,7 +19,7 @@ export interface ProxyArgs {
     cluster: Cluster;
     /** How many proxies, from 1 to 9. Default: 2, or the number of `hosts()`. */
     size?: number;
-    /** Where they run. It must reach the members' client URLs. Default: the cluster's. */
+    /** Where they run. It must reach the members' client URLs. Default: the cluster's, with its providers. */
     platform?: Platform;
     /** Each proxy registers at `<resolverPrefix>/<host>:<port>`, for etcd's gRPC resolver. Default: none does. */
     resolverPrefix?: pulumi.Input<string | undefined>;
@@ -27,7 +27,7 @@ export interface ProxyArgs {
     resolverTtlSeconds?: pulumi.Input<number | undefined>;
     /** Goes before every key that passes through, those under `resolverPrefix` too. Default: none. */
     namespace?: pulumi.Input<string | undefined>;
-    /** Names of proxies to replace with new nodes. Default: none. */
+    /** Proxies to replace with new nodes, from the `names` output. Default: none. */
     replace?: string[];
 }
 
@@ -55,10 +55,8 @@ export class Proxy extends pulumi.ComponentResource {
     readonly nodes: DeclaredNode[];
     private readonly login: Login | undefined;
 
-    /** Its parent is its cluster, whose providers it so inherits, unless `opts` names another. */
     constructor(name: string, args: ProxyArgs, opts: pulumi.ComponentResourceOptions = {}) {
-        const parent = opts.parent ?? (pulumi.Resource.isInstance(args.cluster) ? args.cluster : undefined);
-        super("etcd-cluster:index:Proxy", name, {}, { ...opts, parent });
+        super("etcd-cluster:index:Proxy", name, {}, pulumi.mergeOptions({ providers: providersFor(args) }, opts));
         const { cluster, resolverPrefix, resolverTtlSeconds, namespace, replace = [] } = args;
         const given = { resolverPrefix, resolverTtlSeconds, namespace };
         const handle = checkedOn(this, () => checkProxyArgs(args, given));
@@ -77,16 +75,17 @@ export class Proxy extends pulumi.ComponentResource {
         const context = { name, size, tls, version, opts: own, upstream: handle.site };
         const site = platform.setUp(context);
         const slots = declareSlots(context, platform, site, replace);
+        const setUrn = urnOf("ProxySet", name, this);
         const nodes = slots.map(({ resourceName, node, spec, resources }) => {
             const asProxy = whenMade(spec, (known): NodeSpec => ({
                 ...known,
                 peerUrl: known.clientUrl,
                 role: "proxy",
             }));
-            return declareHosted<NodeInputs>(
+            return declareHosted<ProxyNodeInputs>(
                 "ProxyNode",
                 resourceName,
-                { node: asProxy, version, identity: handle.identity, credentials: credentialsOf([node]) },
+                { node: asProxy, version, identity: handle.identity, credentials: credentialsOf([node]), setUrn },
                 { ...own, dependsOn: resources, additionalSecretOutputs: ["identity", "credentials"] },
             ).node;
         });
@@ -107,7 +106,8 @@ export class Proxy extends pulumi.ComponentResource {
                 nodes,
                 credentials: credentialsOf(this.nodes),
                 settings,
-                ownUrn: urnOf("ProxySet", name, this),
+                isAuthOff: whenMade(release.options, ({ auth }) => auth === false),
+                ownUrn: setUrn,
             },
             { parent: this, deletedWith: membership, additionalSecretOutputs: ["cluster", "credentials"] },
         );
@@ -127,11 +127,16 @@ export class Proxy extends pulumi.ComponentResource {
     }
 }
 
+/** On the cluster's platform, the default provider could lead to another Kubernetes cluster or AWS account. */
+function providersFor({ cluster, platform }: ProxyArgs): pulumi.ProviderResource[] {
+    return platform ? [] : (handles.get(cluster)?.providers ?? []);
+}
+
 function checkProxyArgs(args: ProxyArgs, settings: object): ClusterHandle {
     refuseUnknownArguments("Proxy", args, ["cluster", "size", "platform", "replace", ...Object.keys(SETTINGS)]);
     const handle = handleOf(args.cluster);
     const { platform = handle.platform } = args;
-    checkNodeArgs({ ...args, platform });
+    checkNodeArgs({ ...args, platform }, { sizes: "2", output: "names" });
     if (!platform.runsProxies)
         throw new Error("`platform` cannot run proxies. Give the Proxy one that can, such as `hosts()`.");
     if (handle.hasAuth) throw new Error(AUTH_REFUSAL);

@@ -17,7 +17,7 @@ export interface Slot {
 }
 
 export function declareSlots(
-    { name, size, opts }: ClusterContext,
+    { name, size, upstream, opts }: ClusterContext,
     platform: Platform,
     site: Site,
     replace: string[],
@@ -37,7 +37,7 @@ export function declareSlots(
     pulumi.all(slots.map((slot) => slot.name)).apply((names) => {
         for (const stranger of replace.filter((given) => !names.includes(given))) {
             void pulumi.log.info(
-                `\`replace\` names ${stranger}, and the members are ${names.join(", ")}. Remove it once it is replaced, or correct it.`,
+                `\`replace\` names ${stranger}, and the ${upstream ? "proxies" : "members"} are ${names.join(", ")}. Remove it once it is replaced, or correct it.`,
                 opts.parent,
             );
         }

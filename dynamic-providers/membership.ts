@@ -15,6 +15,7 @@ import { keepIdentity, refuseForbiddenNames } from "./identity";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { refuseSkippedPhase } from "./pki";
 import { previewRun } from "./preview";
+import { proxyCredentials } from "./proxy-memory";
 import { RELEASE_KEYS } from "./release";
 import { memoryOf } from "./run-memory";
 import { changed, known, UNKNOWN } from "./unknown";
@@ -167,8 +168,9 @@ async function run(
         host.log("warning", line, ownUrn);
     };
     const goal = goalOf(owner, olds, inputs, nodes);
-    const { released, proxyCredentials } = memoryOf(identity);
-    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxyCredentials };
+    const { released } = memoryOf(identity);
+    const proxies = { credentials: proxyCredentials, isGivenUp };
+    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxies };
     const result = await reconcile(accessTo(inputs, olds, nodes), goal, manner);
 
     for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {

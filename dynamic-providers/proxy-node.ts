@@ -5,30 +5,34 @@ import { isOfAnotherCluster } from "../reconciler/proxies/instance";
 import { giveUpWith, isGivenUp } from "./force-delete";
 import type { Hooks } from "./hooks";
 import { prepareNode, withDriver, type NodeInputs } from "./node-driver";
-import { memoryOf } from "./run-memory";
+import { declaredProxies, declaredSets, proxyCredentials } from "./proxy-memory";
 import { changed, known } from "./unknown";
 
-/** By id, those that the program declares, for any cluster. On a host, a new node can have the files of an old one. */
-const declared = new Map<string, NodeSpec>();
+export interface ProxyNodeInputs extends NodeInputs {
+    setUrn: string;
+}
 
-export const proxyNode: Hooks<NodeInputs, NodeInputs> = {
+export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
     check(olds, news) {
-        const [node, identity] = [known<NodeSpec>(news.node), olds.identity ?? known(news.identity)];
+        const [node, credentials] = [known<NodeSpec>(news.node), known(news.credentials)];
+        const earlier = declaredSets.get(news.setUrn)?.credentials;
+        declaredSets.set(news.setUrn, { credentials: { ...earlier, ...credentials }, isServing: false });
+        if (olds.node) proxyCredentials.set(olds.node.id, { ...olds.credentials, ...credentials });
         if (!node) return news;
-        const twin = declared.get(node.id);
+        const twin = declaredProxies.get(node.id);
         if (twin && twin.name !== node.name) {
             throw new Error(
                 `The proxies ${twin.name} and ${node.name} would both listen at ${node.clientUrl}. Give one of them a platform with other \`ports\`.`,
             );
         }
-        declared.set(node.id, node);
-        if (identity) memoryOf(identity).proxyCredentials.set(node.id, known(news.credentials) ?? olds.credentials);
+        declaredProxies.set(node.id, node);
+        if (credentials) proxyCredentials.set(node.id, credentials);
         return news;
     },
 
     diff(_id, olds, news) {
         if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
-        return { changes: changed(olds, news, ["node", "version", "identity", "credentials"]).length > 0 };
+        return { changes: changed(olds, news, ["node", "version", "identity", "credentials", "setUrn"]).length > 0 };
     },
 
     async create(inputs, host) {
@@ -43,13 +47,23 @@ export const proxyNode: Hooks<NodeInputs, NodeInputs> = {
 
     async delete(_id, stored, host) {
         const { node, identity } = stored;
-        if (declared.has(node.id)) return;
-        await withDriver(stored, async (driver) => {
+        // Its successor has its files, or its address and so its place behind the endpoint.
+        const isTakenOver = ({ id, clientUrl }: NodeSpec): boolean =>
+            id === node.id || (node.disposable === true && clientUrl === node.clientUrl);
+        if ([...declaredProxies.values()].some(isTakenOver)) return;
+        const set = declaredSets.get(stored.setUrn);
+        const forced = isGivenUp(node.name);
+        if (set && !set.isServing && !forced) {
+            throw new Error(
+                `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
+                    `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${giveUpWith(node.name)}.`,
+            );
+        }
+        await withDriver({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, async (driver) => {
             if (node.disposable || !isOfAnotherCluster(await driver.inspect(), identity)) await driver.erase();
         }).catch((error: unknown) => {
             const failure = `Could not erase the proxy ${node.name}: ${messageOf(error)}.`;
-            if (!isGivenUp(node.name))
-                throw new Error(`${failure} Fix that, or give it up with ${giveUpWith(node.name)}.`);
+            if (!forced) throw new Error(`${failure} Fix that, or give it up with ${giveUpWith(node.name)}.`);
             host.log("warning", failure);
         });
     },

@@ -12,6 +12,7 @@ import { parseTimeouts } from "../reconciler/timeouts";
 import { Fatal } from "../reconciler/world";
 import { Unfinished, type Hooks, type Host } from "./hooks";
 import { AUTH_REFUSAL } from "./proxy-inputs";
+import { markServing } from "./proxy-memory";
 import { onVoter, type ClusterRoute } from "./route";
 import { memoryOf } from "./run-memory";
 import { changed, known } from "./unknown";
@@ -25,6 +26,8 @@ export interface ProxySetState {
     nodes: NodeSpec[];
     credentials?: Credentials;
     settings: ProxySettings;
+    /** The program says `auth: false`, so this run turns it off if it is on. */
+    isAuthOff: boolean;
     ownUrn: string;
 }
 
@@ -37,13 +40,14 @@ const KEYS = [
     "nodes",
     "credentials",
     "settings",
+    "isAuthOff",
     "ownUrn",
 ] as const;
 
 export const proxySet: Hooks<ProxySetState, ProxySetState> = {
     async check(_olds, news) {
         // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
-        const cluster = known(news.cluster);
+        const cluster = news.isAuthOff === false ? known(news.cluster) : undefined;
         if (cluster && (await onVoter(cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))
             throw new Error(AUTH_REFUSAL);
         return news;
@@ -53,10 +57,14 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
         if (!memoryOf(olds.cluster.identity).programHasRun) return { changes: false };
         const inputs = known(news) as ProxySetState | undefined;
         if (!inputs) return { changes: true };
-        const steps = await planRoll(goalOf(inputs), accessOf(olds, inputs));
+        const access = accessOf(olds, inputs);
+        const steps = await planRoll(goalOf(inputs), access);
         const lines = steps.map((step, index) => `\n  ${index + 1}. ${describeProxyStep(step)}`);
         if (steps.length > 0) host.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
-        return { changes: steps.length > 0 || changed(olds, inputs, KEYS).length > 0 };
+        const changes =
+            steps.length > 0 || changed(olds, inputs, KEYS).length > 0 || !(await areRecorded(inputs, access));
+        if (!changes) markServing(inputs.ownUrn);
+        return { changes };
     },
 
     async create(inputs, host) {
@@ -93,6 +101,7 @@ async function bringAbout(
     await record(id, news, [...news.nodes, ...access.earlier], access.onVoter);
     const timeouts = parseTimeouts(news.cluster.timeouts);
     await rollProxies(goalOf(news), access, { timeouts, report, signal: host.signal });
+    markServing(news.ownUrn);
     await record(id, news, news.nodes, access.onVoter);
     report(`${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`);
     return news;
@@ -101,6 +110,13 @@ async function bringAbout(
 /** So that Membership, which cannot depend on this resource, knows whom to wait for. */
 function record(id: string, { cluster, clusterId }: ProxySetState, nodes: NodeSpec[], ask: OnVoter): Promise<void> {
     return ask((voter) => new Records(voter, clusterId, cluster.identity).setProxies(id, nodes));
+}
+
+async function areRecorded({ cluster, clusterId, nodes }: ProxySetState, access: ProxyAccess): Promise<boolean> {
+    const { proxies = [] } = await access.onVoter((voter) =>
+        new Records(voter, clusterId, cluster.identity).read({ serializable: false }),
+    );
+    return nodes.every(({ id }) => proxies.some((proxy) => proxy.id === id));
 }
 
 function goalOf(inputs: ProxySetState): ProxyGoal {

@@ -11,8 +11,6 @@ export class RunMemory {
     readonly released = new Set<string>();
     /** The program's, over those that were stored. A delete is shown only its own, which may have expired. */
     credentials: Credentials = {};
-    /** By the proxy's id. */
-    readonly proxyCredentials = new Map<string, Credentials | undefined>();
     /** With the CAs that the members were brought to in this run. */
     identity: Identity | undefined;
     /** The users and roles that the program declares, each with the URN of its resource. */

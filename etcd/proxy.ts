@@ -48,7 +48,7 @@ export function proxyFlags(
         "endpoints-auto-sync-interval": "1s",
         // Otherwise a member whose machine has died keeps its share of the calls.
         "dial-keepalive-time": "10s",
-        // The members' own limit decides.
+        // No lower than the members' limit. The proxy's own listener takes 4 MiB, and has no flag for that.
         "max-send-bytes": String(2 ** 31 - 1),
         "resolver-prefix": resolverPrefix,
         "resolver-ttl": String(resolverPrefix ? resolverTtlSeconds : 0),

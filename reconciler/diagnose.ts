@@ -182,7 +182,7 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
     if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
     if (wait.for === "endpoint") return `it serves, but the endpoint has not followed in ${limit}`;
     if (wait.for === "proxy")
-        return `after ${limit} it still serves only from members that are to leave. Let it reach the new members' client port`;
+        return `after ${limit} it still serves only from members that are to leave. Let it reach the new members' client port, or cut its clients off with PULUMI_ETCD_FORCE_DELETE=${observed.laggingProxy ?? ""}`;
     if (wait.for === "agreement") {
         return `after ${limit} ${node?.disagrees ?? ""}. Add the member that is wrong to the cluster's \`replace\` argument`;
     }

@@ -16,6 +16,7 @@ export class Followers {
         private readonly fleet: Fleet,
         private readonly wanted: string[],
         private readonly warn: (line: string) => void,
+        private readonly isGivenUp: (name: string) => boolean = () => false,
     ) {}
 
     /** The name of a proxy that has not been seen to serve from a voter that stays, if a voter is to leave. */
@@ -24,7 +25,7 @@ export class Followers {
         const staying = voters.filter(({ node = "" }) => this.wanted.includes(node)).map(({ id }) => id);
         if (staying.length === 0 || staying.length === voters.length) return undefined;
         this.fleet.add(proxies);
-        const unproven = proxies.filter(({ id }) => !this.following.has(id));
+        const unproven = proxies.filter(({ id, name }) => !this.following.has(id) && !this.isGivenUp(name));
         await Promise.all(unproven.map(({ id }) => this.ask(this.fleet.link(id), staying, voters.length)));
         return unproven.find(({ id }) => !this.following.has(id))?.name;
     }

@@ -35,7 +35,9 @@ interface ProxyTicket {
 const CHANGES = {
     version: "the members' version",
     settings: "its new settings",
+    namespace: "a new `namespace`, IN WHICH CLIENTS WILL NOT SEE THEIR OLD KEYS",
     certificates: "new certificates",
+    name: "its new name",
     clusterId: "no cache of the cluster that was replaced",
 };
 
@@ -72,10 +74,16 @@ export class ProxyInstance {
             state = this.state = await (await this.link.driver()).inspect();
             this.ticket = parseTicket(state.ticket);
         } catch (error) {
-            return { ...blank, obstacle: `it cannot be reached (${messageOf(error)})` };
+            return {
+                ...blank,
+                obstacle: `it cannot be reached (${messageOf(error)}). Fix that, or add "${name}" to the Proxy's \`replace\` argument`,
+            };
         }
         if (isOfAnotherCluster(state, this.goal.identity))
-            return { ...blank, obstacle: "a proxy of another cluster has its address" };
+            return {
+                ...blank,
+                obstacle: "a proxy of another cluster has its address. Give the platform other `ports`",
+            };
         if (!state.running || !wanted) return { ...blank, running: state.running, fault: state.problem?.reason };
         return {
             ...blank,
@@ -143,7 +151,8 @@ export class ProxyInstance {
         const { version, settings, leaves, identity, clusterId } = this.goal;
         const names = this.link.spec.clientNames ?? [];
         const certificates = digestOf({ ...leaves, names, authorities: authoritiesOf(identity) });
-        return { version, settings: digestOf(settings), certificates, clusterId };
+        const { namespace = "", ...rest } = settings;
+        return { version, settings: digestOf(rest), namespace, certificates, name: this.link.spec.name, clusterId };
     }
 
     private write(

@@ -40,12 +40,7 @@ export function rollProxies(goal: ProxyGoal, access: ProxyAccess, options: RollO
             const instance = step && instances.get(step.proxy.id);
             if (!instance) return;
             const { name, obstacle } = step.proxy;
-            if (obstacle) {
-                throw new Error(
-                    `Cannot go on with the proxy ${name}: ${obstacle}. No proxy that serves was restarted. ` +
-                        `Fix that, or add "${name}" to the Proxy's \`replace\` argument.`,
-                );
-            }
+            if (obstacle) throw new Error(`Cannot go on with the proxy ${name}: ${obstacle}, and run \`pulumi up\`.`);
             options.report(describeProxyStep(step));
             try {
                 if (taken > STEPS_PER_PROXY * instances.size) throw new Error("something keeps undoing it");

@@ -82,6 +82,8 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         listed: each((name) => model.unlisted.delete(name)),
         /** Nodes that the driver must put behind the endpoint and take out. */
         balanced: each((name) => (model.node(name).listed = false)),
+        /** A proxy that serves only from members that are to leave. With no name, none does. */
+        lagging: (name) => void (model.laggingProxy = name),
         rename: each((name) => (model.node(name).renamed = true)),
         alarm: (type, name) => void (model.alarms = [{ type, memberId: model.memberOn(name)?.id ?? name }]),
         downgradeTo: (minor) => void (world.desired = { ...world.desired, downgradeTo: Number(minor.slice(2)) }),

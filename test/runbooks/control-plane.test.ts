@@ -14,7 +14,7 @@ test("kube-apiserver behind a Proxy answers and misses no event through a replac
     stack.env.XDG_STATE_HOME = stack.nodesFolder;
     await stack.useExample("control-plane");
     await stack.ok(...UP);
-    const first = (await stack.outputs()) as Outputs & { etcdctlEnvironment: object };
+    const first = (await stack.outputs()) as Outputs & { etcdctlEnvironment: Record<string, string> };
     const api = await startApiServer(context, stack);
     const create = async (name: string) => (await api.call(MAPS, { metadata: { name } })).status;
     const list = async () => JSON.parse((await api.call(MAPS)).body);
@@ -68,7 +68,8 @@ test("kube-apiserver behind a Proxy answers and misses no event through a replac
     stopWatching.abort();
 
     const snapshot = join(stack.folder, "snapshot.db");
-    const env = { PATH: process.env.PATH, ...first.etcdctlEnvironment, ETCDCTL_ENDPOINTS: members[0].clientUrl };
+    const { ETCDCTL_ENDPOINTS: proxies, ...login } = first.etcdctlEnvironment;
+    const env = { PATH: process.env.PATH, ...login, ETCDCTL_ENDPOINTS: proxies.split(",")[0] };
     execFileSync("etcdctl", ["snapshot", "save", snapshot], { env, stdio: "pipe" });
     expect(await create("a-mistake")).toBe(201);
     await stack.ok("config", "set", "restore", snapshot);

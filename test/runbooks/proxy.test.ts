@@ -33,6 +33,12 @@ describe.concurrent("a Proxy", () => {
         await stack.kill({ name });
         expect(await stack.fails("preview", "--expect-no-changes")).toContain(`1. start the proxy ${name}`);
         declare(outputs, `replace: ["${other}"]`);
+        const targets = ["NodeName", "LocalNode", "ProxyNode"].flatMap((kind) => [
+            "--target",
+            stack.urn(kind, "front-1"),
+        ]);
+        expect(await stack.fails(...UP, ...targets)).toContain(`Refusing to delete the proxy ${other}`);
+        expect(proxyPidsUnder(stack.folderOf({ name: other }))).toHaveLength(1);
         expect((await upWithProxy(stack)).proxy.names).toEqual([name, expect.not.stringMatching(other)]);
 
         await stack.declare().up();
@@ -68,6 +74,7 @@ describe.concurrent("a Proxy", () => {
         // Left out, it stays as it is.
         await stack.declare(`size: 1, ${rotated}, auth: true`).ok(...UP);
         expect(await declare(rotated).fails("preview")).toContain("cannot serve a cluster with `auth` on");
+        await declare(`${rotated}, auth: false`).ok("preview");
         await stack.destroy();
     });
 });

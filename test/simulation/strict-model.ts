@@ -23,6 +23,7 @@ export class StrictModel extends Model {
     bySnapshot = new Set<string>();
     /** Nodes to which the stable endpoint sends no client. */
     unlisted = new Set<string>();
+    laggingProxy: string | undefined;
     /** Called when a process with no data has become a member. */
     onEmptyStart: (node: ModelNode, member: Member, founded: boolean) => void = () => {};
     /** Apart from the ids that a forecast from this model's state makes up. */
@@ -40,7 +41,7 @@ export class StrictModel extends Model {
     override observe() {
         const observed = super.observe();
         for (const node of observed.nodes) if (this.unlisted.has(node.id)) node.inService = false;
-        return observed;
+        return { ...observed, laggingProxy: this.laggingProxy };
     }
 
     override isUp(member: Member) {

@@ -1,4 +1,5 @@
 // A user's own unit tests, of programs that contain a Cluster.
+import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { ec2 } from "../../aws";
@@ -36,7 +37,7 @@ const PLATFORMS = {
 describe.for(Object.entries(PLATFORMS))("under setMocks, on %s", ([name, platform]) => {
     test("mockResource gives every output its shape", async () => {
         const cluster = new Cluster(name, { platform: platform(), backup: { directory: "/backups" } });
-        const proxy = new Proxy("front", { cluster, size: 2 });
+        const proxy = new Proxy(`${name}-front`, { cluster, size: 2 });
         expect(new Set(await valueOf(cluster.clientUrls)).size).toBe(3);
         expect(new Set(await valueOf(proxy.clientUrls)).size).toBe(2);
         expect(await valueOf(proxy.clientUrls)).not.toContain((await valueOf(cluster.clientUrls))[0]);
@@ -55,6 +56,16 @@ describe.for(Object.entries(PLATFORMS))("under setMocks, on %s", ([name, platfor
         expect(await valueOf(cluster.clientConfig().apiServerFlags)).toBeUndefined();
         expect(await valueOf(proxy.clientUrls)).toBeInstanceOf(Array);
     });
+});
+
+test("Proxies take their cluster's providers, and may depend on it", async () => {
+    const provider = new Provider("ours");
+    const cluster = new Cluster("shared", {}, { providers: [provider] });
+    const proxies = ["one", "two"].map((name) => new Proxy(name, { cluster }, { dependsOn: cluster }));
+    for (const proxy of proxies) {
+        expect(await valueOf(proxy.clientUrls)).toHaveLength(2);
+        expect(proxy.getProvider("kubernetes:core/v1:Service")).toBe(provider);
+    }
 });
 
 test("clientConfig prefers the stable endpoint, and names no file without TLS", async () => {
