@@ -1,5 +1,5 @@
 import { noop } from "cockatiel";
-import { Etcd3 } from "etcd3";
+import { castGrpcError, Etcd3 } from "etcd3";
 import { SERVER_NAME, signerOf, trustBundle, type Pki } from "./pki";
 
 /** Long enough for an election, short enough that a frozen member does not hold up an observation. */
@@ -75,7 +75,8 @@ export class Connection extends Etcd3 {
                         { deadline: Date.now() + deadlineMs },
                         (error, reply) => {
                             if (reply) resolve(reply);
-                            else reject(error ?? new Error(`${method} gave no reply`));
+                            // Only an error of its own kind makes etcd3 dial again at once, with no back-off.
+                            else reject(error ? castGrpcError(error) : new Error(`${method} gave no reply`));
                         },
                     );
                 }),
