@@ -1,6 +1,8 @@
 import { addressOf } from "../etcd/hosts";
 import type { Driver, NodeSpec } from "./driver";
 
+export const ADOPTED = "adopted";
+
 /** A member that something else runs. All that we have of it is its client port. */
 export function createDriver({ name, clientUrl }: NodeSpec): Driver {
     const refuse = (): Promise<never> => Promise.reject(new Error(`${name} is adopted, and is not run by this stack`));

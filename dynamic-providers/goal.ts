@@ -1,6 +1,6 @@
 import { filePrefixOf } from "../backups/archive";
+import { ADOPTED } from "../drivers/adopted";
 import type { NodeSpec } from "../drivers/driver";
-import { ADOPTED } from "../reconciler/adoption";
 import type { Goal, Identity } from "../reconciler/cluster";
 import { SKIP_BACKUP } from "../reconciler/diagnose";
 import { isGivenUp } from "./force-delete";

@@ -1,5 +1,5 @@
+import { ADOPTED } from "../drivers/adopted";
 import type { Credentials, NodeSpec } from "../drivers/driver";
-import { ADOPTED } from "../reconciler/adoption";
 import type { ClusterAccess, Identity } from "../reconciler/cluster";
 import type { Survey } from "../reconciler/reconcile";
 import type { DataOptions } from "./data-options";

@@ -1,12 +1,11 @@
 // Finds the members of a cluster that something else built.
+import { ADOPTED } from "../drivers/adopted";
 import type { NodeSpec } from "../drivers/driver";
 import { Admin, type MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
 import { addressOf } from "../etcd/hosts";
 import type { Adoption, Identity } from "./cluster";
 import { Records } from "./records";
-
-export const ADOPTED = "adopted";
 
 /** No endpoint serves. */
 export class NotFound extends Error {}

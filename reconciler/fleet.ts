@@ -1,6 +1,6 @@
+import { ADOPTED } from "../drivers/adopted";
 import type { Driver, NodeSpec } from "../drivers/driver";
 import { Admin } from "../etcd/admin";
-import { ADOPTED } from "./adoption";
 import type { Identity } from "./cluster";
 
 export type DriverLoader = (node: NodeSpec) => Promise<Driver>;
