@@ -63,7 +63,7 @@ describe("a run", () => {
             rules.filter(({ resources }: { resources: string[] }) => !resources.includes("pods/portforward")),
         );
         expect(await stack.declare().fails(...UP)).toContain(
-            "the provider's user may not get pods/portforward, create pods/portforward",
+            "the provider's user may not get pods/exec, create pods/exec, get pods/portforward, create pods/portforward",
         );
         await stack.expectNothingLeft();
 
