@@ -26,9 +26,15 @@ export default defineConfig({
                 testTimeout: 30 * MINUTE,
             }),
             project("kubernetes", ["kubernetes"], { testTimeout: 15 * MINUTE }),
-            // It stops the DNS server, so it runs after the others, and on our own test bed only.
+            // One stops the DNS server, so these run after the others, one file at a time, and on our own test bed only.
             ...(process.env.KUBERNETES_BED
-                ? [project("kubernetes-bed", ["kubernetes/bed-only"], { sequence: { groupOrder: 1 } })]
+                ? [
+                      project("kubernetes-bed", ["kubernetes/bed-only"], {
+                          sequence: { groupOrder: 1 },
+                          fileParallelism: false,
+                          testTimeout: 15 * MINUTE,
+                      }),
+                  ]
                 : []),
         ],
     },
