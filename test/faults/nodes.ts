@@ -1,0 +1,52 @@
+// The nodes of a stack, as seen from outside the package.
+import { existsSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Etcd3 } from "etcd3";
+import { hex, memberList, withClient } from "../support/client";
+import { etcdPidsUnder } from "../support/scratch";
+import type { Stack } from "../support/stack";
+
+export class Node {
+    readonly id: string;
+    readonly port: number;
+    readonly clientUrl: string;
+    readonly peerUrl: string;
+
+    constructor(readonly folder: string) {
+        this.id = basename(folder);
+        this.port = Number(this.id.split("-").at(-1));
+        [this.clientUrl, this.peerUrl] = [0, 1].map((offset) => `https://127.0.0.1:${this.port + offset}`);
+    }
+
+    get pid(): number | undefined {
+        return etcdPidsUnder(this.folder)[0];
+    }
+
+    get hasTicket() {
+        return existsSync(join(this.folder, "etcd.json"));
+    }
+
+    /** With its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
+    async ask<Result>(use: (client: Etcd3) => PromiseLike<Result>) {
+        const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) => readFileSync(join(this.folder, "tls", name), "utf8"));
+        return withClient(this.clientUrl, { caCert, clientCert: pem, clientKey: pem }, use);
+    }
+}
+
+export const nodesOf = (stack: Stack) => stack.nodeFolders().sort().map((folder) => new Node(folder));
+
+/** Undefined without a quorum. `impaired` would not answer. */
+export async function membershipOf(stack: Stack, impaired?: Node) {
+    const nodes = nodesOf(stack);
+    const answers = nodes
+        .filter((node) => node.id !== impaired?.id && node.pid)
+        .map((node) => node.ask(async (etcd) => ({ members: await memberList(etcd), status: await etcd.maintenance.status() })));
+    const answer = await Promise.any(answers).catch(() => undefined);
+    if (!answer) return undefined;
+    const members = answer.members.map((member) => ({ ...member, node: nodes.find(({ peerUrl }) => peerUrl === member.peerUrl) }));
+    return {
+        voters: members.filter(({ isLearner }) => !isLearner),
+        learners: members.filter(({ isLearner }) => isLearner),
+        leader: members.find(({ id }) => id === hex(answer.status.leader))?.node,
+    };
+}
