@@ -30,6 +30,8 @@ export const LIMIT: Style = { pollMs: 5, learnersFirst: true };
 export const BASELINE: Style = { pollMs: 500, learnersFirst: false };
 
 export class BareCluster {
+    /** When each was made, in milliseconds. */
+    readonly promotions: number[] = [];
     private voters: BareNode[] = [];
     private readonly all: BareNode[] = [];
 
@@ -72,6 +74,7 @@ export class BareCluster {
         for (const node of nodes) {
             if (!this.style.learnersFirst) await this.addLearner(node);
             await this.poll(() => this.leader.admin.promote(node.id));
+            this.promotions.push(performance.now());
             await this.poll(() => node.admin.members());
             this.voters.push(node);
             const old = leaving.pop();

@@ -32,7 +32,13 @@ const OPERATIONS: Operation[] = [
     { name: "replace all 3", from: 3, joining: 3, replacing: true },
 ];
 
-function timeScript({ from, joining, replacing }: Operation, style: Style): Promise<number> {
+/** `promotions` are moments, in milliseconds. */
+interface Work {
+    seconds: number;
+    promotions: number[];
+}
+
+function timeScript({ from, joining, replacing }: Operation, style: Style): Promise<Work> {
     return inWorkspace(async (folder) => {
         const cluster = new BareCluster(await createPki(), style);
         const nodes = await cluster.prepare(await declareNodes(folder, from + joining));
@@ -42,7 +48,7 @@ function timeScript({ from, joining, replacing }: Operation, style: Style): Prom
         await cluster.join(nodes.slice(from), { replacing });
         const seconds = (performance.now() - began) / 1000;
         cluster.close();
-        return seconds;
+        return { seconds, promotions: cluster.promotions };
     });
 }
 
@@ -54,6 +60,15 @@ function timePackage({ from, joining, replacing }: Operation): Promise<Timing> {
         return (replacing ? stack.cluster(from, { dataDir: "nodes-2" }) : stack.cluster(from + joining)).up();
     });
 }
+
+function workOf({ membership, statuses }: Timing): Work {
+    return {
+        seconds: membership,
+        promotions: statuses.filter(({ text }) => text.includes(": promote ")).map(({ at }) => at),
+    };
+}
+
+const withTwoVoters = ({ promotions: [second = NaN, third = NaN] }: Work): number => (third - second) / 1000;
 
 function timeSnapshotJoin(): Promise<Timing> {
     return inWorkspace(async (folder) => {
@@ -132,7 +147,7 @@ function benchTurns(platforms: string[]): void {
 }
 
 async function main(): Promise<void> {
-    const all = ["local", "import", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
+    const all = ["local", "import", "many", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
     if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
@@ -141,6 +156,7 @@ async function main(): Promise<void> {
     console.log(`Medians of ${ROUNDS} rounds, with their ranges.\n`);
     if (parts.includes("local")) await benchLocal();
     if (parts.includes("import")) benchImport();
+    if (parts.includes("many")) await benchMany();
     if (parts.includes("upgrade")) await benchUpgrade();
     if (parts.includes("snapshots")) for (const megabytes of [100, 1000]) await benchSnapshots(megabytes);
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
@@ -153,6 +169,20 @@ function benchImport(): void {
     const once = (): number => Number(execFileSync(process.execPath, ["-e", program], { cwd: join(__dirname, "..") }));
     const milliseconds = median(Array.from({ length: 5 * ROUNDS }, once));
     judge(`importing the root module: ${milliseconds.toFixed(0)} ms (under 150 ms)`, milliseconds < 150);
+}
+
+async function benchMany(): Promise<void> {
+    const create = (count: number): Promise<Timing> =>
+        inWorkspace(async (folder) => (await BenchStack.create(folder)).clusters(count).up());
+    const [one, ten] = [await create(1), await create(10)];
+    judge(
+        `creating 10 clusters takes ${ten.total.toFixed(1)} s and one ${one.total.toFixed(1)} s, with ${ten.reconciledAtOnce} reconciling at once`,
+        ten.reconciledAtOnce > 1,
+    );
+    judge(
+        `the provider's peak memory: ${ten.megabytes.toFixed(0)} MB for 10, ${one.megabytes.toFixed(0)} MB for one (at most 10×)`,
+        ten.megabytes <= 10 * one.megabytes,
+    );
 }
 
 async function benchUpgrade(): Promise<void> {
@@ -199,13 +229,17 @@ async function benchLocal(): Promise<void> {
     console.log("| Operation | Limit | Baseline | Membership | Pulumi's overhead |\n| --- | --- | --- | --- | --- |");
     const verdicts: Parameters<typeof judge>[] = [];
     const timings: Timing[] = [];
+    let twoVoters: string[] = [];
     for (const operation of OPERATIONS) {
-        const [limit, baseline, ours]: [number[], number[], Timing[]] = [[], [], []];
+        const [limits, baselines, ours]: [Work[], Work[], Timing[]] = [[], [], []];
         for (let round = 0; round < ROUNDS; round++) {
-            limit.push(await timeScript(operation, LIMIT));
-            baseline.push(await timeScript(operation, BASELINE));
+            limits.push(await timeScript(operation, LIMIT));
+            baselines.push(await timeScript(operation, BASELINE));
             ours.push(await timePackage(operation));
         }
+        const [limit = [], baseline = []] = [limits, baselines].map((all) => all.map(({ seconds }) => seconds));
+        if (operation.name === "1 → 3")
+            twoVoters = [limits, baselines, ours.map(workOf)].map((all) => spread(all.map(withTwoVoters)));
         timings.push(...ours);
         const work = ours.map(({ membership }) => membership);
         const overhead = ours.map(({ total, membership }) => total - membership);
@@ -216,6 +250,7 @@ async function benchLocal(): Promise<void> {
             verdicts.push([`${operation.name}: ${faster.toFixed(1)}× the baseline's speed (at least 4×)`, faster >= 4]);
     }
 
+    console.log(`| With two voters, in 1 → 3 | ${twoVoters.join(" | ")} | |`);
     const joins: number[] = [];
     for (let round = 0; round < ROUNDS; round++) joins.push((await timeSnapshotJoin()).membership);
     const { ours, idle } = await timeNoChange();

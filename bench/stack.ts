@@ -22,6 +22,8 @@ export interface Timing {
     statuses: Status[];
     /** The most Members that were being prepared at one time. */
     preparedAtOnce: number;
+    /** The most Memberships that were at work at one time. */
+    reconciledAtOnce: number;
 }
 
 /** One of Membership's status lines, and when it came, in milliseconds. */
@@ -84,6 +86,12 @@ export class BenchStack {
             exports.clientUrls = cluster.clientUrls;`);
     }
 
+    clusters(count: number): this {
+        return this.program(`const etcd = require("pulumi-etcd-cluster");
+            const platform = etcd.local({ dataDir: ${JSON.stringify(join(this.folder, "nodes"))} });
+            for (let index = 0; index < ${count}; index++) new etcd.Cluster("c" + index, { platform });`);
+    }
+
     pods(size: number): this {
         return this.program(`const { kubernetes } = require("pulumi-etcd-cluster/kubernetes");
             const platform = kubernetes({ storage: { className: "bench" } });
@@ -134,7 +142,7 @@ export class BenchStack {
         const lines: string[] = [];
         const statuses: Status[] = [];
         const snapshot: number[] = [];
-        let [from, to, preparing, preparedAtOnce] = [0, 0, 0, 0];
+        let [from, to, preparing, preparedAtOnce, reconciling, reconciledAtOnce] = [0, 0, 0, 0, 0, 0];
         for await (const line of createInterface(child.stdout)) {
             lines.push(line);
             const event = JSON.parse(line) as EngineEvent;
@@ -143,6 +151,8 @@ export class BenchStack {
             const { type, op } = (event.resourcePreEvent ?? event.resOutputsEvent)?.metadata ?? {};
             if (type?.endsWith(":Member") && op === "create") preparing += event.resourcePreEvent ? 1 : -1;
             if (type?.endsWith("etcd-cluster:Snapshot") && op === "create") snapshot.push(performance.now());
+            if (type?.endsWith(":Membership")) reconciling += event.resourcePreEvent ? 1 : -1;
+            reconciledAtOnce = Math.max(reconciledAtOnce, reconciling);
             preparedAtOnce = Math.max(preparedAtOnce, preparing);
             if (event.resourcePreEvent?.metadata.type.endsWith(":Membership")) from = performance.now();
             if (event.resOutputsEvent?.metadata.type.endsWith(":Membership")) to = performance.now();
@@ -157,6 +167,7 @@ export class BenchStack {
             megabytes,
             statuses,
             preparedAtOnce,
+            reconciledAtOnce,
         };
     }
 

@@ -37,10 +37,15 @@ function pointsOf(context: TestContext, { operation, change }: Trial, seed: numb
 describe.concurrent("the campaign", () => {
     test.for(RUNS)("seed $seed: $operation meets $fault", async ({ seed, operation, fault }, context) => {
         const trial = await Trial.create(context, operation, seed);
-        context.onTestFailed(() => console.log(`${trial.stack.transcript}\n${trial.notes.join("\n")}\nReplay it: FAULT_SEEDS=${seed} npm run test:faults -- -t seed`));
+        context.onTestFailed(() =>
+            console.log(
+                `${trial.stack.transcript}\n${trial.notes.join("\n")}\nReplay it: FAULT_SEEDS=${seed} npm run test:faults -- -t seed`,
+            ),
+        );
         const index = new Random(~seed).below(await pointsOf(context, trial, seed));
         // Who leads decides how many steps there are, so a run may come to its last action early.
-        const isDue = (point: string) => trial.points.length > index || point.startsWith("after stamp") || point.startsWith("before erase-records");
+        const isDue = (point: string) =>
+            trial.points.length > index || point.startsWith("after stamp") || point.startsWith("before erase-records");
         expect(await trial.play(FAULTS[fault], isDue)).toEqual([]);
         expect(trial.struck, "the fault has come").toBeDefined();
         await context.annotate(trial.notes.join("; "));
@@ -58,14 +63,25 @@ describe.concurrent("the checks can fail", () => {
     });
 
     test("on a stale read, a lost write and a second cluster", () => {
-        const at = (began: number, rest: Omit<Operation, "began">) => ({ began, ended: began + 1, clusterId: "a", ...rest });
-        const written = [at(1, { kind: "write", value: "x" }), at(3, { kind: "swap", expected: "x", value: "y", found: "x" })];
+        const at = (began: number, rest: Omit<Operation, "began">) => ({
+            began,
+            ended: began + 1,
+            clusterId: "a",
+            ...rest,
+        });
+        const written = [
+            at(1, { kind: "write", value: "x" }),
+            at(3, { kind: "swap", expected: "x", value: "y", found: "x" }),
+        ];
         const read = (began: number, found: string, clusterId = "a") => at(began, { kind: "read", found, clusterId });
         expect(violationsIn([...written, read(5, "y")], 0)).toEqual([]);
         expect(violationsIn([...written, { kind: "write", value: "z", began: 2 }, read(5, "z")], 0)).toEqual([]);
-        for (const found of ["x", ""]) expect(violationsIn([...written, read(5, found)], 0).join()).toContain("not linearizable");
+        for (const found of ["x", ""])
+            expect(violationsIn([...written, read(5, found)], 0).join()).toContain("not linearizable");
         expect(violationsIn([...written, read(5, "", "b")], 1)).toEqual([]);
         expect(violationsIn([...written, read(5, "", "b")], 0)).toEqual(["2 clusters answered"]);
-        expect(violationsIn([...written, read(5, "", "b"), read(7, "y")], 1)).toEqual(["two clusters answered at once"]);
+        expect(violationsIn([...written, read(5, "", "b"), read(7, "y")], 1)).toEqual([
+            "two clusters answered at once",
+        ]);
     });
 });

@@ -23,7 +23,9 @@ function killRun({ run }: Trial) {
 function drop(node: Node, ...matches: string[]) {
     const table = `inet cut${node.port}`;
     const rules = matches.map((match) => `${match} drop;`).join(" ");
-    execFileSync("nft", ["-f", "-"], { input: `table ${table} { chain out { type filter hook output priority 0; ${rules} }; }\n` });
+    execFileSync("nft", ["-f", "-"], {
+        input: `table ${table} { chain out { type filter hook output priority 0; ${rules} }; }\n`,
+    });
     return () => execFileSync("nft", [`delete table ${table}`]);
 }
 
@@ -51,7 +53,9 @@ const onNodes = Object.entries(HARMS).flatMap(([verb, harm]) =>
 const rerunWith = (flag: string): Fault => ({
     strike: killRun,
     afterwards(trial) {
-        const resources = trial.stack.resources().filter(({ type }) => /:(NodeName|LocalNode|Member|Membership)$/.test(type));
+        const resources = trial.stack
+            .resources()
+            .filter(({ type }) => /:(NodeName|LocalNode|Member|Membership)$/.test(type));
         const { urn } = trial.random.pick(resources);
         trial.note(`${flag} ${urn.split("$").at(-1)}`);
         // Only `up` has `--replace`.
@@ -75,7 +79,11 @@ export const FAULTS: Record<string, Fault> = {
         async strike(trial, moment) {
             const node = await trial.victim(trial.random.pick(["joiner", "follower", "leader"] as const), moment);
             const { port } = node;
-            return drop(node, `tcp dport ${port + 1}`, `meta skgid ${port} tcp sport != { ${port}, ${port + 2} } tcp dport != ${port}`);
+            return drop(
+                node,
+                `tcp dport ${port + 1}`,
+                `meta skgid ${port} tcp sport != { ${port}, ${port + 2} } tcp dport != ${port}`,
+            );
         },
     },
     "a partition between Pulumi and a member": {
@@ -110,7 +118,10 @@ export const FAULTS: Record<string, Fault> = {
         },
     },
     // The trial also fails the first new node, if there is one.
-    "--continue-on-error": { flags: ["--continue-on-error"], strike: async (_trial, { pid }) => signalIfAlive(pid, "SIGKILL") },
+    "--continue-on-error": {
+        flags: ["--continue-on-error"],
+        strike: async (_trial, { pid }) => signalIfAlive(pid, "SIGKILL"),
+    },
     "--target": rerunWith("--target"),
     "--replace": rerunWith("--replace"),
 };

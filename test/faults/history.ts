@@ -88,7 +88,8 @@ export function violationsIn(operations: Operation[], restores: number) {
     for (const [index, id] of clusters.entries()) {
         const own = answered.filter(({ clusterId }) => clusterId === id);
         const successor = answered.find(({ clusterId }) => clusterId === clusters[index + 1]);
-        if (successor && own.some(({ began }) => began > successor.ended!)) violations.push("two clusters answered at once");
+        if (successor && own.some(({ began }) => began > successor.ended!))
+            violations.push("two clusters answered at once");
         // A swap with no answer may have built on another. Leaving the rest out changes no verdict, and keeps the search small.
         const seen = new Set(own.map(({ found }) => found));
         const unanswered = operations.filter(({ ended, kind }) => !ended && kind !== "read").reverse();

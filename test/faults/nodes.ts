@@ -28,22 +28,33 @@ export class Node {
 
     /** With its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
     async ask<Result>(use: (client: Etcd3) => PromiseLike<Result>) {
-        const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) => readFileSync(join(this.folder, "tls", name), "utf8"));
+        const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) =>
+            readFileSync(join(this.folder, "tls", name), "utf8"),
+        );
         return withClient(this.clientUrl, { caCert, clientCert: pem, clientKey: pem }, use);
     }
 }
 
-export const nodesOf = (stack: Stack) => stack.nodeFolders().sort().map((folder) => new Node(folder));
+export const nodesOf = (stack: Stack) =>
+    stack
+        .nodeFolders()
+        .sort()
+        .map((folder) => new Node(folder));
 
 /** Undefined without a quorum. `impaired` would not answer. */
 export async function membershipOf(stack: Stack, impaired?: Node) {
     const nodes = nodesOf(stack);
     const answers = nodes
         .filter((node) => node.id !== impaired?.id && node.pid)
-        .map((node) => node.ask(async (etcd) => ({ members: await memberList(etcd), status: await etcd.maintenance.status() })));
+        .map((node) =>
+            node.ask(async (etcd) => ({ members: await memberList(etcd), status: await etcd.maintenance.status() })),
+        );
     const answer = await Promise.any(answers).catch(() => undefined);
     if (!answer) return undefined;
-    const members = answer.members.map((member) => ({ ...member, node: nodes.find(({ peerUrl }) => peerUrl === member.peerUrl) }));
+    const members = answer.members.map((member) => ({
+        ...member,
+        node: nodes.find(({ peerUrl }) => peerUrl === member.peerUrl),
+    }));
     return {
         voters: members.filter(({ isLearner }) => !isLearner),
         learners: members.filter(({ isLearner }) => isLearner),

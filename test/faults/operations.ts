@@ -19,7 +19,11 @@ export const OPERATIONS: Record<string, (random: Random, snapshot: string) => Ch
     grow: () => ({ from: {}, to: { size: 5 } }),
     shrink: () => ({ from: { size: 5 }, to: {} }),
     replace: () => ({ from: {}, to: { dataDir: "second" } }),
-    upgrade: () => ({ from: { version: "3.6.17" }, to: { version: "3.7.4" }, back: { version: "3.6.17", downgradeTo: "3.6" } }),
+    upgrade: () => ({
+        from: { version: "3.6.17" },
+        to: { version: "3.7.4" },
+        back: { version: "3.6.17", downgradeTo: "3.6" },
+    }),
     rotate(random) {
         const phase = random.below(3);
         return { from: PHASES[phase], to: PHASES[phase + 1] };

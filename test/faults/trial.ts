@@ -61,7 +61,11 @@ export class Trial {
         const server = createServer(async (request, response) => {
             const query = Object.fromEntries(new URL(request.url!, "http://tap").searchParams);
             const moment = { ...query, pid: +query.pid, observations: +query.observations } as Moment;
-            response.end(await trial.meet(moment).catch((error) => void trial.violations.push(`the campaign failed: ${error.stack}`)));
+            response.end(
+                await trial
+                    .meet(moment)
+                    .catch((error) => void trial.violations.push(`the campaign failed: ${error.stack}`)),
+            );
         });
         await once(server.listen(0, "127.0.0.1"), "listening");
         context.onTestFinished(async () => {
@@ -102,7 +106,10 @@ export class Trial {
             await this.converge(witness);
         }
         await Promise.all([history?.stop(), witness?.stop()]);
-        this.violations.push(...(witness?.breaches ?? []), ...violationsIn(history?.operations ?? [], operation === "restore" ? 1 : 0));
+        this.violations.push(
+            ...(witness?.breaches ?? []),
+            ...violationsIn(history?.operations ?? [], operation === "restore" ? 1 : 0),
+        );
         if (fault && this.program && this.violations.length === 0) {
             this.program = undefined;
             await stack.destroy();
@@ -128,7 +135,8 @@ export class Trial {
         const acted = nodes.find(({ id }) => id === moment.node);
         const followers = voters.flatMap(({ node }) => (node && node.id !== leader?.id ? node : []));
         const joiner = learners.some(({ node }) => node?.id === acted?.id) ? acted : learners[0]?.node;
-        this.impaired = { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
+        this.impaired =
+            { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
         this.note(`on ${this.impaired.id}, of ${voters.length} voters`);
         return this.impaired;
     }
@@ -210,6 +218,8 @@ export class Trial {
     private saveSnapshot({ members }: Outputs) {
         const tls = join(this.stack.folderOf(members[0]), "tls");
         const login = [`--cacert=${tls}/client-ca.crt`, `--cert=${tls}/server.pem`, `--key=${tls}/server.pem`];
-        execFileSync("etcdctl", [`--endpoints=${members[0].clientUrl}`, ...login, "snapshot", "save", this.snapshot], { stdio: "pipe" });
+        execFileSync("etcdctl", [`--endpoints=${members[0].clientUrl}`, ...login, "snapshot", "save", this.snapshot], {
+            stdio: "pipe",
+        });
     }
 }

@@ -6,13 +6,17 @@ import type { Moment, Trial } from "./trial";
 export async function violationAt(trial: Trial, { when, action, node: id, pid, observations }: Moment) {
     const { stack, struck, impaired } = trial;
     const node = nodesOf(stack).find((candidate) => candidate.id === id);
-    const isWatched = ["before stop", "before remove", "before promote", "after add-learner", "driver erase"].includes(`${when} ${action}`);
+    const isWatched = ["before stop", "before remove", "before promote", "after add-learner", "driver erase"].includes(
+        `${when} ${action}`,
+    );
     if (!node || !isWatched || !trial.program) return undefined;
     const isUp = (other?: Node) => other?.pid !== undefined && other.id !== impaired?.id;
 
     if (action === "promote") {
         // etcd has no call that checks and promotes at once, and a learner that is cut off notices only later.
-        const isTooLate = struck?.node === id && ["after check-learner", "before promote"].includes(`${struck.when} ${struck.action}`);
+        const isTooLate =
+            struck?.node === id &&
+            ["after check-learner", "before promote"].includes(`${struck.when} ${struck.action}`);
         return node.pid || isTooLate ? undefined : `${id} was promoted while it was dead`;
     }
     const { voters = [] } = (await membershipOf(stack, impaired)) ?? {};
@@ -23,7 +27,8 @@ export async function violationAt(trial: Trial, { when, action, node: id, pid, o
 
     // A restore stops every member, and no step can know of a fault that has come since it was chosen.
     const isUnseen = struck?.pid === pid && struck.observations === observations;
-    if (trial.operation === "restore" || isUnseen || !isUp(node) || (action === "stop" && voters.length <= 2)) return undefined;
+    if (trial.operation === "restore" || isUnseen || !isUp(node) || (action === "stop" && voters.length <= 2))
+        return undefined;
     const others = voters.filter((other) => other !== voter && isUp(other.node)).length;
     const needed = majority(voters.length - (action === "remove" ? 1 : 0));
     return others < needed ? `${action} of ${id} left ${others} of ${voters.length} voters` : undefined;
