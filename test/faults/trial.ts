@@ -149,7 +149,10 @@ export class Trial {
         Object.assign(rival.env, { TAP_PORT: this.stack.env.TAP_PORT, NODE_OPTIONS: this.stack.env.NODE_OPTIONS });
         const { ended, printed } = rival.start(...(this.program ? UP : DESTROY));
         let hasEnded = false;
-        this.rival = ended.then(({ code }) => (hasEnded = true) && this.note(`the second run ended with ${code}`));
+        this.rival = ended.then(({ code }) => {
+            hasEnded = true;
+            this.note(`the second run ended with ${code}`);
+        });
         await until("it is at work", () => hasEnded || /waiting for the lock|step \d/.test(printed.output));
     }
 
