@@ -29,29 +29,11 @@ function readProc(pid: number, file: string): string {
     }
 }
 
-interface Listed {
-    pid: number;
-    command: string;
-}
-
-const listed = (pid: number): Listed => ({ pid, command: readProc(pid, "cmdline").slice(0, -1) });
-let listing: Listed[] | undefined;
-
-/** One observation asks about every parked node, so a listing lasts until the event loop turns. */
-function listAll(): Listed[] {
-    if (!listing) process.nextTick(() => (listing = undefined));
-    return (listing ??= readdirSync("/proc").map(Number).filter(Number.isInteger).map(listed));
-}
-
 export const procFs: ProcessTable = {
     find(configFile, likely) {
-        const runsIt = ({ command }: Listed): boolean => namesFile(command, "\0", configFile);
-        if (likely !== undefined && runsIt(listed(likely))) return Promise.resolve([likely]);
-        return Promise.resolve(
-            listAll()
-                .filter(runsIt)
-                .map(({ pid }) => pid),
-        );
+        const runsIt = (pid: number): boolean => namesFile(readProc(pid, "cmdline").slice(0, -1), "\0", configFile);
+        if (likely !== undefined && runsIt(likely)) return Promise.resolve([likely]);
+        return Promise.resolve(readdirSync("/proc").map(Number).filter(Number.isInteger).filter(runsIt));
     },
     exists(pid) {
         // The first thread turns zombie while the others are still ending.
