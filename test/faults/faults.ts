@@ -1,12 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { killEtcdUnder, signalIfAlive, until } from "../support/scratch";
+import { killEtcdUnder, signalIfAlive } from "../support/scratch";
 import { PROVIDER_GROUP } from "./groups.cjs";
 import type { Node } from "./nodes";
-import type { Moment, Trial } from "./trial";
+import type { PulumiOperator } from "./operators/pulumi";
+import type { Moment, Role, Trial } from "./trial";
 
 export interface Fault {
+    /** A script has nothing like it. */
+    needsPulumi?: boolean;
     /** More flags for the run that meets it. */
     flags?: string[];
     /** While the provider is held. Returns how to lift it, or an error for the action to end with. */
@@ -20,6 +23,8 @@ function killRun({ run }: Trial) {
     return Promise.resolve();
 }
 
+const killProvider: Fault["strike"] = async (_trial, { pid }) => signalIfAlive(pid, "SIGKILL");
+
 function drop(node: Node, ...matches: string[]) {
     const table = `inet cut${node.port}`;
     const rules = matches.map((match) => `${match} drop;`).join(" ");
@@ -29,31 +34,40 @@ function drop(node: Node, ...matches: string[]) {
     return () => execFileSync("nft", [`delete table ${table}`]);
 }
 
-const HARMS: Record<string, (node: Node, trial: Trial) => Promise<(() => unknown) | void>> = {
-    kill: (node) => killEtcdUnder(node.folder),
-    async freeze(node) {
+type Harm = (victim: { node: Node; isNeeded: boolean }, trial: Trial) => Promise<(() => unknown) | void>;
+
+const ROLES: Role[] = ["joiner", "follower", "leader"];
+
+const onNode = (harm: Harm, role?: Role): Fault => ({
+    async strike(trial, moment) {
+        const victim = await trial.victim(role ?? trial.random.pick(ROLES), moment);
+        return victim && harm(victim, trial);
+    },
+});
+
+const HARMS: Record<string, Harm> = {
+    kill: ({ node }) => killEtcdUnder(node.folder),
+    async freeze({ node }) {
         const { pid } = node;
         if (pid) signalIfAlive(pid, "SIGSTOP");
         return () => pid && signalIfAlive(pid, "SIGCONT");
     },
-    async wipe(node, trial) {
-        trial.hasLostData = true;
+    async wipe({ node, isNeeded }, trial) {
+        trial.hasLostMajority = isNeeded;
         await killEtcdUnder(node.folder);
         rmSync(join(node.folder, "data"), { recursive: true, force: true });
     },
 };
 
 const onNodes = Object.entries(HARMS).flatMap(([verb, harm]) =>
-    (["joiner", "follower", "leader"] as const).map((role): [string, Fault] => [
-        `${verb} the ${role}`,
-        { strike: async (trial, moment) => harm(await trial.victim(role, moment), trial) },
-    ]),
+    ROLES.map((role): [string, Fault] => [`${verb} the ${role}`, onNode(harm, role)]),
 );
 
 const rerunWith = (flag: string): Fault => ({
+    needsPulumi: true,
     strike: killRun,
     afterwards(trial) {
-        const resources = trial.stack
+        const resources = (trial.operator as PulumiOperator).stack
             .resources()
             .filter(({ type }) => /:(NodeName|LocalNode|Member|Membership)$/.test(type));
         const { urn } = trial.random.pick(resources);
@@ -66,38 +80,28 @@ const rerunWith = (flag: string): Fault => ({
 
 export const FAULTS: Record<string, Fault> = {
     "kill -9 of the CLI": { strike: killRun },
-    "kill -9 of the provider": { strike: async (_trial, { pid }) => signalIfAlive(pid, "SIGKILL") },
+    "kill -9 of the provider": { needsPulumi: true, strike: killProvider },
     "Ctrl-C": {
-        async strike({ run, random }) {
-            run.child.kill("SIGINT");
-            await until("Pulumi has seen it", () => run.printed.output.includes("^C received"));
+        async strike({ operator, run, random }) {
+            await operator.interrupt(run);
             if (random.chance(0.5)) run.child.kill("SIGINT");
         },
     },
     ...Object.fromEntries(onNodes),
-    "a partition between members": {
-        async strike(trial, moment) {
-            const node = await trial.victim(trial.random.pick(["joiner", "follower", "leader"] as const), moment);
-            const { port } = node;
-            return drop(
-                node,
-                `tcp dport ${port + 1}`,
-                `meta skgid ${port} tcp sport != { ${port}, ${port + 2} } tcp dport != ${port}`,
-            );
-        },
-    },
-    "a partition between Pulumi and a member": {
-        async strike(trial, moment) {
-            const node = await trial.victim(trial.random.pick(["joiner", "follower", "leader"] as const), moment);
-            // It still serves, so it counts towards a quorum.
-            trial.impaired = undefined;
-            return drop(node, `meta skgid ${PROVIDER_GROUP} tcp dport { ${node.port}, ${node.port + 2} }`);
-        },
-    },
+    "a partition between members": onNode(async ({ node }) => {
+        const { port } = node;
+        const itsOwnCalls = `meta skgid ${port} tcp sport != { ${port}, ${port + 2} } tcp dport != ${port}`;
+        return drop(node, `tcp dport ${port + 1}`, itsOwnCalls);
+    }),
+    "a partition between Pulumi and a member": onNode(async ({ node }, trial) => {
+        // It still serves, so it counts towards a quorum.
+        trial.impaired = undefined;
+        return drop(node, `meta skgid ${PROVIDER_GROUP} tcp dport { ${node.port}, ${node.port + 2} }`);
+    }),
     "a dropped call or reply": { strike: async () => "4 DEADLINE_EXCEEDED: the campaign has dropped it" },
     "a full disk": {
-        async strike({ stack }) {
-            const disk = stack.nodesFolder;
+        async strike({ operator }) {
+            const disk = operator.nodesFolder;
             const used = /\d+/.exec(String(execFileSync("df", ["--output=used", disk])))![0];
             // A member may write a page between the two calls.
             const resize = (size: string) => execFileSync("mount", ["-o", `remount,size=${size}`, disk]);
@@ -105,7 +109,9 @@ export const FAULTS: Record<string, Fault> = {
             return () => resize("4g");
         },
     },
-    "a second run at the same time": { strike: (trial) => trial.startRival() },
+    "a second run at the same time": {
+        strike: async (trial) => void (trial.rival = await trial.operator.startRival(trial.program)),
+    },
     "the program reverted": {
         strike: killRun,
         afterwards: (trial) => void (trial.program = trial.change.back ?? trial.change.from),
@@ -120,7 +126,8 @@ export const FAULTS: Record<string, Fault> = {
     // The trial also fails the first new node, if there is one.
     "--continue-on-error": {
         flags: ["--continue-on-error"],
-        strike: async (_trial, { pid }) => signalIfAlive(pid, "SIGKILL"),
+        needsPulumi: true,
+        strike: killProvider,
     },
     "--target": rerunWith("--target"),
     "--replace": rerunWith("--replace"),

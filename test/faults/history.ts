@@ -18,7 +18,8 @@ export interface Operation {
 
 const KEY = Buffer.from("register");
 const CLIENTS = 3;
-const PACE_MS = 120;
+/** While a run acts, and while Pulumi starts or waits, which is most of the time. */
+const [BUSY_PACE_MS, IDLE_PACE_MS] = [40, 400];
 const now = () => Math.round(performance.now() * 1000);
 
 export class History {
@@ -26,6 +27,7 @@ export class History {
     private readonly connections = new Map<string, Promise<Etcd3>>();
     private readonly loops: Promise<void>[];
     private running = true;
+    private busyUntil = 0;
 
     constructor(
         private readonly urls: () => string[],
@@ -33,6 +35,10 @@ export class History {
         private readonly random: Random,
     ) {
         this.loops = Array.from({ length: CLIENTS }, (_, client) => this.work(client));
+    }
+
+    hurry() {
+        this.busyUntil = performance.now() + 2 * IDLE_PACE_MS;
     }
 
     async stop() {
@@ -59,7 +65,7 @@ export class History {
                     () => {},
                 );
             }
-            await sleep(PACE_MS);
+            await sleep(performance.now() < this.busyUntil ? BUSY_PACE_MS : IDLE_PACE_MS);
         }
     }
 }

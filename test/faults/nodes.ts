@@ -1,10 +1,10 @@
 // The nodes of a stack, as seen from outside the package.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { hex, memberList, withClient } from "../support/client";
 import { etcdPidsUnder } from "../support/scratch";
-import type { Stack } from "../support/stack";
+import type { Operator } from "./operators/operator";
 
 export class Node {
     readonly id: string;
@@ -26,6 +26,12 @@ export class Node {
         return existsSync(join(this.folder, "etcd.json"));
     }
 
+    /** Judged by its files, for when there is no quorum to ask. */
+    get isMember() {
+        const hasData = ["data", "data.seed"].some((name) => existsSync(join(this.folder, name)));
+        return hasData && this.hasTicket && !readFileSync(join(this.folder, "etcd.json"), "utf8").includes('"removed"');
+    }
+
     /** With its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
     async ask<Result>(use: (client: Etcd3) => PromiseLike<Result>) {
         const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) =>
@@ -35,15 +41,17 @@ export class Node {
     }
 }
 
-export const nodesOf = (stack: Stack) =>
-    stack
-        .nodeFolders()
+const list = (folder: string) => readdirSync(folder).map((name) => join(folder, name));
+
+export const nodesOf = ({ nodesFolder }: Operator) =>
+    list(nodesFolder)
+        .flatMap(list)
         .sort()
         .map((folder) => new Node(folder));
 
 /** Undefined without a quorum. `impaired` would not answer. */
-export async function membershipOf(stack: Stack, impaired?: Node) {
-    const nodes = nodesOf(stack);
+export async function membershipOf(operator: Operator, impaired?: Node) {
+    const nodes = nodesOf(operator);
     const answers = nodes
         .filter((node) => node.id !== impaired?.id && node.pid)
         .map((node) =>

@@ -4,6 +4,7 @@ import type { Random } from "../simulation/random";
 export interface Program {
     dataDir?: string;
     size?: number;
+    version?: string;
     [argument: string]: unknown;
 }
 

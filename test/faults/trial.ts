@@ -1,26 +1,26 @@
-// One operation through the real CLI, with one fault at one of its actions.
+// One operation, with one fault at one of its points.
 import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync } from "node:fs";
+import { mkdirSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
-import { expect } from "vitest";
+import { dirname, join } from "node:path";
 import { Random } from "../simulation/random";
 import { killEtcdUnder, processes, until, type Cleanup } from "../support/scratch";
-import { DESTROY, Stack, UP, type Outputs } from "../support/stack";
-import type { Witness } from "../support/witness";
 import type { Fault } from "./faults";
-import { History, violationsIn } from "./history";
 import { membershipOf, nodesOf, type Node } from "./nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
+import type { Operator, Run } from "./operators/operator";
+import type { Target } from "./points";
+import { Clients } from "./clients";
 import { violationAt } from "./watchdog";
 
-/** Where the provider is held. `when` is "before" or "after" one of the reconciler's actions, or "driver". */
-export type Moment = Record<"when" | "action" | "node", string> & Record<"pid" | "observations", number>;
+/** Where a run is held. `when` is "before" or "after". */
+export type Moment = Record<"when" | "step" | "action" | "node", string> & Record<"pid" | "observations", number>;
+export type Role = "joiner" | "follower" | "leader";
 
-/** For a run that meets a fault, which is free to fail. */
-const HASTY = { join: "10s", start: "10s", change: "10s", lock: "20s", destroy: "10s" };
+if (!process.env.FAULT_BED) throw new Error("The campaign needs namespaces of its own. Use `npm run test:faults`.");
+
 const LASTS_MS = [1500, 7000, undefined];
 
 export class Trial {
@@ -31,174 +31,166 @@ export class Trial {
     readonly change: Change;
     /** What the user asks for now. */
     program: Program | undefined;
-    run!: ReturnType<Stack["start"]>;
+    run!: Run;
+    /** A cluster that is being created has none yet. */
+    clients: Clients | undefined;
+    rival: Run | undefined;
     struck: Moment | undefined;
     /** It may run, and cannot count towards a quorum. */
     impaired: Node | undefined;
-    hasLostData = false;
-    private armed: { fault?: Fault; isDue: (point: string) => boolean } | undefined;
+    /** One lost disk is a majority's only while one or two voters hold the data. */
+    hasLostMajority = false;
+    /** For that reason, and with the cure named. */
+    hasStopped = false;
+    private armed: { fault?: Fault; target?: Target } | undefined;
     private lift: () => unknown = () => {};
     private failsNewNode = false;
-    private rival: Promise<unknown> | undefined;
-    private readonly providers = new Set<number>();
+    private readonly seen = new Set<string>();
+    private readonly held = new Set<number>();
     private readonly snapshot: string;
 
     private constructor(
         private readonly context: Cleanup,
-        readonly stack: Stack,
+        readonly operator: Operator,
         readonly operation: string,
         readonly random: Random,
     ) {
-        this.snapshot = join(stack.folder, "snapshot.db");
+        this.snapshot = join(dirname(operator.nodesFolder), "snapshot.db");
         this.change = OPERATIONS[operation](random, this.snapshot);
     }
 
-    static async create(context: Cleanup, operation: string, seed: number, mutant?: string) {
-        const trial = new Trial(context, await Stack.create(context), operation, new Random(seed));
-        const { stack } = trial;
-        mkdirSync(stack.nodesFolder);
-        execFileSync("mount", ["-t", "tmpfs", "-o", "size=4g", "nodes", stack.nodesFolder]);
+    static async create(context: Cleanup, operator: Operator, operation: string, seed: number) {
+        const trial = new Trial(context, operator, operation, new Random(seed));
+        const { nodesFolder } = operator;
+        mkdirSync(nodesFolder);
+        execFileSync("mount", ["-t", "tmpfs", "-o", "size=4g", "nodes", nodesFolder]);
         const server = createServer(async (request, response) => {
             const query = Object.fromEntries(new URL(request.url!, "http://tap").searchParams);
-            const moment = { ...query, pid: +query.pid, observations: +query.observations } as Moment;
-            response.end(
-                await trial
-                    .meet(moment)
-                    .catch((error) => void trial.violations.push(`the campaign failed: ${error.stack}`)),
-            );
+            const moment = { ...query, pid: +query.pid, observations: +(query.observations ?? 0) } as Moment;
+            const fail = (error: Error) => void trial.violations.push(`the campaign failed: ${error.stack}`);
+            response.end(await trial.meet(moment).catch(fail));
         });
         await once(server.listen(0, "127.0.0.1"), "listening");
         context.onTestFinished(async () => {
             server.close().closeAllConnections();
             await trial.lift();
-            await killEtcdUnder(stack.folder);
-            execFileSync("umount", ["--lazy", stack.nodesFolder]);
+            await killEtcdUnder(nodesFolder);
+            execFileSync("umount", ["--lazy", nodesFolder]);
         });
-        stack.env.TAP_PORT = String((server.address() as AddressInfo).port);
-        stack.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "tap.cjs"))}`;
 
-        if (trial.change.from) await trial.declare(trial.change.from, operation === "destroy").ok(...UP);
-        stack.env.MUTANT = mutant;
+        // A destroy has the timeouts of the run before it.
+        if (trial.change.from) await trial.succeed(trial.change.from, operation === "destroy");
+        operator.env.TAP_PORT = String((server.address() as AddressInfo).port);
         return trial;
     }
 
     /** With no fault, it only finds the points. Returns the violations. */
-    async play(fault?: Fault, isDue: (point: string) => boolean = () => false) {
-        const { stack, operation } = this;
-        const first = this.change.from && (await stack.outputs());
-        if (operation === "restore") await this.saveSnapshot(first!);
-        const urls = () => nodesOf(stack).flatMap((node) => (node.hasTicket ? node.clientUrl : []));
-        const history = first && new History(urls, first, new Random(this.random.below(2 ** 30)));
-        this.context.onTestFinished(() => history?.stop());
-        const witness = first && operation !== "restore" ? stack.witness(first) : undefined;
-        // The watchdog checks the quorum, since it knows which members the fault has taken.
-        if (witness) witness.outageExpected = true;
-
+    async play(fault?: Fault, target?: Target) {
+        const { operator, operation } = this;
+        if (this.change.from) {
+            const snapshot = operation === "restore" ? this.snapshot : undefined;
+            this.clients = await Clients.start(this.context, operator, this.random.below(2 ** 30), snapshot);
+        }
         this.program = this.change.to;
-        this.armed = { fault, isDue };
+        this.armed = { fault, target };
         this.failsNewNode = fault?.flags?.includes("--continue-on-error") ?? false;
         await this.attempt(fault?.flags);
         this.armed = undefined;
         await this.lift();
-        await this.rival;
-        if (fault && this.violations.length === 0) {
-            await fault.afterwards?.(this);
-            await this.converge(witness);
+        if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
+        if (this.violations.length === 0) {
+            await fault?.afterwards?.(this);
+            await this.check("it did not converge", () => this.converge());
         }
-        await Promise.all([history?.stop(), witness?.stop()]);
-        this.violations.push(
-            ...(witness?.breaches ?? []),
-            ...violationsIn(history?.operations ?? [], operation === "restore" ? 1 : 0),
-        );
-        if (fault && this.program && this.violations.length === 0) {
+        this.violations.push(...((await this.clients?.stop()) ?? []));
+        if (this.program && this.violations.length === 0) {
             this.program = undefined;
-            await stack.destroy();
+            await this.check("the destroy did not finish", () => this.converge());
         }
         return this.violations;
     }
 
     /** A run that may fail, and must end. */
     async attempt(flags: string[] = []) {
-        this.run = this.declare(this.program, true).start(...(this.program ? UP : DESTROY), ...flags);
+        this.run = await this.operator.start(this.program, { isHasty: true, flags });
         const { code } = await this.run.ended;
         this.note(`a run ended with ${code}`);
         if (code === 0) return;
-        const isAlive = ({ pid }: { pid: number }) => this.providers.has(pid);
-        await until("its provider has ended", () => !processes().some(isAlive));
-        await this.stack.ok("cancel", "--yes");
+        const isOrphan = ({ pid }: { pid: number }) => this.held.has(pid);
+        await until("all of it has ended", () => this.rival ?? !processes().some(isOrphan));
+        await this.operator.tidyAfterFailure();
     }
 
-    /** Where no node has that role now, the nearest thing to it. */
-    async victim(role: "joiner" | "follower" | "leader", moment: Moment) {
-        const nodes = nodesOf(this.stack);
-        const { voters = [], learners = [], leader } = (await membershipOf(this.stack)) ?? {};
+    /** Where no node has that role now, the nearest thing to it. Before there is any node, none. */
+    async victim(role: Role, moment: Moment) {
+        const nodes = nodesOf(this.operator);
+        const { voters = [], learners = [], leader } = (await membershipOf(this.operator)) ?? {};
         const acted = nodes.find(({ id }) => id === moment.node);
         const followers = voters.flatMap(({ node }) => (node && node.id !== leader?.id ? node : []));
         const joiner = learners.some(({ node }) => node?.id === acted?.id) ? acted : learners[0]?.node;
-        this.impaired =
+        const node =
             { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
-        this.note(`on ${this.impaired.id}, of ${voters.length} voters`);
-        return this.impaired;
-    }
-
-    /** From a copy of the state, as on another machine, so that only the cluster's own lock keeps the two apart. */
-    async startRival() {
-        const rival = await Stack.create(this.context);
-        for (const file of [".pulumi/stacks", "index.js", "Pulumi.test.yaml"])
-            cpSync(join(this.stack.folder, file), join(rival.folder, file), { recursive: true });
-        Object.assign(rival.env, { TAP_PORT: this.stack.env.TAP_PORT, NODE_OPTIONS: this.stack.env.NODE_OPTIONS });
-        const { ended, printed } = rival.start(...(this.program ? UP : DESTROY));
-        let hasEnded = false;
-        this.rival = ended.then(({ code }) => {
-            hasEnded = true;
-            this.note(`the second run ended with ${code}`);
-        });
-        await until("it is at work", () => hasEnded || /waiting for the lock|step \d/.test(printed.output));
+        this.impaired = node;
+        this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
+        const holders =
+            voters.length > 0 ? voters.map((voter) => voter.node) : nodes.filter(({ isMember }) => isMember);
+        const isNeeded = holders.length <= 2 && holders.some((holder) => holder?.id === node?.id);
+        return node && { node, isNeeded };
     }
 
     note(line: string) {
         this.notes.push(line);
     }
 
-    private async converge(witness?: Witness) {
-        const { stack, program } = this;
-        if (!program) return stack.destroy();
-        const { code, output } = await this.declare(program).start(...UP).ended;
-        // One lost disk is a majority's only while there are one or two voters.
-        if (code !== 0 && this.hasLostData && /on \S+, of [012] voters/.test(this.notes.join())) {
-            this.note("it names the recovery");
-            return expect(output).toMatch(/recover: "|restore: \{/);
+    private async check(failure: string, work: () => Promise<void>) {
+        await work().catch((error: Error) => this.violations.push(`${failure}: ${error.message}`));
+    }
+
+    private async succeed(program: Program | undefined, isHasty = false) {
+        this.run = await this.operator.start(program, { isHasty });
+        const { code, output } = await this.run.ended;
+        if (code !== 0) throw new Error(output);
+    }
+
+    private async converge() {
+        const { operator, program } = this;
+        try {
+            await this.succeed(program);
+        } catch (error) {
+            this.hasStopped = this.hasLostMajority && /recover: "|restore: \{/.test(String(error));
+            if (!this.hasStopped) throw error;
+            return this.note("it names the recovery");
         }
-        expect(code, output).toBe(0);
-        const outputs = await stack.outputs();
-        await stack.expectLive(outputs);
-        expect(outputs.members).toHaveLength(program.size ?? 3);
-        await stack.ok(...UP, "--expect-no-changes");
-        await witness?.verify(outputs.clientUrls);
+        if (!program) return operator.expectNothingLeft();
+        const urls = await operator.expectSettled(program);
+        await this.clients?.verify(urls, "restore" in program);
     }
 
     private async meet(moment: Moment) {
-        const { when, action, node, pid } = moment;
-        this.providers.add(pid);
+        const { when, step, action, node, pid } = moment;
+        this.held.add(pid);
+        this.clients?.history.hurry();
         const violation = await violationAt(this, moment);
         if (violation) {
             this.violations.push(violation);
             this.run.child.kill("SIGKILL");
         }
-        if (action === "prepare" && this.failsNewNode && !nodesOf(this.stack).some(({ id }) => id === node)) {
+        if (action === "prepare" && this.failsNewNode && !nodesOf(this.operator).some(({ id }) => id === node)) {
             this.failsNewNode = false;
-            this.struck = moment;
+            this.note(`${node} fails to be made`);
+            this.struck ??= moment;
             return "the campaign fails this node";
         }
+        const point = `${when} ${step ? `${step}/` : ""}${action}`;
         // An action that is tried again is no new point.
-        const point = `${when} ${action} ${node}`;
-        if (!this.armed || when === "driver" || this.points.includes(point)) return undefined;
+        if (!this.armed || this.seen.has(`${point} ${node}`)) return undefined;
+        this.seen.add(`${point} ${node}`);
         this.points.push(point);
-        const { fault, isDue } = this.armed;
-        if (!fault || !isDue(point)) return undefined;
+        const { fault, target } = this.armed;
+        if (!fault || !target?.isDue(this.points)) return undefined;
 
         [this.armed, this.struck] = [undefined, moment];
-        this.note(point);
+        this.note(`${point} ${node}`);
         const outcome = await fault.strike(this, moment);
         if (typeof outcome === "string") return outcome;
         const lasts = this.random.pick(LASTS_MS);
@@ -209,20 +201,5 @@ export class Trial {
             return outcome?.();
         };
         return undefined;
-    }
-
-    private declare(program: Program | undefined, isHasty = false) {
-        if (!program) return this.stack;
-        const { dataDir = "first", ...args } = program;
-        this.stack.platform = this.stack.local(dataDir);
-        return this.stack.declare(JSON.stringify({ ...args, timeouts: isHasty ? HASTY : undefined }).slice(1, -1));
-    }
-
-    private saveSnapshot({ members }: Outputs) {
-        const tls = join(this.stack.folderOf(members[0]), "tls");
-        const login = [`--cacert=${tls}/client-ca.crt`, `--cert=${tls}/server.pem`, `--key=${tls}/server.pem`];
-        execFileSync("etcdctl", [`--endpoints=${members[0].clientUrl}`, ...login, "snapshot", "save", this.snapshot], {
-            stdio: "pipe",
-        });
     }
 }

@@ -4,9 +4,9 @@ import { membershipOf, nodesOf, type Node } from "./nodes";
 import type { Moment, Trial } from "./trial";
 
 export async function violationAt(trial: Trial, { when, action, node: id, pid, observations }: Moment) {
-    const { stack, struck, impaired } = trial;
-    const node = nodesOf(stack).find((candidate) => candidate.id === id);
-    const isWatched = ["before stop", "before remove", "before promote", "after add-learner", "driver erase"].includes(
+    const { operator, struck, impaired } = trial;
+    const node = nodesOf(operator).find((candidate) => candidate.id === id);
+    const isWatched = ["before stop", "before remove", "before promote", "after add-learner", "before erase"].includes(
         `${when} ${action}`,
     );
     if (!node || !isWatched || !trial.program) return undefined;
@@ -19,7 +19,7 @@ export async function violationAt(trial: Trial, { when, action, node: id, pid, o
             ["after check-learner", "before promote"].includes(`${struck.when} ${struck.action}`);
         return node.pid || isTooLate ? undefined : `${id} was promoted while it was dead`;
     }
-    const { voters = [] } = (await membershipOf(stack, impaired)) ?? {};
+    const { voters = [] } = (await membershipOf(operator, impaired)) ?? {};
     const voter = voters.find((member) => member.node?.id === id);
     if (!voter) return undefined;
     if (action === "add-learner") return `${id} was added as a voter`;

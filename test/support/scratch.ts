@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -17,19 +17,27 @@ export function scratchFolder({ onTestFinished }: Cleanup) {
     return folder;
 }
 
+/** Those that may still hold ports and files. */
 export function processes() {
-    const table = execFileSync("ps", ["-axww", "-o", "pid=,ppid=,stat=,rss=,command="], {
+    if (process.platform === "linux")
+        return readdirSync("/proc").map(Number).filter(Number.isInteger).flatMap(fromProc);
+    const table = execFileSync("ps", ["-axww", "-o", "pid=,stat=,command="], {
         encoding: "utf8",
-        env: { ...process.env, LC_ALL: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8" },
+        env: { ...process.env, LC_ALL: "en_US.UTF-8" },
     });
-    return [...table.matchAll(/^\s*(\d+)\s+(\d+)\s+(\S+)\s+(\d+)\s+(.*)$/gm)]
-        .filter(([, , , state]) => !/^Z[^l]*$/.test(state))
-        .map(([, pid, parent, , kilobytes, command]) => ({
-            pid: +pid,
-            parent: +parent,
-            kilobytes: +kilobytes,
-            command,
-        }));
+    return [...table.matchAll(/^\s*(\d+)\s+[^Z\s]\S*\s+(.*)$/gm)].map(([, pid, command]) => ({ pid: +pid, command }));
+}
+
+function fromProc(pid: number) {
+    try {
+        const command = readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " ").trim();
+        const hasEnded =
+            !command && /^State:\s+[ZX][^]*^Threads:\s+[01]$/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
+        return hasEnded ? [] : [{ pid, command }];
+    } catch (error) {
+        if (["ENOENT", "ESRCH"].includes((error as NodeJS.ErrnoException).code!)) return [];
+        throw error;
+    }
 }
 
 export function etcdPidsUnder(folder: string) {

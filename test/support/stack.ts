@@ -45,7 +45,7 @@ export class Stack {
             PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
             PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
             PULUMI_STACK: "test",
-            NODE_OPTIONS: undefined,
+            NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "lean-sdk.cjs"))}`,
         };
     }
 

@@ -42,12 +42,16 @@ export class Witness {
 
     /** Stops, and checks that promise 1 held and that each of these members has every acknowledged write. */
     async verify(clientUrls: string[]) {
-        const [writes, samples] = [this.acknowledged.length, this.lists.length];
+        expect(this.lists.length).toBeGreaterThan(0);
+        await this.verifyWrites(clientUrls);
+        expect(this.breaches).toEqual([]);
+    }
+
+    async verifyWrites(clientUrls: string[]) {
+        const writes = this.acknowledged.length;
         this.urls = clientUrls;
         await until("the cluster takes a write", () => this.acknowledged.length > writes);
         await this.stop();
-        expect(samples).toBeGreaterThan(0);
-        expect(this.breaches).toEqual([]);
         for (const url of clientUrls) {
             const client = await connect(url, this.credentials, 30_000);
             const stored = new Set(
@@ -57,7 +61,10 @@ export class Witness {
                     .keys()
                     .finally(() => client.close()),
             );
-            expect(this.acknowledged.filter((key) => !stored.has(key))).toEqual([]);
+            expect(
+                this.acknowledged.filter((key) => !stored.has(key)),
+                "acknowledged writes that are lost",
+            ).toEqual([]);
         }
     }
 

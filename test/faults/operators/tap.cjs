@@ -4,13 +4,15 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     const childProcess = require("node:child_process");
     const { get } = require("node:http");
     const { text } = require("node:stream/consumers");
-    const { LocalDriver } = require("../../dist/drivers/local/driver.js");
-    const { LiveWorld } = require("../../dist/reconciler/live-world.js");
-    const { groupOf, PROVIDER_GROUP } = require("./groups.cjs");
+    const { LocalDriver } = require("../../../dist/drivers/local/driver.js");
+    const { LiveWorld } = require("../../../dist/reconciler/live-world.js");
+    const { Progress } = require("../../../dist/reconciler/progress.js");
+    const { groupOf, PROVIDER_GROUP } = require("../groups.cjs");
 
-    let observations = 0;
-    const ask = async (when, action, node) => {
-        const query = new URLSearchParams({ when, action, node: node ?? "", pid: process.pid, observations });
+    let [observations, step] = [0, ""];
+    const ask = async (when, step, action, node = "") => {
+        if (!process.env.TAP_PORT) return;
+        const query = new URLSearchParams({ when, step, action, node, pid: process.pid, observations });
         const url = `http://127.0.0.1:${process.env.TAP_PORT}/?${query}`;
         const error = await text(await new Promise((done, fail) => get(url, { agent: false }, done).on("error", fail)));
         if (error) throw new Error(error);
@@ -23,15 +25,23 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     };
 
     wrap(LiveWorld.prototype, "observe", (original) => (observations++, original()));
-    wrap(LiveWorld.prototype, "act", async (original, action) => {
-        await ask("before", action.do, action.node);
-        await original();
-        await ask("after", action.do, action.node);
+    wrap(Progress.prototype, "deciding", (original, decision) => ((step = decision.kind), original()));
+    const hold = async (original, ...point) => {
+        await ask("before", ...point);
+        const result = await original();
+        await ask("after", ...point);
+        return result;
+    };
+    wrap(LiveWorld.prototype, "act", (original, action) => hold(original, step, action.do, action.node));
+    wrap(LiveWorld.prototype, "close", async (original) => {
+        await ask("before", "", "end").catch(() => {});
+        step = "";
+        return original();
     });
     for (const method of ["prepare", "erase"]) {
-        wrap(LocalDriver.prototype, method, async function (original) {
-            await ask("driver", method, this.options.folder.split("/").at(-1));
-            return original();
+        wrap(LocalDriver.prototype, method, function (original) {
+            const isInStep = step && method === "prepare";
+            return isInStep ? original() : hold(original, "", method, this.options.folder.split("/").at(-1));
         });
     }
     process.setgid(PROVIDER_GROUP);
@@ -42,9 +52,9 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     // Each takes one of the package's safeguards away, to show that the campaign would notice.
     const MUTANTS = {
         "no gate": () => wrap(LiveWorld.prototype, "checkLearner", async () => {}),
-        "no guard": () => wrap(require("../../dist/planner/guard.js"), "reasonToKeep", () => undefined),
+        "no guard": () => wrap(require("../../../dist/planner/guard.js"), "reasonToKeep", () => undefined),
         "no learner": () =>
-            wrap(require("../../dist/etcd/admin.js").Admin.prototype, "addLearner", function (_original, peerUrl) {
+            wrap(require("../../../dist/etcd/admin.js").Admin.prototype, "addLearner", function (_original, peerUrl) {
                 return this.client.cluster.memberAdd({ peerURLs: [peerUrl] });
             }),
     };

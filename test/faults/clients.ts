@@ -1,0 +1,61 @@
+// Those who use the cluster during a trial, and what they can hold against it.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { Random } from "../simulation/random";
+import { withClient, type Credentials } from "../support/client";
+import type { Cleanup } from "../support/scratch";
+import { Witness } from "../support/witness";
+import { History, violationsIn } from "./history";
+import { nodesOf } from "./nodes";
+import type { Operator } from "./operators/operator";
+
+const [IN_SNAPSHOT, AFTER_SNAPSHOT] = ["marks/in the snapshot", "marks/after it"];
+
+export class Clients {
+    private constructor(
+        private readonly login: Credentials,
+        readonly history: History,
+        /** A restore drops writes, so it has none. */
+        private readonly witness: Witness | undefined,
+    ) {}
+
+    /** With `snapshot`, it first saves one there, for a restore. */
+    static async start(context: Cleanup, operator: Operator, seed: number, snapshot?: string) {
+        const login = await operator.login();
+        if (snapshot) {
+            const [node] = nodesOf(operator);
+            const tls = join(node.folder, "tls");
+            const flags = [`--cacert=${tls}/client-ca.crt`, `--cert=${tls}/server.pem`, `--key=${tls}/server.pem`];
+            await node.ask((etcd) => etcd.put(IN_SNAPSHOT).exec());
+            execFileSync("etcdctl", [`--endpoints=${node.clientUrl}`, ...flags, "snapshot", "save", snapshot], {
+                stdio: "pipe",
+            });
+            await node.ask((etcd) => etcd.put(AFTER_SNAPSHOT).exec());
+        }
+        const urls = () => nodesOf(operator).flatMap((node) => (node.hasTicket ? node.clientUrl : []));
+        const history = new History(urls, login, new Random(seed));
+        context.onTestFinished(() => history.stop());
+        const witness = snapshot ? undefined : new Witness(context, login.clientUrls, login);
+        // The watchdog checks the quorum, since it knows which members the fault has taken.
+        if (witness) witness.outageExpected = true;
+        return new Clients(login, history, witness);
+    }
+
+    /** Once the cluster has settled. */
+    async verify(urls: string[], isRestored: boolean) {
+        if (this.witness) return this.witness.verifyWrites(urls);
+        for (const url of urls) {
+            const marks = await withClient(url, this.login, (etcd) => etcd.getAll().prefix("marks/").keys());
+            // A restore that was taken back may have been made already.
+            expect(marks).toContain(IN_SNAPSHOT);
+            if (isRestored) expect(marks).not.toContain(AFTER_SNAPSHOT);
+        }
+    }
+
+    /** Returns the violations. */
+    async stop() {
+        await Promise.all([this.history.stop(), this.witness?.stop()]);
+        return violationsIn(this.history.operations, this.witness ? 0 : 1);
+    }
+}

@@ -1,0 +1,82 @@
+import { cpSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { until, type Cleanup } from "../../support/scratch";
+import { DESTROY, Stack, UP } from "../../support/stack";
+import type { Program } from "../operations";
+import type { Operator, Run } from "./operator";
+
+const HASTY = { join: "10s", start: "10s", change: "10s", lock: "20s", destroy: "10s" };
+
+export class PulumiOperator implements Operator {
+    private constructor(
+        private readonly context: Cleanup,
+        readonly stack: Stack,
+    ) {}
+
+    static async create(context: Cleanup) {
+        const stack = await Stack.create(context);
+        stack.env.NODE_OPTIONS += ` --require ${JSON.stringify(join(import.meta.dirname, "tap.cjs"))}`;
+        return new PulumiOperator(context, stack);
+    }
+
+    get nodesFolder() {
+        return this.stack.nodesFolder;
+    }
+
+    get env() {
+        return this.stack.env;
+    }
+
+    get transcript() {
+        return this.stack.transcript;
+    }
+
+    async start(program: Program | undefined, { isHasty = false, flags = [] as string[] } = {}) {
+        const { stack } = this;
+        if (!program) return stack.start(...DESTROY, ...flags);
+        const { dataDir = "first", ...args } = program;
+        stack.platform = stack.local(dataDir);
+        stack.declare(JSON.stringify({ ...args, timeouts: isHasty ? HASTY : undefined }).slice(1, -1));
+        return stack.start(...UP, ...flags);
+    }
+
+    /** From a copy of the state, as on another machine, so that only the cluster's own lock keeps the two apart. */
+    async startRival(program: Program | undefined) {
+        const rival = await Stack.create(this.context);
+        for (const file of [".pulumi/stacks", "index.js", "Pulumi.test.yaml"])
+            cpSync(join(this.stack.folder, file), join(rival.folder, file), { recursive: true });
+        Object.assign(rival.env, { TAP_PORT: this.env.TAP_PORT, NODE_OPTIONS: this.env.NODE_OPTIONS });
+        const run = rival.start(...(program ? UP : DESTROY));
+        const isAtWork = () => run.child.exitCode !== null || /waiting for the lock|step \d/.test(run.printed.output);
+        await until("it is at work", isAtWork);
+        return run;
+    }
+
+    async interrupt({ child, printed }: Run) {
+        child.kill("SIGINT");
+        await until("Pulumi has seen it", () => printed.output.includes("^C received"));
+    }
+
+    async tidyAfterFailure() {
+        await this.stack.ok("cancel", "--yes");
+    }
+
+    login() {
+        return this.stack.outputs();
+    }
+
+    async expectSettled({ size = 3, version }: Program) {
+        const outputs = await this.stack.outputs();
+        await this.stack.expectLive(outputs);
+        expect(outputs.members).toHaveLength(size);
+        if (version) expect(outputs.version).toBe(version);
+        await this.stack.ok(...UP, "--expect-no-changes");
+        return outputs.clientUrls;
+    }
+
+    async expectNothingLeft() {
+        expect(this.stack.resources()).toEqual([]);
+        await this.stack.expectNothingLeft();
+    }
+}

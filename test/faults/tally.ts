@@ -1,0 +1,56 @@
+// The table that a campaign ends with.
+import { pointsOf, type Actions } from "./points";
+import type { Trial } from "./trial";
+
+const OUTCOMES: [string, RegExp][] = [
+    ["Data lost, or two clusters", /not linearizable|clusters answered|writes that are lost/],
+    ["Quorum or voter's node given up", /left \d+ of \d+ voters|was deleted|while it was dead/],
+    ["Stuck", /./],
+];
+const [CLEAN, STOPPED] = ["Converged", "Majority's data gone"];
+
+export class Tally {
+    private readonly rows: { fault: string; outcome: string; hit: string; calls: number }[] = [];
+
+    add(fault: string, trial: Trial) {
+        const { violations, hasStopped, hasLostMajority, operation, points, struck, clients } = trial;
+        const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
+        const outcome = hasStopped || (hasLostMajority && failure === "Stuck") ? STOPPED : (failure ?? CLEAN);
+        const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
+        this.rows.push({
+            fault,
+            outcome,
+            hit,
+            calls: clients?.history.operations.filter(({ ended }) => ended).length ?? 0,
+        });
+    }
+
+    print(actions: Record<string, Actions>) {
+        if (this.rows.length === 0) return;
+        const outcomes = [CLEAN, STOPPED, ...OUTCOMES.map(([name]) => name)];
+        const line = (name: string, rows: typeof this.rows) => [
+            name,
+            rows.length,
+            ...outcomes.map((outcome) => rows.filter((row) => row.outcome === outcome).length),
+        ];
+        const faults = [...new Set(this.rows.map(({ fault }) => fault))].sort();
+        const table = [
+            ["Fault", "Runs", ...outcomes],
+            ...faults.map((fault) =>
+                line(
+                    fault,
+                    this.rows.filter((row) => row.fault === fault),
+                ),
+            ),
+            line("All", this.rows),
+        ];
+        const points = Object.entries(actions).flatMap(([operation, all]) =>
+            pointsOf(all).map((point) => `${operation}: ${point}`),
+        );
+        const missed = points.filter((point) => !this.rows.some(({ hit }) => hit === point));
+        console.log(table.map((cells) => `| ${cells.join(" | ")} |`).join("\n"));
+        console.log(`${this.rows.reduce((sum, { calls }) => sum + calls, 0)} answered calls were checked.`);
+        console.log(`Faults came at ${points.length - missed.length} of ${points.length} points.`);
+        if (missed.length < points.length / 4) console.log(missed.map((point) => `  Not at ${point}`).join("\n"));
+    }
+}
