@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../drivers/local/driver";
 import { Admin } from "../etcd/admin";
-import { createLeafFiles, trustFiles } from "../etcd/certificates";
-import { foundingConfig, joiningConfig, type ConfigFile, type MemberConfig } from "../etcd/config";
+import { createLeafFiles } from "../etcd/certificates";
+import { foundingConfig, joiningConfig, trustFiles, type ConfigFile, type MemberConfig } from "../etcd/config";
 import type { Pki } from "../etcd/pki";
 import { DEFAULT_VERSION } from "../etcd/versions";
 

@@ -61,6 +61,8 @@ export function host(format: number, kind: string): dynamic.ResourceProvider<Pro
 
 /** Nothing else ends a provider whose engine was killed. */
 function connect(): Engine {
+    // The host maps every stack to its sources, which takes 100 ms at the first refused connection.
+    Reflect.deleteProperty(Error, "prepareStackTrace");
     const engine = new Engine(process.argv);
     engine.signal.addEventListener("abort", () => {
         void Promise.race([Promise.allSettled(underWay), sleep(EXIT_GRACE_MS)]).then(() => process.exit(1));

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../drivers/driver";
-import { messageOf } from "../etcd/errors";
 import { reasonToKeep } from "../planner/guard";
-import { giveUpWith, isGivenUp } from "./force-delete";
+import { makeLeavesAhead } from "../reconciler/leaves";
+import { giveUpWith, isGivenUp } from "../reconciler/overrides";
 import type { Hooks, Host } from "./hooks";
 import { keepIdentity } from "./identity";
-import { prepareNode, withDriver, type NodeInputs } from "./node-driver";
+import { eraseNode, prepareNode, type NodeInputs } from "./node-driver";
 import { memoryOf } from "./run-memory";
 import { changed, known } from "./unknown";
 
@@ -37,8 +37,8 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
     },
 
     async create(inputs, host) {
-        // Its join will need certificates. Their library loads now, while the engine is busy with other resources.
-        await Promise.all([prepare(inputs, host), inputs.identity.pki && import("../etcd/certificates.js")]);
+        if (inputs.identity.pki) makeLeavesAhead(inputs.identity.pki, inputs.node);
+        await prepare(inputs, host);
         return { id: inputs.node.name, state: inputs };
     },
 
@@ -51,19 +51,14 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
         const { node, identity } = stored;
         const state = { ...stored, credentials: { ...stored.credentials, ...memoryOf(identity).credentials } };
         if (memoryOf(identity).kept.has(node.id)) return;
-        const forced = isGivenUp(node.name);
-        if (!forced && !(await guard(state, host))) return;
+        if (!isGivenUp(node.name) && !(await guard(state, host))) return;
         // Its successor has its address, and so its place behind the endpoint.
         if (
             node.disposable &&
             [...memoryOf(identity).kept.values()].some(({ clientUrl }) => clientUrl === node.clientUrl)
         )
             return;
-        await withDriver(state, (driver) => driver.erase()).catch((error: unknown) => {
-            const failure = `Could not erase ${node.name}: ${messageOf(error)}.`;
-            if (!forced) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(node.name)}.`);
-            host.log("warning", failure);
-        });
+        await eraseNode(state, host, (driver) => driver.erase());
     },
 };
 

@@ -8,7 +8,7 @@ import { stateOf } from "../reconciler/diagnose";
 import { reconcile, survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { overdueNotice, requireStore } from "./backup-checks";
-import { giveUpWith, isGivenUp } from "./force-delete";
+import { giveUpWith, isGivenUp } from "../reconciler/overrides";
 import { goalOf } from "./goal";
 import { Unfinished, type Hooks, type Host } from "./hooks";
 import { keepIdentity, refuseForbiddenNames } from "./identity";

@@ -3,6 +3,7 @@ import type { Credentials, Driver, NodeSpec } from "../drivers/driver";
 import { loadDriver } from "../drivers/load";
 import { messageOf } from "../etcd/errors";
 import type { Identity } from "../reconciler/cluster";
+import { giveUpWith, isGivenUp } from "../reconciler/overrides";
 import type { Host } from "./hooks";
 
 export interface NodeInputs {
@@ -19,7 +20,21 @@ export async function prepareNode(inputs: NodeInputs, host: Host): Promise<void>
     for (const warning of warnings) host.log("warning", warning);
 }
 
-export async function withDriver<Result>(
+/** For a node that the user has given up, a failure is only a warning. */
+export async function eraseNode(
+    inputs: NodeInputs,
+    host: Host,
+    erase: (driver: Driver) => Promise<void>,
+): Promise<void> {
+    const { name } = inputs.node;
+    await withDriver(inputs, erase).catch((error: unknown) => {
+        const failure = `Could not erase ${name}: ${messageOf(error)}.`;
+        if (!isGivenUp(name)) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(name)}.`);
+        host.log("warning", failure);
+    });
+}
+
+async function withDriver<Result>(
     { node, credentials }: NodeInputs,
     use: (driver: Driver) => Promise<Result>,
 ): Promise<Result> {

@@ -1,10 +1,9 @@
 // A proxy's place on its platform. It does not depend on Membership, which so can learn from it how to log in there.
 import type { NodeSpec } from "../drivers/driver";
-import { messageOf } from "../etcd/errors";
 import { isOfAnotherCluster } from "../reconciler/proxies/instance";
-import { giveUpWith, isGivenUp } from "./force-delete";
+import { giveUpWith, isGivenUp } from "../reconciler/overrides";
 import type { Hooks } from "./hooks";
-import { prepareNode, withDriver, type NodeInputs } from "./node-driver";
+import { eraseNode, prepareNode, type NodeInputs } from "./node-driver";
 import { declaredProxies, declaredSets, proxyCredentials } from "./proxy-memory";
 import { changed, known } from "./unknown";
 
@@ -52,19 +51,18 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
             id === node.id || (node.disposable === true && clientUrl === node.clientUrl);
         if ([...declaredProxies.values()].some(isTakenOver)) return;
         const set = declaredSets.get(stored.setUrn);
-        const forced = isGivenUp(node.name);
-        if (set && !set.isServing && !forced) {
+        if (set && !set.isServing && !isGivenUp(node.name)) {
             throw new Error(
                 `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
                     `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${giveUpWith(node.name)}.`,
             );
         }
-        await withDriver({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, async (driver) => {
-            if (node.disposable || !isOfAnotherCluster(await driver.inspect(), identity)) await driver.erase();
-        }).catch((error: unknown) => {
-            const failure = `Could not erase the proxy ${node.name}: ${messageOf(error)}.`;
-            if (!forced) throw new Error(`${failure} Fix that, or give it up with ${giveUpWith(node.name)}.`);
-            host.log("warning", failure);
-        });
+        await eraseNode(
+            { ...stored, credentials: { ...stored.credentials, ...set?.credentials } },
+            host,
+            async (driver) => {
+                if (node.disposable || !isOfAnotherCluster(await driver.inspect(), identity)) await driver.erase();
+            },
+        );
     },
 };

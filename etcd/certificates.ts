@@ -1,7 +1,7 @@
 // The certificates that a cluster needs. Loading their library takes a while, so import this only when one is made.
-import { TLS_FILES } from "./config";
+import { TLS_FILES, trustFiles } from "./config";
 import { withoutBrackets } from "./hosts";
-import { DEFAULT_LEAVES, FIRST_AUTHORITY, ROOT, SERVER_NAME, signerOf, splitCertificates } from "./pki";
+import { DEFAULT_LEAVES, FIRST_AUTHORITY, ROOT, SERVER_NAME, signerOf } from "./pki";
 import type { Authority, KeyPair, LeafOptions, Pki, Validity } from "./pki";
 import { UPSTREAM_CERTIFICATE } from "./proxy";
 import { createCa, createLeaf, type Leaf } from "./x509";
@@ -84,14 +84,6 @@ export async function createProxyFiles(
         [UPSTREAM_CERTIFICATE]: upstream.cert + upstream.key,
     };
     return { files, validity: server.validity };
-}
-
-/** Without an intermediate's issuers, or members would accept all that its siblings have signed. */
-export function trustFiles({ authorities }: Pki): Record<string, string> {
-    return {
-        [TLS_FILES.clientCa]: authorities.map(({ clientCa }) => splitCertificates(clientCa.cert)[0]).join(""),
-        [TLS_FILES.peerCa]: authorities.map(({ peerCa }) => splitCertificates(peerCa.cert)[0]).join(""),
-    };
 }
 
 function hostOf(url: string): string {

@@ -1,3 +1,4 @@
+import { splitCertificates, type Pki } from "./pki";
 import type { Settings } from "./settings";
 import { minorOf } from "./versions";
 
@@ -107,5 +108,13 @@ function transportSecurity(tlsDir: string): ConfigFile {
             "trusted-ca-file": path("peerCa"),
             "client-cert-auth": true,
         },
+    };
+}
+
+/** Without an intermediate's issuers, or members would accept all that its siblings have signed. */
+export function trustFiles({ authorities }: Pki): Record<string, string> {
+    return {
+        [TLS_FILES.clientCa]: authorities.map(({ clientCa }) => splitCertificates(clientCa.cert)[0]).join(""),
+        [TLS_FILES.peerCa]: authorities.map(({ peerCa }) => splitCertificates(peerCa.cert)[0]).join(""),
     };
 }

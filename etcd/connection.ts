@@ -1,12 +1,11 @@
 import { noop } from "cockatiel";
 import { castGrpcError, Etcd3 } from "etcd3";
-import { SERVER_NAME, signerOf, trustBundle, type Pki } from "./pki";
+import { SharedChannel } from "./channel";
+import type { Pki } from "./pki";
 
 /** Long enough for an election, short enough that a frozen member does not hold up an observation. */
 export const CALL_DEADLINE_MS = 3000;
 
-/** A snapshot would otherwise wait for us after every 64 KiB. */
-const STREAM_WINDOW_BYTES = 2 ** 22;
 /** A stream may take as long as it needs, while it moves. */
 const STALL_MS = 60_000;
 
@@ -15,25 +14,13 @@ export const decimal = (id: string): string => BigInt(`0x${id}`).toString();
 
 /** A client of one member, logged in as root. Each call is sent once, with a deadline. */
 export class Connection extends Etcd3 {
-    /** A member that is not ours lacks our name in its certificate, and is verified by its address. */
     constructor(address: string, pki: Pki | undefined, isOurs: boolean) {
         super({
             hosts: address,
-            credentials: pki && {
-                rootCertificate: Buffer.from(trustBundle(pki)),
-                certChain: Buffer.from(signerOf(pki).admin.cert),
-                privateKey: Buffer.from(signerOf(pki).admin.key),
-            },
             // By default etcd3 sends a failed call again, membership changes included, and never gives up on a reply.
             faultHandling: { global: noop, host: () => noop },
             defaultCallOptions: () => ({ deadline: Date.now() + CALL_DEADLINE_MS }),
-            grpcOptions: {
-                "grpc.enable_http_proxy": 0,
-                "grpc.use_local_subchannel_pool": 1,
-                "grpc-node.flow_control_window": STREAM_WINDOW_BYTES,
-                ...(pki &&
-                    isOurs && { "grpc.ssl_target_name_override": SERVER_NAME, "grpc.default_authority": SERVER_NAME }),
-            },
+            grpcOptions: { channelOverride: new SharedChannel(address, pki, isOurs) },
         });
     }
 

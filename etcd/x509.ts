@@ -58,35 +58,63 @@ export function algorithmOf(key: KeyObject): { name: string; hash?: string; name
     return namedCurve === undefined ? undefined : { name: "ECDSA", namedCurve, hash };
 }
 
+interface Issuer {
+    name: x509.Name;
+    /** The CA's own spelling of it, since there is more than one way to derive it from a key. */
+    keyId?: string;
+    chainEnd: number;
+    algorithm: NonNullable<ReturnType<typeof algorithmOf>>;
+    key: webcrypto.CryptoKey;
+}
+
+/** Reading a CA takes as long as making a certificate. */
+const issuers = new WeakMap<KeyPair, Promise<Issuer>>();
+
+function issuerOf(ca: KeyPair): Promise<Issuer> {
+    const issuer = issuers.get(ca) ?? readIssuer(ca);
+    issuers.set(ca, issuer);
+    return issuer;
+}
+
+async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
+    const chain = splitCertificates(cert).map((pem) => new x509.X509Certificate(pem));
+    const [own] = chain;
+    if (!own) throw new Error("The CA has no certificate.");
+    const privateKey = createPrivateKey(key);
+    const algorithm = algorithmOf(privateKey) ?? OUR_KEYS;
+    const der = privateKey.export({ type: "pkcs8", format: "der" });
+    return {
+        name: own.subjectName,
+        keyId: own.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId,
+        chainEnd: Math.min(...chain.map(({ notAfter }) => notAfter.getTime())),
+        algorithm,
+        key: await webcrypto.subtle.importKey("pkcs8", der, algorithm, false, ["sign"]),
+    };
+}
+
 /** Self-signed when there is no `ca`. */
 async function issue(name: string, lifetimeMs: number, extensions: x509.Extension[], ca?: KeyPair): Promise<Leaf> {
     const keys = await webcrypto.subtle.generateKey(OUR_KEYS, true, ["sign", "verify"]);
     const subject = new x509.Name([name ? { CN: [{ utf8String: name }] } : { O: ["etcd proxy"] }]);
-    const chain = splitCertificates(ca?.cert ?? "").map((pem) => new x509.X509Certificate(pem));
-    const [issuer] = chain;
-    const issuerKeyId = issuer?.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
-    const signingKey = ca ? createPrivateKey(ca.key) : KeyObject.from(keys.privateKey);
-    const algorithm = algorithmOf(signingKey) ?? OUR_KEYS;
+    const itself: Issuer = { name: subject, chainEnd: Infinity, algorithm: OUR_KEYS, key: keys.privateKey };
+    const { chainEnd, ...issuer } = ca ? await issuerOf(ca) : itself;
 
     const now = Date.now();
-    const chainEnd = Math.min(...chain.map(({ notAfter }) => notAfter.getTime()));
     // A certificate counts in whole seconds.
     const expiresAt = Math.min(chainEnd, Math.floor((now + lifetimeMs) / 1000) * 1000);
-    const der = signingKey.export({ type: "pkcs8", format: "der" });
     const certificate = await x509.X509CertificateGenerator.create({
         serialNumber: `01${randomBytes(15).toString("hex")}`,
         subject,
-        issuer: issuer?.subjectName ?? subject,
+        issuer: issuer.name,
         notBefore: new Date(now - BACKDATE_MS),
         notAfter: new Date(expiresAt),
-        signingAlgorithm: algorithm,
+        signingAlgorithm: issuer.algorithm,
         publicKey: keys.publicKey,
-        signingKey: await webcrypto.subtle.importKey("pkcs8", der, algorithm, false, ["sign"]),
+        signingKey: issuer.key,
         extensions: [
             ...extensions,
             await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
-            // The CA's own spelling of it, since there is more than one way to derive it from a key.
-            ...(issuerKeyId ? [new x509.AuthorityKeyIdentifierExtension(issuerKeyId)] : []),
+            ...(issuer.keyId ? [new x509.AuthorityKeyIdentifierExtension(issuer.keyId)] : []),
         ],
     });
     return {

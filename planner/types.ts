@@ -207,8 +207,10 @@ export type Wait =
     | { kind: "wait"; for: "quorum" | "election" }
     /** `sign-of-life` is the short grace that a voter gets before it is removed as dead. */
     | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life"; node: string }
-    /** The node serves, and waiting in vain is no reason to give it up. */
-    | { kind: "wait"; for: "endpoint" | "proxy" | "storage" | "agreement"; node: string };
+    | { kind: "wait"; for: (typeof BLAMELESS_WAITS)[number]; node: string };
+
+/** The node serves, and waiting in vain is no reason to give it up. */
+export const BLAMELESS_WAITS = ["endpoint", "proxy", "storage", "agreement"] as const;
 
 export type Blocked =
     | {

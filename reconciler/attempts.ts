@@ -1,4 +1,4 @@
-import type { Observed, ObservedNode, Step, Wait } from "../planner/types";
+import { BLAMELESS_WAITS, type Observed, type ObservedNode, type Step, type Wait } from "../planner/types";
 import { runsWrongProgram } from "../planner/view";
 import { wrongProgram } from "./diagnose";
 
@@ -86,7 +86,7 @@ export class Attempts {
         }
         const blamesNode =
             decision.kind === "wait"
-                ? !["endpoint", "proxy", "storage", "agreement"].includes(decision.for)
+                ? !BLAMELESS_WAITS.some((kind) => kind === decision.for)
                 : ["found", "add", "join", "nudge", "promote", "start"].includes(decision.kind);
         if (!blamesNode || !("node" in decision) || this.failures.has(decision.node)) return false;
         this.failures.set(decision.node, { during: phaseOf(decision, observed), reason });

@@ -4,8 +4,7 @@ import { recoveryKey } from "../planner/lineage";
 import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../planner/rules/refounding";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
 import { viewOf, type View } from "../planner/view";
-
-export const SKIP_BACKUP = "PULUMI_ETCD_SKIP_BACKUP";
+import { giveUpWith, SKIP_BACKUP } from "./overrides";
 
 type Logs = ReadonlyMap<string, string[]>;
 
@@ -53,7 +52,7 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
             return lines(
                 "Cannot take this stack's members out and leave the adopted ones a quorum.",
                 ...states(observed, logs),
-                "Bring back those that do not serve. If the adopted members are gone for good, run `PULUMI_ETCD_FORCE_DELETE=adopted pulumi destroy`.",
+                `Bring back those that do not serve. If the adopted members are gone for good, run \`${giveUpWith("adopted")} pulumi destroy\`.`,
             );
         case "alarm": {
             const alarms = observed.quorum?.alarms ?? [];
@@ -100,7 +99,7 @@ function recoveryAdvice(view: View): string[] {
         ...(gone.length > 0
             ? [
                   `  replace: ${JSON.stringify(gone)},`,
-                  "Make sure first that those are off. With `hosts()`, give other hosts in place of `replace`.",
+                  "Make sure first that those are off. Where you list the machines yourself, list others in place of `replace`.",
               ]
             : []),
     ];
@@ -127,7 +126,7 @@ function aboutNode(
         case "unstoppable":
             return (
                 `Cannot start a new cluster while ${node.name} ${stateOf(node)}: it may go on as part of the old one. Nothing was changed. ` +
-                `Make it reachable, or make sure that it is off and ${replace} (with \`hosts()\`, give another host).`
+                `Make it reachable, or make sure that it is off and ${replace} (where you list the machines yourself, list another).`
             );
         case "unseen-seed":
             return (
@@ -158,7 +157,7 @@ function aboutNode(
                           `Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
         case "only-voter":
-            return `Cannot replace ${node.name} on its own machine: it is the only voter. Add a second host, and run \`pulumi up\`.`;
+            return `Cannot replace ${node.name} on its own machine: it is the only voter. Add a second machine, and run \`pulumi up\`.`;
         case "wrong-program":
             return `Cannot go on with ${node.name}: ${wrongProgram(node)}. Correct that and run \`pulumi up\`.`;
         case "last-copy":
@@ -182,7 +181,7 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
     if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
     if (wait.for === "endpoint") return `it serves, but the endpoint has not followed in ${limit}`;
     if (wait.for === "proxy")
-        return `after ${limit} it still serves only from members that are to leave. Let it reach the new members' client port, or cut its clients off with PULUMI_ETCD_FORCE_DELETE=${observed.laggingProxy ?? ""}`;
+        return `after ${limit} it still serves only from members that are to leave. Let it reach the new members' client port, or cut its clients off with ${giveUpWith(observed.laggingProxy ?? "")}`;
     if (wait.for === "agreement") {
         return `after ${limit} ${node?.disagrees ?? ""}. Add the member that is wrong to the cluster's \`replace\` argument`;
     }

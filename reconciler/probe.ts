@@ -11,6 +11,8 @@ import { parseTicket, type TicketFile } from "./ticket-file";
 
 /** A learner hears of a commit after the leader does, so under steady writes it needs a moment to reach any index. */
 const CATCH_UP_WINDOW_MS = 1000;
+/** Longer than etcd takes to start, which a request for its metrics slows down. */
+const FIRST_METRICS_MS = 250;
 const METRICS_POLL_MS = 50;
 
 export type Inspection = Pick<
@@ -104,7 +106,7 @@ export async function probeLearner(
 ): Promise<LearnerState> {
     let progress: string | undefined;
     // The client port takes the connection and says nothing until the learner has published itself.
-    let answer = await Promise.race([asked, sleep(METRICS_POLL_MS, "pending" as const)]);
+    let answer = await Promise.race([asked, sleep(FIRST_METRICS_MS, "pending" as const)]);
     while (answer === "pending") {
         const snapshot = await link
             .driver()

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { describe, isBookkeeping } from "../planner/describe";
 import { forecast } from "../planner/forecast";
 import type { Desired, Observed, Step, Wait } from "../planner/types";
@@ -6,6 +7,7 @@ import type { Desired, Observed, Step, Wait } from "../planner/types";
 export class Progress {
     private taken = 0;
     private total = 0;
+    private ahead: (Step | Wait)[] = [];
     /** Of the step that is under way, or whose gate is. */
     private current: { text: string; completed: boolean } | undefined;
     private refusal = "";
@@ -26,8 +28,13 @@ export class Progress {
             return;
         }
         if (this.current?.text !== text || this.current.completed) {
-            const left = forecast(observed, this.desired).plan.map((planned) => planned.decision);
-            this.total = this.taken + left.filter((step) => step.kind !== "wait" && !isBookkeeping(step)).length;
+            // A forecast takes as long as a step, so it stands while the run keeps to it.
+            if (!isDeepStrictEqual(this.ahead[0], decision)) {
+                const left = forecast(observed, this.desired).plan.map((planned) => planned.decision);
+                this.ahead = left.filter((step) => step.kind !== "wait" && !isBookkeeping(step));
+            }
+            this.total = this.taken + this.ahead.length;
+            this.ahead.shift();
             this.taken++;
             this.current = { text, completed: false };
             this.refusal = "";

@@ -11,7 +11,7 @@ import { restoreSnapshot } from "../etcd/restore";
 import { snapshotOfFile } from "../etcd/snapshot";
 import { megabytes } from "../planner/sizes";
 import type { Goal } from "./cluster";
-import { SKIP_BACKUP } from "./diagnose";
+import { SKIP_BACKUP } from "./overrides";
 import type { Fleet, NodeLink } from "./fleet";
 import { Fatal, type Voice } from "./world";
 

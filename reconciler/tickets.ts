@@ -1,13 +1,14 @@
 // Writes tickets and certificates to nodes.
 import type { NodeSpec } from "../drivers/driver";
 import { until } from "../drivers/until";
-import { foundingConfig, joiningConfig, seal, sealedConfig, TLS_FILES } from "../etcd/config";
+import { foundingConfig, joiningConfig, seal, sealedConfig, TLS_FILES, trustFiles } from "../etcd/config";
 import { withDefaults } from "../etcd/defaults";
 import type { Validity } from "../etcd/pki";
 import { servesOtherThan } from "../etcd/served-certificate";
 import type { Ticket } from "../planner/types";
 import type { Goal } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
+import { takeLeaves } from "./leaves";
 import type { Sighting } from "./observe";
 import { formatTicket, type TicketContent, type TicketFile } from "./ticket-file";
 
@@ -34,9 +35,11 @@ export class Tickets {
             seeded: () => sealedConfig(member),
             sealed: () => sealedConfig(member),
         }[ticket.kind]();
-        const { files, validity } = (await this.certificates(link, { withTrust: true })) ?? {};
+        const { files, validity } =
+            (identity.pki && (await takeLeaves(identity.pki, link.spec, this.goal.leaves))) ?? {};
+        const tls = identity.pki && { ...trustFiles(identity.pki), ...files };
         const text = this.format({ config, ticket, validity, fallback: this.fallbackOf(link, ticket) });
-        await driver.writeTicket({ config: text, version, tls: files, isNew: true });
+        await driver.writeTicket({ config: text, version, tls, isNew: true });
     }
 
     async amend(link: NodeLink, ticket: Ticket): Promise<void> {
@@ -55,8 +58,8 @@ export class Tickets {
     /** The CAs stay as they are on the node, or a restart by its supervisor would change whom it trusts. */
     async renew(link: NodeLink, ticket: Ticket): Promise<void> {
         const { pki } = this.fleet.identity;
-        const renewed = await this.certificates(link, { withTrust: false });
-        if (!pki || !renewed) return;
+        if (!pki) return;
+        const renewed = await takeLeaves(pki, link.spec, this.goal.leaves);
         const driver = await link.driver();
         const config = this.amended(link, ticket, renewed.validity);
         await driver.writeTicket({ config, version: ticket.version, tls: renewed.files });
@@ -67,17 +70,6 @@ export class Tickets {
             !(await servesOtherThan(pem, await driver.reach("client"), pki));
         if (!(await until(isPickedUp, PICK_UP_MS, PICK_UP_POLL_MS)))
             throw new Error(`it still serves its old certificate after ${PICK_UP_MS / 1000} s`);
-    }
-
-    private async certificates(
-        link: NodeLink,
-        { withTrust }: { withTrust: boolean },
-    ): Promise<{ files: Record<string, string>; validity: Validity } | undefined> {
-        const { pki } = this.fleet.identity;
-        if (!pki) return undefined;
-        const { createLeafFiles, trustFiles } = await import("../etcd/certificates.js");
-        const { files, validity } = await createLeafFiles(pki, link.spec, this.goal.leaves);
-        return { files: { ...(withTrust && trustFiles(pki)), ...files }, validity };
     }
 
     private fallbackOf({ spec }: NodeLink, { previous }: Ticket): TicketContent["fallback"] {

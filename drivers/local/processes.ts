@@ -2,6 +2,7 @@
 // recycled one cannot be mistaken for it, and a member that someone started by hand is found as well.
 import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
 import { hasCode } from "../../etcd/errors";
 
@@ -29,11 +30,23 @@ function readProc(pid: number, file: string): string {
     }
 }
 
+const commandOf = (pid: number): string => readProc(pid, "cmdline").slice(0, -1);
+
+let nextListing: Promise<{ pid: number; command: string }[]> | undefined;
+
+/** Callers share a listing only if it is made after they have asked, so none sees an old one. */
+function listProc(): NonNullable<typeof nextListing> {
+    return (nextListing ??= setImmediate().then(() => {
+        nextListing = undefined;
+        const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
+        return pids.map((pid) => ({ pid, command: commandOf(pid) }));
+    }));
+}
+
 export const procFs: ProcessTable = {
-    find(configFile, likely) {
-        const runsIt = (pid: number): boolean => namesFile(readProc(pid, "cmdline").slice(0, -1), "\0", configFile);
-        if (likely !== undefined && runsIt(likely)) return Promise.resolve([likely]);
-        return Promise.resolve(readdirSync("/proc").map(Number).filter(Number.isInteger).filter(runsIt));
+    async find(configFile, likely) {
+        if (likely !== undefined && namesFile(commandOf(likely), "\0", configFile)) return [likely];
+        return (await listProc()).filter(({ command }) => namesFile(command, "\0", configFile)).map(({ pid }) => pid);
     },
     exists(pid) {
         // The first thread turns zombie while the others are still ending.
