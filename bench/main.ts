@@ -5,7 +5,7 @@ import { cpus } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Admin } from "../etcd/admin";
-import { createPki } from "../etcd/certificates";
+import { createAuthority } from "../etcd/certificates";
 import { DEFAULT_VERSION } from "../etcd/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { timeSnapshots, type Round } from "./snapshots";
@@ -24,11 +24,13 @@ interface Operation {
     from: number;
     joining: number;
     replacing?: boolean;
+    /** How many times as fast as the baseline it should be. */
+    speedUp?: number;
 }
 
 const OPERATIONS: Operation[] = [
-    { name: "1 → 3", from: 1, joining: 2 },
-    { name: "1 → 5", from: 1, joining: 4 },
+    { name: "1 → 3", from: 1, joining: 2, speedUp: 4 },
+    { name: "1 → 5", from: 1, joining: 4, speedUp: 10 },
     { name: "replace all 3", from: 3, joining: 3, replacing: true },
 ];
 
@@ -40,7 +42,7 @@ interface Work {
 
 function timeScript({ from, joining, replacing }: Operation, style: Style): Promise<Work> {
     return inWorkspace(async (folder) => {
-        const cluster = new BareCluster(await createPki(), style);
+        const cluster = new BareCluster({ authorities: [await createAuthority("bench")] }, style);
         const nodes = await cluster.prepare(await declareNodes(folder, from + joining));
         await cluster.found(nodes.slice(0, from));
         if (from > 1) await sleep(SETTLE_MS);
@@ -245,9 +247,13 @@ async function benchLocal(): Promise<void> {
         const overhead = ours.map(({ total, membership }) => total - membership);
         console.log(`| ${[operation.name, ...[limit, baseline, work, overhead].map(spread)].join(" | ")} |`);
         const [over, faster] = [median(work) - median(limit), median(baseline) / median(work)];
-        verdicts.push([`${operation.name}: ${over.toFixed(2)} s over the limit (at most 1 s)`, over <= 1]);
-        if (!operation.replacing)
-            verdicts.push([`${operation.name}: ${faster.toFixed(1)}× the baseline's speed (at least 4×)`, faster >= 4]);
+        verdicts.push([`${operation.name}: ${over.toFixed(2)} s over the limit (at most 0.25 s)`, over <= 0.25]);
+        const { speedUp } = operation;
+        if (speedUp)
+            verdicts.push([
+                `${operation.name}: ${faster.toFixed(1)}× the baseline's speed (at least ${speedUp}×)`,
+                faster >= speedUp,
+            ]);
     }
 
     console.log(`| With two voters, in 1 → 3 | ${twoVoters.join(" | ")} | |`);

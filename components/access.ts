@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { checkRole, checkUser } from "../dynamic-providers/access-inputs";
-import { plainPart, refuseUnknownArguments } from "./check-args";
+import { plainPart, refuseUnknownArguments } from "./checks";
 import type { Cluster } from "./cluster";
 import { handleOf } from "./cluster-handle";
 import { declareHosted, urnOf } from "./hosted-resource";

@@ -1,6 +1,5 @@
-import { refuseUnknownArguments, requirePlain } from "./check-args";
-import { must, text } from "./checks";
-import { minutesOf } from "./data-options";
+import { minutesOf } from "./check-data-args";
+import { must, refuseUnknownArguments, requirePlain, text } from "./checks";
 
 export interface AlertRulesArgs {
     /** PromQL label matchers for the members. Each `job` of each `namespace` counts as one cluster. Default: `job=~"etcd(-.+)?"`. */

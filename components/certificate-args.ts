@@ -1,7 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { FIRST_AUTHORITY } from "../etcd/pki";
-import { plainPart, requirePlain } from "./check-args";
-import { fields, isRecord, listOf, secretText, text, type Check } from "./checks";
+import { fields, isRecord, listOf, plainPart, requirePlain, secretText, text, type Check } from "./checks";
 
 export interface CertificatesArgs {
     /**

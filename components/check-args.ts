@@ -1,11 +1,10 @@
 // Checks of plain values. What may be an Output is checked again by the Release resource, once it is known.
-import * as pulumi from "@pulumi/pulumi";
 import { NODE_NAME } from "../dynamic-providers/node-name";
 import type { GivenOptions } from "../dynamic-providers/options";
 import { checkRelease } from "../dynamic-providers/release";
 import { UNKNOWN } from "../dynamic-providers/unknown";
-import { nearest } from "../etcd/nearest";
 import type { ClusterArgs } from "./args";
+import { plainPart, refuseUnknownArguments, requirePlain } from "./checks";
 
 const MAX_SIZE = 9;
 const ARGUMENTS: (keyof ClusterArgs)[] = [
@@ -78,32 +77,6 @@ export function optionsIn({ certificates, downgradeTo, auth, defragmentAboveMiB 
     return { lifetime, serverNames, downgradeTo, auth, defragmentAboveMiB };
 }
 
-export function refuseUnknownArguments(owner: string, args: object, known: readonly string[]): void {
-    const stranger = Object.keys(args).find((name) => !known.includes(name));
-    if (stranger !== undefined) {
-        throw new Error(`${owner} has no argument \`${stranger}\`. Did you mean \`${nearest(stranger, known)}\`?`);
-    }
-}
-
-export function requirePlain(args: Record<string, unknown>): void {
-    const [name] = Object.entries(args).find(([, value]) => [value].flat().some(isDeferred)) ?? [];
-    if (name !== undefined) {
-        throw new Error(
-            `\`${name}\` decides which resources exist, so it cannot be an Output or a Promise. ` +
-                "Give a plain value, from stack config for instance.",
-        );
-    }
-}
-
-const isDeferred = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
 const isPlatform = (value: unknown): boolean => value instanceof Object && "setUp" in value;
 const isNodeName = (name: unknown): boolean => typeof name === "string" && NODE_NAME.test(name);
 const show = (value: unknown): string => (typeof value === "number" ? String(value) : JSON.stringify(value));
-
-/** The value, with each Output and Promise in it marked as unknown. */
-export function plainPart(value: unknown): unknown {
-    if (isDeferred(value)) return UNKNOWN;
-    if (Array.isArray(value)) return value.map(plainPart);
-    if (typeof value !== "object" || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plainPart(item)]));
-}

@@ -1,6 +1,7 @@
-// Small checks that add up to one for a platform's arguments. Each passes what is left out or not known yet.
+// Small checks that add up to one for a set of arguments. Each passes what is left out or not known yet.
+import * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../dynamic-providers/unknown";
-import { refuseUnknownArguments } from "./check-args";
+import { nearest } from "../etcd/nearest";
 
 export type Check = (value: unknown, path: string) => void;
 
@@ -20,6 +21,8 @@ export const secretText: Check = (value, path) => {
 };
 export const oneOf = (...choices: unknown[]): Check =>
     must((value) => choices.includes(value), choices.map((choice) => JSON.stringify(choice)).join(" or "));
+export const between = (least: number, most: number, cure = `a whole number from ${least} to ${most}`): Check =>
+    must((value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most, cure);
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
     typeof value === "object" && value !== null && !Array.isArray(value);
 
@@ -54,4 +57,31 @@ export function mapOf(check: Check): Check {
             check(item, `${path}.${name}`);
         }
     };
+}
+
+export function refuseUnknownArguments(owner: string, args: object, known: readonly string[]): void {
+    const stranger = Object.keys(args).find((name) => !known.includes(name));
+    if (stranger !== undefined) {
+        throw new Error(`${owner} has no argument \`${stranger}\`. Did you mean \`${nearest(stranger, known)}\`?`);
+    }
+}
+
+export function requirePlain(args: Record<string, unknown>): void {
+    const [name] = Object.entries(args).find(([, value]) => [value].flat().some(isDeferred)) ?? [];
+    if (name !== undefined) {
+        throw new Error(
+            `\`${name}\` decides which resources exist, so it cannot be an Output or a Promise. ` +
+                "Give a plain value, from stack config for instance.",
+        );
+    }
+}
+
+const isDeferred = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
+
+/** The value, with each Output and Promise in it marked as unknown. */
+export function plainPart(value: unknown): unknown {
+    if (isDeferred(value)) return UNKNOWN;
+    if (Array.isArray(value)) return value.map(plainPart);
+    if (typeof value !== "object" || value === null) return value;
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plainPart(item)]));
 }

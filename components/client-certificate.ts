@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { checkUserName } from "../dynamic-providers/access-inputs";
 import type { CertificateState } from "../dynamic-providers/client-certificate";
 import { signerOf } from "../etcd/pki";
-import { refuseUnknownArguments } from "./check-args";
+import { refuseUnknownArguments } from "./checks";
 import type { Cluster } from "./cluster";
 import { handleOf, type ClusterHandle } from "./cluster-handle";
 import { declareHosted, whenMade } from "./hosted-resource";

@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { refuseUnknownArguments } from "./check-args";
-import { text } from "./checks";
+import { refuseUnknownArguments, text } from "./checks";
 import { whenMade } from "./hosted-resource";
 import { checkedOn } from "./refusal";
 

@@ -5,9 +5,9 @@ import type { NodeSpec } from "../drivers/driver";
 import type { LocalOptions } from "../drivers/local/driver";
 import type { LocalNodeState } from "../dynamic-providers/local-node";
 import { messageOf } from "../etcd/errors";
-import { refuseUnknownArguments } from "./check-args";
+import { refuseUnknownArguments } from "./checks";
 import { declareHosted, whenMade } from "./hosted-resource";
-import { checkMirror, toPath } from "./mirror";
+import { checkMirror, toPath } from "./paths";
 import type { Platform } from "./platform";
 import { checkedInput } from "./refusal";
 

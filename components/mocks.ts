@@ -5,7 +5,8 @@ import { placeSlots, type Ec2PlanState } from "../dynamic-providers/ec2-plan";
 import type { Kind } from "../dynamic-providers/kinds";
 import { checkRelease } from "../dynamic-providers/release";
 import type { KeyPair } from "../etcd/pki";
-import { digestOf, type Identity } from "../reconciler/cluster";
+import type { Identity } from "../reconciler/cluster";
+import { digestOf } from "../reconciler/json";
 import { typeOf } from "./hosted-resource";
 
 type Inputs = Record<string, unknown>;

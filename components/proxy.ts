@@ -4,8 +4,8 @@ import { AUTH_REFUSAL, checkProxySettings, checkProxyVersion } from "../dynamic-
 import type { ProxyNodeInputs } from "../dynamic-providers/proxy-node";
 import type { ProxySetState } from "../dynamic-providers/proxy-set";
 import type { ProxySettings } from "../etcd/proxy";
-import { checkNodeArgs, plainPart, refuseUnknownArguments } from "./check-args";
-import { fields, must, text } from "./checks";
+import { checkNodeArgs } from "./check-args";
+import { between, fields, plainPart, refuseUnknownArguments, text } from "./checks";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "./client-config";
 import type { Cluster } from "./cluster";
 import { handleOf, handles, type ClusterHandle } from "./cluster-handle";
@@ -34,10 +34,7 @@ export interface ProxyArgs {
 const DEFAULT_SIZE = 2;
 const SETTINGS = {
     resolverPrefix: text(/^\P{Cc}*[^/\p{Cc}]$/u, 'a key with no final slash, such as "/proxies"'),
-    resolverTtlSeconds: must(
-        (ttl) => Number.isInteger(ttl) && Number(ttl) >= 2 && Number(ttl) <= 86_400,
-        "a whole number from 2 to 86400",
-    ),
+    resolverTtlSeconds: between(2, 86_400),
     namespace: text(/^\P{Cc}+$/u, 'a prefix, such as "/tenant-a/"'),
 };
 

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { SnapshotState } from "../dynamic-providers/snapshot";
-import { refuseUnknownArguments } from "./check-args";
+import { refuseUnknownArguments } from "./checks";
 import type { Cluster } from "./cluster";
 import { handleOf } from "./cluster-handle";
 import { declareHosted } from "./hosted-resource";

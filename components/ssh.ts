@@ -1,10 +1,9 @@
 // What hosts() and ec2() share.
 import * as pulumi from "@pulumi/pulumi";
 import type { SshLogin } from "../drivers/ssh/login";
-import type { Ports } from "../drivers/ssh/preflight";
 import type { SshHostInputs, SshHostState } from "../dynamic-providers/ssh-host";
 import { withoutBrackets } from "../etcd/hosts";
-import { fields, must, secretText, text, type Check } from "./checks";
+import { between, fields, secretText, text, type Check } from "./checks";
 import { declareHosted, whenMade } from "./hosted-resource";
 import type { BackupJob, ClusterContext } from "./platform";
 
@@ -26,14 +25,12 @@ export interface BastionArgs extends SshKeyArgs {
     hostKey?: pulumi.Input<string | undefined>;
 }
 
-export const DEFAULT_PORTS: Ports = { client: 2379, peer: 2380, metrics: 2381 };
-
 export const SSH_CHECKS = {
     address: text(
         /^(\[[\da-f:.]+\]|[\da-f.]*:[\da-f.]*:[\da-f:.]*|\w[\w.-]*)$/i,
         "a host name or an IP address, with no user or port",
     ),
-    port: must((port) => Number.isInteger(port) && Number(port) > 0 && Number(port) < 65536, "a port's number"),
+    port: between(1, 65535, "a port's number"),
     user: text(/^\P{Cc}+$/u, "a user's name"),
     privateKey: secretText,
     passphrase: secretText,

@@ -1,5 +1,5 @@
 // Checks of what a User or a Role is given. Each passes what is not known yet.
-import { ACCESS_KINDS } from "../etcd/access";
+import { ACCESS_KINDS } from "../etcd/permission";
 import { CLIENT_NAME, ROOT } from "../etcd/pki";
 import { UNKNOWN } from "./unknown";
 

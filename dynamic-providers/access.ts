@@ -1,7 +1,8 @@
 // User and Role. Their `diff` looks at the live cluster, so a plain `up` undoes what was changed by hand.
 import { isDeepStrictEqual } from "node:util";
-import type { Access, Permission } from "../etcd/access";
+import type { Access } from "../etcd/access";
 import { messageOf } from "../etcd/errors";
+import type { Permission } from "../etcd/permission";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { checkRole, checkUser } from "./access-inputs";
 import type { Hooks } from "./hooks";

@@ -2,8 +2,7 @@ import { filePrefixOf } from "../backups/archive";
 import { ADOPTED } from "../drivers/adopted";
 import type { NodeSpec } from "../drivers/driver";
 import type { Goal, Identity } from "../reconciler/cluster";
-import { SKIP_BACKUP } from "../reconciler/overrides";
-import { isGivenUp } from "../reconciler/overrides";
+import { isGivenUp, SKIP_BACKUP } from "../reconciler/overrides";
 import type { MembershipInputs, MembershipState } from "./membership-state";
 
 /** What Membership's inputs and its state ask of a run. A preview has nodes that are no more than an id. */

@@ -2,7 +2,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { holdsNode } from "../drivers/local/driver";
-import { releasePorts, reservePorts, stateFolder, type Ports } from "../drivers/local/ports";
+import { releasePorts, reservePorts, stateFolder } from "../drivers/local/ports";
+import type { Ports } from "../etcd/ports";
 import type { Hooks } from "./hooks";
 import { changed } from "./unknown";
 

@@ -169,8 +169,7 @@ async function run(
     };
     const goal = goalOf(owner, olds, inputs, nodes);
     const { released } = memoryOf(identity);
-    const proxies = { credentials: proxyCredentials, isGivenUp };
-    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxies };
+    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxyCredentials };
     const result = await reconcile(accessTo(inputs, olds, nodes), goal, manner);
 
     for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {

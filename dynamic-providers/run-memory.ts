@@ -2,7 +2,7 @@
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { Identity } from "../reconciler/cluster";
 
-export class RunMemory {
+class RunMemory {
     /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
     readonly earlierNodes = new Map<string, NodeSpec>();
     /** Nodes whose Member stays. Under `--replace`, the old Member's delete must leave those alone. */

@@ -1,12 +1,8 @@
 // etcd's users and roles. Each change reads what is there and makes up the difference, so it is safe to repeat.
-import type { AuthClient, IPermission } from "etcd3";
+import { Range, type AuthClient, type IPermission } from "etcd3";
 import { messageOf } from "./errors";
+import type { Permission } from "./permission";
 import { CLIENT_NAME, ROOT } from "./pki";
-
-export const ACCESS_KINDS = ["read", "write", "readwrite"] as const;
-
-/** On one key, or on every key that begins with a prefix. */
-export type Permission = { access: (typeof ACCESS_KINDS)[number] } & ({ prefix: string } | { key: string });
 
 /** Hashing a password takes as long as the cluster's `bcrypt-cost` says. */
 const PASSWORD_DEADLINE_MS = 30_000;
@@ -112,11 +108,8 @@ const isSame = (a: IPermission, b: IPermission): boolean => hasSameKeys(a, b) &&
 function toGrant(permission: Permission): IPermission {
     const permType = TYPES[permission.access];
     if ("key" in permission) return { permType, key: Buffer.from(permission.key), range_end: Buffer.alloc(0) };
-    // etcd takes a zero byte for "no bound".
-    if (permission.prefix === "") return { permType, key: Buffer.of(0), range_end: Buffer.of(0) };
-    const key = Buffer.from(permission.prefix);
-    // No byte of UTF-8 is 0xff, so the last can always be raised.
-    return { permType, key, range_end: Buffer.from([...key.subarray(0, -1), (key.at(-1) ?? 0) + 1]) };
+    const { start, end } = Range.prefix(permission.prefix);
+    return { permType, key: start, range_end: end };
 }
 
 async function unless<Result>(refusal: string, call: Promise<Result>): Promise<Result | undefined> {

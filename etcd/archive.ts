@@ -1,7 +1,6 @@
 import { createWriteStream, existsSync } from "node:fs";
 import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
-import type { Entry } from "yauzl";
 
 /** Copies one file out of a .tar.gz or a .zip. No path inside the archive decides where anything is written. */
 export async function extractFile(archive: string, entry: string, destination: string): Promise<void> {
@@ -33,25 +32,8 @@ async function fromTar(archive: string, wanted: string, save: Save): Promise<voi
 }
 
 async function fromZip(archive: string, wanted: string, save: Save): Promise<void> {
-    const { open } = await import("yauzl");
-    await new Promise<void>((resolve, reject) => {
-        open(archive, { lazyEntries: true }, (error, zip) => {
-            if (error) {
-                reject(error);
-                return;
-            }
-            zip.on("error", reject).on("end", resolve);
-            zip.on("entry", (entry: Entry) => {
-                if (entry.fileName !== wanted) {
-                    zip.readEntry();
-                    return;
-                }
-                zip.openReadStream(entry, (failure, content) => {
-                    if (failure) reject(failure);
-                    else save(content).then(zip.readEntry.bind(zip), reject);
-                });
-            });
-            zip.readEntry();
-        });
-    });
+    const zip = await (await import("yauzl")).openPromise(archive);
+    for await (const entry of zip.eachEntry()) {
+        if (entry.fileName === wanted) await save(await zip.openReadStreamPromise(entry));
+    }
 }

@@ -1,8 +1,8 @@
 // The certificates that a cluster needs. Loading their library takes a while, so import this only when one is made.
 import { TLS_FILES, trustFiles } from "./config";
 import { withoutBrackets } from "./hosts";
-import { DEFAULT_LEAVES, FIRST_AUTHORITY, ROOT, SERVER_NAME, signerOf } from "./pki";
-import type { Authority, KeyPair, LeafOptions, Pki, Validity } from "./pki";
+import { DEFAULT_LEAVES, ROOT, SERVER_NAME, signerOf } from "./pki";
+import type { Authority, KeyPair, LeafFiles, LeafOptions, Pki } from "./pki";
 import { UPSTREAM_CERTIFICATE } from "./proxy";
 import { createCa, createLeaf, type Leaf } from "./x509";
 
@@ -11,10 +11,6 @@ export interface NamedNode {
     clientUrl: string;
     peerUrl: string;
     clientNames?: string[];
-}
-
-export async function createPki(): Promise<Pki> {
-    return { authorities: [await createAuthority(FIRST_AUTHORITY)] };
 }
 
 export async function createAuthority(name: string, own?: KeyPair, adoptedPeerCa?: KeyPair): Promise<Authority> {
@@ -40,7 +36,7 @@ export async function createLeafFiles(
     pki: Pki,
     node: NamedNode,
     options: LeafOptions = DEFAULT_LEAVES,
-): Promise<{ files: Record<string, string>; validity: Validity }> {
+): Promise<LeafFiles> {
     const { clientCa, peerCa } = signerOf(pki);
     const common = { name: node.name, lifetimeMs: options.lifetimeMs };
     const leaves = await Promise.all([
@@ -66,11 +62,7 @@ export async function createLeafFiles(
 }
 
 /** All of a proxy's TLS files. It dials itself with its serving certificate, and refuses an upstream one that names a user. */
-export async function createProxyFiles(
-    pki: Pki,
-    node: NamedNode,
-    options: LeafOptions,
-): Promise<{ files: Record<string, string>; validity: Validity }> {
+export async function createProxyFiles(pki: Pki, node: NamedNode, options: LeafOptions): Promise<LeafFiles> {
     const { clientCa } = signerOf(pki);
     const { lifetimeMs } = options;
     const hosts = serverNamesOf(node, options);

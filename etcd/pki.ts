@@ -37,6 +37,12 @@ export interface Validity {
     expiresAt: number;
 }
 
+/** By their names in a node's folder. */
+export interface LeafFiles {
+    files: Record<string, string>;
+    validity: Validity;
+}
+
 /** In every serving certificate, so that a member can be verified at whatever address a tunnel gives it. */
 export const SERVER_NAME = "member.pulumi-etcd-cluster.internal";
 /** Once auth is on, etcd takes a certificate's common name as the user, and membership calls need root. */

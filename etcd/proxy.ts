@@ -42,7 +42,7 @@ export function proxyFlags(
     const file = (name: string): string => (clientUrl.startsWith("https:") ? `${layout.tlsDir}/${name}` : "");
     return {
         "listen-addr": layout.listen.client,
-        "advertise-client-url": addressOf(clientUrl),
+        "advertise-client-url": withoutScheme(clientUrl),
         "metrics-addr": `http://${layout.listen.metrics}`,
         endpoints: endpoints.join(","),
         "endpoints-auto-sync-interval": "1s",
@@ -73,6 +73,6 @@ export function registrationKey(flags: ProxyFlags): string | undefined {
 }
 
 /** gRPC's resolver takes no scheme. */
-function addressOf(url: string): string {
+function withoutScheme(url: string): string {
     return url.replace(/^https?:\/\//, "");
 }

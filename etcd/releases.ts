@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { once } from "node:events";
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { chmod, mkdir, mkdtemp, rename, rm } from "node:fs/promises";
 import { homedir } from "node:os";
@@ -92,14 +93,10 @@ async function open(source: string, path: string): Promise<Readable> {
     if (!/^https?:\/\//i.test(source)) {
         const file = join(source.startsWith("file:") ? fileURLToPath(source) : source, path);
         const stream = createReadStream(file);
-        return new Promise((resolve, reject) => {
-            stream.once("ready", () => {
-                resolve(stream);
-            });
-            stream.once("error", (error) => {
-                reject(hasCode(error, "ENOENT") ? new Error(`there is no ${path}`) : error);
-            });
+        await once(stream, "ready").catch((error: unknown) => {
+            throw hasCode(error, "ENOENT") ? new Error(`there is no ${path}`) : error;
         });
+        return stream;
     }
     const { request, EnvHttpProxyAgent, interceptors } = await import("undici");
     const url = new URL(source);

@@ -1,5 +1,5 @@
 import type { Action, ClusterAction } from "./actions";
-import { minorOf, minorOn } from "./minors";
+import { minorOf, minorOn, versionOf } from "./minors";
 import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./types";
 import { majority } from "./view";
 
@@ -50,7 +50,7 @@ export class Model {
         model.nodes = observed.nodes.map((node) => {
             const { id, name, unreachable, foreign, ticket, recorded, health, outdated, listed, renamed } = node;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
-            const version = node.version ?? ticket?.version ?? "";
+            const version = versionOf(node);
             // The quorum that was seen may rest on nodes that we cannot reach.
             const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;

@@ -135,7 +135,7 @@ export function hasComeDown({ ticket }: Node): boolean {
     return ticket?.previous !== undefined && minorOf(ticket.previous.version) > minorOf(ticket.version);
 }
 
-/** It answers with another version than it was started for, as an image that is pinned by its digest can. */
+/** It answers with another version than it was started for, as it can where the user has pinned the program. */
 export function runsWrongProgram({ version, ticket, outdated }: ObservedNode): boolean {
     return version !== undefined && ticket !== undefined && version !== ticket.version && !outdated;
 }

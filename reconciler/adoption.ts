@@ -4,6 +4,7 @@ import type { NodeSpec } from "../drivers/driver";
 import { Admin, type MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
 import { addressOf } from "../etcd/hosts";
+import { minorOf } from "../planner/minors";
 import type { Adoption, Identity } from "./cluster";
 import { Records } from "./records";
 
@@ -68,6 +69,5 @@ function requireAdoptable(url: string, { clusterId, version }: MemberStatus, exp
             `\`adopt.clusterId\` is ${expected}, but ${url} answers as the cluster ${clusterId}. Nothing was changed. Correct the id or the endpoint.`,
         );
     }
-    if (Number(version.split(".")[1]) < 5)
-        throw new Error(`${url} runs etcd ${version}. Upgrade it to 3.5 before you adopt it.`);
+    if (minorOf(version) < 5) throw new Error(`${url} runs etcd ${version}. Upgrade it to 3.5 before you adopt it.`);
 }

@@ -1,5 +1,6 @@
 // The costly questions, which a run asks once and not at every observation: whether auth is on, and the voters' hashes.
 import { messageOf } from "../etcd/errors";
+import { isCorruption } from "../planner/alarms";
 import { minorOf } from "../planner/minors";
 import type { Observed } from "../planner/types";
 import type { Sighting } from "./observe";
@@ -30,7 +31,7 @@ export class Audit {
         if (this.options.auth) this.auth ??= await leader.admin.access.isEnabled().catch(() => undefined);
 
         if (quorum.members.length === 1) this.vouchedFor.add(leader.status.memberId);
-        const isAccused = quorum.alarms.some(({ type }) => type === "CORRUPT");
+        const isAccused = quorum.alarms.some(isCorruption);
         if (isAccused || answers.some(({ status }) => !this.vouchedFor.has(status.memberId)))
             await this.compare(answers);
         const nodes = observed.nodes.map((node) => ({

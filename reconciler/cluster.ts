@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { Backup } from "../backups/store";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { quotaOf, withDefaults } from "../etcd/defaults";
@@ -6,6 +5,7 @@ import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../etcd/pki";
 import type { Settings } from "../etcd/settings";
 import { minorOf } from "../planner/minors";
 import type { Desired } from "../planner/types";
+import { digestOf } from "./json";
 
 /** What makes a cluster this one, for all of its life. */
 export interface Identity {
@@ -93,11 +93,4 @@ export function desiredOf(
         founded: clusterId !== undefined,
         ending: goal.nodes.length === 0,
     };
-}
-
-export function digestOf(values: object): string {
-    return createHash("sha256")
-        .update(JSON.stringify(values, Object.keys(values).sort()))
-        .digest("hex")
-        .slice(0, 16);
 }

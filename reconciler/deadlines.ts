@@ -5,6 +5,7 @@ import type { TimeoutName, Timeouts } from "./timeouts";
 const SIGN_OF_LIFE_MS = 5000;
 /** Several elections, at etcd's default timers. */
 const ELECTION_MS = 10_000;
+const LOCK_POLL_MS = 500;
 /** A step that is done this often in one run is being undone by something else. */
 const MAX_REPEATS = 20;
 
@@ -19,11 +20,13 @@ export class Deadlines {
 
     constructor(private readonly timeouts: Timeouts) {}
 
-    /** Quick at first, when the answer is near, and never more than 1% late. */
+    /** Quick at first, when the answer is near. */
     pauseFor(subject: Subject): number {
+        if (subject.kind === "lock") return LOCK_POLL_MS;
         const extendedBy =
             "for" in subject && subject.for === "catch-up" ? this.joins.get(subject.node)?.extendedBy : 0;
-        return Math.min(500, Math.max(10, ((this.spent.get(keyOf(subject)) ?? 0) + (extendedBy ?? 0)) / 100));
+        const spent = (this.spent.get(keyOf(subject)) ?? 0) + (extendedBy ?? 0);
+        return Math.min(500, Math.max(5, Math.min(60, spent / 10), spent / 100));
     }
 
     /** The time of a learner that has come further begins anew, up to `joinExtension` in all. */

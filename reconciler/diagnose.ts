@@ -1,4 +1,5 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
+import { isCorruption } from "../planner/alarms";
 import { describe, describeAlarms } from "../planner/describe";
 import { recoveryKey } from "../planner/lineage";
 import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../planner/rules/refounding";
@@ -56,7 +57,7 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
             );
         case "alarm": {
             const alarms = observed.quorum?.alarms ?? [];
-            const cure = alarms.some(({ type }) => type === "CORRUPT")
+            const cure = alarms.some(isCorruption)
                 ? "No majority of the members shows which data is right. Bring back any that is down, and run `pulumi up`. " +
                   "If you know the data to be sound, run `etcdctl alarm disarm` first."
                 : 'Raise "quota-backend-bytes" in `settings`, or delete keys, compact, and set `defragmentAboveMiB`. ' +
@@ -173,7 +174,7 @@ export function hashesOf({ nodes }: Observed): string {
 }
 
 export function wrongProgram({ version = "", ticket }: ObservedNode): string {
-    return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its image or its digest is not that of \`version\``;
+    return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its platform is set to run another program than that of \`version\``;
 }
 
 export function waitedInVain(wait: Wait, observed: Observed, limit: string): string {

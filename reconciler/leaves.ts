@@ -1,11 +1,6 @@
 // A new node's certificates take longer to make than the calls of its join, so they are made while the engine is busy.
 import type { NodeSpec } from "../drivers/driver";
-import { DEFAULT_LEAVES, signerOf, type LeafOptions, type Pki, type Validity } from "../etcd/pki";
-
-interface LeafFiles {
-    files: Record<string, string>;
-    validity: Validity;
-}
+import { DEFAULT_LEAVES, signerOf, type LeafFiles, type LeafOptions, type Pki } from "../etcd/pki";
 
 const early = new Map<string, Promise<LeafFiles | undefined>>();
 

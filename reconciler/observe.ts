@@ -1,6 +1,7 @@
 import type { NodeSpec } from "../drivers/driver";
 import type { MemberInfo } from "../etcd/admin";
 import { quotaOf } from "../etcd/defaults";
+import { isCorruption } from "../planner/alarms";
 import { isOfAnotherLineage, lineageOf } from "../planner/lineage";
 import { minorOf } from "../planner/minors";
 import type { Member, Observed, ObservedNode } from "../planner/types";
@@ -111,9 +112,7 @@ async function look(
     const quorum = members &&
         leader && { members, leaderId: leader.status.leaderId, alarms: leader.status.alarms, downgradingTo };
     const forwarded =
-        quorum && !quorum.alarms.some(({ type }) => type === "CORRUPT")
-            ? []
-            : [...tickets.values()].flatMap((file) => file?.peers ?? []);
+        quorum && !quorum.alarms.some(isCorruption) ? [] : [...tickets.values()].flatMap((file) => file?.peers ?? []);
     const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
     return {
         sighting: {
@@ -168,7 +167,7 @@ async function readRecords(
 ): Promise<Recorded | undefined> {
     if (!source) return undefined;
     // Under a CORRUPT alarm etcd serves no key, and the members can still be told by the program's nodes.
-    if (source.status.alarms.some(({ type }) => type === "CORRUPT")) return { nodes: [] };
+    if (source.status.alarms.some(isCorruption)) return { nodes: [] };
     const records = new Records(source.admin, source.status.clusterId, identity);
     return records.read({ serializable: !hasQuorum }).catch(() => undefined);
 }

@@ -28,11 +28,8 @@ export interface RunOptions {
     warn?: (line: string) => void;
     signal?: AbortSignal;
     loadDriver?: DriverLoader;
-    proxies?: {
-        /** By the proxy's id. It may fill while the run goes on. */
-        credentials: ReadonlyMap<string, Credentials | undefined>;
-        isGivenUp: (name: string) => boolean;
-    };
+    /** By the proxy's id. It may fill while the run goes on. */
+    proxyCredentials?: ReadonlyMap<string, Credentials | undefined>;
 }
 
 export interface Survey {
@@ -52,9 +49,9 @@ export function reconcile(
         const desired = desiredOf(goal, authoritiesOf(access.identity), access);
         const { report, tell = report, warn = report } = options;
         const proxies = new Fleet(access.identity, (node) =>
-            loadNamedDriver(node, options.proxies?.credentials.get(node.id) ?? access.credentials),
+            loadNamedDriver(node, options.proxyCredentials?.get(node.id) ?? access.credentials),
         );
-        const followers = new Followers(proxies, desired.nodes, warn, options.proxies?.isGivenUp);
+        const followers = new Followers(proxies, desired.nodes, warn);
         const expected = { ...access, wanted: desired.nodes };
         const world = new LiveWorld(fleet, expected, goal, options.timeouts, { tell, warn }, followers);
         try {

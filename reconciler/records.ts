@@ -2,7 +2,8 @@
 import type { NodeSpec } from "../drivers/driver";
 import type { Admin, Entry } from "../etcd/admin";
 import type { Identity } from "./cluster";
-import { parseJson, sign, verify } from "./signed-nodes";
+import { parseJson } from "./json";
+import { sign, verify } from "./signed-nodes";
 
 export interface Recorded {
     nodes: NodeSpec[];

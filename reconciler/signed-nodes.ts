@@ -25,11 +25,3 @@ export function verify(signed: unknown, identity: Identity): NodeSpec | undefine
         ? (JSON.parse(node) as NodeSpec)
         : undefined;
 }
-
-export function parseJson(text: string | undefined): unknown {
-    try {
-        return text === undefined ? undefined : JSON.parse(text);
-    } catch {
-        return undefined;
-    }
-}

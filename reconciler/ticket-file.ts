@@ -5,7 +5,8 @@ import type { ConfigFile } from "../etcd/config";
 import type { Validity } from "../etcd/pki";
 import type { Ticket } from "../planner/types";
 import type { Identity } from "./cluster";
-import { parseJson, sign, verify, type SignedNode } from "./signed-nodes";
+import { parseJson } from "./json";
+import { sign, verify, type SignedNode } from "./signed-nodes";
 
 const NOTE_KEY = "pulumi-etcd-cluster";
 const FORMAT = 1;
@@ -51,6 +52,10 @@ export function parseTicket(text: string | undefined, identity: Identity): Ticke
     const { [NOTE_KEY]: note, ...config } = (parseJson(text?.trim()) ?? {}) as ConfigFile & { [NOTE_KEY]?: Note };
     if (!note) return undefined;
     const { format, token, peers, validity, fallback, ...ticket } = note;
-    if (format > FORMAT) throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
+    refuseNewer(format, FORMAT);
     return { config, ticket, validity, fallback, token, peers: peers.flatMap((peer) => verify(peer, identity) ?? []) };
+}
+
+export function refuseNewer(format: number, known: number): void {
+    if (format > known) throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
 }

@@ -12,7 +12,7 @@ import { takeLeaves } from "./leaves";
 import type { Sighting } from "./observe";
 import { formatTicket, type TicketContent, type TicketFile } from "./ticket-file";
 
-/** The longest that a kubelet takes to bring a changed Secret to its pod. */
+/** The longest that a platform takes to bring changed files to a running node. */
 const PICK_UP_MS = 90_000;
 const PICK_UP_POLL_MS = 100;
 

@@ -1,14 +1,8 @@
-import { plainPart, requirePlain } from "../check-args";
-import { fields, listOf, mapOf, must, oneOf, text, type Check } from "../checks";
+import { between, fields, listOf, mapOf, must, oneOf, plainPart, requirePlain, text, type Check } from "../checks";
 import { checkBastion } from "../ssh";
 import type { AccessArgs, Ec2Args } from "./args";
 
 const id = (prefix: string): Check => text(new RegExp(`^${prefix}-[0-9a-f]+$`), `an id such as "${prefix}-0123abcd"`);
-const between = (least: number, most: number): Check =>
-    must(
-        (value) => Number.isInteger(value) && Number(value) >= least && Number(value) <= most,
-        `a whole number from ${least} to ${most}`,
-    );
 const access = fields({
     cidrBlocks: listOf(text(/^\d+(\.\d+){3}\/\d+$/, 'an IPv4 range such as "10.0.0.0/16"')),
     securityGroupIds: listOf(id("sg")),

@@ -1,14 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { SshOptions } from "../../drivers/ssh/driver";
 import type { SshLogin } from "../../drivers/ssh/login";
-import type { Ports } from "../../drivers/ssh/preflight";
 import { withoutBrackets } from "../../etcd/hosts";
-import { plainPart, requirePlain } from "../check-args";
-import { fields, listOf, must, oneOf, text } from "../checks";
-import { checkMirror } from "../mirror";
+import { DEFAULT_PORTS, type Ports } from "../../etcd/ports";
+import { between, fields, listOf, must, oneOf, plainPart, requirePlain, text } from "../checks";
+import { checkMirror } from "../paths";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../refusal";
-import { bastionOf, checkBastion, declareBackupTimers, declareSshHost, DEFAULT_PORTS, SSH_CHECKS, urlOf } from "../ssh";
+import { bastionOf, checkBastion, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
 import type { HostArgs, HostsArgs } from "./args";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
@@ -22,10 +21,7 @@ const LOGIN_CHECKS = {
     ),
 };
 // The unit has no capability to bind a lower one.
-const etcdPort = must(
-    (port) => Number.isInteger(port) && Number(port) > 1023 && Number(port) < 65536,
-    "a port from 1024 to 65535",
-);
+const etcdPort = between(1024, 65535, "a port from 1024 to 65535");
 const SHARED_CHECKS = {
     ...LOGIN_CHECKS,
     ports: fields({ client: etcdPort, peer: etcdPort, metrics: etcdPort, proxy: etcdPort, proxyMetrics: etcdPort }),

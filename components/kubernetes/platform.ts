@@ -6,7 +6,7 @@ import type { Json, NodeSpec } from "../../drivers/driver";
 import type { KubernetesOptions } from "../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../drivers/kubernetes/names";
 import type { AccessState } from "../../dynamic-providers/kubernetes-access";
-import { plainPart, refuseUnknownArguments, requirePlain } from "../check-args";
+import { plainPart, refuseUnknownArguments, requirePlain } from "../checks";
 import { declareHosted } from "../hosted-resource";
 import { slugOf, uniqueSlugOf } from "../names";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";

@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { ANNOTATIONS, CONFIG_KEY, CONTAINER, LABELS, MOUNTS, PORTS, VOLUME } from "../../drivers/kubernetes/names";
+import { isRecord } from "../checks";
 import type { KubernetesArgs } from "./args";
 import { proxyContainer } from "./proxy-pod";
 
@@ -51,9 +52,7 @@ export interface PodIdentity {
 /** Of the user's values alone, so that a new release of this package restarts no member. */
 export function revisionOf(args: PodArgs, clientNames: string[]): string {
     const sorted = (_key: string, value: unknown): unknown =>
-        typeof value === "object" && value !== null && !Array.isArray(value)
-            ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-            : value;
+        isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
     return createHash("sha256")
         .update(JSON.stringify([args, clientNames], sorted))
         .digest("hex")

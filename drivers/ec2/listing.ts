@@ -6,7 +6,7 @@ export type DnsName = Record<"zoneId" | "name" | "owner", string>;
 export type EndpointOptions = { targetGroupArn: string } | DnsName;
 
 /** Route 53 takes up to a minute to spread a change, and mostly a few seconds. */
-export const RECORD_TTL_SECONDS = 10;
+const RECORD_TTL_SECONDS = 10;
 
 export interface Listing {
     read(): Promise<{ listed: boolean; inService: boolean }>;

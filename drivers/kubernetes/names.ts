@@ -19,7 +19,7 @@ export const ANNOTATIONS = {
     touched: `${OWN_PREFIX}touched`,
 };
 
-export const PORTS = { client: 2379, peer: 2380, metrics: 2381 };
+export { DEFAULT_PORTS as PORTS } from "../../etcd/ports";
 export const MOUNTS = { data: "/var/lib/etcd", ticket: "/etc/etcd" };
 export const CONFIG_KEY = "etcd.json";
 export const CONTAINER = "etcd";

@@ -25,7 +25,7 @@ const etcdIn = (pod: V1Pod): V1ContainerStatus | undefined =>
     pod.status?.containerStatuses?.find(({ name }) => name === CONTAINER);
 
 /** Timestamps arrive as text, whatever client-node's types say. */
-export const timeOf = (timestamp: Date | string | undefined): number => new Date(timestamp ?? 0).getTime();
+const timeOf = (timestamp: Date | string | undefined): number => new Date(timestamp ?? 0).getTime();
 
 export const timeOfEvent = (event: CoreV1Event): number =>
     timeOf(event.series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime);

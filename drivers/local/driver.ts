@@ -1,11 +1,11 @@
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { NodeLayout } from "../../etcd/config";
+import type { Ports } from "../../etcd/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases";
 import type { Driver, NodeSpec, NodeState, TicketFiles } from "../driver";
 import { EtcdProcess } from "./etcd-process";
 import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "./files";
-import type { Ports } from "./ports";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };
 

@@ -1,19 +1,19 @@
 // A parked or stopped node holds no port, so a file says which are its own. The files of all of a user's clusters
 // are in one folder, and creating one is atomic.
 import { randomInt } from "node:crypto";
+import { once } from "node:events";
 import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../etcd/errors";
+import type { Ports } from "../../etcd/ports";
 
 // Below the range from which Linux and macOS give ports to outgoing connections, so that none of those can take a
 // stopped member's port.
 const FIRST_PORT = 10_000;
 const LAST_PORT = 29_999;
 const TRIES = 500;
-
-export type Ports = Record<"client" | "peer" | "metrics", number>;
 
 export function stateFolder(): string {
     return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "pulumi-etcd-cluster");
@@ -53,17 +53,14 @@ async function createOnce(file: string, content: string): Promise<boolean> {
     }
 }
 
-function isFree(host: string, port: number): Promise<boolean> {
-    return new Promise((resolve, reject) => {
-        const server = createServer((socket) => socket.destroy());
-        server.once("error", (error) => {
-            if (hasCode(error, "EADDRINUSE")) resolve(false);
-            else reject(error);
-        });
-        server.listen(port, host, () => {
-            server.close(() => {
-                resolve(true);
-            });
-        });
-    });
+async function isFree(host: string, port: number): Promise<boolean> {
+    const server = createServer((socket) => socket.destroy());
+    try {
+        await once(server.listen(port, host), "listening");
+    } catch (error) {
+        if (hasCode(error, "EADDRINUSE")) return false;
+        throw error;
+    }
+    await once(server.close(), "close");
+    return true;
 }

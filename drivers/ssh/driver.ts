@@ -1,11 +1,13 @@
 import type { NodeLayout } from "../../etcd/config";
+import type { Ports } from "../../etcd/ports";
 import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
 import { Tunnel } from "../tunnel";
-import { exclusively, install, installEtcdctl, requireMounted, valuesOf } from "./install";
+import { install, installEtcdctl } from "./install";
 import type { SshLogin } from "./login";
 import { pathsOf, type Paths } from "./paths";
-import { checkMachine, checkNetwork, probe, type Ports } from "./preflight";
-import { quote, writeFile } from "./quote";
+import { checkMachine, checkNetwork, probe } from "./preflight";
+import { quote } from "./quote";
+import { exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { Session } from "./session";
 import { installTimer, removeTimerScript, type TimerJob } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";

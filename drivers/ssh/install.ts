@@ -5,7 +5,8 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases";
 import type { Paths } from "./paths";
-import { quote, writeFile } from "./quote";
+import { quote } from "./quote";
+import { exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import type { Session } from "./session";
 import { serviceUnit } from "./unit";
 import { MOUNT_UNIT, mountScript } from "./volume";
@@ -20,23 +21,6 @@ export interface Installation {
     mirror?: string;
     /** A disk of its own, to be mounted first. */
     device?: string;
-}
-
-/** A script that lost its connection may still be running, so the next waits for it. */
-export function exclusively({ name }: Paths, script: string): string {
-    return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
-}
-
-/** A disk that has missed a boot has lost no data, and nothing may be put in its place. */
-export function requireMounted({ settings }: Paths): string {
-    return `if [ -s ${settings}/mount ] && ! mountpoint -q "$(cat ${settings}/mount)"; then
-        printf 'its data is on %s, where nothing is mounted. Mount it\\n' "$(cat ${settings}/mount)" >&2; exit 1
-    fi`;
-}
-
-/** What a script printed as `name=value`. */
-export function valuesOf(output: string, name: string): string[] {
-    return output.split("\n").flatMap((line) => (line.startsWith(`${name}=`) ? line.slice(name.length + 1) : []));
 }
 
 /** Returns warnings. */

@@ -2,10 +2,11 @@
 import { once } from "node:events";
 import { messageOf } from "../../etcd/errors";
 import { withoutBrackets } from "../../etcd/hosts";
+import type { Ports } from "../../etcd/ports";
 import { Unfit, type Peer } from "../driver";
-import { valuesOf } from "./install";
 import type { Paths } from "./paths";
 import { quote } from "./quote";
+import { valuesOf } from "./scripts";
 import type { Session } from "./session";
 
 /** etcd sets aside two write-ahead logs of 64 MB as it starts. */
@@ -16,8 +17,6 @@ const SLOW_SYNC_MS = 10;
 const SYNCS = 20;
 const DIAL_MS = 5000;
 const LISTENING = "0A";
-
-export type Ports = Record<"client" | "peer" | "metrics", number>;
 
 /** Throws Unfit, or returns warnings. */
 export async function checkMachine(session: Session, { home }: Paths, ports: Ports): Promise<string[]> {

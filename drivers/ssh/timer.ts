@@ -1,8 +1,8 @@
 // A systemd timer that takes snapshots. Every member has one, and the leader's acts.
-import { exclusively } from "./install";
+import type { Ports } from "../../etcd/ports";
 import type { Paths } from "./paths";
-import type { Ports } from "./preflight";
-import { quote, writeFile } from "./quote";
+import { quote } from "./quote";
+import { exclusively, writeFile } from "./scripts";
 import type { Session } from "./session";
 import { backupUnits } from "./unit";
 

@@ -3,9 +3,9 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
-import { exclusively, requireMounted } from "./install";
 import type { Paths } from "./paths";
-import { quote, writeFile } from "./quote";
+import { quote } from "./quote";
+import { exclusively, requireMounted, writeFile } from "./scripts";
 import type { Session } from "./session";
 
 const TRANSFER_MS = 2 * 3600_000;

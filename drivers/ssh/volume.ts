@@ -1,5 +1,6 @@
 // A machine's own data disk.
-import { quote, writeFile } from "./quote";
+import { quote } from "./quote";
+import { writeFile } from "./scripts";
 
 export const MOUNT_POINT = "/var/lib/etcdvolume";
 /** An fstab line would do, but etcd's unit can require this one. */

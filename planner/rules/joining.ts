@@ -4,6 +4,7 @@ import { majority, runsWrongProgram, type Node, type Rule, type View } from "../
 import { isDowngrading } from "./downgrade";
 import { voterDown } from "./voters";
 
+/** What every member's `max-learners` is set to. */
 const MAX_LEARNERS = 9;
 
 /** A member id gets one start on an empty disk. A second try needs a new id, for the first may have acknowledged. */

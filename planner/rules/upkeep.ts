@@ -1,4 +1,5 @@
 // Corrupt members, alarms and unused space.
+import { isCorruption } from "../alarms";
 import { megabytes } from "../sizes";
 import type { Alarm, Database } from "../types";
 import { canRemove, followersFirst, handOverFirst, handOverIfSpared, majority } from "../view";
@@ -13,7 +14,7 @@ const hasRoom = (database?: Database): boolean => database !== undefined && data
 export function suspectsOf({ voters, voterCount, observed }: View): { suspects: Node[]; proven: boolean } {
     const hashed = voters.filter(({ hash }) => hash !== undefined);
     const sharing = (node: Node): number => hashed.filter(({ hash }) => hash === node.hash).length;
-    const accused = observed.quorum?.alarms.filter(({ type }) => type === "CORRUPT").map(({ memberId }) => memberId);
+    const accused = observed.quorum?.alarms.filter(isCorruption).map(({ memberId }) => memberId);
     if (hashed.every((node) => sharing(node) === hashed.length)) {
         // etcd blames whoever differs from the leader, so its word counts only where a majority of others agree.
         const named = voters.filter(({ member }) => member && accused?.includes(member.id));

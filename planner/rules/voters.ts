@@ -21,7 +21,7 @@ export const awaitVoters: Rule = (view) => {
 
 /** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
 export const awaitEndpoint: Rule = ({ readyVoters, alarmed }) => {
-    // All are listed before any is awaited, since a load balancer takes minutes over each.
+    // All are listed before any is awaited, since an endpoint can take minutes over each.
     const unlisted = readyVoters.find((node) => node.wanted && node.listed === false && !node.stale);
     if (unlisted) return { kind: "list", node: unlisted.id };
     const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);

@@ -3,6 +3,7 @@
 import type { NodeSpec } from "../../drivers/driver";
 import type { Observed } from "../../planner/types";
 import type { Fleet, NodeLink } from "../fleet";
+import { isGivenUp } from "../overrides";
 import { askStatus } from "../probe";
 
 /** Many times what a proxy needs to learn the members, so one that we cannot ask has had its chance. */
@@ -16,7 +17,6 @@ export class Followers {
         private readonly fleet: Fleet,
         private readonly wanted: string[],
         private readonly warn: (line: string) => void,
-        private readonly isGivenUp: (name: string) => boolean = () => false,
     ) {}
 
     /** The name of a proxy that has not been seen to serve from a voter that stays, if a voter is to leave. */
@@ -25,7 +25,7 @@ export class Followers {
         const staying = voters.filter(({ node = "" }) => this.wanted.includes(node)).map(({ id }) => id);
         if (staying.length === 0 || staying.length === voters.length) return undefined;
         this.fleet.add(proxies);
-        const unproven = proxies.filter(({ id, name }) => !this.following.has(id) && !this.isGivenUp(name));
+        const unproven = proxies.filter(({ id, name }) => !this.following.has(id) && !isGivenUp(name));
         await Promise.all(unproven.map(({ id }) => this.ask(this.fleet.link(id), staying, voters.length)));
         return unproven.find(({ id }) => !this.following.has(id))?.name;
     }

@@ -7,9 +7,10 @@ import { proxyHealthFault } from "../../etcd/metrics";
 import { isDue, type LeafOptions, type Validity } from "../../etcd/pki";
 import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/proxy";
 import type { ObservedProxy } from "../../planner/proxies";
-import { authoritiesOf, digestOf, type Identity } from "../cluster";
+import { authoritiesOf, type Identity } from "../cluster";
 import type { NodeLink } from "../fleet";
-import { parseJson } from "../signed-nodes";
+import { digestOf, parseJson } from "../json";
+import { refuseNewer } from "../ticket-file";
 
 const FORMAT = 1;
 
@@ -50,8 +51,7 @@ export function isOfAnotherCluster({ ticket }: NodeState, { token }: Identity): 
 
 function parseTicket(text: string | undefined): ProxyTicket | undefined {
     const ticket = parseJson(text) as ProxyTicket | undefined;
-    if (ticket && ticket.format > FORMAT)
-        throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
+    if (ticket) refuseNewer(ticket.format, FORMAT);
     return ticket;
 }
 

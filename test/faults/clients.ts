@@ -22,9 +22,9 @@ export class Clients {
 
     /** With `snapshot`, it first saves one there, for a restore. */
     static async start(context: Cleanup, operator: Operator, seed: number, snapshot?: string) {
-        const login = await operator.login();
+        const [node] = nodesOf(operator);
+        const { login } = node;
         if (snapshot) {
-            const [node] = nodesOf(operator);
             const tls = join(node.folder, "tls");
             const flags = [`--cacert=${tls}/client-ca.crt`, `--cert=${tls}/server.pem`, `--key=${tls}/server.pem`];
             await node.ask((etcd) => etcd.put(IN_SNAPSHOT).exec());
@@ -36,7 +36,7 @@ export class Clients {
         const urls = () => nodesOf(operator).flatMap((node) => (node.hasTicket ? node.clientUrl : []));
         const history = new History(urls, login, new Random(seed));
         context.onTestFinished(() => history.stop());
-        const witness = snapshot ? undefined : new Witness(context, login.clientUrls, login);
+        const witness = snapshot ? undefined : new Witness(context, urls(), login);
         // The watchdog checks the quorum, since it knows which members the fault has taken.
         if (witness) witness.outageExpected = true;
         return new Clients(login, history, witness);

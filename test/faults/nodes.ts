@@ -32,12 +32,16 @@ export class Node {
         return hasData && this.hasTicket && !readFileSync(join(this.folder, "etcd.json"), "utf8").includes('"removed"');
     }
 
-    /** With its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
-    async ask<Result>(use: (client: Etcd3) => PromiseLike<Result>) {
+    /** Its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
+    get login() {
         const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) =>
             readFileSync(join(this.folder, "tls", name), "utf8"),
         );
-        return withClient(this.clientUrl, { caCert, clientCert: pem, clientKey: pem }, use);
+        return { caCert, clientCert: pem, clientKey: pem };
+    }
+
+    async ask<Result>(use: (client: Etcd3) => PromiseLike<Result>) {
+        return withClient(this.clientUrl, this.login, use);
     }
 }
 

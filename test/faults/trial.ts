@@ -162,7 +162,7 @@ export class Trial {
             return this.note("it names the recovery");
         }
         if (!program) return operator.expectNothingLeft();
-        const urls = await operator.expectSettled(program);
+        const urls = await operator.expectSettled(program, this.run);
         await this.clients?.verify(urls, "restore" in program);
     }
 

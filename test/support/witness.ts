@@ -7,7 +7,7 @@ import { connect, memberList, withClient, type Credentials, type Listed } from "
 import { until, type Cleanup } from "./scratch";
 
 /** Steps take seconds on pods and machines, which have better uses for the processor, as has the campaign. */
-const PACE_MS = process.env.KUBERNETES_BED || process.env.VM_BED || process.env.FAULT_BED ? 250 : 50;
+const PACE_MS = process.env.FAULT_BED ? 500 : process.env.KUBERNETES_BED || process.env.VM_BED ? 250 : 50;
 /** Longer than any election. */
 const NO_QUORUM_MS = 20_000;
 

@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { createServer as createHttp2Server } from "node:http2";
 import { createServer, type AddressInfo } from "node:net";
 import { expect, test } from "vitest";
 import { Admin } from "../../etcd/admin";
@@ -18,4 +19,23 @@ test.for(Object.entries(CALLS))("after a failed %s, the next call dials again", 
     context.onTestFinished(() => void (admin.close(), server.close()));
     for (let calls = 0; calls < 5; calls++) await expect(call(admin)).rejects.toThrow();
     expect(dials).toBeGreaterThanOrEqual(5);
+});
+
+// Each costs a TLS handshake, in the middle of a join.
+test("all of etcd's services share one connection to a member", async (context) => {
+    let connections = 0;
+    const server = createHttp2Server().on("session", () => connections++);
+    server.on("stream", (stream) => {
+        stream.respond({ "content-type": "application/grpc" }, { waitForTrailers: true });
+        stream.on("wantTrailers", () => stream.sendTrailers({ "grpc-status": "0" }));
+        // An empty message.
+        stream.resume().end(Buffer.alloc(5));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const admin = new Admin(`127.0.0.1:${(server.address() as AddressInfo).port}`, undefined);
+    context.onTestFinished(() => void (admin.close(), server.close()));
+    await admin.commitEmptyEntry();
+    await admin.addLearner("http://127.0.0.1:1");
+    await admin.put("key", "value");
+    expect(connections).toBe(1);
 });

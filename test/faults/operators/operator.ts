@@ -1,5 +1,4 @@
 import type { ChildProcess } from "node:child_process";
-import type { Credentials } from "../../support/client";
 import type { Program } from "../operations";
 
 export interface Run {
@@ -22,8 +21,7 @@ export interface Operator {
     interrupt(run: Run): Promise<void>;
     /** What a user does before running again. */
     tidyAfterFailure(): Promise<void>;
-    login(): Promise<Credentials & { clientUrls: string[] }>;
     /** After a run that succeeded. Returns the members' client URLs. */
-    expectSettled(program: Program): Promise<string[]>;
+    expectSettled(program: Program, run: Run): Promise<string[]>;
     expectNothingLeft(): Promise<void>;
 }

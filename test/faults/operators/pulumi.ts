@@ -17,6 +17,8 @@ export class PulumiOperator implements Operator {
     static async create(context: Cleanup) {
         const stack = await Stack.create(context);
         stack.env.NODE_OPTIONS += ` --require ${JSON.stringify(join(import.meta.dirname, "tap.cjs"))}`;
+        // Its runs are short, and collecting garbage is a good part of them.
+        stack.env.GOGC = "800";
         return new PulumiOperator(context, stack);
     }
 
@@ -62,16 +64,13 @@ export class PulumiOperator implements Operator {
         await this.stack.ok("cancel", "--yes");
     }
 
-    login() {
-        return this.stack.outputs();
-    }
-
-    async expectSettled({ size = 3, version }: Program) {
+    async expectSettled({ size = 3, version }: Program, run: Run) {
         const outputs = await this.stack.outputs();
         await this.stack.expectLive(outputs);
         expect(outputs.members).toHaveLength(size);
         if (version) expect(outputs.version).toBe(version);
-        await this.stack.ok(...UP, "--expect-no-changes");
+        const hasChangedNothing = /^Resources:\n +\d+ unchanged$/m.test(run.printed.output);
+        if (!hasChangedNothing) await this.stack.ok(...UP, "--expect-no-changes");
         return outputs.clientUrls;
     }
 

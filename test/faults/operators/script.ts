@@ -6,11 +6,12 @@ import { dump } from "js-yaml";
 import { expect } from "vitest";
 import { LocalDriver } from "../../../drivers/local/driver";
 import { reservePorts } from "../../../drivers/local/ports";
-import { createLeafFiles, createPki } from "../../../etcd/certificates";
+import { createLeafFiles } from "../../../etcd/certificates";
 import { sealedConfig, trustFiles } from "../../../etcd/config";
 import { signerOf, trustBundle, type Pki } from "../../../etcd/pki";
 import { DEFAULT_VERSION } from "../../../etcd/versions";
 import { memberList } from "../../support/client";
+import { createPki } from "../../support/pki";
 import { etcdPidsUnder, scratchFolder, until, type Cleanup } from "../../support/scratch";
 import { PROVIDER_GROUP } from "../groups.cjs";
 import { Node, nodesOf } from "../nodes";
@@ -76,12 +77,6 @@ export class ScriptOperator implements Operator {
 
     async tidyAfterFailure() {
         // It keeps no state and no lock.
-    }
-
-    async login() {
-        const { cert, key } = signerOf(this.pki).admin;
-        const clientUrls = this.wanted.map(({ clientUrl }) => clientUrl);
-        return { caCert: trustBundle(this.pki), clientCert: cert, clientKey: key, clientUrls };
     }
 
     async expectSettled() {

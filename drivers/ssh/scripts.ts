@@ -1,0 +1,26 @@
+// Parts of the shell scripts that run on a machine.
+import type { Paths } from "./paths";
+import { quote } from "./quote";
+
+/** A command that writes the file whole or not at all. The content is in no process's arguments: printf is built in. */
+export function writeFile(path: string, content: string, { owner = "root", mode = "644" } = {}): string {
+    const [file, draft] = [quote(path), quote(`${path}.new`)];
+    return `printf %s ${quote(content)} >${draft}; chown root:${owner} ${draft}; chmod ${mode} ${draft}; sync ${draft}; mv ${draft} ${file}`;
+}
+
+/** A script that lost its connection may still be running, so the next waits for it. */
+export function exclusively({ name }: Paths, script: string): string {
+    return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
+}
+
+/** A disk that has missed a boot has lost no data, and nothing may be put in its place. */
+export function requireMounted({ settings }: Paths): string {
+    return `if [ -s ${settings}/mount ] && ! mountpoint -q "$(cat ${settings}/mount)"; then
+        printf 'its data is on %s, where nothing is mounted. Mount it\\n' "$(cat ${settings}/mount)" >&2; exit 1
+    fi`;
+}
+
+/** What a script printed as `name=value`. */
+export function valuesOf(output: string, name: string): string[] {
+    return output.split("\n").flatMap((line) => (line.startsWith(`${name}=`) ? line.slice(name.length + 1) : []));
+}
