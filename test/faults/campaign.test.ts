@@ -16,11 +16,15 @@ describe.concurrent("the package", () => {
         async ({ seed, operation, fault, target }, context) => {
             context.onTestFailed(() => console.log(`Replay it: FAULT_SEEDS=${seed} npm run test:faults -- campaign`));
             const trial = await Trial.create(context, await PulumiOperator.create(context), operation, seed);
-            context.onTestFailed(() => console.log([trial.operator.transcript, ...trial.notes].join("\n")));
+            context.onTestFailed(() =>
+                console.log([trial.operator.transcript, ...trial.notes, ...trial.violations].join("\n")),
+            );
             const violations = await trial.play(FAULTS[fault], target);
             tally.add(fault, trial);
             expect(violations).toEqual([]);
             expect(trial.struck, "the fault has come").toBeDefined();
+            // A create can be given up before any member serves.
+            if (operation !== "create") expect(trial.answeredCalls).toBeGreaterThan(0);
             await context.annotate(trial.notes.join("; "));
         },
     );

@@ -16,13 +16,13 @@ export class Clients {
     private constructor(
         private readonly login: Credentials,
         readonly history: History,
-        /** A restore drops writes, so it has none. */
         private readonly witness: Witness | undefined,
+        private readonly hasMarks: boolean,
     ) {}
 
-    /** With `snapshot`, it first saves one there, for a restore. */
-    static async start(context: Cleanup, operator: Operator, seed: number, snapshot?: string) {
-        const [node] = nodesOf(operator);
+    /** With `snapshot`, it first saves one there, for a restore. The witness is for a cluster that must last. */
+    static async start(context: Cleanup, operator: Operator, seed: number, { snapshot = "", isFounded = true }) {
+        const node = nodesOf(operator).find(({ hasTicket }) => hasTicket)!;
         const { login } = node;
         if (snapshot) {
             const tls = join(node.folder, "tls");
@@ -36,16 +36,16 @@ export class Clients {
         const urls = () => nodesOf(operator).flatMap((node) => (node.hasTicket ? node.clientUrl : []));
         const history = new History(urls, login, new Random(seed));
         context.onTestFinished(() => history.stop());
-        const witness = snapshot ? undefined : new Witness(context, urls(), login);
+        const witness = snapshot || !isFounded ? undefined : new Witness(context, urls(), login);
         // The watchdog checks the quorum, since it knows which members the fault has taken.
         if (witness) witness.outageExpected = true;
-        return new Clients(login, history, witness);
+        return new Clients(login, history, witness, snapshot !== "");
     }
 
     /** Once the cluster has settled. */
     async verify(urls: string[], isRestored: boolean) {
         if (this.witness) return this.witness.verifyWrites(urls);
-        for (const url of urls) {
+        for (const url of this.hasMarks ? urls : []) {
             const marks = await withClient(url, this.login, (etcd) => etcd.getAll().prefix("marks/").keys());
             // A restore that was taken back may have been made already.
             expect(marks).toContain(IN_SNAPSHOT);
@@ -54,8 +54,8 @@ export class Clients {
     }
 
     /** Returns the violations. */
-    async stop() {
+    async stop(mayBeginAnew: boolean) {
         await Promise.all([this.history.stop(), this.witness?.stop()]);
-        return violationsIn(this.history.operations, this.witness ? 0 : 1);
+        return violationsIn(this.history.operations, Number(mayBeginAnew));
     }
 }

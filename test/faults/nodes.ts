@@ -40,6 +40,12 @@ export class Node {
         return { caCert, clientCert: pem, clientKey: pem };
     }
 
+    /** etcd answers no client until it has joined its cluster. */
+    async answers() {
+        if (!this.pid) return false;
+        return this.ask((etcd) => etcd.maintenance.status()).then(Boolean, () => false);
+    }
+
     async ask<Result>(use: (client: Etcd3) => PromiseLike<Result>) {
         return withClient(this.clientUrl, this.login, use);
     }

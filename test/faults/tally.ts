@@ -10,19 +10,14 @@ const OUTCOMES: [string, RegExp][] = [
 const [CLEAN, STOPPED] = ["Converged", "Majority's data gone"];
 
 export class Tally {
-    private readonly rows: { fault: string; outcome: string; hit: string; calls: number }[] = [];
+    private readonly rows: { fault: string; outcome: string; hit: string; calls: number; isHarmless: boolean }[] = [];
 
     add(fault: string, trial: Trial) {
-        const { violations, hasStopped, hasLostMajority, operation, points, struck, clients } = trial;
+        const { violations, hasStopped, hasLostMajority, operation, points, struck, isHarmless } = trial;
         const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
         const outcome = hasStopped || (hasLostMajority && failure === "Stuck") ? STOPPED : (failure ?? CLEAN);
         const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
-        this.rows.push({
-            fault,
-            outcome,
-            hit,
-            calls: clients?.history.operations.filter(({ ended }) => ended).length ?? 0,
-        });
+        this.rows.push({ fault, outcome, hit, calls: trial.answeredCalls, isHarmless });
     }
 
     print(actions: Record<string, Actions>) {
@@ -50,6 +45,9 @@ export class Tally {
         const missed = points.filter((point) => !this.rows.some(({ hit }) => hit === point));
         console.log(table.map((cells) => `| ${cells.join(" | ")} |`).join("\n"));
         console.log(`${this.rows.reduce((sum, { calls }) => sum + calls, 0)} answered calls were checked.`);
+        console.log(
+            `${this.rows.filter((row) => row.isHarmless).length} faults found no node to harm or no call to drop.`,
+        );
         console.log(`Faults came at ${points.length - missed.length} of ${points.length} points.`);
         if (missed.length < points.length / 4) console.log(missed.map((point) => `  Not at ${point}`).join("\n"));
     }

@@ -11,7 +11,7 @@ import type { Fault } from "./faults";
 import { membershipOf, nodesOf, type Node } from "./nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
 import type { Operator, Run } from "./operators/operator";
-import type { Target } from "./points";
+import { END, type Target } from "./points";
 import { Clients } from "./clients";
 import { violationAt } from "./watchdog";
 
@@ -32,10 +32,12 @@ export class Trial {
     /** What the user asks for now. */
     program: Program | undefined;
     run!: Run;
-    /** A cluster that is being created has none yet. */
+    /** Those of a create begin before its first member starts. */
     clients: Clients | undefined;
     rival: Run | undefined;
     struck: Moment | undefined;
+    /** The fault found no node to harm, or no call to drop. */
+    isHarmless = false;
     /** It may run, and cannot count towards a quorum. */
     impaired: Node | undefined;
     /** One lost disk is a majority's only while one or two voters hold the data. */
@@ -86,11 +88,7 @@ export class Trial {
 
     /** With no fault, it only finds the points. Returns the violations. */
     async play(fault?: Fault, target?: Target) {
-        const { operator, operation } = this;
-        if (this.change.from) {
-            const snapshot = operation === "restore" ? this.snapshot : undefined;
-            this.clients = await Clients.start(this.context, operator, this.random.below(2 ** 30), snapshot);
-        }
+        if (this.change.from) await this.startClients();
         this.program = this.change.to;
         this.armed = { fault, target };
         this.failsNewNode = fault?.flags?.includes("--continue-on-error") ?? false;
@@ -100,9 +98,12 @@ export class Trial {
         if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
         if (this.violations.length === 0) {
             await fault?.afterwards?.(this);
-            await this.check("it did not converge", () => this.converge());
+            // New timeouts would force an update, and leave Membership's diff nothing to find out.
+            const isHasty = !fault?.afterwards && (await this.run.ended).code === 0;
+            await this.check("it did not converge", () => this.converge(isHasty));
         }
-        this.violations.push(...((await this.clients?.stop()) ?? []));
+        const mayBeginAnew = this.operation === "restore" || (this.operation === "create" && this.hasLostMajority);
+        this.violations.push(...((await this.clients?.stop(mayBeginAnew)) ?? []));
         if (this.program && this.violations.length === 0) {
             this.program = undefined;
             await this.check("the destroy did not finish", () => this.converge());
@@ -131,6 +132,7 @@ export class Trial {
         const node =
             { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
         this.impaired = node;
+        this.isHarmless = !node;
         this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
         const holders =
             voters.length > 0 ? voters.map((voter) => voter.node) : nodes.filter(({ isMember }) => isMember);
@@ -138,8 +140,21 @@ export class Trial {
         return node && { node, isNeeded };
     }
 
+    get answeredCalls() {
+        return this.clients?.history.operations.filter(({ ended }) => ended).length ?? 0;
+    }
+
     note(line: string) {
         this.notes.push(line);
+    }
+
+    private async startClients() {
+        const { context, operator, operation, random } = this;
+        const snapshot = operation === "restore" ? this.snapshot : undefined;
+        this.clients = await Clients.start(context, operator, random.below(2 ** 30), {
+            snapshot,
+            isFounded: operation !== "create",
+        });
     }
 
     private async check(failure: string, work: () => Promise<void>) {
@@ -152,10 +167,10 @@ export class Trial {
         if (code !== 0) throw new Error(output);
     }
 
-    private async converge() {
+    private async converge(isHasty = false) {
         const { operator, program } = this;
         try {
-            await this.succeed(program);
+            await this.succeed(program, isHasty);
         } catch (error) {
             this.hasStopped = this.hasLostMajority && /recover: "|restore: \{/.test(String(error));
             if (!this.hasStopped) throw error;
@@ -169,6 +184,7 @@ export class Trial {
     private async meet(moment: Moment) {
         const { when, step, action, node, pid } = moment;
         this.held.add(pid);
+        if (!this.clients && action === "start") await this.startClients();
         this.clients?.history.hurry();
         const violation = await violationAt(this, moment);
         if (violation) {
@@ -192,7 +208,10 @@ export class Trial {
         [this.armed, this.struck] = [undefined, moment];
         this.note(`${point} ${node}`);
         const outcome = await fault.strike(this, moment);
-        if (typeof outcome === "string") return outcome;
+        if (typeof outcome === "string") {
+            this.isHarmless = point === END;
+            return outcome;
+        }
         const lasts = this.random.pick(LASTS_MS);
         const timer = lasts && setTimeout(() => this.lift(), lasts);
         this.lift = () => {

@@ -10,16 +10,21 @@ export async function violationAt(trial: Trial, { when, action, node: id, pid, o
         `${when} ${action}`,
     );
     if (!node || !isWatched || !trial.program) return undefined;
-    const isUp = (other?: Node) => other?.pid !== undefined && other.id !== impaired?.id;
+    const isUp = async (other?: Node) => other?.id !== impaired?.id && other?.answers();
 
     if (action === "promote") {
         // etcd has no call that checks and promotes at once, and a learner that is cut off notices only later.
         const isTooLate =
             struck?.node === id &&
             ["after check-learner", "before promote"].includes(`${struck.when} ${struck.action}`);
-        return node.pid || isTooLate ? undefined : `${id} was promoted while it was dead`;
+        return isTooLate || (await node.answers()) ? undefined : `${id} was promoted while it was dead`;
     }
-    const { voters = [] } = (await membershipOf(operator, impaired)) ?? {};
+    const { voters } = (await membershipOf(operator, impaired)) ?? {};
+    if (!voters) {
+        // Until a create has finished, nobody has been given the cluster.
+        const isLoss = action === "erase" && node.isMember && trial.operation !== "create";
+        return isLoss ? `the node of the member ${id} was deleted without a quorum` : undefined;
+    }
     const voter = voters.find((member) => member.node?.id === id);
     if (!voter) return undefined;
     if (action === "add-learner") return `${id} was added as a voter`;
@@ -27,9 +32,10 @@ export async function violationAt(trial: Trial, { when, action, node: id, pid, o
 
     // A restore stops every member, and no step can know of a fault that has come since it was chosen.
     const isUnseen = struck?.pid === pid && struck.observations === observations;
-    if (trial.operation === "restore" || isUnseen || !isUp(node) || (action === "stop" && voters.length <= 2))
-        return undefined;
-    const others = voters.filter((other) => other !== voter && isUp(other.node)).length;
+    if (trial.operation === "restore" || isUnseen || (action === "stop" && voters.length <= 2)) return undefined;
+    const up = await Promise.all(voters.map((member) => isUp(member.node)));
+    if (!up[voters.indexOf(voter)]) return undefined;
+    const others = up.filter(Boolean).length - 1;
     const needed = majority(voters.length - (action === "remove" ? 1 : 0));
     return others < needed ? `${action} of ${id} left ${others} of ${voters.length} voters` : undefined;
 }

@@ -45,7 +45,6 @@ export class Stack {
             PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
             PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
             PULUMI_STACK: "test",
-            NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "lean-sdk.cjs"))}`,
         };
     }
 
@@ -58,6 +57,8 @@ export class Stack {
         this.write("package.json", '{ "main": "index.js" }');
         this.link("@pulumi/pulumi");
         if (linkPackage) this.link("pulumi-etcd-cluster", ROOT);
+        if (linkPackage)
+            this.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "lean-sdk.cjs"))}`;
         await this.ok("stack", "init", "test");
         return this;
     }

@@ -6,7 +6,7 @@ import { DESTROY, Stack, UP } from "../../support/stack";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
 
-const HASTY = { join: "10s", start: "10s", change: "10s", lock: "20s", destroy: "10s" };
+const HASTY = { join: "15s", start: "15s", change: "15s", lock: "20s", destroy: "15s" };
 
 export class PulumiOperator implements Operator {
     private constructor(

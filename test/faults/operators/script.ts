@@ -51,7 +51,7 @@ export class ScriptOperator implements Operator {
         const etcd = join(process.env.PULUMI_ETCD_TOOLS!, `etcd-${version}`, "etcd");
         const args = [this.nodesFolder, etcd, ...this.wanted.map(({ folder }) => folder)];
         const child = spawn(join(import.meta.dirname, "usual-way.sh"), args, {
-            env: { ...this.env, PATIENCE: isHasty ? "10" : "30" },
+            env: { ...this.env, PATIENCE: isHasty ? "15" : "30" },
             gid: PROVIDER_GROUP,
             stdio: ["ignore", "pipe", "pipe"],
         });
