@@ -20,12 +20,11 @@ describe.concurrent("the package", () => {
                 console.log([trial.operator.transcript, ...trial.notes, ...trial.violations].join("\n")),
             );
             const violations = await trial.play(FAULTS[fault], target);
-            tally.add(fault, trial);
+            await context.annotate(tally.add(fault, trial));
             expect(violations).toEqual([]);
             expect(trial.struck, "the fault has come").toBeDefined();
             // A create can be given up before any member serves.
             if (operation !== "create") expect(trial.answeredCalls).toBeGreaterThan(0);
-            await context.annotate(trial.notes.join("; "));
         },
     );
 });

@@ -19,8 +19,7 @@ describe.concurrent("the usual script", () => {
             const violations = await trial.play(FAULTS[fault], target);
             expect(trial.struck, trial.operator.transcript).toBeDefined();
             expect(violations.join()).not.toContain("the campaign failed");
-            tally.add(fault, trial);
-            await context.annotate([...trial.notes, ...violations].join("; "));
+            await context.annotate(tally.add(fault, trial));
         },
     );
 });

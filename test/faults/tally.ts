@@ -12,12 +12,20 @@ const [CLEAN, STOPPED] = ["Converged", "Majority's data gone"];
 export class Tally {
     private readonly rows: { fault: string; outcome: string; hit: string; calls: number; isHarmless: boolean }[] = [];
 
+    /** Returns a line about it. */
     add(fault: string, trial: Trial) {
         const { violations, hasStopped, hasLostMajority, operation, points, struck, isHarmless } = trial;
         const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
         const outcome = hasStopped || (hasLostMajority && failure === "Stuck") ? STOPPED : (failure ?? CLEAN);
         const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
         this.rows.push({ fault, outcome, hit, calls: trial.answeredCalls, isHarmless });
+        return [
+            outcome,
+            `${trial.answeredCalls} calls`,
+            ...(isHarmless ? ["harmless"] : []),
+            ...trial.notes,
+            ...violations,
+        ].join("; ");
     }
 
     print(actions: Record<string, Actions>) {

@@ -57,8 +57,12 @@ export class Stack {
         this.write("package.json", '{ "main": "index.js" }');
         this.link("@pulumi/pulumi");
         if (linkPackage) this.link("pulumi-etcd-cluster", ROOT);
-        if (linkPackage)
+        if (linkPackage) {
             this.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "lean-sdk.cjs"))}`;
+            // Each of a run's Node processes would parse them all. A real cluster or account may need them.
+            if (!process.env.PULUMI_ETCD_TEST_SUBNETS && !process.env.PULUMI_ETCD_TEST_CONTEXT)
+                delete this.env.NODE_EXTRA_CA_CERTS;
+        }
         await this.ok("stack", "init", "test");
         return this;
     }

@@ -2,7 +2,8 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { until, type Cleanup } from "../../support/scratch";
-import { DESTROY, Stack, UP } from "../../support/stack";
+import { DESTROY, Stack, UP, type Outputs } from "../../support/stack";
+import { nodesOf } from "../nodes";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
 
@@ -65,7 +66,9 @@ export class PulumiOperator implements Operator {
     }
 
     async expectSettled({ size = 3, version }: Program, run: Run) {
-        const outputs = await this.stack.outputs();
+        // The CLI would take a second to derive the key of the secrets, which a node's own login does without.
+        const [{ outputs: stored }] = this.stack.resources("pulumi:pulumi:Stack");
+        const outputs = { ...stored, ...nodesOf(this)[0].login } as Outputs;
         await this.stack.expectLive(outputs);
         expect(outputs.members).toHaveLength(size);
         if (version) expect(outputs.version).toBe(version);
