@@ -20,7 +20,7 @@ export default defineConfig({
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),
-            project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 6 }),
+            project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),
             // An AWS account has no machines to lend to hosts(), and cannot be made to misbehave.
             project("vms", process.env.PULUMI_ETCD_TEST_SUBNETS ? ["vms/aws"] : ["vms", "vms/aws"], {

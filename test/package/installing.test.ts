@@ -39,7 +39,7 @@ beforeAll(async () => {
 });
 
 async function install(context: TestContext, { manager = "npm", source = "tarball", type = "commonjs", node = 20 }) {
-    const stack = await Stack.create(context);
+    const stack = await Stack.create(context, { linkPackage: false });
     rmSync(join(stack.folder, "node_modules"), { recursive: true });
     if (node === 24) stack.env.PATH = `${process.env.NEWEST_NODE}:${stack.env.PATH}`;
     const sh = (...words: string[]) => run(stack.folder, stack.env, ...words);
