@@ -26,9 +26,11 @@ export const OPERATIONS: Record<string, (random: Random, snapshot: string) => Ch
         back: { version: "3.6.17", downgradeTo: "3.6" },
     }),
     rotate(random) {
-        const phase = random.below(3);
+        const phase = random.pick([0, 2]);
         return { from: PHASES[phase], to: PHASES[phase + 1] };
     },
+    // The middle phase of a rotation restarts no member, so its points are others.
+    reissue: () => ({ from: PHASES[1], to: PHASES[2] }),
     restore: (_random, snapshot) => ({ from: {}, to: { restore: { from: snapshot } } }),
     destroy: () => ({ from: {} }),
 };
