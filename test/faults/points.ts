@@ -45,7 +45,7 @@ export const PACKAGE_ACTIONS: Record<string, Actions> = {
     replace: { ...times(3, "prepare", ...JOIN, ...LEAVE, "erase"), "lead/move-leader": 1 },
     upgrade: ROLL,
     rotate: ROLL,
-    reissue: times(3, "prepare", "renew/renew", "claim/amend"),
+    reissue: times(3, "prepare", "renew/renew"),
     restore: {
         ...times(1, "refound/plant", "refound/issue", "record/record", "claim/stamp"),
         ...times(1, "activate/stop", "activate/activate", "activate/issue", "activate/start"),

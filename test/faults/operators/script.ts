@@ -96,7 +96,7 @@ export class ScriptOperator implements Operator {
         if (known && existsSync(known.folder)) return known;
         const { ports } = await reservePorts(HOST, slot);
         const node = new Node(join(this.nodesFolder, `${slot}-${ports.client}`));
-        const spec = { ...node, name: basename(node.folder) };
+        const spec = { ...node, name: basename(node.folder), clientNames: ["localhost"] };
         const { layout } = new LocalDriver({ folder: node.folder, host: HOST, ports });
         const config = sealedConfig({ ...spec, layout, tls: true, version: DEFAULT_VERSION, settings: {} });
         const base = Object.entries(config).filter(([key]) => !key.startsWith("initial-cluster"));
