@@ -47,7 +47,8 @@ const onNode = (harm: Harm, role?: Role): Fault => ({
 
 const HARMS: Record<string, Harm> = {
     kill: ({ node }) => killEtcdUnder(node.folder),
-    async freeze({ node }) {
+    async freeze({ node }, trial) {
+        trial.impaired = node;
         const { pid } = node;
         if (pid) signalIfAlive(pid, "SIGSTOP");
         return () => pid && signalIfAlive(pid, "SIGCONT");
@@ -88,14 +89,14 @@ export const FAULTS: Record<string, Fault> = {
         },
     },
     ...Object.fromEntries(onNodes),
-    "a partition between members": onNode(async ({ node }) => {
+    "a partition between members": onNode(async ({ node }, trial) => {
+        trial.impaired = node;
         const { port } = node;
         const itsOwnCalls = `meta skgid ${port} tcp sport != { ${port}, ${port + 2} } tcp dport != ${port}`;
         return drop(node, `tcp dport ${port + 1}`, itsOwnCalls);
     }),
-    "a partition between Pulumi and a member": onNode(async ({ node }, trial) => {
+    "a partition between Pulumi and a member": onNode(async ({ node }) => {
         // It still serves, so it counts towards a quorum.
-        trial.impaired = undefined;
         return drop(node, `meta skgid ${PROVIDER_GROUP} tcp dport { ${node.port}, ${node.port + 2} }`);
     }),
     "a dropped call or reply": { strike: async () => "4 DEADLINE_EXCEEDED: the campaign has dropped it" },

@@ -38,7 +38,7 @@ export class Trial {
     struck: Moment | undefined;
     /** The fault found no node to harm, or no call to drop. */
     isHarmless = false;
-    /** It may run, and cannot count towards a quorum. */
+    /** It runs, and cannot count towards a quorum. A node that was killed counts once it answers again. */
     impaired: Node | undefined;
     /** One lost disk is a majority's only while one or two voters hold the data. */
     hasLostMajority = false;
@@ -131,7 +131,6 @@ export class Trial {
         const joiner = learners.some(({ node }) => node?.id === acted?.id) ? acted : learners[0]?.node;
         const node =
             { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
-        this.impaired = node;
         this.isHarmless = !node;
         this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
         const holders =
