@@ -20,3 +20,5 @@ export function isOfAnotherLineage({ ticket, adopted }: Holder, lineage: string[
 }
 
 export const recoveryKey = (name: string): string => `recover:${name}`;
+
+export const isRecoveryKey = (key: string): boolean => key.startsWith(recoveryKey(""));

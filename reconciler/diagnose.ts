@@ -1,7 +1,7 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
 import { isCorruption } from "../planner/alarms";
 import { describe, describeAlarms } from "../planner/describe";
-import { recoveryKey } from "../planner/lineage";
+import { isRecoveryKey, recoveryKey } from "../planner/lineage";
 import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../planner/rules/refounding";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
 import { viewOf, type View } from "../planner/view";
@@ -15,6 +15,7 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
         if (!node) throw new Error(`The planner is blocked by ${blocked.node}, which was not observed.`);
         return aboutNode(blocked.by, node, observed, logs);
     }
+    const view = viewOf(observed, desired);
     switch (blocked.by) {
         case "version":
         case "authority":
@@ -32,27 +33,27 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
         case "no-quorum":
             return lines(
                 "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
-                ...states(observed, logs),
+                ...states(view, logs),
                 "No membership was changed. Take back the change that caused this, or bring back a majority of the members with their data. Then run `pulumi up`.",
                 "If their addresses have changed, give them the old ones again, and then move one member at a time: etcd cannot change a peer URL without a quorum.",
-                ...recoveryAdvice(viewOf(observed, desired)),
+                ...recoveryAdvice(view),
             );
         case "all-data-lost":
             return lines(
                 "Cannot go on: no node holds the cluster's data, and an empty cluster is never founded in its place.",
-                ...states(observed, logs),
-                `Put the data back, or add ${RESTORE}, and run \`pulumi up\`. To start again with no data, run \`pulumi destroy\` first.`,
+                ...states(view, logs),
+                `Put the data back, or add ${restoreArgument(view)}, and run \`pulumi up\`. To start again with no data, run \`pulumi destroy\` first.`,
             );
         case "no-survivor":
             return lines(
                 "Cannot take the last snapshot: no member with data can be reached. Nothing was destroyed.",
-                ...states(observed, logs),
+                ...states(view, logs),
                 `Bring one back, or destroy without a snapshot: \`${SKIP_BACKUP}=true pulumi destroy\`.`,
             );
         case "adopted-quorum":
             return lines(
                 "Cannot take this stack's members out and leave the adopted ones a quorum.",
-                ...states(observed, logs),
+                ...states(view, logs),
                 `Bring back those that do not serve. If the adopted members are gone for good, run \`${giveUpWith("adopted")} pulumi destroy\`.`,
             );
         case "alarm": {
@@ -73,19 +74,24 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
         case "unsafe":
             return lines(
                 "Cannot go on: each change that is left would leave fewer than a quorum of voters known to serve.",
-                ...states(observed, logs),
+                ...states(view, logs),
                 "Bring back the members that do not serve, then run `pulumi up`.",
             );
     }
 }
 
-const RESTORE = '`restore: { from: "<a snapshot>" }`';
+/** A request never runs twice, so after one restore the same file alone would change nothing. */
+function restoreArgument({ lineage }: View): string {
+    return lineage.every(isRecoveryKey)
+        ? '`restore: { from: "<a snapshot>" }`'
+        : `\`restore: { from: "<a snapshot>", id: "restore-${lineage.length + 1}" }\` (the earlier restore does not run again)`;
+}
 
 function recoveryAdvice(view: View): string[] {
     if (mayHaveAdopted(view)) return ["The adopted members count towards the quorum, and are not started from here."];
     const [survivor] = survivorsOf(view);
     const unranked = unrankedSurvivor(view);
-    if (!survivor) return [`If their data is gone for good, add ${RESTORE} to the cluster's arguments.`];
+    if (!survivor) return [`If their data is gone for good, add ${restoreArgument(view)} to the cluster's arguments.`];
     const { nodes, spent, lineage } = view;
     const used = [...lineage, ...spent];
     let number = 1;
@@ -194,7 +200,7 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
 export function stepFailure(step: Step | Wait, observed: Observed, desired: Desired, reason: string): string {
     return lines(
         `${step.kind === "wait" ? "Gave up the" : "Could not"} ${describe(step, observed, desired)}: ${reason}.`,
-        ...states(observed, new Map()),
+        ...states(viewOf(observed, desired), new Map()),
         `Fix the cause and run \`pulumi ${desired.ending ? "destroy" : "up"}\`: it goes on from here.`,
     );
 }
@@ -206,18 +212,18 @@ export function lockTimeout(limit: string, waitingFor: string): string {
     );
 }
 
-export function stateOf(node: ObservedNode): string {
+export function stateOf(node: ObservedNode & { superseded?: boolean }): string {
     if (node.unreachable) return `cannot be reached (${node.unreachable})`;
     if (node.foreign) return node.foreign;
     if (node.adopted) return `adopted, ${node.health === "ready" ? "serving" : "not serving"}`;
-    const data = node.hasData
-        ? `with data${node.appliedIndex === undefined ? "" : `, at raft index ${node.appliedIndex}`}`
-        : "no data";
+    const index = node.appliedIndex === undefined ? "" : `, at raft index ${node.appliedIndex}`;
+    const held = node.superseded ? "with the data of a cluster that was replaced" : `with data${index}`;
+    const data = node.hasData ? held : "no data";
     const process = node.health === "ready" ? "serving" : node.running ? "running, not serving" : "stopped";
     return `${process}, ${data}${node.problem && !node.failure ? ` (${node.problem.reason})` : ""}`;
 }
 
-function states({ nodes }: Observed, logs: Logs): string[] {
+function states({ nodes }: View, logs: Logs): string[] {
     return nodes.flatMap((node) => [
         `  ${node.name}: ${stateOf(node)}${node.failure ? `; ${node.failure.reason}` : ""}${node.rolledBack ? "; it was put back as it was before the change" : ""}`,
         ...logOf(node, logs).map((line) => `    ${line}`),

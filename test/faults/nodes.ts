@@ -32,6 +32,12 @@ export class Node {
         return hasData && this.hasTicket && !readFileSync(join(this.folder, "etcd.json"), "utf8").includes('"removed"');
     }
 
+    /** How many restores have led to its cluster. */
+    get generation() {
+        const ticket = readFileSync(join(this.folder, "etcd.json"), "utf8");
+        return /"lineage": \[([^\]]*)/.exec(ticket)?.[1].match(/restore:/g)?.length ?? 0;
+    }
+
     /** Its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
     get login() {
         const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) =>
@@ -58,6 +64,13 @@ export const nodesOf = ({ nodesFolder }: Operator) =>
         .flatMap(list)
         .sort()
         .map((folder) => new Node(folder));
+
+/** The members of the latest cluster, judged by their files. */
+export function holdersOf(operator: Operator) {
+    const members = nodesOf(operator).filter(({ isMember }) => isMember);
+    const latest = Math.max(...members.map(({ generation }) => generation));
+    return members.filter(({ generation }) => generation === latest);
+}
 
 /** Undefined without a quorum. `impaired` would not answer. */
 export async function membershipOf(operator: Operator, impaired?: Node) {

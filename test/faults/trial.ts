@@ -8,7 +8,7 @@ import { dirname, join } from "node:path";
 import { Random } from "../simulation/random";
 import { killEtcdUnder, processes, until, type Cleanup } from "../support/scratch";
 import type { Fault } from "./faults";
-import { membershipOf, nodesOf, type Node } from "./nodes";
+import { holdersOf, membershipOf, nodesOf, type Node } from "./nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
 import type { Operator, Run } from "./operators/operator";
 import { END, type Target } from "./points";
@@ -133,8 +133,7 @@ export class Trial {
             { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
         this.isHarmless = !node;
         this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
-        const holders =
-            voters.length > 0 ? voters.map((voter) => voter.node) : nodes.filter(({ isMember }) => isMember);
+        const holders = voters.length > 0 ? voters.map((voter) => voter.node) : holdersOf(this.operator);
         const isNeeded = holders.length <= 2 && holders.some((holder) => holder?.id === node?.id);
         return node && { node, isNeeded };
     }
@@ -171,7 +170,9 @@ export class Trial {
         try {
             await this.succeed(program, isHasty);
         } catch (error) {
-            this.hasStopped = this.hasLostMajority && /recover: "|restore: \{/.test(String(error));
+            // The restore that the program has is spent, and is no cure.
+            const cure = program?.restore ? /recover: "|restore: \{.* id: "/ : /recover: "|restore: \{/;
+            this.hasStopped = this.hasLostMajority && cure.test(String(error));
             if (!this.hasStopped) throw error;
             return this.note("it names the recovery");
         }
