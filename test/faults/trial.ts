@@ -44,6 +44,7 @@ export class Trial {
     hasLostMajority = false;
     /** For that reason, and with the cure named. */
     hasStopped = false;
+    answeredCalls = 0;
     private armed: { fault?: Fault; target?: Target } | undefined;
     private lift: () => unknown = () => {};
     private failsNewNode = false;
@@ -96,14 +97,15 @@ export class Trial {
         this.armed = undefined;
         await this.lift();
         if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
+        // A destroy that has begun to erase has given up the data, as it was asked to. An `up` after it has new clients.
+        if (this.operation === "destroy" && this.points.at(-1)?.endsWith(" erase")) await this.stopClients();
         if (this.violations.length === 0) {
             await fault?.afterwards?.(this);
             // New timeouts would force an update, and leave Membership's diff nothing to find out.
             const isHasty = !fault?.afterwards && (await this.run.ended).code === 0;
             await this.check("it did not converge", () => this.converge(isHasty));
         }
-        const mayBeginAnew = this.operation === "restore" || (this.operation === "create" && this.hasLostMajority);
-        this.violations.push(...((await this.clients?.stop(mayBeginAnew)) ?? []));
+        await this.stopClients();
         if (this.program && this.violations.length === 0) {
             this.program = undefined;
             await this.check("the destroy did not finish", () => this.converge());
@@ -138,10 +140,6 @@ export class Trial {
         return node && { node, isNeeded };
     }
 
-    get answeredCalls() {
-        return this.clients?.history.operations.filter(({ ended }) => ended).length ?? 0;
-    }
-
     note(line: string) {
         this.notes.push(line);
     }
@@ -153,6 +151,15 @@ export class Trial {
             snapshot,
             isFounded: operation !== "create",
         });
+    }
+
+    private async stopClients() {
+        const { clients, operation } = this;
+        if (!clients) return;
+        const mayBeginAnew = operation === "restore" || (operation === "create" && this.hasLostMajority);
+        this.violations.push(...(await clients.stop(mayBeginAnew)));
+        this.answeredCalls += clients.history.operations.filter(({ ended }) => ended).length;
+        this.clients = undefined;
     }
 
     private async check(failure: string, work: () => Promise<void>) {
