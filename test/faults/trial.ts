@@ -156,8 +156,7 @@ export class Trial {
     private async stopClients() {
         const { clients, operation } = this;
         if (!clients) return;
-        const mayBeginAnew = operation === "restore" || (operation === "create" && this.hasLostMajority);
-        this.violations.push(...(await clients.stop(mayBeginAnew)));
+        this.violations.push(...(await clients.stop(operation === "restore")));
         this.answeredCalls += clients.history.operations.filter(({ ended }) => ended).length;
         this.clients = undefined;
     }
@@ -191,7 +190,12 @@ export class Trial {
     private async meet(moment: Moment) {
         const { when, step, action, node, pid } = moment;
         this.held.add(pid);
-        if (!this.clients && action === "start") await this.startClients();
+        if (when === "before" && action === "start") {
+            // A create may begin again once the fault has taken its only copy of the data. The cluster's id stays the same.
+            const hasLostAll = this.hasLostMajority && holdersOf(this.operator).length === 0;
+            if (this.operation === "create" && hasLostAll) await this.stopClients();
+            if (!this.clients) await this.startClients();
+        }
         this.clients?.history.hurry();
         const violation = await violationAt(this, moment);
         if (violation) {
