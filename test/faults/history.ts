@@ -1,5 +1,6 @@
 // Concurrent clients of one key, and the check of what they saw.
 import { spawnSync } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Etcd3 } from "etcd3";
 import type { Random } from "../simulation/random";
@@ -16,7 +17,6 @@ export interface Operation {
     clusterId?: string;
 }
 
-const KEY = Buffer.from("register");
 const CLIENTS = 3;
 /** While a run acts, and while Pulumi starts or waits, which is most of the time. */
 const [BUSY_PACE_MS, IDLE_PACE_MS] = [40, 400];
@@ -24,6 +24,8 @@ const now = () => Math.round(performance.now() * 1000);
 
 export class History {
     readonly operations: Operation[] = [];
+    /** Its own, since the check begins with no value, and the cluster may hold an earlier history's. */
+    private readonly key = Buffer.from(randomUUID());
     private readonly connections = new Map<string, Promise<Etcd3>>();
     private readonly loops: Promise<void>[];
     private running = true;
@@ -57,7 +59,7 @@ export class History {
                 const operation: Operation = { kind, began: now() };
                 if (kind !== "read") Object.assign(operation, { value: `${client}.${count}`, expected: last });
                 this.operations.push(operation);
-                await send(etcd, operation).then(
+                await send(etcd, this.key, operation).then(
                     ({ clusterId, found }) => {
                         Object.assign(operation, { clusterId, found, ended: now() });
                         last = kind === "write" || (kind === "swap" && found === last) ? operation.value! : found;
@@ -71,12 +73,12 @@ export class History {
 }
 
 /** A swap that fails tells what it found, so no value can take effect unseen. */
-async function send({ kv }: Etcd3, { kind, value = "", expected = "" }: Operation) {
-    const read = { request_range: { key: KEY } };
-    const write = { request_put: { key: KEY, value: Buffer.from(value) } };
+async function send({ kv }: Etcd3, key: Buffer, { kind, value = "", expected = "" }: Operation) {
+    const read = { request_range: { key } };
+    const write = { request_put: { key, value: Buffer.from(value) } };
     const condition = expected
-        ? { key: KEY, target: "Value" as const, result: "Equal" as const, value: Buffer.from(expected) }
-        : { key: KEY, target: "Create" as const, result: "Equal" as const, create_revision: 0 };
+        ? { key, target: "Value" as const, result: "Equal" as const, value: Buffer.from(expected) }
+        : { key, target: "Create" as const, result: "Equal" as const, create_revision: 0 };
     const requests = {
         read: { success: [read] },
         write: { success: [write] },
