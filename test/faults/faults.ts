@@ -3,7 +3,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { killEtcdUnder, signalIfAlive } from "../support/scratch";
 import { PROVIDER_GROUP } from "./groups.cjs";
-import type { Node } from "./nodes";
+import { holdersOf, type Node } from "./nodes";
 import type { PulumiOperator } from "./operators/pulumi";
 import type { Moment, Role, Trial } from "./trial";
 
@@ -57,6 +57,7 @@ const HARMS: Record<string, Harm> = {
         trial.hasLostMajority = isNeeded;
         await killEtcdUnder(node.folder);
         rmSync(join(node.folder, "data"), { recursive: true, force: true });
+        trial.hasLostOnlyCopy = isNeeded && holdersOf(trial.operator).length === 0;
     },
 };
 

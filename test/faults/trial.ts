@@ -44,6 +44,8 @@ export class Trial {
     hasLostMajority = false;
     /** For that reason, and with the cure named. */
     hasStopped = false;
+    /** The fault left no node with data, and none has been started since. */
+    hasLostOnlyCopy = false;
     answeredCalls = 0;
     private armed: { fault?: Fault; target?: Target } | undefined;
     private lift: () => unknown = () => {};
@@ -97,7 +99,7 @@ export class Trial {
         this.armed = undefined;
         await this.lift();
         if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
-        // A destroy that has begun to erase has given up the data, as it was asked to. An `up` after it has new clients.
+        // A destroy that has come to erasing has given up the data, as it was asked to. An `up` after it has new clients.
         if (this.operation === "destroy" && this.points.at(-1)?.endsWith(" erase")) await this.stopClients();
         if (this.violations.length === 0) {
             await fault?.afterwards?.(this);
@@ -192,8 +194,8 @@ export class Trial {
         this.held.add(pid);
         if (when === "before" && action === "start") {
             // A create may begin again once the fault has taken its only copy of the data. The cluster's id stays the same.
-            const hasLostAll = this.hasLostMajority && holdersOf(this.operator).length === 0;
-            if (this.operation === "create" && hasLostAll) await this.stopClients();
+            if (this.operation === "create" && this.hasLostOnlyCopy) await this.stopClients();
+            this.hasLostOnlyCopy = false;
             if (!this.clients) await this.startClients();
         }
         this.clients?.history.hurry();
