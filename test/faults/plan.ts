@@ -9,6 +9,7 @@ export function planRuns(actions: Record<string, Actions>, faults: string[], lap
         throw new Error(`FAULT_SEEDS is "${ranges}". Give seeds such as "17" or "0-7,40".`);
     const seeds = ranges.split(",").flatMap((range) => {
         const [from, to = from] = range.split("-").map(Number);
+        if (to < from) throw new Error(`FAULT_SEEDS has the range "${range}". Put the lower seed first.`);
         return Array.from({ length: to - from + 1 }, (_, index) => from + index);
     });
     return seeds.map((seed) => {

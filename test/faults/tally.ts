@@ -7,16 +7,16 @@ const OUTCOMES: [string, RegExp][] = [
     ["Quorum or voter's node given up", /left \d+ of \d+ voters|was deleted|while it was dead/],
     ["Stuck", /./],
 ];
-const [CLEAN, STOPPED] = ["Converged", "Majority's data gone"];
+const [CLEAN, STOPPED] = ["Converged", "Named the recovery"];
 
 export class Tally {
     private readonly rows: { fault: string; outcome: string; hit: string; calls: number; isHarmless: boolean }[] = [];
 
     /** Returns a line about it. */
     add(fault: string, trial: Trial) {
-        const { violations, hasStopped, hasLostMajority, operation, points, struck, isHarmless } = trial;
+        const { violations, hasStopped, operation, points, struck, isHarmless } = trial;
         const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
-        const outcome = hasStopped || (hasLostMajority && failure === "Stuck") ? STOPPED : (failure ?? CLEAN);
+        const outcome = hasStopped && !failure ? STOPPED : (failure ?? CLEAN);
         const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
         this.rows.push({ fault, outcome, hit, calls: trial.answeredCalls, isHarmless });
         return [
@@ -37,8 +37,10 @@ export class Tally {
             ...outcomes.map((outcome) => rows.filter((row) => row.outcome === outcome).length),
         ];
         const faults = [...new Set(this.rows.map(({ fault }) => fault))].sort();
+        const heading = ["Fault", "Runs", ...outcomes];
         const table = [
-            ["Fault", "Runs", ...outcomes],
+            heading,
+            heading.map(() => "---"),
             ...faults.map((fault) =>
                 line(
                     fault,

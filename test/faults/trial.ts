@@ -194,7 +194,10 @@ export class Trial {
         this.held.add(pid);
         if (when === "before" && action === "start") {
             // A create may begin again once the fault has taken its only copy of the data. The cluster's id stays the same.
-            if (this.operation === "create" && this.hasLostOnlyCopy) await this.stopClients();
+            if (this.operation === "create" && this.hasLostOnlyCopy) {
+                this.note("it begins an empty cluster");
+                await this.stopClients();
+            }
             this.hasLostOnlyCopy = false;
             if (!this.clients) await this.startClients();
         }
