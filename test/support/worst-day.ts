@@ -30,7 +30,8 @@ export async function surviveTheWorstDay(stack: Stack, s3: S3, disasters: Disast
     const restored = await stack.declare(restore).up();
     expect(restored.clusterId).not.toBe(first.clusterId);
     expect(await contents(restored)).toEqual(["before"]);
-    await put(restored, "later", 2);
+    // etcd notes on disk that an entry is committed only with the next one, and the crash comes at once.
+    for (let times = 0; times < 2; times++) await put(restored, "later", 2);
 
     const [a, b, survivor] = restored.members;
     await Promise.all([disasters.wipe(a), disasters.wipe(b)]);
