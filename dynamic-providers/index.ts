@@ -63,6 +63,8 @@ export function host(format: number, kind: string): dynamic.ResourceProvider<Pro
 function connect(): Engine {
     // The host maps every stack to its sources, which takes 100 ms at the first refused connection.
     Reflect.deleteProperty(Error, "prepareStackTrace");
+    // Both pipes break with the engine. The host would print that error to them without end, and no promise would settle.
+    for (const pipe of [process.stdout, process.stderr]) pipe.on("error", () => undefined);
     const engine = new Engine(process.argv);
     engine.signal.addEventListener("abort", () => {
         void Promise.race([Promise.allSettled(underWay), sleep(EXIT_GRACE_MS)]).then(() => process.exit(1));

@@ -81,4 +81,13 @@ describe.concurrent("an interrupted run", () => {
         await stack.up();
         expect(running.filter((pid) => stack.pids().includes(pid))).not.toEqual([]);
     });
+
+    test.for(["error", "log"])("leaves no provider behind that goes on calling console.%s", async (method, context) => {
+        const stack = await HookedStack.create(context);
+        stack.env.TEST_HOOK_PRINTS_WITH = method;
+        const run = await stack.declare("size: 1").upUntil(() => true);
+        context.onTestFailed(() => signalIfAlive(stack.providerPid, "SIGKILL"));
+        run.child.kill("SIGKILL");
+        await expect(stack.providerHasEnded()).resolves.toBe(true);
+    });
 });
