@@ -16,7 +16,10 @@ describe.for([
         async (operation, context) => {
             const trial = await Trial.create(context, await operator.create(context), operation, 0);
             expect(await trial.play()).toEqual([]);
-            expect(trial.notes).toEqual(["a run ended with 0"]);
+            expect(trial.notes).toEqual([
+                "a run ended with 0",
+                ...(operation === "destroy" ? ["its data is given up"] : []),
+            ]);
             const certain = (points: string[]) =>
                 new Set(points.filter((point) => point !== END && !BY_CHANCE.test(point)));
             expect(certain(trial.points)).toEqual(certain(pointsOf(actions[operation])));

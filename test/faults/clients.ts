@@ -17,7 +17,7 @@ export class Clients {
         private readonly login: Credentials,
         readonly history: History,
         private readonly witness: Witness | undefined,
-        private readonly hasMarks: boolean,
+        private readonly isForRestore: boolean,
     ) {}
 
     /** With `snapshot`, it first saves one there, for a restore. The witness is for a cluster that must last. */
@@ -45,7 +45,7 @@ export class Clients {
     /** Once the cluster has settled. */
     async verify(urls: string[], isRestored: boolean) {
         if (this.witness) return this.witness.verifyWrites(urls);
-        for (const url of this.hasMarks ? urls : []) {
+        for (const url of this.isForRestore ? urls : []) {
             const marks = await withClient(url, this.login, (etcd) => etcd.getAll().prefix("marks/").keys());
             // A restore that was taken back may have been made already.
             expect(marks).toContain(IN_SNAPSHOT);
@@ -54,8 +54,8 @@ export class Clients {
     }
 
     /** Returns the violations. */
-    async stop(mayBeginAnew: boolean) {
+    async stop() {
         await Promise.all([this.history.stop(), this.witness?.stop()]);
-        return violationsIn(this.history.operations, Number(mayBeginAnew));
+        return violationsIn(this.history.operations, Number(this.isForRestore));
     }
 }

@@ -16,7 +16,7 @@ export class Tally {
     add(fault: string, trial: Trial) {
         const { violations, hasStopped, operation, points, struck, isHarmless } = trial;
         const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
-        const outcome = hasStopped && !failure ? STOPPED : (failure ?? CLEAN);
+        const outcome = failure ?? (hasStopped ? STOPPED : CLEAN);
         const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
         this.rows.push({ fault, outcome, hit, calls: trial.answeredCalls, isHarmless });
         return [

@@ -99,8 +99,8 @@ export class Trial {
         this.armed = undefined;
         await this.lift();
         if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
-        // A destroy that has come to erasing has given up the data, as it was asked to. An `up` after it has new clients.
-        if (this.operation === "destroy" && this.points.at(-1)?.endsWith(" erase")) await this.stopClients();
+        // A destroy that has come to erasing has given up the data, as it was asked to.
+        if (this.operation === "destroy" && this.points.at(-1)?.endsWith(" erase")) await this.giveUpData();
         if (this.violations.length === 0) {
             await fault?.afterwards?.(this);
             // New timeouts would force an update, and leave Membership's diff nothing to find out.
@@ -155,10 +155,16 @@ export class Trial {
         });
     }
 
+    /** A cluster that is founded after this gets new clients. Its id may be the old one's, so they could not tell. */
+    private async giveUpData() {
+        this.note("its data is given up");
+        await this.stopClients();
+    }
+
     private async stopClients() {
-        const { clients, operation } = this;
+        const { clients } = this;
         if (!clients) return;
-        this.violations.push(...(await clients.stop(operation === "restore")));
+        this.violations.push(...(await clients.stop()));
         this.answeredCalls += clients.history.operations.filter(({ ended }) => ended).length;
         this.clients = undefined;
     }
@@ -193,11 +199,8 @@ export class Trial {
         const { when, step, action, node, pid } = moment;
         this.held.add(pid);
         if (when === "before" && action === "start") {
-            // A create may begin again once the fault has taken its only copy of the data. The cluster's id stays the same.
-            if (this.operation === "create" && this.hasLostOnlyCopy) {
-                this.note("it begins an empty cluster");
-                await this.stopClients();
-            }
+            // A create may begin again once the fault has taken its only copy of the data.
+            if (this.operation === "create" && this.hasLostOnlyCopy) await this.giveUpData();
             this.hasLostOnlyCopy = false;
             if (!this.clients) await this.startClients();
         }
