@@ -82,11 +82,12 @@ describe.concurrent("an interrupted run", () => {
         expect(running.filter((pid) => stack.pids().includes(pid))).not.toEqual([]);
     });
 
-    test.for(["error", "log"])("leaves no provider behind that goes on calling console.%s", async (method, context) => {
+    test("leaves no provider behind that goes on printing", async (context) => {
         const stack = await HookedStack.create(context);
-        stack.env.TEST_HOOK_PRINTS_WITH = method;
+        stack.env.TEST_HOOK_PRINTS = "still waiting";
         const run = await stack.declare("size: 1").upUntil(() => true);
         context.onTestFailed(() => signalIfAlive(stack.providerPid, "SIGKILL"));
+        await until("the provider prints", () => run.printed.output.includes("still waiting"));
         run.child.kill("SIGKILL");
         await expect(stack.providerHasEnded()).resolves.toBe(true);
     });

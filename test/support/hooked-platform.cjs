@@ -24,8 +24,8 @@ exports.createDriver = (node) => {
     for (const method of ["prepare", "inspect", "writeTicket", "start", "stop", "park", "erase"]) {
         hooked[method] = async (...args) => {
             const url = `http://127.0.0.1:${process.env.TEST_HOOK_PORT}/${process.pid}/${node.name}/${method}`;
-            const printer = console[process.env.TEST_HOOK_PRINTS_WITH];
-            const printing = printer && setInterval(printer, 100, "still waiting");
+            const line = process.env.TEST_HOOK_PRINTS;
+            const printing = line && setInterval(console.error, 100, line);
             const refusal = await text(
                 await new Promise((done, fail) => get(url, { agent: false }, done).on("error", fail)),
             );
