@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { readDatabaseFacts, type DatabaseFacts } from "./bolt";
 import { messageOf } from "./errors";
+import { exitSignal } from "./exit-signal";
 import { summarizeLog } from "./log";
 import { etcdProgram, thisMachine } from "./releases";
 
@@ -41,15 +42,17 @@ export async function restoreSnapshot(path: string, folder: string, founder: Fou
     const { revision, hasHash } = await checkSnapshot(path, version);
     const program = await etcdProgram(version, thisMachine(), founder.mirror, "etcdutl");
     const etcdutl = (...args: string[]): Promise<unknown> =>
-        promisify(execFile)(program, ["snapshot", ...args], { env: {}, timeout: DEADLINE_MS }).catch(
-            (error: unknown) => {
-                const said = summarizeLog((error as { stderr?: string }).stderr ?? "");
-                const cause = said.find((line) => /^(Error|panic|fatal)/.test(line)) ?? said.at(-1) ?? messageOf(error);
-                throw new Error(
-                    cause.includes("expected sha256") ? "does not match its hash" : `cannot be restored: ${cause}`,
-                );
-            },
-        );
+        promisify(execFile)(program, ["snapshot", ...args], {
+            env: {},
+            timeout: DEADLINE_MS,
+            signal: exitSignal,
+        }).catch((error: unknown) => {
+            const said = summarizeLog((error as { stderr?: string }).stderr ?? "");
+            const cause = said.find((line) => /^(Error|panic|fatal)/.test(line)) ?? said.at(-1) ?? messageOf(error);
+            throw new Error(
+                cause.includes("expected sha256") ? "does not match its hash" : `cannot be restored: ${cause}`,
+            );
+        });
 
     // With no hash to go by, this reads every page.
     if (!hasHash) await etcdutl("status", path);

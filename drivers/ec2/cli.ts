@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { hasCode } from "../../etcd/errors";
+import { exitSignal } from "../../etcd/exit-signal";
 import { childEnvironment } from "../aws-environment";
 
 const DEADLINE_MS = 60_000;
@@ -17,6 +18,7 @@ export async function aws<Output>(
         const { stdout } = await promisify(execFile)("aws", args, {
             env: childEnvironment(environment),
             timeout: DEADLINE_MS,
+            signal: exitSignal,
         });
         return JSON.parse(stdout.trim() || "{}") as Output;
     } catch (error) {

@@ -4,6 +4,7 @@ import { connect } from "node:net";
 import { Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../etcd/errors";
+import { exitSignal } from "../../etcd/exit-signal";
 import { childEnvironment } from "../aws-environment";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
 import type { SshLogin, SshTarget } from "./login";
@@ -148,7 +149,7 @@ function startProxy(login: SshLogin, command: string | string[]): { stream: Dupl
         );
     const [program = "", ...args] =
         typeof command === "string" ? ["sh", "-c", fill(command, quote)] : command.map((word) => fill(word, String));
-    const child = spawn(program, args, { env: childEnvironment(login.environment) });
+    const child = spawn(program, args, { env: childEnvironment(login.environment), signal: exitSignal });
 
     let complaint = "";
     child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-500)));
