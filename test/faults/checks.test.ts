@@ -1,5 +1,11 @@
 // That the campaign looks everywhere, and would notice.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { scratchFolder } from "../support/scratch";
+import { fillDisk, mountDisk } from "./disk";
 import { FAULTS } from "./faults";
 import { violationsIn, type Operation } from "./history";
 import { PulumiOperator } from "./operators/pulumi";
@@ -25,6 +31,21 @@ describe.for([
             expect(certain(trial.points)).toEqual(certain(pointsOf(actions[operation])));
         },
     );
+});
+
+test("a disk is filled while something writes to it", async (context) => {
+    const disk = join(scratchFolder(context), "disk");
+    const unmount = mountDisk(disk);
+    context.onTestFinished(() => void unmount());
+    const writer = spawn("sh", ["-c", "echo; exec head -c 256M /dev/zero >log"], { cwd: disk });
+    const ended = once(writer, "close");
+    await once(writer.stdout, "data");
+    const makeRoom = await fillDisk(disk);
+    await ended;
+    const write = () => writeFileSync(join(disk, "more"), Buffer.alloc(2 ** 20));
+    expect(write).toThrow("ENOSPC");
+    makeRoom();
+    expect(write).not.toThrow();
 });
 
 describe.concurrent("the checks can fail", () => {

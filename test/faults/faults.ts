@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { killEtcdUnder, signalIfAlive } from "../support/scratch";
+import { fillDisk } from "./disk";
 import { PROVIDER_GROUP } from "./groups.cjs";
 import { holdersOf, type Node } from "./nodes";
 import type { PulumiOperator } from "./operators/pulumi";
@@ -101,16 +102,7 @@ export const FAULTS: Record<string, Fault> = {
         return drop(node, `meta skgid ${PROVIDER_GROUP} tcp dport { ${node.port}, ${node.port + 2} }`);
     }),
     "a dropped call or reply": { strike: async () => "4 DEADLINE_EXCEEDED: the campaign has dropped it" },
-    "a full disk": {
-        async strike({ operator }) {
-            const disk = operator.nodesFolder;
-            const used = /\d+/.exec(String(execFileSync("df", ["--output=used", disk])))![0];
-            // A member may write a page between the two calls.
-            const resize = (size: string) => execFileSync("mount", ["-o", `remount,size=${size}`, disk]);
-            resize(`${Number(used) + 16}k`);
-            return () => resize("4g");
-        },
-    },
+    "a full disk": { strike: ({ operator }) => fillDisk(operator.nodesFolder) },
     "a second run at the same time": {
         strike: async (trial) => void (trial.rival = await trial.operator.startRival(trial.program)),
     },

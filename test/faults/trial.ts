@@ -1,12 +1,11 @@
 // One operation, with one fault at one of its points.
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { dirname, join } from "node:path";
 import { Random } from "../simulation/random";
 import { killEtcdUnder, processes, until, type Cleanup } from "../support/scratch";
+import { mountDisk } from "./disk";
 import type { Fault } from "./faults";
 import { holdersOf, membershipOf, nodesOf, type Node } from "./nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
@@ -67,8 +66,7 @@ export class Trial {
     static async create(context: Cleanup, operator: Operator, operation: string, seed: number) {
         const trial = new Trial(context, operator, operation, new Random(seed));
         const { nodesFolder } = operator;
-        mkdirSync(nodesFolder);
-        execFileSync("mount", ["-t", "tmpfs", "-o", "size=4g", "nodes", nodesFolder]);
+        const unmount = mountDisk(nodesFolder);
         const server = createServer(async (request, response) => {
             const query = Object.fromEntries(new URL(request.url!, "http://tap").searchParams);
             const moment = { ...query, pid: +query.pid, observations: +(query.observations ?? 0) } as Moment;
@@ -80,7 +78,7 @@ export class Trial {
             server.close().closeAllConnections();
             await trial.lift();
             await killEtcdUnder(nodesFolder);
-            execFileSync("umount", ["--lazy", nodesFolder]);
+            unmount();
         });
 
         // A destroy has the timeouts of the run before it.
