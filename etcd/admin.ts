@@ -115,7 +115,13 @@ export class Admin {
 
     /** Returns when it is done. The member serves nothing meanwhile. */
     async defragment(deadlineMs: number): Promise<void> {
-        await this.client.maintenance.defragment({ deadline: Date.now() + deadlineMs });
+        const deadline = Date.now() + deadlineMs;
+        // Keys that a running compaction has yet to delete would be copied. etcd refuses this call once that has ended.
+        await this.client.kv.compact({ revision: -1, physical: true }, { deadline }).catch((error: unknown) => {
+            // Under a CORRUPT alarm it refuses at once, and compacts nothing either.
+            if (!/has been compacted|corrupt cluster/.test(messageOf(error))) throw error;
+        });
+        await this.client.maintenance.defragment({ deadline });
     }
 
     /** Two hashes can be compared only if `compactedAt` is the same. */
