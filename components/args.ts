@@ -22,7 +22,7 @@ export interface ClusterArgs {
     certificates?: CertificatesArgs;
     /** Turns etcd's users and roles on or off. It needs TLS. Default: it stays as it is, which in a new cluster is off. */
     auth?: pulumi.Input<boolean | undefined>;
-    /** A run defragments each member whose database has more unused space than this. Default: never. */
+    /** A run defragments each member whose database has more unused space than this. Default: only a member that is full, when the keys in use would fit. */
     defragmentAboveMiB?: pulumi.Input<number | undefined>;
     /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: hourly compaction, a quota of 4 GiB and a check of hashes. */
     settings?: pulumi.Input<Record<string, pulumi.Input<SettingValue | undefined>>>;

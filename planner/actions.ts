@@ -1,5 +1,5 @@
 import { minorOf } from "./minors";
-import { curedAlarms } from "./rules/upkeep";
+import { curedAlarms } from "./rules/disarming";
 import type { Alarm, ClusterStep, Desired, Observed, Step, Ticket } from "./types";
 import { hasComeDown, isUnsettled, viewOf, type Node, type View } from "./view";
 

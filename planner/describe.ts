@@ -1,5 +1,6 @@
 import { INDEX_TO_COME } from "./forecast";
-import { curedAlarms, suspectsOf } from "./rules/upkeep";
+import { suspectsOf } from "./rules/corruption";
+import { curedAlarms } from "./rules/disarming";
 import { megabytes } from "./sizes";
 import type { Alarm, ClusterStep, Desired, Observed, Step, Wait } from "./types";
 import { hasNewAuthorities, majority, othersReady, viewOf, type Node, type View } from "./view";

@@ -2,6 +2,8 @@ import { switchAuth } from "./rules/access";
 import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/adoption";
 import { backUpBeforeEnd, backUpBeforeUpgrade } from "./rules/backups";
 import { leaveLapsedAuthority, refuseUntrustedSigner, renewCertificates } from "./rules/certificates";
+import { removeCorruptVoter } from "./rules/corruption";
+import { disarm, reportAlarm } from "./rules/disarming";
 import { beginDowngrade, endDowngrade } from "./rules/downgrade";
 import { awaitOrder, endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
@@ -10,7 +12,7 @@ import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } fr
 import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
 import { finishRefounding, recover, restore } from "./rules/refounding";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/restarts";
-import { defragment, disarm, refuseSmallQuota, removeCorruptVoter, reportAlarm } from "./rules/upkeep";
+import { defragment, defragmentOutgrown, refuseLargeAdopted, refuseSmallQuota } from "./rules/space";
 import { awaitClusterVersion, refuseVersion } from "./rules/versions";
 import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/voters";
 import type { Decision, Desired, Observed } from "./types";
@@ -47,9 +49,11 @@ const TO_LIVE: Rule[] = [
     removeCorruptVoter,
     disarm,
     endDowngrade,
+    refuseLargeAdopted,
     // Adding before promoting proves every newcomer before any vote changes, and escapes etcd's five-second rule.
     addLearner,
     promoteLearner,
+    defragmentOutgrown,
     awaitEndpoint,
     removeSurplusVoter,
     rebuildVoter,

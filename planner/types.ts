@@ -76,6 +76,7 @@ export type Health = "silent" | "stalled" | "behind" | "ready";
 export interface Database {
     size: number;
     inUse: number;
+    /** Infinity for an adopted member, whose own is unknown. */
     quota: number;
 }
 
@@ -127,7 +128,7 @@ export interface ObservedNode {
     failure?: { during: "join" | "service"; reason: string };
     /** The change that this run has taken back, and why. */
     rolledBack?: { version: string; settings: string; reason: string };
-    /** This run has defragmented it. */
+    /** This run has defragmented the data that it holds. */
     defragmented?: boolean;
 }
 

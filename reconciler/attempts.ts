@@ -45,11 +45,12 @@ export class Attempts {
         if ((step.kind === "back-up" || step.kind === "activate") && error === undefined) this.backedUp = true;
         if (step.kind === "refound" && error === undefined) {
             // All of it was of the old cluster.
-            for (const past of [this.starts, this.failures, this.rollbacks]) past.clear();
+            for (const past of [this.starts, this.failures, this.rollbacks, this.defragmented]) past.clear();
             this.overdue = false;
         }
         // Under heavy writes a database is past the threshold again before the others have had their turn.
         if (step.kind === "defragment" && error === undefined) this.defragmented.add(node);
+        if (step.kind === "add") this.defragmented.delete(node);
         if (step.kind === "roll-back") {
             const { version, settings } = step.from;
             const reason = this.failures.get(node)?.reason ?? "it runs, but does not serve";

@@ -144,6 +144,11 @@ function aboutNode(
             return lines(
                 `${observed.quorum ? "Joining" : "Founding the cluster on"} ${node.name} failed: ${node.failure?.reason ?? ""}.`,
                 ...logOf(node, logs),
+                ...(observed.quorum?.alarms.length
+                    ? [
+                          `etcd takes no writes while it has an alarm: ${describeAlarms(observed.quorum.alarms, observed)}.`,
+                      ]
+                    : []),
                 (observed.quorum ? "It is not a member, and the join changed no voter. " : "") +
                     `Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );

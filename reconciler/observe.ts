@@ -1,10 +1,10 @@
 import type { NodeSpec } from "../drivers/driver";
-import type { MemberInfo } from "../etcd/admin";
+import type { MemberInfo, MemberStatus } from "../etcd/admin";
 import { quotaOf } from "../etcd/defaults";
 import { isCorruption } from "../planner/alarms";
 import { isOfAnotherLineage, lineageOf } from "../planner/lineage";
 import { minorOf } from "../planner/minors";
-import type { Member, Observed, ObservedNode } from "../planner/types";
+import type { Database, Member, Observed, ObservedNode } from "../planner/types";
 import type { ClusterAccess, Identity } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
 import { askAppliedIndex, askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
@@ -95,7 +95,8 @@ async function look(
             tickets.set(id, file);
             templates.set(id, template);
             const answer = voters.get(id);
-            const facts = answer && leader && factsOf(answer, leader, file);
+            const facts = answer && leader && factsOf(answer, leader);
+            const database = databaseOf(answer?.status ?? service.status, file, probe.link);
             const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
             const { health, version, progress, receiving } = service;
             const isSurvivor = !members && state.running && state.hasData;
@@ -103,7 +104,7 @@ async function look(
                 ? await askAppliedIndex(probe.link, await probe.status)
                 : service.appliedIndex;
             const seen = { health, version, progress, receiving, appliedIndex, adopted: probe.link.isAdopted };
-            return { id, name, ...state, ...facts, ...seen, ticket: file?.ticket, recorded };
+            return { id, name, ...state, ...facts, ...seen, database, ticket: file?.ticket, recorded };
         }),
     );
 
@@ -198,14 +199,21 @@ async function servingVoters(
 function factsOf(
     { status, members }: VoterAnswer,
     leader: VoterAnswer,
-    file: TicketFile | undefined,
-): Pick<ObservedNode, "storageMinor" | "database" | "disagrees"> {
+): Pick<ObservedNode, "storageMinor" | "disagrees"> {
     const [own, leaders] = [rollOf(members), rollOf(leader.members)];
     return {
         storageMinor: status.storageVersion === undefined ? undefined : minorOf(status.storageVersion),
-        database: file && { size: status.size, inUse: status.sizeInUse, quota: quotaOf(file.config) },
         disagrees: own === leaders ? undefined : `it lists ${own}, and the leader lists ${leaders}`,
     };
+}
+
+function databaseOf(
+    status: MemberStatus | undefined,
+    file: TicketFile | undefined,
+    link: NodeLink,
+): Database | undefined {
+    const quota = link.isAdopted ? Infinity : file && quotaOf(file.config);
+    return status && quota !== undefined ? { size: status.size, inUse: status.sizeInUse, quota } : undefined;
 }
 
 function rollOf(members: MemberInfo[]): string {

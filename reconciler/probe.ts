@@ -4,6 +4,7 @@ import type { Admin, MemberInfo, MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
 import { readAppliedIndex, readSnapshotProgress } from "../etcd/metrics";
 import { isDue } from "../etcd/pki";
+import { isNoSpace } from "../planner/alarms";
 import type { ObservedNode } from "../planner/types";
 import type { Identity } from "./cluster";
 import type { NodeLink } from "./fleet";
@@ -38,7 +39,10 @@ export interface VoterAnswer extends Answer {
     members: MemberInfo[];
 }
 
-export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version" | "appliedIndex" | "receiving">;
+export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version" | "appliedIndex" | "receiving"> & {
+    /** Once it has caught up. */
+    status?: MemberStatus;
+};
 
 /** What a learner must show to count as caught up. */
 export interface LearnerGate {
@@ -121,8 +125,10 @@ export async function probeLearner(
     for (; answer; answer = await askStatus(link)) {
         const { clusterId, memberId, leaderId, appliedIndex, version, alarms } = answer.status;
         if (clusterId !== gate.clusterId || memberId !== gate.memberId) break;
-        const alarm = alarms.find((raised) => raised.memberId === memberId);
-        if (leaderId && !alarm && appliedIndex >= gate.index) return { health: "ready", version };
+        // NOSPACE does not hold it back: the cure is to defragment, which etcd refuses on a learner.
+        const alarm = alarms.find((raised) => raised.memberId === memberId && !isNoSpace(raised));
+        if (leaderId && !alarm && appliedIndex >= gate.index)
+            return { health: "ready", version, status: answer.status };
         if (performance.now() > deadline) {
             const applied = `${(100n * appliedIndex) / gate.index}% (entry ${appliedIndex} of ${gate.index})`;
             progress = alarm ? `it has raised ${alarm.type}` : leaderId ? applied : "it hears from no leader";

@@ -1,5 +1,6 @@
 // Members that something else built. They count as wanted until they are retired, and are never started or stopped.
 import { canRemove, followersFirst, handOverFirst, type Rule } from "../view";
+import { disarmNoSpace } from "./disarming";
 
 export const refuseRotationBesideAdopted: Rule = ({ voters, desired }) => {
     const voter = voters.find((node) => node.adopted);
@@ -26,5 +27,6 @@ export const leaveAdoptedCluster: Rule = (view) => {
     if (leaving) return handOverFirst(view, leaving) ?? { kind: "remove", node: leaving.id };
     if (own.length > 0)
         return observed.overdue ? { kind: "blocked", by: "adopted-quorum" } : { kind: "wait", for: "election" };
-    return observed.owner !== undefined || nodes.some((node) => node.recorded) ? { kind: "disown" } : { kind: "done" };
+    if (observed.owner === undefined && !nodes.some((node) => node.recorded)) return { kind: "done" };
+    return disarmNoSpace(view) ?? { kind: "disown" };
 };

@@ -2,6 +2,7 @@
 import { minorOf } from "../minors";
 import { majority, runsWrongProgram, type Node, type Rule, type View } from "../view";
 import { isDowngrading } from "./downgrade";
+import { disarmNoSpace } from "./disarming";
 import { voterDown } from "./voters";
 
 /** What every member's `max-learners` is set to. */
@@ -22,9 +23,9 @@ export const withdrawLearners: Rule = (view) => {
     return learner && { kind: "remove", node: learner.id };
 };
 
-export const endAfterFailedJoin: Rule = ({ outsiders }) => {
-    const node = outsiders.find(({ wanted, failure }) => wanted && failure?.during === "join");
-    return node && { kind: "blocked", by: "failed-join", node: node.id };
+export const endAfterFailedJoin: Rule = (view) => {
+    const node = view.outsiders.find(({ wanted, failure }) => wanted && failure?.during === "join");
+    return node && (disarmNoSpace(view) ?? { kind: "blocked", by: "failed-join", node: node.id });
 };
 
 export const tendLearners: Rule = ({ learners }) => {

@@ -5,20 +5,23 @@ import { noticesOf } from "../../reconciler/notices";
 import { survey } from "../../reconciler/reconcile";
 import { Bed, is } from "../support/bed";
 import { corruptValue } from "../support/corrupt";
-import { until } from "../support/scratch";
+import { until, type Cleanup } from "../support/scratch";
 
 const TINY = { "quota-backend-bytes": 3_000_000 };
 
 const put = (etcd: Etcd3, bytes: number) => etcd.put("k").value("v".repeat(bytes)).exec();
 const alarms = async (etcd: Etcd3) => (await etcd.maintenance.alarm({ action: "Get" })).alarms;
 
-function fill(etcd: Etcd3) {
-    return until("it is full", () =>
-        put(etcd, 100_000).then(
-            () => false,
-            (error) => /space exceeded/.test(error.message),
-        ),
-    );
+/** With small values. Large ones leave so many free pages that defragmenting would make room. */
+async function fill(bed: Bed) {
+    const putUntilRefused = async (etcd: Etcd3) => {
+        for (;;) await put(etcd, 8_000);
+    };
+    await expect(bed.ask("a", putUntilRefused)).rejects.toThrow("space exceeded");
+    await until("every member is full", async () => {
+        const { nodes } = (await bed.survey("a b c")).observed;
+        return nodes.every(({ database }) => database && database.inUse >= 0.9 * database.quota);
+    });
 }
 
 async function free(etcd: Etcd3) {
@@ -44,7 +47,7 @@ function untilUnused(bed: Bed, names: string, bytes: number) {
 describe.concurrent("a full database", () => {
     test("is reported, keeps new members out, and is cured by a higher quota", async (context) => {
         const bed = await Bed.running(context, "a b c", { settings: TINY });
-        await bed.ask("a", fill);
+        await fill(bed);
         expect(await notices(bed, "a b c")).toMatch(
             /alarm: NOSPACE on \w[^]*database of a takes [\d.]+ MiB of its quota of 2.9 MiB/,
         );
@@ -60,8 +63,8 @@ describe.concurrent("a full database", () => {
 
     test("leaves an alarm that outlives its member, which is shown as such and does not block the repair", async (context) => {
         const bed = await Bed.running(context, "a b c", { settings: TINY });
+        await fill(bed);
         await bed.ask("c", async (etcd) => {
-            await fill(etcd);
             // Whichever member notices first raises it, so `c` may not have.
             const memberID = (await etcd.maintenance.status()).header.member_id;
             await etcd.maintenance.alarm({ action: "Activate", memberID, alarm: "Nospace" });
@@ -73,6 +76,53 @@ describe.concurrent("a full database", () => {
         await bed.up("a b d", { defragmentAboveMiB: 1 });
         await bed.expectVoters("a b d");
         expect(await bed.ask("a", alarms)).toEqual([]);
+    });
+});
+
+describe.concurrent("a joiner that replays more of the log than the quota holds", () => {
+    /** The log has 5 MB of values, and the database of `a` has none. */
+    async function bedWithLongLog(context: Cleanup, version?: string) {
+        const bed = await Bed.running(context, "a", { version });
+        await bed.ask("a", async (etcd) => {
+            for (let count = 0; count < 5; count++) await put(etcd, 1_000_000);
+            await free(etcd);
+            await etcd.put("kept").value("v").exec();
+            await etcd.maintenance.defragment();
+        });
+        // A compaction so slow, at half a second a key, that the joiner is still at it when it is promoted.
+        const slow = { "compaction-batch-limit": 1, "compaction-sleep-interval": 500_000_000 };
+        bed.defaults.settings = { ...TINY, ...slow };
+        await bed.up("a");
+        return bed;
+    }
+
+    test.for(["3.5.36", "3.6.17", "3.7.4"])(
+        "is defragmented on %s before its predecessor leaves, and writes go on",
+        async (version, context) => {
+            const bed = await bedWithLongLog(context, version);
+            await bed.up("b");
+            await bed.expectVoters("b");
+            const steps = bed.calls.filter(({ method }) => /^(MemberPromote|Defragment|MemberRemove)$/.test(method));
+            expect([...new Set(steps.map(({ method }) => method))]).toEqual([
+                "MemberPromote",
+                "Defragment",
+                "MemberRemove",
+            ]);
+            expect(bed.callsOf("Defragment")).toEqual(["b"]);
+            await bed.put("after", "b");
+            expect(await bed.contents("b")).toEqual(["after", "kept"]);
+            expect(await notices(bed, "b")).toBe("");
+        },
+    );
+
+    test("takes its alarm along if its join fails", async (context) => {
+        const bed = await bedWithLongLog(context);
+        await bed.upUntil("a b", is("start", "b"));
+        await until("the joiner has raised its alarm", async () => (await bed.ask("a", alarms)).length > 0);
+        for (const pid of bed.pids("b")) process.kill(pid, "SIGSTOP");
+        await expect(bed.up("a b", { timeouts: { join: "2s" } })).rejects.toThrow("Joining b failed");
+        await bed.expectVoters("a");
+        await bed.put("after");
     });
 });
 

@@ -76,6 +76,11 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         mend: each((name) => model.broken.delete(name)),
         cut: each((name) => (model.node(name).unreachable = "no route")),
         snapshot: each((name) => model.bySnapshot.add(name)),
+        /** Time, in which a learner catches up. */
+        pass() {
+            for (let ticks = 0; ticks < 3; ticks++) world.tick();
+        },
+        outgrow: each((name) => model.outgrowing.add(name)),
         outdate: each((name) => (model.node(name).process!.outdated = true)),
         runs: (version, name) => void (model.node(name).process!.version = version),
         unlisted: each((name) => model.unlisted.add(name)),
@@ -95,6 +100,9 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
             for (const node of model.nodes)
                 node.database &&= { ...node.database, size: +size * MIB, inUse: +inUse * MIB };
         },
+        /** The size of one database's file. */
+        file: (size, name) => void (model.node(name).database!.size = +size * MIB),
+        quota: (size) => void (world.desired = { ...world.desired, quota: +size * MIB }),
         /** Settings or a version on which etcd exits. */
         fatal: (what) => void model.badSettings.add(what),
         backup: () => void (world.desired = { ...world.desired, backup: true }),
@@ -111,6 +119,7 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
                     recorded: false,
                     adopted: true,
                     data: id,
+                    database: { size: MIB, inUse: MIB, quota: Infinity },
                     process: { ...process, memberId: id },
                 });
                 model.members.push({ id, peerUrl: name, node: name, isLearner: false, started: true });

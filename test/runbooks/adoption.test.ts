@@ -1,3 +1,4 @@
+import type { Etcd3 } from "etcd3";
 import { describe, expect, test } from "vitest";
 import { contentsOf, memberList, withClient } from "../support/client";
 import { handMadeCluster } from "../support/hand-made";
@@ -47,6 +48,24 @@ describe.concurrent("a hand-made cluster", () => {
         expect((await keys()).filter((key) => !key.startsWith("/witness"))).toEqual(["theirs"]);
         expect(old.running()).toBe(3);
         expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    });
+
+    test("gets no member whose quota is smaller than its database", async (context) => {
+        const [stack, old] = await Promise.all([Stack.create(context), handMadeCluster(context)]);
+        const adopt = JSON.stringify({ endpoints: old.endpoints, clusterId: old.clusterId, ca: old.ca });
+        const put = (etcd: Etcd3) => etcd.put("large").value("v".repeat(1_200_000)).exec();
+        await withClient(old.endpoints[0], old.login, put);
+        // etcd writes its file at intervals.
+        const status = () => withClient(old.endpoints[0], old.login, (etcd) => etcd.maintenance.status());
+        await until("the file has grown", async () => Number((await status()).dbSize) > 2 ** 20);
+
+        const settings = JSON.stringify({ "quota-backend-bytes": 2 ** 20 });
+        const error = await stack
+            .declare(`size: 1, version: "3.5.36", settings: ${settings}, adopt: ${adopt}`)
+            .fails(...UP);
+        expect(error).toContain(`a new member's quota is 1.0 MiB. Raise "quota-backend-bytes"`);
+        expect(await withClient(old.endpoints[0], old.login, memberList)).toHaveLength(3);
+        await withClient(old.endpoints[0], old.login, put);
     });
 
     test("is retired one by one with no downtime, through an interruption", async (context) => {

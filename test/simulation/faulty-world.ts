@@ -121,6 +121,7 @@ export class FaultyWorld extends ModelWorld {
             "break",
             "freeze",
             "snapshot",
+            "long log",
             "full disk",
         ]);
         if (!node) return;
@@ -144,6 +145,7 @@ export class FaultyWorld extends ModelWorld {
         if (kind === "freeze") model.frozen.add(node.id);
         if (kind === "full disk") model.readOnly.add(node.id);
         if (kind === "snapshot") model.bySnapshot.add(node.id);
+        if (kind === "long log") model.outgrowing.add(node.id);
         if (kind === "mend") {
             node.unreachable = undefined;
             model.broken.delete(node.id);

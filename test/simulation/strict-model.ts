@@ -21,6 +21,8 @@ export class StrictModel extends Model {
     frozen = new Set<string>();
     /** Nodes whose next join is by snapshot, which keeps the client port shut until a restart. */
     bySnapshot = new Set<string>();
+    /** Nodes whose next join replays more than the quota holds. */
+    outgrowing = new Set<string>();
     /** Nodes to which the stable endpoint sends no client. */
     unlisted = new Set<string>();
     laggingProxy: string | undefined;
@@ -57,6 +59,7 @@ export class StrictModel extends Model {
         }
         if (this.frozen.has(node.id)) return;
         super.advance(node);
+        this.raiseIfFull(node);
         if (node.process && !this.upSince.has(node.process)) this.upSince.set(node.process, this.clock);
     }
 
@@ -130,7 +133,7 @@ export class StrictModel extends Model {
             appliedIndex: 1,
             storageMinor: this.minor,
             hash: "right",
-            database: { size: 100, inUse: 100, quota: QUOTA },
+            database: { size: !founded && this.outgrowing.delete(node.id) ? 2 * QUOTA : 100, inUse: 100, quota: QUOTA },
         });
         this.onEmptyStart(node, member, founded);
         return id;
@@ -139,6 +142,15 @@ export class StrictModel extends Model {
     protected override beginCluster(node: ModelNode) {
         Object.assign(node, { appliedIndex: 1, hash: "right", database: { size: 100, inUse: 100, quota: QUOTA } });
         return super.beginCluster(node);
+    }
+
+    /** As it would at a client's next write. */
+    private raiseIfFull({ id, database }: ModelNode) {
+        const member = this.memberOn(id);
+        if (!member || !this.serves(member) || !this.hasQuorum() || !database || database.size <= database.quota)
+            return;
+        if (!this.alarms.some(({ type }) => type === "NOSPACE"))
+            this.alarms = [...this.alarms, { type: "NOSPACE", memberId: member.id }];
     }
 
     private isSettled(member: Member) {

@@ -1,0 +1,33 @@
+// Clearing the alarms whose cause is gone.
+import { isNoSpace } from "../alarms";
+import type { Alarm } from "../types";
+import type { Node, Rule, View } from "../view";
+import { hasRoom } from "./space";
+
+/** An adopted member's quota is unknown, but one that is full says so itself. */
+function takesWrites({ adopted, database, member }: Node, { observed }: View): boolean {
+    if (!adopted) return hasRoom(database);
+    return !observed.quorum?.alarms.some((alarm) => isNoSpace(alarm) && alarm.memberId === member?.id);
+}
+
+export function curedAlarms(view: View): Alarm[] {
+    const { voters, learners, readyVoters, voterCount, observed } = view;
+    if (readyVoters.length < voterCount) return [];
+    return (observed.quorum?.alarms ?? []).filter(({ type, memberId }) => {
+        if (type === "NOSPACE") {
+            // A learner would raise it again at every write, until it votes and can be defragmented.
+            const isLearners = learners.some(({ member }) => member?.id === memberId);
+            return !isLearners && voters.every((voter) => takesWrites(voter, view));
+        }
+        if (voterCount === 1) return voters[0]?.member?.id !== memberId;
+        return voters.every(({ hash }) => hash !== undefined && hash === voters[0]?.hash);
+    });
+}
+
+export const disarm: Rule = (view) => (curedAlarms(view).length > 0 ? { kind: "disarm" } : undefined);
+
+/** For a run that ends early. A NOSPACE outlives the member that raised it, and would keep a sound cluster from writing. */
+export const disarmNoSpace: Rule = (view) => (view.observed.quorum?.alarms.every(isNoSpace) ? disarm(view) : undefined);
+
+/** Last: an alarm stands in the way of nothing that could be done, but the cluster is not healthy. */
+export const reportAlarm: Rule = ({ alarmed }) => (alarmed ? { kind: "blocked", by: "alarm" } : undefined);
