@@ -49,11 +49,11 @@ const TO_LIVE: Rule[] = [
     removeCorruptVoter,
     disarm,
     endDowngrade,
+    defragmentOutgrown,
     refuseLargeAdopted,
     // Adding before promoting proves every newcomer before any vote changes, and escapes etcd's five-second rule.
     addLearner,
     promoteLearner,
-    defragmentOutgrown,
     awaitEndpoint,
     removeSurplusVoter,
     rebuildVoter,

@@ -177,7 +177,12 @@ export class LiveWorld implements World {
             case "cancel-downgrade":
                 return voter.cancelDowngrade();
             case "disarm":
-                return voter.disarm(action.alarm);
+                // A joiner's alarm comes and goes within the run, and would leave no trace in its summary.
+                return voter.disarm(action.alarm).then(() => {
+                    this.voice.warn(
+                        `etcd refused writes while it had the alarm ${action.alarm.type}, which is now cleared.`,
+                    );
+                });
             case "set-auth":
                 this.audit.authMayHaveChanged();
                 return action.on ? voter.access.enable() : voter.access.disable();

@@ -4,10 +4,18 @@ import type { Alarm } from "../types";
 import type { Node, Rule, View } from "../view";
 import { hasRoom } from "./space";
 
+const hasOnlyNoSpace = ({ observed }: View): boolean => observed.quorum?.alarms.every(isNoSpace) ?? false;
+
 /** An adopted member's quota is unknown, but one that is full says so itself. */
 function takesWrites({ adopted, database, member }: Node, { observed }: View): boolean {
     if (!adopted) return hasRoom(database);
     return !observed.quorum?.alarms.some((alarm) => isNoSpace(alarm) && alarm.memberId === member?.id);
+}
+
+/** Deleted files cannot be defragmented, so NOSPACE would stay for as long as their members do. */
+export function onlyLostFilesAreFull(view: View): boolean {
+    const kept = view.voters.filter(({ lostData }) => !lostData);
+    return hasOnlyNoSpace(view) && kept.length > 0 && kept.every((voter) => takesWrites(voter, view));
 }
 
 export function curedAlarms(view: View): Alarm[] {
@@ -27,7 +35,7 @@ export function curedAlarms(view: View): Alarm[] {
 export const disarm: Rule = (view) => (curedAlarms(view).length > 0 ? { kind: "disarm" } : undefined);
 
 /** For a run that ends early. A NOSPACE outlives the member that raised it, and would keep a sound cluster from writing. */
-export const disarmNoSpace: Rule = (view) => (view.observed.quorum?.alarms.every(isNoSpace) ? disarm(view) : undefined);
+export const disarmNoSpace: Rule = (view) => (hasOnlyNoSpace(view) ? disarm(view) : undefined);
 
 /** Last: an alarm stands in the way of nothing that could be done, but the cluster is not healthy. */
 export const reportAlarm: Rule = ({ alarmed }) => (alarmed ? { kind: "blocked", by: "alarm" } : undefined);

@@ -38,7 +38,9 @@ export const tendLearners: Rule = ({ learners }) => {
 };
 
 /** 3.5 takes one learner, as an adopted member may, and every member enforces its own limit. */
-function roomForLearners({ nodes, desired }: View): number {
+function roomForLearners({ nodes, learners, desired }: View): number {
+    // The next write will stop all others until this learner votes, so that must not wait for another to catch up.
+    if (learners.some(({ database }) => database && database.size >= database.quota)) return 1;
     if (nodes.some(({ member, adopted }) => member && adopted)) return 1;
     const versions = nodes.filter((node) => node.member).map((node) => node.version ?? node.ticket?.version);
     return [...versions, desired.version].every((version) => version && minorOf(version) >= 6) ? MAX_LEARNERS : 1;

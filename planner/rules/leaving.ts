@@ -1,5 +1,6 @@
 // From a voter to a node that may be deleted.
 import { canRemove, followersFirst, handOverFirst, type Rule } from "../view";
+import { onlyLostFilesAreFull } from "./disarming";
 
 /** etcd refuses to add a member while one of three is down, so the dead go first. */
 export const removeDeadVoter: Rule = (view) => {
@@ -25,9 +26,12 @@ export const removeSurplusVoter: Rule = (view) => {
 /** etcd runs on with files that were deleted under it, but would not survive a restart. A member that is replaced on its own machine goes the same way. */
 export const rebuildVoter: Rule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed)));
-    if (!voter || view.readyVoters.length < view.voterCount || view.alarmed) return undefined;
-    if (!canRemove(view, voter))
-        return { kind: "blocked", by: voter.lostData ? "last-copy" : "only-voter", node: voter.id };
+    if (!voter || view.readyVoters.length < view.voterCount) return undefined;
+    const isNeeded = !canRemove(view, voter);
+    if (isNeeded && voter.lostData) return { kind: "blocked", by: "last-copy", node: voter.id };
+    // It cannot join again under an alarm, so it leaves only if that lifts it.
+    if (view.alarmed && !(voter.lostData && onlyLostFilesAreFull(view))) return undefined;
+    if (isNeeded) return { kind: "blocked", by: "only-voter", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 

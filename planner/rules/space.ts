@@ -24,7 +24,9 @@ export const refuseSmallQuota: Rule = ({ voters, desired: { quota } }) => {
 };
 
 /** A joiner may be sent the whole file, and its alarm would stop the adopted members too. */
-export const refuseLargeAdopted: Rule = ({ voters, outsiders, desired: { quota } }) => {
+export const refuseLargeAdopted: Rule = ({ voters, learners, outsiders, alarmed, desired: { quota } }) => {
+    // A join that has begun is seen through, and its alarm with it.
+    if (alarmed || learners.length > 0) return undefined;
     const voter = voters.find(({ adopted, database }) => adopted && database && database.size >= quota);
     if (!voter || !outsiders.some(({ wanted }) => wanted)) return undefined;
     const reason =
@@ -37,11 +39,9 @@ const isFull = ({ observed }: View): boolean => observed.quorum?.alarms.some(isN
 
 /** A member serves nothing while it defragments, so this is gated as a restart is. */
 function defragmentOne(view: View, isWorthIt: (database: Database, voter: Node) => boolean): Decision | undefined {
-    const [voter] = followersFirst(
-        view.readyVoters.filter(
-            (node) => node.database && !node.adopted && !node.defragmented && isWorthIt(node.database, node),
-        ),
-    );
+    // One that runs on deleted files has no folder for the copy, and may hold the last of the data.
+    const candidates = view.readyVoters.filter((node) => !node.adopted && !node.lostData && !node.defragmented);
+    const [voter] = followersFirst(candidates.filter((node) => node.database && isWorthIt(node.database, node)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     return handOverIfSpared(view, voter) ?? { kind: "defragment", node: voter.id };
 }
@@ -58,9 +58,12 @@ function isOutgrown(database: Database, view: View): boolean {
     return isFull(view) ? !hasRoom({ ...database, quota }) : database.size >= quota;
 }
 
-/** Before any voter leaves, so that the cluster never rests on members that cannot write. */
-export const defragmentOutgrown: Rule = (view) =>
-    defragmentOne(view, (database, { wanted }) => wanted && isOutgrown(database, view));
+/** Before any member comes or goes, so that writes stop briefly, and the cluster never rests on members that cannot write. */
+export const defragmentOutgrown: Rule = (view) => {
+    // A learner that is about to vote can lead, or make up the quorum, meanwhile.
+    if (view.learners.length > 0 && view.voterCount <= view.desired.nodes.length) return undefined;
+    return defragmentOne(view, (database, { wanted }) => wanted && isOutgrown(database, view));
+};
 
 export const defragment: Rule = (view) => {
     const { defragmentAbove } = view.desired;

@@ -1,4 +1,5 @@
 // That the wanted voters run and serve.
+import { isCorruption } from "../alarms";
 import { canRemove, runsWrongProgram, type Node, type Rule, type View } from "../view";
 import { mayRefresh } from "./downgrade";
 
@@ -20,12 +21,13 @@ export const awaitVoters: Rule = (view) => {
 };
 
 /** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
-export const awaitEndpoint: Rule = ({ readyVoters, alarmed }) => {
+export const awaitEndpoint: Rule = ({ readyVoters, observed }) => {
     // All are listed before any is awaited, since an endpoint can take minutes over each.
     const unlisted = readyVoters.find((node) => node.wanted && node.listed === false && !node.stale);
     if (unlisted) return { kind: "list", node: unlisted.id };
     const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);
-    if (!voter || alarmed) return undefined;
+    // `/readyz` fails on every member under CORRUPT, and on none under NOSPACE.
+    if (!voter || observed.quorum?.alarms.some(isCorruption)) return undefined;
     return { kind: "wait", for: "endpoint", node: voter.id };
 };
 

@@ -1,5 +1,5 @@
 import type { Etcd3 } from "etcd3";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { Audit } from "../../reconciler/audit";
 import { noticesOf } from "../../reconciler/notices";
 import { survey } from "../../reconciler/reconcile";
@@ -90,7 +90,8 @@ describe.concurrent("a joiner that replays more of the log than the quota holds"
             await etcd.maintenance.defragment();
         });
         // A compaction so slow, at half a second a key, that the joiner is still at it when it is promoted.
-        const slow = { "compaction-batch-limit": 1, "compaction-sleep-interval": 500_000_000 };
+        const prefix = version?.startsWith("3.5.") ? "experimental-" : "";
+        const slow = { [`${prefix}compaction-batch-limit`]: 1, [`${prefix}compaction-sleep-interval`]: 500_000_000 };
         bed.defaults.settings = { ...TINY, ...slow };
         await bed.up("a");
         return bed;
@@ -120,7 +121,11 @@ describe.concurrent("a joiner that replays more of the log than the quota holds"
         await bed.upUntil("a b", is("start", "b"));
         await until("the joiner has raised its alarm", async () => (await bed.ask("a", alarms)).length > 0);
         for (const pid of bed.pids("b")) process.kill(pid, "SIGSTOP");
-        await expect(bed.up("a b", { timeouts: { join: "2s" } })).rejects.toThrow("Joining b failed");
+        const onWarning = vi.fn();
+        await expect(bed.up("a b", { timeouts: { join: "2s" }, onWarning })).rejects.toThrow("Joining b failed");
+        expect(onWarning).toHaveBeenCalledWith(
+            expect.stringContaining("refused writes while it had the alarm NOSPACE"),
+        );
         await bed.expectVoters("a");
         await bed.put("after");
     });

@@ -71,11 +71,15 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         guard: async (node) => reasonToKeep(await world.observe(), node) ?? "it may be deleted",
         kill: each((name) => (model.node(name).process = undefined)),
         wipe: each((name) => (model.node(name).process = model.node(name).data = undefined)),
+        /** Its data is deleted under the running process. */
+        unlink: each((name) => (model.node(name).data = undefined)),
         freeze: each((name) => model.frozen.add(name)),
         break: each((name) => model.broken.add(name)),
         mend: each((name) => model.broken.delete(name)),
         cut: each((name) => (model.node(name).unreachable = "no route")),
         snapshot: each((name) => model.bySnapshot.add(name)),
+        /** No client writes, so no member notices that it is full. */
+        idle: () => void (model.isIdle = true),
         /** Time, in which a learner catches up. */
         pass() {
             for (let ticks = 0; ticks < 3; ticks++) world.tick();

@@ -23,6 +23,7 @@ export class StrictModel extends Model {
     bySnapshot = new Set<string>();
     /** Nodes whose next join replays more than the quota holds. */
     outgrowing = new Set<string>();
+    isIdle = false;
     /** Nodes to which the stable endpoint sends no client. */
     unlisted = new Set<string>();
     laggingProxy: string | undefined;
@@ -59,7 +60,7 @@ export class StrictModel extends Model {
         }
         if (this.frozen.has(node.id)) return;
         super.advance(node);
-        this.raiseIfFull(node);
+        if (!this.isIdle) this.raiseIfFull(node);
         if (node.process && !this.upSince.has(node.process)) this.upSince.set(node.process, this.clock);
     }
 
