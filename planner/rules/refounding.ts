@@ -1,4 +1,5 @@
 // Restore and recovery: a new cluster on one node, the seed, which the others then join as usual.
+import { minorOf } from "../minors";
 import type { Decision } from "../types";
 import { majority, type Node, type Rule, type View } from "../view";
 import { regainQuorum } from "./existence";
@@ -20,8 +21,14 @@ export function unrankedSurvivor(view: View): Node | undefined {
 }
 
 /** Once a seed has its ticket there is no way back, whatever the program says by then. */
-export const finishRefounding: Rule = ({ nodes, lineage, observed }) => {
+export const finishRefounding: Rule = ({ nodes, lineage, observed, desired }) => {
     const seed = nodes.find(({ ticket, superseded }) => ticket?.kind === "seeded" && !superseded);
+    if (seed?.ticket && minorOf(seed.ticket.version) > minorOf(desired.version)) {
+        const reason =
+            `\`version\` is ${desired.version}, but an interrupted run has prepared the data on ${seed.name} for ${seed.ticket.version}, ` +
+            `and an older minor may not open it. Set \`version\` to ${seed.ticket.version} until a run has finished.`;
+        return { kind: "blocked", by: "version", reason };
+    }
     if (seed) return { kind: "activate", node: seed.id };
     // Only once the new cluster serves. Until then their marks are what leads a run to the seed.
     const old = observed.quorum && nodes.find(({ ticket }) => ticket && (ticket.lineage?.length ?? 0) < lineage.length);

@@ -87,7 +87,8 @@ async function attemptAsAdvised(world: FaultyWorld, { versions }: Editor) {
     for (let advice = 0; advice < 3; advice++) {
         const [, trusted, signer] = /Put "(.+)" first and "(.+)" after it/.exec(error ?? "") ?? [];
         if (trusted) world.desired.authorities = [trusted, signer];
-        else if (error?.includes("Make one of the two changes")) world.desired.version = versions.new;
+        else if (/Make one of the two changes|an older minor may not open it/.test(error ?? ""))
+            world.desired.version = versions.new;
         else break;
         error = await attempt(world);
     }
