@@ -3,7 +3,7 @@ import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/adopti
 import { backUpBeforeEnd, backUpBeforeUpgrade } from "./rules/backups";
 import { leaveLapsedAuthority, refuseUntrustedSigner, renewCertificates } from "./rules/certificates";
 import { removeCorruptVoter } from "./rules/corruption";
-import { disarm, reportAlarm } from "./rules/disarming";
+import { disarm, removeLostFullVoter, reportAlarm } from "./rules/disarming";
 import { beginDowngrade, endDowngrade } from "./rules/downgrade";
 import { awaitOrder, endCluster, leaveInOrder, yieldToOwner } from "./rules/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
@@ -62,6 +62,7 @@ const TO_LIVE: Rule[] = [
     beginDowngrade,
     restartStaleVoter,
     defragment,
+    removeLostFullVoter,
     reportUnfinished,
     switchAuth,
     reportAlarm,

@@ -1,6 +1,7 @@
 // Clearing the alarms whose cause is gone.
 import { isNoSpace } from "../alarms";
 import type { Alarm } from "../types";
+import { canRemove, followersFirst, handOverFirst } from "../view";
 import type { Node, Rule, View } from "../view";
 import { hasRoom } from "./space";
 
@@ -10,12 +11,6 @@ const hasOnlyNoSpace = ({ observed }: View): boolean => observed.quorum?.alarms.
 function takesWrites({ adopted, database, member }: Node, { observed }: View): boolean {
     if (!adopted) return hasRoom(database);
     return !observed.quorum?.alarms.some((alarm) => isNoSpace(alarm) && alarm.memberId === member?.id);
-}
-
-/** Deleted files cannot be defragmented, so NOSPACE would stay for as long as their members do. */
-export function onlyLostFilesAreFull(view: View): boolean {
-    const kept = view.voters.filter(({ lostData }) => !lostData);
-    return hasOnlyNoSpace(view) && kept.length > 0 && kept.every((voter) => takesWrites(voter, view));
 }
 
 export function curedAlarms(view: View): Alarm[] {
@@ -36,6 +31,16 @@ export const disarm: Rule = (view) => (curedAlarms(view).length > 0 ? { kind: "d
 
 /** For a run that ends early. A NOSPACE outlives the member that raised it, and would keep a sound cluster from writing. */
 export const disarmNoSpace: Rule = (view) => (hasOnlyNoSpace(view) ? disarm(view) : undefined);
+
+/** Deleted files cannot be defragmented. No successor can come under the alarm, so their member leaves first, if that lifts it. */
+export const removeLostFullVoter: Rule = (view) => {
+    const { readyVoters, voterCount } = view;
+    const kept = readyVoters.filter(({ lostData }) => !lostData);
+    const liftsIt = hasOnlyNoSpace(view) && kept.length > 0 && kept.every((node) => takesWrites(node, view));
+    if (!view.alarmed || !liftsIt || readyVoters.length < voterCount) return undefined;
+    const voter = followersFirst(readyVoters).find((node) => !takesWrites(node, view) && canRemove(view, node));
+    return voter && (handOverFirst(view, voter) ?? { kind: "remove", node: voter.id });
+};
 
 /** Last: an alarm stands in the way of nothing that could be done, but the cluster is not healthy. */
 export const reportAlarm: Rule = ({ alarmed }) => (alarmed ? { kind: "blocked", by: "alarm" } : undefined);

@@ -1,6 +1,5 @@
 // From a voter to a node that may be deleted.
 import { canRemove, followersFirst, handOverFirst, type Rule } from "../view";
-import { onlyLostFilesAreFull } from "./disarming";
 
 /** etcd refuses to add a member while one of three is down, so the dead go first. */
 export const removeDeadVoter: Rule = (view) => {
@@ -29,8 +28,7 @@ export const rebuildVoter: Rule = (view) => {
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     const isNeeded = !canRemove(view, voter);
     if (isNeeded && voter.lostData) return { kind: "blocked", by: "last-copy", node: voter.id };
-    // It cannot join again under an alarm, so it leaves only if that lifts it.
-    if (view.alarmed && !(voter.lostData && onlyLostFilesAreFull(view))) return undefined;
+    if (view.alarmed) return undefined;
     if (isNeeded) return { kind: "blocked", by: "only-voter", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
