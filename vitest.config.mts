@@ -22,6 +22,9 @@ export default defineConfig({
             project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),
+            project("releases", ["releases"], { testTimeout: 8 * MINUTE }),
+            project("releases-pods", ["releases/pods"], { testTimeout: 30 * MINUTE }),
+            project("releases-machines", ["releases/machines"], { testTimeout: 30 * MINUTE }),
             // An AWS account has no machines to lend to hosts(), and cannot be made to misbehave.
             project("vms", process.env.PULUMI_ETCD_TEST_SUBNETS ? ["vms/aws"] : ["vms", "vms/aws"], {
                 testTimeout: 30 * MINUTE,

@@ -1,8 +1,8 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { blocksOf } from "../support/docs";
+import { blocksOfManual, expectToCompile, pagesOf } from "../support/docs";
 import { scratchFolder } from "../support/scratch";
 import { ROOT } from "../support/stack";
 
@@ -11,46 +11,14 @@ const under = (folder: string, ending: string) =>
     (readdirSync(join(ROOT, folder), { recursive: true }) as string[])
         .filter((name) => name.endsWith(ending))
         .map((name) => join(folder, name));
-const PAGES = ["README.md", ...under("docs", ".md")];
-
-/** What a short block may use without declaring it. */
-const ASSUMED = `
-    declare const etcd: typeof import("pulumi-etcd-cluster");
-    declare const pulumi: typeof import("@pulumi/pulumi");
-    declare const cluster: import("pulumi-etcd-cluster").Cluster;
-    declare const platform: import("pulumi-etcd-cluster").Platform;
-    declare const accessKeyId: string, secretAccessKey: string;`;
+const PAGES = pagesOf();
 
 test("every code block compiles against the built package", (context) => {
-    const folder = scratchFolder(context);
-    mkdirSync(join(folder, "node_modules"));
-    symlinkSync(ROOT, join(folder, "node_modules/pulumi-etcd-cluster"));
-    for (const scope of ["@pulumi", "@types"])
-        symlinkSync(join(ROOT, "node_modules", scope), join(folder, "node_modules", scope));
-    writeFileSync(join(folder, "assumed.d.ts"), ASSUMED);
-    const compilerOptions = {
-        strict: true,
-        checkJs: true,
-        noEmit: true,
-        skipLibCheck: true,
-        module: "node16",
-        target: "es2022",
-        types: ["node"],
-    };
-    writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions }));
-
-    const blocks = PAGES.flatMap((page) =>
-        blocksOf(page).map((block, index) => ({ ...block, name: `${page.replaceAll("/", "-")}-${index}` })),
-    );
+    const blocks = blocksOfManual();
     expect(new Set(blocks.map(({ language }) => language))).toEqual(new Set(["ts", "js", "sh", "text"]));
-    for (const { language, code, file, name } of blocks) {
-        if (language === "ts") writeFileSync(join(folder, `${name}.mts`), code);
-        if (language === "js") writeFileSync(join(folder, file!), code);
-        if (language === "sh")
-            expect(spawnSync("bash", ["-n"], { input: code, encoding: "utf8" }).stderr, name).toBe("");
-    }
-    const { stdout, status } = spawnSync("tsc", ["-p", folder], { encoding: "utf8" });
-    expect({ stdout, status }).toEqual({ stdout: "", status: 0 });
+    for (const { code, name } of blocks.filter(({ language }) => language === "sh"))
+        expect(spawnSync("bash", ["-n"], { input: code, encoding: "utf8" }).stderr, name).toBe("");
+    expectToCompile(context, blocks);
 });
 
 test("the API reference is what `npm run docs` makes of the doc comments", (context) => {

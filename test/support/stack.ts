@@ -1,6 +1,6 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
@@ -9,6 +9,16 @@ import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scr
 import { Witness } from "./witness";
 
 export const ROOT = join(import.meta.dirname, "../..");
+
+/** The folders of the package as it was built at these commits. With none, at every release. */
+export function builtAt(...commits: string[]) {
+    const folders = execFileSync(join(ROOT, "tools/releases"), commits, { stdio: ["ignore", "pipe", "inherit"] });
+    return String(folders).trim().split("\n");
+}
+
+const { PULUMI_ETCD_TEST_RELEASE } = process.env;
+/** What a new stack has installed. */
+const PACKAGE = PULUMI_ETCD_TEST_RELEASE ? builtAt(PULUMI_ETCD_TEST_RELEASE)[0] : ROOT;
 
 export interface Outputs {
     clusterId: string;
@@ -32,6 +42,8 @@ export class Stack {
     transcript = "";
     /** Code for the `platform` argument, where `declare` is given none. */
     platform: string;
+    /** Code for the arguments that `declare` gives unless `args` has them: the inside of an object literal. */
+    defaults = "";
 
     protected constructor(protected readonly context: Cleanup) {
         this.folder = scratchFolder(context);
@@ -56,7 +68,7 @@ export class Stack {
         this.write("Pulumi.yaml", "name: test\nruntime:\n  name: nodejs\n  options:\n    typescript: false\n");
         this.write("package.json", '{ "main": "index.js" }');
         this.link("@pulumi/pulumi");
-        if (linkPackage) this.link("pulumi-etcd-cluster", ROOT);
+        if (linkPackage) this.install(PACKAGE);
         if (linkPackage) {
             this.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "lean-sdk.cjs"))}`;
             // Each of a run's Node processes would parse them all. A real cluster or account may need them.
@@ -85,6 +97,18 @@ export class Stack {
         symlinkSync(target, path);
     }
 
+    /** Puts a package in the place of the one that is installed: `ROOT`, or one from `builtAt`. */
+    install(built: string) {
+        const name = "pulumi-etcd-cluster";
+        const path = join(this.folder, "node_modules", name);
+        rmSync(path, { recursive: true, force: true });
+        if (built === ROOT) return this.link(name, ROOT);
+        // A copy, since through a link it would not find the program's Pulumi.
+        for (const part of ["package.json", "dist"]) cpSync(join(built, part), join(path, part), { recursive: true });
+        const packages = join(existsSync(join(built, "node_modules")) ? built : ROOT, "node_modules");
+        this.link(`${name}/node_modules`, packages);
+    }
+
     local(dataDir: string) {
         return `etcd.local({ dataDir: ${JSON.stringify(join(this.nodesFolder, dataDir))} })`;
     }
@@ -96,7 +120,7 @@ export class Stack {
             `const pulumi = require("@pulumi/pulumi");
             const etcd = require("pulumi-etcd-cluster");
             ${before}
-            const cluster = new etcd.Cluster(${JSON.stringify(name)}, { platform: ${this.platform}, ${args} }, { ${opts} });
+            const cluster = new etcd.Cluster(${JSON.stringify(name)}, { platform: ${this.platform}, ...{ ${this.defaults} }, ${args} }, { ${opts} });
             const { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey } = cluster;
             module.exports = { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey };
             ${after}`,
