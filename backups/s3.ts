@@ -33,7 +33,7 @@ export class S3Store implements Store {
         try {
             for await (const page of paginateListObjectsV2(
                 { client: this.client },
-                { Bucket, Prefix: folder + prefix },
+                { Bucket, Prefix: folder + prefix, Delimiter: "/" },
             )) {
                 names.push(...(page.Contents ?? []).map(({ Key = "" }) => Key.slice(folder.length)));
             }

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { filePrefixOf } from "../backups/archive";
+import { namePrefixOf } from "../backups/names";
 import { uploadFiles } from "../backups/upload-script";
 import { ROOT, trustBundle } from "../etcd/pki";
 import { declareCertificate } from "./client-certificate";
@@ -15,14 +15,17 @@ export function backupFiles(
     // With auth on, only root may take a snapshot.
     const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts);
     const files = whenMade(handle.route, ({ identity }) =>
-        pulumi.all([handle.data, cert, key]).apply(([{ backup, slug }, ...pair]): Record<string, string> => {
-            // Under `--continue-on-error`, the cluster may have been skipped.
-            const { token, pki } = (identity as typeof identity | undefined) ?? { token: "" };
-            return {
-                ...(backup?.s3 && uploadFiles(backup.s3, filePrefixOf(slug, token), backup.keep)),
-                ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
-            };
-        }),
+        pulumi
+            .all([handle.data, handle.membership.clusterId, cert, key])
+            .apply(([{ backup, slug, stack }, clusterId, ...pair]): Record<string, string> => {
+                // Under `--continue-on-error`, the cluster may have been skipped.
+                const { token, pki } = (identity as typeof identity | undefined) ?? { token: "" };
+                return {
+                    ...(backup?.s3 &&
+                        uploadFiles(backup.s3, namePrefixOf({ slug, token, stack, clusterId }), backup.keep)),
+                    ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
+                };
+            }),
     );
     return pulumi.secret(files);
 }

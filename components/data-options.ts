@@ -1,5 +1,6 @@
 // Spells `backup`, `restore`, `recover` and `adopt` one way.
 import * as pulumi from "@pulumi/pulumi";
+import { stackLabelOf } from "../backups/names";
 import { isInS3 } from "../backups/source";
 import type { Backup } from "../backups/store";
 import type { AdoptOptions, DataOptions } from "../dynamic-providers/data-options";
@@ -30,6 +31,7 @@ export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.R
             .apply((known) => checkedOn(cluster, () => normalize(name, known, tls)[key]));
     return {
         slug: slugOf(name),
+        stack: stackLabelOf(pulumi.getProject(), pulumi.getStack()),
         backup: backup && pulumi.secret(one("backup")),
         restore: one("restore"),
         recover: one("recover"),

@@ -20,12 +20,13 @@ export class Snapshot extends pulumi.ComponentResource {
 
     constructor(name: string, args: SnapshotArgs, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:Snapshot", name, {}, opts);
-        const { route, data } = checkedOn(this, () => {
+        const { route, data, pkiId } = checkedOn(this, () => {
             refuseUnknownArguments("Snapshot", args, ["cluster", "triggers"]);
             if (handleOf(args.cluster).hasBackup) return handleOf(args.cluster);
             throw new Error("`cluster` has no `backup`, which says where a Snapshot goes. Give it one.");
         });
-        const props = { cluster: route, data, triggers: args.triggers ?? [], location: undefined };
+        const { clusterId } = args.cluster;
+        const props = { cluster: route, pkiId, clusterId, data, triggers: args.triggers ?? [], location: undefined };
         this.location = declareHosted<SnapshotState>("Snapshot", name, props, { parent: this }).location;
         this.registerOutputs({ location: this.location });
     }

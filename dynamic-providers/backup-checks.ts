@@ -1,13 +1,13 @@
 // What Membership asks of the backups and of a snapshot, outside the reconciler's steps.
-import { Archive, filePrefixOf } from "../backups/archive";
+import { Archive } from "../backups/archive";
 import { peekAtSource } from "../backups/source";
 import { messageOf } from "../etcd/errors";
 import { checkSnapshot } from "../etcd/restore";
 import type { DataOptions } from "./data-options";
 import type { MembershipInputs, MembershipState } from "./membership-state";
 
-function archiveOf({ data: { backup, slug }, identity }: MembershipInputs): Archive | undefined {
-    return backup && new Archive(backup, filePrefixOf(slug, identity.token));
+function archiveOf({ data, identity, clusterId = "" }: MembershipState): Archive | undefined {
+    return data.backup && new Archive(data.backup, { ...data, token: identity.token, clusterId });
 }
 
 /** When `backup` is first given, and not on the day that it is needed. A preview cannot ask: the bucket may be new too. */

@@ -12,6 +12,8 @@ export interface AdoptOptions extends Adoption {
 export interface DataOptions {
     /** The cluster's name, as it goes into those of its snapshots. */
     slug: string;
+    /** The project and the stack, likewise. Undefined in the state of format 1. */
+    stack?: string;
     backup?: Backup;
     restore?: { key: string; from: string };
     recover?: string;

@@ -1,7 +1,6 @@
-import { filePrefixOf } from "../backups/archive";
 import { ADOPTED } from "../drivers/adopted";
 import type { NodeSpec } from "../drivers/driver";
-import type { Goal, Identity } from "../reconciler/cluster";
+import type { Goal } from "../reconciler/cluster";
 import { isGivenUp, SKIP_BACKUP } from "../reconciler/overrides";
 import type { MembershipInputs, MembershipState } from "./membership-state";
 
@@ -9,16 +8,10 @@ import type { MembershipInputs, MembershipState } from "./membership-state";
 export function goalOf<Node extends Pick<NodeSpec, "id">>(
     owner: string,
     olds: MembershipState | undefined,
-    {
-        version,
-        settings,
-        options,
-        data,
-        identity,
-    }: Pick<MembershipInputs, "version" | "settings" | "options" | "data"> & { identity?: Identity },
+    { version, settings, options, data }: Pick<MembershipInputs, "version" | "settings" | "options" | "data">,
     nodes: Node[],
 ): Omit<Goal, "nodes"> & { nodes: Node[] } {
-    const { slug, backup, restore, recover, adopt } = data;
+    const { slug, stack, backup, restore, recover, adopt } = data;
     return {
         ...options,
         nodes,
@@ -27,7 +20,8 @@ export function goalOf<Node extends Pick<NodeSpec, "id">>(
         owner,
         backup,
         skipBackup: process.env[SKIP_BACKUP] === "true",
-        filePrefix: filePrefixOf(slug, identity?.token ?? ""),
+        origin: { slug, stack },
+        upgradeFrom: olds?.version,
         restore,
         recover,
         spent: olds?.spent,

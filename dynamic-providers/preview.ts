@@ -69,7 +69,7 @@ export async function previewRun(
         settings: settings ?? olds?.settings ?? {},
     };
     const nodes = slots.map(({ label, node }) => node ?? parked(label));
-    const goal = goalOf(owner, olds, { ...release, options, data, identity }, nodes);
+    const goal = goalOf(owner, olds, { ...release, options, data }, nodes);
     const desired = desiredOf(goal, identity?.pki ? options.authorities : [], access ?? {});
     const outlook = forecast(observed, desired);
 

@@ -1,3 +1,4 @@
+import type { Origin } from "../backups/names";
 import type { Backup } from "../backups/store";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { quotaOf, withDefaults } from "../etcd/defaults";
@@ -51,8 +52,10 @@ export interface Goal {
     backup?: Backup;
     /** The user has asked to go on without the snapshot. */
     skipBackup?: boolean;
-    /** Of the names of this cluster's snapshots. */
-    filePrefix?: string;
+    /** For the names of this cluster's snapshots. */
+    origin?: Pick<Origin, "slug" | "stack">;
+    /** The version of the last run that finished. */
+    upgradeFrom?: string;
     restore?: { key: string; from: string };
     recover?: string;
     spent?: string[];

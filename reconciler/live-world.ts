@@ -43,7 +43,7 @@ export class LiveWorld implements World {
         private readonly followers: Followers,
     ) {
         this.audit = new Audit({ auth: goal.auth !== undefined, deadlineMs: timeouts.change }, voice.warn);
-        this.recovery = new Recovery(fleet, goal, voice);
+        this.recovery = new Recovery(fleet, goal, voice, () => this.clusterId);
     }
 
     get clusterId(): string | undefined {

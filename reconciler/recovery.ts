@@ -1,7 +1,8 @@
 // Moves databases: from a member to the backups, and from a file or a survivor to the seed of a new cluster.
 import { mkdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { Archive, type Occasion } from "../backups/archive";
+import { Archive } from "../backups/archive";
+import type { Occasion } from "../backups/names";
 import { fetchSource } from "../backups/source";
 import { readDatabaseFacts } from "../etcd/bolt";
 import { quotaOf, withDefaults } from "../etcd/defaults";
@@ -25,6 +26,7 @@ export class Recovery {
         private readonly fleet: Fleet,
         private readonly goal: Goal,
         private readonly voice: Voice,
+        private readonly clusterId: () => string | undefined,
     ) {
         this.folder = join(cacheFolder(), `.work-${fleet.identity.token}`);
     }
@@ -83,15 +85,14 @@ export class Recovery {
     }
 
     private async save(link: NodeLink, occasion: Occasion, take: () => Promise<AsyncIterable<Buffer>>): Promise<void> {
-        const { backup, skipBackup, restore, filePrefix = "" } = this.goal;
+        const { backup, skipBackup, restore, upgradeFrom } = this.goal;
         if (!backup || skipBackup || this.saved.has(occasion)) return;
         try {
-            const location = await new Archive(backup, filePrefix).save(
-                occasion,
-                await take(),
-                this.voice.warn,
-                restore?.from,
-            );
+            const { token } = this.fleet.identity;
+            const origin = { slug: "etcd", ...this.goal.origin, token, clusterId: this.clusterId() ?? "0" };
+            const note = occasion === "upgrade" ? upgradeFrom : undefined;
+            const options = { warn: this.voice.warn, inUse: restore?.from, note };
+            const location = await new Archive(backup, origin).save(occasion, await take(), options);
             this.saved.add(occasion);
             this.voice.tell(`Saved a snapshot of ${link.spec.name} as ${location}`);
         } catch (error) {

@@ -8,7 +8,7 @@ import { until } from "../support/scratch";
 describe.concurrent("a snapshot", () => {
     const backupOf = (bed: Bed) => ({
         backup: { directory: join(bed.folder, "my backups"), keep: 1 },
-        filePrefix: "main-",
+        origin: { slug: "main", stack: "shop.prod" },
     });
     const files = (bed: Bed) => readdirSync(join(bed.folder, "my backups"));
 
@@ -17,7 +17,9 @@ describe.concurrent("a snapshot", () => {
         bed.defaults = backupOf(bed);
         await bed.up("a");
         const good = files(bed);
-        expect(good).toEqual([expect.stringMatching(/^main-\d{8}T\d{9}Z-upgrade\.db$/)]);
+        expect(good).toEqual([
+            expect.stringMatching(`^main-[\\da-f]{8}-shop.prod-${bed.clusterId}-\\d{8}T\\d{9}Z-upgrade.db$`),
+        ]);
 
         const pids = bed.pids();
         bed.after = ({ method }) => method === "Snapshot" && "cut";

@@ -1,0 +1,57 @@
+// A snapshot's name says where it comes from, when it was taken and why. Names are a stored format.
+
+/** Why a snapshot was taken. It is the last word of the file's name. */
+export type Occasion = "manual" | "scheduled" | "initial" | "upgrade" | "restore" | "recovery" | "destroy";
+
+export interface Origin {
+    /** The Cluster's name. */
+    slug: string;
+    /** Its first digits tell this Cluster's snapshots from all others, whatever it has been called. */
+    token: string;
+    /** From `stackLabelOf`. Undefined in the state of format 1, whose snapshots name neither a stack nor a cluster id. */
+    stack?: string;
+    clusterId: string;
+}
+
+export interface SnapshotName {
+    name: string;
+    slug: string;
+    tokenDigits: string;
+    stack?: string;
+    clusterId?: string;
+    /** In milliseconds since 1970. */
+    takenAt: number;
+    /** Before an upgrade, the version that the cluster came from. Before a destroy, the `restore` that was in the program. */
+    note?: string;
+    occasion: string;
+}
+
+const NAME = /^(.+?)-([\da-f]{8})-(?:([^-]+\.[^-]+)-([\da-f]+)-)?(\d{8}T\d{9}Z)(?:-([^-]+))?-([a-z]+)\.db$/;
+const TIME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z$/;
+/** Leaves room for the rest in a file name of 255 bytes. */
+const LABEL_LENGTH = 50;
+
+export const digitsOf = (token: string): string => token.slice(0, 8);
+
+/** It has no dash, since dashes divide the parts of a name. */
+export function stackLabelOf(project: string, stack: string): string {
+    return [project, stack].map((name) => name.replace(/\W/g, "_").slice(0, LABEL_LENGTH)).join(".");
+}
+
+/** All of a name that comes before its time. */
+export function namePrefixOf({ slug, token, stack, clusterId }: Origin): string {
+    return `${slug}-${digitsOf(token)}-${stack ? `${stack}-${clusterId}-` : ""}`;
+}
+
+export function newName(origin: Origin, occasion: Occasion, note?: string): string {
+    return `${namePrefixOf(origin)}${new Date().toISOString().replace(/[-:.]/g, "")}${note ? `-${note}` : ""}-${occasion}.db`;
+}
+
+/** Takes a name, a path or a URL. Undefined for a file that this package did not name. */
+export function parseName(location: string): SnapshotName | undefined {
+    const name = location.slice(location.lastIndexOf("/") + 1);
+    const [, slug, tokenDigits = "", stack, clusterId, time = "", note, occasion = ""] = NAME.exec(name) ?? [];
+    if (slug === undefined) return undefined;
+    const takenAt = Date.parse(time.replace(TIME, "$1-$2-$3T$4:$5:$6.$7Z"));
+    return { name, slug, tokenDigits, stack, clusterId, takenAt, note, occasion };
+}
