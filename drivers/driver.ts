@@ -40,6 +40,12 @@ export interface NodeState {
     inService?: boolean;
     /** Whether it has been put behind that endpoint. Only for a driver that has `list`. */
     listed?: boolean;
+    /** The text last given to `swapClaim`. */
+    claim?: string;
+    /** If it has no write-ahead log but still has its database: the path of that file on the node. */
+    remains?: string;
+    /** The data folders that were set aside on it, each with the time of that in milliseconds since 1970. */
+    setAside?: { name: string; at: number }[];
 }
 
 /** A voter that a joining node must be able to talk to. */
@@ -52,6 +58,16 @@ export interface Peer {
 
 /** Thrown where a node cannot join until a person has changed something. The join is not tried again. */
 export class Unfit extends Error {}
+
+/** Thrown by `writeTicket` where the node's ticket is not the one that `replaces` names. */
+export class TicketChanged extends Error {
+    constructor() {
+        super("another run has changed the ticket since this run read it");
+    }
+}
+
+/** The name of the list of revoked certificates, in `layout.tlsDir`. */
+export const REVOCATION_FILE = "revoked.crl";
 
 export interface Problem {
     reason: string;
@@ -68,6 +84,13 @@ export interface TicketFiles {
     version: string;
     /** New contents for files in `layout.tlsDir`, by name. They hold private keys. */
     tls?: Record<string, string>;
+    /** New contents for `revoked.crl` in `layout.tlsDir`, as binary DER. Only for a driver that `takesRevocations`. */
+    revocations?: Uint8Array;
+    /**
+     * The ticket that the node must have, or null for none. If it has neither that nor `config`, nothing is written and
+     * the call throws. The check and the write are one atomic step. Default: no check.
+     */
+    replaces?: string | null;
     /** It is made from the program as it is now, and is not an amendment of the last. A start follows. */
     isNew?: boolean;
     /** A change is being taken back. Until the next new ticket, the node is to run on this earlier `template`. */
@@ -85,6 +108,8 @@ export interface Driver {
     readonly pollMs?: number;
     /** Where its etcd releases come from. A restore takes etcdutl from there. */
     readonly mirror?: string;
+    /** Whether `writeTicket` writes `revocations`. */
+    readonly takesRevocations?: boolean;
     /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. Returns warnings. */
     prepare(version: string): Promise<string[]>;
     /** Just before a parked node's turn, throws `Unfit` for what would break its join. Returns warnings. */
@@ -94,6 +119,12 @@ export interface Driver {
     inspect(): Promise<NodeState>;
     /** Replaces each file whole, the configuration last. */
     writeTicket(files: TicketFiles): Promise<void>;
+    /**
+     * Atomically changes the node's claim, a text of 1 to 150 bytes, from `expected` to `next`. Undefined is no claim.
+     * Returns whether the claim is now `next`. Runs keep each other out with it when etcd cannot hold their lock, so it
+     * must work on a full data disk, and must neither wait for another call nor disturb etcd.
+     */
+    swapClaim?(expected: string | undefined, next: string | undefined): Promise<boolean>;
     /** Starts etcd on its ticket, unless it runs. Does not wait for it to serve. */
     start(version: string): Promise<void>;
     /** Returns once etcd has ended. */
@@ -108,6 +139,8 @@ export interface Driver {
     activate?(): Promise<void>;
     /** With etcd stopped: the path on this machine of its `member/snap/db`, which it may copy to `scratch`. */
     fetchDatabase?(scratch: string): Promise<string>;
+    /** Deletes one of the folders that `inspect` lists as `setAside`. */
+    prune?(name: string): Promise<void>;
     /** Puts the node behind the site's `endpoint`, or takes it out. */
     list?(listed: boolean): Promise<void>;
     /** Tells a platform that guards the quorum how many voters there are, or are about to be. */

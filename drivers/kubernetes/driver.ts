@@ -1,8 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/client-node" with {
+    "resolution-mode": "import",
+};
 import type { NodeLayout } from "../../etcd/config";
 import { answersOnMetricsPort } from "../../etcd/metrics";
+import { REVOCATION_FILE, TicketChanged } from "../driver";
 import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "../driver";
+import { requireReplaceable } from "../replacing";
 import type { Tunnel } from "../tunnel";
 import { until } from "../until";
 import { connect, type KubernetesCredentials } from "./connect";
@@ -35,6 +39,7 @@ export async function createDriver(node: NodeSpec, credentials: Json | undefined
 /** A node that is a StatefulSet of one pod or none. Its ticket is a Secret. */
 class KubernetesDriver implements Driver {
     readonly pollMs = POLL_MS;
+    readonly takesRevocations = true;
     readonly layout: NodeLayout = {
         dataDir: newDataFolder(),
         tlsDir: MOUNTS.ticket,
@@ -73,8 +78,7 @@ class KubernetesDriver implements Driver {
                 `the pod ${objects.podName} does not end, so its host ${pod.spec?.nodeName ?? ""} may be down`,
             );
         }
-        const encoded = secret?.data?.[CONFIG_KEY];
-        const ticket = encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
+        const ticket = ticketIn(secret);
         this.layout.dataDir =
             dataFolderOf(claim) ?? /"data-dir": "([^"]+)"/.exec(ticket ?? "")?.[1] ?? this.layout.dataDir;
 
@@ -85,6 +89,7 @@ class KubernetesDriver implements Driver {
             running,
             hasData: await this.hasData(pod, claim),
             ticket,
+            claim: set?.metadata?.annotations?.[ANNOTATIONS.runClaim],
             problem,
             outdated: pod !== undefined && this.isOutdated(pod, secret?.metadata?.annotations?.[ANNOTATIONS.version]),
             template: revisionOf(pod) ?? set?.status?.currentRevision,
@@ -92,23 +97,38 @@ class KubernetesDriver implements Driver {
         };
     }
 
-    async writeTicket({ config, flags = {}, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
-        const { objects, unmarked } = this;
-        if (unmarked) {
-            // A claim that Kubernetes has made again has the size that the node began with.
-            await resize(objects, unmarked, this.options.size);
-            await markData(objects, unmarked, this.layout.dataDir);
-            this.unmarked = undefined;
-        }
+    async writeTicket(ticket: TicketFiles): Promise<void> {
+        const { config, flags = {}, version, tls, revocations, isNew, template } = ticket;
+        const { objects } = this;
         const values = Object.entries(flags).map(([flag, value]) => [flagKey(flag), value] as const);
-        const files = [...values, ...Object.entries({ ...tls, [CONFIG_KEY]: config })];
-        const data = Object.fromEntries(files.map(([name, text]) => [name, Buffer.from(text).toString("base64")]));
+        const files = { ...tls, ...(revocations && { [REVOCATION_FILE]: revocations }), [CONFIG_KEY]: config };
+        const data = Object.fromEntries(
+            [...values, ...Object.entries(files)].map(([name, bytes]) => [name, Buffer.from(bytes).toString("base64")]),
+        );
         const annotations = { [ANNOTATIONS.version]: version, [ANNOTATIONS.heldAt]: isNew ? "" : template };
-        const content = { metadata: { annotations }, data };
-        if (!(await objects.patch("secret", content))) await objects.createSecret(content);
+        await objects.atomically("secret", async (secret) => {
+            requireReplaceable(ticketIn(secret), ticket);
+            await this.markSeenData();
+            if (!secret) return objects.createSecret({ metadata: { annotations }, data });
+            const metadata = { annotations, resourceVersion: secret.metadata?.resourceVersion };
+            if (!(await objects.patch("secret", { metadata, data }))) throw new TicketChanged();
+        });
         this.hasNewConfig ||= isNew === true || template !== undefined;
         // Otherwise the kubelet brings the new files up to 90 s late.
         await objects.patch("pod", { metadata: touched() });
+    }
+
+    /** On the StatefulSet, which is there even when the ticket is not. Its own annotations do not reach its pod. */
+    swapClaim(expected: string | undefined, next: string | undefined): Promise<boolean> {
+        const { objects } = this;
+        return objects.atomically("set", async (set) => {
+            const resourceVersion = set?.metadata?.resourceVersion;
+            const present = set?.metadata?.annotations?.[ANNOTATIONS.runClaim];
+            if (present === next || present !== expected) return present === next;
+            return objects.patch("set", {
+                metadata: { resourceVersion, annotations: { [ANNOTATIONS.runClaim]: next ?? null } },
+            });
+        });
     }
 
     async start(): Promise<void> {
@@ -190,6 +210,7 @@ class KubernetesDriver implements Driver {
         if (pod && isStuckEnding(pod, objects.api.now())) await objects.delete("pod", { gracePeriodSeconds: 0 });
         await this.stop();
         if (!this.options.retain) await objects.delete("claim");
+        await objects.patch("set", { metadata: { annotations: { [ANNOTATIONS.runClaim]: null } } });
         await objects.delete("secret");
     }
 
@@ -227,6 +248,15 @@ class KubernetesDriver implements Driver {
 
     private files(): FilesPod {
         return new FilesPod(this.objects, this.options.helperImage);
+    }
+
+    private async markSeenData(): Promise<void> {
+        const { objects, unmarked } = this;
+        if (!unmarked) return;
+        // A claim that Kubernetes has made again has the size that the node began with.
+        await resize(objects, unmarked, this.options.size);
+        await markData(objects, unmarked, this.layout.dataDir);
+        this.unmarked = undefined;
     }
 
     private async problem({ set, pod, claim }: Partial<Objects>): Promise<Problem | undefined> {
@@ -277,6 +307,11 @@ class KubernetesDriver implements Driver {
         if (!(await until(condition, WAIT_MS, POLL_MS)))
             throw new Error(`waited ${WAIT_MS / 1000} s in vain until ${what}`);
     }
+}
+
+function ticketIn(secret: V1Secret | undefined): string | undefined {
+    const encoded = secret?.data?.[CONFIG_KEY];
+    return encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
 }
 
 function touched(): object {

@@ -15,6 +15,8 @@ export const ANNOTATIONS = {
     data: `${OWN_PREFIX}data`,
     /** On a claim: a restored folder in it, which is to take that one's place. */
     seed: `${OWN_PREFIX}seed`,
+    /** On a StatefulSet: which run is at work, while etcd cannot hold the lock. */
+    runClaim: `${OWN_PREFIX}claimed-by`,
     /** On a pod or a StatefulSet: changed to make Kubernetes look at it now. */
     touched: `${OWN_PREFIX}touched`,
 };

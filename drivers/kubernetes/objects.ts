@@ -6,11 +6,12 @@ import type {
     V1Secret,
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import type { Api } from "./api";
+import { ApiError, type Api } from "./api";
 import { CONTAINER, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
 
 const LOG_LINES = 200;
+const CONFLICT_TRIES = 20;
 
 export interface Objects {
     set: V1StatefulSet;
@@ -54,6 +55,23 @@ export class NodeObjects {
 
     patch(kind: Kind, change: object): Promise<boolean> {
         return this.api.patch(this.paths[kind], change);
+    }
+
+    /**
+     * Reads the object, and calls `change`, again and again while Kubernetes answers that someone else wrote in between.
+     * Kubernetes notices that if `change` creates the object, or names its `resourceVersion`.
+     */
+    async atomically<Wanted extends Kind, Result>(
+        kind: Wanted,
+        change: (present: Objects[Wanted] | undefined) => Promise<Result>,
+    ): Promise<Result> {
+        for (let tries = 1; ; tries++) {
+            try {
+                return await change(await this.get(kind));
+            } catch (error) {
+                if (!(error instanceof ApiError && error.status === 409) || tries === CONFLICT_TRIES) throw error;
+            }
+        }
     }
 
     async patchSetStatus(status: object): Promise<void> {

@@ -1,11 +1,15 @@
-import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { NodeLayout } from "../../etcd/config";
 import type { Ports } from "../../etcd/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases";
-import type { Driver, NodeSpec, NodeState, TicketFiles } from "../driver";
+import { REVOCATION_FILE, type Driver, type NodeSpec, type NodeState, type TicketFiles } from "../driver";
+import { requireReplaceable } from "../replacing";
+import { requireSetAside, setAsideAmong } from "../set-aside";
+import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
 import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "./files";
+import { exclusively } from "./mutex";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };
 
@@ -25,9 +29,11 @@ export async function holdsNode(folder: string): Promise<boolean> {
 
 /** A node that is a folder, and a detached process on loopback. */
 export class LocalDriver implements Driver {
+    readonly takesRevocations = true;
     readonly layout: NodeLayout;
     readonly mirror: string | undefined;
     private readonly configFile: string;
+    private readonly database: string;
     private readonly flagsFile: string;
     private readonly logFile: string;
     private readonly programLink: string;
@@ -46,6 +52,7 @@ export class LocalDriver implements Driver {
         };
         this.mirror = options.mirror;
         this.configFile = join(folder, CONFIG_FILE);
+        this.database = join(this.layout.dataDir, "member", "snap", "db");
         this.flagsFile = join(folder, "flags.json");
         this.logFile = join(folder, "etcd.log");
         this.programLink = join(folder, "etcd");
@@ -61,15 +68,30 @@ export class LocalDriver implements Driver {
     async inspect(): Promise<NodeState> {
         // In this order, a process seen to have ended cannot write its log after we looked for one.
         const running = await this.process.isRunning();
-        const [hasData, ticket] = await Promise.all([this.hasData(), ifPresent(readFile(this.configFile, "utf8"))]);
-        return { running, hasData, ticket };
+        const [hasData, ticket, files = []] = await Promise.all([
+            this.hasData(),
+            this.readTicket(),
+            ifPresent(readdir(this.options.folder)),
+        ]);
+        const remains = !hasData && (await ifPresent(stat(this.database))) ? this.database : undefined;
+        return { running, hasData, ticket, claim: readClaim(files), remains, setAside: setAsideAmong(files) };
     }
 
-    async writeTicket({ config, flags, tls = {} }: TicketFiles): Promise<void> {
-        await mkdir(this.layout.tlsDir, { recursive: true, mode: 0o700 });
-        await Promise.all(Object.entries(tls).map(([name, pem]) => replaceFile(join(this.layout.tlsDir, name), pem)));
-        if (flags) await replaceFile(this.flagsFile, JSON.stringify(flags));
-        await replaceFile(this.configFile, config);
+    writeTicket(files: TicketFiles): Promise<void> {
+        const { config, flags, tls, revocations } = files;
+        const { tlsDir } = this.layout;
+        return exclusively(this.options.folder, async () => {
+            if (files.replaces !== undefined) requireReplaceable(await this.readTicket(), files);
+            await mkdir(tlsDir, { recursive: true, mode: 0o700 });
+            const contents = Object.entries({ ...tls, ...(revocations && { [REVOCATION_FILE]: revocations }) });
+            await Promise.all(contents.map(([name, content]) => replaceFile(join(tlsDir, name), content)));
+            if (flags) await replaceFile(this.flagsFile, JSON.stringify(flags));
+            await replaceFile(this.configFile, config);
+        });
+    }
+
+    swapClaim(expected: string | undefined, next: string | undefined): Promise<boolean> {
+        return swapClaim(this.options.folder, expected, next);
     }
 
     async start(version: string): Promise<void> {
@@ -102,14 +124,18 @@ export class LocalDriver implements Driver {
     }
 
     fetchDatabase(): Promise<string> {
-        return Promise.resolve(join(this.layout.dataDir, "member", "snap", "db"));
+        return Promise.resolve(this.database);
+    }
+
+    async prune(name: string): Promise<void> {
+        await rm(join(this.options.folder, requireSetAside(name)), { recursive: true, force: true });
     }
 
     async erase(): Promise<void> {
         await this.process.kill();
         // The ticket outlives the data, so that a half-erased node is never taken for a member.
         await rm(this.layout.dataDir, { recursive: true, force: true });
-        await rm(this.options.folder, { recursive: true, force: true });
+        await exclusively(this.options.folder, () => rm(this.options.folder, { recursive: true, force: true }));
     }
 
     async readLog(): Promise<string> {
@@ -122,6 +148,10 @@ export class LocalDriver implements Driver {
 
     close(): void {
         // Nothing stays open between calls.
+    }
+
+    private readTicket(): Promise<string | undefined> {
+        return ifPresent(readFile(this.configFile, "utf8"));
     }
 
     private async setDataAside(): Promise<void> {

@@ -14,7 +14,7 @@ export async function ifPresent<Result>(reading: Promise<Result>): Promise<Resul
 }
 
 /** After a kill or a power cut, the file holds all of the old text or all of the new. */
-export async function replaceFile(path: string, content: string): Promise<void> {
+export async function replaceFile(path: string, content: string | Uint8Array): Promise<void> {
     await replace(path, (temporary) => writeFile(temporary, content, { mode: 0o600, flush: true }));
     await sync(dirname(path));
 }

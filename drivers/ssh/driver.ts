@@ -1,14 +1,18 @@
 import type { NodeLayout } from "../../etcd/config";
 import type { Ports } from "../../etcd/ports";
+import { REVOCATION_FILE } from "../driver";
 import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
+import { requireSetAside, setAsideAmong } from "../set-aside";
 import { Tunnel } from "../tunnel";
+import { removeClaimScript, swapClaim } from "./claim";
 import { install, installEtcdctl } from "./install";
 import type { SshLogin } from "./login";
 import { pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe } from "./preflight";
 import { quote } from "./quote";
-import { exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
+import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { Session } from "./session";
+import { changeIfTicketIs } from "./ticket";
 import { installTimer, removeTimerScript, type TimerJob } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";
 import { serviceUnit } from "./unit";
@@ -28,6 +32,7 @@ export function createDriver(node: NodeSpec, credentials: Json | undefined): Dri
 /** A node that is a systemd unit on a machine that SSH reaches. */
 export class SshDriver implements Driver {
     readonly pollMs = POLL_MS;
+    readonly takesRevocations = true;
     readonly layout: NodeLayout;
     readonly mirror: string | undefined;
     private readonly options: SshOptions;
@@ -73,15 +78,17 @@ export class SshDriver implements Driver {
     }
 
     async inspect(): Promise<NodeState> {
-        const { unit, config, settings } = this.paths;
+        const { unit, config, settings, home, database, claim } = this.paths;
         const output = await this.session.run(`
             ${requireMounted(this.paths)}
             systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job ${unit}
-            if ${this.hasData()}; then echo data=yes; fi
+            if ${this.hasData()}; then echo data=yes; elif [ -e ${quote(database)} ]; then echo remains=yes; fi
+            ls ${quote(home)} 2>/dev/null | sed 's/^/file=/'
+            if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
             if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
-        const [ticket, result] = [value("ticket"), value("Result")];
+        const result = value("Result");
         const isUp =
             ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
             !value("SubState")?.startsWith("auto-restart");
@@ -94,27 +101,40 @@ export class SshDriver implements Driver {
         return {
             running,
             hasData: value("data") !== undefined,
-            ticket: ticket === undefined ? undefined : Buffer.from(ticket, "base64").toString(),
+            ticket: decoded(value("ticket")),
+            claim: decoded(value("claim")),
+            remains: value("remains") && database,
+            setAside: setAsideAmong(valuesOf(output, "file")),
             problem: running || result === "success" ? undefined : { reason, lasting: false },
             outdated: running && value("revision") !== this.revision,
             template: value("revision"),
         };
     }
 
-    async writeTicket({ config, flags, version, tls = {}, isNew, template }: TicketFiles): Promise<void> {
+    async writeTicket(ticket: TicketFiles): Promise<void> {
+        const { config, flags, version, tls, revocations, replaces, isNew, template } = ticket;
         const { settings, programs, name, unitFile } = this.paths;
         if (isNew) await this.prepare(version);
         const revision = isNew ? this.revision : template;
-        const files = { ...tls, ...(revision && { revision }), "etcd.json": config };
+        const files = {
+            ...tls,
+            ...(revocations && { [REVOCATION_FILE]: revocations }),
+            ...(revision && { revision }),
+            "etcd.json": config,
+        };
         const writes = Object.entries(files).map(([file, text]) =>
             writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }),
         );
         if (flags)
             writes.unshift(writeFile(unitFile, serviceUnit(this.paths, undefined, flags)), "systemctl daemon-reload");
         // With the ticket, since a reboot may come before our start does.
-        await this.change(
-            `${writes.join("\n")}\nln -sfn etcd-${version} ${programs}/etcd; sync ${settings} ${programs}`,
-        );
+        const script = `${writes.join("\n")}\nln -sfn etcd-${version} ${programs}/etcd; sync ${settings} ${programs}`;
+        if (replaces === undefined) await this.change(script);
+        else await changeIfTicketIs(this.session, this.paths, [replaces, config], script);
+    }
+
+    swapClaim(expected: string | undefined, next: string | undefined): Promise<boolean> {
+        return swapClaim(this.session, this.paths, expected, next);
     }
 
     async start(): Promise<void> {
@@ -147,6 +167,11 @@ export class SshDriver implements Driver {
         return fetchDatabase(this.session, this.paths, scratch);
     }
 
+    async prune(name: string): Promise<void> {
+        const folder = quote(`${this.paths.home}/${requireSetAside(name)}`);
+        await this.change(`${requireMounted(this.paths)}\nrm -rf ${folder}`);
+    }
+
     async schedule(version: string, job: TimerJob): Promise<void> {
         await installEtcdctl(this.session, { ...this.options, paths: this.paths, version });
         await installTimer(this.session, this.paths, this.options.ports, version, job);
@@ -163,7 +188,9 @@ export class SshDriver implements Driver {
             ${removeTimerScript(this.paths)}
             rm -rf /etc/systemd/system/multi-user.target.wants/${unit} ${unitFile}
             systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
-            rm -rf ${quote(home)} ${settings} ${programs}
+            rm -rf ${quote(home)}
+            ${removeClaimScript(this.paths)}
+            rm -rf ${settings} ${programs}
             if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
             rm -f /run/${name}.lock`);
     }

@@ -12,6 +12,9 @@ export interface Paths {
     /** Holds the data folder, and those that were set aside. */
     home: string;
     data: string;
+    database: string;
+    /** In memory, so that it can be written when the disks are full. */
+    claim: string;
 }
 
 /** By the peer URL, which no other node of any cluster can have at the same time. */
@@ -28,5 +31,7 @@ export function pathsOf(peerUrl: string, dataDir: string, role?: "proxy"): Paths
         config: `/etc/${name}/etcd.json`,
         home,
         data: `${home}/data`,
+        database: `${home}/data/member/snap/db`,
+        claim: `/run/${name}.claim`,
     };
 }

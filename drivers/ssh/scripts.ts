@@ -3,10 +3,18 @@ import type { Paths } from "./paths";
 import { quote } from "./quote";
 
 /** A command that writes the file whole or not at all. The content is in no process's arguments: printf is built in. */
-export function writeFile(path: string, content: string, { owner = "root", mode = "644" } = {}): string {
+export function writeFile(path: string, content: string | Uint8Array, { owner = "root", mode = "644" } = {}): string {
     const [file, draft] = [quote(path), quote(`${path}.new`)];
-    return `printf %s ${quote(content)} >${draft}; chown root:${owner} ${draft}; chmod ${mode} ${draft}; sync ${draft}; mv ${draft} ${file}`;
+    const print =
+        typeof content === "string" ? `printf %s ${quote(content)}` : `printf %s ${encoded(content)} | base64 -d`;
+    return `${print} >${draft}; chown root:${owner} ${draft}; chmod ${mode} ${draft}; sync ${draft}; mv ${draft} ${file}`;
 }
+
+/** One word that holds any bytes, as `base64 -w0` prints them. */
+export const encoded = (content: string | Uint8Array): string => quote(Buffer.from(content).toString("base64"));
+
+export const decoded = (base64: string | undefined): string | undefined =>
+    base64 === undefined ? undefined : Buffer.from(base64, "base64").toString();
 
 /** A script that lost its connection may still be running, so the next waits for it. */
 export function exclusively({ name }: Paths, script: string): string {

@@ -21,7 +21,7 @@ export async function plant(session: Session, paths: Paths, folder: string): Pro
 }
 
 export async function fetchDatabase(session: Session, paths: Paths, destination: string): Promise<string> {
-    const file = quote(`${paths.data}/member/snap/db`);
+    const file = quote(paths.database);
     await session.run(`head -c 1 ${file} >/dev/null`);
     // A login script may print on stdout, so a line of ours marks the start.
     const channel = await session.start(

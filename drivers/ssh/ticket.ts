@@ -1,0 +1,27 @@
+import { TicketChanged } from "../driver";
+import type { Paths } from "./paths";
+import { quote } from "./quote";
+import { decoded, encoded, exclusively, valuesOf } from "./scripts";
+import type { Session } from "./session";
+
+/** No ticket. It is not base64, so no file reads as this. */
+const NONE = "-";
+
+/** Runs the script only if the node has one of these tickets, under one hold of its lock. Null is no ticket. */
+export async function changeIfTicketIs(
+    session: Session,
+    paths: Paths,
+    tickets: (string | null)[],
+    script: string,
+): Promise<void> {
+    const attempt = async (words: string[]): Promise<string | undefined> => {
+        const check = `present=${NONE}; if [ -e ${paths.config} ]; then present=$(base64 -w0 ${paths.config}); fi
+            case $present in ${words.join(" | ")}) ;; *) echo "other=$present"; exit 0 ;; esac`;
+        return valuesOf(await session.run(exclusively(paths, `${check}\n${script}`)), "other")[0];
+    };
+    const other = await attempt(tickets.map((ticket) => (ticket === null ? NONE : encoded(ticket))));
+    if (other === undefined) return;
+    // A damaged file may not be UTF-8, and then its text does not lead back to its bytes.
+    const isSameText = other !== NONE && tickets.includes(decoded(other) ?? "");
+    if (!isSameText || (await attempt([quote(other)])) !== undefined) throw new TicketChanged();
+}
