@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { lstatSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { reservePorts } from "../../drivers/local/ports";
@@ -26,7 +28,7 @@ function siteOf(stack: Stack, nodes = stack.nodesFolder): Site {
             (readdirSync(nodes, { recursive: true }) as string[])
                 .filter((name) => !name.includes("/member/"))
                 .map((name) => join(nodes, name))
-                .filter((path) => statSync(path).isFile())
+                .filter((path) => lstatSync(path).isFile())
                 .map((path) => readFileSync(path, "utf8"))
                 .join(""),
         async wipe(member) {
@@ -52,52 +54,74 @@ async function killFirstUp(stack: Stack, release: string) {
     await stack.ok("cancel", "--yes");
 }
 
-describe.concurrent.for(RELEASES)("what $commit deployed", ({ folder }) => {
-    test("keeps its users, its snapshots, and its spent restore and recoveries", async (context) => {
+/** Writes the files from the release's manual, and returns two ports for its nodes. */
+async function useOwnPlatform(stack: Stack, release: string) {
+    stack.install(release);
+    for (const { file, code } of blocksOf("docs/own-platform.md", release)) stack.write(file!, code);
+    // That program has no `backup`.
+    stack.env.PULUMI_ETCD_SKIP_BACKUP = "true";
+    const reserved = await Promise.all([0, 1].map(() => reservePorts("127.0.0.1", "own")));
+    return reserved.map(({ ports }) => ports.client);
+}
+
+/** The second member of two finds its port taken. Unlike a kill, that leaves a half-made Membership in the state. */
+async function failFirstUp(stack: Stack, release: string) {
+    const ports = await useOwnPlatform(stack, release);
+    await stack.ok("config", "set", "ports", JSON.stringify(ports));
+    const squatter = createServer((socket) => socket.destroy());
+    await once(squatter.listen(ports[1], "127.0.0.1"), "listening");
+    expect(await stack.fails(...UP).finally(() => squatter.close())).toContain("it cannot start");
+    expect(stack.resources(":Membership").map(({ outputs }) => outputs.clusterId)).toEqual([undefined]);
+    stack.install(ROOT);
+}
+
+describe.for(RELEASES)("what $commit deployed", ({ folder }) => {
+    test.concurrent("keeps its users, its snapshots, and its spent restore and recoveries", async (context) => {
         await upgradeAfterDisasters(siteOf(await Stack.create(context)), folder);
     });
 
-    test("keeps its proxy", async (context) => {
+    test.concurrent("keeps its proxy", async (context) => {
         const stack = await Stack.create(context);
         await upgradeBehindProxy(siteOf(stack), folder);
         expect(proxyPidsUnder(stack.folder)).toEqual([]);
     });
 
-    test("goes on running on the platform from its manual", async (context) => {
+    test.concurrent("goes on running on the platform from its manual", async (context) => {
         const stack = await Stack.create(context);
-        stack.install(folder);
-        for (const { file, code } of blocksOf("docs/own-platform.md", folder)) stack.write(file!, code);
-        const reserved = await Promise.all([0, 1].map(() => reservePorts("127.0.0.1", "own")));
-        const ports = reserved.map(({ ports }) => ports.client);
+        const ports = await useOwnPlatform(stack, folder);
         const nodes = join(stack.folder, "nodes");
-
         await stack.ok("config", "set", "ports", JSON.stringify(ports.slice(0, 1)));
         const first = await up(stack, 1);
         await upgrade(siteOf(stack, nodes), first);
         await stack.ok("config", "set", "ports", JSON.stringify(ports));
         await grow(stack, first, 2);
-        // That program has no `backup`.
-        stack.env.PULUMI_ETCD_SKIP_BACKUP = "true";
         await stack.destroy();
         expect(readdirSync(nodes)).toEqual([]);
     });
 
-    test("is finished, if its first run was killed", async (context) => {
-        const stack = await Stack.create(context);
-        await killFirstUp(stack, folder);
-        const running = stack.pids();
-        await stack.up();
-        expect(stack.pids()).toEqual(expect.arrayContaining(running));
-        await stack.ok("preview", "--expect-no-changes");
-    });
+    for (const [ending, leaveUnfinished, size] of [
+        ["was killed", killFirstUp, 3],
+        ["failed", failFirstUp, 2],
+    ] as const) {
+        test.concurrent(`is finished, if its first run ${ending}`, async (context) => {
+            const stack = await Stack.create(context);
+            await leaveUnfinished(stack, folder);
+            const running = stack.pids();
+            expect(running).not.toEqual([]);
+            await up(stack, size);
+            expect(stack.pids()).toEqual(expect.arrayContaining(running));
+            await stack.ok("preview", "--expect-no-changes");
+        });
 
-    test("is destroyed, if its first run was killed", async (context) => {
-        const stack = await Stack.create(context);
-        await killFirstUp(stack, folder);
-        await stack.destroy();
-    });
+        test.concurrent(`is destroyed, if its first run ${ending}`, async (context) => {
+            const stack = await Stack.create(context);
+            await leaveUnfinished(stack, folder);
+            expect(stack.pids()).not.toEqual([]);
+            await stack.destroy();
+        });
+    }
 
-    test("is destroyed with no `up` between", async (context) => {
+    test.concurrent("is destroyed with no `up` between", async (context) => {
         const stack = await Stack.create(context);
         const proxied = `new etcd.Proxy("front", {
             cluster: new etcd.Cluster("open", { platform: ${stack.local("open")}, size: 1 }),

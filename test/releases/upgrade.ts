@@ -56,7 +56,7 @@ const digest = (text: string) => createHash("sha256").update(text).digest("hex")
 async function lookAt({ stack, lives, files }: Site, outputs: Deployed) {
     const urls = [...outputs.clientUrls, ...(outputs.proxyUrls ?? [])];
     const served = await Promise.all(urls.map((url) => servedCertificate(url, stack.login(outputs))));
-    const pems = (await files()).match(/-----BEGIN [^]*?-----END /g) ?? [];
+    const pems = (await files()).match(/-----BEGIN [A-Z ]+-----[\w\s+/=]+-----END /g) ?? [];
     const seen = {
         outputs,
         lives: await lives(),

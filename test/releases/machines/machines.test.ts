@@ -26,8 +26,8 @@ async function upgradeOn(stack: HostStack, machines: () => Machine[], declare: S
     await destroyWithNoUp(site, release);
 }
 
-describe.concurrent.for(RELEASES)("what $commit deployed", ({ folder }) => {
-    test("on hosts is upgraded", async (context) => {
+describe.for(RELEASES)("what $commit deployed", ({ folder }) => {
+    test.concurrent("on hosts is upgraded", async (context) => {
         const stack = await HostStack.create(context);
         await stack.boot("a b c");
         const declare: Site["declare"] = (size, args, after) => {
@@ -37,7 +37,7 @@ describe.concurrent.for(RELEASES)("what $commit deployed", ({ folder }) => {
         await upgradeOn(stack, () => Object.values(stack.machines), declare, folder);
     });
 
-    test("on EC2 is upgraded", async (context) => {
+    test.concurrent("on EC2 is upgraded", async (context) => {
         const stack = (await Ec2Stack.create(context)).onEc2();
         const declare: Site["declare"] = (size, args, after) => stack.declare(`size: ${size}, ${args}`, { after });
         await upgradeOn(stack, () => [...stack.cloud.machines.values()], declare, folder);
