@@ -2,13 +2,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import { UNKNOWN } from "../dynamic-providers/unknown";
 import { nearest } from "../etcd/nearest";
+import { shown } from "../etcd/shown";
 
 export type Check = (value: unknown, path: string) => void;
 
 export function must(holds: (value: unknown) => boolean, cure: string): Check {
     return (value, path) => {
         if (value === undefined || value === UNKNOWN || holds(value)) return;
-        throw new Error(`\`${path}\` is ${JSON.stringify(value)}. Give ${cure}.`);
+        throw new Error(`\`${path}\` is ${shown(value)}. Give ${cure}.`);
     };
 }
 

@@ -1,5 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { shown } from "../etcd/shown";
 
 export function checkMirror(given: unknown): string {
     if (typeof given !== "string" || !/^(https?|file):/i.test(given)) return toPath("mirror", given);
@@ -13,7 +14,7 @@ export function checkMirror(given: unknown): string {
 
 export function toPath(argument: string, given: unknown): string {
     if (typeof given !== "string" || given.trim() === "" || /\p{Cc}/u.test(given)) {
-        throw new Error(`\`${argument}\` is ${JSON.stringify(given)}. Give a folder's path, or leave it out.`);
+        throw new Error(`\`${argument}\` is ${shown(given)}. Give a folder's path, or leave it out.`);
     }
     return resolve(given.replace(/^~(?=\/|$)/, () => homedir()));
 }

@@ -10,6 +10,7 @@ import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { extractFile } from "./archive";
 import { hasCode, messageOf } from "./errors";
+import { withoutCredentials } from "./shown";
 
 const OFFICIAL_RELEASES = "https://github.com/etcd-io/etcd/releases/download";
 const STALL_MS = 30_000;
@@ -46,8 +47,8 @@ export async function etcdProgram(
     downloads.set(program, download);
     await download.catch((error: unknown) => {
         throw new Error(
-            `Cannot get etcd ${version} for ${target.os}/${target.arch} from ${withoutLogin(source)}: ` +
-                `${messageOf(error)}. Check \`version\`, or point \`mirror\` or PULUMI_ETCD_MIRROR at a URL or ` +
+            `Cannot get etcd ${version} for ${target.os}/${target.arch} from ${withoutCredentials(source)}: ` +
+                `${causeOf(error, source)}. Check \`version\`, or point \`mirror\` or PULUMI_ETCD_MIRROR at a URL or ` +
                 `folder that holds v${version}/SHA256SUMS and the archive beside it.`,
         );
     });
@@ -115,8 +116,12 @@ async function open(source: string, path: string): Promise<Readable> {
     throw new Error(`${path} answered HTTP ${response.statusCode}`);
 }
 
-function withoutLogin(source: string): string {
-    return source.replace(/^(https?:\/\/)[^/]*@/i, "$1").replace(/^(https?:[^?]*)\?.*/i, "$1");
+/** A login that breaks its URL is read as a host, a port or a path, which the error may then quote. */
+function causeOf(error: unknown, source: string): string {
+    const mayHaveLogin = source.includes("@") && !withoutCredentials(source).includes("@");
+    return mayHaveLogin && !/^https?:\/\/[^/?#\\]*@[^@]*$/i.test(source)
+        ? "it is no well-formed http or https URL. Percent-encode each /, ?, # and @ in its login and its path"
+        : messageOf(error);
 }
 
 export function thisMachine(): Target {

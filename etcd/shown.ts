@@ -34,6 +34,7 @@ export function shown(value: unknown): string {
  * does not parse it: all that comes before the last @ goes.
  */
 export function withoutCredentials(url: string): string {
+    if (/^file:/i.test(url)) return url;
     const [, scheme = "", rest = url] = /^(.*?[a-z]:\/\/)(.*)$/is.exec(url) ?? [];
     if (!scheme) return url.replace(/^[^:@]*:.*@/s, "");
     const [at, query] = [rest.lastIndexOf("@"), rest.search(/[?#]/)];

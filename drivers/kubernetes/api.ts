@@ -7,6 +7,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { messageOf } from "../../etcd/errors";
+import { withoutCredentials } from "../../etcd/shown";
 import { select, type Login, type Selection } from "./kubeconfig";
 
 const CALL_DEADLINE_MS = 15_000;
@@ -80,7 +81,7 @@ export class Api {
                     const cause = options.signal.aborted
                         ? `no answer in ${CALL_DEADLINE_MS / 1000} s`
                         : messageOf(error);
-                    reject(new Error(`the Kubernetes API server at ${server}: ${cause}`));
+                    reject(new Error(`the Kubernetes API server at ${withoutCredentials(server)}: ${cause}`));
                 })
                 .end(payload);
         });
@@ -116,14 +117,19 @@ export class Api {
             // It is not Kubernetes that answers.
         }
         // A proxy's 404 must not pass for proof that an object is gone.
-        return new Error(`${cluster.server} answered HTTP ${status}, and not as a Kubernetes API server does`);
+        return new Error(
+            `${withoutCredentials(cluster.server)} answered HTTP ${status}, and not as a Kubernetes API server does`,
+        );
     }
 
     private login(): Promise<RequestOptions> {
         if (!this.session || performance.now() - this.session.since > LOGIN_REUSE_MS) {
             const options = this.logIn().catch((error: unknown) => {
                 this.session = undefined;
-                throw new Error(`cannot log in as the context "${this.selection.context}": ${messageOf(error).trim()}`);
+                // A parser's error quotes its input, which is likely a token.
+                const cause =
+                    error instanceof SyntaxError ? "its credential plugin printed no JSON" : messageOf(error).trim();
+                throw new Error(`cannot log in as the context "${this.selection.context}": ${cause}`);
             });
             this.session = { options, since: performance.now() };
         }

@@ -1,4 +1,5 @@
 import type { V1Namespace } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import { withoutCredentials } from "../../etcd/shown";
 import { Api, ApiError } from "./api";
 import type { Login } from "./kubeconfig";
 
@@ -33,8 +34,8 @@ export async function connect({ home, ...login }: KubernetesCredentials): Promis
         })) ?? "none";
     if (uid === home.namespaceUid || uid === process.env[OVERRIDE]) return api;
     throw new Error(
-        `the context "${api.selection.context}" leads to another Kubernetes cluster (${api.selection.cluster.server}) ` +
-            `than the one that has this cluster's nodes (${home.server}), or the namespace "${home.namespace}" was ` +
+        `the context "${api.selection.context}" leads to another Kubernetes cluster (${withoutCredentials(api.selection.cluster.server)}) ` +
+            `than the one that has this cluster's nodes (${withoutCredentials(home.server)}), or the namespace "${home.namespace}" was ` +
             `deleted or is closed to this user. Switch back, or set \`context\` on the Kubernetes provider. ` +
             `If it was deleted, set ${OVERRIDE}=${uid}`,
     );

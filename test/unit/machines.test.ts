@@ -5,6 +5,7 @@ import { describe, expect, test } from "vitest";
 import { checkClusterArgs } from "../../components/check-args";
 import { checkEc2Args } from "../../components/ec2/check-args";
 import { hosts } from "../../components/hosts/platform";
+import { checkMirror } from "../../components/paths";
 import { childEnvironment, learnEnvironment, SCOPE } from "../../drivers/aws-environment";
 import { parseHostKeys } from "../../drivers/ssh/host-key";
 import { readPrivateKey } from "../../drivers/ssh/private-key";
@@ -126,6 +127,19 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ privatekey: "x" }, "Did you mean `privateKey`?"],
     ])("by hosts(): %j", ([args, error]) => {
         expect(() => hosts({ hosts: [host], ...args })).toThrow(error);
+    });
+
+    const privateKey = "-----BEGIN OPENSSH PRIVATE KEY-----\nsecret";
+    test.for<[string, () => unknown]>([
+        ["`hosts` is an object", () => hosts({ hosts: { a: { ...host, privateKey } } as never })],
+        ["`bastion` is a list", () => hosts({ hosts: [host], bastion: [{ ...host, privateKey }] as never })],
+        ["`user` is a text that looks like a key", () => hosts({ hosts: [host], user: privateKey })],
+        ['`hosts[0].address` is "ssh://a"', () => hosts({ hosts: [{ ...host, address: "ssh://me:secret@a" }] })],
+        ["`ssh` is a list", () => checkEc2Args({ subnetIds: ["subnet-a"], ssh: [{ privateKey }] as never })],
+        ["`mirror` is an object", () => checkMirror({ url: "https://me:secret@a" })],
+    ])("and no secret in it is printed: %s", ([said, check]) => {
+        expect(check).toThrow(said);
+        expect(check).not.toThrow("secret");
     });
 
     test("by the Cluster, if there are too few hosts", () => {

@@ -1,7 +1,10 @@
 // What one node with no cgroups cannot show: the objects that we declare, and the statuses that we read.
+import { once } from "node:events";
+import { createServer, type AddressInfo } from "node:net";
 import { describe, expect, test } from "vitest";
 import { checkPodVersion, CHECKS } from "../../components/kubernetes/check-args";
 import { podTemplate, revisionOf } from "../../components/kubernetes/pod";
+import { Api } from "../../drivers/kubernetes/api";
 import { exitedOnEmptyDisk, isStuckEnding, problemOf } from "../../drivers/kubernetes/pod-status";
 import { bytesOf } from "../../drivers/kubernetes/quantity";
 
@@ -141,4 +144,24 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
 test("kubernetes() refuses a release whose learners report themselves ready", () => {
     expect(() => checkPodVersion("3.5.18")).toThrow("3.5.19 or later");
     expect(checkPodVersion("3.5.19")).toBe("3.5.19");
+});
+
+test.for<[string, object, string]>([
+    ["its server's URL", {}, "the Kubernetes API server at http://127.0.0.1:"],
+    ["its plugin's output", { exec: { command: "echo", args: ["secret"] } }, "its credential plugin printed no JSON"],
+])("a kubeconfig's error holds no secret from %s", async ([, user, said], context) => {
+    const server = createServer((socket) => socket.destroy());
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    context.onTestFinished(() => void server.close());
+    const kubeconfig = JSON.stringify({
+        "current-context": "c",
+        contexts: [{ name: "c", context: { cluster: "c", user: "c" } }],
+        clusters: [
+            { name: "c", cluster: { server: `http://me:secret@127.0.0.1:${(server.address() as AddressInfo).port}` } },
+        ],
+        users: [{ name: "c", user }],
+    });
+    const message = await new Api({ kubeconfig }).get("/version").catch(String);
+    expect(message).toContain(said);
+    expect(message).not.toContain("secret");
 });

@@ -114,6 +114,20 @@ describe("a release", () => {
         );
     });
 
+    test.for(["me:secret/secret", "me:secret?secret", "me:secret#secret", "HOST/secret", "me:secret@HOST/secret"])(
+        "is missed without a word of the login %s, which breaks the mirror's URL",
+        async (login, context) => {
+            const { address } = await serve(context, mirrorOf(context).folder);
+            const message = await etcdProgram(
+                "3.6.1",
+                LINUX,
+                `http://${login.replace("HOST", address)}@${address}`,
+            ).catch(String);
+            expect(message).not.toMatch(/secret/);
+            expect(message).toContain("Percent-encode");
+        },
+    );
+
     test("is taken by tools/install where it can be reached, and checked there too", async (context) => {
         const { folder, release } = mirrorOf(context);
         const install = (tools: string) => {
