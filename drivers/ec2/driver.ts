@@ -48,11 +48,19 @@ class Ec2Driver extends SshDriver {
         await this.listing?.change(false);
     }
 
+    /**
+     * Until a read has succeeded: the state in which nothing stops before it has been seen to drain. A member is awaited
+     * while it drains, and a proxy is unlisted and awaited only if it is listed.
+     */
+    private unknown(): Record<"listed" | "inService", boolean> {
+        return this.node.role === "proxy" ? { listed: true, inService: false } : { listed: false, inService: true };
+    }
+
     private async readListing(): Promise<void> {
         if (!this.listing || performance.now() < (this.known?.until ?? 0)) return;
         // Trouble with AWS must not make a member look dead. The step that then lists it reports the error.
         const now = await this.listing.read().catch(() => undefined);
-        const { listed, inService } = now ?? this.known ?? { listed: false, inService: false };
+        const { listed, inService } = now ?? this.known ?? this.unknown();
         this.known = {
             listed,
             inService,
