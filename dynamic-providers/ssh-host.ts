@@ -2,7 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { agentOf, Refusal } from "../drivers/ssh/dial";
 import { parseHostKeys } from "../drivers/ssh/host-key";
-import type { SshLogin } from "../drivers/ssh/login";
+import { entryNameOf, knownKeysOf } from "../drivers/ssh/known-hosts";
+import type { SshLogin, SshTarget } from "../drivers/ssh/login";
 import { readPrivateKey } from "../drivers/ssh/private-key";
 import { Session } from "../drivers/ssh/session";
 import { messageOf } from "../etcd/errors";
@@ -77,6 +78,36 @@ function whatIsPinned({ hostKey, bastion }: SshLogin): string {
 }
 
 async function pin(name: string, login: SshLogin, host: Host): Promise<SshHostState["pins"]> {
+    // AWS gives an address to one instance after another, so what known_hosts has for it is of another machine.
+    const own = await expectationOf(login, login.machine === undefined);
+    const bastion = login.bastion && (await expectationOf(login.bastion, true));
+    const pins = await logIn(name, { ...login, ...own.target, bastion: bastion?.target }, host);
+    accept(own, pins.host, host);
+    if (bastion) accept(bastion, pins.bastion, host);
+    return pins;
+}
+
+interface Expectation {
+    /** With the keys of known_hosts, if it had none of its own. */
+    target: SshTarget;
+    revoked: string[];
+}
+
+async function expectationOf(target: SshTarget, mayBeKnown: boolean): Promise<Expectation> {
+    if (target.hostKey || !mayBeKnown) return { target, revoked: [] };
+    const { hostKey, revoked } = await knownKeysOf(target);
+    return { target: { ...target, hostKey, knownAs: entryNameOf(target) }, revoked };
+}
+
+function accept({ target, revoked }: Expectation, key: string, host: Host): void {
+    const [fingerprint = ""] = parseHostKeys(key).fingerprints;
+    const fact = `The host key of ${target.address} is ${fingerprint}`;
+    if (revoked.includes(fingerprint))
+        throw new Error(`${fact}, which known_hosts lists as revoked. Give the machine a new key.`);
+    if (!target.hostKey) host.log("info", `${fact}. Nothing vouched for it, and it is now pinned.`);
+}
+
+async function logIn(name: string, login: SshLogin, host: Host): Promise<SshHostState["pins"]> {
     const since = new Map<string, number>();
     for (;;) {
         host.signal.throwIfAborted();

@@ -95,7 +95,7 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
             const hostVerifier = (offered: Buffer): boolean => {
                 hostKey = formatHostKey(offered);
                 if (expected?.fingerprints.includes(fingerprintOf(offered)) ?? true) return true;
-                reject(changedKey(address, fingerprintOf(offered)));
+                reject(changedKey(target, fingerprintOf(offered)));
                 return false;
             };
             client.on("ready", () => {
@@ -106,6 +106,10 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
             });
             client.on("error", (error) => {
                 if (error.level === "agent") return;
+                if (expected && error.message.includes("no matching host key format")) {
+                    reject(changedKey(target, "of another type"));
+                    return;
+                }
                 const refused = `${where} refused ${privateKey ? "the key" : "every key of the agent"}. Give a \`privateKey\` that it accepts, and run \`pulumi up\` to store it`;
                 reject(
                     error.level === "client-authentication"
@@ -122,7 +126,14 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
     }
 }
 
-export function changedKey(address: string, fingerprint: string): Refusal {
+export function changedKey({ address, knownAs }: SshTarget, fingerprint: string): Refusal {
+    if (knownAs) {
+        return new Refusal(
+            "host key",
+            `the host key of ${address} is ${fingerprint}, and known_hosts has another for it. If you have checked that ` +
+                `it is right, give it as \`hostKey\`, or run \`ssh-keygen -R ${quote(knownAs)}\``,
+        );
+    }
     return new Refusal(
         "host key",
         `the host key of ${address} is ${fingerprint}, which is not the one that was given or pinned. If you have checked ` +
@@ -154,8 +165,9 @@ function startProxy(login: SshLogin, command: string | string[]): { stream: Dupl
     let complaint = "";
     child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-500)));
     const stream = Duplex.from({ readable: child.stdout, writable: child.stdin });
-    child.on("error", (error) => {
-        complaint = `${program} cannot be started (${messageOf(error)}). Install it`;
+    child.on("error", ({ code }: NodeJS.ErrnoException) => {
+        // A whole command line may have been given as the program, with a password in it.
+        complaint = `${program.replace(/\s.*/s, " …")} cannot be started (${code ?? ""}). Install it`;
         stream.destroy();
     });
     child.on("close", () => stream.destroy());

@@ -13,9 +13,14 @@ export function formatHostKey(key: Buffer): string {
     return `${key.toString("latin1", 4, 4 + key.readUInt32BE())} ${key.toString("base64")}`;
 }
 
+const isCommentOrMarked = (line: string): boolean => /^\s*[#@]/.test(line);
+
+/** Whether this line holds a public key of a kind that we can check. */
+export const hasHostKey = (line: string): boolean => !isCommentOrMarked(line) && PUBLIC_KEY.test(line);
+
 /** Takes `.pub` files, known_hosts lines, and what `ssh-keyscan` and `ssh-keygen -l` print. */
 export function parseHostKeys(text: string): { fingerprints: string[]; algorithms?: ServerHostKeyAlgorithm[] } {
-    const lines = text.split(/[\r\n]+/).filter((line) => !/^\s*[#@]/.test(line));
+    const lines = text.split(/[\r\n]+/).filter((line) => !isCommentOrMarked(line));
     const keys = lines.flatMap((line) => {
         const [, type, blob = ""] = PUBLIC_KEY.exec(line) ?? [];
         return type ? [{ type, fingerprint: fingerprintOf(Buffer.from(blob, "base64")) }] : [];

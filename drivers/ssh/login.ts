@@ -9,6 +9,8 @@ export type SshTarget = {
     agent?: string;
     /** Public keys or fingerprints, one on each line. With none, any is accepted, for it to be pinned. */
     hostKey?: string;
+    /** `hostKey` is from known_hosts, where the host has this name. */
+    knownAs?: string;
 };
 
 /** How to get a root shell on one machine. */

@@ -37,7 +37,8 @@ export class Session {
 
     constructor(private readonly login: SshLogin) {
         const { address, port, user, privateKey, agent, proxyCommand, machine, bastion } = login;
-        const key = JSON.stringify([address, port, user, privateKey, agent, proxyCommand, machine, bastion?.address]);
+        const route = [proxyCommand, machine, bastion?.address, keyTypeOf(login), bastion && keyTypeOf(bastion)];
+        const key = JSON.stringify([address, port, user, privateKey, agent, route]);
         this.link = links.get(key) ?? {};
         links.set(key, this.link);
     }
@@ -146,7 +147,12 @@ export class Session {
     }
 }
 
-function requireKey({ address, hostKey }: SshTarget, shown: string): void {
+/** A connection has seen one of the host's keys, so it cannot serve a login that expects a key of another type. */
+function keyTypeOf({ hostKey }: SshTarget): string {
+    return (hostKey ? parseHostKeys(hostKey).algorithms?.[0] : undefined) ?? "ssh-ed25519";
+}
+
+function requireKey(target: SshTarget, shown: string): void {
     const [seen = ""] = parseHostKeys(shown).fingerprints;
-    if (hostKey && !parseHostKeys(hostKey).fingerprints.includes(seen)) throw changedKey(address, seen);
+    if (target.hostKey && !parseHostKeys(target.hostKey).fingerprints.includes(seen)) throw changedKey(target, seen);
 }
