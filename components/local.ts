@@ -50,7 +50,7 @@ export function local(args: LocalArgs = {}): Platform {
                         reservation: undefined,
                     };
                     const ignoreChanges = upstream && ["dataDir"];
-                    const node = declareHosted<LocalNodeState>("LocalNode", resourceName, props, {
+                    const node = declareHosted<Omit<LocalNodeState, "mount">>("LocalNode", resourceName, props, {
                         ...opts,
                         ignoreChanges,
                     });

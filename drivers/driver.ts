@@ -59,7 +59,7 @@ export interface Peer {
 /** Thrown where a node cannot join until a person has changed something. The join is not tried again. */
 export class Unfit extends Error {}
 
-/** Thrown by `writeTicket` where the node's ticket is not the one that `replaces` names. */
+/** Thrown by `writeTicket` and `erase` where the node's ticket is not the one that the caller has seen. */
 export class TicketChanged extends Error {
     constructor() {
         super("another run has changed the ticket since this run read it");
@@ -117,6 +117,8 @@ export interface Driver {
     /** Opens a connection from the node to that URL's port, and closes it. Throws `Unfit` if there is no route. */
     dial?(url: string): Promise<void>;
     inspect(): Promise<NodeState>;
+    /** The `ticket` of `inspect`, for a driver that can read it even where `inspect` throws. */
+    readTicket?(): Promise<string | undefined>;
     /** Replaces each file whole, the configuration last. */
     writeTicket(files: TicketFiles): Promise<void>;
     /**
@@ -131,8 +133,11 @@ export interface Driver {
     stop(): Promise<void>;
     /** Parks the node again: stops etcd, sets its data aside, and then removes its ticket. */
     park(): Promise<void>;
-    /** Stops etcd and removes all that the driver put on the node. */
-    erase(): Promise<void>;
+    /**
+     * Stops etcd and removes all that the driver put on the node. `ticket` is the one that the caller found there, or
+     * null for none. Where clusters can share a node's place, throw and change nothing if it now has another.
+     */
+    erase(ticket?: string | null): Promise<void>;
     /** Copies a data folder of this machine's beside the node's own data, without disturbing etcd. It may move the folder. */
     plant?(folder: string, version: string): Promise<void>;
     /** With etcd stopped: if a folder is planted, sets the node's data aside and puts that in its place. */

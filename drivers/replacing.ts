@@ -4,3 +4,8 @@ import { TicketChanged, type TicketFiles } from "./driver";
 export function requireReplaceable(present: string | undefined, { replaces, config }: TicketFiles): void {
     if (replaces !== undefined && (present ?? null) !== replaces && present !== config) throw new TicketChanged();
 }
+
+/** A node with no ticket passes, because an erase that was cut short is made again. */
+export function requireErasable(present: string | undefined, seen: string | null | undefined): void {
+    if (seen !== undefined && present !== undefined && present !== seen) throw new TicketChanged();
+}

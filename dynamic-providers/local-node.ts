@@ -2,8 +2,10 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { holdsNode } from "../drivers/local/driver";
+import { mountPointOf } from "../drivers/local/files";
 import { releasePorts, reservePorts, stateFolder } from "../drivers/local/ports";
 import type { Ports } from "../etcd/ports";
+import { giveUpWith, isGivenUp } from "../reconciler/overrides";
 import type { Hooks } from "./hooks";
 import { changed } from "./unknown";
 
@@ -17,6 +19,8 @@ export interface LocalNodeState extends LocalNodeInputs {
     folder: string;
     ports: Ports;
     reservation: string;
+    /** Where the disk of `dataDir` was mounted. Without that disk, the folder would look erased. */
+    mount?: string;
 }
 
 export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
@@ -29,10 +33,16 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
         const reserved = await reservePorts(inputs.host, inputs.name);
         // `--replace` on this resource alone keeps the name.
         const id = `${inputs.name}-${reserved.ports.client}`;
-        return { id, state: { ...inputs, ...reserved, folder: join(inputs.dataDir ?? stateFolder(), id) } };
+        const mount = inputs.dataDir && (await mountPointOf(inputs.dataDir));
+        return { id, state: { ...inputs, ...reserved, mount, folder: join(inputs.dataDir ?? stateFolder(), id) } };
     },
 
-    async delete(_id, { name, folder, reservation }) {
+    async delete(_id, { name, folder, reservation, mount }, host) {
+        if (mount !== undefined && (await mountPointOf(mount)) !== mount) {
+            const failure = `Could not erase ${name}: its data is in ${folder}, and nothing is mounted on ${mount}.`;
+            if (!isGivenUp(name)) throw new Error(`${failure} Mount it, or give the node up with ${giveUpWith(name)}.`);
+            host.log("warning", failure);
+        }
         if (await holdsNode(folder)) {
             throw new Error(
                 `Cannot delete the node ${name}: ${folder} still holds a member's files, which its Member did not ` +

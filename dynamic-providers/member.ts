@@ -58,7 +58,7 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
             [...memoryOf(identity).kept.values()].some(({ clientUrl }) => clientUrl === node.clientUrl)
         )
             return;
-        await eraseNode(state, host, (driver) => driver.erase());
+        await eraseNode(state, host);
     },
 };
 

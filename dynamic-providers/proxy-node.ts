@@ -1,6 +1,5 @@
 // A proxy's place on its platform. It does not depend on Membership, which so can learn from it how to log in there.
 import type { NodeSpec } from "../drivers/driver";
-import { isOfAnotherCluster } from "../reconciler/proxies/instance";
 import { giveUpWith, isGivenUp } from "../reconciler/overrides";
 import type { Hooks } from "./hooks";
 import { eraseNode, prepareNode, type NodeInputs } from "./node-driver";
@@ -45,7 +44,7 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
     },
 
     async delete(_id, stored, host) {
-        const { node, identity } = stored;
+        const { node } = stored;
         // Its successor has its files, or its address and so its place behind the endpoint.
         const isTakenOver = ({ id, clientUrl }: NodeSpec): boolean =>
             id === node.id || (node.disposable === true && clientUrl === node.clientUrl);
@@ -57,12 +56,6 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
                     `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${giveUpWith(node.name)}.`,
             );
         }
-        await eraseNode(
-            { ...stored, credentials: { ...stored.credentials, ...set?.credentials } },
-            host,
-            async (driver) => {
-                if (node.disposable || !isOfAnotherCluster(await driver.inspect(), identity)) await driver.erase();
-            },
-        );
+        await eraseNode({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, host);
     },
 };

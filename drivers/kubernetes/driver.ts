@@ -6,7 +6,7 @@ import type { NodeLayout } from "../../etcd/config";
 import { answersOnMetricsPort } from "../../etcd/metrics";
 import { REVOCATION_FILE, TicketChanged } from "../driver";
 import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "../driver";
-import { requireReplaceable } from "../replacing";
+import { requireErasable, requireReplaceable } from "../replacing";
 import type { Tunnel } from "../tunnel";
 import { until } from "../until";
 import { connect, type KubernetesCredentials } from "./connect";
@@ -95,6 +95,10 @@ class KubernetesDriver implements Driver {
             template: revisionOf(pod) ?? set?.status?.currentRevision,
             inService: pod !== undefined && isReady(pod),
         };
+    }
+
+    async readTicket(): Promise<string | undefined> {
+        return ticketIn(await this.objects.get("secret"));
     }
 
     async writeTicket(ticket: TicketFiles): Promise<void> {
@@ -202,8 +206,9 @@ class KubernetesDriver implements Driver {
         return scratch;
     }
 
-    async erase(): Promise<void> {
+    async erase(ticket?: string | null): Promise<void> {
         const { objects } = this;
+        requireErasable(await this.readTicket(), ticket);
         await this.files().remove();
         const pod = await objects.get("pod");
         // Its host is down, and it is no member any more, so nothing is lost if it runs on there.

@@ -4,7 +4,7 @@ import type { NodeLayout } from "../../etcd/config";
 import type { Ports } from "../../etcd/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases";
 import { REVOCATION_FILE, type Driver, type NodeSpec, type NodeState, type TicketFiles } from "../driver";
-import { requireReplaceable } from "../replacing";
+import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
@@ -21,10 +21,10 @@ export function createDriver(node: NodeSpec): Driver {
     return new LocalDriver(node.options as LocalOptions);
 }
 
-/** Whether the folder has a ticket or data in it. */
+/** Whether the folder has a ticket or data in it, even data that was set aside. */
 export async function holdsNode(folder: string): Promise<boolean> {
-    const files = await ifPresent(readdir(folder));
-    return files?.some((file) => file === CONFIG_FILE || file === DATA_FOLDER) ?? false;
+    const files = (await ifPresent(readdir(folder))) ?? [];
+    return files.includes(CONFIG_FILE) || files.includes(DATA_FOLDER) || setAsideAmong(files).length > 0;
 }
 
 /** A node that is a folder, and a detached process on loopback. */
@@ -75,6 +75,10 @@ export class LocalDriver implements Driver {
         ]);
         const remains = !hasData && (await ifPresent(stat(this.database))) ? this.database : undefined;
         return { running, hasData, ticket, claim: readClaim(files), remains, setAside: setAsideAmong(files) };
+    }
+
+    readTicket(): Promise<string | undefined> {
+        return ifPresent(readFile(this.configFile, "utf8"));
     }
 
     writeTicket(files: TicketFiles): Promise<void> {
@@ -131,11 +135,14 @@ export class LocalDriver implements Driver {
         await rm(join(this.options.folder, requireSetAside(name)), { recursive: true, force: true });
     }
 
-    async erase(): Promise<void> {
-        await this.process.kill();
-        // The ticket outlives the data, so that a half-erased node is never taken for a member.
-        await rm(this.layout.dataDir, { recursive: true, force: true });
-        await exclusively(this.options.folder, () => rm(this.options.folder, { recursive: true, force: true }));
+    erase(ticket?: string | null): Promise<void> {
+        return exclusively(this.options.folder, async () => {
+            if (ticket !== undefined) requireErasable(await this.readTicket(), ticket);
+            await this.process.kill();
+            // The ticket outlives the data, so that a half-erased node is never taken for a member.
+            await rm(this.layout.dataDir, { recursive: true, force: true });
+            await rm(this.options.folder, { recursive: true, force: true });
+        });
     }
 
     async readLog(): Promise<string> {
@@ -150,13 +157,10 @@ export class LocalDriver implements Driver {
         // Nothing stays open between calls.
     }
 
-    private readTicket(): Promise<string | undefined> {
-        return ifPresent(readFile(this.configFile, "utf8"));
-    }
-
     private async setDataAside(): Promise<void> {
         const { dataDir } = this.layout;
-        if (await this.hasData()) await rename(dataDir, `${dataDir}.set-aside-${Date.now()}`);
+        // Even with no write-ahead log, its database may be the only copy of the keys.
+        if ((await ifPresent(readdir(dataDir)))?.length) await rename(dataDir, `${dataDir}.set-aside-${Date.now()}`);
         else await rm(dataDir, { recursive: true, force: true });
     }
 

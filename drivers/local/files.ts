@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { cp, open, readdir, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { cp, open, readdir, realpath, rename, rm, stat, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../etcd/errors";
 
@@ -36,6 +36,14 @@ export async function moveFolder(from: string, to: string): Promise<void> {
         }
     }
     await sync(dirname(to));
+}
+
+/** Of the file system that holds the path, or that would if the path were made. */
+export async function mountPointOf(path: string): Promise<string> {
+    const real = await ifPresent(realpath(path));
+    if (real === undefined) return mountPointOf(dirname(path));
+    const parent = dirname(real);
+    return parent === real || (await stat(parent)).dev !== (await stat(real)).dev ? real : mountPointOf(parent);
 }
 
 export async function sync(path: string): Promise<void> {

@@ -8,11 +8,12 @@ import { removeClaimScript, swapClaim } from "./claim";
 import { install, installEtcdctl } from "./install";
 import type { SshLogin } from "./login";
 import { pathsOf, type Paths } from "./paths";
+import { EVERY_ADDRESS, markNewNodeScript, peerListenerOf, printBindableScript } from "./peer-listener";
 import { checkMachine, checkNetwork, probe } from "./preflight";
 import { quote } from "./quote";
 import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { Session } from "./session";
-import { changeIfTicketIs } from "./ticket";
+import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { installTimer, removeTimerScript, type TimerJob } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";
 import { serviceUnit } from "./unit";
@@ -51,10 +52,9 @@ export class SshDriver implements Driver {
         this.mirror = this.options.mirror;
         this.paths = pathsOf(node.peerUrl, dataDir, node.role);
         this.session = new Session(login);
-        // Go listens on IPv6 too at 0.0.0.0, and a peer address behind NAT is not one that the machine has.
         const listen = {
-            client: `0.0.0.0:${ports.client}`,
-            peer: `0.0.0.0:${ports.peer}`,
+            client: `${EVERY_ADDRESS}:${ports.client}`,
+            peer: `${EVERY_ADDRESS}:${ports.peer}`,
             metrics: `${metricsHost}:${ports.metrics}`,
         };
         this.layout = { dataDir: this.paths.data, tlsDir: this.paths.settings, listen };
@@ -78,16 +78,18 @@ export class SshDriver implements Driver {
     }
 
     async inspect(): Promise<NodeState> {
-        const { unit, config, settings, home, database, claim } = this.paths;
+        const { unit, settings, home, database, claim } = this.paths;
         const output = await this.session.run(`
             ${requireMounted(this.paths)}
             systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job ${unit}
             if ${this.hasData()}; then echo data=yes; elif [ -e ${quote(database)} ]; then echo remains=yes; fi
             ls ${quote(home)} 2>/dev/null | sed 's/^/file=/'
             if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
-            if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi
+            ${printTicketScript(this.paths)}
+            ${printBindableScript(this.paths, this.node.peerUrl)}
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
+        this.layout.listen.peer = peerListenerOf(output, this.node.peerUrl, this.options.ports.peer);
         const result = value("Result");
         const isUp =
             ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
@@ -109,6 +111,10 @@ export class SshDriver implements Driver {
             outdated: running && value("revision") !== this.revision,
             template: value("revision"),
         };
+    }
+
+    async readTicket(): Promise<string | undefined> {
+        return decoded(valuesOf(await this.session.run(printTicketScript(this.paths)), "ticket")[0]);
     }
 
     async writeTicket(ticket: TicketFiles): Promise<void> {
@@ -148,9 +154,16 @@ export class SshDriver implements Driver {
     }
 
     async park(): Promise<void> {
-        await this.change(`${this.stopScript()}
+        const { paths, node } = this;
+        // A ticket with another name is that of the node which this one replaces on the same machine.
+        const { name = node.name } = configOf(await this.readTicket());
+        const output = await this.change(`${this.stopScript()}
+            ${requireMounted(paths)}
             ${this.setAsideScript()}
-            rm -f ${this.paths.config}; sync -f ${quote(this.paths.home)} /etc 2>/dev/null || true`);
+            ${name === node.name ? "" : markNewNodeScript(paths)}
+            rm -f ${paths.config}; sync -f ${quote(paths.home)} /etc 2>/dev/null || true
+            ${printBindableScript(paths, node.peerUrl)}`);
+        this.layout.listen.peer = peerListenerOf(output, node.peerUrl, this.options.ports.peer);
     }
 
     async plant(folder: string, version: string): Promise<void> {
@@ -160,7 +173,8 @@ export class SshDriver implements Driver {
 
     async activate(): Promise<void> {
         const [seed, data] = [seedOf(this.paths), quote(this.paths.data)];
-        await this.change(`if [ -d ${seed} ]; then ${this.setAsideScript()}; mv ${seed} ${data}; sync -f ${data}; fi`);
+        await this.change(`${requireMounted(this.paths)}
+            if [ -d ${seed} ]; then ${this.setAsideScript()}; mv ${seed} ${data}; sync -f ${data}; fi`);
     }
 
     fetchDatabase(scratch: string): Promise<string> {
@@ -181,18 +195,21 @@ export class SshDriver implements Driver {
         await this.session.run(removeTimerScript(this.paths));
     }
 
-    async erase(): Promise<void> {
+    async erase(ticket?: string | null): Promise<void> {
         const { name, unit, unitFile, home, settings, programs } = this.paths;
         // The ticket outlives the data, so that a half-erased node is never taken for a member.
-        await this.change(`${this.stopScript()}
+        const script = `${this.stopScript()}
             ${removeTimerScript(this.paths)}
             rm -rf /etc/systemd/system/multi-user.target.wants/${unit} ${unitFile}
             systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
+            ${requireMounted(this.paths)}
             rm -rf ${quote(home)}
             ${removeClaimScript(this.paths)}
             rm -rf ${settings} ${programs}
             if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
-            rm -f /run/${name}.lock`);
+            rm -f /run/${name}.lock`;
+        if (ticket === undefined) await this.change(script);
+        else await changeIfTicketIs(this.session, this.paths, [ticket, null], script);
     }
 
     readLog(): Promise<string> {
@@ -230,9 +247,10 @@ export class SshDriver implements Driver {
         return `if [ -e ${unitFile} ] || systemctl -q is-active ${unit}; then systemctl stop ${unit}; fi`;
     }
 
+    /** Even with no write-ahead log, its database may be the only copy of the keys. `rmdir` takes only an empty folder. */
     private setAsideScript(): string {
         const data = quote(this.paths.data);
-        return `if ${this.hasData()}; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; else rm -rf ${data}; fi`;
+        return `if [ -e ${data} ] && ! rmdir ${data} 2>/dev/null; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; fi`;
     }
 
     /** A condition. A folder that is there and cannot be read ends the script, for that is no proof of loss. */

@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases";
 import type { Paths } from "./paths";
+import { markNewNodeScript } from "./peer-listener";
 import { quote } from "./quote";
 import { exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import type { Session } from "./session";
@@ -40,6 +41,7 @@ export async function install(session: Session, { paths, version, mirror, device
             id ${name} >/dev/null 2>&1 || useradd --system --user-group --no-create-home --home-dir / --shell /sbin/nologin ${name}
             (umask 022; mkdir -p ${programs} "$(dirname ${home})")
             install -d -m 750 -g ${name} ${settings}
+            [ -e ${unitFile} ] || [ -e ${paths.config} ] || ${markNewNodeScript(paths)}
             install -d -m 700 -o ${name} -g ${name} ${home}
             [ -s ${settings}/mount ] || stat -c %m "$(dirname ${home})" >${settings}/mount
             if [ ! -e ${unitFile} ]; then ${writeFile(unitFile, serviceUnit(paths, device && MOUNT_UNIT))}; fi

@@ -7,6 +7,18 @@ import type { Session } from "./session";
 /** No ticket. It is not base64, so no file reads as this. */
 const NONE = "-";
 
+export const printTicketScript = ({ config }: Paths): string =>
+    `if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi`;
+
+/** Empty for a ticket that is missing or damaged. */
+export function configOf(ticket = ""): { name?: unknown } {
+    try {
+        return { ...(JSON.parse(ticket) as object) };
+    } catch {
+        return {};
+    }
+}
+
 /** Runs the script only if the node has one of these tickets, under one hold of its lock. Null is no ticket. */
 export async function changeIfTicketIs(
     session: Session,

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
@@ -101,4 +101,31 @@ test("folders that were set aside are listed with their times, and only those ca
         await expect(driver.prune(name)).rejects.toThrow("is not the name of a data folder that was set aside");
     await driver.prune(nanoseconds);
     expect(readdirSync(folder).sort()).toEqual(["data", "data.seed", milliseconds]);
+});
+
+test.for(["park", "activate"] as const)(
+    "%s sets aside a data folder that has no write-ahead log, and not an empty one",
+    async (call, context) => {
+        const { driver, folder, put } = nodeIn(context);
+        put("data.seed/member/wal/0.wal");
+        mkdirSync(join(folder, "data"));
+        await driver[call]();
+        expect((await driver.inspect()).setAside).toEqual([]);
+
+        rmSync(join(folder, "data"), { recursive: true, force: true });
+        put("data.seed/member/wal/0.wal");
+        put("data/member/snap/db", "the only copy");
+        await driver[call]();
+        const kept = readdirSync(folder).filter((name) => name.startsWith("data.set-aside-"));
+        expect(kept.map((name) => readFileSync(join(folder, name, "member/snap/db"), "utf8"))).toEqual([
+            "the only copy",
+        ]);
+    },
+);
+
+test("an erase leaves a node whose ticket has changed since it was read", async (context) => {
+    const { driver, folder, put } = nodeIn(context);
+    put("etcd.json", "theirs");
+    for (const seen of [null, "ours"]) await expect(driver.erase(seen)).rejects.toThrow("changed the ticket");
+    expect(readdirSync(folder)).toEqual(["etcd.json"]);
 });

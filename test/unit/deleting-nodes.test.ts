@@ -1,0 +1,97 @@
+import { randomUUID } from "node:crypto";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { afterEach, describe, expect, test, vi } from "vitest";
+import type { Host } from "../../dynamic-providers/hooks";
+import { localNode } from "../../dynamic-providers/local-node";
+import { member } from "../../dynamic-providers/member";
+import { proxyNode } from "../../dynamic-providers/proxy-node";
+import { memoryOf } from "../../dynamic-providers/run-memory";
+import { scratchFolder, type Cleanup } from "../support/scratch";
+
+afterEach(() => void vi.unstubAllEnvs());
+
+const ports = { client: 1, peer: 2, metrics: 3 };
+const ofMember = (token: string) => ({ "pulumi-etcd-cluster": { format: 1, token, peers: [] } });
+const ofProxy = (token: string) => ({ format: 1, token });
+
+function recordingHost() {
+    const lines: string[] = [];
+    const host: Host = { log: (_kind, line) => lines.push(line), signal: new AbortController().signal };
+    return { host, lines };
+}
+
+function nodeWith(context: Cleanup, ticketFor: (ownToken: string) => object) {
+    const folder = join(scratchFolder(context), "node");
+    const identity = { token: randomUUID(), signingKey: "key" };
+    mkdirSync(join(folder, "data"), { recursive: true });
+    writeFileSync(join(folder, "etcd.json"), JSON.stringify(ticketFor(identity.token)));
+    const urls = { peerUrl: "http://127.0.0.1:2", clientUrl: "http://127.0.0.1:1" };
+    const node = { id: folder, name: "a", ...urls, driver: "local", options: { folder, host: "127.0.0.1", ports } };
+    return {
+        state: { node, identity, version: "3.6.17", setUrn: "set" },
+        hasData: () => existsSync(join(folder, "data")),
+    };
+}
+
+type State = ReturnType<typeof nodeWith>["state"];
+
+describe.for<[string, (token: string) => object, (state: State, host: Host) => unknown]>([
+    [
+        "the forced delete of a member",
+        ofMember,
+        (state, host) => (vi.stubEnv("PULUMI_ETCD_FORCE_DELETE", "a"), member.delete!("a", state, host)),
+    ],
+    [
+        "the delete of a member that this run has released",
+        ofMember,
+        (state, host) => (memoryOf(state.identity).released.add(state.node.id), member.delete!("a", state, host)),
+    ],
+    ["the delete of a proxy", ofProxy, (state, host) => proxyNode.delete!("a", state, host)],
+])("%s", ([, own, remove]) => {
+    test.for([ofMember, ofProxy])("leaves a node that holds another cluster's ticket: %#", async (theirs, context) => {
+        const { state, hasData } = nodeWith(context, () => theirs("another"));
+        const { host, lines } = recordingHost();
+        await remove(state, host);
+        expect(hasData()).toBe(true);
+        expect(lines).toEqual(["a was left as it is: it holds the ticket of another cluster."]);
+    });
+
+    test("erases its own", async (context) => {
+        const { state, hasData } = nodeWith(context, own);
+        await remove(state, recordingHost().host);
+        expect(hasData()).toBe(false);
+    });
+});
+
+describe("a local node's folder", () => {
+    async function created(context: Cleanup) {
+        const { host, lines } = recordingHost();
+        const dataDir = scratchFolder(context);
+        const { state } = await localNode.create({ name: "a", host: "127.0.0.1", dataDir }, host);
+        return { state, dataDir, lines, remove: async () => localNode.delete!("a", state, host) };
+    }
+
+    test("is not deleted while it holds data that was set aside", async (context) => {
+        const { state, remove } = await created(context);
+        mkdirSync(join(state.folder, "data.set-aside-1800000000000"), { recursive: true });
+        await expect(remove()).rejects.toThrow("still holds a member's files");
+    });
+
+    test("is not taken for erased while its disk is not mounted", async (context) => {
+        const { state, dataDir, lines, remove } = await created(context);
+        // A plain folder is what a mount point becomes.
+        state.mount = dataDir;
+        await expect(remove()).rejects.toThrow(`nothing is mounted on ${dataDir}. Mount it`);
+        vi.stubEnv("PULUMI_ETCD_FORCE_DELETE", "a");
+        await remove();
+        expect(lines).toEqual([expect.stringContaining(state.folder)]);
+    });
+
+    test("goes while its disk is mounted", async (context) => {
+        const { state, remove } = await created(context);
+        mkdirSync(state.folder);
+        await remove();
+        expect([typeof state.mount, existsSync(state.folder)]).toEqual(["string", false]);
+    });
+});
