@@ -1,35 +1,54 @@
-// What a CronJob or a timer runs after etcdctl, with no Pulumi and no Node.js: a POSIX shell and curl 7.75 or later.
-import { createHash } from "node:crypto";
+// What a CronJob or a timer runs after etcdctl, with no Pulumi and no Node.js: a POSIX shell, its usual tools and curl.
 import { quote } from "../drivers/ssh/quote";
+import { digitsOf, namePrefixOf, type Origin } from "./names";
+import { KEYS_FILE, keysFile, signedCurl } from "./signed-curl";
 import type { S3Location } from "./store";
 
-/** `upload.sh FILE`, and beside it the keys, which so stay out of every command line. */
-export function uploadFiles(s3: S3Location, prefix: string, keep: number): Record<"upload.sh" | "curl.conf", string> {
-    const { bucket, region = "us-east-1", endpoint, accessKeyId = "", secretAccessKey = "" } = s3;
-    const server =
-        endpoint?.replace(/\/+$/, "") ?? `https://s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`;
-    const names = s3.prefix + prefix;
-    const script = `set -eu
-url=${quote(`${server}/${bucket}`)}
-s3() {
-    hash=$1; shift
-    curl -q -fsS --connect-timeout 20 --max-time 3000 -K "$(dirname "$0")/curl.conf" \\
-        --aws-sigv4 ${quote(`aws:amz:${region}:s3`)} -H "x-amz-content-sha256: $hash" "$@"
-}
-nothing=${createHash("sha256").digest("hex")}
-
+/** `upload.sh FILE`, and beside it the keys. */
+export function uploadFiles(
+    s3: S3Location,
+    origin: Origin,
+    keep: number,
+): Record<"upload.sh" | typeof KEYS_FILE, string> {
+    const script = String.raw`set -eu
+export LC_ALL=C
+${signedCurl(s3)}
 size=$(wc -c <"$1")
-if [ "$(head -c $((size - 32)) "$1" | sha256sum | cut -c1-64)" != "$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \\n')" ]; then
-    echo "The snapshot does not match its hash." >&2
-    exit 1
-fi
-listing=$(s3 $nothing "$url?list-type=2&prefix="${quote(encodeURIComponent(names))})
-name=${quote(names)}$(date -u +%Y%m%dT%H%M%S)000Z-scheduled.db
-s3 "$(sha256sum <"$1" | cut -c1-64)" -T "$1" "$url/$name"
-echo "Saved $name"
+[ "$(head -c $((size - 32)) "$1" | digest)" = "$(tail -c 32 "$1" | od -An -v -tx1 | tr -d ' \n')" ] ||
+    fail "The snapshot does not match its hash."
 
-echo "$listing" | grep -o '<Key>[^<]*Z-scheduled\\.db<' | sed 's/^<Key>//; s/<$//' | sort -r | tail -n +${keep} |
-    while read -r old; do [ "$old" = "$name" ] || s3 $nothing -X DELETE "$url/$old"; done
+# Before the upload, since some servers make a missing bucket at the first write. The whole folder, since the Cluster
+# may have had another name. The prefix is checked to need no encoding in a path.
+folder=${quote(s3.prefix)} page= ours=
+place=s3://$bucket/$folder
+while :; do
+    s3 "list $place" GET "" "$page"'delimiter=%2F&list-type=2&prefix='"$(encode "$folder")"
+    case $answer in *ListBucketResult*) ;; *) fail "Could not list $place: $server does not answer as S3 does. Correct backup.s3.endpoint." ;; esac
+    ours=$(printf '%s\n' "$ours"; element Key | sed -nE ${quote(rankingOf(s3.prefix, origin))})
+    [ "$(element IsTruncated)" = true ] || break
+    token=$(element NextContinuationToken)
+    [ -n "$token" ] || fail "Could not list $place: $server sent a part, and no way to ask for the rest."
+    page="continuation-token=$(encode "$token")&"
+done
+
+name=${quote(namePrefixOf(origin))}$(date -u +%Y%m%dT%H%M%S)000Z-scheduled.db
+s3 "upload $place$name" PUT "/$folder$name" "" "$1"
+echo "Saved $place$name"
+
+# The new one is not the newest by its name if a clock was ahead.
+for old in $(printf '%s\n' "$ours" | sort -r | cut -d' ' -f3 | grep -vxF "$name" | tail -n +${keep}); do
+    s3 "delete $place$old" DELETE "/$folder$old" ""
+done
 `;
-    return { "upload.sh": script, "curl.conf": `user = ${JSON.stringify(`${accessKeyId}:${secretAccessKey}`)}\n` };
+    return { "upload.sh": script, [KEYS_FILE]: keysFile(s3) };
+}
+
+/**
+ * For sed: turns the key of each scheduled snapshot that counts towards `keep` into `RANK TIME NAME`. A name with no
+ * cluster id may be from a machine that was given up, so it ranks below all that have this one.
+ */
+function rankingOf(folder: string, { token, clusterId }: Origin): string {
+    const rule = (rank: number, middle: string): string =>
+        `s#^${folder.replaceAll(".", "[.]")}([a-z0-9-]+-${digitsOf(token)}-${middle}([0-9]{8}T[0-9]{9}Z)(-[A-Za-z0-9_.]+)?-scheduled[.]db)$#${rank} \\2 \\1#p`;
+    return `${rule(1, `[A-Za-z0-9_]+[.][A-Za-z0-9_]+-${clusterId}-`)}; ${rule(0, "")}`;
 }

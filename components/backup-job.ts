@@ -1,10 +1,19 @@
 import * as pulumi from "@pulumi/pulumi";
-import { namePrefixOf } from "../backups/names";
+import type { Origin } from "../backups/names";
 import { uploadFiles } from "../backups/upload-script";
 import { ROOT, trustBundle } from "../etcd/pki";
 import { declareCertificate } from "./client-certificate";
 import type { ClusterHandle } from "./cluster-handle";
 import { whenMade } from "./hosted-resource";
+
+/** By the cluster id that this run ends with, so that the job follows a restore or a recovery at once. */
+export function originOf({ membership, data }: ClusterHandle): pulumi.Output<Origin> {
+    return whenMade(membership.identity, ({ token }) =>
+        pulumi
+            .all([data, membership.clusterId])
+            .apply(([{ slug, stack }, clusterId]) => ({ slug, token, stack, clusterId })),
+    );
+}
 
 /** The files of a scheduled snapshot. They resolve once the cluster is healthy. */
 export function backupFiles(
@@ -14,18 +23,12 @@ export function backupFiles(
 ): pulumi.Output<Record<string, string>> {
     // With auth on, only root may take a snapshot.
     const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts);
-    const files = whenMade(handle.route, ({ identity }) =>
-        pulumi
-            .all([handle.data, handle.membership.clusterId, cert, key])
-            .apply(([{ backup, slug, stack }, clusterId, ...pair]): Record<string, string> => {
-                // Under `--continue-on-error`, the cluster may have been skipped.
-                const { token, pki } = (identity as typeof identity | undefined) ?? { token: "" };
-                return {
-                    ...(backup?.s3 &&
-                        uploadFiles(backup.s3, namePrefixOf({ slug, token, stack, clusterId }), backup.keep)),
-                    ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
-                };
-            }),
-    );
+    const files = pulumi
+        .all([originOf(handle), handle.data, handle.pki, cert, key])
+        .apply(([origin, { backup }, pki, ...pair]): Record<string, string> => ({
+            // Under `--continue-on-error`, the cluster may have been skipped.
+            ...((origin as Origin | undefined) && backup?.s3 && uploadFiles(backup.s3, origin, backup.keep)),
+            ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
+        }));
     return pulumi.secret(files);
 }

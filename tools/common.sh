@@ -8,6 +8,8 @@ ETCD_OLD=3.5.16
 ETCD_DEFAULT=3.6.17
 SEAWEEDFS_VERSION=4.18
 NEWEST_NODE_VERSION=24.16.0
+# From before curl could sign an upload to S3. RHEL 9 has the first, and Ubuntu 22.04 the second.
+OLD_CURL_VERSIONS="7.76.1 7.81.0 7.86.0"
 KUBERNETES_VERSION=1.34.3
 KUBERNETES_PROVIDER_VERSION=4.34.0
 
@@ -63,6 +65,7 @@ use_tools() {
     export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-${1:-$ETCD_DEFAULT}:$TOOLS/seaweedfs-$SEAWEEDFS_VERSION:$PATH
     export PATH=$TOOLS/promtool:$TOOLS/kube-apiserver-$KUBERNETES_VERSION:$PATH
     export NEWEST_NODE=$TOOLS/node-$NEWEST_NODE_VERSION/bin
+    export OLD_CURL_VERSIONS
     export PULUMI_ETCD_TOOLS=$TOOLS
     export PULUMI_ETCD_MIRROR=${PULUMI_ETCD_MIRROR:-$TOOLS/mirror}
     export PULUMI_SKIP_UPDATE_CHECK=true

@@ -13,31 +13,33 @@ async function* content(megabytes: number, failure?: string) {
     if (failure) throw new Error(failure);
 }
 
+const ORIGIN = { slug: "main", token: "0123abcd", stack: "test.test", clusterId: "c1d" };
+const quietly = { warn: expect.unreachable };
+
 describe("S3", () => {
     test("shows a snapshot only when it is whole, keeps the last good one, and tells when one is overdue", async (context) => {
         const s3 = await startS3(context);
         const backup = { s3: s3.location, keep: 1, everyMinutes: 60 };
-        const archive = new Archive(backup, "main-token-");
+        const archive = new Archive(backup, ORIGIN);
         const state = {
-            data: { backup, slug: "main" },
-            identity: { token: "token" },
+            data: { backup, slug: ORIGIN.slug, stack: ORIGIN.stack },
+            identity: { token: ORIGIN.token },
+            clusterId: ORIGIN.clusterId,
             scheduledSince: Date.now() - 3 * 3600_000,
         };
         expect(await overdueNotice(state as never)).toContain("overdue: one is due every 60 min, and there is none");
 
-        const manual = await archive.save("manual", content(1), expect.unreachable);
-        await archive.save("scheduled", content(1), expect.unreachable);
-        const good = await archive.save("scheduled", content(20), expect.unreachable);
+        const manual = await archive.save("manual", content(1), quietly);
+        await archive.save("scheduled", content(1), quietly);
+        const good = await archive.save("scheduled", content(20), quietly);
         for (const megabytes of [1, 20])
-            await expect(archive.save("scheduled", content(megabytes, "cut"), expect.unreachable)).rejects.toThrow(
+            await expect(archive.save("scheduled", content(megabytes, "cut"), quietly)).rejects.toThrow(
                 "was not written: cut",
             );
         expect(await s3.list()).toEqual([manual, good]);
 
-        const missing = new Archive({ s3: { ...s3.location, bucket: "missing" }, keep: 1 }, "main-");
-        await expect(missing.save("manual", content(1), expect.unreachable)).rejects.toThrow(
-            'there is no bucket "missing"',
-        );
+        const missing = new Archive({ s3: { ...s3.location, bucket: "missing" }, keep: 1 }, ORIGIN);
+        await expect(missing.save("manual", content(1), quietly)).rejects.toThrow('there is no bucket "missing"');
         await expect(fetchSource("s3://backups/none.db", backup, "/dev/null/x")).rejects.toThrow(
             "there is no such object",
         );

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import {
     CreateBucketCommand,
     DeleteObjectCommand,
-    ListObjectsV2Command,
+    paginateListObjectsV2,
     PutObjectCommand,
     S3Client,
 } from "@aws-sdk/client-s3";
@@ -17,9 +17,9 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 const SERVICES = ["master", "volume", "filer", "s3"];
 
 /** SeaweedFS, with one bucket. Only its S3 port is on `host`. */
-export async function startS3(context: Cleanup, host = "127.0.0.1") {
+export async function startS3(context: Cleanup, host = "127.0.0.1", secretAccessKey = 'marker-s3/key+$x"') {
     const folder = scratchFolder(context);
-    const keys = { accessKeyId: "tester", secretAccessKey: 'marker-s3/key+$x"' };
+    const keys = { accessKeyId: "tester", secretAccessKey };
     const credentials = [{ accessKey: keys.accessKeyId, secretKey: keys.secretAccessKey }];
     writeFileSync(
         join(folder, "s3.json"),
@@ -77,10 +77,19 @@ export async function startS3(context: Cleanup, host = "127.0.0.1") {
 
     /** As `restore.from` takes them, the oldest first. */
     const list = async (occasion = "") => {
-        const { Contents = [] } = await client.send(new ListObjectsV2Command({ Bucket }));
-        return Contents.map(({ Key }) => `s3://${Bucket}/${Key}`).filter((url) => url.endsWith(`${occasion}.db`));
+        const urls: string[] = [];
+        for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket }))
+            urls.push(...Contents.map(({ Key }) => `s3://${Bucket}/${Key}`));
+        return urls.filter((url) => url.endsWith(`${occasion}.db`));
     };
-    return { location, list };
+    /** Empty files, under the location's prefix. */
+    const put = async (names: string[]) => {
+        for (const name of names)
+            await client.send(
+                new PutObjectCommand({ Bucket, Key: location.prefix + name, Body: "", ContentLength: 0 }),
+            );
+    };
+    return { location, list, put };
 }
 
 export type S3 = Awaited<ReturnType<typeof startS3>>;
