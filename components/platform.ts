@@ -34,7 +34,10 @@ export interface Site {
     placement(slot: number): pulumi.Input<Json>;
     /** Declares a parked node, whose resources must all be replaced when its `name` changes. */
     declareNode(node: NodeContext): DeclaredNode;
-    /** Declares what takes snapshots with no Pulumi run. Without it, `backup.every` is refused. */
+    /**
+     * Declares what takes snapshots with no Pulumi run. Without it, `backup.every` is refused. `up` tries the job of the
+     * package's own platforms, and cannot try this one.
+     */
     scheduleBackups?(job: BackupJob): void;
 }
 

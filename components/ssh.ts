@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { SshLogin } from "../drivers/ssh/login";
 import type { SshHostInputs, SshHostState } from "../dynamic-providers/ssh-host";
 import { withoutBrackets } from "../etcd/hosts";
+import { declareBackupTrial } from "./backup-trial";
 import { between, fields, secretText, text, type Check } from "./checks";
 import { declareHosted, whenMade } from "./hosted-resource";
 import type { BackupJob, ClusterContext } from "./platform";
@@ -79,17 +80,22 @@ export function declareSshHost(
     return { resource, login };
 }
 
-export function declareBackupTimers(
-    { version, opts }: ClusterContext,
-    { everyMinutes, files, nodes }: BackupJob,
-): void {
-    for (const { resourceName, spec, credentials } of nodes) {
-        const inputs = {
-            node: spec,
-            login: pulumi.secret(credentials),
-            version,
-            job: pulumi.secret({ everyMinutes, files }),
-        };
-        declareHosted("BackupTimer", resourceName, inputs, { ...opts, additionalSecretOutputs: ["login", "job"] });
-    }
+export function declareBackupTimers(cluster: ClusterContext, { everyMinutes, files, nodes }: BackupJob): void {
+    const { version, opts } = cluster;
+    const job = pulumi.secret({ everyMinutes, files });
+    const machines = nodes.map(({ resourceName, spec, credentials }) => {
+        const machine = { node: spec, login: pulumi.secret(credentials) };
+        const timer = declareHosted(
+            "BackupTimer",
+            resourceName,
+            { ...machine, version, job },
+            { ...opts, additionalSecretOutputs: ["login", "job"] },
+        );
+        return { machine, timer };
+    });
+    declareBackupTrial(cluster, {
+        job: { everyMinutes, files, version },
+        runner: { machines: machines.map(({ machine }) => machine) },
+        dependsOn: machines.map(({ timer }) => timer),
+    });
 }

@@ -1,44 +1,49 @@
+import { randomUUID } from "node:crypto";
 import type { NodeSpec } from "../drivers/driver";
-import { SshDriver } from "../drivers/ssh/driver";
-import type { SshLogin } from "../drivers/ssh/login";
-import type { TimerJob } from "../drivers/ssh/timer";
+import { installEtcdctl } from "../drivers/ssh/install";
+import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../drivers/ssh/timer";
 import { messageOf } from "../etcd/errors";
 import type { Hooks } from "./hooks";
+import { reach, type TimerMachine } from "./timer-machine";
 import { changed, known } from "./unknown";
 
-export interface TimerInputs {
-    node: NodeSpec;
-    login: SshLogin;
+export interface TimerInputs extends TimerMachine {
     version: string;
     job: TimerJob;
 }
 
-/** Nodes whose timer the program declares. Under `--replace`, the old resource's delete must leave those alone. */
-const declared = new Set<string>();
+/** A successor's timer has the same files, and may have been made by an earlier run. So the machine says whose it has. */
+export type TimerState = TimerInputs & TimerOwner;
 
-export const backupTimer: Hooks<TimerInputs, TimerInputs> = {
-    diff(_id, olds, news) {
+export const backupTimer: Hooks<TimerInputs, TimerState> = {
+    async diff(_id, olds, news) {
         if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
-        return { changes: changed(olds, news, ["node", "login", "version", "job"]).length > 0 };
+        if (changed(olds, news, ["node", "login", "version", "job"]).length > 0) return { changes: true };
+        // A successor that the program has dropped again would take the timer with it. Membership reports a dead machine.
+        const { session, paths } = reach(olds);
+        return { changes: !(await hasTimerOf(session, paths, olds).catch(() => true)) };
     },
 
     create: async (inputs) => ({ id: inputs.node.name, state: await install(inputs) }),
-    update: (_id, _olds, news) => install(news),
+    update: (_id, olds, news) => install(news, olds.stamp),
 
-    async delete(_id, { node, login }, host) {
-        if (declared.has(node.peerUrl)) return;
+    async delete(_id, state, host) {
+        const { session, paths } = reach(state);
         // A machine that is gone must not hold up its own replacement. Erasing a node takes its timer too.
-        await new SshDriver(node, login).unschedule().catch((error: unknown) => {
-            host.log("warning", `The backup timer of ${node.name} could not be removed: ${messageOf(error)}.`);
+        await removeTimerOf(session, paths, state).catch((error: unknown) => {
+            host.log("warning", `The backup timer of ${state.node.name} could not be removed: ${messageOf(error)}.`);
         });
     },
 };
 
-async function install(inputs: TimerInputs): Promise<TimerInputs> {
-    const { node, login, version, job } = inputs;
-    declared.add(node.peerUrl);
-    await new SshDriver(node, login).schedule(version, job).catch((error: unknown) => {
+async function install(inputs: TimerInputs, stamp: string = randomUUID()): Promise<TimerState> {
+    const { node, version, job } = inputs;
+    const { session, paths, options } = reach(inputs);
+    try {
+        await installEtcdctl(session, { ...options, paths, version });
+        await installTimer(session, paths, options.ports, version, job, stamp);
+    } catch (error) {
         throw new Error(`Could not schedule snapshots on ${node.name}: ${messageOf(error)}.`);
-    });
-    return inputs;
+    }
+    return { ...inputs, stamp };
 }

@@ -23,6 +23,7 @@ export const KINDS = {
     ProxyNode: async () => (await import("./proxy-node.js")).proxyNode,
     ProxySet: async () => (await import("./proxy-set.js")).proxySet,
     BackupTimer: async () => (await import("./backup-timer.js")).backupTimer,
+    BackupTrial: async () => (await import("./backup-trial.js")).backupTrial,
 } satisfies Record<string, () => Promise<AnyHooks>>;
 
 export type Kind = keyof typeof KINDS;

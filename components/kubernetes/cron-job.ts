@@ -2,6 +2,8 @@
 import { CronJob } from "@pulumi/kubernetes/batch/v1";
 import { Secret } from "@pulumi/kubernetes/core/v1";
 import * as pulumi from "@pulumi/pulumi";
+import type { Json } from "../../drivers/driver";
+import { declareBackupTrial } from "../backup-trial";
 import { uniqueSlugOf } from "../names";
 import type { BackupJob, ClusterContext } from "../platform";
 import { CONTAINER_SECURITY, imageOf, POD_SECURITY, type PodArgs } from "./pod";
@@ -15,14 +17,12 @@ export interface CronJobSetting {
     endpoint: pulumi.Input<string>;
     helperImage: pulumi.Input<string>;
     pod: pulumi.Output<PodArgs>;
+    credentials: pulumi.Input<Json>;
 }
 
-export function declareCronJob(
-    { name, tls, version, opts }: ClusterContext,
-    job: BackupJob,
-    setting: CronJobSetting,
-): void {
-    const { namespace, endpoint, helperImage, pod } = setting;
+export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting: CronJobSetting): void {
+    const { name, tls, version, opts } = cluster;
+    const { namespace, endpoint, helperImage, pod, credentials } = setting;
     const resourceName = `${uniqueSlugOf(name).slice(-NAME_LENGTH).replace(/^-/, "")}-backup`;
     const metadata = { namespace, labels: pod.apply(({ labels }) => ({ ...labels })) };
     const secret = new Secret(resourceName, { metadata, stringData: job.files }, opts);
@@ -67,7 +67,8 @@ export function declareCronJob(
             { name: "work", emptyDir: {} },
         ],
     };
-    new CronJob(
+    const template = { metadata: { labels: metadata.labels }, spec };
+    const cronJob = new CronJob(
         resourceName,
         {
             metadata,
@@ -80,11 +81,16 @@ export function declareCronJob(
                     spec: {
                         backoffLimit: 2,
                         activeDeadlineSeconds: 3600,
-                        template: { metadata: { labels: metadata.labels }, spec },
+                        template,
                     },
                 },
             },
         },
         opts,
     );
+    declareBackupTrial(cluster, {
+        job: { everyMinutes, files: job.files, namespace, template },
+        runner: { cronJob: { namespace, name: cronJob.metadata.name }, credentials },
+        dependsOn: [cronJob],
+    });
 }

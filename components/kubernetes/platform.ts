@@ -181,10 +181,11 @@ class KubernetesSite implements Site {
     }
 
     scheduleBackups(job: BackupJob): void {
-        const { namespace, endpoint } = this;
+        const { namespace, endpoint, credentials } = this;
         declareCronJob(this.cluster, job, {
             namespace,
             endpoint,
+            credentials,
             helperImage: this.helperImage(),
             pod: this.podArgs(),
         });

@@ -54,18 +54,27 @@ export async function surviveTheWorstDay(stack: Stack, s3: S3, disasters: Disast
     expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY/);
 }
 
-/** With no run, snapshots come, and only the newest is kept. Once the schedule is gone, that one restores. */
+/**
+ * The `up` that sets a schedule brings a snapshot. With no run, more come, and only the newest is kept. That one
+ * restores, and the job follows the restore.
+ */
 export async function backUpOnSchedule(stack: Stack, s3: S3) {
     const base = `auth: true, backup: { s3: ${JSON.stringify(s3.location)}, keep: 1`;
     const first = await stack.declare(`${base}, every: "1m" }`).up();
-    const oldest = await until("the clock brings one", async () => (await s3.list("scheduled"))[0], 180_000);
     await withClient(first.clientUrls[0], stack.login(first), (etcd) => etcd.put("kept").value("v").exec());
-    await until("a newer one has taken its place", async () => !(await s3.list("scheduled")).includes(oldest), 180_000);
+    const early = await s3.list("scheduled");
+    expect(early[0]).toContain(`-${first.clusterId}-`);
+    const isReplaced = async () => !(await s3.list("scheduled")).some((url) => early.includes(url));
+    await until("the clock brings a newer one in its place", isReplaced, 180_000);
     await stack.declare(`${base} }`).ok(...UP);
     expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY|overdue/);
 
-    const restored = await stack.declare(`${base} }, restore: { from: "${(await s3.list("scheduled")).at(-1)}" }`).up();
-    expect(await contentsOf(restored.clientUrls, stack.login(restored))).toEqual(["kept"]);
     await stack.declare(`${base}, every: "24h" }`).ok(...UP);
+    const [from] = await s3.list("scheduled");
+    const restored = await stack.declare(`${base}, every: "24h" }, restore: { from: "${from}" }`).up();
+    expect(await contentsOf(restored.clientUrls, stack.login(restored))).toEqual(["kept"]);
+    const after = await s3.list("scheduled");
+    expect(after).toContain(from);
+    expect(after.filter((url) => url !== from)).toEqual([expect.stringContaining(`-${restored.clusterId}-`)]);
     await stack.destroy();
 }

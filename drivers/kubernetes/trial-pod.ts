@@ -1,0 +1,141 @@
+// Runs a CronJob's pod once. As a Pod, because the documented Role may not make a Job.
+import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod } from "@kubernetes/client-node" with {
+    "resolution-mode": "import",
+};
+import { until } from "../until";
+import type { Api } from "./api";
+import { problemOf, timeOfEvent } from "./pod-status";
+
+/** For a host, the images and the volumes. */
+const START_MS = 5 * 60_000;
+/** etcdctl waits without end for a member that it cannot reach. */
+const CONNECT_MS = 2 * 60_000;
+/** The pod's own deadline comes first, unless its host is gone. */
+const RUN_MS = 66 * 60_000;
+const POLL_MS = 250;
+const LOG_LINES = 20;
+/** A container that waits for any other reason cannot start. */
+const ON_ITS_WAY = ["ContainerCreating", "PodInitializing"];
+
+interface Outcome {
+    succeeded: boolean;
+    output: string;
+}
+
+export async function runCronJobOnce(
+    api: Api,
+    { namespace, name }: Record<"namespace" | "name", string>,
+    signal: AbortSignal,
+): Promise<Outcome & { pod: string }> {
+    const cronJob = await api.get<V1CronJob>(`/apis/batch/v1/namespaces/${namespace}/cronjobs/${name}`);
+    if (!cronJob)
+        throw new Error(`the CronJob ${namespace}/${name} is gone, and \`pulumi up --refresh\` makes it again`);
+    const pod = new TrialPod(api, namespace, `${name}-trial`);
+    // A run that was killed may have left one.
+    await pod.remove();
+    try {
+        await pod.create(cronJob);
+        return { ...(await pod.outcome(cronJob, signal)), pod: `${namespace}/${pod.name}` };
+    } finally {
+        await pod.remove();
+    }
+}
+
+class TrialPod {
+    private readonly core: string;
+    private readonly path: string;
+
+    constructor(
+        private readonly api: Api,
+        namespace: string,
+        readonly name: string,
+    ) {
+        this.core = `/api/v1/namespaces/${namespace}`;
+        this.path = `${this.core}/pods/${name}`;
+    }
+
+    async create({ metadata, spec }: V1CronJob): Promise<void> {
+        const { template, activeDeadlineSeconds } = spec?.jobTemplate.spec ?? {};
+        const owner = { apiVersion: "batch/v1", kind: "CronJob", name: metadata?.name, uid: metadata?.uid };
+        await this.api.create(`${this.core}/pods`, {
+            metadata: Object.assign({}, template?.metadata, { name: this.name, ownerReferences: [owner] }),
+            spec: Object.assign({}, template?.spec, { activeDeadlineSeconds }),
+        });
+    }
+
+    async remove(): Promise<void> {
+        await this.api.delete(this.path, { gracePeriodSeconds: 1 });
+        if (!(await until(async () => !(await this.api.get(this.path)), START_MS, POLL_MS)))
+            throw new Error(`the pod ${this.name} does not end`);
+    }
+
+    async outcome({ spec }: V1CronJob, signal: AbortSignal): Promise<Outcome> {
+        const { initContainers = [], containers = [] } = spec?.jobTemplate.spec?.template.spec ?? {};
+        const steps = [...initContainers, ...containers].map(({ name }) => name);
+        let outcome: Outcome | undefined;
+        const hasEnded = async (): Promise<boolean> => {
+            signal.throwIfAborted();
+            return (outcome = await this.look(steps)) !== undefined;
+        };
+        await until(hasEnded, RUN_MS, POLL_MS);
+        if (!outcome) throw new Error(`the pod ${this.name} has not ended in an hour`);
+        return outcome;
+    }
+
+    /** By the job's own containers, since a sidecar that was put in would keep the pod running. */
+    private async look(steps: string[]): Promise<Outcome | undefined> {
+        const pod = await this.api.get<V1Pod>(this.path);
+        if (!pod) throw new Error(`the pod ${this.name} was deleted while it ran`);
+        const statuses = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+        const stateOf = (step: string): V1ContainerState | undefined =>
+            statuses.find(({ name }) => name === step)?.state;
+        const step = steps.find((name) => stateOf(name)?.terminated?.exitCode !== 0);
+        if (step === undefined) return { succeeded: true, output: await this.log(steps.at(-1) ?? "") };
+
+        const state = stateOf(step);
+        const [terminated, running, waiting] = [state?.terminated, state?.running, state?.waiting];
+        const failure = (...lines: (string | undefined)[]): Outcome => ({
+            succeeded: false,
+            output: lines.filter(Boolean).join("\n"),
+        });
+        const problem = await problemOf(pod, this.api.now(), () => this.events(pod));
+        if (terminated) {
+            const ending = `The container "${step}" ended with code ${terminated.exitCode} (${terminated.reason ?? ""}).`;
+            return failure((await this.log(step)) || terminated.message, ending, pod.status?.message);
+        }
+        if (problem) throw new Error(`the pod ${this.name} does not run: ${problem.reason}`);
+        if (waiting?.reason && !ON_ITS_WAY.includes(waiting.reason))
+            throw new Error(`the pod ${this.name} cannot start "${step}": ${waiting.reason}: ${waiting.message ?? ""}`);
+
+        const isFirst = step === steps[0];
+        if (running) {
+            if (!isFirst || this.since(running.startedAt) < CONNECT_MS) return undefined;
+            const log = await this.log(step);
+            if (!log || log.includes("fetching snapshot")) return undefined;
+            return failure(
+                log,
+                "etcdctl reaches no member. Let this pod through any NetworkPolicy to the client Service.",
+            );
+        }
+        if (!isFirst || this.since(pod.metadata?.creationTimestamp) < START_MS) return undefined;
+        const last = (await this.events(pod)).at(-1);
+        throw new Error(`the pod ${this.name} has not started${last?.message ? `: ${last.message}` : ""}`);
+    }
+
+    private since(timestamp: Date | undefined): number {
+        return this.api.now() - new Date(timestamp ?? this.api.now()).getTime();
+    }
+
+    /** Empty if its host does not give it. The store tells whether the job worked. */
+    private async log(container: string): Promise<string> {
+        const path = `${this.path}/log?container=${container}&tailLines=${LOG_LINES}`;
+        return (await this.api.call("GET", path).catch(() => "")).trim();
+    }
+
+    /** Oldest first. */
+    private async events({ metadata }: V1Pod): Promise<CoreV1Event[]> {
+        const path = `${this.core}/events?fieldSelector=involvedObject.uid%3D${metadata?.uid ?? ""}`;
+        const list = await this.api.get<CoreV1EventList>(path);
+        return (list?.items ?? []).sort((a, b) => timeOfEvent(a) - timeOfEvent(b));
+    }
+}

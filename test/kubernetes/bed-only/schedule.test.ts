@@ -1,0 +1,26 @@
+// The S3 server is on the bed's own address.
+import { describe, expect, test } from "vitest";
+import { PodStack } from "../../support/pod-stack";
+import { startS3 } from "../../support/s3";
+import { tryTheSchedule } from "../../support/schedule-trial";
+import { UP } from "../../support/stack";
+
+const NODE = "10.10.0.1";
+
+describe.concurrent("the up that sets or changes a schedule on pods", () => {
+    test("runs the job once, and fails until a snapshot lands", async (context) => {
+        const [stack, s3] = await Promise.all([PodStack.create(context), startS3(context, NODE)]);
+        await tryTheSchedule(context, stack, s3, (args, size) => stack.declare(`${args}, size: ${size}`));
+    });
+
+    test("names an image that cannot be pulled, and leaves no pod behind", async (context) => {
+        const [stack, s3] = await Promise.all([PodStack.create(context), startS3(context, NODE)]);
+        stack.pod = 'helperImage: "localhost/no-such-image:1"';
+        stack.declare(`size: 1, backup: { s3: ${JSON.stringify(s3.location)}, every: "24h" }`);
+        expect(await stack.fails(...UP)).toMatch(
+            /cannot start "upload": (ErrImagePull|ImagePullBackOff).*no-such-image/,
+        );
+        expect(await stack.names("pods")).toEqual([expect.stringMatching(/^pod\/main-0-\w+-0$/)]);
+        await stack.destroy();
+    });
+});

@@ -1,0 +1,97 @@
+import { describe, expect, test, vi } from "vitest";
+import type { NodeSpec } from "../../drivers/driver";
+import { install } from "../../drivers/ssh/install";
+import { pathsOf } from "../../drivers/ssh/paths";
+import { Session } from "../../drivers/ssh/session";
+import { installTimer } from "../../drivers/ssh/timer";
+import type { TimerInputs, TimerState } from "../../dynamic-providers/backup-timer";
+import type { Host } from "../../dynamic-providers/hooks";
+import { DEFAULT_VERSION } from "../../etcd/versions";
+import { DEFAULT_PORTS } from "../../etcd/ports";
+import { HostStack } from "../support/host-stack";
+import { startS3 } from "../support/s3";
+import { tryTheSchedule } from "../support/schedule-trial";
+import type { Cleanup } from "../support/scratch";
+
+const BRIDGE = "10.20.0.1";
+
+const host: Host = { log: (_kind, line) => expect.unreachable(line), signal: new AbortController().signal };
+
+/** The hooks as a new run has them, which remembers nothing of the last. */
+async function newRun() {
+    vi.resetModules();
+    return (await import("../../dynamic-providers/backup-timer.js")).backupTimer;
+}
+
+/** A machine with a parked node. */
+async function prepareMachine(context: Cleanup) {
+    const stack = await HostStack.create(context);
+    await stack.boot("a");
+    const { address } = stack.machines.a;
+    const login = { address, port: 22, user: "ops", sudo: true, privateKey: stack.key.privateKey };
+    const [session, paths] = [new Session(login), pathsOf(`https://${address}:2380`, "/var/lib")];
+    await install(session, { paths, version: DEFAULT_VERSION });
+
+    const inputs = (cluster = "ours"): TimerInputs => ({
+        node: {
+            id: `${address}:2380`,
+            name: "main-a",
+            peerUrl: `https://${address}:2380`,
+            clientUrl: `https://${address}:2379`,
+            driver: "ssh",
+            options: { dataDir: "/var/lib", ports: { ...DEFAULT_PORTS }, metricsHost: "127.0.0.1" },
+        } satisfies NodeSpec,
+        login,
+        version: DEFAULT_VERSION,
+        job: { everyMinutes: 1440, files: { "upload.sh": `echo ${cluster}` } },
+    });
+    return {
+        inputs,
+        create: async (cluster?: string) => (await (await newRun()).create(inputs(cluster), host)).state,
+        /** As before there were stamps. */
+        async createUnstamped(cluster?: string): Promise<TimerState> {
+            await installTimer(session, paths, DEFAULT_PORTS, DEFAULT_VERSION, inputs(cluster).job);
+            return inputs(cluster);
+        },
+        remove: async (state: TimerState) => (await newRun()).delete!("main-a", state, host),
+        hasTimer: async () =>
+            (await stack.machines.a.run(`systemctl is-active ${paths.name}-backup.timer || true`)) === "active\n",
+    };
+}
+
+describe("the delete of a backup timer", () => {
+    test("in a later run leaves the timer of a successor or of another stack, and removes its own", async (context) => {
+        const { create, createUnstamped, remove, hasTimer } = await prepareMachine(context);
+        const cases = {
+            "a successor": [create, create],
+            "a successor to an unstamped one": [createUnstamped, create],
+            "another stack": [create, () => create("theirs")],
+            "another stack, unstamped": [create, () => createUnstamped("theirs")],
+            "another stack, both unstamped": [createUnstamped, () => createUnstamped("theirs")],
+        };
+        for (const [name, [first, second]] of Object.entries(cases)) {
+            const [old, live] = [await first(), await second()];
+            await remove(old);
+            expect.soft(await hasTimer(), name).toBe(true);
+            await remove(live);
+            expect.soft(await hasTimer(), name).toBe(false);
+        }
+    });
+
+    test("leaves the timer to its predecessor, when a rename that was interrupted is taken back", async (context) => {
+        const { inputs, create, remove, hasTimer } = await prepareMachine(context);
+        const [old, dropped] = [await create(), await create()];
+        const hooks = await newRun();
+        expect(await hooks.diff("main-a", old, inputs(), host)).toEqual({ changes: true });
+        const kept = await hooks.update!("main-a", old, inputs(), host);
+        await remove(dropped);
+        expect(await hasTimer()).toBe(true);
+        expect(await hooks.diff("main-a", kept, inputs(), host)).toEqual({ changes: false });
+    });
+});
+
+test("the up that sets or changes a schedule on machines runs the job once, and fails until a snapshot lands", async (context) => {
+    const [stack, s3] = await Promise.all([HostStack.create(context), startS3(context, BRIDGE)]);
+    await stack.boot("a b c");
+    await tryTheSchedule(context, stack, s3, (args, size) => stack.on(["a", "b", "c"].slice(0, size).join(" "), args));
+});
