@@ -1,11 +1,14 @@
-import { rmSync } from "node:fs";
+import { execFile } from "node:child_process";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { Archive } from "../../backups/archive";
 import { fetchSource } from "../../backups/source";
 import { overdueNotice } from "../../dynamic-providers/backup-checks";
 import { startS3 } from "../support/s3";
-import { Stack } from "../support/stack";
+import { scratchFolder } from "../support/scratch";
+import { Stack, type Outputs } from "../support/stack";
 import { surviveTheWorstDay } from "../support/worst-day";
 
 async function* content(megabytes: number, failure?: string) {
@@ -50,6 +53,32 @@ describe("S3", () => {
         context.onTestFinished(() => now.mockRestore());
         backup.everyMinutes = 1;
         expect(await overdueNotice(state as never)).toMatch(/overdue: .* the newest is from 20/);
+    });
+
+    test("keeps the snapshots of a restored cluster apart from those of a custom platform's job that outlived the old one", async (context) => {
+        const [stack, s3] = await Promise.all([Stack.create(context), startS3(context)]);
+        stack.platform = `{ setUp: (given) => Object.assign(${stack.platform}.setUp(given), { scheduleBackups(job) { files = job.files; } }) }`;
+        const deploy = async (more = "") => {
+            const backup = JSON.stringify({ s3: s3.location, keep: 1, every: "1h" });
+            const code = { before: "let files;", after: "module.exports.files = files;" };
+            const outputs = await stack.declare(`size: 1, tls: false, backup: ${backup}, ${more}`, code).up();
+            const { files, clientUrls, clusterId } = outputs as Outputs & { files: Record<string, string> };
+            const cwd = scratchFolder(context);
+            for (const name of ["upload.sh", "curl.conf"]) writeFileSync(join(cwd, name), files[name]);
+            await promisify(execFile)("etcdctl", ["--endpoints", clientUrls[0], "snapshot", "save", "db"], { cwd });
+            return { clusterId, runJob: () => promisify(execFile)("sh", ["upload.sh", "db"], { cwd }) };
+        };
+
+        const old = await deploy();
+        await old.runJob();
+        const live = await deploy(`restore: { from: "${(await s3.list("scheduled"))[0]}" }`);
+        await live.runJob();
+        await old.runJob();
+        const names = await s3.list("scheduled");
+        expect(names).toHaveLength(2);
+        for (const { clusterId } of [old, live])
+            expect(names).toContainEqual(expect.stringContaining(`-${clusterId}-`));
+        await stack.destroy();
     });
 
     test("holds the snapshots of a restore, a recovery and a destroy", async (context) => {
