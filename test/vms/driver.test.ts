@@ -1,0 +1,137 @@
+// The SSH driver's own promises, on one machine and with no Pulumi.
+import { expect, test } from "vitest";
+import type { NodeSpec } from "../../drivers/driver";
+import { SshDriver } from "../../drivers/ssh/driver";
+import { pathsOf } from "../../drivers/ssh/paths";
+import { quote } from "../../drivers/ssh/quote";
+import { member } from "../../dynamic-providers/member";
+import { memoryOf } from "../../dynamic-providers/run-memory";
+import { sealedConfig } from "../../etcd/config";
+import { DEFAULT_VERSION as version } from "../../etcd/versions";
+import { HostStack } from "../support/host-stack";
+import { until, type Cleanup } from "../support/scratch";
+
+const DISK = "/srv/it's a $(disk)";
+
+async function prepared(context: Cleanup) {
+    const stack = await HostStack.create(context);
+    await stack.boot("a");
+    const { a: machine } = stack.machines;
+    await machine.run(`mkdir ${quote(DISK)} /srv/away; mount -t tmpfs -o size=400m,mode=755 tmpfs ${quote(DISK)}`);
+    const login = { address: machine.address, port: 22, user: "ops", sudo: true, privateKey: stack.key.privateKey };
+    const specOf = (name: string, address = machine.address): NodeSpec => ({
+        id: address,
+        name,
+        peerUrl: `http://${address}:2380`,
+        clientUrl: `http://${address}:2379`,
+        driver: "ssh",
+        options: { dataDir: DISK, metricsHost: "127.0.0.1", ports: { client: 2379, peer: 2380, metrics: 2381 } },
+    });
+    const node = specOf("a");
+    const driver = new SshDriver(node, login);
+    await driver.prepare(version);
+    const paths = pathsOf(node.peerUrl, DISK);
+    const inHome = (script: string) => machine.run(`cd ${quote(paths.home)}; ${script}`);
+    return { stack, machine, login, node, specOf, driver, paths, inHome };
+}
+
+test("tickets and claims are swapped atomically, and a claim needs neither room nor the node's lock", async (context) => {
+    const { stack, machine, driver, paths, inHome } = await prepared(context);
+    const revocations = Buffer.from([0x30, 0, 0xff, 0x27, 0x0a]);
+    await driver.writeTicket({ config: "it's *", version, revocations, replaces: null });
+    expect(await machine.run(`base64 ${paths.settings}/revoked.crl`)).toBe(`${revocations.toString("base64")}\n`);
+    const write = (config: string, replaces: string | null = "it's *") =>
+        driver.writeTicket({ config, version, tls: { "server.pem": config }, replaces });
+    const writes = await Promise.allSettled([..."abcd"].map((config) => write(config)));
+    expect(writes.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
+    const winner = (await driver.inspect()).ticket!;
+    await expect(write("late", null)).rejects.toThrow("another run has changed the ticket");
+    expect(await machine.run(`cat ${paths.settings}/server.pem`)).toBe(winner);
+    await write(winner);
+    await machine.run(`printf '\\377\\376' >${paths.config}`);
+    await write("mended", (await driver.inspect()).ticket);
+
+    await inHome(`cat /dev/zero >full 2>/dev/null || true
+        systemd-run -q -u transfer flock /run/${paths.name}.lock sleep 600
+        while flock -n /run/${paths.name}.lock true; do sleep 0.1; done`);
+    const rivals = ["it's", "$(reboot)", "*", "a\nb"];
+    const won = await Promise.all(rivals.map((text) => driver.swapClaim(undefined, text)));
+    const winners = rivals.filter((_text, index) => won[index]);
+    expect(winners).toEqual([(await driver.inspect()).claim]);
+    const swaps = [
+        [winners[0], "2"],
+        [winners[0], "2"],
+        [winners[0], undefined],
+        ["2", undefined],
+        [undefined, "3"],
+    ];
+    for (const [index, [from, to]] of swaps.entries()) expect(await driver.swapClaim(from, to)).toBe(index !== 2);
+    await machine.run("systemctl stop transfer");
+    await driver.erase();
+    await expect(driver.swapClaim(undefined, "4")).rejects.toThrow("it has been erased");
+    await stack.expectNothingLeft();
+});
+
+test("a data folder with no write-ahead log is named, set aside and pruned", async (context) => {
+    const { driver, paths, inHome } = await prepared(context);
+    await inHome("mkdir data");
+    await driver.park();
+    for (const call of ["park", "activate"] as const) {
+        await inHome(`mkdir -p data/member/snap data.seed; echo ${call} >data/member/snap/db`);
+        expect(await driver.inspect()).toMatchObject({ hasData: false, remains: paths.database });
+        await driver[call]();
+    }
+    expect(await inHome("cat data.set-aside-*/member/snap/db || true")).toBe("park\nactivate\n");
+    const [older, newer] = (await driver.inspect()).setAside!;
+    expect(Math.abs(older.at - Date.now())).toBeLessThan(600_000);
+    await driver.prune(older.name);
+    expect(await inHome("ls")).toBe(`data\n${newer.name}\n`);
+});
+
+test("a delete leaves another cluster's node, and does not pass while the disk is not mounted", async (context) => {
+    const { stack, machine, login, node, driver, inHome } = await prepared(context);
+    const remove = async (token: string) => {
+        const identity = { token, signingKey: "key" };
+        memoryOf(identity).released.add(node.id);
+        const host = { log: () => {}, signal: new AbortController().signal };
+        await member.delete!("a", { node, version, identity, credentials: { [node.id]: login } }, host);
+    };
+    await driver.writeTicket({ config: JSON.stringify({ "pulumi-etcd-cluster": { token: "owner" } }), version });
+    await inHome("mkdir data");
+    await remove("stranger");
+    await expect(driver.erase(null)).rejects.toThrow("another run has changed the ticket");
+    expect(await inHome("ls")).toBe("data\n");
+
+    await machine.run(`mount --bind ${quote(DISK)} /srv/away; umount ${quote(DISK)}`);
+    await expect(remove("owner")).rejects.toThrow(`its data is on ${DISK}, where nothing is mounted`);
+    await machine.run(`mount --bind /srv/away ${quote(DISK)}`);
+    await remove("owner");
+    expect(await machine.run("ls /srv/away")).toBe("");
+    await stack.expectNothingLeft();
+});
+
+test("a new node's peer port listens where it is advertised, and an earlier release's stays as it is", async (context) => {
+    const { machine, login, node, specOf, driver, paths } = await prepared(context);
+    const listenerOf = async (each: SshDriver) => (await each.inspect(), each.layout.listen.peer);
+    expect(await listenerOf(driver)).toBe(`${machine.address}:2380`);
+    const config = sealedConfig({ ...node, layout: driver.layout, tls: false, version, settings: {} });
+    await driver.writeTicket({ config: JSON.stringify({ ...config, "initial-cluster-state": "new" }), version });
+    await driver.start();
+    const listening = await until("etcd listens", () => machine.run("ss -Hltn sport = :2380"));
+    expect(listening).toContain(`${machine.address}:2380`);
+
+    // The release differs by this file alone.
+    await machine.run(`rm ${paths.settings}/binds-peer-address`);
+    await driver.prepare(version);
+    expect(await listenerOf(driver)).toBe("0.0.0.0:2380");
+    await driver.park();
+    expect(await listenerOf(driver)).toBe("0.0.0.0:2380");
+    await driver.writeTicket({ config: JSON.stringify(config), version });
+    const successor = new SshDriver(specOf("successor"), login);
+    await successor.park();
+    expect(successor.layout.listen.peer).toBe(`${machine.address}:2380`);
+
+    const [behindNat, onIpv6] = ["192.0.2.1", `[${machine.ipv6}]`].map((at) => new SshDriver(specOf("b", at), login));
+    for (const each of [behindNat, onIpv6]) await each.prepare(version);
+    expect([await listenerOf(behindNat), await listenerOf(onIpv6)]).toEqual(["0.0.0.0:2380", `[${machine.ipv6}]:2380`]);
+});
