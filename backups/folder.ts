@@ -1,7 +1,6 @@
-import { createReadStream, createWriteStream } from "node:fs";
+import { createWriteStream } from "node:fs";
 import { access, constants, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import type { Readable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { sync } from "../drivers/local/files";
 import type { Store } from "./store";
@@ -32,10 +31,6 @@ export class FolderStore implements Store {
             await rm(draft, { force: true });
         }
         await sync(this.folder);
-    }
-
-    open(name: string): Promise<Readable> {
-        return Promise.resolve(createReadStream(this.locationOf(name)));
     }
 
     delete(name: string): Promise<void> {

@@ -52,8 +52,17 @@ export class S3Store implements Store {
             .catch(this.explain);
     }
 
-    async open(name: string): Promise<Readable> {
-        const { Body } = await this.client.send(new GetObjectCommand(this.objectOf(name))).catch(this.explain);
+    /** By a GET, since the reply to a HEAD does not say why it failed. */
+    async sizeOf(name: string): Promise<number> {
+        const reply = await this.client.send(new GetObjectCommand(this.objectOf(name))).catch(this.explain);
+        if (reply.Body instanceof Readable) reply.Body.destroy();
+        return reply.ContentLength ?? 0;
+    }
+
+    /** `end` is left out. */
+    async open(name: string, range?: { start: number; end: number }): Promise<Readable> {
+        const request = { ...this.objectOf(name), Range: range && `bytes=${range.start}-${range.end - 1}` };
+        const { Body } = await this.client.send(new GetObjectCommand(request)).catch(this.explain);
         if (Body instanceof Readable) return Body;
         throw new Error("S3 sent no content");
     }

@@ -1,5 +1,3 @@
-import type { Readable } from "node:stream";
-
 export interface S3Location {
     bucket: string;
     /** Empty, or ending in a slash. */
@@ -9,6 +7,8 @@ export interface S3Location {
     accessKeyId?: string;
     secretAccessKey?: string;
 }
+
+export const DEFAULT_KEEP = 14;
 
 /** The `backup` argument, checked. It is a secret. */
 export interface Backup {
@@ -24,7 +24,6 @@ export interface Store {
     list(prefix: string): Promise<string[]>;
     /** The file appears only if `content` ends without an error. */
     put(name: string, content: AsyncIterable<Buffer>): Promise<void>;
-    open(name: string): Promise<Readable>;
     delete(name: string): Promise<void>;
     /** What `restore.from` takes. */
     locationOf(name: string): string;

@@ -3,7 +3,8 @@ import { checkRole, checkUser } from "../dynamic-providers/access-inputs";
 import { plainPart, refuseUnknownArguments } from "./checks";
 import type { Cluster } from "./cluster";
 import { handleOf } from "./cluster-handle";
-import { declareHosted, urnOf } from "./hosted-resource";
+import { rememberRoleName } from "./declarations";
+import { declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { checkedOn } from "./refusal";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
@@ -29,7 +30,7 @@ export interface UserArgs {
     password?: pulumi.Input<string | undefined>;
 }
 
-/** An etcd role. It counts once the cluster's `auth` is on. */
+/** An etcd role. The cluster's auth must be on, unless its program says `auth: false`. */
 export class Role extends pulumi.ComponentResource {
     /** It resolves once the role exists. */
     readonly name: pulumi.Output<string>;
@@ -38,11 +39,12 @@ export class Role extends pulumi.ComponentResource {
         super("etcd-cluster:index:Role", name, {}, opts);
         const inputs = { name: args.name ?? name, permissions: args.permissions ?? [] };
         this.name = declare("Role", name, args, inputs, this);
+        rememberRoleName(this.name, inputs.name);
         this.registerOutputs({ name: this.name });
     }
 }
 
-/** An etcd user. It counts once the cluster's `auth` is on. */
+/** An etcd user. The cluster's auth must be on, unless its program says `auth: false`. Deleting it restarts the members, to close its connections. */
 export class User extends pulumi.ComponentResource {
     /** It resolves once the user exists. */
     readonly name: pulumi.Output<string>;
@@ -59,10 +61,10 @@ function declare(
     kind: "User" | "Role",
     name: string,
     args: UserArgs | RoleArgs,
-    inputs: { name: pulumi.Input<string>; password?: UserArgs["password"] },
+    inputs: { name: pulumi.Input<string>; password?: UserArgs["password"]; roles?: unknown; permissions?: unknown },
     parent: pulumi.Resource,
 ): pulumi.Output<string> {
-    const { membership, pkiId, route } = checkedOn(parent, () => {
+    const { membership, pkiId, route, release, declarations, revocations } = checkedOn(parent, () => {
         refuseUnknownArguments(kind, args, ["cluster", ...Object.keys(inputs)]);
         if ("roles" in args && [args.roles].flat().some((role) => pulumi.Resource.isInstance(role)))
             throw new Error("`roles` has a Role. Give its `name` output.");
@@ -70,11 +72,16 @@ function declare(
         return handleOf(args.cluster);
     });
     const password = inputs.password === undefined ? undefined : pulumi.secret(inputs.password);
+    const declaredAs =
+        kind === "User"
+            ? declarations.addUser(name, inputs.name, inputs.roles, password !== undefined)
+            : declarations.addRole(name, inputs.name, inputs.permissions);
+    const isAuthChosen = whenMade(release.options, ({ auth }) => auth !== undefined);
     return declareHosted<{ name: string }>(
         kind,
         name,
-        { ...inputs, password, cluster: route, pkiId, ownUrn: urnOf(kind, name, parent) },
+        { ...inputs, password, cluster: route, pkiId, isAuthChosen, declaredAs, ownUrn: urnOf(kind, name, parent) },
         // It goes with the cluster, so a destroy does not need a quorum for its sake.
-        { parent, deletedWith: membership, additionalSecretOutputs: ["cluster", "password"] },
+        { parent, dependsOn: revocations, deletedWith: membership, additionalSecretOutputs: ["cluster", "password"] },
     ).name;
 }

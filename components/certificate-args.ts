@@ -4,15 +4,17 @@ import { fields, isRecord, listOf, plainPart, requirePlain, secretText, text, ty
 
 export interface CertificatesArgs {
     /**
-     * The CAs that members trust. The first signs. A name alone is a CA that the package makes, and a name stands for
-     * one CA for good. To rotate, run `pulumi up` with `["initial", "new"]`, `["new", "initial"]` and `["new"]` in
+     * The CAs that members trust. The first signs. A name alone is a CA that the package makes. A CA of your own
+     * needs `auth` to be written, or to be on. To rotate, run `pulumi up` with `["initial", "new"]`, `["new", "initial"]` and `["new"]` in
      * turn. Default: `["initial"]`.
      */
     authorities?: (string | OwnAuthorityArgs)[];
     /** Of members' and clients' certificates, such as `"365d"` or `"720h"`. None outlives its CA. Default: `"1095d"`. */
     lifetime?: pulumi.Input<string | undefined>;
-    /** More DNS names and IP addresses for the certificate of every member's client port. Default: none. */
+    /** More DNS names and IP addresses for the certificate of every member's client port, up to 1,000. Default: none. */
     serverNames?: pulumi.Input<pulumi.Input<string>[] | undefined>;
+    /** A new value revokes the cluster's `clientCert` and issues another, as after a leak. A plain value. Default: none. */
+    reissueClientCert?: string;
 }
 
 /** A CA of your own, for clients and the client port. Members accept every client certificate that it has signed. */
@@ -44,7 +46,13 @@ const checkShape = fields({
     authorities: listOf(checkAuthority),
     lifetime: checkedByRelease,
     serverNames: checkedByRelease,
+    reissueClientCert: checkedByRelease,
 });
+
+export const checkReissue: Check = (value, path) => {
+    requirePlain({ [path]: value });
+    text(/^\P{Cc}{1,100}$/u, 'a short name for the occasion, such as "leak-1"')(value, path);
+};
 
 /** Checks what is plain, and returns the authorities in one spelling. */
 export function authoritiesIn(args: CertificatesArgs | undefined): ({ name: string } | OwnAuthorityArgs)[] {
@@ -54,6 +62,7 @@ export function authoritiesIn(args: CertificatesArgs | undefined): ({ name: stri
     if (!isRecord(whole)) throw new Error("`certificates` is not an object. Give one, with `authorities`.");
     if (!Array.isArray(list)) throw new Error("`certificates.authorities` is not a list. Put it in one.");
     checkShape(plainPart(args), "certificates");
+    checkReissue(args?.reissueClientCert, "certificates.reissueClientCert");
     const all = (args?.authorities ?? [FIRST_AUTHORITY]).map((name) => (typeof name === "string" ? { name } : name));
     if (all.length === 0)
         throw new Error(`\`certificates.authorities\` is empty. Give at least one, such as "${FIRST_AUTHORITY}".`);

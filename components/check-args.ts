@@ -3,6 +3,7 @@ import { NODE_NAME } from "../dynamic-providers/node-name";
 import type { GivenOptions } from "../dynamic-providers/options";
 import { checkRelease } from "../dynamic-providers/release";
 import { UNKNOWN } from "../dynamic-providers/unknown";
+import { shown } from "../etcd/shown";
 import type { ClusterArgs } from "./args";
 import { plainPart, refuseUnknownArguments, requirePlain } from "./checks";
 
@@ -20,6 +21,7 @@ const ARGUMENTS: (keyof ClusterArgs)[] = [
     "auth",
     "defragmentAboveMiB",
     "backup",
+    "pruneAfter",
     "restore",
     "recover",
     "adopt",
@@ -30,7 +32,7 @@ export function checkClusterArgs(args: ClusterArgs): void {
     checkNodeArgs(args);
     const { tls }: { tls?: unknown } = args;
     requirePlain({ tls });
-    if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${show(tls)}. Give true or false.`);
+    if (tls !== undefined && typeof tls !== "boolean") throw new Error(`\`tls\` is ${shown(tls)}. Give true or false.`);
     const needsTls = (["certificates", "auth"] as const).find((name) => tls === false && Boolean(args[name]));
     if (needsTls) {
         throw new Error(
@@ -53,13 +55,14 @@ export function checkNodeArgs(
 
     if (size !== undefined && !(typeof size === "number" && Number.isInteger(size) && size >= 1 && size <= MAX_SIZE)) {
         throw new Error(
-            `\`size\` is ${show(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as ${hints.sizes}.`,
+            `\`size\` is ${shown(size)}. Give a whole number from 1 to ${MAX_SIZE}, such as ${hints.sizes}.`,
         );
     }
     if (platform !== undefined && !isPlatform(platform)) {
         throw new Error("`platform` is not a platform. Give it what a call such as `local()` returns.");
     }
     const room = args.platform?.slots?.length;
+    if (room === 0) throw new Error("`platform` has no slots, and so no place for a node. Give it at least one.");
     if (room !== undefined && (args.size ?? room) > Math.min(room, MAX_SIZE)) {
         throw new Error(
             `\`size\` comes to ${args.size ?? room}, and the platform has ${room} hosts. Give a size of at most ${Math.min(room, MAX_SIZE)}, or more hosts.`,
@@ -67,16 +70,21 @@ export function checkNodeArgs(
     }
     if (replace !== undefined && !(Array.isArray(replace) && replace.every(isNodeName))) {
         throw new Error(
-            `\`replace\` is ${show(replace)}. Give a list of names from the \`${hints.output}\` output, such as ["main-0-x7kq"].`,
+            `\`replace\` ${Array.isArray(replace) ? `has ${shown(replace.find((name) => !isNodeName(name)))}` : `is ${shown(replace)}`}. Give a list of names from the \`${hints.output}\` output, such as ["main-0-x7kq"].`,
         );
     }
 }
 
-export function optionsIn({ certificates, downgradeTo, auth, defragmentAboveMiB }: ClusterArgs): GivenOptions {
+export function optionsIn({
+    certificates,
+    downgradeTo,
+    auth,
+    defragmentAboveMiB,
+    pruneAfter,
+}: ClusterArgs): GivenOptions {
     const { lifetime, serverNames } = certificates ?? {};
-    return { lifetime, serverNames, downgradeTo, auth, defragmentAboveMiB };
+    return { lifetime, serverNames, downgradeTo, auth, defragmentAboveMiB, pruneAfter };
 }
 
 const isPlatform = (value: unknown): boolean => value instanceof Object && "setUp" in value;
 const isNodeName = (name: unknown): boolean => typeof name === "string" && NODE_NAME.test(name);
-const show = (value: unknown): string => (typeof value === "number" ? String(value) : JSON.stringify(value));

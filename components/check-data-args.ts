@@ -1,8 +1,9 @@
 // Checks `backup`, `restore`, `recover` and `adopt`.
 import type { ClusterArgs } from "./args";
 import { between, fields, listOf, must, oneOf, secretText, text, type Check } from "./checks";
+import type { BackupArgs } from "./data-args";
 
-export type DataArgs = Pick<ClusterArgs, "backup" | "restore" | "recover" | "adopt">;
+export type DataArgs = Pick<ClusterArgs, "restore" | "recover" | "adopt"> & { backup?: BackupArgs };
 
 const url: Check = (value, path) => {
     // The usual message would quote a password.
@@ -40,7 +41,11 @@ const checkShape = fields({
         ),
     }),
     restore: fields(
-        { from: text(/^(s3:\/\/[\w.-]+\/.+|(?!\w+:\/\/)\P{Cc}+)$/u, "a file's path, or s3://bucket/key"), id: label },
+        {
+            from: text(/^(s3:\/\/[\w.-]+\/.+|(?!\w+:\/\/)\P{Cc}+)$/u, "a file's path, or s3://bucket/key"),
+            id: label,
+            fromAnotherCluster: oneOf(true, false),
+        },
         ["from"],
     ),
     recover: text(/^\P{Cc}+$/u, 'a name for this recovery, such as "lost-quorum-1"'),

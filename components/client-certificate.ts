@@ -2,19 +2,22 @@ import * as pulumi from "@pulumi/pulumi";
 import { checkUserName } from "../dynamic-providers/access-inputs";
 import type { CertificateState } from "../dynamic-providers/client-certificate";
 import { signerOf } from "../etcd/pki";
+import { checkReissue } from "./certificate-args";
 import { refuseUnknownArguments } from "./checks";
 import type { Cluster } from "./cluster";
 import { handleOf, type ClusterHandle } from "./cluster-handle";
-import { declareHosted, whenMade } from "./hosted-resource";
+import { declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { checkedInput, checkedOn } from "./refusal";
 
 export interface ClientCertificateArgs {
     cluster: Cluster;
     /** With `auth` on, etcd takes this for the user's name. Default: the resource's name. */
     commonName?: pulumi.Input<string>;
+    /** A new value revokes the certificate and issues another, as after a leak. A plain value. Default: none. */
+    reissue?: string;
 }
 
-/** A certificate of its own for one client. Any `up` renews it in the last third of its life, and it follows a CA rotation. */
+/** A certificate of its own for one client. Any `up` renews it in the last third of its life, and it follows a CA rotation. Deleting it revokes it. */
 export class ClientCertificate extends pulumi.ComponentResource {
     /** As PEM. */
     readonly cert: pulumi.Output<string>;
@@ -24,15 +27,14 @@ export class ClientCertificate extends pulumi.ComponentResource {
     constructor(name: string, args: ClientCertificateArgs, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:ClientCertificate", name, {}, opts);
         const handle = checkedOn(this, () => {
-            refuseUnknownArguments("ClientCertificate", args, ["cluster", "commonName"]);
+            refuseUnknownArguments("ClientCertificate", args, ["cluster", "commonName", "reissue"]);
+            checkReissue(args.reissue, "reissue");
             if (!handleOf(args.cluster).tls)
                 throw new Error("`cluster` has `tls: false`, and so no CA. Give one with TLS.");
             return handleOf(args.cluster);
         });
         const commonName = checkedInput(this, args.commonName ?? name, (given) => checkUserName("commonName", given));
-        ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, {
-            parent: this,
-        }));
+        ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, { parent: this }, args));
         this.registerOutputs({ cert: this.cert });
     }
 }
@@ -41,16 +43,25 @@ export class ClientCertificate extends pulumi.ComponentResource {
 export function declareCertificate(
     name: string,
     commonName: pulumi.Input<string | undefined>,
-    { tls, pki, lifetimeMs }: ClusterHandle,
+    { tls, pki, lifetimeMs, token, membership, declarations, revocations }: ClusterHandle,
     opts: pulumi.CustomResourceOptions,
+    given: Pick<ClientCertificateArgs, "commonName" | "reissue"> = {},
 ): Record<"cert" | "key", pulumi.Output<string>> {
     if (!tls) return { cert: lifetimeMs.apply(() => ""), key: pulumi.secret(lifetimeMs.apply(() => "")) };
     const ca = pulumi.secret(whenMade(pki, (known) => known && signerOf(known).clientCa));
+    const { reissue } = given;
+    const declaredAs = declarations.addCertificate(name, given.commonName, reissue);
+    const ownUrn = opts.parent && urnOf("Certificate", name, opts.parent);
     const { cert, key } = declareHosted<Pick<CertificateState, "cert" | "key">>(
         "Certificate",
         name,
-        { ca, commonName, lifetimeMs, cert: undefined, key: undefined },
-        { ...opts, additionalSecretOutputs: ["key"] },
+        { ca, commonName, lifetimeMs, token, reissue, declaredAs, ownUrn, cert: undefined, key: undefined },
+        // It goes with the cluster, so a destroy revokes nothing and restarts no member.
+        pulumi.mergeOptions(opts, {
+            dependsOn: revocations,
+            deletedWith: membership,
+            additionalSecretOutputs: ["key"],
+        } as pulumi.CustomResourceOptions),
     );
     return { cert, key: pulumi.secret(key) };
 }

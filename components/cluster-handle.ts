@@ -4,11 +4,13 @@ import type { Credentials } from "../drivers/driver";
 import type { DataOptions } from "../dynamic-providers/data-options";
 import { nodesOf, type MembershipOutputs } from "../dynamic-providers/membership-state";
 import type { Release } from "../dynamic-providers/release";
+import type { RevocationsState } from "../dynamic-providers/revocations";
 import type { ClusterRoute } from "../dynamic-providers/route";
 import type { Pki } from "../etcd/pki";
 import type { Identity } from "../reconciler/cluster";
-import { whenMade, type HostedResource } from "./hosted-resource";
-import type { Platform, Site } from "./platform";
+import type { Declarations } from "./declarations";
+import { declareHosted, whenMade, type HostedResource } from "./hosted-resource";
+import type { ClusterContext, Platform, Site } from "./platform";
 
 export interface ClusterHandle {
     membership: HostedResource<MembershipOutputs>;
@@ -28,21 +30,36 @@ export interface ClusterHandle {
     /** It resolves once the members trust it. */
     pki: pulumi.Output<Pki | undefined>;
     lifetimeMs: pulumi.Output<number>;
+    token: pulumi.Output<string>;
+    declarations: Declarations;
+    /** Every User, Role and certificate depends on it. */
+    revocations: pulumi.Resource;
 }
 
 export const handles = new WeakMap<object, ClusterHandle>();
 
 export function handleFor(
     membership: HostedResource<MembershipOutputs>,
-    given: Omit<ClusterHandle, "membership" | "pkiId" | "route" | "pki" | "lifetimeMs">,
-    credentials: pulumi.Input<Credentials> = {},
+    given: Omit<ClusterHandle, "membership" | "pkiId" | "route" | "pki" | "lifetimeMs" | "token" | "revocations">,
+    credentials: pulumi.Input<Credentials> | undefined,
+    { name, opts }: Pick<ClusterContext, "name" | "opts">,
 ): ClusterHandle {
     const { identity, timeouts, pkiId } = membership;
     const nodes = whenMade(membership.slots, (slots) => nodesOf({ slots }));
+    const token = pulumi.unsecret(whenMade(identity, (known) => known.token));
+    const labels = given.declarations.all.then((declared) => declared.credentials);
+    const revocations = declareHosted<RevocationsState>(
+        "Revocations",
+        name,
+        { token, credentials: labels },
+        { ...opts, deletedWith: membership },
+    );
     return {
         membership,
+        token,
+        revocations,
         pkiId,
-        route: pulumi.secret({ identity, credentials, nodes, timeouts }),
+        route: pulumi.secret({ identity, credentials: credentials ?? {}, nodes, timeouts }),
         ...given,
         pki: whenMade(identity, ({ pki }) => pki),
         lifetimeMs: whenMade(membership.options.leaves, ({ lifetimeMs }) => lifetimeMs),

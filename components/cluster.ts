@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { ClusterMember, MembershipOutputs } from "../dynamic-providers/membership-state";
 import type { NodeInputs } from "../dynamic-providers/node-driver";
 import type { PkiState } from "../dynamic-providers/pki";
-import type { Release } from "../dynamic-providers/release";
+import type { StoredRelease } from "../dynamic-providers/release";
 import { CLIENT_NAME, trustBundle } from "../etcd/pki";
 import type { ClusterArgs } from "./args";
 import { backupFiles } from "./backup-job";
@@ -13,6 +13,7 @@ import { declareCertificate } from "./client-certificate";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
 import { handleFor, handleOf, handles } from "./cluster-handle";
 import { dataOptionsOf } from "./data-options";
+import { Declarations } from "./declarations";
 import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { local } from "./local";
 import type { DeclaredNode } from "./platform";
@@ -64,7 +65,12 @@ export class Cluster extends pulumi.ComponentResource {
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
         const options = { ...optionsIn(args), authorities: authorities.map((authority) => authority.name) };
-        const release = declareHosted<Release>("Release", name, { version, settings, timeouts, options }, unprotected);
+        const release = declareHosted<Omit<StoredRelease, "inherited">>(
+            "Release",
+            name,
+            { version, settings, timeouts, options, adopt: data.adopt, isImplied: undefined },
+            unprotected,
+        );
         const afterRelease = { ...unprotected, dependsOn: release };
         const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials", "data"] };
         const { identity, id: pkiId } = declareHosted<Pick<PkiState, "identity">>(
@@ -81,7 +87,7 @@ export class Cluster extends pulumi.ComponentResource {
 
         const context = { name, size, tls, version: release.version, opts: afterRelease };
         const site = platform.setUp(context);
-        const everyMinutes = minutesOf(args.backup?.every);
+        const everyMinutes = minutesOf(args.backup ? args.backup.every : undefined);
         checkedOn(this, () => {
             if (everyMinutes && !site.scheduleBackups)
                 throw new Error(
@@ -100,6 +106,7 @@ export class Cluster extends pulumi.ComponentResource {
         this.nodes = slots.map(({ node }) => node);
 
         const credentials = credentialsOf(this.nodes);
+        const declarations = new Declarations();
         const membership = declareHosted<MembershipOutputs>(
             "Membership",
             name,
@@ -113,6 +120,9 @@ export class Cluster extends pulumi.ComponentResource {
                 timeouts: release.timeouts,
                 options: release.options,
                 data,
+                declared: declarations.all,
+                isVersionImplied: release.isImplied,
+                ownAuthorities: authorities.flatMap((authority) => ("cert" in authority ? authority.name : [])),
                 ownUrn: urnOf("Membership", name, this),
                 clusterId: undefined,
                 members: undefined,
@@ -120,18 +130,22 @@ export class Cluster extends pulumi.ComponentResource {
             withIdentity,
         );
 
-        const asked = { tls, hasBackup: args.backup !== undefined, hasAuth: args.auth === true };
+        const asked = { tls, hasBackup: Boolean(args.backup), hasAuth: args.auth === true, declarations };
         const handle = handleFor(
             membership,
             { ...asked, data: pulumi.secret(data), release, identity, platform, site, providers: providersOf(this) },
             credentials,
+            { name, opts: unprotected },
         );
         handles.set(this, handle);
         if (everyMinutes) {
             const nodes = slots.map(({ node, resourceName }) => ({ ...node, resourceName }));
             site.scheduleBackups?.({ everyMinutes, files: backupFiles(name, handle, unprotected), nodes });
         }
-        const client = declareCertificate(name, CLIENT_NAME, handle, unprotected);
+        const client = declareCertificate(name, CLIENT_NAME, handle, unprotected, {
+            commonName: CLIENT_NAME,
+            reissue: args.certificates?.reissueClientCert,
+        });
         this.caCert = pulumi.unsecret(whenMade(membership.identity, ({ pki }) => (pki ? trustBundle(pki) : "")));
         this.clientCert = client.cert;
         this.clientKey = client.key;

@@ -5,7 +5,7 @@ export interface BackupArgs {
     /** A folder on the machine where Pulumi runs. */
     directory?: pulumi.Input<string>;
     s3?: pulumi.Input<S3Args>;
-    /** How many to keep of each kind: scheduled, and before an upgrade, a restore, a recovery or a destroy. Default: 14. */
+    /** How many to keep of each kind: scheduled, initial, and before an upgrade, a restore, a recovery or a destroy. Default: 14. */
     keep?: pulumi.Input<number | undefined>;
     /**
      * Takes snapshots with no Pulumi run, such as `"15m"` or `"6h"`. It must divide an hour or a day. It needs `s3`
@@ -31,8 +31,10 @@ export interface S3Args {
 export interface RestoreArgs {
     /** A path or an `s3://bucket/key`: a snapshot, or a member's `db` file, gzipped or not. */
     from: pulumi.Input<string>;
-    /** A `from` is restored once. To restore the same one again, give a new `id`. Default: none. */
+    /** The same content is restored once, under any name. To restore it again, give a new `id`. Default: none. */
     id?: pulumi.Input<string | undefined>;
+    /** Allows a snapshot that is not known to be this cluster's to replace the data of a cluster that serves. Default: false. */
+    fromAnotherCluster?: pulumi.Input<boolean | undefined>;
 }
 
 /** A CA of the cluster to adopt, as PEM. An intermediate's `cert` has every issuer up to the root. */

@@ -2,10 +2,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { stackLabelOf } from "../backups/names";
 import { isInS3 } from "../backups/source";
-import type { Backup } from "../backups/store";
+import { DEFAULT_KEEP, type Backup } from "../backups/store";
 import type { AdoptOptions, DataOptions } from "../dynamic-providers/data-options";
+import { requestKeyOf } from "../dynamic-providers/restore-request";
 import { recoveryKey } from "../planner/lineage";
-import { digestOf } from "../reconciler/json";
 import type { ClusterArgs } from "./args";
 import { checkDataArgs, minutesOf, type DataArgs } from "./check-data-args";
 import { plainPart, requirePlain } from "./checks";
@@ -16,23 +16,24 @@ import { checkedOn } from "./refusal";
 
 type DataInputs = { [Key in keyof DataOptions]: pulumi.Input<DataOptions[Key]> };
 
-const DEFAULT_KEEP = 14;
-
 /** What is plain is checked at once. Each stays an Output of its own, so that a new bucket cannot hide a restore from a preview. */
 export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.Resource): DataInputs {
-    const { backup, restore, recover, adopt, tls = true } = args;
+    const { restore, recover, adopt, tls = true } = args;
+    const backup = args.backup === false ? undefined : args.backup;
+    const given: DataArgs = { backup, restore, recover, adopt };
     checkedOn(cluster, () => {
         requirePlain({ backup, "backup.every": backup?.every, restore, adopt });
-        checkDataArgs(plainPart({ backup, restore, recover, adopt }) as DataArgs, tls);
+        checkDataArgs(plainPart(given) as DataArgs, tls);
     });
     const one = <Key extends keyof DataArgs>(key: Key): pulumi.Output<DataOptions[Key]> =>
         pulumi
-            .output({ [key]: args[key] })
+            .output({ [key]: given[key] })
             .apply((known) => checkedOn(cluster, () => normalize(name, known, tls)[key]));
     return {
         slug: slugOf(name),
         stack: stackLabelOf(pulumi.getProject(), pulumi.getStack()),
         backup: backup && pulumi.secret(one("backup")),
+        isBackupDeclined: args.backup === false || undefined,
         restore: one("restore"),
         recover: one("recover"),
         adopt: adopt && pulumi.secret(one("adopt")),
@@ -47,7 +48,9 @@ export function normalize(name: string, args: pulumi.Unwrap<DataArgs>, tls: bool
         backup: backup && backupOf(backup),
         restore: restore && {
             // As it is written, so that a checkout in another folder does not make it a new request.
-            key: `restore:${digestOf({ from: restore.from, id: restore.id })}`,
+            key: requestKeyOf(restore.from, restore.id),
+            id: restore.id,
+            fromAnotherCluster: restore.fromAnotherCluster,
             from: isInS3(restore.from) ? restore.from : toPath("restore.from", restore.from),
         },
         recover: recover === undefined ? undefined : recoveryKey(recover),

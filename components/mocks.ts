@@ -17,7 +17,7 @@ const AUTHORITY = { name: "mock", clientCa: PAIR, peerCa: PAIR, admin: PAIR };
 
 /** What each kind adds to its inputs. */
 const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> = {
-    Release: (inputs) => checkRelease(inputs),
+    Release: (inputs) => ({ ...checkRelease(inputs), isImplied: inputs.version === undefined }),
     Pki: ({ tls }): { identity: Identity } => ({
         identity: { token: "mock", signingKey: "mock", pki: tls ? { authorities: [AUTHORITY] } : undefined },
     }),

@@ -1,6 +1,7 @@
 // Checks of what a User or a Role is given. Each passes what is not known yet.
 import { ACCESS_KINDS } from "../etcd/permission";
 import { CLIENT_NAME, ROOT } from "../etcd/pki";
+import { shown } from "../etcd/shown";
 import { UNKNOWN } from "./unknown";
 
 /** The most that a certificate's common name may hold. */
@@ -10,7 +11,7 @@ const PASSWORD_BYTES = 72;
 
 function checkName(argument: string, name: unknown): void {
     if (typeof name === "string" && /^\P{Cc}+$/u.test(name) && name.length <= NAME_LENGTH) return;
-    throw new Error(`\`${argument}\` is ${JSON.stringify(name)}. Give a name of 1 to ${NAME_LENGTH} characters.`);
+    throw new Error(`\`${argument}\` is ${shown(name)}. Give a name of 1 to ${NAME_LENGTH} characters.`);
 }
 
 export function checkUserName(argument: string, name: unknown): string {
@@ -61,5 +62,5 @@ export function checkRole({ name, permissions }: Partial<Record<"name" | "permis
 function listOf(argument: string, value: unknown): unknown[] {
     if (Array.isArray(value)) return value;
     if (value === UNKNOWN) return [];
-    throw new Error(`\`${argument}\` is ${JSON.stringify(value)}. Give a list.`);
+    throw new Error(`\`${argument}\` is ${shown(value)}. Give a list.`);
 }

@@ -1,9 +1,6 @@
-// What Membership asks of the backups and of a snapshot, outside the reconciler's steps.
+// What Membership asks of the backups, outside the reconciler's steps.
 import { Archive } from "../backups/archive";
-import { peekAtSource } from "../backups/source";
 import { messageOf } from "../etcd/errors";
-import { checkSnapshot } from "../etcd/restore";
-import type { DataOptions } from "./data-options";
 import type { MembershipInputs, MembershipState } from "./membership-state";
 
 function archiveOf({ data, identity, clusterId = "" }: MembershipState): Archive | undefined {
@@ -26,22 +23,13 @@ export async function overdueNotice(state: MembershipState): Promise<string | un
     const minutes = data.backup?.everyMinutes;
     if (minutes === undefined || scheduledSince === undefined) return undefined;
     try {
-        const [newest] = (await archiveOf(state)?.list("scheduled")) ?? [];
+        const all = (await archiveOf(state)?.list("scheduled")) ?? [];
+        // Once this cluster's jobs name its id, a snapshot without one is from a machine that was given up.
+        const newest = all.find(({ clusterId }) => clusterId !== undefined || data.stack === undefined);
         if (Date.now() - Math.max(newest?.takenAt ?? 0, scheduledSince) <= 2 * minutes * 60_000) return undefined;
         const found = newest ? `the newest is from ${new Date(newest.takenAt).toISOString()}` : "there is none";
         return `A scheduled snapshot is overdue: one is due every ${minutes} min, and ${found}. Read the log of the CronJob, or of the leader's backup unit.`;
     } catch (error) {
         return `The scheduled snapshots cannot be listed: ${messageOf(error)}.`;
-    }
-}
-
-/** Returns what is known of it without a download. Its hash is checked in `up`, before any member stops. */
-export async function describeSource({ restore, backup }: DataOptions, version: string): Promise<string | undefined> {
-    if (!restore) return undefined;
-    try {
-        if (!(await peekAtSource(restore.from, backup))) return undefined;
-        return `${restore.from} ends at revision ${(await checkSnapshot(restore.from, version)).revision}.`;
-    } catch (error) {
-        throw new Error(`\`restore.from\` is ${restore.from}, which ${messageOf(error)}. Nothing was changed.`);
     }
 }

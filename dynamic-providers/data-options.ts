@@ -15,7 +15,10 @@ export interface DataOptions {
     /** The project and the stack, likewise. Undefined in the state of format 1. */
     stack?: string;
     backup?: Backup;
-    restore?: { key: string; from: string };
+    /** The program says `backup: false`. */
+    isBackupDeclined?: boolean;
+    /** `key` is of the request as it is written, and `from` is resolved. */
+    restore?: { key: string; from: string; id?: string; fromAnotherCluster?: boolean };
     recover?: string;
     adopt?: AdoptOptions;
 }

@@ -6,18 +6,20 @@ import { pathOf } from "./pki";
 import { known, type Previewed } from "./unknown";
 
 /**
- * `--replace` tells Pki nothing. If the preview that refuses it was skipped, the cluster keeps its token, and each CA
- * keeps its name: they are all that the members accept.
+ * The cluster keeps its token, and the CA that each name stood for at the last run: they are all that the members
+ * accept. Pki has others if it was replaced in a run with no preview, or if a CA was dropped and that was taken back.
  */
 export function keepIdentity<Inputs extends { identity: Identity }>(
     { identity: kept }: Partial<Inputs>,
     news: Previewed<Inputs>,
 ): Previewed<Inputs> {
     const given = known<Identity>(news.identity);
-    if (!kept || !given || kept.token === given.token) return news;
-    const authorities = given.pki?.authorities.map(
-        (authority) => kept.pki?.authorities.find(({ name }) => name === authority.name) ?? authority,
-    );
+    if (!kept || !given) return news;
+    const authorities = given.pki?.authorities.map((authority) => {
+        const earlier = kept.pki?.authorities.find(({ name }) => name === authority.name);
+        const isUsersChoice = authority.isOwn && authority.clientCa.cert !== earlier?.clientCa.cert;
+        return isUsersChoice || !earlier ? authority : earlier;
+    });
     return { ...news, identity: { ...kept, pki: kept.pki && authorities ? { authorities } : kept.pki } };
 }
 

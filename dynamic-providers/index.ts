@@ -6,8 +6,8 @@ import { Engine } from "./engine";
 import { Unfinished } from "./hooks";
 import { KINDS, type AnyHooks, type Kind } from "./kinds";
 
-/** Of the shim, and of the state that the hooks return. */
-const FORMAT = 1;
+/** Of the state that the hooks return, and the newest of the shim. */
+const FORMAT = 2;
 /** For hooks under way to give up the cluster's lock, once the engine is gone. */
 const EXIT_GRACE_MS = 3000;
 

@@ -17,6 +17,7 @@ export const KINDS = {
     Member: async () => (await import("./member.js")).member,
     Membership: async () => (await import("./membership.js")).membership,
     Certificate: async () => (await import("./client-certificate.js")).clientCertificate,
+    Revocations: async () => (await import("./revocations.js")).revocations,
     User: async () => (await import("./access.js")).user,
     Role: async () => (await import("./access.js")).role,
     Snapshot: async () => (await import("./snapshot.js")).snapshot,

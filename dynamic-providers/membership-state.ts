@@ -1,8 +1,11 @@
 import { ADOPTED } from "../drivers/adopted";
 import type { Credentials, NodeSpec } from "../drivers/driver";
+import type { Revocation } from "../planner/types";
+import { adoptedNode } from "../reconciler/adoption";
 import type { ClusterAccess, Identity } from "../reconciler/cluster";
 import type { Survey } from "../reconciler/reconcile";
 import type { DataOptions } from "./data-options";
+import type { Declared } from "./declared";
 import type { Release } from "./release";
 import { memoryOf } from "./run-memory";
 
@@ -22,6 +25,11 @@ export interface MembershipInputs extends Release {
     pkiId: string;
     credentials?: Credentials;
     data: DataOptions;
+    /** These three are missing from the state of format 1. */
+    declared?: Declared;
+    isVersionImplied?: boolean;
+    /** The names of the CAs that the user brings. */
+    ownAuthorities?: string[];
     /** `label` is what a preview calls a node that has no name yet. */
     slots: { label: string; node: NodeSpec }[];
     /** Its own, for the lines that it logs. */
@@ -36,6 +44,10 @@ export interface MembershipState extends MembershipInputs {
     lineage?: string[];
     spent?: string[];
     hasAdopted?: boolean;
+    isAuthOn?: boolean;
+    /** Credentials are deleted after Membership has run, so the last run's are only presumed here. Tickets have the truth. */
+    revoked?: Revocation[];
+    presumedRevoked?: Revocation[];
     /** When `backup.every` got its value, in milliseconds since 1970. */
     scheduledSince?: number;
 }
@@ -49,7 +61,9 @@ export function accessTo(
     olds: MembershipState | undefined,
     wanted: NodeSpec[],
 ): ClusterAccess {
-    const nodes = [...wanted, ...(olds ? nodesOf(olds) : []), ...memoryOf(identity).earlierNodes.values()];
+    // etcd's records lead to them too, but a client can delete those.
+    const adopted = olds?.members?.filter((member) => member.adopted).map(adoptedNode) ?? [];
+    const nodes = [...wanted, ...(olds ? nodesOf(olds) : []), ...memoryOf(identity).earlierNodes.values(), ...adopted];
     const credentials = { ...olds?.credentials, ...memoryOf(identity).credentials };
     const adoption = olds?.clusterId ? undefined : data.adopt;
     return {

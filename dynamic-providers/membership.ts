@@ -1,22 +1,31 @@
 import { randomUUID } from "node:crypto";
+import { rm } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { NodeSpec } from "../drivers/driver";
+import { quotaOf, withDefaults } from "../etcd/defaults";
 import { messageOf } from "../etcd/errors";
 import { isHandedOver } from "../planner/guard";
 import { lineageOf } from "../planner/lineage";
+import { revocationsOf } from "../planner/revocations";
+import type { Revocation } from "../planner/types";
+import type { Goal } from "../reconciler/cluster";
 import { stateOf } from "../reconciler/diagnose";
 import { reconcile, survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { overdueNotice, requireStore } from "./backup-checks";
 import { giveUpWith, isGivenUp } from "../reconciler/overrides";
-import { goalOf } from "./goal";
+import type { Declared } from "./declared";
+import { goalOf, goalToDestroy } from "./goal";
 import { Unfinished, type Hooks, type Host } from "./hooks";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
+import { prunableLastSnapshots } from "./last-snapshots";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { refuseSkippedPhase } from "./pki";
 import { previewRun } from "./preview";
 import { proxyCredentials } from "./proxy-memory";
 import { RELEASE_KEYS } from "./release";
+import { judgeRestore } from "./restore-request";
+import { copiesOf } from "./route";
 import { memoryOf } from "./run-memory";
 import { changed, known, UNKNOWN } from "./unknown";
 
@@ -65,6 +74,9 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const overdue = await overdueNotice(olds);
         if (overdue) host.log("warning", overdue, olds.ownUrn);
         const { hasWork, found } = await previewRun(id, olds, news, host);
+        const presumed = found && (await shareWithRun(olds, found, known(news.declared)));
+        const hasDeletions =
+            presumed?.some(({ id }) => !olds.presumedRevoked?.some((other) => other.id === id)) ?? false;
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
         const inputs = changed(olds, news, [
             ...RELEASE_KEYS,
@@ -75,7 +87,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             "data",
             "ownUrn",
         ]);
-        return { changes: hasWork || outputsAreStale || inputs.length > 0 };
+        return { changes: hasWork || hasDeletions || outputsAreStale || inputs.length > 0 };
     },
 
     async create(inputs, host) {
@@ -107,7 +119,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const memory = memoryOf(state.identity);
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
-            const { superseded, ...found } = await run(id, state, state, [], host);
+            const { superseded, ...found } = await run(goalToDestroy(id, state), state, state, host);
             if (!superseded) requireAllEnded(found, accessTo(state, state, []).nodes);
         });
     },
@@ -121,9 +133,16 @@ async function bringAbout(
 ): Promise<MembershipState> {
     const { backup, recover } = news.data;
     if (!isDeepStrictEqual(backup, olds?.data.backup)) await requireStore(news);
-    const result = await run(id, olds, news, nodesOf(news), host);
+    const restore = await judgeRestore(olds, news.data, quotaOf(withDefaults(news.settings, news.version)));
+    const result = await run(goalOf(id, olds, news, nodesOf(news), restore.request), olds, news, host);
     memoryOf(news.identity).owner = id;
     memoryOf(news.identity).identity = news.identity;
+
+    memoryOf(news.identity).copies = undefined;
+    for (const path of await prunableLastSnapshots(news.data, news.options.pruneAfterMs)) {
+        await rm(path);
+        host.log("info", `Deleted ${path}, as \`pruneAfter\` asks.`, news.ownUrn);
+    }
 
     const { nodes, quorum } = result.observed;
     const lineage = lineageOf(
@@ -131,7 +150,7 @@ async function bringAbout(
         olds?.lineage ?? [],
         nodesOf(news).map((node) => node.id),
     );
-    const spent = olds?.spent ?? [];
+    const spent = [...(olds?.spent ?? []), ...(restore.spent ? [restore.spent] : [])];
     // Left armed, it would run at the next lost quorum, which nobody has asked for.
     const isIdle = recover !== undefined && ![...lineage, ...spent].includes(recover);
     if (isIdle)
@@ -141,6 +160,9 @@ async function bringAbout(
         ...news,
         clusterId: result.clusterId,
         members: membersOf(result),
+        isAuthOn: quorum?.auth ?? olds?.isAuthOn,
+        revoked: revocationsOf(nodes, { revoked: olds?.revoked }),
+        presumedRevoked: await shareWithRun({ ...news, revoked: olds?.revoked }, result, news.declared),
         lineage,
         spent: isIdle ? [...spent, recover] : spent,
         hasAdopted: nodes.some(
@@ -150,11 +172,28 @@ async function bringAbout(
     };
 }
 
+/** Tells the resources that come after Membership what it has seen. Returns what those that have left the program will revoke. */
+async function shareWithRun(
+    state: MembershipState,
+    { observed }: Survey,
+    declared: Declared | undefined,
+): Promise<Revocation[]> {
+    const { identity, credentials = {}, timeouts, revoked } = state;
+    const memory = memoryOf(identity);
+    memory.route = { identity, credentials, nodes: nodesOf(state), timeouts };
+    memory.isAuthOn = observed.quorum?.auth;
+    memory.learnRevocations(revocationsOf(observed.nodes, { revoked }));
+    const copies = declared && observed.quorum && (await copiesOf(memory.route));
+    const gone = copies?.filter(
+        ({ declaredAs }) => declaredAs !== undefined && !declared?.credentials.includes(declaredAs),
+    );
+    return gone?.flatMap(({ revokes }) => revokes) ?? [];
+}
+
 async function run(
-    owner: string,
+    goal: Goal,
     olds: MembershipState | undefined,
     inputs: MembershipInputs,
-    nodes: NodeSpec[],
     host: Host,
 ): Promise<Survey & { superseded?: boolean }> {
     const { identity, timeouts, ownUrn } = inputs;
@@ -167,7 +206,7 @@ async function run(
     const warn = (line: string): void => {
         host.log("warning", line, ownUrn);
     };
-    const goal = goalOf(owner, olds, inputs, nodes);
+    const { nodes } = goal;
     const { released } = memoryOf(identity);
     const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxyCredentials };
     const result = await reconcile(accessTo(inputs, olds, nodes), goal, manner);
@@ -176,7 +215,7 @@ async function run(
         if (!foreign && !nodes.some((node) => node.id === id)) released.add(id);
     }
     const voters = membersOf(result)?.length ?? 0;
-    if (nodes.length > 0) report(`${voters === 1 ? "1 voter" : `${voters} voters`}, serving`);
+    if (goal.intent === "converge") report(`${voters === 1 ? "1 voter" : `${voters} voters`}, serving`);
     return result;
 }
 

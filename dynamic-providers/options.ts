@@ -3,6 +3,7 @@ import { isIP } from "node:net";
 import { parseNanoseconds } from "../etcd/duration";
 import { withoutBrackets } from "../etcd/hosts";
 import { DAY_MS, DEFAULT_LEAVES, FIRST_AUTHORITY, type LeafOptions } from "../etcd/pki";
+import { shown } from "../etcd/shown";
 import { MINORS } from "../etcd/versions";
 import { UNKNOWN } from "./unknown";
 
@@ -13,21 +14,29 @@ export interface Options {
     downgradeTo?: string;
     auth?: boolean;
     defragmentAboveMiB?: number;
+    pruneAfterMs?: number;
 }
 
 export type GivenOptions = { authorities?: string[] } & Partial<
-    Record<"lifetime" | "serverNames" | "downgradeTo" | "auth" | "defragmentAboveMiB", unknown>
+    Record<"lifetime" | "serverNames" | "downgradeTo" | "auth" | "defragmentAboveMiB" | "pruneAfter", unknown>
 >;
 
 /** Below this, certificates would be due again before a run has ended. */
 const SHORTEST_LIFETIME_MS = 20_000;
+/** Well under the 64 kB that Go takes in one message of a handshake. */
+const SERVER_NAMES = { count: 1000, characters: 40_000 };
 const DNS_NAME = /^(\*\.)?([a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9])?\.)*[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/;
 
 /** Checks all that is known, and spells it one way. */
 export function checkOptions(given: GivenOptions): Options {
     const serverNames = parsed(given.serverNames, (names) => {
         if (!Array.isArray(names)) throw wrong("certificates.serverNames", names, "a list");
-        return [...new Set(names.flatMap((name: unknown) => parsed(name, parseServerName) ?? []))].sort();
+        const all = [...new Set(names.flatMap((name: unknown) => parsed(name, parseServerName) ?? []))].sort();
+        if (all.length <= SERVER_NAMES.count && all.join("").length <= SERVER_NAMES.characters) return all;
+        throw new Error(
+            `\`certificates.serverNames\` has ${all.length} names of ${all.join("").length} characters in all, and clients refuse so large a ` +
+                `certificate. Give at most ${SERVER_NAMES.count} names of ${SERVER_NAMES.characters} characters in all, or a wildcard such as "*.example.com".`,
+        );
     });
     return {
         authorities: given.authorities ?? [FIRST_AUTHORITY],
@@ -48,6 +57,11 @@ export function checkOptions(given: GivenOptions): Options {
             if (typeof size === "number" && size >= 1 && Number.isFinite(size)) return size;
             throw wrong("defragmentAboveMiB", size, "a number from 1 up, such as 500");
         }),
+        pruneAfterMs: parsed(given.pruneAfter, (age) => {
+            const milliseconds = parseAge(age);
+            if (milliseconds > 0) return milliseconds;
+            throw wrong("pruneAfter", age, 'a duration above zero with its unit, such as "30d"');
+        }),
     };
 }
 
@@ -56,10 +70,15 @@ function parsed<Value>(value: unknown, parse: (known: unknown) => Value): Value 
     return value === UNKNOWN ? (value as Value) : parse(value);
 }
 
-function parseLifetime(given: unknown): number {
+/** In days, or as Go writes a duration. Zero for anything else. */
+function parseAge(given: unknown): number {
     const text = typeof given === "string" ? given.trim() : "";
     const days = /^(\d{1,5})d$/.exec(text)?.[1];
-    const milliseconds = days ? Number(days) * DAY_MS : Math.round((parseNanoseconds(text) ?? 0) / 1e6);
+    return days ? Number(days) * DAY_MS : Math.round((parseNanoseconds(text) ?? 0) / 1e6);
+}
+
+function parseLifetime(given: unknown): number {
+    const milliseconds = parseAge(given);
     if (milliseconds >= SHORTEST_LIFETIME_MS) return milliseconds;
     throw wrong("certificates.lifetime", given, 'a duration of "20s" or more with its unit, such as "365d"');
 }
@@ -68,10 +87,10 @@ function parseServerName(given: unknown): string {
     const name = typeof given === "string" ? withoutBrackets(given.trim()).toLowerCase().replace(/\.$/, "") : "";
     if (isIP(name) ? !name.includes("%") : DNS_NAME.test(name) && name.length <= 253) return name;
     throw new Error(
-        `\`certificates.serverNames\` has ${JSON.stringify(given)}. Give a DNS name in ASCII or an IP address, with no scheme or port.`,
+        `\`certificates.serverNames\` has ${shown(given)}. Give a DNS name in ASCII or an IP address, with no scheme or port.`,
     );
 }
 
 function wrong(argument: string, value: unknown, cure: string): Error {
-    return new Error(`\`${argument}\` is ${JSON.stringify(value)}. Give ${cure}.`);
+    return new Error(`\`${argument}\` is ${shown(value)}. Give ${cure}.`);
 }

@@ -22,8 +22,11 @@ export interface PkiInputs {
 export interface PkiState {
     tls: boolean;
     identity: Identity;
-    /** Dropped from the list. Members may not have dropped them yet, so their names must be able to bring them back. */
-    retired: Authority[];
+    /**
+     * Dropped from the list, and forgotten but for their names. Until a run has finished without one, Membership
+     * still has it, and so a rotation can be taken back.
+     */
+    retired: { name: string }[];
 }
 
 export const pki: Hooks<PkiInputs, PkiState> = {
@@ -55,9 +58,14 @@ export const pki: Hooks<PkiInputs, PkiState> = {
         refuseSkippedPhase(olds.identity, names, olds.retired);
         for (const authority of wanted) await refuseOtherCa(olds, authority);
         for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
-            host.log("warning", `The CA "${name}" was retired, and is trusted again. For a new CA, use a new name.`);
+            host.log(
+                "warning",
+                `The CA "${name}" was dropped. If a run has finished without it, its key is gone, and the name now stands for a new CA.`,
+            );
         }
-        return { changes: !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
+        // Format 1 kept their keys.
+        const holdsOldKeys = olds.retired.some((retired) => "clientCa" in retired);
+        return { changes: holdsOldKeys || !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
     },
 
     async create({ tls, authorities, adopt }) {
@@ -72,13 +80,15 @@ export const pki: Hooks<PkiInputs, PkiState> = {
 
     async update(_id, olds, news) {
         const authorities = await provide(news.authorities, allOf(olds));
-        const retired = allOf(olds).filter((authority) => !authorities.includes(authority));
+        const retired = [...allOf(olds), ...olds.retired].flatMap(({ name }) =>
+            authorities.some((authority) => authority.name === name) ? [] : { name },
+        );
         return { tls: olds.tls, identity: { ...olds.identity, pki: { authorities } }, retired };
     },
 };
 
 export const pathOf = ({ name }: { name: string }): string => `certificates.authorities["${name}"]`;
-const allOf = ({ identity, retired }: PkiState): Authority[] => [...(identity.pki?.authorities ?? []), ...retired];
+const allOf = ({ identity }: PkiState): Authority[] => identity.pki?.authorities ?? [];
 
 async function provide(wanted: WantedAuthority[], existing: Authority[]): Promise<Authority[]> {
     const { createAuthority } = await import("../etcd/certificates.js");
@@ -98,7 +108,11 @@ async function ownCaOf({ cert, key, ...rest }: WantedAuthority): Promise<KeyPair
 }
 
 /** Clients need a run in which both CAs are trusted, and then one in which the new one signs. */
-export function refuseSkippedPhase({ pki: present }: Identity, names: string[], retired: Authority[] = []): void {
+export function refuseSkippedPhase(
+    { pki: present }: Identity,
+    names: string[],
+    retired: PkiState["retired"] = [],
+): void {
     if (!present) return;
     const [signer, next = ""] = [signerOf(present), names[0]];
     const isKnown = [...present.authorities, ...retired].some(({ name }) => name === next);

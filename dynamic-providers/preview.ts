@@ -1,8 +1,10 @@
 // The plan that `pulumi preview` prints.
 import type { NodeSpec } from "../drivers/driver";
+import { quotaOf, withDefaults } from "../etcd/defaults";
 import { DEFAULT_VERSION } from "../etcd/versions";
 import { forecast } from "../planner/forecast";
 import type { ObservedNode } from "../planner/types";
+import { viewOf } from "../planner/view";
 import { Audit } from "../reconciler/audit";
 import { desiredOf, type Identity } from "../reconciler/cluster";
 import { diagnose } from "../reconciler/diagnose";
@@ -11,12 +13,15 @@ import { planText } from "../reconciler/plan-text";
 import { survey, type Survey } from "../reconciler/reconcile";
 import { parseTimeouts } from "../reconciler/timeouts";
 import { visitorOf } from "./adopted-ca";
-import { describeSource } from "./backup-checks";
+import { requireAuthChoice, requireVersionChoice } from "./choices";
 import type { DataOptions } from "./data-options";
 import { goalOf } from "./goal";
 import type { Host } from "./hooks";
+import { prunableLastSnapshots } from "./last-snapshots";
 import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
 import { checkOptions } from "./options";
+import { checkRestore } from "./restore-checks";
+import { judgeRestore } from "./restore-request";
 import { known, UNKNOWN, type Previewed } from "./unknown";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
@@ -50,8 +55,12 @@ export async function previewRun(
             slots.flatMap(({ node }) => node ?? []),
         );
     const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
-    const found = access && (await survey(access, new Audit({ auth: options.auth !== undefined, deadlineMs }, warn)));
+    const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
+    const found = access && (await survey(access, audit, options.pruneAfterMs));
     if (found) noticesOf(found.observed, identity.pki).forEach(warn);
+    const isNew = !olds?.clusterId && !("adopt" in given);
+    requireAuthChoice(olds, news, found?.observed.quorum?.auth ?? (isNew ? false : olds?.isAuthOn));
+    if (found) requireVersionChoice(olds, news, found.observed);
 
     const adopted = found?.observed.nodes.filter((node) => node.adopted).map(({ name }) => name) ?? [];
     if (access?.adoption && adopted.length > 0)
@@ -69,16 +78,34 @@ export async function previewRun(
         settings: settings ?? olds?.settings ?? {},
     };
     const nodes = slots.map(({ label, node }) => node ?? parked(label));
-    const goal = goalOf(owner, olds, { ...release, options, data }, nodes);
+    const quota = quotaOf(withDefaults(release.settings, release.version));
+    const { request, notice } = await judgeRestore(olds, data, quota);
+    if (notice) warn(notice);
+    const goal = goalOf(owner, olds, { ...release, options, data }, nodes, request);
     const desired = desiredOf(goal, identity?.pki ? options.authorities : [], access ?? {});
     const outlook = forecast(observed, desired);
 
     const { decision, observed: atEnd } = outlook.end;
     if (decision.kind === "blocked" && "reason" in decision) throw new Error(decision.reason);
-    if (outlook.plan.some((step) => step.decision.kind === "refound" && !step.decision.source)) {
-        const facts = await describeSource(data, release.version);
-        if (facts) host.log("info", facts, urn);
+    if (request && outlook.plan.some((step) => step.decision.kind === "refound" && !step.decision.source)) {
+        const state = viewOf(observed, desired).established ? (observed.quorum ? "serving" : "down") : "new";
+        const setting = {
+            data,
+            version: release.version,
+            quota,
+            auth: options.auth,
+            identity,
+            nodes: found?.nodes ?? [],
+        };
+        for (const fact of await checkRestore(request, { ...setting, state })) host.log("info", fact, urn);
     }
+    const prunable = [
+        ...(found?.prunable ?? []).map(
+            ({ node, name }) => `${name} on ${found?.nodes.find(({ id }) => id === node)?.name ?? node}`,
+        ),
+        ...(await prunableLastSnapshots(data, options.pruneAfterMs)),
+    ];
+    if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
     const text = planText(outlook, desired);
     if (text) host.log("info", text, urn);
     if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd, desired)}`);
@@ -89,7 +116,7 @@ export async function previewRun(
             urn,
         );
     }
-    return { hasWork: outlook.plan.length > 0 || decision.kind !== "done", found };
+    return { hasWork: outlook.plan.length > 0 || prunable.length > 0 || decision.kind !== "done", found };
 }
 
 function parked(label: string): ObservedNode {

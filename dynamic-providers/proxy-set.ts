@@ -63,7 +63,7 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
         if (steps.length > 0) host.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
         const changes =
             steps.length > 0 || changed(olds, inputs, KEYS).length > 0 || !(await areRecorded(inputs, access));
-        if (!changes) markServing(inputs.ownUrn);
+        if (!changes) settle(inputs, access, host);
         return { changes };
     },
 
@@ -95,16 +95,31 @@ async function bringAbout(
     await access.onVoter(async (voter) => {
         if (await voter.access.isEnabled()) throw new Fatal(AUTH_REFUSAL);
     });
-    const report = (line: string): void => {
-        host.log("status", line, news.ownUrn);
-    };
     await record(id, news, [...news.nodes, ...access.earlier], access.onVoter);
-    const timeouts = parseTimeouts(news.cluster.timeouts);
-    await rollProxies(goalOf(news), access, { timeouts, report, signal: host.signal });
-    markServing(news.ownUrn);
+    await roll(news, access, host);
+    settle(news, access, host);
     await record(id, news, news.nodes, access.onVoter);
-    report(`${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`);
+    host.log("status", `${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`, news.ownUrn);
     return news;
+}
+
+function roll(inputs: ProxySetState, access: ProxyAccess, host: Host): Promise<void> {
+    const report = (line: string): void => {
+        host.log("status", line, inputs.ownUrn);
+    };
+    return rollProxies(goalOf(inputs), access, {
+        timeouts: parseTimeouts(inputs.cluster.timeouts),
+        report,
+        signal: host.signal,
+    });
+}
+
+/** Its proxies serve. A certificate that is deleted later in this run makes them restart once more. */
+function settle(inputs: ProxySetState, access: ProxyAccess, host: Host): void {
+    markServing(inputs.ownUrn);
+    memoryOf(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, () =>
+        roll(inputs, { ...access, earlier: [] }, host),
+    );
 }
 
 /** So that Membership, which cannot depend on this resource, knows whom to wait for. */
@@ -120,7 +135,7 @@ async function areRecorded({ cluster, clusterId, nodes }: ProxySetState, access:
 }
 
 function goalOf(inputs: ProxySetState): ProxyGoal {
-    return { ...inputs, identity: inputs.cluster.identity };
+    return { ...inputs, identity: inputs.cluster.identity, revoked: memoryOf(inputs.cluster.identity).revoked };
 }
 
 function accessOf(olds: ProxySetState | undefined, { cluster, credentials }: ProxySetState): ProxyAccess {

@@ -1,8 +1,11 @@
 // Everything else depends on this resource, so input that it refuses stops a run before anything is created.
 import { parseSetting, parseSettings, settingType, type Settings } from "../etcd/settings";
+import { shown } from "../etcd/shown";
 import { DEFAULT_VERSION, minorOf, MINORS, parseVersion } from "../etcd/versions";
 import { parseTimeouts } from "../reconciler/timeouts";
+import type { AdoptOptions } from "./data-options";
 import type { Hooks } from "./hooks";
+import { inheritanceOf, withInherited, type Inheritance } from "./inheritance";
 import { checkOptions, type Options } from "./options";
 import { changed, known, UNKNOWN, type Previewed } from "./unknown";
 
@@ -40,23 +43,37 @@ export function checkRelease(given: Partial<Record<keyof Release, unknown>>, las
 function asRecord(argument: string, value: unknown): Record<string, unknown> | typeof UNKNOWN {
     if (value === UNKNOWN) return UNKNOWN;
     if (typeof (value ?? {}) !== "object" || Array.isArray(value)) {
-        throw new Error(`\`${argument}\` is ${JSON.stringify(value)}. Give it an object that maps names to values.`);
+        throw new Error(`\`${argument}\` is ${shown(value)}. Give it an object that maps names to values.`);
     }
     return Object.fromEntries(Object.entries(value ?? {}).filter(([, item]) => item !== undefined && item !== null));
 }
 
 export interface StoredRelease extends Release {
-    /** What `version` stood for when it was last left out, so that a reverted program gets it back. */
-    implied?: string;
+    /** The program has no `version`. */
+    isImplied: boolean;
+    /** Set for good if the Cluster was created with `adopt`. */
+    inherited?: Inheritance;
 }
 
-export const release: Hooks<StoredRelease, StoredRelease> = {
+export const release: Hooks<StoredRelease & { adopt?: AdoptOptions }, StoredRelease> = {
     // In a preview the engine takes checked inputs for the outputs, so the version is known there too.
-    check(olds, news) {
-        const checked = checkRelease(news, olds.implied ?? olds.version);
-        return { ...checked, implied: "version" in news ? olds.implied : checked.version };
+    async check(olds, { adopt, ...news }) {
+        const isImplied = !("version" in news);
+        const adoption = olds.version === undefined ? adopt : undefined;
+        const given = known(adoption);
+        const inherited = given ? await inheritanceOf(given, news) : olds.inherited;
+        const checked = checkRelease(news, olds.version ?? inherited?.version);
+        if (adoption && !given)
+            return { ...checked, version: isImplied ? UNKNOWN : checked.version, settings: UNKNOWN, isImplied };
+        const settings = known(checked.settings);
+        return {
+            ...checked,
+            settings: inherited && settings ? withInherited(settings, inherited) : checked.settings,
+            isImplied,
+            inherited,
+        };
     },
-    diff: (_id, olds, news) => ({ changes: changed(olds, news, [...RELEASE_KEYS, "implied"]).length > 0 }),
+    diff: (_id, olds, news) => ({ changes: changed(olds, news, [...RELEASE_KEYS, "isImplied"]).length > 0 }),
     create: (inputs) => ({ id: "release", state: inputs }),
     update: (_id, _olds, news) => news,
 };

@@ -1,6 +1,9 @@
 // All hooks of one run share a process, and Pulumi passes nothing between resources that are being deleted.
 import type { Credentials, NodeSpec } from "../drivers/driver";
+import type { Revocation } from "../planner/types";
 import type { Identity } from "../reconciler/cluster";
+import type { Copy } from "../reconciler/copies";
+import type { ClusterRoute } from "./route";
 
 class RunMemory {
     /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
@@ -20,6 +23,22 @@ class RunMemory {
     /** The Membership that finished in this run. */
     owner: string | undefined;
 
+    /** These three are Membership's, for the resources that come after it. Unset in a run that leaves it out. */
+    route: ClusterRoute | undefined;
+    isAuthOn: boolean | undefined;
+    readonly revoked: Revocation[] = [];
+    /** Read once in a run, and again after Membership has changed the cluster. */
+    copies: Promise<Copy[] | undefined> | undefined;
+
+    /** What has become of the Revocations resource in this run. With `made`, a destroy may have taken the last one. */
+    revocations: "kept" | "replaced" | "made" | undefined;
+    /** Settles when no delete is at work on the members. */
+    revoking: Promise<unknown> = Promise.resolve();
+    /** The ids of what this run has seen the members take. */
+    readonly spread = new Set<string>();
+    /** By the URN of its ProxySet, what brings each Proxy up to date. */
+    readonly proxyRolls = new Map<string, () => Promise<void>>();
+
     private finishEnding: () => void = () => undefined;
     /** Settles when Membership's delete has returned, if it is called at all. */
     readonly ended = new Promise<void>((resolve) => (this.finishEnding = resolve));
@@ -27,6 +46,10 @@ class RunMemory {
 
     learnCredentials(stored: Credentials | undefined, present: Credentials | undefined): void {
         this.credentials = { ...stored, ...this.credentials, ...present };
+    }
+
+    learnRevocations(entries: Revocation[]): void {
+        this.revoked.push(...entries.filter(({ id }) => !this.revoked.some((other) => other.id === id)));
     }
 
     async whileEnding(end: () => Promise<void>): Promise<void> {
@@ -37,8 +60,13 @@ class RunMemory {
 
 const byToken = new Map<string, RunMemory>();
 
-export function memoryOf({ token }: Identity): RunMemory {
+export function memoryOf({ token }: Pick<Identity, "token">): RunMemory {
     const memory = byToken.get(token) ?? new RunMemory();
     byToken.set(token, memory);
     return memory;
+}
+
+/** Of every cluster whose Membership takes part in this run. */
+export function routesInRun(): ClusterRoute[] {
+    return [...byToken.values()].flatMap(({ route }) => route ?? []);
 }

@@ -1,4 +1,5 @@
 // etcd's users and roles. Each change reads what is there and makes up the difference, so it is safe to repeat.
+import { randomUUID } from "node:crypto";
 import { Range, type AuthClient, type IPermission } from "etcd3";
 import { messageOf } from "./errors";
 import type { Permission } from "./permission";
@@ -7,6 +8,13 @@ import { CLIENT_NAME, ROOT } from "./pki";
 /** Hashing a password takes as long as the cluster's `bcrypt-cost` says. */
 const PASSWORD_DEADLINE_MS = 30_000;
 const TYPES = { read: "Read", write: "Write", readwrite: "Readwrite" } as const;
+
+/** A permission as etcd has it, on any range of keys. Its ends are in base64. */
+export interface KeyRange {
+    permType: IPermission["permType"];
+    start: string;
+    end: string;
+}
 
 export class Access {
     constructor(private readonly auth: AuthClient) {}
@@ -18,11 +26,19 @@ export class Access {
     /** The package's own certificate and the cluster's `clientCert` keep all the rights that they had. */
     async enable(): Promise<void> {
         await unless("already exists", this.auth.roleAdd({ name: ROOT }));
+        // One with no role may be left from a run that was killed, or be someone else's. No password may gain by it.
+        if ((await this.rolesOf(CLIENT_NAME))?.length === 0) await this.voidPassword(CLIENT_NAME);
         for (const user of [ROOT, CLIENT_NAME]) {
             await unless("already exists", this.auth.userAdd({ name: user, options: { no_password: true } }));
             await this.auth.userGrantRole({ user, role: ROOT });
         }
         await this.auth.authEnable();
+    }
+
+    /** Whether a user with the name of `clientCert` has been given rights of its own. */
+    async hasOtherClientUser(): Promise<boolean> {
+        const roles = (await this.rolesOf(CLIENT_NAME)) ?? [];
+        return roles.length > 0 && !roles.includes(ROOT);
     }
 
     async disable(): Promise<void> {
@@ -61,6 +77,11 @@ export class Access {
         await this.auth.userChangePassword({ name, password }, slowCall());
     }
 
+    /** Gives it one that nobody knows. etcd leaves a user that has none as it is. */
+    async voidPassword(name: string): Promise<void> {
+        await this.changePassword(name, randomUUID());
+    }
+
     async deleteUser(name: string): Promise<void> {
         await unless("user name not found", this.auth.userDelete({ name }));
     }
@@ -71,7 +92,22 @@ export class Access {
         return held?.length === wanted.length && wanted.every((grant) => held.some((other) => isSame(grant, other)));
     }
 
-    async putRole(role: string, permissions: Permission[]): Promise<void> {
+    /** Undefined if there is no such role. */
+    async rangesOf(role: string): Promise<KeyRange[] | undefined> {
+        return (await this.grantsOf(role))?.map(({ permType, key, range_end }) => ({
+            permType,
+            start: key.toString("base64"),
+            end: range_end.toString("base64"),
+        }));
+    }
+
+    /** Those of these roles that exist. */
+    async existing(roles: string[]): Promise<string[]> {
+        const { roles: all } = await this.auth.roleList();
+        return roles.filter((role) => role === ROOT || all.includes(role));
+    }
+
+    async putRole(role: string, permissions: (Permission | KeyRange)[]): Promise<void> {
         const held = await this.grantsOf(role);
         if (!held) await this.auth.roleAdd({ name: role });
         const wanted = permissions.map(toGrant);
@@ -105,7 +141,11 @@ const slowCall = (): { deadline: number } => ({ deadline: Date.now() + PASSWORD_
 const hasSameKeys = (a: IPermission, b: IPermission): boolean => a.key.equals(b.key) && a.range_end.equals(b.range_end);
 const isSame = (a: IPermission, b: IPermission): boolean => hasSameKeys(a, b) && a.permType === b.permType;
 
-function toGrant(permission: Permission): IPermission {
+function toGrant(permission: Permission | KeyRange): IPermission {
+    if ("permType" in permission) {
+        const { permType, start, end } = permission;
+        return { permType, key: Buffer.from(start, "base64"), range_end: Buffer.from(end, "base64") };
+    }
     const permType = TYPES[permission.access];
     if ("key" in permission) return { permType, key: Buffer.from(permission.key), range_end: Buffer.alloc(0) };
     const { start, end } = Range.prefix(permission.prefix);

@@ -6,6 +6,8 @@ import { decode, hashRequest } from "./messages";
 import type { Pki } from "./pki";
 import { checked } from "./snapshot";
 
+const LARGEST_REQUEST_BYTES = 16 * 1024;
+
 /** Ids are in hex throughout, as etcdctl and etcd's logs print them. */
 export interface MemberInfo {
     id: string;
@@ -28,7 +30,8 @@ export interface MemberStatus {
     /** Of its database, in bytes. */
     size: number;
     sizeInUse: number;
-    /** Both are told from 3.6 on. */
+    /** These three are told from 3.6 on. */
+    quota?: number;
     storageVersion?: string;
     downgradingTo?: string;
     /** Every alarm of the cluster, whichever member raised it. */
@@ -65,6 +68,7 @@ export class Admin {
             revision: BigInt(status.header.revision),
             size: Number(status.dbSize),
             sizeInUse: Number(status.dbSizeInUse),
+            quota: Number(status.dbSizeQuota) || undefined,
             storageVersion: /^\d/.test(status.storageVersion) ? status.storageVersion : undefined,
             downgradingTo: status.downgradeInfo?.enabled ? status.downgradeInfo.targetVersion : undefined,
             alarms: status.errors.flatMap((error) => {
@@ -156,6 +160,27 @@ export class Admin {
         const key = Buffer.from(prefix);
         const { kvs } = await this.client.kv.range({ key, range_end: Buffer.from([...key, 0xff]), serializable });
         return kvs.map((entry) => ({ key: entry.key.toString(), value: entry.value.toString(), lease: entry.lease }));
+    }
+
+    /** At most `limit` keys from `start` up to `end`, without their values. An empty `end` is the end of the keyspace. */
+    async keysBetween(start: string, end: string, limit: number): Promise<Omit<Entry, "value">[]> {
+        const [key, range_end] = [Buffer.from(start || "\0"), Buffer.from(end || "\0")];
+        const { kvs } = await this.client.kv.range({ key, range_end, limit, keys_only: true });
+        return kvs.map((entry) => ({ key: entry.key.toString(), lease: entry.lease }));
+    }
+
+    /** Throws if the member's limits refuse a transaction as large as any of the package's. It changes nothing. */
+    async tryTransaction(): Promise<void> {
+        const key = Buffer.from("/pulumi-etcd-cluster/".padEnd(LARGEST_REQUEST_BYTES / 2, "-"));
+        await this.client.kv
+            .txn({
+                compare: [{ key, target: "Create", result: "Less", create_revision: 0 }],
+                success: [{ request_delete_range: { key } }],
+            })
+            .catch((error: unknown) => {
+                // An alarm or an election says nothing of its settings.
+                if (/too many operations|too large|larger than max/.test(messageOf(error))) throw error;
+            });
     }
 
     async put(key: string, value: string): Promise<void> {

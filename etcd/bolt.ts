@@ -9,6 +9,8 @@ export interface DatabaseFacts {
     minor: number | undefined;
     /** A snapshot ends in its SHA-256, and a file that was copied from a data folder does not. */
     hasHash: boolean;
+    auth: { isEnabled: boolean; users: string[]; roles: string[] };
+    members: { name?: string; peerURLs?: string[] }[];
 }
 
 export const HASH_BYTES = 32;
@@ -20,13 +22,20 @@ const MAX_DEPTH = 32;
 
 class Damaged extends Error {}
 
+/** How much of a file `beginsAsDatabase` needs. */
+export const HEAD_BYTES = PAGE_HEADER + 4;
+
+export const beginsAsDatabase = (head: Buffer): boolean =>
+    head.length >= HEAD_BYTES && head.readUInt32LE(PAGE_HEADER) === MAGIC;
+
 /** Throws, in words that follow the file's name, if it is no whole etcd database. */
 export async function readDatabaseFacts(path: string): Promise<DatabaseFacts> {
     const file = await open(path);
     try {
         return await factsOf(file, (await file.stat()).size);
     } catch (error) {
-        if (error instanceof RangeError || error instanceof Damaged) throw new Error("is damaged");
+        if (error instanceof RangeError || error instanceof SyntaxError || error instanceof Damaged)
+            throw new Error("is damaged");
         throw error;
     } finally {
         await file.close();
@@ -55,11 +64,20 @@ async function factsOf(file: FileHandle, size: number): Promise<DatabaseFacts> {
         const overflow = (await read(Number(id) * pageSize, PAGE_HEADER)).readUInt32LE(12);
         return read(Number(id) * pageSize, (1 + overflow) * pageSize);
     };
+    const topOf = async (bucket: Buffer): Promise<Buffer> =>
+        bucket.readBigUInt64LE(0) === 0n ? bucket.subarray(BUCKET_HEADER) : pageAt(bucket.readBigUInt64LE(0));
+    const entriesUnder = async (page: Buffer, depth = 0): Promise<Entry[]> => {
+        if (page.readUInt16LE(8) === LEAF) return entriesOf(page);
+        if (page.readUInt16LE(8) !== BRANCH || depth > MAX_DEPTH) throw new Damaged();
+        const all: Entry[] = [];
+        for (const { value } of entriesOf(page))
+            all.push(...(await entriesUnder(await pageAt(value.readBigUInt64LE(0)), depth + 1)));
+        return all;
+    };
     /** The entry with that key, or with none the last. */
     const find = async (bucket: Buffer | undefined, key?: string): Promise<Entry | undefined> => {
         if (!bucket) return undefined;
-        const root = bucket.readBigUInt64LE(0);
-        let page = root === 0n ? bucket.subarray(BUCKET_HEADER) : await pageAt(root);
+        let page = await topOf(bucket);
         for (let depth = 0; page.readUInt16LE(8) !== LEAF; depth++) {
             const children = entriesOf(page);
             const child = children.findLast((entry) => key === undefined || entry.key.compare(Buffer.from(key)) <= 0);
@@ -70,6 +88,11 @@ async function factsOf(file: FileHandle, size: number): Promise<DatabaseFacts> {
         return entriesOf(page).findLast((entry) => key === undefined || entry.key.toString() === key);
     };
     const bucket = async (name: string): Promise<Buffer | undefined> => (await find(meta.subarray(16), name))?.value;
+    const allIn = async (name: string): Promise<Entry[]> => {
+        const found = await bucket(name);
+        return found ? entriesUnder(await topOf(found)) : [];
+    };
+    const keysIn = async (name: string): Promise<string[]> => (await allIn(name)).map(({ key }) => key.toString());
 
     const [keys, notes] = [await bucket("key"), await bucket("meta")];
     if (!keys || !notes) throw new Error("is a database of something other than etcd");
@@ -79,6 +102,14 @@ async function factsOf(file: FileHandle, size: number): Promise<DatabaseFacts> {
         appliedIndex: Number((await find(notes, "consistent_index"))?.value.readBigUInt64BE(0) ?? 0n),
         minor: version && Number(version.value.toString().split(".")[1]),
         hasHash: size % 512 === HASH_BYTES,
+        auth: {
+            isEnabled: (await find(await bucket("auth"), "authEnabled"))?.value[0] === 1,
+            users: await keysIn("authUsers"),
+            roles: await keysIn("authRoles"),
+        },
+        members: (await allIn("members")).map(
+            ({ value }) => JSON.parse(value.toString()) as DatabaseFacts["members"][0],
+        ),
     };
 }
 

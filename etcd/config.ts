@@ -64,6 +64,11 @@ export function seal(config: ConfigFile): ConfigFile {
     };
 }
 
+/** No minor has a key for this under `client-transport-security`. Each fills the Go field of this name from the file. */
+export function withRevocationList(config: ConfigFile, path: string): ConfigFile {
+    return { ...config, ClientTLSInfo: { CRLFile: path } };
+}
+
 export function foundingConfig(member: MemberConfig, token: string): ConfigFile {
     return { ...sealedConfig(member), "initial-cluster-state": "new", "initial-cluster-token": token };
 }

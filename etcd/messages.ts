@@ -9,7 +9,7 @@ const { root } = parse(`
     message StatusReply {
         Header header = 1; string version = 2; int64 dbSize = 3; uint64 leader = 4; uint64 raftIndex = 5;
         uint64 raftAppliedIndex = 7; repeated string errors = 8; int64 dbSizeInUse = 9; bool isLearner = 10;
-        string storageVersion = 11; Downgrade downgradeInfo = 13;
+        string storageVersion = 11; int64 dbSizeQuota = 12; Downgrade downgradeInfo = 13;
     }
     message SnapshotReply { bytes blob = 3; }
     message HashRequest { int64 revision = 1; }
@@ -22,6 +22,7 @@ interface Replies {
         errors: string[];
         isLearner: boolean;
         storageVersion: string;
+        dbSizeQuota: string;
         downgradeInfo: { enabled: boolean; targetVersion: string } | null;
     };
     SnapshotReply: { blob: Buffer };

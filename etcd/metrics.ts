@@ -1,6 +1,8 @@
 import { get } from "node:http";
+import { get as getSecurely } from "node:https";
 import { text } from "node:stream/consumers";
 import { messageOf } from "./errors";
+import { signerOf, trustBundle, type Pki } from "./pki";
 
 /** What a member's metrics port tells while its client port is still shut. */
 export interface SnapshotProgress {
@@ -10,11 +12,14 @@ export interface SnapshotProgress {
 }
 
 const DEADLINE_MS = 1000;
+/** It is asked once, perhaps from far away. */
+const QUOTA_MS = 10_000;
 /** Its read may take 1 s, and its watch 3 s. */
 const PROXY_HEALTH_MS = 5000;
 
 export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
-    const total = await readMetrics(address);
+    const { body } = await fetchPage(address, "/metrics");
+    const total = (name: string): number => totalOf(body, name);
     const receiving =
         total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") >
         0;
@@ -22,16 +27,33 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
 }
 
-/** Undefined until it has begun to apply its log. */
-export async function readAppliedIndex(address: string): Promise<number | undefined> {
-    return (await readMetrics(address))("etcd_server_proposals_applied_total") || undefined;
+/** It needs no login and no quorum. `appliedIndex` is undefined until the member has begun to apply its log. */
+export async function readRaftState(address: string): Promise<{ appliedIndex?: number; hasLeader: boolean }> {
+    const { ok, body } = await fetchPage(address, "/metrics");
+    if (!ok || !body.includes("etcd_server_has_leader")) throw new Error("its metrics port does not answer as etcd's");
+    return {
+        appliedIndex: totalOf(body, "etcd_server_proposals_applied_total") || undefined,
+        hasLeader: totalOf(body, "etcd_server_has_leader") > 0,
+    };
 }
 
-/** Gives a metric's sum over all its labels. */
-async function readMetrics(address: string): Promise<(name: string) => number> {
-    const { body } = await fetchPage(address, "/metrics");
-    return (name) =>
-        [...body.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce((sum, m) => sum + Number(m[1]), 0);
+/** From the client port, since a member that is not ours may have no other. */
+export async function readQuota(clientUrl: string, pki: Pki | undefined): Promise<number | undefined> {
+    const { body } = await fetchUrl(new URL("/metrics", clientUrl), QUOTA_MS, pki);
+    return totalOf(body, "etcd_server_quota_backend_bytes") || undefined;
+}
+
+/** The member's clock, in milliseconds since 1970 and to the second. Any reply carries it. */
+export async function readClock(address: string): Promise<number> {
+    return Date.parse((await fetchPage(address, "/")).date ?? "");
+}
+
+/** A metric's sum over all its labels. */
+function totalOf(metrics: string, name: string): number {
+    return [...metrics.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce(
+        (sum, m) => sum + Number(m[1]),
+        0,
+    );
 }
 
 export function answersOnMetricsPort(address: string): Promise<boolean> {
@@ -49,13 +71,24 @@ export function proxyHealthFault(address: string): Promise<string | undefined> {
     );
 }
 
-function fetchPage(address: string, path: string, deadlineMs = DEADLINE_MS): Promise<{ ok: boolean; body: string }> {
+interface Page {
+    ok: boolean;
+    body: string;
+    date?: string;
+}
+
+function fetchPage(address: string, path: string, deadlineMs = DEADLINE_MS): Promise<Page> {
+    return fetchUrl(new URL(`http://${address}${path}`), deadlineMs);
+}
+
+function fetchUrl(url: URL, deadlineMs: number, pki?: Pki): Promise<Page> {
     return new Promise((resolve, reject) => {
+        const login = pki && { ...signerOf(pki).admin, ca: trustBundle(pki) };
         // A one-off agent: the global one may send loopback traffic to a proxy.
-        const options = { agent: false, signal: AbortSignal.timeout(deadlineMs) };
-        get(`http://${address}${path}`, options, (response) => {
+        const options = { ...login, agent: false, signal: AbortSignal.timeout(deadlineMs) };
+        (pki ? getSecurely : get)(url, options, (response) => {
             text(response).then((body) => {
-                resolve({ ok: response.statusCode === 200, body });
+                resolve({ ok: response.statusCode === 200, body, date: response.headers.date });
             }, reject);
         }).on("error", reject);
     });

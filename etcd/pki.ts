@@ -1,4 +1,4 @@
-import { X509Certificate } from "node:crypto";
+import { createHash, X509Certificate } from "node:crypto";
 
 /** A certificate and its private key, as PEM. */
 export interface KeyPair {
@@ -51,6 +51,8 @@ export const ROOT = "root";
 export const CLIENT_NAME = "client";
 export const FIRST_AUTHORITY = "initial";
 export const DAY_MS = 86_400_000;
+/** A certificate is valid from this long before it is made, since a node's clock may be behind ours. */
+export const BACKDATE_MS = 3600_000;
 /** Nothing renews between runs, so the last third must be long enough to hold one. */
 export const DEFAULT_LEAVES: LeafOptions = { lifetimeMs: 3 * 365 * DAY_MS, serverNames: [] };
 
@@ -70,6 +72,19 @@ export function splitCertificates(pem: string): string[] {
 
 export function isDue({ renewAt = Infinity }: Validity): boolean {
     return Date.now() >= renewAt;
+}
+
+/** It was issued by a clock that was ahead. The time of issue follows from `renewAt`, which leaves a third of its life. */
+export function isFromFuture({ renewAt, expiresAt }: Validity): boolean {
+    return renewAt !== undefined && expiresAt - 3 * (expiresAt - renewAt) - BACKDATE_MS > Date.now();
+}
+
+/** Two CAs can have had one name, as when an old state is imported in the middle of a rotation. */
+export function fingerprintOf({ clientCa, peerCa }: Authority): string {
+    return createHash("sha256")
+        .update(clientCa.cert + peerCa.cert)
+        .digest("hex")
+        .slice(0, 16);
 }
 
 /** Of whichever of its certificates ends first, in milliseconds since 1970. */

@@ -20,6 +20,7 @@ export const PROXY_FLAGS = [
     "cert-file",
     "key-file",
     "trusted-ca-file",
+    "client-crl-file",
     "cert",
     "key",
     "cacert",
@@ -36,7 +37,12 @@ export interface ProxySettings {
 const DEFAULT_TTL_SECONDS = 60;
 
 export function proxyFlags(
-    { clientUrl, layout, endpoints }: { clientUrl: string; layout: NodeLayout; endpoints: string[] },
+    {
+        clientUrl,
+        layout,
+        endpoints,
+        revocationList = "",
+    }: { clientUrl: string; layout: NodeLayout; endpoints: string[]; revocationList?: string },
     { resolverPrefix = "", resolverTtlSeconds = DEFAULT_TTL_SECONDS, namespace = "" }: ProxySettings,
 ): ProxyFlags {
     const file = (name: string): string => (clientUrl.startsWith("https:") ? `${layout.tlsDir}/${name}` : "");
@@ -56,6 +62,7 @@ export function proxyFlags(
         "cert-file": file(TLS_FILES.server),
         "key-file": file(TLS_FILES.server),
         "trusted-ca-file": file(TLS_FILES.clientCa),
+        "client-crl-file": revocationList,
         cert: file(UPSTREAM_CERTIFICATE),
         key: file(UPSTREAM_CERTIFICATE),
         cacert: file(TLS_FILES.clientCa),

@@ -104,6 +104,14 @@ export const FEATURE_GATES: Record<Minor, readonly string[]> = {
     "3.7": [...GATES_3_6, "FastLeaseKeepAlive", "PriorityRequest"],
 };
 
+/** Below these, a run could not take its lock or keep its records. With `zeroIsDefault`, etcd reads 0 and less as no wish. */
+export const FLOORS: Partial<Record<string, { least: number; zeroIsDefault?: boolean }>> = {
+    "max-txn-ops": { least: 1 },
+    "max-request-bytes": { least: 32 * 1024 },
+    "max-concurrent-streams": { least: 4, zeroIsDefault: true },
+    "quota-backend-bytes": { least: 2 ** 20, zeroIsDefault: true },
+};
+
 /** The options that the package sets itself, with the reason. */
 export const OWNED: readonly (readonly [RegExp, string])[] = [
     [/^(name|data-dir|wal-dir|config-file)$/, "the platform names each node and places its files"],

@@ -1,6 +1,7 @@
 import { parseNanoseconds } from "./duration";
 import { nearest } from "./nearest";
-import { FEATURE_GATES, OWNED, SETTINGS, type SettingType } from "./setting-catalog";
+import { FEATURE_GATES, FLOORS, OWNED, SETTINGS, type SettingType } from "./setting-catalog";
+import { shown } from "./shown";
 import { MINORS, type Minor } from "./versions";
 
 export type SettingValue = string | number | boolean | string[];
@@ -31,8 +32,9 @@ export function parseSetting(name: string, value: unknown, minors: readonly Mino
     const type = settingType(name, minors);
     const parsed = convert(value, type);
     if (parsed === undefined) {
-        throw new Error(`\`settings\` gives "${name}" the value ${JSON.stringify(value)}. Give it ${expected(type)}.`);
+        throw new Error(`\`settings\` gives "${name}" the value ${shown(value)}. Give it ${expected(type)}.`);
     }
+    if (typeof parsed === "number") checkFloor(name, parsed);
     if (name === "feature-gates") checkFeatureGates(String(parsed), minors);
     return parsed;
 }
@@ -79,6 +81,14 @@ function expected(type: SettingType): string {
         text: "text",
         list: "a list of names",
     }[type];
+}
+
+function checkFloor(name: string, value: number): void {
+    const { least = 0, zeroIsDefault = false } = FLOORS[name] ?? {};
+    if (value >= least || (zeroIsDefault && value <= 0)) return;
+    throw new Error(
+        `\`settings\` gives "${name}" the value ${value}, with which etcd would refuse the package's own calls. Give it ${least} or more.`,
+    );
 }
 
 function checkFeatureGates(gates: string, minors: readonly Minor[]): void {

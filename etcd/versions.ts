@@ -1,3 +1,5 @@
+import { shown } from "./shown";
+
 /** What a new cluster gets when `version` is not set. An existing cluster keeps the one it was created with. */
 export const DEFAULT_VERSION = "3.6.17";
 
@@ -12,7 +14,7 @@ export function parseVersion(text: unknown): string {
     const match = typeof text === "string" ? /^v?((0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*))$/.exec(text.trim()) : null;
     if (!match?.[1]) {
         throw new Error(
-            `\`version\` is ${JSON.stringify(text)}, which is not an etcd release. ` +
+            `\`version\` is ${shown(text)}, which is not an etcd release. ` +
                 `Give all three numbers as text, such as "${DEFAULT_VERSION}".`,
         );
     }

@@ -2,7 +2,7 @@
 import { createPrivateKey, KeyObject, randomBytes, webcrypto } from "node:crypto";
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
-import { DAY_MS, splitCertificates, type KeyPair, type Validity } from "./pki";
+import { BACKDATE_MS, DAY_MS, splitCertificates, type KeyPair, type Validity } from "./pki";
 
 const OUR_KEYS = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const CURVES: Partial<Record<string, [curve: string, hash: string]>> = {
@@ -11,8 +11,8 @@ const CURVES: Partial<Record<string, [curve: string, hash: string]>> = {
     secp521r1: ["P-521", "SHA-512"],
 };
 const CA_LIFETIME_MS = 3650 * DAY_MS;
-/** A node's clock may be behind ours. */
-const BACKDATE_MS = 3600_000;
+/** A CA and the package's own certificate are never renewed, so they must also survive a clock in the wrong time zone. */
+const LASTING_BACKDATE_MS = 2 * DAY_MS;
 
 export interface Leaf extends KeyPair {
     validity: Validity;
@@ -48,6 +48,21 @@ export async function createLeaf(ca: KeyPair, { name, usages, hosts = [], lifeti
     ];
     const leaf = await issue(name, lifetimeMs, extensions, ca);
     return { ...leaf, cert: leaf.cert + splitCertificates(ca.cert).slice(0, -1).join("") };
+}
+
+/** As DER, which is all that etcd reads from 3.6 on. etcd goes by the serial numbers alone, whichever CA has signed the list. */
+export async function createRevocationList(ca: KeyPair, serialNumbers: string[]): Promise<Uint8Array> {
+    const { name, algorithm, key, chainEnd } = await issuerOf(ca);
+    const now = new Date();
+    const list = await x509.X509CrlGenerator.create({
+        issuer: name,
+        thisUpdate: now,
+        nextUpdate: new Date(chainEnd),
+        entries: serialNumbers.map((serialNumber) => ({ serialNumber, revocationDate: now })),
+        signingAlgorithm: algorithm,
+        signingKey: key,
+    });
+    return new Uint8Array(list.rawData);
 }
 
 /** Undefined for a kind of key that cannot sign here. */
@@ -100,13 +115,14 @@ async function issue(name: string, lifetimeMs: number, extensions: x509.Extensio
     const { chainEnd, ...issuer } = ca ? await issuerOf(ca) : itself;
 
     const now = Date.now();
+    const isLasting = ca ? lifetimeMs === Infinity : lifetimeMs === CA_LIFETIME_MS;
     // A certificate counts in whole seconds.
     const expiresAt = Math.min(chainEnd, Math.floor((now + lifetimeMs) / 1000) * 1000);
     const certificate = await x509.X509CertificateGenerator.create({
         serialNumber: `01${randomBytes(15).toString("hex")}`,
         subject,
         issuer: issuer.name,
-        notBefore: new Date(now - BACKDATE_MS),
+        notBefore: new Date(now - (isLasting ? LASTING_BACKDATE_MS : BACKDATE_MS)),
         notAfter: new Date(expiresAt),
         signingAlgorithm: issuer.algorithm,
         publicKey: keys.publicKey,

@@ -1,7 +1,9 @@
 import { minorOf } from "./minors";
+import { ledMembers } from "./quorum-evidence";
+import { enforcing } from "./revocations";
 import { curedAlarms } from "./rules/disarming";
-import type { Alarm, ClusterStep, Desired, Observed, Step, Ticket } from "./types";
-import { hasComeDown, isUnsettled, viewOf, type Node, type View } from "./view";
+import type { Alarm, ClusterStep, Desired, Observed, Revocation, Step, Ticket } from "./types";
+import { hasComeDown, isUnsettled, majority, viewOf, type Node, type View } from "./view";
 
 /** One effect on a node or on etcd. A run can be killed between any two, so their order in a step matters. */
 export type Action = NodeAction | ClusterAction;
@@ -9,21 +11,28 @@ export type Action = NodeAction | ClusterAction;
 export type NodeAction =
     /** Writes a new configuration, from the program, with new certificates. */
     | { do: "issue"; node: string; ticket: Ticket }
-    /** Keeps the configuration, but for sealing it. If `optional`, a node that cannot be written to is no failure. */
-    | { do: "amend"; node: string; ticket: Ticket; optional?: boolean }
+    /** Keeps the configuration, but for sealing it. */
+    | ({ do: "amend"; node: string; ticket: Ticket } & AmendOptions)
     /** Keeps the configuration and the trusted CAs, and writes new certificates. */
     | { do: "renew"; node: string; ticket: Ticket }
     /** Writes the configuration that the present one replaced. */
     | { do: "restore"; node: string; ticket: Ticket }
     /** With `source`, its file is first backed up. */
-    | { do: "plant"; node: string; source?: string; key: string }
-    | { do: "back-up"; node: string; occasion: "upgrade" | "restore" | "destroy" }
+    | { do: "plant"; node: string; source?: string; key: string; revoked: Revocation[]; isInUse: boolean }
+    | { do: "back-up"; node: string; occasion: "initial" | "upgrade" | "restore" | "destroy" }
     | { do: "start"; node: string; version: string }
     | {
           do: "stop" | "park" | "activate" | "preflight" | "record" | "forget" | "add-learner" | "list" | "unlist";
           node: string;
       }
     | { do: "check-learner" | "promote" | "remove" | "move-leader" | "defragment"; node: string; memberId: string };
+
+interface AmendOptions {
+    /** A node that cannot be written to is no failure. */
+    optional?: boolean;
+    /** But it is one, once more than this many old members have refused the mark of a new cluster. */
+    unmarkedAtMost?: number;
+}
 
 export type ClusterAction =
     | { do: "stamp"; owner: string }
@@ -107,6 +116,15 @@ export function actionsFor(step: Step, observed: Observed, desired: Desired): Ac
         }
         case "renew":
             return ticket ? [{ do: "renew", node, ticket: { ...ticket, ...leavesOf(desired) } }] : [];
+        case "revoke":
+            return amend(target, { revoked: view.revoked });
+        case "reopen":
+            // If the note cannot be written, the member must still come back. The next run then restarts it again.
+            return [
+                { do: "stop", node },
+                ...amend(target, enforcing(view.revoked), { optional: true }),
+                { do: "start", node, version: ticket?.version ?? desired.version },
+            ];
         case "back-up":
             // The file of one that runs would change while it is copied.
             return [
@@ -136,11 +154,16 @@ function refound(seed: Node, source: string | undefined, view: View): Action[] {
     const old = view.nodes.filter(
         ({ ticket, running, adopted }) => !adopted && (running || (ticket && !ticket.released)),
     );
+    // A later run would start those without the mark. They must be too few for a quorum, or be given up by name.
+    const optionsFor = ({ wanted, renamed, lostData }: Node): AmendOptions => ({
+        optional: true,
+        unmarkedAtMost: wanted && !renamed && !lostData ? majority(old.length) - 1 : undefined,
+    });
     const stopAll: Action[] = [
-        ...old.flatMap((node) => amend(node, { yieldsTo: { seed: seed.id, source } }, { optional: true })),
+        ...old.flatMap((node) => amend(node, { yieldsTo: { seed: seed.id, source } }, optionsFor(node))),
         ...old.map(({ id }): Action => ({ do: "stop", node: id })),
     ];
-    const plant: Action = { do: "plant", node: seed.id, source, key };
+    const plant: Action = { do: "plant", node: seed.id, source, key, revoked: view.revoked, isInUse: view.established };
     const [serving] = view.desired.backup ? view.readyVoters : [];
     const backUp: Action[] = serving ? [{ do: "back-up", node: serving.id, occasion: "restore" }] : [];
     const ticket = { ...newTicket("seeded", seed, view), memberId: undefined, lineage: [...view.lineage, key] };
@@ -170,7 +193,8 @@ function actionsOnCluster({ kind }: ClusterStep, view: View): Action[] {
             return curedAlarms(view).map((alarm) => ({ do: "disarm", alarm }));
         case "spend-recovery": {
             const spent = [...view.spent, desired.recover ?? ""];
-            return voters.flatMap((voter) => amend(voter, { spent }, { optional: true }));
+            const members = observed.quorum ? voters : ledMembers(view);
+            return members.flatMap((member) => amend(member, { spent }, { optional: true }));
         }
         case "disown":
             return [{ do: "erase-records" }];
@@ -179,11 +203,11 @@ function actionsOnCluster({ kind }: ClusterStep, view: View): Action[] {
     }
 }
 
-function amend({ id, ticket }: Node, change: Partial<Ticket>, options: { optional?: boolean } = {}): Action[] {
+function amend({ id, ticket }: Node, change: Partial<Ticket>, options: AmendOptions = {}): Action[] {
     return ticket ? [{ do: "amend", node: id, ticket: { ...ticket, ...change }, ...options }] : [];
 }
 
-function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lineage, spent }: View): Ticket {
+function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lineage, spent, revoked }: View): Ticket {
     const old = kind === "sealed" ? node.ticket : undefined;
     // Of two earlier tickets, the way back is to the one that it is known to have served on.
     const previous = node.ready ? old : (old?.previous ?? old);
@@ -197,6 +221,7 @@ function newTicket(kind: Ticket["kind"], node: Node, { desired, established, lin
         spent: spent.length > 0 ? spent : undefined,
         trusts: desired.authorities,
         ...leavesOf(desired),
+        ...enforcing(revoked),
         handedOver: established,
     };
 }

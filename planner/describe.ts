@@ -7,7 +7,9 @@ import { hasNewAuthorities, majority, othersReady, viewOf, type Node, type View 
 
 /** Steps that only keep records, and that a person need not be told of. */
 export function isBookkeeping({ kind }: Step | Wait): boolean {
-    return ["seal", "retire", "record", "forget", "claim", "list", "unlist", "unmark", "disown"].includes(kind);
+    return ["seal", "retire", "record", "forget", "claim", "list", "unlist", "unmark", "disown", "revoke"].includes(
+        kind,
+    );
 }
 
 export function describe(decision: Step | Wait, observed: Observed, desired: Desired): string {
@@ -41,6 +43,10 @@ export function describe(decision: Step | Wait, observed: Observed, desired: Des
             return `put ${name} back as it was, on etcd ${(decision.written ? node.ticket?.previous : node.ticket)?.version ?? ""}`;
         case "renew":
             return `renew the certificates of ${name}${whyRenewed(node, desired)}`;
+        case "revoke":
+            return `tell ${name} which credentials are deleted`;
+        case "reopen":
+            return `restart ${name}, to close the connections of deleted credentials${pauseNotice(view, node)}`;
         case "defragment": {
             const { size = 0, inUse = 0 } = node.database ?? {};
             return `defragment ${name}, which has ${megabytes(size - inUse)} unused${pauseNotice(view, node)}`;
@@ -152,6 +158,7 @@ function whyRemoved(node: Node, view: View): string {
 function whyRenewed({ certificates, ticket }: Node, { authorities }: Desired): string {
     if (ticket?.signer !== authorities[0]) return `, from the CA ${quoted(authorities[0])}`;
     if (!certificates) return ", with their new names or lifetime";
+    if (certificates.state === "unusable") return `, which cannot be used: ${certificates.reason}`;
     return `, which ${certificates.state === "due" ? "expire" : "expired"} at ${certificates.until}`;
 }
 

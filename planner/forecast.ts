@@ -57,7 +57,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
         plan.push({ decision, observed });
 
         if (decision.kind !== "wait") {
-            const pauses = decision.kind === "restart" || decision.kind === "defragment";
+            const pauses = decision.kind === "restart" || decision.kind === "reopen" || decision.kind === "defragment";
             if (pauses && isReady(observed, decision.node) && margin !== undefined) margins.push(margin - 1);
             if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...decision.from, reason: "it failed" });
             if (decision.kind === "activate") failures.clear();
@@ -85,6 +85,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
         observed = {
             ...seen,
             backedUp: observed.backedUp === true || decision.kind === "back-up",
+            storeIsProven: observed.storeIsProven === true || decision.kind === "back-up",
             nodes: seen.nodes.map(withAttempts),
         };
     }

@@ -22,3 +22,26 @@ export function isOfAnotherLineage({ ticket, adopted }: Holder, lineage: string[
 export const recoveryKey = (name: string): string => `recover:${name}`;
 
 export const isRecoveryKey = (key: string): boolean => key.startsWith(recoveryKey(""));
+
+/** `request` is a digest of the argument as it is written, and `content` one of the file. A key of format 1 has no `content`. */
+export function restoreKey(request: string, content?: string): string {
+    return ["restore", request, content].filter(Boolean).join(":");
+}
+
+export function partsOfRestoreKey(key: string): { request?: string; content?: string } {
+    const [kind, request, content] = key.split(":");
+    return kind === "restore" ? { request, content } : {};
+}
+
+/**
+ * Content is restored once, whatever its file is called. A run that failed has left its request in the lineage and not
+ * in the `stored` one. That request is still in the program, and does not run again if its file has changed since.
+ */
+export function hasRestored(key: string, lineage: string[], stored: string[]): boolean {
+    const { request, content } = partsOfRestoreKey(key);
+    return lineage.some((earlier, index) => {
+        const ran = partsOfRestoreKey(earlier);
+        const isSameRequest = request !== undefined && ran.request === request && index >= stored.length;
+        return earlier === key || isSameRequest || (content !== undefined && ran.content === content);
+    });
+}

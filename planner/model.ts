@@ -5,7 +5,7 @@ import { majority } from "./view";
 
 export interface ModelNode extends Pick<
     ObservedNode,
-    "storageMinor" | "database" | "hash" | "certificates" | "adopted" | "appliedIndex"
+    "storageMinor" | "database" | "hash" | "certificates" | "adopted" | "appliedIndex" | "fault"
 > {
     id: string;
     name: string;
@@ -15,6 +15,8 @@ export interface ModelNode extends Pick<
     process?: { version: string; health: Health; memberId?: string; outdated?: boolean };
     /** The member whose data is on its disk. */
     data?: string;
+    /** It was seen to follow a leader, in a cluster whose members could not be listed. */
+    isLed?: boolean;
     /** A restored folder waits beside its data. */
     isPlanted?: boolean;
     ticket?: Ticket;
@@ -56,12 +58,14 @@ export class Model {
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
             const { storageMinor, database, hash, certificates, adopted, appliedIndex } = node;
             const facts = {
+                fault: node.fault,
                 storageMinor,
                 database,
                 hash,
                 certificates,
                 adopted,
                 appliedIndex,
+                isLed: node.hasLeader,
                 isPlanted: ticket?.kind === "seeded",
             };
             return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed, ...facts };
@@ -114,6 +118,7 @@ export class Model {
             case "renew":
                 node.ticket = action.ticket;
                 node.certificates = undefined;
+                if (node.fault?.kind === "certificate") node.fault = undefined;
                 break;
             case "amend":
             case "restore":
@@ -126,10 +131,10 @@ export class Model {
                 node.process ??= { version: action.version, health: "silent" };
                 break;
             case "stop":
-                node.process = undefined;
+                node.process = node.isLed = undefined;
                 break;
             case "park":
-                node.process = node.data = node.ticket = node.renamed = undefined;
+                node.process = node.data = node.ticket = node.renamed = node.isLed = undefined;
                 node.storageMinor = node.database = node.hash = undefined;
                 break;
             case "record":
@@ -238,7 +243,8 @@ export class Model {
         const unknown = { id, name, recorded, running: false, hasData: false, health: "silent" as const };
         if (unreachable ?? foreign) return { ...unknown, unreachable, foreign };
         const member = this.memberOn(id);
-        const health = process && hasQuorum && member && this.isUp(member) ? process.health : "silent";
+        const takesPart = hasQuorum && member !== undefined && this.isUp(member);
+        const health = process && takesPart && !node.fault ? process.health : "silent";
         const version = health === "silent" ? undefined : process?.version;
         return {
             ...unknown,
@@ -246,6 +252,8 @@ export class Model {
             hasData: node.data !== undefined,
             ticket,
             health,
+            fault: process && node.fault,
+            hasLeader: process && (takesPart || node.isLed === true),
             version,
             storageMinor: version && minorOf(version) > 5 ? node.storageMinor : undefined,
             database: version ? node.database : undefined,

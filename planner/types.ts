@@ -19,6 +19,10 @@ export interface Desired {
     defragmentAbove?: number;
     /** Snapshots are to be taken before what cannot be taken back. */
     backup?: boolean;
+    /** The store is new, and has yet to be given a snapshot. */
+    firstBackup?: boolean;
+    /** What a destroy with no `backup` does about users' keys. Undefined if the user has chosen to lose them. */
+    ifKeysAtEnd?: "save" | "refuse";
     /** Each request has a key, by which it runs once. `from` is for people. */
     restore?: { key: string; from: string };
     recover?: string;
@@ -33,8 +37,27 @@ export interface Desired {
     owner: string;
     /** The stack's state has a cluster id. */
     founded: boolean;
-    /** The cluster is being destroyed. */
-    ending: boolean;
+    /** The credentials that the stack knows to be deleted. Tickets may know more. */
+    revoked?: Revocation[];
+    /** Those that had left the program at the last run. They count as revoked if no ticket is left to tell. */
+    presumedRevoked?: Revocation[];
+    intent: Intent;
+}
+
+/**
+ * What a run is for. It is never inferred from the other fields.
+ * - `revoke` tells the members of deleted credentials, and `cut-off` also closes their connections. Neither changes anything else.
+ */
+export type Intent = "converge" | "destroy" | "revoke" | "cut-off";
+
+/** A credential that this stack has deleted. The list only grows. */
+export interface Revocation {
+    kind: "certificate" | "user" | "role";
+    name: string;
+    /** A certificate's serial number, in hex. For the others it is random, since a name can be deleted twice. */
+    id: string;
+    /** It was deleted while auth was off, so no connection owes its rights to it. */
+    unused?: true;
 }
 
 /** What a node's configuration file says about the node. A parked node has none. */
@@ -60,6 +83,9 @@ export interface Ticket {
     leaves?: string;
     /** The cluster's outputs have been given out, so it may hold someone's data. */
     handedOver: boolean;
+    revoked?: Revocation[];
+    /** How many of those its process has been restarted for. */
+    closed?: number;
     /** Why the node may be deleted. */
     released?: "removed" | "ended";
 }
@@ -80,6 +106,13 @@ export interface Database {
     quota: number;
 }
 
+/** How a call to a member's client port failed. */
+export interface Fault {
+    /** With `certificate` we could not verify the member. With `tls` the handshake failed in another way. */
+    kind: "login" | "certificate" | "tls" | "timeout" | "connection" | "bug" | "other";
+    evidence: string;
+}
+
 export interface ObservedNode {
     id: string;
     name: string;
@@ -91,10 +124,18 @@ export interface ObservedNode {
     foreign?: string;
     running: boolean;
     hasData: boolean;
+    /** Where its data is, or was. */
+    dataDir?: string;
+    /** The path of a database file that is left although its write-ahead log is gone. */
+    remains?: string;
     ticket?: Ticket;
     /** It is listed under our key in etcd. */
     recorded: boolean;
     health: Health;
+    /** Why it runs and was not seen to serve. */
+    fault?: Fault;
+    /** Its own word, on a port that needs no login. Looked for only when no quorum was seen. */
+    hasLeader?: boolean;
     /** The version that answered. */
     version?: string;
     /** The minor that its data is written for, which follows the cluster's version. 3.5 does not tell. */
@@ -105,7 +146,7 @@ export interface ObservedNode {
     /** How its member list differs from the leader's. */
     disagrees?: string;
     /** `due` in the last third of their life. `lapsed` once they have expired together with their CA. */
-    certificates?: { state: "due" | "expired" | "lapsed"; until: string };
+    certificates?: { state: "due" | "expired" | "lapsed"; until: string } | { state: "unusable"; reason: string };
     /** Why it does not run. `lasting` if starting it again at once would end the same way. */
     problem?: { reason: string; lasting: boolean };
     /** Its platform has a change for it that takes a restart. */
@@ -130,6 +171,8 @@ export interface ObservedNode {
     rolledBack?: { version: string; settings: string; reason: string };
     /** This run has defragmented the data that it holds. */
     defragmented?: boolean;
+    /** This run has given it new certificates. */
+    renewed?: boolean;
 }
 
 export interface Alarm {
@@ -154,8 +197,9 @@ export interface Quorum {
     alarms: Alarm[];
     /** The minor that a downgrade under way leads to. */
     downgradingTo?: number;
-    /** Looked at only if the program has a wish. */
     auth?: boolean;
+    /** Someone else has made a user with the name of the cluster's `clientCert`. Looked for while auth is to be turned on. */
+    hasOtherClientUser?: boolean;
 }
 
 export interface Observed {
@@ -170,6 +214,12 @@ export interface Observed {
     laggingProxy?: string;
     /** This run has taken its snapshot. */
     backedUp?: boolean;
+    /** This run has put a snapshot into the store. */
+    storeIsProven?: boolean;
+    /** Whether it holds any key but ours. Looked for in a destroy, and undefined if that cannot be told. */
+    holdsKeys?: boolean;
+    /** How far our clock is ahead of the members', if that is enough to spoil a certificate. */
+    skewSeconds?: number;
 }
 
 export interface ClusterStep {
@@ -195,11 +245,13 @@ export type Step =
     | { kind: "restart"; node: string }
     /** `from` is the change that has failed. If it was never `written`, the node has only to be started. */
     | { kind: "roll-back"; node: string; from: { version: string; settings: string }; written: boolean }
-    | { kind: "back-up"; node: string; occasion: "upgrade" | "destroy" }
+    | { kind: "back-up"; node: string; occasion: "initial" | "upgrade" | "destroy" }
     /** Gives the seed its data, from a survivor or a snapshot, stops the old members, and gives the seed its ticket. */
     | { kind: "refound"; node: string; source?: string }
     | { kind: "activate" | "fence" | "unmark"; node: string }
     | { kind: "renew"; node: string }
+    /** `revoke` gives it the list of deleted credentials. `reopen` restarts it as it is, which closes their connections. */
+    | { kind: "revoke" | "reopen"; node: string }
     | { kind: "defragment"; node: string }
     | { kind: "end"; node: string };
 
@@ -216,7 +268,18 @@ export const BLAMELESS_WAITS = ["endpoint", "proxy", "storage", "agreement"] as 
 export type Blocked =
     | {
           kind: "blocked";
-          by: "no-quorum" | "all-data-lost" | "alarm" | "corruption" | "unsafe" | "no-survivor" | "adopted-quorum";
+          by:
+              | "no-quorum"
+              | "shut-out"
+              | "all-data-lost"
+              | "ended-data"
+              | "alarm"
+              | "corruption"
+              | "unsafe"
+              | "no-survivor"
+              | "only-copy"
+              | "adopted-quorum"
+              | "open-connections";
       }
     | {
           kind: "blocked";
@@ -234,7 +297,7 @@ export type Blocked =
           node: string;
       }
     | { kind: "blocked"; by: "foreign-member"; member: Member }
-    | { kind: "blocked"; by: "version" | "authority" | "quota" | "adoption"; reason: string };
+    | { kind: "blocked"; by: "version" | "authority" | "quota" | "adoption" | "clock" | "auth"; reason: string };
 
 /** `superseded`: the cluster now belongs to another Membership, and was left alone. */
 export interface Done {

@@ -1,7 +1,8 @@
 import { isHandedOver } from "./guard";
 import { isOfAnotherLineage, lineageOf } from "./lineage";
 import { minorOf } from "./minors";
-import type { Decision, Desired, Member, Observed, ObservedNode, Ticket } from "./types";
+import { revocationsOf } from "./revocations";
+import type { Decision, Desired, Member, Observed, ObservedNode, Revocation, Ticket } from "./types";
 
 /** A node, with what the rules ask about it. */
 export interface Node extends ObservedNode {
@@ -35,6 +36,7 @@ export interface View {
     readyVoters: Node[];
     lineage: string[];
     spent: string[];
+    revoked: Revocation[];
     alarmed: boolean;
     /** The cluster has had users. */
     established: boolean;
@@ -88,6 +90,7 @@ export function viewOf(observed: Observed, asked: Desired): View {
         readyVoters: voters.filter((node) => node.ready),
         lineage,
         spent: [...new Set([...(desired.spent ?? []), ...nodes.flatMap(({ ticket }) => ticket?.spent ?? [])])],
+        revoked: revocationsOf(nodes, desired),
         alarmed: (quorum?.alarms.length ?? 0) > 0,
         established: desired.founded || isHandedOver(observed),
     };
@@ -96,7 +99,7 @@ export function viewOf(observed: Observed, asked: Desired): View {
 /** Until they are retired, adopted members are as wanted as our own. */
 function withAdopted({ nodes, quorum }: Observed, desired: Desired): Desired {
     const adopted = nodes.filter(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id));
-    if (adopted.length === 0 || (desired.retireAdopted && !desired.ending)) return desired;
+    if (adopted.length === 0 || (desired.retireAdopted && desired.intent === "converge")) return desired;
     return { ...desired, nodes: [...desired.nodes, ...adopted.map(({ id }) => id)] };
 }
 

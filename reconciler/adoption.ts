@@ -4,6 +4,7 @@ import type { NodeSpec } from "../drivers/driver";
 import { Admin, type MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
 import { addressOf } from "../etcd/hosts";
+import { readQuota } from "../etcd/metrics";
 import { minorOf } from "../planner/minors";
 import type { Adoption, Identity } from "./cluster";
 import { Records } from "./records";
@@ -56,11 +57,40 @@ export async function discover({ endpoints, clusterId }: Adoption, identity: Ide
                 );
             }
             const clientUrl = answers.find(({ status }) => status.memberId === id)?.url ?? advertised;
-            return { id: `${ADOPTED}-${id}`, name, peerUrl, clientUrl, driver: ADOPTED, options: {} };
+            return adoptedNode({ id, name, peerUrl, clientUrl });
         });
     } finally {
         for (const { admin } of clients) admin.close();
     }
+}
+
+/** `id` is its member's. */
+export function adoptedNode({
+    id,
+    name,
+    peerUrl,
+    clientUrl,
+}: Record<"id" | "name" | "peerUrl" | "clientUrl", string>): NodeSpec {
+    return { id: `${ADOPTED}-${id}`, name, peerUrl, clientUrl, driver: ADOPTED, options: {} };
+}
+
+/** The newest version and the highest quota among the members that answer. The quota is undefined if none tells it. */
+export async function traitsOf(adoption: Adoption, identity: Identity): Promise<{ version?: string; quota?: number }> {
+    const { pki } = identity;
+    const asked = (await discover(adoption, identity)).map(async ({ clientUrl }) => {
+        const admin = new Admin(addressOf(clientUrl), pki, { isOurs: false });
+        const { version, quota } = await admin.status().finally(() => {
+            admin.close();
+        });
+        return { version, quota: quota ?? (await readQuota(clientUrl, pki).catch(() => undefined)) };
+    });
+    const answers = (await Promise.allSettled(asked)).flatMap((answer) => ("value" in answer ? answer.value : []));
+    const quotas = answers.flatMap(({ quota }) => quota ?? []);
+    return {
+        version: answers.map(({ version }) => version).sort((a, b) => b.localeCompare(a, "en", { numeric: true }))[0],
+        // Below zero there is no limit.
+        quota: quotas.find((quota) => quota < 0) ?? quotas.sort((a, b) => b - a)[0],
+    };
 }
 
 function requireAdoptable(url: string, { clusterId, version }: MemberStatus, expected: string): void {

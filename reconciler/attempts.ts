@@ -22,6 +22,8 @@ const STARTS_PER_NODE = 3;
 export class Attempts {
     overdue = false;
     private backedUp = false;
+    private storeIsProven = false;
+    private readonly renewed = new Set<string>();
     private readonly starts = new Map<string, Starts>();
     private readonly failures = new Map<string, Failure>();
     private readonly rollbacks = new Map<string, ObservedNode["rolledBack"]>();
@@ -32,10 +34,20 @@ export class Attempts {
         const nodes = observed.nodes.map((node) => {
             this.notice(node);
             const { id } = node;
-            const past = { rolledBack: this.rollbacks.get(id), defragmented: this.defragmented.has(id) };
+            const past = {
+                rolledBack: this.rollbacks.get(id),
+                defragmented: this.defragmented.has(id),
+                renewed: this.renewed.has(id),
+            };
             return { ...node, ...past, starting: this.starts.has(id), failure: this.failures.get(id) };
         });
-        return { ...observed, nodes, overdue: this.overdue, backedUp: this.backedUp };
+        return {
+            ...observed,
+            nodes,
+            overdue: this.overdue,
+            backedUp: this.backedUp,
+            storeIsProven: this.storeIsProven,
+        };
     }
 
     tried(step: Step, observed: Observed, error?: string): void {
@@ -43,6 +55,8 @@ export class Attempts {
         const { node } = step;
         // What a restore brings is in a snapshot already, and a recovery has taken one.
         if ((step.kind === "back-up" || step.kind === "activate") && error === undefined) this.backedUp = true;
+        if (step.kind === "back-up" && error === undefined) this.storeIsProven = true;
+        if (step.kind === "renew" && error === undefined) this.renewed.add(node);
         if (step.kind === "refound" && error === undefined) {
             // All of it was of the old cluster.
             for (const past of [this.starts, this.failures, this.rollbacks, this.defragmented]) past.clear();
@@ -62,13 +76,13 @@ export class Attempts {
             }
         }
         this.restoring.delete(node);
-        if (["restart", "roll-back", "renew"].includes(step.kind)) this.overdue = false;
-        if (["restart", "roll-back", "add"].includes(step.kind)) {
+        if (["restart", "reopen", "roll-back", "renew"].includes(step.kind)) this.overdue = false;
+        if (["restart", "reopen", "roll-back", "add"].includes(step.kind)) {
             // Each gives the node a fresh chance, but a join is tried only so often.
             if (this.starts.get(node)?.during === "service") this.starts.delete(node);
             if (this.failures.get(node)?.during === "service") this.failures.delete(node);
         }
-        if (["found", "join", "start", "restart", "roll-back", "activate"].includes(step.kind)) {
+        if (["found", "join", "start", "restart", "reopen", "roll-back", "activate"].includes(step.kind)) {
             const count = (this.starts.get(node)?.count ?? 0) + 1;
             this.starts.set(node, {
                 count,

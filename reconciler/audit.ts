@@ -1,8 +1,10 @@
-// The costly questions, which a run asks once and not at every observation: whether auth is on, and the voters' hashes.
+// The costly questions, which a run asks once and not at every observation: the members' clocks, whether auth is on,
+// and the voters' hashes.
 import { messageOf } from "../etcd/errors";
 import { isCorruption } from "../planner/alarms";
 import { minorOf } from "../planner/minors";
-import type { Observed } from "../planner/types";
+import type { Observed, Quorum } from "../planner/types";
+import { measureSkew, skewTolerance } from "./clock";
 import type { Sighting } from "./observe";
 import type { VoterAnswer } from "./probe";
 
@@ -11,24 +13,51 @@ type Hashes = Map<string, string>;
 
 const ROUNDS = 3;
 
+export interface AuditOptions {
+    /** Of members' certificates. Undefined without TLS. */
+    lifetimeMs?: number;
+    deadlineMs: number;
+}
+
 export class Audit {
-    private auth: boolean | undefined;
+    private access: Pick<Quorum, "auth" | "hasOtherClientUser"> | undefined;
+    private skew: number | undefined;
     private hashes: Hashes = new Map();
     private hasGivenUp = false;
     /** Members that agreed with the others, or that came by their data in this run. */
     private readonly vouchedFor = new Set<string>();
 
     constructor(
-        private readonly options: { auth: boolean; deadlineMs: number },
+        private readonly options: AuditOptions,
         private readonly warn: (line: string) => void,
     ) {}
 
-    async complete({ observed, voters }: Sighting): Promise<Observed> {
+    async complete(sighting: Sighting): Promise<Observed> {
+        const [observed, skewSeconds] = await Promise.all([this.askVoters(sighting), this.harmfulSkew(sighting)]);
+        return { ...observed, skewSeconds };
+    }
+
+    authMayHaveChanged(): void {
+        this.access = undefined;
+    }
+
+    hasJoined(memberId: string): void {
+        this.vouchedFor.add(memberId);
+    }
+
+    private async harmfulSkew({ running }: Sighting): Promise<number | undefined> {
+        const { lifetimeMs } = this.options;
+        if (lifetimeMs === undefined) return undefined;
+        const skew = (this.skew ??= await measureSkew(running)) ?? 0;
+        return Math.abs(skew) > skewTolerance(lifetimeMs) ? Math.round(skew / 1000) : undefined;
+    }
+
+    private async askVoters({ observed, voters }: Sighting): Promise<Observed> {
         const { quorum } = observed;
         const answers = [...voters.values()];
         const [leader] = answers;
         if (!quorum || !leader) return observed;
-        if (this.options.auth) this.auth ??= await leader.admin.access.isEnabled().catch(() => undefined);
+        this.access ??= await askAccess(leader).catch(() => undefined);
 
         if (quorum.members.length === 1) this.vouchedFor.add(leader.status.memberId);
         const isAccused = quorum.alarms.some(isCorruption);
@@ -38,15 +67,7 @@ export class Audit {
             ...node,
             hash: this.hashes.get(voters.get(node.id)?.status.memberId ?? ""),
         }));
-        return { ...observed, nodes, quorum: { ...quorum, auth: this.auth } };
-    }
-
-    authMayHaveChanged(): void {
-        this.auth = undefined;
-    }
-
-    hasJoined(memberId: string): void {
-        this.vouchedFor.add(memberId);
+        return { ...observed, nodes, quorum: { ...quorum, ...this.access } };
     }
 
     private async compare(voters: VoterAnswer[]): Promise<void> {
@@ -87,6 +108,11 @@ export class Audit {
         }
         return new Map(answers.map(({ id, hash }) => [id, hash]));
     }
+}
+
+async function askAccess({ admin: { access } }: VoterAnswer): Promise<Pick<Quorum, "auth" | "hasOtherClientUser">> {
+    const [auth, hasOtherClientUser] = await Promise.all([access.isEnabled(), access.hasOtherClientUser()]);
+    return { auth, hasOtherClientUser };
 }
 
 const differ = (hashes: Hashes): boolean => new Set(hashes.values()).size > 1;

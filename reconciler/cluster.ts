@@ -1,11 +1,12 @@
-import type { Origin } from "../backups/names";
+import type { Occasion, Origin } from "../backups/names";
 import type { Backup } from "../backups/store";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { quotaOf, withDefaults } from "../etcd/defaults";
+import type { Permission } from "../etcd/permission";
 import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../etcd/pki";
 import type { Settings } from "../etcd/settings";
 import { minorOf } from "../planner/minors";
-import type { Desired } from "../planner/types";
+import type { Desired, Intent, Revocation } from "../planner/types";
 import { digestOf } from "./json";
 
 /** What makes a cluster this one, for all of its life. */
@@ -39,8 +40,24 @@ export interface ClusterAccess {
     credentials?: Credentials;
 }
 
+export interface RestoreRequest {
+    key: string;
+    from: string;
+    /** The user means to put another cluster's data in the place of this one's. */
+    fromAnotherCluster?: boolean;
+    /** Why its content could not be told. It may have been restored already, so it must not run. */
+    unreadable?: string;
+}
+
+/** Rights that are not known before the cluster serves are left out, and count as none. */
+export interface DeclaredAccess {
+    users: { name: string; roles: string[]; hasPassword: boolean }[];
+    roles: { name: string; permissions: Permission[] }[];
+}
+
 export interface Goal {
-    /** Empty to destroy the cluster. */
+    intent: Intent;
+    /** Those that are to be the voters. A destroy has none. */
     nodes: NodeSpec[];
     version: string;
     settings: Settings;
@@ -50,13 +67,25 @@ export interface Goal {
     auth?: boolean;
     defragmentAboveMiB?: number;
     backup?: Backup;
+    /** `backup` names another place than at the last run that finished. */
+    firstBackup?: boolean;
+    /** Without `backup`, where a destroy saves users' keys, or that it must refuse. Undefined if they may be lost. */
+    lastResort?: Backup | "refuse";
     /** The user has asked to go on without the snapshot. */
     skipBackup?: boolean;
     /** For the names of this cluster's snapshots. */
     origin?: Pick<Origin, "slug" | "stack">;
-    /** The version of the last run that finished. */
-    upgradeFrom?: string;
-    restore?: { key: string; from: string };
+    /** For the name of a snapshot of that kind. */
+    notes?: Partial<Record<Occasion, string>>;
+    restore?: RestoreRequest;
+    /** What a restored database is brought to before it takes clients. */
+    access?: DeclaredAccess;
+    /** At the last run that finished. */
+    wasAuthOn?: boolean;
+    revoked?: Revocation[];
+    presumedRevoked?: Revocation[];
+    /** Data that was set aside longer ago than this is deleted. */
+    pruneAfterMs?: number;
     recover?: string;
     spent?: string[];
     hasAdopted?: boolean;
@@ -74,7 +103,14 @@ export function desiredOf(
     { clusterId, lineage = [] }: Pick<ClusterAccess, "clusterId" | "lineage">,
 ): Desired {
     const { version, settings, leaves = DEFAULT_LEAVES, downgradeTo, auth, defragmentAboveMiB, owner } = goal;
+    const { intent, skipBackup } = goal;
+    const lastResort = skipBackup ? undefined : goal.lastResort;
+    if (intent === "converge" && goal.nodes.length === 0)
+        throw new Error(
+            "The platform has no node for the cluster. Give it at least one. To end a cluster, destroy it.",
+        );
     return {
+        intent,
         nodes: goal.nodes.map(({ id }) => id),
         version,
         // Of the user's settings alone, so that a new release of this package makes no member stale.
@@ -85,7 +121,11 @@ export function desiredOf(
         downgradeTo: downgradeTo === undefined ? undefined : minorOf(downgradeTo),
         auth,
         defragmentAbove: defragmentAboveMiB === undefined ? undefined : defragmentAboveMiB * 2 ** 20,
-        backup: goal.backup !== undefined && !goal.skipBackup,
+        backup: goal.backup !== undefined && !skipBackup,
+        firstBackup: goal.backup !== undefined && goal.firstBackup,
+        ifKeysAtEnd: typeof lastResort === "object" ? "save" : lastResort,
+        revoked: goal.revoked,
+        presumedRevoked: goal.presumedRevoked,
         restore: goal.restore,
         recover: goal.recover,
         spent: goal.spent,
@@ -94,6 +134,5 @@ export function desiredOf(
         retireAdopted: goal.retireAdopted,
         owner,
         founded: clusterId !== undefined,
-        ending: goal.nodes.length === 0,
     };
 }

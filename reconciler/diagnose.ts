@@ -1,10 +1,13 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
 import { isCorruption } from "../planner/alarms";
 import { describe, describeAlarms } from "../planner/describe";
-import { isRecoveryKey, recoveryKey } from "../planner/lineage";
-import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../planner/rules/refounding";
+import { ledMembers, unaccountedMembers } from "../planner/quorum-evidence";
+import { holdsUsersData } from "../planner/rules/existence";
+import { withOpenConnections } from "../planner/rules/revoking";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../planner/types";
 import { viewOf, type View } from "../planner/view";
+import { describeFault } from "./faults";
+import { adviceWhenShutOut, adviceWithoutQuorum, remainsAdvice, restoreArgument } from "./advice";
 import { giveUpWith, SKIP_BACKUP } from "./overrides";
 
 type Logs = ReadonlyMap<string, string[]>;
@@ -21,27 +24,63 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
         case "authority":
         case "quota":
         case "adoption":
+        case "clock":
+        case "auth":
             return blocked.reason;
         case "foreign-member": {
             const { id, peerUrl, isLearner } = blocked.member;
             return (
                 `Cannot change the membership: the ${isLearner ? "learner" : "voter"} ${id} at ${peerUrl} was not ` +
                 `added by this stack, and was left alone. If it should not be there, run \`etcdctl member remove ${id}\`, ` +
-                "then `pulumi up`."
+                `then \`${commandOf(desired)}\`.`
             );
         }
         case "no-quorum":
             return lines(
-                "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
+                unaccountedMembers(view).length > 0
+                    ? "Cannot go on: no quorum can be seen from here, and some members cannot be asked whether they have one."
+                    : "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
                 ...states(view, logs),
                 "No membership was changed. Take back the change that caused this, or bring back a majority of the members with their data. Then run `pulumi up`.",
                 "If their addresses have changed, give them the old ones again, and then move one member at a time: etcd cannot change a peer URL without a quorum.",
-                ...recoveryAdvice(view),
+                ...adviceWithoutQuorum(view),
+            );
+        case "shut-out":
+            return lines(
+                `Cannot go on: the cluster has a leader, as ${namesOf(ledMembers(view))} can tell, but this run cannot use it.`,
+                ...states(view, logs),
+                "No membership was changed, and no data is lost.",
+                adviceWhenShutOut(view),
+            );
+        case "ended-data":
+            return lines(
+                "Cannot found a cluster: a destroy that did not finish has ended the last one, and these nodes still hold its data.",
+                ...view.nodes
+                    .filter(holdsUsersData)
+                    .map(({ name, dataDir = "" }) => `  ${name}: ${dataDir}/member/snap/db`),
+                `To bring it back, add ${restoreArgument(view)} with the destroy's last snapshot, or with a copy of one of these files, and run \`pulumi up\`. ` +
+                    "To start again with no data, run `pulumi destroy` first.",
+            );
+        case "only-copy":
+            return lines(
+                `Refusing to destroy the cluster: it ${observed.holdsKeys ? "holds" : "may hold"} keys, and has no \`backup\` for a last snapshot. No member was stopped.`,
+                "If it was renamed, moved or left out by mistake, put it back as it was and run `pulumi up`. Then rename or move it with `aliases`.",
+                "To keep a copy, set `backup` and run `pulumi up` first.",
+                `To lose the keys, set \`backup: false\` and run \`pulumi up\` first, or run this again with ${SKIP_BACKUP}=true.`,
+            );
+        case "open-connections":
+            return lines(
+                observed.quorum
+                    ? `Cannot restart ${namesOf(withOpenConnections(view))} now, so a deleted credential may keep its connections there.`
+                    : "Cannot revoke the credential: no quorum can be seen.",
+                ...states(view, logs),
+                "Run `pulumi up` with no `--target`, which heals the cluster and then finishes this.",
             );
         case "all-data-lost":
             return lines(
                 "Cannot go on: no node holds the cluster's data, and an empty cluster is never founded in its place.",
                 ...states(view, logs),
+                ...remainsAdvice(view),
                 `Put the data back, or add ${restoreArgument(view)}, and run \`pulumi up\`. To start again with no data, run \`pulumi destroy\` first.`,
             );
         case "no-survivor":
@@ -78,38 +117,6 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
                 "Bring back the members that do not serve, then run `pulumi up`.",
             );
     }
-}
-
-/** A request never runs twice, so after one restore the same file alone would change nothing. */
-function restoreArgument({ lineage }: View): string {
-    return lineage.every(isRecoveryKey)
-        ? '`restore: { from: "<a snapshot>" }`'
-        : `\`restore: { from: "<a snapshot>", id: "restore-${lineage.length + 1}" }\` (the earlier restore does not run again)`;
-}
-
-function recoveryAdvice(view: View): string[] {
-    if (mayHaveAdopted(view)) return ["The adopted members count towards the quorum, and are not started from here."];
-    const [survivor] = survivorsOf(view);
-    const unranked = unrankedSurvivor(view);
-    if (!survivor) return [`If their data is gone for good, add ${restoreArgument(view)} to the cluster's arguments.`];
-    const { nodes, spent, lineage } = view;
-    const used = [...lineage, ...spent];
-    let number = 1;
-    while (used.includes(recoveryKey(`lost-quorum-${number}`))) number++;
-    const gone = nodes.filter(({ wanted, unreachable }) => wanted && unreachable).map(({ name }) => name);
-    return [
-        ...(unranked
-            ? [`A recovery waits for ${unranked.name} to tell its raft index, or to be named in \`replace\`.`]
-            : []),
-        `If their data is gone for good, recover from ${survivor.name}, which is furthest ahead. Writes that it lacks are lost. Add this to the cluster's arguments:`,
-        `  recover: "lost-quorum-${number}",`,
-        ...(gone.length > 0
-            ? [
-                  `  replace: ${JSON.stringify(gone)},`,
-                  "Make sure first that those are off. Where you list the machines yourself, list others in place of `replace`.",
-              ]
-            : []),
-    ];
 }
 
 function aboutNode(
@@ -199,14 +206,14 @@ export function waitedInVain(wait: Wait, observed: Observed, limit: string): str
     }
     if (wait.for === "storage") return `after ${limit} its storage version is still 3.${node?.storageMinor ?? "?"}`;
     if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
-    return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}`;
+    return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}${node?.fault ? ` (${describeFault(node.fault)})` : ""}`;
 }
 
 export function stepFailure(step: Step | Wait, observed: Observed, desired: Desired, reason: string): string {
     return lines(
         `${step.kind === "wait" ? "Gave up the" : "Could not"} ${describe(step, observed, desired)}: ${reason}.`,
         ...states(viewOf(observed, desired), new Map()),
-        `Fix the cause and run \`pulumi ${desired.ending ? "destroy" : "up"}\`: it goes on from here.`,
+        `Fix the cause and run \`${commandOf(desired)}\`: it goes on from here.`,
     );
 }
 
@@ -220,12 +227,14 @@ export function lockTimeout(limit: string, waitingFor: string): string {
 export function stateOf(node: ObservedNode & { superseded?: boolean }): string {
     if (node.unreachable) return `cannot be reached (${node.unreachable})`;
     if (node.foreign) return node.foreign;
-    if (node.adopted) return `adopted, ${node.health === "ready" ? "serving" : "not serving"}`;
+    const fault = node.fault ? ` (${describeFault(node.fault)})` : "";
+    if (node.adopted) return `adopted, ${node.health === "ready" ? "serving" : "not serving"}${fault}`;
     const index = node.appliedIndex === undefined ? "" : `, at raft index ${node.appliedIndex}`;
     const held = node.superseded ? "with the data of a cluster that was replaced" : `with data${index}`;
     const data = node.hasData ? held : "no data";
-    const process = node.health === "ready" ? "serving" : node.running ? "running, not serving" : "stopped";
-    return `${process}, ${data}${node.problem && !node.failure ? ` (${node.problem.reason})` : ""}`;
+    const running = node.hasLeader ? "running, with a leader" : "running, not serving";
+    const process = node.health === "ready" ? "serving" : node.running ? running : "stopped";
+    return `${process}, ${data}${node.problem && !node.failure ? ` (${node.problem.reason})` : fault}`;
 }
 
 function states({ nodes }: View, logs: Logs): string[] {
@@ -240,4 +249,6 @@ function logOf(node: ObservedNode, logs: Logs): string[] {
     return log.length === 0 ? [] : [`The last lines of the log of ${node.name}:`, ...log.map((line) => `  | ${line}`)];
 }
 
+const commandOf = ({ intent }: Desired): string => (intent === "destroy" ? "pulumi destroy" : "pulumi up");
+const namesOf = (nodes: ObservedNode[]): string => nodes.map(({ name }) => name).join(", ");
 const lines = (...all: string[]): string => all.join("\n");

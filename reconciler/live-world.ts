@@ -3,6 +3,7 @@ import type { Peer } from "../drivers/driver";
 import type { Admin } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
 import { summarizeLog } from "../etcd/log";
+import { DEFAULT_LEAVES } from "../etcd/pki";
 import type { Action, ClusterAction } from "../planner/actions";
 import type { Observed, Ticket } from "../planner/types";
 import { Audit } from "./audit";
@@ -12,25 +13,30 @@ import { Lock } from "./lock";
 import { observe, type Expected, type Sighting } from "./observe";
 import { probeLearner } from "./probe";
 import type { Followers } from "./proxies/followers";
-import { Records } from "./records";
+import { dueForPruning } from "./pruning";
+import { holdsUsersKeys, Records } from "./records";
 import { Recovery } from "./recovery";
 import { Tickets } from "./tickets";
 import type { Timeouts } from "./timeouts";
-import type { LockState, Voice, World } from "./world";
+import { Fatal, type LockState, type Voice, type World } from "./world";
 
 /** Carries out the planner's actions on real nodes and real etcd. */
 export class LiveWorld implements World {
     private sighting: Sighting = {
         observed: { nodes: [] },
         voters: new Map(),
-        tickets: new Map(),
-        templates: new Map(),
+        inspections: new Map(),
+        running: [],
         peerUrls: [],
     };
-    private readonly clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin));
+    private readonly clusterLock: Lock;
     /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
     private readonly unwritten = new Map<string, Ticket>();
+    /** By name, why each refused the mark of a new cluster. */
+    private readonly unmarked = new Map<string, string>();
     private readonly fit = new Set<NodeLink>();
+    private holdsKeys: boolean | undefined;
+    private auth: boolean | undefined;
     private readonly audit: Audit;
     private readonly recovery: Recovery;
 
@@ -42,7 +48,9 @@ export class LiveWorld implements World {
         private readonly voice: Voice,
         private readonly followers: Followers,
     ) {
-        this.audit = new Audit({ auth: goal.auth !== undefined, deadlineMs: timeouts.change }, voice.warn);
+        this.clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin), voice.warn);
+        const lifetimeMs = fleet.identity.pki && (goal.leaves ?? DEFAULT_LEAVES).lifetimeMs;
+        this.audit = new Audit({ lifetimeMs, deadlineMs: timeouts.change }, voice.warn);
         this.recovery = new Recovery(fleet, goal, voice, () => this.clusterId);
     }
 
@@ -52,19 +60,33 @@ export class LiveWorld implements World {
 
     async observe(): Promise<Observed> {
         this.sighting = await observe(this.fleet, this.expected);
-        const isEnding = this.goal.nodes.length === 0;
-        const observed = isEnding ? this.sighting.observed : await this.audit.complete(this.sighting);
+        const isConverging = this.goal.intent === "converge";
+        const observed = isConverging ? await this.audit.complete(this.sighting) : this.sighting.observed;
+        this.auth = observed.quorum?.auth;
         const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
-        const laggingProxy = await this.followers.lagging(this.sighting.proxies ?? [], observed);
-        return { ...observed, nodes, laggingProxy };
+        const laggingProxy = isConverging
+            ? await this.followers.lagging(this.sighting.proxies ?? [], observed)
+            : undefined;
+        return { ...observed, nodes, laggingProxy, holdsKeys: await this.lookForKeys() };
     }
 
     lock(): Promise<LockState> {
-        return this.clusterLock.hold(
-            this.voter(),
-            this.records(),
-            Boolean(this.sighting.observed.quorum?.alarms.length),
-        );
+        const { observed, inspections } = this.sighting;
+        const nodes = (observed.quorum?.members ?? [])
+            .flatMap(({ node, isLearner }) => (node === undefined || isLearner ? [] : this.fleet.link(node)))
+            .filter(({ isAdopted }) => !isAdopted)
+            .map((link) => ({ link, claim: inspections.get(link.spec.id)?.claim }));
+        return this.clusterLock.hold(this.voter(), this.records(), Boolean(observed.quorum?.alarms.length), nodes);
+    }
+
+    /** Only once the cluster is healthy, when nobody needs that data to recover from. */
+    async prune(): Promise<void> {
+        const wanted = this.goal.nodes.map(({ id }) => id);
+        for (const { node, name } of dueForPruning(this.sighting, wanted, this.goal.pruneAfterMs)) {
+            const link = this.fleet.link(node);
+            await (await link.driver()).prune?.(name);
+            this.voice.tell(`Deleted ${name} on ${link.spec.name}, as \`pruneAfter\` asks.`);
+        }
     }
 
     async close(): Promise<void> {
@@ -86,6 +108,7 @@ export class LiveWorld implements World {
                 return tickets.amend(link, action.ticket).catch((error: unknown) => {
                     if (!action.optional) throw error;
                     this.unwritten.set(action.node, action.ticket);
+                    this.requireMarks(link, error, action.unmarkedAtMost);
                 });
             case "start":
                 return (await link.driver()).start(action.version);
@@ -93,7 +116,7 @@ export class LiveWorld implements World {
                 return (await link.driver()).stop();
             case "park":
                 this.unwritten.delete(action.node);
-                return (await link.driver()).park();
+                return tickets.park(link);
             case "back-up": {
                 const answers = this.sighting.observed.nodes.some(({ id, version }) => id === action.node && version);
                 return this.recovery.backUp(link, action.occasion, answers);
@@ -101,7 +124,8 @@ export class LiveWorld implements World {
             case "plant": {
                 const source = action.source === undefined ? undefined : this.fleet.link(action.source);
                 const [leader] = this.sighting.voters.values();
-                return this.recovery.plant(link, source, action.key, leader?.status.revision ?? 0n);
+                const serving = leader && { revision: leader.status.revision, auth: this.auth };
+                return this.recovery.plant({ ...action, seed: link, source, serving });
             }
             case "activate":
                 this.audit.authMayHaveChanged();
@@ -187,6 +211,26 @@ export class LiveWorld implements World {
                 this.audit.authMayHaveChanged();
                 return action.on ? voter.access.enable() : voter.access.disable();
         }
+    }
+
+    private requireMarks({ spec }: NodeLink, error: unknown, unmarkedAtMost: number | undefined): void {
+        if (unmarkedAtMost === undefined) return;
+        this.unmarked.set(spec.name, messageOf(error));
+        if (this.unmarked.size <= unmarkedAtMost) return;
+        const failures = [...this.unmarked].map(([name, reason]) => `${name}: ${reason}`);
+        throw new Fatal(
+            `Could not mark the old members (${failures.join("; ")}), so a later run could start them beside the new cluster. ` +
+                "No member was stopped. Fix that, or add them to the cluster's `replace` argument, and run `pulumi up`.",
+        );
+    }
+
+    /** An election in the middle of a destroy must not make an empty cluster look full, so the last answer stands. */
+    private async lookForKeys(): Promise<boolean | undefined> {
+        const { intent, backup, lastResort } = this.goal;
+        const [leader] = this.sighting.voters.values();
+        if (intent !== "destroy" || backup || !lastResort || !leader || this.holdsKeys) return this.holdsKeys;
+        this.holdsKeys = await holdsUsersKeys(leader.admin, this.sighting.proxies ?? []).catch(() => this.holdsKeys);
+        return this.holdsKeys;
     }
 
     /** The leader if we can reach it: older patches lose the caller's identity when a follower passes a call on. */

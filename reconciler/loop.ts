@@ -30,7 +30,9 @@ class Loop {
     private readonly deadlines: Deadlines;
     private readonly logs = new Map<string, string[]>();
     private readonly indexes = new Map<string, number | undefined>();
+    private readonly isEnding: boolean;
     private turnBegan = 0;
+    private hasJustAcquired = false;
 
     constructor(
         private readonly world: World,
@@ -38,6 +40,7 @@ class Loop {
         private readonly options: LoopOptions,
     ) {
         this.deadlines = new Deadlines(options.timeouts);
+        this.isEnding = desired.intent === "destroy";
     }
 
     async run(): Promise<Outcome> {
@@ -46,8 +49,7 @@ class Loop {
         for (;;) {
             this.options.signal?.throwIfAborted();
             this.turnBegan = world.now();
-            if (desired.ending && this.turnBegan - destroyBegan > this.options.timeouts.destroy)
-                attempts.overdue = true;
+            if (this.isEnding && this.turnBegan - destroyBegan > this.options.timeouts.destroy) attempts.overdue = true;
             const observed = await this.withIndexesOfStopped(attempts.overlay(await world.observe()));
             await this.keepLogsOfFailed(observed);
 
@@ -56,7 +58,7 @@ class Loop {
                 destroyBegan += world.now() - this.turnBegan;
                 continue;
             }
-            if (observed.quorum && !desired.ending) attempts.overdue = false;
+            if (observed.quorum && !this.isEnding) attempts.overdue = false;
 
             const decision = next(observed, desired);
             if (decision.kind === "done") return { ...decision, observed };
@@ -69,10 +71,14 @@ class Loop {
 
     private async holdLock(): Promise<boolean> {
         const lock = await this.world.lock();
-        if (typeof lock === "string") return lock === "held";
-        this.options.progress?.say(`waiting for the lock: ${lock.waitingFor}`);
+        // A lock that is acquired again and again, and never found to be held, is as good as refused.
+        const isFirstTry = lock === "acquired" && !this.hasJustAcquired;
+        this.hasJustAcquired = lock === "acquired";
+        if (lock === "held" || isFirstTry) return lock === "held";
+        const waitingFor = lock === "acquired" ? "it was lost again each time that it was taken" : lock.waitingFor;
+        this.options.progress?.say(`waiting for the lock: ${waitingFor}`);
         const limit = await this.pause({ kind: "lock" });
-        if (limit) throw new Error(lockTimeout(limit, lock.waitingFor));
+        if (limit) throw new Error(lockTimeout(limit, waitingFor));
         return false;
     }
 
@@ -122,7 +128,7 @@ class Loop {
     }
 
     private giveUp(decision: Step | Wait, observed: Observed, reason: string): void {
-        if (this.desired.ending && !this.attempts.overdue) this.attempts.overdue = true;
+        if (this.isEnding && !this.attempts.overdue) this.attempts.overdue = true;
         else if (!this.attempts.giveUp(decision, observed, reason)) {
             throw new Error(stepFailure(decision, observed, this.desired, reason));
         }
@@ -134,13 +140,14 @@ class Loop {
             this.indexes.clear();
             return observed;
         }
-        const { ending, backup } = this.desired;
+        const { backup, ifKeysAtEnd } = this.desired;
+        const needsSource = this.isEnding && (backup === true || ifKeysAtEnd === "save") && !observed.backedUp;
         const nodes = [];
         for (const node of observed.nodes) {
             const { id, hasData, running, failure, ticket } = node;
             // An index only rises, so the last that was seen stands in for an answer that is late.
             if (node.appliedIndex !== undefined) this.indexes.set(id, node.appliedIndex);
-            const matters = failure !== undefined || (ending && backup === true && !observed.backedUp);
+            const matters = failure !== undefined || needsSource;
             if (matters && hasData && !running && !ticket?.released && !this.indexes.has(id))
                 this.indexes.set(id, await this.world.readAppliedIndex(id));
             nodes.push({ ...node, appliedIndex: hasData ? this.indexes.get(id) : undefined });

@@ -27,7 +27,9 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
                     'The cure is a higher "quota-backend-bytes" in `settings`, or less data and `defragmentAboveMiB`.',
             );
         }
-        if (certificates) {
+        if (certificates?.state === "unusable") {
+            notices.push(`The certificates of ${name} cannot be used: ${certificates.reason}.`);
+        } else if (certificates) {
             const verb = certificates.state === "due" ? "expire" : "expired";
             notices.push(`The certificates of ${name} ${verb} at ${certificates.until}.`);
         }

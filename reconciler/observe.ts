@@ -4,10 +4,11 @@ import { quotaOf } from "../etcd/defaults";
 import { isCorruption } from "../planner/alarms";
 import { isOfAnotherLineage, lineageOf } from "../planner/lineage";
 import { minorOf } from "../planner/minors";
-import type { Database, Member, Observed, ObservedNode } from "../planner/types";
+import type { Database, Fault, Member, Observed, ObservedNode } from "../planner/types";
 import type { ClusterAccess, Identity } from "./cluster";
+import { faultOf } from "./faults";
 import type { Fleet, NodeLink } from "./fleet";
-import { askAppliedIndex, askMembers, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
+import { askMembers, askRaftState, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
 import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
 import { Records, type Recorded } from "./records";
 import type { TicketFile } from "./ticket-file";
@@ -18,8 +19,10 @@ export interface Sighting {
     clusterId?: string;
     /** The voters that served, by node id, the leader first. */
     voters: Map<string, VoterAnswer>;
-    tickets: Map<string, TicketFile | undefined>;
-    templates: Map<string, string | undefined>;
+    /** By node id. */
+    inspections: Map<string, Inspection>;
+    /** Our own nodes on which etcd runs. */
+    running: NodeLink[];
     /** Of all members, for a joiner's configuration. */
     peerUrls: string[];
     proxies?: NodeSpec[];
@@ -33,6 +36,8 @@ interface Probe {
     inspection: Promise<Inspection>;
     status: Promise<Answer | undefined>;
     served: Promise<VoterAnswer | undefined>;
+    /** Of the calls that have failed so far. */
+    faults: Fault[];
 }
 
 /** Looks at every node, and at those that they and etcd lead to. Changes nothing, and never throws for a node's sake. */
@@ -61,13 +66,12 @@ async function look(
     const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
     const probes = inspections.map(({ link, inspection }): Probe => {
         const isStranger = strangers.some(({ id }) => id === link.spec.id);
-        const status = inspection.then(({ running }) => (running && !isStranger ? askStatus(link) : undefined));
-        return {
-            link,
-            inspection,
-            status,
-            served: status.then((answer) => askMembers(isOurs(answer) ? answer : undefined)),
-        };
+        const faults: Fault[] = [];
+        const note = (fault: Fault): void => void faults.push(fault);
+        const onTrial = holders.some(({ id, ticket }) => id === link.spec.id && ticket?.previous);
+        const status = inspection.then(({ running }) => (running && !isStranger ? askStatus(link, note) : undefined));
+        const served = status.then((answer) => askMembers(isOurs(answer) ? answer : undefined, onTrial, note));
+        return { link, inspection, status, served, faults };
     });
 
     // One voter's word is enough for the member list, and the list says which nodes are worth waiting for.
@@ -76,7 +80,11 @@ async function look(
         witness ??
         (await Promise.all(probes.map(({ status }) => status))).find((a) => a && isOurs(a) && !a.status.isLearner);
     const clusterId = expectedId ?? source?.status.clusterId;
-    const stored = await readRecords(source, fleet, witness !== undefined);
+    const stored = await readRecords(source, fleet, witness !== undefined).catch(async (error: unknown) => {
+        for (const { status, faults } of probes)
+            if ((await status)?.admin === source?.admin) faults.push(faultOf(error));
+        return undefined;
+    });
     // A quorum that was lost in the middle of our questions is none.
     const listed = stored && witness ? witness.members : undefined;
     const known = [...(stored?.nodes ?? []), ...fleet.links.map(({ spec }) => spec)];
@@ -85,26 +93,36 @@ async function look(
 
     const voters = await servingVoters(probes, memberOn, clusterId);
     const [leader] = voters.values();
-    const tickets = new Map<string, TicketFile | undefined>();
-    const templates = new Map<string, string | undefined>();
+    const inspected = new Map<string, Inspection>();
     const nodes = await Promise.all(
         probes.map(async (probe): Promise<ObservedNode> => {
             const { id, name } = probe.link.spec;
             const service = await serviceOf(probe, memberOn(probe), voters);
-            const { file, template, ...state } = await stateOf(probe, service, clusterId, fleet.identity);
-            tickets.set(id, file);
-            templates.set(id, template);
+            const inspection = await stateOf(probe, service, clusterId, fleet.identity);
+            inspected.set(id, inspection);
+            const { file } = inspection;
             const answer = voters.get(id);
             const facts = answer && leader && factsOf(answer, leader);
             const database = databaseOf(answer?.status ?? service.status, file, probe.link);
             const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
             const { health, version, progress, receiving } = service;
-            const isSurvivor = !members && state.running && state.hasData;
-            const appliedIndex = isSurvivor
-                ? await askAppliedIndex(probe.link, await probe.status)
-                : service.appliedIndex;
-            const seen = { health, version, progress, receiving, appliedIndex, adopted: probe.link.isAdopted };
-            return { id, name, ...state, ...facts, ...seen, database, ticket: file?.ticket, recorded };
+            const maySurvive = inspection.running && (inspection.hasData || file?.ticket.handedOver === true);
+            const raft =
+                !leader && maySurvive
+                    ? await askRaftState(probe.link, await probe.status)
+                    : { appliedIndex: service.appliedIndex };
+            const [fault] = health === "ready" ? [] : probe.faults;
+            const seen = { health, version, progress, receiving, ...raft, fault, adopted: probe.link.isAdopted };
+            return {
+                id,
+                name,
+                ...forPlanner(inspection, fault),
+                ...facts,
+                ...seen,
+                database,
+                ticket: file?.ticket,
+                recorded,
+            };
         }),
     );
 
@@ -113,15 +131,17 @@ async function look(
     const quorum = members &&
         leader && { members, leaderId: leader.status.leaderId, alarms: leader.status.alarms, downgradingTo };
     const forwarded =
-        quorum && !quorum.alarms.some(isCorruption) ? [] : [...tickets.values()].flatMap((file) => file?.peers ?? []);
+        quorum && !quorum.alarms.some(isCorruption)
+            ? []
+            : [...inspected.values()].flatMap(({ file }) => file?.peers ?? []);
     const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
     return {
         sighting: {
             observed: { nodes, quorum, owner: stored?.owner },
             clusterId,
             voters,
-            tickets,
-            templates,
+            inspections: inspected,
+            running: fleet.links.filter(({ spec, isAdopted }) => !isAdopted && inspected.get(spec.id)?.running),
             peerUrls,
             proxies: stored?.proxies,
         },
@@ -156,6 +176,33 @@ async function stateOf(
     return service.health !== "silent" && !inspection.hasData ? inspect(probe.link, identity) : inspection;
 }
 
+function forPlanner(inspection: Inspection, fault: Fault | undefined): Omit<Inspection, "file"> {
+    const { running, hasData, dataDir, remains, unreachable, foreign, problem, outdated, inService, listed, renamed } =
+        inspection;
+    const state = {
+        running,
+        hasData,
+        dataDir,
+        remains,
+        unreachable,
+        foreign,
+        problem,
+        outdated,
+        inService,
+        listed,
+        renamed,
+    };
+    // Without fingerprints, a CA that we do not know may be the one that the members trust under the name of ours.
+    const mayBeOtherCa =
+        !inspection.file?.hasFingerprints && /unable to|self.signed|signature/.test(fault?.evidence ?? "");
+    const isUnusable = fault?.kind === "certificate" && !mayBeOtherCa;
+    const known = inspection.certificates?.state === "due" ? undefined : inspection.certificates;
+    return {
+        ...state,
+        certificates: isUnusable ? (known ?? { state: "unusable", reason: fault.evidence }) : inspection.certificates,
+    };
+}
+
 function firstOf<Value>(answers: Promise<Value | undefined>[]): Promise<Value | undefined> {
     const given = answers.map(async (answer) => (await answer) ?? Promise.reject(new Error("no answer")));
     return Promise.any(given).catch(() => undefined);
@@ -170,7 +217,7 @@ async function readRecords(
     // Under a CORRUPT alarm etcd serves no key, and the members can still be told by the program's nodes.
     if (source.status.alarms.some(isCorruption)) return { nodes: [] };
     const records = new Records(source.admin, source.status.clusterId, identity);
-    return records.read({ serializable: !hasQuorum }).catch(() => undefined);
+    return records.read({ serializable: !hasQuorum });
 }
 
 /** By the whole peer URL: names are empty until a member starts, and one address can begin another. */

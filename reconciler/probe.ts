@@ -1,12 +1,14 @@
 // Questions put to one node.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { NodeState } from "../drivers/driver";
 import type { Admin, MemberInfo, MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
-import { readAppliedIndex, readSnapshotProgress } from "../etcd/metrics";
-import { isDue } from "../etcd/pki";
+import { readRaftState, readSnapshotProgress } from "../etcd/metrics";
+import { isDue, isFromFuture } from "../etcd/pki";
 import { isNoSpace } from "../planner/alarms";
-import type { ObservedNode } from "../planner/types";
+import type { Fault, ObservedNode } from "../planner/types";
 import type { Identity } from "./cluster";
+import { describeFault, faultOf } from "./faults";
 import type { NodeLink } from "./fleet";
 import { parseTicket, type TicketFile } from "./ticket-file";
 
@@ -28,7 +30,16 @@ export type Inspection = Pick<
     | "listed"
     | "renamed"
     | "certificates"
-> & { file?: TicketFile; template?: string };
+    | "dataDir"
+    | "remains"
+> &
+    Pick<NodeState, "template" | "claim" | "setAside"> & {
+        file?: TicketFile;
+        /** The ticket as it is on the node. Null if there is none, and undefined if that is not known. */
+        text?: string | null;
+    };
+
+type OnFault = (fault: Fault) => void;
 
 export interface Answer {
     admin: Admin;
@@ -53,18 +64,32 @@ export interface LearnerGate {
 
 export async function inspect(link: NodeLink, identity: Identity): Promise<Inspection> {
     try {
-        const { ticket, ...state } = await (await link.driver()).inspect();
+        const driver = await link.driver();
+        const { ticket, ...state } = await driver.inspect();
         const file = parseTicket(ticket, identity);
         if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
         const renamed = file && file.config.name !== link.spec.name;
-        return { ...state, file, renamed, certificates: file && ageOf(file) };
+        return {
+            ...state,
+            file,
+            text: ticket ?? null,
+            dataDir: driver.layout.dataDir,
+            renamed,
+            certificates: file && ageOf(file),
+        };
     } catch (error) {
-        return { running: false, hasData: false, unreachable: messageOf(error) };
+        const fault = faultOf(error);
+        return {
+            running: false,
+            hasData: false,
+            unreachable: fault.kind === "bug" ? describeFault(fault) : messageOf(error),
+        };
     }
 }
 
 function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
     if (!validity || ticket.released) return undefined;
+    if (isFromFuture(validity)) return { state: "unusable", reason: "they were issued by a clock that was ahead" };
     const until = new Date(validity.expiresAt).toISOString();
     if (Date.now() >= validity.expiresAt) return { state: validity.renewAt ? "expired" : "lapsed", until };
     return isDue(validity) ? { state: "due", until } : undefined;
@@ -75,31 +100,43 @@ export function ofAnotherCluster(evidence: string): Inspection {
     return { running: false, hasData: false, foreign: evidence };
 }
 
-export async function askStatus(link: NodeLink): Promise<Answer | undefined> {
+export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answer | undefined> {
     try {
         const admin = await link.admin();
         return { admin, status: await admin.status() };
-    } catch {
+    } catch (error) {
+        onFault?.(faultOf(error));
         return undefined;
     }
 }
 
-/** A member that was started without a quorum keeps its client port shut. */
-export async function askAppliedIndex(link: NodeLink, answer: Answer | undefined): Promise<number | undefined> {
-    if (answer) return Number(answer.status.appliedIndex);
+/** The client port may refuse us, and that of a member which was started without a quorum stays shut. */
+export async function askRaftState(
+    link: NodeLink,
+    answer: Answer | undefined,
+): Promise<Pick<ObservedNode, "appliedIndex" | "hasLeader">> {
+    if (answer)
+        return { appliedIndex: Number(answer.status.appliedIndex), hasLeader: answer.status.leaderId !== undefined };
     return link
         .driver()
-        .then(async (driver) => readAppliedIndex(await driver.reach("metrics")))
-        .catch(() => undefined);
+        .then(async (driver) => readRaftState(await driver.reach("metrics")))
+        .catch(() => ({}));
 }
 
-/** The voter gate. */
-export async function askMembers(answer: Answer | undefined): Promise<VoterAnswer | undefined> {
+/** The voter gate. A member that is `onTrial`, after a restart with a change, must also take the package's own calls. */
+export async function askMembers(
+    answer: Answer | undefined,
+    onTrial: boolean,
+    onFault: OnFault,
+): Promise<VoterAnswer | undefined> {
     if (!answer || answer.status.isLearner || !answer.status.leaderId) return undefined;
-    return answer.admin.members().then(
-        (members) => ({ ...answer, members }),
-        () => undefined,
-    );
+    try {
+        const [members] = await Promise.all([answer.admin.members(), onTrial && answer.admin.tryTransaction()]);
+        return { ...answer, members };
+    } catch (error) {
+        onFault(faultOf(error));
+        return undefined;
+    }
 }
 
 /** The learner gate. `asked` is a Status call that is already under way. */

@@ -15,6 +15,7 @@ import { converge } from "./loop";
 import { observe } from "./observe";
 import { Progress } from "./progress";
 import { Followers } from "./proxies/followers";
+import { dueForPruning, type SetAside } from "./pruning";
 import type { Timeouts } from "./timeouts";
 import { Fatal } from "./world";
 
@@ -37,6 +38,7 @@ export interface Survey {
     clusterId?: string;
     /** Every node that was found. */
     nodes: NodeSpec[];
+    prunable?: SetAside[];
 }
 
 /** Changes the live cluster until it is the goal, or throws a diagnosis. */
@@ -58,6 +60,7 @@ export function reconcile(
             const progress = new Progress(desired, options.report);
             const { observed, superseded } = await converge(world, desired, { ...options, progress });
             await world.announceVoters();
+            await world.prune();
             return { observed, superseded, clusterId: world.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
         } catch (error) {
             // If this fails too, the platform goes on expecting more voters than there are, which is the safe side.
@@ -70,11 +73,12 @@ export function reconcile(
 }
 
 /** One observation. Takes no lock and changes nothing. */
-export function survey(access: ClusterAccess, audit?: Audit): Promise<Survey> {
+export function survey(access: ClusterAccess, audit?: Audit, pruneAfterMs?: number): Promise<Survey> {
     return withFleet(access, undefined, async (fleet) => {
         const sighting = await observe(fleet, access);
         const observed = (await audit?.complete(sighting)) ?? sighting.observed;
-        return { observed, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+        const prunable = dueForPruning(sighting, access.wanted ?? [], pruneAfterMs);
+        return { observed, prunable, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
     });
 }
 
@@ -82,7 +86,7 @@ export function survey(access: ClusterAccess, audit?: Audit): Promise<Survey> {
 export function withVoter<Result>(
     access: ClusterAccess,
     deadlineMs: number,
-    use: (voter: Admin) => Promise<Result>,
+    use: (voter: Admin, clusterId: string) => Promise<Result>,
 ): Promise<Result> {
     return withFleet(access, undefined, async (fleet) => {
         const deadline = performance.now() + deadlineMs;
@@ -90,7 +94,7 @@ export function withVoter<Result>(
             const { voters, observed } = await observe(fleet, access);
             const [voter] = voters.values();
             try {
-                if (voter) return await use(voter.admin);
+                if (voter) return await use(voter.admin, voter.status.clusterId);
                 const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);
                 throw new Error(`no voter serves (${states.join("; ")})`);
             } catch (error) {

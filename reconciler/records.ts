@@ -1,6 +1,7 @@
 // Our keys in etcd. They are under the cluster's id, so that those in a snapshot of another cluster mean nothing.
 import type { NodeSpec } from "../drivers/driver";
 import type { Admin, Entry } from "../etcd/admin";
+import { addressOf } from "../etcd/hosts";
 import type { Identity } from "./cluster";
 import { parseJson } from "./json";
 import { sign, verify } from "./signed-nodes";
@@ -11,15 +12,30 @@ export interface Recorded {
     owner?: string;
 }
 
+/** All of the package's keys are under this, those of earlier clusters too. */
+export const OWN_PREFIX = "/pulumi-etcd-cluster/";
+/** Apart from the records, which every observation reads. */
+export const copiesPrefixOf = (clusterId: string): string => `${OWN_PREFIX}${clusterId}.copies/`;
+/** More than all the proxies of a cluster register. */
+const KEYS_TO_LOOK_AT = 100;
+
+/** Whether there is any key but the package's own, and those under which these proxies register. */
+export async function holdsUsersKeys(admin: Admin, proxies: NodeSpec[]): Promise<boolean> {
+    const before = await admin.keysBetween("", OWN_PREFIX, KEYS_TO_LOOK_AT);
+    const after = await admin.keysBetween(OWN_PREFIX.replace(/\/$/, "0"), "", KEYS_TO_LOOK_AT);
+    const endings = proxies.map(({ clientUrl }) => `/${addressOf(clientUrl)}`);
+    return [...before, ...after].some(({ key, lease }) => lease === "0" || !endings.some((end) => key.endsWith(end)));
+}
+
 export class Records {
     private readonly prefix: string;
 
     constructor(
         private readonly admin: Admin,
-        clusterId: string,
+        private readonly clusterId: string,
         private readonly identity: Identity,
     ) {
-        this.prefix = `/pulumi-etcd-cluster/${clusterId}/`;
+        this.prefix = `${OWN_PREFIX}${clusterId}/`;
     }
 
     async read(options: { serializable: boolean }): Promise<Recorded> {
@@ -53,10 +69,11 @@ export class Records {
         return this.admin.put(`${this.prefix}owner`, owner);
     }
 
-    /** All but the lock, which goes with its lease. */
+    /** With the copies of resources, and without the lock, which goes with its lease. */
     async erase(): Promise<void> {
         const entries = await this.admin.entriesUnder(this.prefix);
-        for (const { key, lease } of entries.reverse()) if (lease === "0") await this.admin.delete(key);
+        const copies = await this.admin.entriesUnder(copiesPrefixOf(this.clusterId));
+        for (const { key, lease } of [...copies, ...entries.reverse()]) if (lease === "0") await this.admin.delete(key);
     }
 
     async lockHolder(): Promise<Entry | undefined> {

@@ -2,14 +2,15 @@
 // will do and what we know of it.
 import type { NodeSpec } from "../drivers/driver";
 import type { ConfigFile } from "../etcd/config";
-import type { Validity } from "../etcd/pki";
+import { fingerprintOf, type Validity } from "../etcd/pki";
+import { isUnknownToStack, nameOf, withFingerprint } from "../planner/authorities";
 import type { Ticket } from "../planner/types";
 import type { Identity } from "./cluster";
 import { parseJson } from "./json";
 import { sign, verify, type SignedNode } from "./signed-nodes";
 
 const NOTE_KEY = "pulumi-etcd-cluster";
-const FORMAT = 1;
+const FORMAT = 2;
 
 export interface TicketContent {
     config: ConfigFile;
@@ -18,6 +19,8 @@ export interface TicketContent {
     validity?: Validity;
     /** What goes with the ticket's `previous`. */
     fallback?: { config: ConfigFile; template?: string };
+    /** False for a ticket that was issued in format 1, which knew its CAs by name alone. */
+    hasFingerprints?: boolean;
 }
 
 interface Note extends Ticket, Pick<TicketContent, "validity" | "fallback"> {
@@ -33,14 +36,14 @@ export interface TicketFile extends TicketContent {
 }
 
 export function formatTicket(
-    { config, ticket, ...rest }: TicketContent,
+    { config, ticket, hasFingerprints, ...rest }: TicketContent,
     peers: NodeSpec[],
     identity: Identity,
 ): string {
     const note: Note = {
         format: FORMAT,
         token: identity.token,
-        ...ticket,
+        ...(hasFingerprints ? withAuthorities(ticket, (name) => storedName(name, identity)) : ticket),
         ...rest,
         peers: peers.map((p) => sign(p, identity)),
     };
@@ -53,7 +56,29 @@ export function parseTicket(text: string | undefined, identity: Identity): Ticke
     if (!note) return undefined;
     const { format, token, peers, validity, fallback, ...ticket } = note;
     refuseNewer(format, FORMAT);
-    return { config, ticket, validity, fallback, token, peers: peers.flatMap((peer) => verify(peer, identity) ?? []) };
+    return {
+        config,
+        ticket: withAuthorities(ticket, (stored) => nameInStack(stored, identity)),
+        hasFingerprints: ticket.trusts.some(isUnknownToStack),
+        validity,
+        fallback,
+        token,
+        peers: peers.flatMap((peer) => verify(peer, identity) ?? []),
+    };
+}
+
+function withAuthorities(ticket: Ticket, rename: (name: string) => string): Ticket {
+    const { trusts, signer } = ticket;
+    return { ...ticket, trusts: trusts.map(rename), ...(signer !== undefined && { signer: rename(signer) }) };
+}
+
+function storedName(name: string, { pki }: Identity): string {
+    const authority = pki?.authorities.find((candidate) => candidate.name === name);
+    return authority ? withFingerprint(name, fingerprintOf(authority)) : name;
+}
+
+function nameInStack(stored: string, identity: Identity): string {
+    return storedName(nameOf(stored), identity) === stored ? nameOf(stored) : stored;
 }
 
 export function refuseNewer(format: number, known: number): void {

@@ -1,16 +1,26 @@
 // Writes tickets and certificates to nodes.
-import type { NodeSpec } from "../drivers/driver";
+import type { NodeSpec, TicketFiles } from "../drivers/driver";
 import { until } from "../drivers/until";
-import { foundingConfig, joiningConfig, seal, sealedConfig, TLS_FILES, trustFiles } from "../etcd/config";
+import {
+    foundingConfig,
+    joiningConfig,
+    seal,
+    sealedConfig,
+    TLS_FILES,
+    trustFiles,
+    withRevocationList,
+} from "../etcd/config";
 import { withDefaults } from "../etcd/defaults";
-import type { Validity } from "../etcd/pki";
-import { servesOtherThan } from "../etcd/served-certificate";
+import type { Pki, Validity } from "../etcd/pki";
+import { shakeHands, type Handshake } from "../etcd/served-certificate";
 import type { Ticket } from "../planner/types";
 import type { Goal } from "./cluster";
 import type { Fleet, NodeLink } from "./fleet";
 import { takeLeaves } from "./leaves";
 import type { Sighting } from "./observe";
+import { revocationListFor } from "./revocation-list";
 import { formatTicket, type TicketContent, type TicketFile } from "./ticket-file";
+import { Fatal } from "./world";
 
 /** The longest that a platform takes to bring changed files to a running node. */
 const PICK_UP_MS = 90_000;
@@ -38,21 +48,26 @@ export class Tickets {
         const { files, validity } =
             (identity.pki && (await takeLeaves(identity.pki, link.spec, this.goal.leaves))) ?? {};
         const tls = identity.pki && { ...trustFiles(identity.pki), ...files };
-        const text = this.format({ config, ticket, validity, fallback: this.fallbackOf(link, ticket) });
-        await driver.writeTicket({ config: text, version, tls, isNew: true });
+        const content = { config, ticket, validity, fallback: this.fallbackOf(link, ticket), hasFingerprints: true };
+        await this.write(link, content, { tls, isNew: true });
     }
 
     async amend(link: NodeLink, ticket: Ticket): Promise<void> {
-        await (await link.driver()).writeTicket({ config: this.amended(link, ticket), version: ticket.version });
+        await this.write(link, this.amended(link, ticket));
+    }
+
+    async park(link: NodeLink): Promise<void> {
+        await (await link.driver()).park();
+        const inspection = this.sighting.inspections.get(link.spec.id);
+        if (inspection) inspection.text = null;
     }
 
     async restore(link: NodeLink, ticket: Ticket): Promise<void> {
-        const { fallback, validity } = this.present(link);
+        const { fallback, validity, hasFingerprints } = this.present(link);
         if (!fallback) throw new Error("its earlier configuration is gone");
-        const driver = await link.driver();
-        await driver.prepare(ticket.version);
-        const config = this.format({ config: seal(fallback.config), ticket, validity });
-        await driver.writeTicket({ config, version: ticket.version, template: fallback.template });
+        await (await link.driver()).prepare(ticket.version);
+        const content = { config: seal(fallback.config), ticket, validity, hasFingerprints };
+        await this.write(link, content, { template: fallback.template });
     }
 
     /** The CAs stay as they are on the node, or a restart by its supervisor would change whom it trusts. */
@@ -60,48 +75,74 @@ export class Tickets {
         const { pki } = this.fleet.identity;
         if (!pki) return;
         const renewed = await takeLeaves(pki, link.spec, this.goal.leaves);
-        const driver = await link.driver();
-        const config = this.amended(link, ticket, renewed.validity);
-        await driver.writeTicket({ config, version: ticket.version, tls: renewed.files });
-
-        if (!this.sighting.observed.nodes.some(({ id, running }) => id === link.spec.id && running)) return;
-        const pem = renewed.files[TLS_FILES.server] ?? "";
-        const isPickedUp = async (): Promise<boolean> =>
-            !(await servesOtherThan(pem, await driver.reach("client"), pki));
-        if (!(await until(isPickedUp, PICK_UP_MS, PICK_UP_POLL_MS)))
-            throw new Error(`it still serves its old certificate after ${PICK_UP_MS / 1000} s`);
+        await this.write(link, this.amended(link, ticket, renewed.validity), { tls: renewed.files });
+        await this.requireServed(link, renewed.files[TLS_FILES.server] ?? "", pki);
     }
 
-    private fallbackOf({ spec }: NodeLink, { previous }: Ticket): TicketContent["fallback"] {
-        const old = this.sighting.tickets.get(spec.id);
-        if (!previous || !old) return undefined;
-        const served = this.sighting.voters.has(spec.id);
-        return (
-            (served ? undefined : old.fallback) ?? {
-                config: old.config,
-                template: this.sighting.templates.get(spec.id),
-            }
+    /** A connection that is open keeps the old certificate, so only a new one shows whether clients can use this one. */
+    private async requireServed(link: NodeLink, pem: string, pki: Pki): Promise<void> {
+        const { running, fault } = this.sighting.observed.nodes.find(({ id }) => id === link.spec.id) ?? {};
+        if (!running) return;
+        const driver = await link.driver();
+        let seen = { shows: "another" } as Handshake;
+        const isSettled = async (): Promise<boolean> => {
+            seen = await shakeHands(pem, await driver.reach("client"), pki);
+            // Where handshakes failed before, the old certificate may still be the cause.
+            return seen.shows !== "another" && !(seen.shows === "failure" && fault?.kind === "certificate");
+        };
+        await until(isSettled, PICK_UP_MS, PICK_UP_POLL_MS);
+        if (seen.shows === "this" || seen.shows === "silent") return;
+        const reason = "reason" in seen ? seen.reason : `it still serves the old one after ${PICK_UP_MS / 1000} s`;
+        throw new Fatal(
+            `The new certificate of ${link.spec.name} cannot be used: ${reason}. No other member was given one after it. ` +
+                "Take back the change to `certificates`, or fix the cause, and run `pulumi up`.",
         );
     }
 
-    private amended(link: NodeLink, ticket: Ticket, validity?: Validity): string {
+    /** It replaces only the ticket that this run has seen, for a step can outlast the lock. */
+    private async write(
+        link: NodeLink,
+        content: TicketContent,
+        more: Pick<TicketFiles, "tls" | "isNew" | "template"> = {},
+    ): Promise<void> {
+        const { identity } = this.fleet;
+        const { version, revoked } = content.ticket;
+        const driver = await link.driver();
+        const list = await revocationListFor(link.spec, driver, identity.pki, revoked);
+        const config = list ? withRevocationList(content.config, list.path) : content.config;
+        const text = formatTicket({ ...content, config }, this.peers(), identity);
+        const inspection = this.sighting.inspections.get(link.spec.id);
+        await driver.writeTicket({
+            ...more,
+            config: text,
+            version,
+            revocations: list?.content,
+            replaces: inspection?.text,
+        });
+        if (inspection) inspection.text = text;
+    }
+
+    private fallbackOf({ spec }: NodeLink, { previous }: Ticket): TicketContent["fallback"] {
+        const { file: old, template } = this.sighting.inspections.get(spec.id) ?? {};
+        if (!previous || !old) return undefined;
+        return (this.sighting.voters.has(spec.id) ? undefined : old.fallback) ?? { config: old.config, template };
+    }
+
+    private amended(link: NodeLink, ticket: Ticket, validity?: Validity): TicketContent {
         const old = this.present(link);
-        return this.format({
+        return {
             config: ticket.kind === "sealed" ? seal(old.config) : old.config,
             ticket,
             validity: validity ?? old.validity,
             fallback: ticket.previous && old.fallback,
-        });
+            hasFingerprints: old.hasFingerprints,
+        };
     }
 
     private present({ spec }: NodeLink): TicketFile {
-        const file = this.sighting.tickets.get(spec.id);
+        const file = this.sighting.inspections.get(spec.id)?.file;
         if (!file) throw new Error("its ticket is gone");
         return file;
-    }
-
-    private format(content: TicketContent): string {
-        return formatTicket(content, this.peers(), this.fleet.identity);
     }
 
     private peers(): NodeSpec[] {

@@ -1,5 +1,6 @@
 import { parseNanoseconds } from "../etcd/duration";
 import { nearest } from "../etcd/nearest";
+import { shown } from "../etcd/shown";
 
 const DEFAULTS = { join: "5m", start: "1m", change: "1m", lock: "2m", destroy: "30s" };
 
@@ -21,7 +22,7 @@ export function parseTimeouts(given: Record<string, unknown> = {}): Timeouts {
         const nanoseconds = typeof text === "string" ? parseNanoseconds(text.trim()) : undefined;
         if (!nanoseconds) {
             throw new Error(
-                `\`timeouts.${name}\` is ${JSON.stringify(text)}. Give a duration above zero with its unit, such as "${fallback}".`,
+                `\`timeouts.${name}\` is ${shown(text)}. Give a duration above zero with its unit, such as "${fallback}".`,
             );
         }
         return [name, nanoseconds / 1e6];

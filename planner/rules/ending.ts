@@ -5,6 +5,12 @@ import { canRemove, followersFirst, majority, type Rule } from "../view";
 export const yieldToOwner: Rule = ({ observed, desired }) =>
     observed.owner !== undefined && observed.owner !== desired.owner ? { kind: "done", superseded: true } : undefined;
 
+/** A voter that we did not add may serve someone, and we cannot tell whether it would keep its quorum without ours. */
+export const spareForeignVoter: Rule = ({ observed }) => {
+    const member = observed.quorum?.members.find(({ node, isLearner, started }) => !node && !isLearner && started);
+    return member && { kind: "blocked", by: "foreign-member", member };
+};
+
 export const leaveInOrder: Rule = (view) => {
     if (view.observed.overdue) return undefined;
     const voters = [...view.voters.filter((voter) => !voter.ready), ...followersFirst(view.readyVoters.toReversed())];

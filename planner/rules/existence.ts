@@ -1,8 +1,12 @@
 // That there is one cluster, and that it has a quorum.
+import { isNeededUnseen, ledMembers } from "../quorum-evidence";
 import type { Node, Rule } from "../view";
 import { mayRefresh } from "./downgrade";
 
 const holdsData = (node: Node): boolean => node.hasData && !node.lostData;
+
+/** It was a member of a cluster that had users. A destroy that was cut short leaves such nodes. */
+export const holdsUsersData = ({ hasData, ticket }: Node): boolean => hasData && ticket?.handedOver === true;
 
 export const refuseOtherCluster: Rule = ({ nodes }) => {
     const node = nodes.find(({ foreign, wanted }) => foreign && wanted);
@@ -20,6 +24,7 @@ export const sealTickets: Rule = ({ nodes }) => {
 export const found: Rule = ({ nodes, observed, established, lineage }) => {
     if (observed.quorum || established || lineage.length > 0) return undefined;
     if (nodes.some((node) => node.unreachable ?? holdsData(node))) return undefined;
+    if (nodes.some(holdsUsersData)) return { kind: "blocked", by: "ended-data" };
     const stray = nodes.find((node) => node.running && (!node.wanted || node.ticket?.kind !== "founding"));
     if (stray) return { kind: "retire", node: stray.id };
 
@@ -48,7 +53,10 @@ export const regainQuorum: Rule = (view) => {
     }
     // A setting can leave etcd running and mute. One that answers is left alone, for a restart would silence it.
     const mute = nodes.find((node) => node.wanted && node.running && holdsData(node) && node.stale && !node.version);
-    if (mute?.ticket?.version === desired.version) return { kind: "restart", node: mute.id };
+    const isRefused = nodes.some(({ fault }) => fault?.kind === "login");
+    if (mute?.ticket?.version === desired.version && !isRefused && !isNeededUnseen(view, mute))
+        return { kind: "restart", node: mute.id };
+    if (ledMembers(view).length > 0) return { kind: "blocked", by: "shut-out" };
 
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);

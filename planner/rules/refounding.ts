@@ -1,5 +1,7 @@
 // Restore and recovery: a new cluster on one node, the seed, which the others then join as usual.
+import { hasRestored } from "../lineage";
 import { minorOf } from "../minors";
+import { ledMembers, unaccountedMembers } from "../quorum-evidence";
 import type { Decision } from "../types";
 import { majority, type Node, type Rule, type View } from "../view";
 import { regainQuorum } from "./existence";
@@ -43,20 +45,28 @@ export const restore: Rule = (view) => {
     const unseen = nodes.find(({ id, wanted, unreachable }) => id === seedId && wanted && unreachable);
     if (unseen) return { kind: "blocked", by: "unseen-seed", node: unseen.id };
 
-    if (desired.restore && !lineage.includes(desired.restore.key)) return refoundFrom(view, undefined);
+    if (desired.restore && !hasRestored(desired.restore.key, lineage, desired.lineage))
+        return refoundFrom(view, undefined);
     if (!yielding) return undefined;
     // A recovery that was interrupted keeps its choice, unless a member that it did not weigh has come back.
     const survivors = survivorsOf(view);
     const source = survivors.find(({ id }) => id === sourceId);
-    const stands = isRecoveryAsked(view) && !observed.quorum && survivors.every(({ ticket }) => ticket?.yieldsTo);
+    const hasQuorum = observed.quorum !== undefined || ledMembers(view).length > 0;
+    const stands = isRecoveryAsked(view) && !hasQuorum && survivors.every(({ ticket }) => ticket?.yieldsTo);
     return source && stands ? refoundFrom(view, source) : { kind: "unmark", node: yielding.id };
 };
 
-/** Only when starting whatever has data has brought no quorum. */
+/** Only when starting whatever has data has brought no quorum, and the members themselves say that there is none. */
 export const recover: Rule = (view) => {
     if (!isRecoveryAsked(view)) return undefined;
     // Left armed, it would run at the next lost quorum, which nobody has asked for.
     if (view.observed.quorum) return view.voters.some(({ ticket }) => ticket) ? { kind: "spend-recovery" } : undefined;
+    if (ledMembers(view).length > 0) {
+        // A member that has just lost its leader takes a moment to notice.
+        const isSure = view.observed.overdue && ledMembers(view).some(({ ticket }) => ticket);
+        return isSure ? { kind: "spend-recovery" } : undefined;
+    }
+    if (unaccountedMembers(view).some(({ running }) => running)) return undefined;
     const [source] = survivorsOf(view);
     if (!source || unrankedSurvivor(view) || regainQuorum(view)?.kind !== "blocked") return undefined;
     return refoundFrom(view, source);

@@ -1,5 +1,6 @@
 // Changes that etcd reads at start, one member at a time, and the way back from one that fails.
 import { minorOf } from "../minors";
+import { isNeededUnseen } from "../quorum-evidence";
 import { canRemove, followersFirst, handOverIfSpared, type Node, type Rule, type View } from "../view";
 import { mayRefresh } from "./downgrade";
 
@@ -11,7 +12,7 @@ export const restartStaleVoter: Rule = (view) => {
         (voter) => matters(voter) && mayRefresh(view, voter) && voter.running && !voter.lostData,
     );
     // One that does not serve takes nothing from the quorum, and the change may be its cure.
-    const sick = stale.find((voter) => !voter.ready);
+    const sick = stale.find((voter) => !voter.ready && !isNeededUnseen(view, voter));
     if (sick) return { kind: "restart", node: sick.id };
 
     const [voter] = followersFirst(stale);
@@ -30,7 +31,7 @@ export const rollBack: Rule = (view) => {
     const hasFailed = (node: Node): boolean =>
         node.failure?.during === "service" || (!observed.quorum && observed.overdue === true && node.starting === true);
     const failed = (observed.quorum ? voters : nodes).filter(
-        (node) => !node.ready && hasFailed(node) && !node.lostData,
+        (node) => !node.ready && hasFailed(node) && !node.lostData && !isNeededUnseen(view, node),
     );
     for (const node of failed) {
         const { id, ticket, wanted, running, rolledBack } = node;

@@ -1,18 +1,20 @@
 // Looks at one proxy, and starts and stops it.
-import type { Driver, NodeSpec, NodeState } from "../../drivers/driver";
+import type { Driver, NodeSpec, NodeState, TicketFiles } from "../../drivers/driver";
 import type { Admin } from "../../etcd/admin";
 import { messageOf } from "../../etcd/errors";
 import { summarizeLog } from "../../etcd/log";
 import { proxyHealthFault } from "../../etcd/metrics";
-import { isDue, type LeafOptions, type Validity } from "../../etcd/pki";
+import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki";
 import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/proxy";
 import type { ObservedProxy } from "../../planner/proxies";
+import type { Revocation } from "../../planner/types";
 import { authoritiesOf, type Identity } from "../cluster";
 import type { NodeLink } from "../fleet";
 import { digestOf, parseJson } from "../json";
+import { revocationListFor } from "../revocation-list";
 import { refuseNewer } from "../ticket-file";
 
-const FORMAT = 1;
+const FORMAT = 2;
 
 export interface ProxyGoal {
     identity: Identity;
@@ -22,6 +24,7 @@ export interface ProxyGoal {
     version: string;
     settings: ProxySettings;
     leaves: LeafOptions;
+    revoked?: Revocation[];
 }
 
 interface ProxyTicket {
@@ -29,7 +32,7 @@ interface ProxyTicket {
     token: string;
     flags: ProxyFlags;
     /** Of the user's values alone, so that a new release of this package restarts no proxy. */
-    madeFrom: Record<keyof typeof CHANGES, string>;
+    madeFrom: Partial<Record<keyof typeof CHANGES, string>>;
     validity?: Validity;
 }
 
@@ -38,6 +41,8 @@ const CHANGES = {
     settings: "its new settings",
     namespace: "a new `namespace`, IN WHICH CLIENTS WILL NOT SEE THEIR OLD KEYS",
     certificates: "new certificates",
+    authorities: "its new CAs",
+    revoked: "the list of deleted certificates",
     name: "its new name",
     clusterId: "no cache of the cluster that was replaced",
 };
@@ -102,10 +107,18 @@ export class ProxyInstance {
         const driver = await this.link.driver();
         const { pki } = identity;
         const tls = pki && (await (await import("../../etcd/certificates.js")).createProxyFiles(pki, spec, leaves));
-        const flags = proxyFlags({ clientUrl: spec.clientUrl, layout: driver.layout, endpoints }, settings);
+        const list = await revocationListFor(spec, driver, pki, this.goal.revoked);
+        const flags = proxyFlags(
+            { clientUrl: spec.clientUrl, layout: driver.layout, endpoints, revocationList: list?.path },
+            settings,
+        );
         await this.stop(flags);
         const ticket = { format: FORMAT, token: identity.token, flags, madeFrom: this.madeFrom() };
-        await this.write(driver, { ...ticket, validity: tls?.validity }, { tls: tls?.files, isNew: true });
+        await this.write(
+            driver,
+            { ...ticket, validity: tls?.validity },
+            { tls: tls?.files, revocations: list?.content, isNew: true },
+        );
         await driver.start(version);
     }
 
@@ -138,12 +151,18 @@ export class ProxyInstance {
     }
 
     private changes({ outdated }: NodeState): string[] {
-        const { madeFrom, validity } = this.ticket ?? {};
         const wanted = this.madeFrom();
+        // A ticket of format 1 knows its CAs by name alone.
+        const madeFrom = { authorities: wanted.authorities, ...this.ticket?.madeFrom };
+        const { validity } = this.ticket ?? {};
         const names = (Object.keys(CHANGES) as (keyof typeof CHANGES)[]).filter(
-            (name) => madeFrom?.[name] !== wanted[name] || (name === "certificates" && validity && isDue(validity)),
+            (name) =>
+                madeFrom[name] !== wanted[name] ||
+                (name === "certificates" && validity && (isDue(validity) || isFromFuture(validity))),
         );
-        const texts = names.map((name) => CHANGES[name]);
+        const texts = names
+            .filter((name) => name !== "authorities" || !names.includes("certificates"))
+            .map((name) => CHANGES[name]);
         return outdated && texts.length === 0 ? ["its new template"] : texts;
     }
 
@@ -152,13 +171,17 @@ export class ProxyInstance {
         const names = this.link.spec.clientNames ?? [];
         const certificates = digestOf({ ...leaves, names, authorities: authoritiesOf(identity) });
         const { namespace = "", ...rest } = settings;
-        return { version, settings: digestOf(rest), namespace, certificates, name: this.link.spec.name, clusterId };
+        const authorities = identity.pki?.authorities.map(fingerprintOf).join();
+        const serialNumbers = (this.goal.revoked ?? []).flatMap(({ kind, id }) => (kind === "certificate" ? id : []));
+        const revoked = serialNumbers.length > 0 ? digestOf({ serialNumbers: serialNumbers.sort() }) : undefined;
+        const { name } = this.link.spec;
+        return { version, settings: digestOf(rest), namespace, certificates, authorities, revoked, name, clusterId };
     }
 
     private write(
         driver: Driver,
         ticket: ProxyTicket,
-        more: { tls?: Record<string, string>; isNew?: boolean } = {},
+        more: Pick<TicketFiles, "tls" | "revocations" | "isNew"> = {},
     ): Promise<void> {
         const config = `${JSON.stringify(ticket, undefined, 2)}\n`;
         return driver.writeTicket({ config, flags: ticket.flags, version: this.goal.version, ...more });

@@ -31,7 +31,7 @@ async function free(etcd: Etcd3) {
 
 async function notices(bed: Bed, names: string) {
     const nodes = names.split(" ").map((name) => bed.spec(name));
-    const audit = new Audit({ auth: false, deadlineMs: 30_000 }, expect.unreachable);
+    const audit = new Audit({ deadlineMs: 30_000 }, expect.unreachable);
     return noticesOf((await survey({ identity: bed.identity, nodes }, audit)).observed, undefined).join("\n");
 }
 

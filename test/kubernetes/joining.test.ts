@@ -78,7 +78,13 @@ describe("a pod", () => {
                 reach: async (listener: "client" | "metrics") => (listener === "client" ? proxy : reach(listener)),
             });
         };
-        const goal = { nodes, version: "3.5.36", settings, owner: stack.resources(":Membership")[0].id };
+        const goal = {
+            intent: "converge" as const,
+            nodes,
+            version: "3.5.36",
+            settings,
+            owner: stack.resources(":Membership")[0].id,
+        };
         await reconcile({ identity, nodes, clusterId: first.clusterId }, goal, {
             timeouts: parseTimeouts(),
             report() {},

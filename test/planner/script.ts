@@ -136,6 +136,25 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         retire: () => void (world.desired = { ...world.desired, retireAdopted: true }),
         corrupt: each((name) => (model.node(name).hash = `that of ${name}`)),
         age: each((name) => (model.node(name).certificates = { state: "due", until: "noon" })),
+        /** etcd refuses the package's login on these. */
+        refuse: each(
+            (name) => (model.node(name).fault = { kind: "login", evidence: "etcdserver: user name is empty" }),
+        ),
+        /** The cluster holds keys, and a destroy is to `save` them or to `refuse`. */
+        keys(ifKeysAtEnd) {
+            world.holdsKeys = true;
+            world.desired = { ...world.desired, ifKeysAtEnd: ifKeysAtEnd as "save" };
+        },
+        /** The node is deleted, and the stack's state forgets the cluster. */
+        forget(name) {
+            Object.assign(model.node(name), { process: undefined, data: undefined, ticket: undefined });
+            world.desired = { ...world.desired, founded: false };
+        },
+        revoke(id) {
+            const revoked = [...(world.desired.revoked ?? []), { kind: "certificate" as const, name: "app", id }];
+            world.desired = { ...world.desired, revoked };
+        },
+        intent: (intent) => void (world.desired = { ...world.desired, intent: intent as "revoke" }),
         stranger: (peerUrl) => void model.members.push({ id: "f00", peerUrl, isLearner: true, started: false }),
         reset: () => "",
     };

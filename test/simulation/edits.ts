@@ -51,6 +51,9 @@ export class Editor {
                 (desired.restore =
                     desired.restore && random.chance(0.5) ? undefined : { key: `r${++this.born}`, from: "a file" }),
             () => this.loseMajority(),
+            () => this.recoverInError(),
+            () => this.importOldState(),
+            () => this.deleteCredential(),
             () => {},
         ];
         random.pick(edits)();
@@ -72,6 +75,29 @@ export class Editor {
         const { model, desired } = this.world;
         for (const { node } of model.voters().slice(1)) this.world.wipe(node!);
         desired.recover = `q${++this.born}`;
+    }
+
+    /** The user takes a cluster that shuts the package out for one that has lost its quorum. */
+    private recoverInError() {
+        this.world.refuseLogins(this.world.model.nodes);
+        this.world.count("refused login");
+        this.world.desired.recover = `q${++this.born}`;
+    }
+
+    /** With it come the nodes that it lists, if the program goes back too. */
+    private importOldState() {
+        const { world, random } = this;
+        const old = random.pick(world.pastStates);
+        if (!old) return;
+        world.count("old state");
+        world.desired.lineage = old.lineage;
+        world.stored = old.stored;
+        if (random.chance(0.5)) world.want(old.stored);
+    }
+
+    private deleteCredential() {
+        const { desired } = this.world;
+        desired.revoked = [...(desired.revoked ?? []), { kind: "certificate", name: "app", id: `${++this.born}` }];
     }
 
     private age() {

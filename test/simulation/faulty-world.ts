@@ -1,4 +1,5 @@
 import type { Action } from "../../planner/actions";
+import type { ModelNode } from "../../planner/model";
 import { ModelWorld, Violation } from "./model-world";
 import { brokenBy } from "./promises";
 import type { Random } from "./random";
@@ -16,6 +17,12 @@ export class FaultyWorld extends ModelWorld {
     seen = new Map<string, number>();
     /** The cluster has been given to users. */
     inUse = false;
+    /** At the last look a quorum served, and not only on nodes that are out of reach and that the user has given up. */
+    servedAtLastLook = false;
+    /** What the stack's state held after each run that finished. */
+    readonly pastStates: { lineage: string[]; stored: string[] }[] = [];
+    /** The restores and recoveries that a finished run has carried out. */
+    private readonly carriedOut = new Set<string>();
     private troubled = new Set<string>();
     private crashed = new Set<string>();
     private hadData = new Set<string>();
@@ -40,11 +47,17 @@ export class FaultyWorld extends ModelWorld {
 
     override async run() {
         const { broken, frozen, nodes } = this.model;
-        this.troubled = new Set([...broken, ...frozen, ...nodes.filter((n) => n.unreachable).map(({ id }) => id)]);
+        this.troubled = new Set([
+            ...broken,
+            ...frozen,
+            ...nodes.filter((n) => n.unreachable || n.fault).map(({ id }) => id),
+        ]);
         for (const node of nodes) if (!node.data && this.model.memberOn(node.id)) this.troubled.add(node.id);
         this.note(`run ${JSON.stringify(this.desired)}`);
         const outcome = await super.run();
         this.inUse = true;
+        this.pastStates.push({ lineage: this.desired.lineage, stored: this.stored });
+        for (const key of this.desired.lineage) this.carriedOut.add(key);
         return outcome;
     }
 
@@ -52,6 +65,10 @@ export class FaultyWorld extends ModelWorld {
         if (this.violations.length > 0) throw new Violation(this.violations[0]);
         if (this.random.chance(0.5)) this.tick();
         this.lookIsStale = false;
+        const { model, desired } = this;
+        const counts = (id = "") => desired.nodes.includes(id) || !model.node(id).unreachable;
+        this.servedAtLastLook =
+            model.hasQuorum() && model.voters().some((voter) => model.isUp(voter) && counts(voter.node));
         return super.observe();
     }
 
@@ -104,7 +121,7 @@ export class FaultyWorld extends ModelWorld {
         this.model.broken.clear();
         this.model.frozen.clear();
         this.model.readOnly.clear();
-        for (const node of this.model.nodes) node.unreachable = undefined;
+        for (const node of this.model.nodes) node.unreachable = node.fault = undefined;
     }
 
     fault() {
@@ -123,6 +140,7 @@ export class FaultyWorld extends ModelWorld {
             "snapshot",
             "long log",
             "full disk",
+            "refused login",
         ]);
         if (!node) return;
         this.note(`${kind} ${node.id}`);
@@ -141,15 +159,23 @@ export class FaultyWorld extends ModelWorld {
             if (member?.isLearner && !member.started) this.hadData.delete(member.id);
         }
         if (kind === "cut") node.unreachable = "no route";
+        if (kind === "refused login") this.refuseLogins(random.chance(0.7) ? model.nodes : [node]);
         if (kind === "break") model.broken.add(node.id);
         if (kind === "freeze") model.frozen.add(node.id);
         if (kind === "full disk") model.readOnly.add(node.id);
         if (kind === "snapshot") model.bySnapshot.add(node.id);
         if (kind === "long log") model.outgrowing.add(node.id);
         if (kind === "mend") {
-            node.unreachable = undefined;
+            node.unreachable = node.fault = undefined;
             model.broken.delete(node.id);
             model.frozen.delete(node.id);
+        }
+    }
+
+    refuseLogins(nodes: ModelNode[]) {
+        for (const node of nodes) {
+            node.fault = { kind: "login", evidence: "etcdserver: user name is empty" };
+            this.troubled.add(node.id);
         }
     }
 
@@ -183,9 +209,11 @@ export class FaultyWorld extends ModelWorld {
         }
         if (action.do === "issue" && action.ticket.kind === "seeded") {
             const key = action.ticket.lineage!.at(-1)!;
-            if (![this.desired.restore?.key, this.desired.recover].includes(key) || this.desired.lineage.includes(key))
+            if (![this.desired.restore?.key, this.desired.recover].includes(key) || this.carriedOut.has(key))
                 this.violations.push("promise 8: a new cluster that nobody asked for, or a second for one request");
         }
+        if (action.do === "plant" && action.source !== undefined && this.servedAtLastLook)
+            this.violations.push("promise 11: a cluster with a serving quorum was recovered");
         const broken = !this.lookIsStale && brokenBy(action, this.model, this.desired, this.troubled);
         if (broken && (this.inUse || !broken.startsWith("promise 8"))) this.violations.push(broken);
         this.model.refuse(action);

@@ -7,7 +7,7 @@ import { parseTimeouts } from "../../reconciler/timeouts";
 import type { LockState, World } from "../../reconciler/world";
 import { QUOTA, StrictModel } from "./strict-model";
 
-const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });
+export const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });
 const TICK_MS = 1000;
 /** Promise 9. Each wait is far shorter, and a run has only so many. */
 const RUN_LIMIT_MS = 20 * 60_000;
@@ -27,24 +27,29 @@ export class ModelWorld implements World {
         lineage: [],
         owner: "first",
         founded: false,
-        ending: false,
+        intent: "converge",
     };
     /** The nodes that the stack's state lists. */
     stored: string[] = [];
     actionsTaken = 0;
+    holdsKeys = false;
     protected interrupt = new AbortController();
     private began = 0;
     private found = new Set<string>();
 
     want(nodes: string[]) {
         for (const node of nodes) this.model.addNode(node);
-        this.desired = { ...this.desired, nodes, ending: nodes.length === 0 };
+        this.desired = { ...this.desired, nodes, intent: nodes.length === 0 ? "destroy" : "converge" };
     }
 
-    async run(progress?: Progress) {
+    begin() {
         this.began = this.model.clock;
         this.found = new Set([...this.desired.nodes, ...this.stored]);
         this.interrupt = new AbortController();
+    }
+
+    async run(progress?: Progress) {
+        this.begin();
         const outcome = await converge(this, this.desired, {
             timeouts: TIMEOUTS,
             signal: this.interrupt.signal,
@@ -72,7 +77,12 @@ export class ModelWorld implements World {
         const isKnown = (id: string) =>
             this.found.has(id) || this.stored.includes(id) || this.desired.nodes.includes(id);
         for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
-        return { ...observed, quorum, nodes: observed.nodes.filter(({ id }) => isKnown(id)) };
+        return {
+            ...observed,
+            quorum,
+            holdsKeys: quorum && this.holdsKeys,
+            nodes: observed.nodes.filter(({ id }) => isKnown(id)),
+        };
     }
 
     async lock(): Promise<LockState> {

@@ -67,7 +67,8 @@ export function brokenBy(action: Action, model: StrictModel, desired: Desired, t
         }
         case "stop":
         case "defragment":
-            if (!isLiveVoter || desired.ending || !model.hasQuorum() || !model.serves(member)) return undefined;
+            if (!isLiveVoter || desired.intent === "destroy" || !model.hasQuorum() || !model.serves(member))
+                return undefined;
             if (othersUp < (voters.length > 2 ? quorumOf(voters.length) : others.length)) {
                 return "promise 1: a restart cost the quorum";
             }

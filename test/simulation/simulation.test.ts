@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
+import { FaultyWorld } from "./faulty-world";
+import { Random } from "./random";
 import { playStory } from "./story";
+import { raceUnderAlarm } from "./two-runs";
 
 const RUNS = Number(process.env.SIMULATION_RUNS ?? 10_000);
 const ONLY = process.env.SIMULATION_SEED;
@@ -22,7 +25,20 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
     if (ONLY) return;
 
     // A simulation in which nothing happens would pass too.
-    for (const event of ["crash", "wipe", "cut", "freeze", "lost reply", "late", "killed", "failed join"]) {
+    for (const event of [
+        "crash",
+        "wipe",
+        "cut",
+        "freeze",
+        "lost reply",
+        "late",
+        "killed",
+        "failed join",
+        "refused login",
+        "shut out",
+        "old state",
+        "two runs",
+    ]) {
         expect(seen.get(event), event).toBeGreaterThan(RUNS / 50);
     }
     for (const action of [
@@ -39,4 +55,32 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
         expect(seen.get(action), action).toBeGreaterThan(RUNS / 100);
     }
     expect(seen.get("converged")).toBeGreaterThan(RUNS / 2);
+});
+
+test("two runs under an alarm are caught if nothing keeps them apart", async () => {
+    const violations = [];
+    for (let seed = 1; seed <= 30; seed++) {
+        const random = new Random(seed);
+        const world = new FaultyWorld(random);
+        world.want(["a", "b", "c"]);
+        await world.run();
+        await raceUnderAlarm(world, random, false);
+        violations.push(...world.violations);
+    }
+    expect(violations.join()).toContain("promise 1: ");
+});
+
+test("a recovery of a cluster that serves is caught, if its members are not asked for their leader", async () => {
+    const world = new FaultyWorld(new Random(1));
+    world.want(["a", "b", "c"]);
+    await world.run();
+    world.refuseLogins(world.model.nodes);
+    world.desired.recover = "in error";
+    const observe = world.observe.bind(world);
+    world.observe = async () => {
+        const observed = await observe();
+        return { ...observed, nodes: observed.nodes.map((node) => ({ ...node, hasLeader: false })) };
+    };
+    await expect(world.run()).rejects.toThrow();
+    expect(world.violations).toContain("promise 11: a cluster with a serving quorum was recovered");
 });

@@ -4,6 +4,7 @@ import { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";
 import { quorumOf } from "./promises";
 import { Random } from "./random";
+import { raceUnderAlarm } from "./two-runs";
 
 /** One cluster's life: a few edits to the program under faults, then a calm run, then a destroy. */
 export async function playStory(seed: number) {
@@ -33,6 +34,7 @@ async function play(world: FaultyWorld, random: Random) {
 
     world.liftFaults();
     await convergeInCalm(world, editor);
+    if (world.seen.has("converged") && random.chance(0.1)) await raceUnderAlarm(world, random);
 
     world.stored = [...world.stored, ...world.desired.nodes];
     world.want([]);
@@ -59,6 +61,9 @@ async function attempt(world: FaultyWorld) {
         if (putBack && world.model.node(putBack).ticket?.settings === BAD_SETTINGS)
             throw new Violation("a member was left on bad settings");
         if (joiner && world.model.memberOn(joiner)) throw new Violation("promise 3: a failed join left its learner");
+        if (error.message.includes('recover: "') && world.servedAtLastLook)
+            throw new Violation("promise 11: a recovery was advised for a cluster with a serving quorum");
+        if (error.message.includes("has a leader")) world.count("shut out");
         if (error.message !== "killed" && !error.message.includes("`")) {
             throw new Violation(`promise 9: an error says not what to do: ${error.message}`);
         }
@@ -136,6 +141,9 @@ async function convergeInCalm(world: FaultyWorld, editor: Editor) {
         throw new Violation("promise 5: done, and not as asked");
     if (model.alarms.length > 0 || model.downgradingTo || model.auth !== (auth ?? model.auth))
         throw new Violation("promise 5: done, with an alarm, a downgrade or auth left over");
+    const revoked = world.desired.revoked?.length ?? 0;
+    if (nodes.some((id) => (model.node(id).ticket?.closed ?? 0) < revoked))
+        throw new Violation("promise 12: done, and a member has not restarted for a deleted credential");
     if (nodes.some((id) => model.node(id).ticket?.kind !== "sealed"))
         throw new Violation("promise 6: a ticket is left open");
 

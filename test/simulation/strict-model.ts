@@ -44,6 +44,7 @@ export class StrictModel extends Model {
     override observe() {
         const observed = super.observe();
         for (const node of observed.nodes) if (this.unlisted.has(node.id)) node.inService = false;
+        for (const node of observed.nodes) if (this.frozen.has(node.id)) node.hasLeader = undefined;
         return { ...observed, laggingProxy: this.laggingProxy };
     }
 

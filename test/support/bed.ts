@@ -117,7 +117,7 @@ export class Bed {
                 adoption: this.adoption,
                 nodes: this.stored,
             },
-            { ...rest, nodes, version, settings, owner },
+            { intent: "converge", ...rest, nodes, version, settings, owner },
             {
                 timeouts: parseTimeouts(timeouts),
                 report: onStatus,
@@ -145,7 +145,7 @@ export class Bed {
     }
 
     destroy(options?: RunOptions) {
-        return this.up("", options);
+        return this.up("", { ...options, intent: "destroy" });
     }
 
     survey(names: string) {

@@ -32,7 +32,8 @@ test("a ticket of format 1 is written and read as it always was", async () => {
 
 test("the digest of the settings never changes, or an upgrade of the package would restart every member", () => {
     const digest = (settings: object) =>
-        desiredOf({ nodes: [], version: "3.6.17", owner: "", settings: { ...settings } }, [], {}).settings;
+        desiredOf({ intent: "destroy", nodes: [], version: "3.6.17", owner: "", settings: { ...settings } }, [], {})
+            .settings;
     expect(digest({})).toBe("44136fa355b3678a");
     expect(digest({ b: 1, a: ["x"] })).toBe(digest({ a: ["x"], b: 1 }));
     expect(digest({ a: 1 })).not.toBe(digest({ a: 2 }));
