@@ -19,6 +19,7 @@ export default defineConfig({
             project("simulation", ["simulation"], { testTimeout: 10 * MINUTE }),
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),
+            project("safety", ["safety"], { testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),

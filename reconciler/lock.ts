@@ -25,11 +25,11 @@ export class Lock {
 
     constructor(
         private readonly voters: () => Admin[],
-        private readonly warn?: (line: string) => void,
+        private readonly warn: (line: string) => void,
     ) {}
 
     /** `nodes` are our own voters. */
-    async hold(admin: Admin, records: Records, alarmed: boolean, nodes: ClaimedNode[] = []): Promise<LockState> {
+    async hold(admin: Admin, records: Records, alarmed: boolean, nodes: ClaimedNode[]): Promise<LockState> {
         const rival = this.claims.rivalOn(nodes);
         try {
             const holder = await records.lockHolder();
@@ -78,9 +78,7 @@ export class Lock {
         if (nodes.length === 0 || drivers.some((driver) => driver && !driver.swapClaim)) {
             const lack = nodes.length === 0 ? "no voter is this stack's own" : "the nodes' driver has no `swapClaim`";
             if (!this.hasWarned)
-                this.warn?.(
-                    `${refusal}, and ${lack}, so nothing keeps other runs out. Start none until this one ends.`,
-                );
+                this.warn(`${refusal}, and ${lack}, so nothing keeps other runs out. Start none until this one ends.`);
             this.hasWarned = true;
             return "held";
         }

@@ -5,7 +5,7 @@ import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../dr
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
-import { install, installEtcdctl } from "./install";
+import { install } from "./install";
 import type { SshLogin } from "./login";
 import { pathsOf, type Paths } from "./paths";
 import { EVERY_ADDRESS, markNewNodeScript, peerListenerOf, printBindableScript } from "./peer-listener";
@@ -14,7 +14,7 @@ import { quote } from "./quote";
 import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { Session } from "./session";
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
-import { installTimer, removeTimerScript, type TimerJob } from "./timer";
+import { removeTimerScript } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";
 import { serviceUnit } from "./unit";
 
@@ -184,15 +184,6 @@ export class SshDriver implements Driver {
     async prune(name: string): Promise<void> {
         const folder = quote(`${this.paths.home}/${requireSetAside(name)}`);
         await this.change(`${requireMounted(this.paths)}\nrm -rf ${folder}`);
-    }
-
-    async schedule(version: string, job: TimerJob): Promise<void> {
-        await installEtcdctl(this.session, { ...this.options, paths: this.paths, version });
-        await installTimer(this.session, this.paths, this.options.ports, version, job);
-    }
-
-    async unschedule(): Promise<void> {
-        await this.session.run(removeTimerScript(this.paths));
     }
 
     async erase(ticket?: string | null): Promise<void> {

@@ -12,6 +12,8 @@ const cluster = new etcd.Cluster("main", {
         clients: { cidrBlocks: [config.require("clientCidr")] },
         endpoint: { type: "nlb" },
     }),
+    // So that `pulumi destroy` may discard your keys. Give a real cluster a store for its snapshots.
+    backup: false,
 });
 
 export const { endpoint, members, clientUrls, caCert, clientCert, clientKey } = cluster;

@@ -11,6 +11,8 @@ const cluster = new etcd.Cluster("main", {
         // Without one, the keys of your agent are used.
         privateKey: config.getSecret("privateKey"),
     }),
+    // So that `pulumi destroy` may discard your keys. Give a real cluster a store for its snapshots.
+    backup: false,
 });
 
 export const { members, clientUrls, caCert, clientCert, clientKey } = cluster;

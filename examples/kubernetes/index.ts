@@ -12,6 +12,8 @@ const namespace = new k8s.core.v1.Namespace("etcd", {
 const cluster = new etcd.Cluster("main", {
     size: config.getNumber("size"),
     platform: kubernetes({ namespace, storage: { className: config.get("storageClass"), size: "2Gi" } }),
+    // So that `pulumi destroy` may discard the greeting. Give a real cluster a store for its snapshots.
+    backup: false,
 });
 
 // The cluster's outputs resolve once it is healthy, so the Job below works on its first try.

@@ -50,7 +50,7 @@ const CHANGES = {
 /** Runs a call on a voter of the cluster. */
 export type OnVoter = <Result>(use: (voter: Admin) => Promise<Result>) => Promise<Result>;
 
-export function isOfAnotherCluster({ ticket }: NodeState, { token }: Identity): boolean {
+function isOfAnotherCluster({ ticket }: NodeState, { token }: Identity): boolean {
     return (parseTicket(ticket)?.token ?? token) !== token;
 }
 

@@ -41,9 +41,12 @@ describe.concurrent("input", () => {
         const pids = stack.pids();
         await stack.declare("size: 1").up();
 
-        // Taking back a version that never ran leaves the cluster on the one that it has.
+        // The members may be on either version, so it must be said which is meant.
         expect(await stack.declare('size: 1, version: "3.5.99"').fails(...UP)).toContain("Cannot get etcd 3.5.99");
-        expect((await stack.declare("size: 1").up()).version).toBe("3.5.36");
+        expect(await stack.declare("size: 1").fails("preview")).toContain(
+            "`version` was taken out before the change from 3.5.36 to 3.5.99 had finished",
+        );
+        expect((await stack.declare('size: 1, version: "3.5.36"').up()).version).toBe("3.5.36");
         expect(stack.pids()).toEqual(pids);
     });
 

@@ -36,6 +36,14 @@ describe.concurrent("with no lock in etcd", () => {
         expect(await claimsOn(bed)).toEqual([undefined, undefined, undefined]);
     });
 
+    test("a setting under which etcd would refuse the lock is put back at the first member", async (context) => {
+        const bed = await Bed.running(context, "a b c");
+        await expect(bed.up("a b c", { settings: { "max-txn-ops": 0 }, timeouts: { start: "10s" } })).rejects.toThrow(
+            /too many operations[^]*put back as it was/,
+        );
+        for (const name of NAMES) await transact(bed, name);
+    });
+
     test("a cluster that refuses the lock is destroyed", async (context) => {
         const bed = await refusingTransactions(context);
         await bed.destroy({ timeouts: { lock: "15s" } });

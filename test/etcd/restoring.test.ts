@@ -106,6 +106,23 @@ describe.concurrent("a restore", () => {
         expect(await bed.contents("a")).toEqual(["before", "copied"]);
     });
 
+    test("stops no member unless a majority has taken its mark", async (context) => {
+        const bed = await Bed.running(context, "a b c");
+        const file = await saveSnapshot(bed, "a");
+        await bed.put("kept");
+        bed.before = ({ method, node }) => {
+            if (method === "writeTicket" && node !== "a") throw new Error("read-only file system");
+        };
+        await expect(bed.up("a b c", restoreOf(file))).rejects.toThrow(
+            /Could not mark the old members \(b: read-only file system; c: .*`replace`/,
+        );
+        expect([bed.callsOf("stop"), await bed.contents("a b c")]).toEqual([[], ["kept"]]);
+
+        bed.before = () => {};
+        await bed.up("a b c", restoreOf(file));
+        expect(await bed.contents("a b c")).toEqual([]);
+    });
+
     test("that is taken back before the seed has its ticket leaves the old cluster", async (context) => {
         const bed = await Bed.running(context, "a b c");
         const file = await saveSnapshot(bed, "a");

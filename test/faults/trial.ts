@@ -41,7 +41,7 @@ export class Trial {
     impaired: Node | undefined;
     /** One lost disk is a majority's only while one or two voters hold the data. */
     hasLostMajority = false;
-    /** For that reason, and with the cure named. */
+    /** For that reason, or at the data that a destroy has left, and with the cure named. */
     hasStopped = false;
     /** The fault left no node with data, and none has been started since. */
     hasLostOnlyCopy = false;
@@ -184,7 +184,8 @@ export class Trial {
         } catch (error) {
             // The restore that the program has is spent, and is no cure.
             const cure = program?.restore ? /recover: "|restore: \{.* id: "/ : /recover: "|restore: \{/;
-            this.hasStopped = this.hasLostMajority && cure.test(String(error));
+            const hasEnded = this.operation === "destroy" && String(error).includes("still hold its data");
+            this.hasStopped = (this.hasLostMajority || hasEnded) && cure.test(String(error));
             if (!this.hasStopped) throw error;
             return this.note("it names the recovery");
         }

@@ -12,6 +12,7 @@ describe.concurrent("certificates", () => {
         const root = openSslCa(stack.folder, "root");
         const own = openSslCa(stack.folder, "own", { kind: "rsa", issuer: "root" });
         const next = JSON.stringify({ name: "corp", cert: own.cert + root.cert, key: own.key });
+        stack.defaults = "auth: false";
         const first = await stack.declare().up();
 
         expect(await stack.declare(`certificates: { authorities: [${next}] }`).fails(...UP)).toContain(

@@ -24,7 +24,7 @@ test("the disaster runbook's commands recover and restore the example, and each 
     cpSync(join(ROOT, "examples/local"), stack.folder, { recursive: true });
     stack.write("Pulumi.yaml", "name: test\nruntime: nodejs\nmain: index.ts\n");
     const backups = join(stack.folder, "my backups");
-    const env = Object.assign(stack.env, { BACKUPS: backups, XDG_STATE_HOME: stack.nodesFolder });
+    const env = Object.assign(stack.env, { BACKUPS: backups, STACK: "test.test", XDG_STATE_HOME: stack.nodesFolder });
     const followed = new Set<string>();
     const follow = async (heading: string) => {
         followed.add(heading);

@@ -14,8 +14,12 @@ describe.concurrent("a lost quorum", () => {
             if (method === "inspect" && "cde".includes(node)) throw new Error("no route to host");
         };
         const timeouts = { start: "10s" };
-        await expect(bed.up("a b c d e", { timeouts })).rejects.toThrow(
-            /a: running, not serving, with data, at raft index \d+[^]*recover from [ab], [^]*recover: "lost-quorum-1",\n {2}replace: \["c","d","e"\]/,
+        // Those three may be a quorum, so no recovery is advised until they are given up.
+        const unsure = await bed.up("a b c d e", { timeouts }).then(String, String);
+        expect(unsure).toMatch(/a: running, not serving, with data, at raft index \d+[^]*replace: \["c","d","e"\]/);
+        expect(unsure).not.toContain("recover:");
+        await expect(bed.up("a b x", { timeouts })).rejects.toThrow(
+            /these are off: c, d, e[^]*recover from [ab], [^]*recover: "lost-quorum-1"/,
         );
 
         await bed.up("a b x", { ...RECOVER, timeouts });

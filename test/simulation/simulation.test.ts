@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { FaultyWorld } from "./faulty-world";
+import { ModelWorld } from "./model-world";
 import { Random } from "./random";
 import { playStory } from "./story";
 import { raceUnderAlarm } from "./two-runs";
@@ -83,4 +84,13 @@ test("a recovery of a cluster that serves is caught, if its members are not aske
     };
     await expect(world.run()).rejects.toThrow();
     expect(world.violations).toContain("promise 11: a cluster with a serving quorum was recovered");
+});
+
+test("a lock that is lost between every two turns ends the run at `timeouts.lock`", async () => {
+    const world = new ModelWorld();
+    world.want(["a"]);
+    await world.run();
+    world.want(["a", "b", "c"]);
+    world.lock = async () => "acquired";
+    await expect(world.run()).rejects.toThrow(/Could not take the cluster's lock.*lost again each time/);
 });

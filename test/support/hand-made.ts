@@ -8,7 +8,7 @@ import { openSslCa } from "./openssl";
 import { scratchFolder, until, type Cleanup } from "./scratch";
 
 /** Three members that were started by hand, as kubeadm does it: one RSA CA for all, flags, and etcd's defaults. */
-export async function handMadeCluster(context: Cleanup, version = "3.5.36") {
+export async function handMadeCluster(context: Cleanup, version = "3.5.36", settings = {}) {
     const folder = scratchFolder(context);
     const ca = openSslCa(folder, "etcd-ca", { kind: "rsa" });
     const usages = ["serverAuth" as const, "clientAuth" as const];
@@ -28,6 +28,7 @@ export async function handMadeCluster(context: Cleanup, version = "3.5.36") {
     );
     const processes = members.map(({ name, clientUrl, peerUrl }) => {
         const flags = {
+            ...settings,
             name,
             "data-dir": join(folder, name),
             "initial-cluster": members.map((member) => `${member.name}=${member.peerUrl}`).join(),

@@ -12,6 +12,7 @@ export class HookedStack extends Stack {
     before: (call: Call) => unknown = () => {};
     /** The process that last called a driver. */
     providerPid = 0;
+    override defaults = "backup: false";
 
     static override async create(context: Cleanup) {
         const stack = await new HookedStack(context).init();

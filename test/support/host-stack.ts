@@ -8,6 +8,7 @@ const TRACES = `{ find /etc /opt /var/lib /srv /run -xdev -name 'etcd-[0-9]*' -p
 
 /** A stack on machines that it boots. */
 export class HostStack extends Stack {
+    override defaults = "backup: false";
     key = makeKey(this.folder);
     readonly machines: Record<string, Machine> = {};
     /** More arguments for `hosts()`, and for single hosts by name. */

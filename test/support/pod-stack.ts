@@ -19,6 +19,7 @@ const PLUGIN = `
  * documented Role and nothing else.
  */
 export class PodStack extends Stack {
+    override defaults = "backup: false";
     readonly namespace = unique("etcd-test");
     className = "";
     /** The insides of the object literal that `kubernetes()` is given, and of its `storage`. */

@@ -23,7 +23,7 @@ export async function surviveTheWorstDay(stack: Stack, s3: S3, disasters: Disast
     await put(first, "before");
     const after = 'module.exports.location = new etcd.Snapshot("now", { cluster }).location;';
     const { location } = (await stack.declare(base, { after }).up()) as Outputs & { location: string };
-    expect(await s3.list()).toEqual([location]);
+    expect(await s3.list("manual")).toEqual([location]);
     await put(first, "lost");
 
     const restore = `${base}, restore: { from: "${location}" }`;
@@ -45,12 +45,8 @@ export async function surviveTheWorstDay(stack: Stack, s3: S3, disasters: Disast
     await stack.ok("preview", "--expect-no-changes");
 
     await stack.destroy();
-    expect((await s3.list()).map((url) => /(\w+)\.db$/.exec(url)![1])).toEqual([
-        "manual",
-        "restore",
-        "recovery",
-        "destroy",
-    ]);
+    const kinds = (await s3.list()).map((url) => /(\w+)\.db$/.exec(url)![1]);
+    expect(kinds.sort()).toEqual(["destroy", "initial", "manual", "recovery", "restore"]);
     expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY/);
 }
 

@@ -58,6 +58,11 @@ describe("an argument that is wrong is named, with its cure", () => {
             { version: "3.7.4", settings: { "experimental-corrupt-check-time": "5m" } },
             'Did you mean "corrupt-check-time"?',
         ],
+        [{ settings: { "max-txn-ops": 0 } }, "would refuse the package's own calls. Give it 1 or more"],
+        [{ settings: { "max-request-bytes": 100 } }, "Give it 32768 or more"],
+        [{ settings: { "max-concurrent-streams": 1 } }, "Give it 4 or more"],
+        [{ settings: { "quota-backend-bytes": 8 } }, "Give it 1048576 or more"],
+        [{ pruneAfter: 30 }, "`pruneAfter` is 30. Give a duration above zero"],
         [{ timeouts: { join: 60 } }, "`timeouts.join` is 60. Give a duration above zero with its unit"],
         [{ timeouts: { joins: "1m" } }, 'Did you mean "join"?'],
     ])("%j", ([args, error]) => {

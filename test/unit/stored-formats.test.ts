@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { host } from "../../dynamic-providers/index";
 import type { Ticket } from "../../planner/types";
@@ -24,10 +26,28 @@ const content = {
     fallback: { config: { name: "a" }, template: "t1" },
 };
 
-test("a ticket of format 1 is written and read as it always was", async () => {
-    const text = formatTicket(content, [node], identity);
-    await expect(text).toMatchFileSnapshot("formats/ticket-1.json");
-    expect(parseTicket(text, identity)).toEqual({ ...content, token: "t", peers: [node] });
+const stored = (name: string) => readFileSync(join(import.meta.dirname, "formats", name), "utf8");
+
+test("a ticket of format 1 is read as it always was", () => {
+    expect(parseTicket(stored("ticket-1.json"), identity)).toEqual({
+        ...content,
+        token: "t",
+        peers: [node],
+        hasFingerprints: false,
+    });
+});
+
+test("a ticket of format 2 has its CAs' fingerprints and the deleted credentials", async () => {
+    const pair = { cert: "c", key: "k" };
+    const withCa = {
+        ...identity,
+        pki: { authorities: [{ name: "initial", clientCa: pair, peerCa: pair, admin: pair }] },
+    };
+    const revoked = [{ kind: "certificate" as const, name: "app", id: "01ab" }];
+    const newer = { ...content, ticket: { ...ticket, revoked, closed: 1 }, hasFingerprints: true };
+    const text = formatTicket(newer, [node], withCa);
+    await expect(text).toMatchFileSnapshot("formats/ticket-2.json");
+    expect(parseTicket(text, withCa)).toEqual({ ...newer, token: "t", peers: [node] });
 });
 
 test("the digest of the settings never changes, or an upgrade of the package would restart every member", () => {
@@ -40,7 +60,7 @@ test("the digest of the settings never changes, or an upgrade of the package wou
 });
 
 test("what a later release stored is refused, not misread", async () => {
-    const text = formatTicket(content, [], identity).replace('"format": 1', '"format": 99');
+    const text = formatTicket(content, [], identity).replace(/"format": \d+/, '"format": 99');
     expect(() => parseTicket(text, identity)).toThrow("from a newer pulumi-etcd-cluster");
     await expect(host(99, "Member").delete!("a", {})).rejects.toThrow("stored by a newer");
     await expect(host(1, "Member").delete!("a", { format: 99 })).rejects.toThrow("stored by a newer");
