@@ -1,8 +1,6 @@
 // What a new Cluster takes over from the one that it adopts, where its program is silent.
 import type { Settings } from "../etcd/settings";
 import { parseVersion } from "../etcd/versions";
-import { traitsOf } from "../reconciler/adoption";
-import { visitorOf } from "./adopted-ca";
 import type { AdoptOptions } from "./data-options";
 
 const QUOTA = "quota-backend-bytes";
@@ -16,6 +14,9 @@ export async function inheritanceOf(
     adopt: AdoptOptions,
     given: { version: unknown; settings: unknown },
 ): Promise<Inheritance> {
+    // A program loads this file for the checks of its arguments, and must not pay for a client of etcd.
+    const { traitsOf } = await import("../reconciler/adoption.js");
+    const { visitorOf } = await import("./adopted-ca.js");
     const { version, quota } = await traitsOf(adopt, await visitorOf(adopt));
     if (quota === undefined && !(given.settings instanceof Object && QUOTA in given.settings))
         throw new Error(`The cluster to adopt does not tell its quota. Copy it to "${QUOTA}" in \`settings\`.`);

@@ -29,6 +29,7 @@ export class Editor {
         const { world, random, versions } = this;
         const { desired, model } = world;
         const { nodes } = desired;
+        const downgrade = () => Object.assign(desired, { version: versions.old, downgradeTo: Number(versions.old[2]) });
         const edits = [
             () => this.resize(nodes),
             () => this.resize(nodes),
@@ -39,7 +40,8 @@ export class Editor {
             () => (desired.settings = BAD_SETTINGS),
             () => model.nodes.forEach(({ process }) => process && (process.outdated = true)),
             () => (desired.version = versions.new),
-            () => Object.assign(desired, { version: versions.old, downgradeTo: Number(versions.old[2]) }),
+            downgrade,
+            downgrade,
             () => this.rotate(),
             () => this.rotate(),
             () => (desired.auth = !desired.auth),
