@@ -22,7 +22,7 @@ export function backupFiles(
     opts: pulumi.CustomResourceOptions,
 ): pulumi.Output<Record<string, string>> {
     // With auth on, only root may take a snapshot.
-    const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts);
+    const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts, { names: ["backup.every"] });
     const files = pulumi
         .all([originOf(handle), handle.data, handle.pki, cert, key])
         .apply(([origin, { backup }, pki, ...pair]): Record<string, string> => ({

@@ -6,6 +6,7 @@ import { checkReissue } from "./certificate-args";
 import { refuseUnknownArguments } from "./checks";
 import type { Cluster } from "./cluster";
 import { handleOf, type ClusterHandle } from "./cluster-handle";
+import type { DeclaredCertificate } from "./declarations";
 import { declareHosted, urnOf, whenMade } from "./hosted-resource";
 import { checkedInput, checkedOn } from "./refusal";
 
@@ -34,9 +35,15 @@ export class ClientCertificate extends pulumi.ComponentResource {
             return handleOf(args.cluster);
         });
         const commonName = checkedInput(this, args.commonName ?? name, (given) => checkUserName("commonName", given));
-        ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, { parent: this }, args));
+        const given: DeclaredCertificate = { ...args, names: [name, ...(opts.aliases ?? []).flatMap(nameIn)] };
+        ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, { parent: this }, given));
         this.registerOutputs({ cert: this.cert });
     }
+}
+
+function nameIn(alias: pulumi.Input<pulumi.URN | pulumi.Alias>): string[] {
+    const name: unknown = typeof alias === "string" ? alias.split("::").at(-1) : Reflect.get(alias, "name");
+    return typeof name === "string" ? [name] : [];
 }
 
 /** Both are empty without TLS. */
@@ -45,12 +52,12 @@ export function declareCertificate(
     commonName: pulumi.Input<string | undefined>,
     { tls, pki, lifetimeMs, token, membership, declarations, revocations }: ClusterHandle,
     opts: pulumi.CustomResourceOptions,
-    given: Pick<ClientCertificateArgs, "commonName" | "reissue"> = {},
+    given: DeclaredCertificate,
 ): Record<"cert" | "key", pulumi.Output<string>> {
     if (!tls) return { cert: lifetimeMs.apply(() => ""), key: pulumi.secret(lifetimeMs.apply(() => "")) };
     const ca = pulumi.secret(whenMade(pki, (known) => known && signerOf(known).clientCa));
     const { reissue } = given;
-    const declaredAs = declarations.addCertificate(name, given.commonName, reissue);
+    const declaredAs = declarations.addCertificate(given);
     const ownUrn = opts.parent && urnOf("Certificate", name, opts.parent);
     const { cert, key } = declareHosted<Pick<CertificateState, "cert" | "key">>(
         "Certificate",

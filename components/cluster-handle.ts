@@ -47,11 +47,11 @@ export function handleFor(
     const { identity, timeouts, pkiId } = membership;
     const nodes = whenMade(membership.slots, (slots) => nodesOf({ slots }));
     const token = pulumi.unsecret(whenMade(identity, (known) => known.token));
-    const labels = given.declarations.all.then((declared) => declared.credentials);
+    const labels = given.declarations.all.then((all) => ({ credentials: all.credentials, renamed: all.renamed }));
     const revocations = declareHosted<RevocationsState>(
         "Revocations",
         name,
-        { token, credentials: labels },
+        { token, labels },
         { ...opts, deletedWith: membership },
     );
     return {

@@ -143,7 +143,7 @@ export class Cluster extends pulumi.ComponentResource {
             site.scheduleBackups?.({ everyMinutes, files: backupFiles(name, handle, unprotected), nodes });
         }
         const client = declareCertificate(name, CLIENT_NAME, handle, unprotected, {
-            commonName: CLIENT_NAME,
+            names: ["clientCert"],
             reissue: args.certificates?.reissueClientCert,
         });
         this.caCert = pulumi.unsecret(whenMade(membership.identity, ({ pki }) => (pki ? trustBundle(pki) : "")));

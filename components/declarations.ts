@@ -1,9 +1,16 @@
 import { setImmediate } from "node:timers/promises";
 import type * as pulumi from "@pulumi/pulumi";
-import type { Declared } from "../dynamic-providers/declared";
+import { reissued, type Declared } from "../dynamic-providers/declared";
 import { known } from "../dynamic-providers/unknown";
 import type { Permission } from "../etcd/permission";
 import { plainPart } from "./checks";
+
+export interface DeclaredCertificate {
+    /** The resource's, and then those of its aliases. */
+    names: [string, ...string[]];
+    commonName?: unknown;
+    reissue?: string;
+}
 
 /** The plain value behind the `name` output of each Role that was given one. */
 const roleNames = new WeakMap<object, string>();
@@ -13,7 +20,7 @@ const roleNames = new WeakMap<object, string>();
  * values only: an Output may wait for the cluster, which would then wait for itself.
  */
 export class Declarations {
-    private readonly declared: Declared = { users: [], roles: [], credentials: [] };
+    private readonly declared: Declared = { users: [], roles: [], credentials: [], renamed: [] };
     private isOpen = true;
     readonly all: Promise<Declared> = setImmediate().then(() => {
         this.isOpen = false;
@@ -36,9 +43,14 @@ export class Declarations {
         return this.add(`role "${typeof name === "string" ? name : resource}"`);
     }
 
-    addCertificate(resource: string, commonName: unknown, reissue: string | undefined): string | undefined {
-        const user = typeof commonName === "string" && commonName !== resource ? ` for "${commonName}"` : "";
-        return this.add(`certificate "${resource}"${user}${reissue === undefined ? "" : ` (${reissue})`}`);
+    addCertificate({ names: [name, ...aliases], commonName, reissue }: DeclaredCertificate): string | undefined {
+        const labelOf = (resource: string): string => {
+            const user = typeof commonName === "string" && commonName !== resource ? ` for "${commonName}"` : "";
+            return reissued(`certificate "${resource}"${user}`, reissue);
+        };
+        // Without a `commonName`, a new name is a new user, and so a new certificate.
+        if (this.isOpen && commonName !== undefined) this.declared.renamed.push(...aliases.map(labelOf));
+        return this.add(labelOf(name));
     }
 
     private add(label: string): string | undefined {

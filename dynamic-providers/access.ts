@@ -9,7 +9,7 @@ import { parseTimeouts } from "../reconciler/timeouts";
 import { checkRole, checkUser } from "./access-inputs";
 import { ROLES_WITHOUT_AUTH } from "./choices";
 import type { Hooks, Host } from "./hooks";
-import { revoke } from "./revocations";
+import { revoke } from "./revoking";
 import { onVoter, type ClusterRoute } from "./route";
 import { memoryOf } from "./run-memory";
 import { changed, known, type Previewed } from "./unknown";
@@ -41,6 +41,8 @@ export interface History<Rights> {
     /** This stack has set one. Undefined where that is not known. */
     hasPassword?: boolean;
 }
+
+type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<History<Rights>, "found">;
 
 interface Entity<Inputs, Rights> {
     kind: "user" | "role";
@@ -95,10 +97,13 @@ export const role = hooksOf<RoleInputs, KeyRange[]>({
 
 function hooksOf<Inputs extends Common, Rights>(
     entity: Entity<Inputs, Rights>,
-): Hooks<Inputs, Inputs & Pick<History<Rights>, "found">> {
+): Hooks<Inputs, Inputs & Pick<History<Rights>, "found">> & {
+    /** What `delete` does, for one that is no longer in the state. */
+    retire(state: Leaving<Rights>, host: Host): Promise<void>;
+} {
     type State = Inputs & Pick<History<Rights>, "found">;
     const { kind } = entity;
-    const change = <Result>(verb: string, { cluster, name }: Common, use: Use<Result>): Promise<Result> =>
+    const change = <Result>(verb: string, { cluster, name }: Leaving<Rights>, use: Use<Result>): Promise<Result> =>
         on(cluster, parseTimeouts(cluster.timeouts).change, use).catch((error: unknown) => {
             throw new Error(
                 `Could not ${verb} the ${titleOf(kind, name)}: ${messageOf(error)}. Then run \`pulumi up\`.`,
@@ -108,18 +113,18 @@ function hooksOf<Inputs extends Common, Rights>(
         copies.read(titleOf(kind, name));
     const copyOf = ({ name, declaredAs }: Common, { found, hasPassword }: History<Rights>): Copy & History<Rights> => {
         const title = titleOf(kind, name);
-        return { title, declaredAs, revokes: found ? [] : [{ kind, name, id: `last ${title}` }], found, hasPassword };
+        const revokes = found ? [] : [{ kind, name, id: `last ${title}` }];
+        return { title, declaredAs, revokes, of: { kind, name }, found, hasPassword };
     };
 
     async function bringAbout(verb: string, olds: State | undefined, news: Inputs, host: Host): Promise<State> {
         const hasPassword = news.password !== undefined;
         const history = await change(verb, news, async (access, copies) => {
             const copy = await readCopy(copies, news.name);
-            const stored = olds && { found: olds.found, hasPassword: olds.password !== undefined };
+            const record = copy ?? olds ?? { found: await entity.rightsOf(access, news.name) };
             const past = {
-                ...stored,
-                ...copy,
-                ...(!copy && !olds && { found: await entity.rightsOf(access, news.name) }),
+                found: record.found,
+                hasPassword: copy?.hasPassword ?? (olds && olds.password !== undefined),
             };
             // First, so that what this call makes is not taken for someone else's if the run is killed.
             if (!copy) await copies.put(copyOf(news, past));
@@ -131,6 +136,21 @@ function hooksOf<Inputs extends Common, Rights>(
         if (history.hasPassword && !hasPassword)
             await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], host);
         return { ...news, found: history.found };
+    }
+
+    async function retire(state: Leaving<Rights>, host: Host): Promise<void> {
+        const { cluster, name } = state;
+        const title = titleOf(kind, name);
+        const { found, isAuthOn } = await change("delete", state, async (access, copies) => {
+            const { found: rights } = (await readCopy(copies, name)) ?? state;
+            if (!rights) await entity.remove(access, name);
+            else if (await entity.rightsOf(access, name)) await entity.putBack(access, name, rights);
+            return { found: rights, isAuthOn: await access.isEnabled() };
+        });
+        if (found)
+            host.log("info", `This stack did not make the ${title}, so it stays, with the rights that it had before.`);
+        else await revoke(cluster, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], host);
+        await change("delete", state, (_access, copies) => copies.delete(title));
     }
 
     return {
@@ -187,20 +207,10 @@ function hooksOf<Inputs extends Common, Rights>(
                 });
                 return;
             }
-            const { found, isAuthOn } = await change("delete", state, async (access, copies) => {
-                const { found: rights } = (await readCopy(copies, name)) ?? state;
-                if (!rights) await entity.remove(access, name);
-                else if (await entity.rightsOf(access, name)) await entity.putBack(access, name, rights);
-                return { found: rights, isAuthOn: await access.isEnabled() };
-            });
-            if (found)
-                host.log(
-                    "info",
-                    `This stack did not make the ${title}, so it stays, with the rights that it had before.`,
-                );
-            else await revoke(cluster, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], host);
-            await change("delete", state, (_access, copies) => copies.delete(title));
+            await retire(state, host);
         },
+
+        retire,
     };
 }
 

@@ -5,7 +5,7 @@ import type { Revocation } from "../planner/types";
 import { titleOf, type Copies, type Copy } from "../reconciler/copies";
 import { parseTimeouts } from "../reconciler/timeouts";
 import type { Hooks } from "./hooks";
-import { revoke } from "./revocations";
+import { revoke } from "./revoking";
 import { copiesOf, onVoter, type ClusterRoute } from "./route";
 import { memoryOf, routesInRun } from "./run-memory";
 import { changed, known, type Previewed } from "./unknown";
@@ -27,7 +27,7 @@ export interface CertificateState extends KeyPair, Partial<Omit<CertificateInput
     /** The certificate of its CA. */
     issuer: string;
     validity: Validity;
-    /** Those that it has been renewed from. They stay valid until it is deleted. */
+    /** Those that it has been renewed from, or took the place of. They stay valid until it is deleted. */
     earlier?: { serialNumber: string; expiresAt: number }[];
 }
 
@@ -51,17 +51,18 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
         return { changes: replaces.length > 0 || isOutdated(olds, news) || !isNoted, replaces };
     },
 
-    async create(inputs) {
+    async create(inputs, host) {
+        const { route, revocations } = memoryOf(inputs);
+        const last = (await withCopies(inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs))))?.state;
         // After a destroy that was refused, its clients go on with the certificate that they have.
-        const isReturning = memoryOf(inputs).revocations === "made";
-        const copy = isReturning
-            ? await withCopies(inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs)))
-            : undefined;
-        const returning = copy && replacing(copy.state, inputs).length === 0 ? copy.state : undefined;
-        return { id: "certificate", state: await bringAbout(returning, inputs) };
+        const isReturning = last !== undefined && revocations === "made";
+        const isKept = isReturning && replacing(last, inputs).length === 0;
+        if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), host);
+        // In any other case the last one may have no resource left, so this one takes it along when it is deleted.
+        return { id: "certificate", state: await bringAbout(last, inputs, isKept) };
     },
 
-    update: (_id, olds, news) => bringAbout(olds, news),
+    update: (_id, olds, news) => bringAbout(olds, news, true),
 
     async delete(_id, state, host) {
         const routes = routesInRun().filter((route) => isOf(route, state));
@@ -84,9 +85,9 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
 
 /** What makes it another credential, and not the same one renewed. Taking `reissue` out changes nothing. */
 function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): string[] {
-    return changed(olds, news, ["commonName", "token", "reissue"]).filter(
-        (key) => !(key === "token" && olds.token === undefined) && !(key === "reissue" && news.reissue === undefined),
-    );
+    // A preview does not know the token while the cluster is updated.
+    const isOpen = { commonName: false, token: !olds.token || !known(news.token), reissue: news.reissue === undefined };
+    return changed(olds, news, ["commonName", "token", "reissue"]).filter((key) => !isOpen[key]);
 }
 
 function isOutdated(olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
@@ -96,9 +97,13 @@ function isOutdated(olds: CertificateState, news: Previewed<CertificateInputs>):
     return hasChanged || isDue(olds.validity) || isFromFuture || isRevoked;
 }
 
-async function bringAbout(olds: CertificateState | undefined, news: CertificateInputs): Promise<CertificateState> {
+async function bringAbout(
+    olds: CertificateState | undefined,
+    news: CertificateInputs,
+    mayKeep: boolean,
+): Promise<CertificateState> {
     const { ca, ...inputs } = news;
-    const state = { ...(olds && !isOutdated(olds, news) ? olds : await issue(ca, news, olds)), ...inputs };
+    const state = { ...(olds && mayKeep && !isOutdated(olds, news) ? olds : await issue(ca, news, olds)), ...inputs };
     Object.assign(state, { reissue: news.reissue ?? olds?.reissue, declaredAs: news.declaredAs });
     const copy: CertificateCopy = {
         title: titleFor(news),

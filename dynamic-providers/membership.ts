@@ -21,6 +21,7 @@ import { keepIdentity, refuseForbiddenNames } from "./identity";
 import { prunableLastSnapshots } from "./last-snapshots";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { refuseSkippedPhase } from "./pki";
+import { lacksAny, presumeRevocations } from "./presumed-revocations";
 import { previewRun } from "./preview";
 import { proxyCredentials } from "./proxy-memory";
 import { RELEASE_KEYS } from "./release";
@@ -75,8 +76,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         if (overdue) host.log("warning", overdue, olds.ownUrn);
         const { hasWork, found } = await previewRun(id, olds, news, host);
         const presumed = found && (await shareWithRun(olds, found, known(news.declared)));
-        const hasDeletions =
-            presumed?.some(({ id }) => !olds.presumedRevoked?.some((other) => other.id === id)) ?? false;
+        const hasDeletions = lacksAny(olds, [...memoryOf(olds.identity).revoked, ...(presumed ?? [])]);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
         const inputs = changed(olds, news, [
             ...RELEASE_KEYS,
@@ -184,10 +184,7 @@ async function shareWithRun(
     memory.isAuthOn = observed.quorum?.auth;
     memory.learnRevocations(revocationsOf(observed.nodes, { revoked }));
     const copies = declared && observed.quorum && (await copiesOf(memory.route));
-    const gone = copies?.filter(
-        ({ declaredAs }) => declaredAs !== undefined && !declared?.credentials.includes(declaredAs),
-    );
-    return gone?.flatMap(({ revokes }) => revokes) ?? [];
+    return copies ? presumeRevocations(copies, declared) : [];
 }
 
 async function run(

@@ -1,7 +1,6 @@
 // What a preview can tell of a restore that is about to run. The rest is checked in `up`, before any member stops.
-import { stat } from "node:fs/promises";
 import { parseName } from "../backups/names";
-import { isInS3, peekAtSource } from "../backups/source";
+import { peekAtSource } from "../backups/source";
 import type { NodeSpec } from "../drivers/driver";
 import { messageOf } from "../etcd/errors";
 import { checkSnapshot } from "../etcd/restore";
@@ -55,16 +54,10 @@ async function refuseLeftOverRequest(data: DataOptions): Promise<void> {
     const [last] = (await Promise.all(lists)).flat().sort((a, b) => b.takenAt - a.takenAt);
     // A name of format 1 has no note, so any `id` counts as new.
     const wasInProgram = last && (last.stack ? last.note === noteOf(restore) : restore.id === undefined);
-    if (!last || !wasInProgram || (await timeOf(restore.from)) >= last.takenAt) return;
+    // Only a name tells a snapshot's age: a checkout or a download gives any file today's date.
+    if (!last || !wasInProgram || (parseName(restore.from)?.takenAt ?? 0) >= last.takenAt) return;
     throw new Error(
         `\`restore.from\` is ${restore.from}, as it was when this stack's last cluster was destroyed. That cluster left a newer ` +
             `snapshot, ${last.location}. Restore that one, or give \`restore.id\` a new value to go back to the older data.`,
     );
-}
-
-/** Zero if it cannot be told. */
-async function timeOf(from: string): Promise<number> {
-    const named = parseName(from)?.takenAt;
-    if (named !== undefined || isInS3(from)) return named ?? 0;
-    return (await stat(from).catch(() => undefined))?.mtimeMs ?? 0;
 }

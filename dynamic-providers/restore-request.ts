@@ -47,7 +47,8 @@ export async function judgeRestore(
     const key = restoreKey(partsOfRestoreKey(bare ?? restore.key).request ?? "", content);
     if (bare) return { spent: content && key };
     if (content && hasRestored(key, [...lineage, ...spent], [...lineage, ...spent])) return { notice };
-    return { request: { ...restore, key, unreadable: digest instanceof Error ? digest.message : undefined } };
+    const unreadable = digest instanceof Error ? digest.message : undefined;
+    return { request: { ...restore, key, unreadable, spellings: olds ? undefined : spellings } };
 }
 
 /** The keys that this request would have in each way of writing its path. */

@@ -24,7 +24,8 @@ export interface Desired {
     /** What a destroy with no `backup` does about users' keys. Undefined if the user has chosen to lose them. */
     ifKeysAtEnd?: "save" | "refuse";
     /** Each request has a key, by which it runs once. `from` is for people. */
-    restore?: { key: string; from: string };
+    /** With no state to go by, it has also run if one of its `spellings` has. */
+    restore?: { key: string; from: string; spellings?: string[] };
     recover?: string;
     /** The keys of the requests that the stack's state has seen carried out. */
     lineage: string[];

@@ -47,6 +47,7 @@ export interface RestoreRequest {
     fromAnotherCluster?: boolean;
     /** Why its content could not be told. It may have been restored already, so it must not run. */
     unreadable?: string;
+    spellings?: string[];
 }
 
 /** Rights that are not known before the cluster serves are left out, and count as none. */

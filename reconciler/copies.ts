@@ -13,6 +13,9 @@ export interface Copy {
     revokes: Revocation[];
     /** Its entry among the cluster's declarations. Undefined if it was declared too late to have one. */
     declaredAs?: string;
+    /** These two are of a User or a Role. */
+    of?: { kind: "user" | "role"; name: string };
+    hasPassword?: boolean;
 }
 
 const CIPHER = "aes-256-gcm";

@@ -14,7 +14,7 @@ import type { Revocation } from "../planner/types";
 import type { Goal } from "./cluster";
 import { SKIP_BACKUP } from "./overrides";
 import type { Fleet, NodeLink } from "./fleet";
-import { needsUpdate, undeclaredUsers, updateAccess, type SeedAccess } from "./seed-access";
+import { deletedAgain, needsUpdate, undeclaredUsers, updateAccess, type SeedAccess } from "./seed-access";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "./snapshot-fitness";
 import { WorkFolder } from "./work-folder";
 import { Fatal, type Voice } from "./world";
@@ -117,13 +117,23 @@ export class Recovery {
         if (!needsUpdate(facts, access)) return;
         const { withPrivateMember } = await import("../etcd/private-member.js");
         await withPrivateMember(data, founder, (admin) => updateAccess(admin, access, identity));
+        const deleted = deletedAgain(facts, access);
+        if (deleted.length > 0) this.voice.tell(`Left out, since this stack has deleted them: ${deleted.join(", ")}.`);
     }
 
-    private accessFor({ source, revoked, serving }: Planting): SeedAccess {
+    private accessFor({ source, revoked, serving, isInUse }: Planting): SeedAccess {
         const { auth, wasAuthOn, access } = this.goal;
         // Only `auth: false` turns it off.
         const staysOn = (serving?.auth ?? wasAuthOn) === true || undefined;
-        return { users: [], roles: [], ...access, auth: auth ?? staysOn, revoked, voidsPasswords: !source };
+        const restore = isInUse ? "restore" : "first-restore";
+        return {
+            users: [],
+            roles: [],
+            ...access,
+            auth: auth ?? staysOn,
+            revoked,
+            origin: source ? "survivor" : restore,
+        };
     }
 
     private checkOrigin(facts: DatabaseFacts, { serving, isInUse }: Planting, access: SeedAccess): void {

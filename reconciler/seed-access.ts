@@ -12,14 +12,36 @@ export interface SeedAccess extends DeclaredAccess {
     /** Undefined leaves it as the snapshot has it. */
     auth?: boolean;
     revoked: Revocation[];
-    /** A password may have been changed since. The User gives it the present one later in the run. */
-    voidsPasswords: boolean;
+    /** A survivor's database is of the present. With `first-restore`, the stack has had no cluster to find anything in. */
+    origin: "survivor" | "restore" | "first-restore";
 }
 
-export function needsUpdate({ auth: found }: DatabaseFacts, { auth, revoked }: SeedAccess): boolean {
-    const has = ({ kind, name }: Revocation): boolean =>
-        kind !== "certificate" && (kind === "user" ? found.users : found.roles).includes(name);
-    return found.isEnabled || auth === true || revoked.some(has);
+type Named = Pick<Revocation, "kind" | "name">;
+
+const holds = ({ auth }: DatabaseFacts, { kind, name }: Named): boolean =>
+    kind !== "certificate" && (kind === "user" ? auth.users : auth.roles).includes(name);
+
+const declaredIn = ({ users, roles }: DeclaredAccess): Named[] => [
+    ...users.map(({ name }) => ({ kind: "user" as const, name })),
+    ...roles.map(({ name }) => ({ kind: "role" as const, name })),
+];
+
+function undeclaredDeletions(wanted: SeedAccess): Named[] {
+    const declared = declaredIn(wanted);
+    return wanted.revoked.filter(
+        (gone) => !declared.some(({ kind, name }) => kind === gone.kind && name === gone.name),
+    );
+}
+
+export function needsUpdate(facts: DatabaseFacts, wanted: SeedAccess): boolean {
+    const affected = [...wanted.revoked, ...(wanted.origin === "first-restore" ? declaredIn(wanted) : [])];
+    return facts.auth.isEnabled || wanted.auth === true || affected.some((named) => holds(facts, named));
+}
+
+/** The titles of what the database has, and will lose for good. */
+export function deletedAgain(facts: DatabaseFacts, wanted: SeedAccess): string[] {
+    const held = undeclaredDeletions(wanted).filter((named) => holds(facts, named));
+    return [...new Set(held.map(({ kind, name }) => titleOf(kind, name)))];
 }
 
 /** Users that the snapshot brings, and that the program knows nothing of. */
@@ -32,28 +54,17 @@ export function undeclaredUsers({ auth }: DatabaseFacts, { users, revoked }: See
 /** Errors are words that follow the snapshot's name. */
 export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: Identity): Promise<void> {
     const { access } = admin;
-    const copies = new Copies(admin, (await admin.status()).clusterId, identity);
-    // Its resource would otherwise take it for someone else's. A full database takes no key, and that can wait.
-    const markAsOurs = (kind: Revocation["kind"], name: string): Promise<void> =>
-        copies.put({ title: titleOf(kind, name), revokes: [] }).catch(() => undefined);
-
-    // A name that was deleted and declared again is made anew below, with none of what it had.
-    for (const { kind, name } of wanted.revoked) {
+    const isCurrent = wanted.origin === "survivor";
+    // After a restore, a name that was deleted and declared again is made anew, with none of what it had.
+    for (const { kind, name } of isCurrent ? undeclaredDeletions(wanted) : wanted.revoked) {
         if (kind === "user") await access.deleteUser(name);
         if (kind === "role") await access.deleteRole(name);
     }
-    for (const { name, permissions } of wanted.roles) {
-        if (!(await access.rangesOf(name))) await markAsOurs("role", name);
-        await access.putRole(name, permissions);
-    }
-    for (const { name, roles, hasPassword } of wanted.users) {
-        const exists = (await access.rolesOf(name)) !== undefined;
-        if (!exists) await markAsOurs("user", name);
-        await access.putUser(name, await access.existing(roles), hasPassword ? randomUUID() : undefined, false);
-        if (exists && hasPassword && wanted.voidsPasswords) await access.voidPassword(name);
-    }
+    if (!isCurrent) await applyDeclared(admin, wanted, identity);
 
-    if (!(wanted.auth ?? (await access.isEnabled()))) return access.disable();
+    const isEnabled = await access.isEnabled();
+    if (!(wanted.auth ?? isEnabled)) return access.disable();
+    if (isCurrent && isEnabled) return;
     if (await access.hasOtherClientUser()) {
         throw new Error(
             `has a user called "${CLIENT_NAME}" with rights of its own, and that name is for the cluster's \`clientCert\`. ` +
@@ -61,4 +72,26 @@ export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: I
         );
     }
     await access.enable();
+}
+
+async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess, identity: Identity): Promise<void> {
+    const { access } = admin;
+    const copies = new Copies(admin, (await admin.status()).clusterId, identity);
+    // Its resource would otherwise take it for someone else's, and never revoke it.
+    const markAsOurs = async (kind: Revocation["kind"], name: string, exists: boolean): Promise<void> => {
+        if (exists && origin !== "first-restore") return;
+        // A full database takes no key, and that must not stop a restore.
+        await copies.put({ title: titleOf(kind, name), revokes: [] }).catch(() => undefined);
+    };
+    for (const { name, permissions } of roles) {
+        await markAsOurs("role", name, (await access.rangesOf(name)) !== undefined);
+        await access.putRole(name, permissions);
+    }
+    for (const { name, roles: granted, hasPassword } of users) {
+        const exists = (await access.rolesOf(name)) !== undefined;
+        await markAsOurs("user", name, exists);
+        await access.putUser(name, await access.existing(granted), hasPassword ? randomUUID() : undefined, false);
+        // It may have been changed since. The User sets the present one later in the run.
+        if (exists && hasPassword) await access.voidPassword(name);
+    }
 }

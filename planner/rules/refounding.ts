@@ -45,7 +45,8 @@ export const restore: Rule = (view) => {
     const unseen = nodes.find(({ id, wanted, unreachable }) => id === seedId && wanted && unreachable);
     if (unseen) return { kind: "blocked", by: "unseen-seed", node: unseen.id };
 
-    if (desired.restore && !hasRestored(desired.restore.key, lineage, desired.lineage))
+    const keys = desired.restore ? [desired.restore.key, ...(desired.restore.spellings ?? [])] : [];
+    if (desired.restore && !keys.some((key) => hasRestored(key, lineage, desired.lineage)))
         return refoundFrom(view, undefined);
     if (!yielding) return undefined;
     // A recovery that was interrupted keeps its choice, unless a member that it did not weigh has come back.

@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { HookedStack } from "../support/hooked-stack";
 import { openSslCa } from "../support/openssl";
@@ -14,7 +15,7 @@ describe.concurrent("with `auth` left out", () => {
         expect(await stack.declare("size: 1", { after: APP }).fails("preview")).toMatch(refusal);
 
         await stack.declare("size: 1, auth: false", { after: APP }).ok(...UP);
-        const late = 'cluster.clusterId.apply(() => new etcd.Role("late", { cluster }));';
+        const late = 'setTimeout(() => new etcd.Role("late", { cluster }), 100);';
         expect(await stack.declare("size: 1", { after: late }).fails("preview")).toMatch(refusal);
 
         await stack.declare("size: 1, auth: true", { after: APP }).ok(...UP);
@@ -114,4 +115,54 @@ describe.concurrent("an older snapshot", () => {
             "with their passwords and rights: app.",
         );
     });
+
+    test("that fills a new cluster brings declared users that are deleted with their resources", async (context) => {
+        const [stack, clone] = await Promise.all([Stack.create(context), Stack.create(context)]);
+        await save(stack, await stack.declare("size: 1, auth: true", { after: APP }).up(), `${clone.folder}/lost.db`);
+        const args = 'size: 1, auth: true, restore: { from: "lost.db" }';
+        await clone.declare(args, { after: APP }).ok(...UP);
+        expect(await usersOf(await clone.declare(args).up())).toEqual(["client", "root"]);
+    });
+
+    test("brings back no password and no user that went in the last run, though every node is lost", async (context) => {
+        const stack = await Stack.create(context);
+        const declare = (after: string, more = "") => stack.declare(`size: 1, auth: true, ${more}`, { after });
+        const app = (login: string) => `new etcd.User("app", { cluster, ${login} });`;
+        const late = 'setTimeout(() => new etcd.User("late", { cluster }), 100);';
+        const first = await declare(app('password: "secret"') + late).up();
+        await save(stack, first, "old.db");
+        // Membership cannot foresee the delete of one that was declared late, and learns of it in the next run.
+        await declare(app('password: "secret"')).ok(...UP);
+        await stack.ok(...UP);
+        await declare(app("")).ok(...UP);
+        await stack.ok("preview", "--expect-no-changes");
+
+        await stack.kill(first.members[0]);
+        rmSync(stack.folderOf(first.members[0]), { recursive: true });
+        await declare(app(""), 'restore: { from: "old.db" }').ok(...UP);
+        expect([await usersOf(first), await logsIn(first, "app", "secret")]).toEqual([
+            ["app", "client", "root"],
+            false,
+        ]);
+    });
+});
+
+test.concurrent("a recovery leaves users and roles as they are", async (context) => {
+    const stack = await HookedStack.create(context);
+    const declare = (more = "") =>
+        stack.declare(`size: 2, auth: true, timeouts: { start: "10s" }, ${more}`, {
+            after: APP.replace('prefix: "/app/"', 'prefix: Promise.resolve("/app/")'),
+        });
+    const first = await declare().up();
+    await stack.kill(first.members[1]);
+    rmSync(stack.folderOf(first.members[1]), { recursive: true });
+
+    const refusals: string[] = [];
+    stack.before = async ({ method }) => {
+        if (method !== "start") return;
+        const answer = await put(loginOf(first, "app"), "/app/key").then(() => "", String);
+        if (answer.includes("permission denied")) refusals.push(answer);
+    };
+    await declare('recover: "lost"').ok(...UP);
+    expect([refusals, await isAccepted(loginOf(first, "app"), "/app/key")]).toEqual([[], true]);
 });

@@ -82,6 +82,20 @@ test.concurrent("a destroy that a broken store refuses cuts no client off, and o
     expect((await ask(first, (etcd) => etcd.auth.userList())).users).toEqual(["client", "root"]);
 });
 
+test.concurrent("what is deleted or reissued right after a refused destroy is revoked", async (context) => {
+    const stack = await HookedStack.create(context);
+    stack.defaults = "";
+    const first = await stack.declare("size: 1, auth: true", { after: APP }).up();
+    await put(first, "kept");
+    await stack.fails(...DESTROY);
+
+    const second = await stack.declare('size: 1, auth: true, certificates: { reissueClientCert: "leak" }').up();
+    expect((await ask(second, (etcd) => etcd.auth.userList())).users).toEqual(["client", "root"]);
+    await stack.declare("size: 1, auth: false, backup: false").ok(...UP);
+    const logins = [first, loginOf(first, "app"), second];
+    expect(await Promise.all(logins.map((login) => isAccepted(login)))).toEqual([false, false, true]);
+});
+
 test.concurrent("no empty cluster is founded beside the data that a targeted destroy has left", async (context) => {
     const stack = await Stack.create(context);
     const first = await stack.declare().up();

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
@@ -58,6 +58,8 @@ describe.concurrent("a `restore`", () => {
         await stack.destroy();
 
         const [last] = snapshotsIn(join(stack.folder, "backups"), "destroy");
+        // As a fresh checkout has it.
+        utimesSync(join(stack.folder, from), new Date(), new Date());
         const error = await stack.fails("up", "--yes");
         for (const word of [from, last, "`restore.id`"]) expect(error).toContain(word);
         expect(stack.pids()).toEqual([]);

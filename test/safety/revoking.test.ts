@@ -109,7 +109,24 @@ test.concurrent("a certificate that is reissued is refused, and its successor is
         .up();
     const logins = [first, loginOf(first, "app"), second, loginOf(second, "app")];
     expect(await Promise.all(logins.map((login) => isAccepted(login)))).toEqual([false, false, true, true]);
-    expect(await stack.declare("size: 1", { after: certificate("app") }).up()).toEqual(second);
+    expect(await stack.declare("size: 1", { after: certificate("app") }).ok("preview")).not.toContain("Leaving");
+    expect(await stack.up()).toEqual(second);
+});
+
+test.concurrent("a rename by alias and a CA rotation are not shown as revoking anything", async (context) => {
+    const stack = await Stack.create(context);
+    const after = certificate("app", 'commonName: "app"');
+    const first = await stack.declare("size: 1", { after }).up();
+    const rotation = 'size: 1, certificates: { authorities: ["initial", "next"] }';
+    expect(await stack.declare(rotation, { after }).ok("preview")).not.toContain("to replace");
+
+    stack.declare("size: 1", {
+        name: "renamed",
+        opts: 'aliases: [{ name: "main" }]',
+        after: after.replace('("app"', '("shop"').replace("});", '}, { aliases: [{ name: "app" }] });'),
+    });
+    expect(await stack.ok("up", "--yes")).not.toContain("Leaving");
+    expect(await stack.outputs()).toEqual(first);
 });
 
 test.concurrent("a deleted user's watch is closed, and a destroy restarts nothing", async (context) => {
