@@ -33,10 +33,11 @@ describe.concurrent("a clock that is ahead", () => {
 
     test("while no member can tell the time leaves certificates that the next run issues again", async (context) => {
         const stack = await Stack.create(context);
-        const first = await stack.declare("size: 1").up();
+        const first = await stack.declare(renewing).up();
         await stack.kill(first.members[0]);
-        setClock(stack, 3 * HOUR_MS);
-        await stack.declare(renewing).start(...UP).ended;
+        // Far enough for them to be due, which is all that renews them without a quorum.
+        setClock(stack, 25 * 24 * HOUR_MS);
+        await stack.fails(...UP);
         expect(await isAccepted(first)).toBe(false);
 
         setClock(stack, 0);
