@@ -14,7 +14,7 @@ import { onVoter, type ClusterRoute } from "./route";
 import { memoryOf } from "./run-memory";
 import { changed, known, type Previewed } from "./unknown";
 
-interface Common {
+export interface Common {
     cluster: ClusterRoute;
     /** Tells one cluster from another, also in a preview that does not know the route. */
     pkiId: string;

@@ -13,7 +13,7 @@ export interface Labels {
     renamed: string[];
 }
 
-const REISSUED = ", reissued as ";
+const REISSUED = " with reissue ";
 
 export const reissued = (label: string, reissue: string | undefined): string =>
     reissue === undefined ? label : label + REISSUED + reissue;

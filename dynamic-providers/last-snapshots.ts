@@ -23,10 +23,11 @@ export async function destroySnapshotsIn(store: Backup, { slug, stack }: DataOpt
         .map((name) => ({ ...name, location: opened.locationOf(name.name) }));
 }
 
-/** Their paths. */
+/** Their paths. The newest stays, since it may be the only copy of the data. */
 export async function prunableLastSnapshots(data: DataOptions, afterMs: number | undefined): Promise<string[]> {
     if (afterMs === undefined) return [];
     return (await destroySnapshotsIn(lastSnapshotStore(), data))
+        .slice(1)
         .filter(
             ({ stack, takenAt, location }) =>
                 stack && Date.now() - takenAt > afterMs && location !== data.restore?.from,

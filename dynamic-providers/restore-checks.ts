@@ -58,6 +58,6 @@ async function refuseLeftOverRequest(data: DataOptions): Promise<void> {
     if (!last || !wasInProgram || (parseName(restore.from)?.takenAt ?? 0) >= last.takenAt) return;
     throw new Error(
         `\`restore.from\` is ${restore.from}, as it was when this stack's last cluster was destroyed. That cluster left a newer ` +
-            `snapshot, ${last.location}. Restore that one, or give \`restore.id\` a new value to go back to the older data.`,
+            `snapshot, ${last.location}. Restore that one, take \`restore\` out to start empty, or give \`restore.id\` a new value for the older data.`,
     );
 }

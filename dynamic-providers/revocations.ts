@@ -25,7 +25,7 @@ export const revocations: Hooks<RevocationsState, RevocationsState> = {
         if (inUse.length > 0) {
             host.log(
                 "warning",
-                `Leaving the program: ${inUse.join(", ")}. What is deleted is revoked, and its clients are cut off. ` +
+                `Deleted or reissued: ${inUse.join(", ")}. Their present clients are cut off, unless this stack only took them over. ` +
                     "To close their connections, the members then restart one by one.",
             );
         }

@@ -29,6 +29,8 @@ const MAX_DECISIONS = 1000;
 /** The planner, run to its end against a model in which every step works and every wanted node comes up. */
 export function forecast(start: Observed, desired: Desired): Forecast {
     const model = Model.from(start);
+    // Without a quorum it cannot be told, and is most likely as the program has it.
+    if (!start.quorum && start.nodes.some(({ hasData }) => hasData)) model.auth = desired.auth;
     const failures = new Map(start.nodes.map((node) => [node.id, node.failure]));
     const rollbacks = new Map(start.nodes.map((node) => [node.id, node.rolledBack]));
     const defragmented = new Set(start.nodes.filter((node) => node.defragmented).map(({ id }) => id));

@@ -13,8 +13,11 @@ export function otherOrigin(
 ): string | undefined {
     const name = parseName(from);
     if (name?.tokenDigits === digitsOf(token)) return undefined;
-    if (name)
-        return `is a snapshot of another cluster, "${name.slug}"${name.stack ? ` of the stack ${name.stack}` : ""}`;
+    if (name) {
+        const whose = `"${name.slug}"${name.stack ? ` of the stack ${name.stack}` : ""}`;
+        const digits = `its name has ${name.tokenDigits}, and this Cluster has had ${digitsOf(token)} since it was created`;
+        return `is a snapshot of another cluster, ${whose}: ${digits}`;
+    }
     const isOurs = facts?.members.some((member) =>
         nodes.some((node) => node.name === member.name && member.peerURLs?.includes(node.peerUrl)),
     );

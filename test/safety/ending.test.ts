@@ -145,4 +145,6 @@ test.concurrent("`pruneAfter` deletes what was kept for longer, and nothing else
     await stack.up();
     expect(setAside()).toEqual([newer]);
     expect([last, oldLast, ofOtherStack].map(existsSync)).toEqual([true, false, true]);
+    await stack.declare('size: 1, pruneAfter: "1s"', { name }).ok(...UP);
+    expect(existsSync(last)).toBe(true);
 });

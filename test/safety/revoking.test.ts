@@ -59,7 +59,7 @@ describe.concurrent("a deleted certificate", () => {
         await save(stack, first, "before.db");
         const [starts, witness] = [startsOf(stack, first), stack.witness(first)];
 
-        expect(await stack.declare().ok("up", "--yes")).toContain('Leaving the program: certificate "a"');
+        expect(await stack.declare().ok("up", "--yes")).toContain('Deleted or reissued: certificate "a"');
         expect(startsOf(stack, first)).toEqual(starts.map((count) => count + 1));
         await witness.verify(first.clientUrls);
         for (const name of "abc") expect(await acceptedAt(loginOf(first, name))).toEqual([false, false, false]);
@@ -109,7 +109,9 @@ test.concurrent("a certificate that is reissued is refused, and its successor is
         .up();
     const logins = [first, loginOf(first, "app"), second, loginOf(second, "app")];
     expect(await Promise.all(logins.map((login) => isAccepted(login)))).toEqual([false, false, true, true]);
-    expect(await stack.declare("size: 1", { after: certificate("app") }).ok("preview")).not.toContain("Leaving");
+    expect(await stack.declare("size: 1", { after: certificate("app") }).ok("preview")).not.toContain(
+        "Deleted or reissued",
+    );
     expect(await stack.up()).toEqual(second);
 });
 
@@ -125,7 +127,7 @@ test.concurrent("a rename by alias and a CA rotation are not shown as revoking a
         opts: 'aliases: [{ name: "main" }]',
         after: after.replace('("app"', '("shop"').replace("});", '}, { aliases: [{ name: "app" }] });'),
     });
-    expect(await stack.ok("up", "--yes")).not.toContain("Leaving");
+    expect(await stack.ok("up", "--yes")).not.toContain("Deleted or reissued");
     expect(await stack.outputs()).toEqual(first);
 });
 
