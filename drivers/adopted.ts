@@ -21,3 +21,13 @@ export function createDriver({ name, clientUrl }: NodeSpec): Driver {
         close: () => undefined,
     };
 }
+
+/** `id` is its member's. */
+export function adoptedNode({
+    id,
+    name,
+    peerUrl,
+    clientUrl,
+}: Record<"id" | "name" | "peerUrl" | "clientUrl", string>): NodeSpec {
+    return { id: `${ADOPTED}-${id}`, name, peerUrl, clientUrl, driver: ADOPTED, options: {} };
+}

@@ -1,7 +1,6 @@
-import { ADOPTED } from "../drivers/adopted";
+import { ADOPTED, adoptedNode } from "../drivers/adopted";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import type { Revocation } from "../planner/types";
-import { adoptedNode } from "../reconciler/adoption";
 import type { ClusterAccess, Identity } from "../reconciler/cluster";
 import type { Survey } from "../reconciler/reconcile";
 import type { DataOptions } from "./data-options";

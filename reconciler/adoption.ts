@@ -1,5 +1,5 @@
 // Finds the members of a cluster that something else built.
-import { ADOPTED } from "../drivers/adopted";
+import { adoptedNode } from "../drivers/adopted";
 import type { NodeSpec } from "../drivers/driver";
 import { Admin, type MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
@@ -62,16 +62,6 @@ export async function discover({ endpoints, clusterId }: Adoption, identity: Ide
     } finally {
         for (const { admin } of clients) admin.close();
     }
-}
-
-/** `id` is its member's. */
-export function adoptedNode({
-    id,
-    name,
-    peerUrl,
-    clientUrl,
-}: Record<"id" | "name" | "peerUrl" | "clientUrl", string>): NodeSpec {
-    return { id: `${ADOPTED}-${id}`, name, peerUrl, clientUrl, driver: ADOPTED, options: {} };
 }
 
 /** The newest version and the highest quota among the members that answer. The quota is undefined if none tells it. */

@@ -70,7 +70,7 @@ test(
         const reservations = stack.resources(":LocalNode").map(({ outputs }) => outputs.reservation);
         expect(reservations.filter(existsSync)).toHaveLength(3);
         expect(await stack.destroy("--refresh")).toMatch(
-            /step 1 of 3: remove [^]*step 2 of 3: remove [^]*step 3 of 3: stop /,
+            /1 of 4: take a snapshot [^]*2 of 4: remove [^]*3 of 4: remove [^]*4 of 4: stop /,
         );
         expect(reservations.filter(existsSync)).toEqual([]);
     },
