@@ -97,6 +97,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
 function bringUp(model: Model, id: string, { settings, quota }: Desired): void {
     const { database, ticket } = model.node(id);
     if (database && ticket?.settings === settings) model.node(id).database = { ...database, quota };
+    model.node(id).fault = undefined;
     // Once to read its disk, and once to catch up.
     model.advance(model.node(id));
     model.advance(model.node(id));
@@ -116,7 +117,7 @@ function assumeItComes(model: Model, id: string, desired: Desired): void {
             ...leavesOf(desired),
             handedOver: true,
         };
-    node.unreachable = undefined;
+    node.unreachable = node.fault = undefined;
     node.data = memberId;
     node.process = memberId ? { version: node.ticket?.version ?? version, health: "ready", memberId } : undefined;
 }

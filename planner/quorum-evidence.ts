@@ -21,9 +21,10 @@ export function unaccountedMembers({ nodes }: View): Node[] {
 export function isNeededUnseen({ nodes, voters, voterCount, observed }: View, node: Node): boolean {
     const refusesUs = node.fault !== undefined && !["timeout", "connection"].includes(node.fault.kind);
     if (!(observed.quorum ? refusesUs : node.hasLeader)) return false;
+    // A node with no ticket may be a voter that has lost its disk.
     const members = observed.quorum
         ? voters
-        : nodes.filter(({ ticket, unreachable, wanted }) => (ticket ? !ticket.released : unreachable && wanted));
+        : nodes.filter(({ ticket, recorded, wanted }) => (ticket ? !ticket.released : wanted || recorded));
     const count = observed.quorum ? voterCount : members.length;
     const others = members.filter((other) => other !== node && (other.ready || other.hasLeader)).length;
     // With one or two voters, every restart pauses service.

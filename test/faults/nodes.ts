@@ -62,6 +62,7 @@ const list = (folder: string) => readdirSync(folder).map((name) => join(folder, 
 export const nodesOf = ({ nodesFolder }: Operator) =>
     list(nodesFolder)
         .flatMap(list)
+        .filter((folder) => !folder.endsWith("/last-snapshots"))
         .sort()
         .map((folder) => new Node(folder));
 

@@ -52,7 +52,7 @@ export const PACKAGE_ACTIONS: Record<string, Actions> = {
         ...times(2, "fence/park", ...JOIN),
         ...times(3, "refound/amend", "refound/stop"),
     },
-    destroy: { ...times(2, ...LEAVE), ...times(1, "end/stop", "end/amend"), erase: 3 },
+    destroy: { ...times(2, ...LEAVE), ...times(1, "back-up/back-up", "end/stop", "end/amend"), erase: 3 },
 };
 
 export const SCRIPT_ACTIONS: Record<string, Actions> = {

@@ -43,7 +43,7 @@ describe("S3", () => {
 
         const missing = new Archive({ s3: { ...s3.location, bucket: "missing" }, keep: 1 }, ORIGIN);
         await expect(missing.save("manual", content(1), quietly)).rejects.toThrow('there is no bucket "missing"');
-        await expect(fetchSource("s3://backups/none.db", backup, "/dev/null/x")).rejects.toThrow(
+        await expect(fetchSource({ from: "s3://backups/none.db", backup, limit: 1e6 }, "/dev/null/x")).rejects.toThrow(
             "there is no such object",
         );
 

@@ -49,8 +49,10 @@ export async function startS3(context: Cleanup, host = "127.0.0.1", secretAccess
                 `-${name}.port.grpc=${ports[2 * index + 1]}`,
             ]),
         ],
-        { cwd: folder, stdio: "ignore", env: { PATH: process.env.PATH, HOME: folder } },
+        { cwd: folder, stdio: ["ignore", "ignore", "pipe"], env: { PATH: process.env.PATH, HOME: folder } },
     );
+    let log = "";
+    server.stderr.on("data", (chunk) => (log = `${log}${chunk}`.slice(-2000)));
     await once(server, "spawn");
     const ended = once(server, "close");
     context.onTestFinished(async () => void (server.kill("SIGKILL"), await ended));
@@ -66,6 +68,7 @@ export async function startS3(context: Cleanup, host = "127.0.0.1", secretAccess
     await until(
         "the S3 server takes an object",
         async () => {
+            if (server.exitCode !== null) throw new Error(`The S3 server has ended: ${log}`);
             await client.send(new CreateBucketCommand({ Bucket })).catch(() => undefined);
             return client
                 .send(new PutObjectCommand({ Bucket, Key: "ready", Body: "x".repeat(1e4) }))

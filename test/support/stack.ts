@@ -219,7 +219,9 @@ export class Stack {
     nodeFolders() {
         const list = (folder: string) =>
             existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
-        return list(this.nodesFolder).flatMap(list);
+        return list(this.nodesFolder)
+            .flatMap(list)
+            .filter((folder) => !folder.endsWith("/last-snapshots"));
     }
 
     folderOf({ name }: { name: string }) {
