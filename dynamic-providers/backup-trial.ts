@@ -30,6 +30,8 @@ interface Run {
     output: string;
 }
 
+const PRINTED = " It printed:";
+
 export const backupTrial: Hooks<TrialInputs, TrialState> = {
     diff: (_id, olds, news) => ({ changes: changed(olds, news, ["job"]).length > 0 }),
 
@@ -37,7 +39,12 @@ export const backupTrial: Hooks<TrialInputs, TrialState> = {
 
     // The earlier success is forgotten, so that going back to its job is a change too.
     update: (id, _olds, news, host) =>
-        tryJob(news, host).catch((error: unknown) => Promise.reject(new Unfinished(messageOf(error), id, {}))),
+        tryJob(news, host).catch((error: unknown) => {
+            // Of an unfinished update the engine shows only the first line, which is all that goes into the state.
+            const [summary = "", ...output] = messageOf(error).split("\n");
+            if (output.length > 0) host.log("warning", `The job of \`backup.every\` printed:\n${output.join("\n")}`);
+            throw new Unfinished(summary.replace(PRINTED, ""), id, {});
+        }),
 };
 
 async function tryJob({ job, runner, store }: TrialInputs, host: Host): Promise<TrialState> {
@@ -56,7 +63,7 @@ async function tryJob({ job, runner, store }: TrialInputs, host: Host): Promise<
     if (!failure) return { job };
     throw new Error(
         `The job of \`backup.every\` ${failure}. The cluster itself is in order. Fix that and run \`pulumi up\`, which ` +
-            `tries the job again.${output && ` It printed:\n${output}`}`,
+            `tries the job again.${output && `${PRINTED}\n${output}`}`,
     );
 }
 

@@ -65,7 +65,7 @@ export function forecast(start: Observed, desired: Desired): Forecast {
             if (decision.kind === "activate") failures.clear();
             if (decision.kind === "refound" && observed.quorum) margins.push(-1);
             if (decision.kind === "defragment") defragmented.add(decision.node);
-            if (decision.kind === "add") defragmented.delete(decision.node);
+            if (decision.kind === "add") for (const past of [defragmented, failures]) past.delete(decision.node);
             for (const action of actionsFor(decision, observed, desired)) model.apply(action);
             if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {
                 bringUp(model, decision.node, desired);

@@ -1,3 +1,4 @@
+import { forecast } from "../../planner/forecast";
 import { reasonToKeep } from "../../planner/guard";
 import { BAD_SETTINGS, Editor } from "./edits";
 import { FaultyWorld } from "./faulty-world";
@@ -49,6 +50,8 @@ async function play(world: FaultyWorld, random: Random) {
 
 /** Returns the error that ended the run. */
 async function attempt(world: FaultyWorld) {
+    // The preview, which throws if its plan has no end.
+    forecast(world.model.observe(), world.desired);
     try {
         await world.run();
         return undefined;
