@@ -25,7 +25,11 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const { namespace, endpoint, helperImage, pod, credentials } = setting;
     const resourceName = `${uniqueSlugOf(name).slice(-NAME_LENGTH).replace(/^-/, "")}-backup`;
     const metadata = { namespace, labels: pod.apply(({ labels }) => ({ ...labels })) };
-    const secret = new Secret(resourceName, { metadata, stringData: job.files }, opts);
+    // The provider forgets an empty map when it replaces a Secret, and every preview would then add it.
+    const secretMetadata = pulumi
+        .output(metadata)
+        .apply((all) => (Object.keys(all.labels).length > 0 ? all : { namespace: all.namespace }));
+    const secret = new Secret(resourceName, { metadata: secretMetadata, stringData: job.files }, opts);
 
     const { everyMinutes } = job;
     const login = [`--cacert=${FILES}/ca.crt`, `--cert=${FILES}/client.pem`, `--key=${FILES}/client.pem`];

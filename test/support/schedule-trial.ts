@@ -34,7 +34,7 @@ export async function tryTheSchedule(
     await stack.up();
     expect(await count()).toBe(1);
 
-    await stack.ok("preview", "--expect-no-changes");
+    await stack.ok("preview", "--diff", "--expect-no-changes");
     await schedule({}, 3).up();
     expect(await count()).toBe(1);
 
