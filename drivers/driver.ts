@@ -42,7 +42,7 @@ export interface NodeState {
     listed?: boolean;
     /** The text last given to `swapClaim`. */
     claim?: string;
-    /** If it has no write-ahead log but still has its database: the path of that file on the node. */
+    /** If it has no write-ahead log but still has its database: the path of that file on the node. Leave out the blank one that a failed start makes. */
     remains?: string;
     /** The data folders that were set aside on it, each with the time of that in milliseconds since 1970. */
     setAside?: { name: string; at: number }[];

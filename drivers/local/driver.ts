@@ -1,9 +1,10 @@
-import { mkdir, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { NodeLayout } from "../../etcd/config";
 import type { Ports } from "../../etcd/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases";
 import { REVOCATION_FILE, type Driver, type NodeSpec, type NodeState, type TicketFiles } from "../driver";
+import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { readClaim, swapClaim } from "./claim";
@@ -73,7 +74,7 @@ export class LocalDriver implements Driver {
             this.readTicket(),
             ifPresent(readdir(this.options.folder)),
         ]);
-        const remains = !hasData && (await ifPresent(stat(this.database))) ? this.database : undefined;
+        const remains = !hasData && (await wasUsed(this.database)) ? this.database : undefined;
         return { running, hasData, ticket, claim: readClaim(files), remains, setAside: setAsideAmong(files) };
     }
 

@@ -2,6 +2,7 @@ import type { NodeLayout } from "../../etcd/config";
 import type { Ports } from "../../etcd/ports";
 import { REVOCATION_FILE } from "../driver";
 import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
+import { wasUsedScript } from "../remains";
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
@@ -82,7 +83,7 @@ export class SshDriver implements Driver {
         const output = await this.session.run(`
             ${requireMounted(this.paths)}
             systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job ${unit}
-            if ${this.hasData()}; then echo data=yes; elif [ -e ${quote(database)} ]; then echo remains=yes; fi
+            if ${this.hasData()}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
             ls ${quote(home)} 2>/dev/null | sed 's/^/file=/'
             if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
             ${printTicketScript(this.paths)}

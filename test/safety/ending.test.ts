@@ -1,5 +1,7 @@
+import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { hex } from "../support/client";
 import { HookedStack } from "../support/hooked-stack";
@@ -23,6 +25,24 @@ describe.concurrent("a cluster with keys and no `backup`", () => {
         stack.write("index.js", "");
         expect(readFileSync(savedIn(await stack.ok(...UP))!, "latin1")).toContain("marker-key");
         await stack.expectNothingLeft();
+    });
+
+    test("is ended once its disk is lost, though a failed start has left a blank database there", async (context) => {
+        const stack = await Stack.create(context);
+        const first = await stack.declare("size: 1").up();
+        await put(first, "lost");
+        const node = stack.folderOf(first.members[0]);
+        await stack.kill(first.members[0]);
+        rmSync(join(node, "data"), { recursive: true });
+        // As systemd would.
+        const start = promisify(execFile)(join(node, "etcd"), ["--config-file", join(node, "etcd.json")]);
+        await expect(start).rejects.toMatchObject({ code: 1 });
+        expect(existsSync(join(node, "data/member/snap/db"))).toBe(true);
+
+        const error = await stack.fails(...UP);
+        expect(error).toContain("no node holds the cluster's data");
+        expect(error).not.toContain("is still there");
+        await stack.destroy();
     });
 
     test("is not ended on any other platform, and one `up` undoes the refused destroy", async (context) => {

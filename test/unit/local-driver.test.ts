@@ -1,9 +1,10 @@
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
+import { wasUsed, wasUsedScript } from "../../drivers/remains";
 import { scratchFolder, type Cleanup } from "../support/scratch";
 
 const version = "3.6.17";
@@ -83,10 +84,26 @@ describe("a claim", () => {
 
 test("a database that has lost its write-ahead log is named", async (context) => {
     const { driver, folder, put } = nodeIn(context);
-    put("data/member/snap/db");
+    put("data/member/snap/db", "meta consistent_index");
     expect(await driver.inspect()).toMatchObject({ hasData: false, remains: join(folder, "data/member/snap/db") });
     put("data/member/wal/0.wal");
     expect(await driver.inspect()).toMatchObject({ hasData: true, remains: undefined });
+});
+
+test.for([
+    ["missing", undefined, 0, false],
+    ["empty", "", 0, false],
+    ["blank", "meta", 16_801_792, false],
+    ["used", "meta consistent_index", 16_801_792, true],
+    ["too large to be blank", "", 2 ** 33, true],
+] as const)("a database that is %s is judged alike here and by a shell", async ([, text, size, isUsed], context) => {
+    const database = join(scratchFolder(context), "it's a $(db)");
+    if (text !== undefined) {
+        writeFileSync(database, text);
+        truncateSync(database, size);
+    }
+    expect(await wasUsed(database)).toBe(isUsed);
+    expect(spawnSync("sh", ["-ec", wasUsedScript(database)]).status).toBe(isUsed ? 0 : 1);
 });
 
 test("folders that were set aside are listed with their times, and only those can be pruned", async (context) => {

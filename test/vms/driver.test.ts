@@ -77,11 +77,11 @@ test("a data folder with no write-ahead log is named, set aside and pruned", asy
     await inHome("mkdir data");
     await driver.park();
     for (const call of ["park", "activate"] as const) {
-        await inHome(`mkdir -p data/member/snap data.seed; echo ${call} >data/member/snap/db`);
+        await inHome(`mkdir -p data/member/snap data.seed; echo ${call} consistent_index >data/member/snap/db`);
         expect(await driver.inspect()).toMatchObject({ hasData: false, remains: paths.database });
         await driver[call]();
     }
-    expect(await inHome("cat data.set-aside-*/member/snap/db || true")).toBe("park\nactivate\n");
+    expect(await inHome("cut -d' ' -f1 data.set-aside-*/member/snap/db || true")).toBe("park\nactivate\n");
     const [older, newer] = (await driver.inspect()).setAside!;
     expect(Math.abs(older.at - Date.now())).toBeLessThan(600_000);
     await driver.prune(older.name);
