@@ -52,7 +52,8 @@ export class Stack {
         this.env = {
             ...process.env,
             PULUMI_HOME: join(this.folder, ".home"),
-            PULUMI_BACKEND_URL: `file://${this.folder}`,
+            // Pulumi rewrites its metadata files in place, so a kill could leave one empty and the stack unreadable.
+            PULUMI_BACKEND_URL: `file://${this.folder}?metadata=skip`,
             PULUMI_CONFIG_PASSPHRASE: "marker-passphrase",
             PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
             PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
