@@ -44,13 +44,15 @@ function memberRules(selector: string): AlertRule[] {
         `histogram_quantile(0.99, sum by (job, namespace, instance, le) (rate(${of(`${histogram}_bucket`)}[5m])))`;
     // A pod that is gone is no target any more, so `up` alone would miss it.
     const peerIsGone = `sum by (job, namespace) (rate(${of("etcd_network_peer_sent_failures_total")}[2m])) > 0`;
+    // A learner goes on naming a leader that is gone.
+    const voterHasLeader = `${of("etcd_server_has_leader")} * (1 - ${of("etcd_server_is_learner")})`;
     return [
         rule(
             "EtcdQuorumLost",
             "critical",
             "1m",
-            `max by (job, namespace) (${of("etcd_server_has_leader")}) == 0 or max by (job, namespace) (${of("up")}) == 0 or absent(${of("up")})`,
-            "No member of {{ $labels.job }} is known to have a leader. `pulumi up` restarts them, or says how to recover.",
+            `max by (job, namespace) (${voterHasLeader}) == 0 or max by (job, namespace) (${of("up")}) == 0 or absent(${of("up")})`,
+            "No voter of {{ $labels.job }} is known to have a leader. `pulumi up` restarts them, or says how to recover.",
         ),
         rule(
             "EtcdMemberDown",

@@ -31,10 +31,10 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
 export async function readRaftState(address: string): Promise<{ appliedIndex?: number; hasLeader: boolean }> {
     const { ok, body } = await fetchPage(address, "/metrics");
     if (!ok || !body.includes("etcd_server_has_leader")) throw new Error("its metrics port does not answer as etcd's");
-    return {
-        appliedIndex: totalOf(body, "etcd_server_proposals_applied_total") || undefined,
-        hasLeader: totalOf(body, "etcd_server_has_leader") > 0,
-    };
+    const appliedIndex = totalOf(body, "etcd_server_proposals_applied_total") || undefined;
+    // A joiner that has applied nothing does not know yet that it is a learner.
+    const isVoter = appliedIndex !== undefined && totalOf(body, "etcd_server_is_learner") === 0;
+    return { appliedIndex, hasLeader: isVoter && totalOf(body, "etcd_server_has_leader") > 0 };
 }
 
 /** From the client port, since a member that is not ours may have no other. */

@@ -253,7 +253,7 @@ export class Model {
             ticket,
             health,
             fault: process && node.fault,
-            hasLeader: process && (takesPart || node.isLed === true),
+            hasLeader: process && ((takesPart && !member.isLearner) || node.isLed === true),
             version,
             storageMinor: version && minorOf(version) > 5 ? node.storageMinor : undefined,
             database: version ? node.database : undefined,

@@ -135,7 +135,10 @@ export interface ObservedNode {
     health: Health;
     /** Why it runs and was not seen to serve. */
     fault?: Fault;
-    /** Its own word, on a port that needs no login. Looked for only when no quorum was seen. */
+    /**
+     * Its own word, on a port that needs no login. Looked for only when no quorum was seen.
+     * False for a learner, which calls no election and so goes on naming a leader that is gone.
+     */
     hasLeader?: boolean;
     /** The version that answered. */
     version?: string;

@@ -115,8 +115,10 @@ export async function askRaftState(
     link: NodeLink,
     answer: Answer | undefined,
 ): Promise<Pick<ObservedNode, "appliedIndex" | "hasLeader">> {
-    if (answer)
-        return { appliedIndex: Number(answer.status.appliedIndex), hasLeader: answer.status.leaderId !== undefined };
+    if (answer) {
+        const { appliedIndex, leaderId, isLearner } = answer.status;
+        return { appliedIndex: Number(appliedIndex), hasLeader: leaderId !== undefined && !isLearner };
+    }
     return link
         .driver()
         .then(async (driver) => readRaftState(await driver.reach("metrics")))

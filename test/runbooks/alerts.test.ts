@@ -19,6 +19,7 @@ const buckets = (name: string, fast: string) => ({
 const HEALTHY = {
     up: "1x60",
     etcd_server_has_leader: "1x60",
+    etcd_server_is_learner: "0x60",
     etcd_server_leader_changes_seen_total: "1x50 2 3 4x8",
     etcd_network_peer_sent_failures_total: "7x60",
     etcd_mvcc_db_total_size_in_bytes: "79x60",
@@ -34,6 +35,7 @@ const FAULTS: [firing: string[], series: object][] = [
     [["EtcdQuorumLost", "EtcdMemberDown"], { etcd_server_has_leader: "1x30 0x30" }],
     [["EtcdQuorumLost", "EtcdMemberDown"], { up: "1x30 0x30", etcd_server_has_leader: "1x30 stale" }],
     [["EtcdQuorumLost"], { up: "1x30 stale" }],
+    [["EtcdQuorumLost"], { etcd_server_is_learner: "1x60" }],
     [["EtcdMemberDown"], { etcd_network_peer_sent_failures_total: "0+600x60" }],
     [["EtcdLeaderChanges"], { etcd_server_leader_changes_seen_total: "0+1x60" }],
     [["EtcdSlowFsync"], buckets("etcd_disk_wal_fsync_duration_seconds", "0+90x60")],
