@@ -1,6 +1,7 @@
 import { get } from "node:http";
 import { get as getSecurely } from "node:https";
 import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "./errors";
 import { signerOf, trustBundle, type Pki } from "./pki";
 
@@ -11,7 +12,16 @@ export interface SnapshotProgress {
     applied: boolean;
 }
 
+export interface RaftState {
+    /** Undefined until the member has begun to apply its log. */
+    appliedIndex?: number;
+    /** It leads, or has just heard from its leader. */
+    hasLeader: boolean;
+    saysLearner: boolean;
+}
+
 const DEADLINE_MS = 1000;
+const HEARTBEAT_POLL_MS = 100;
 /** It is asked once, perhaps from far away. */
 const QUOTA_MS = 10_000;
 /** Its read may take 1 s, and its watch 3 s. */
@@ -27,14 +37,33 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
 }
 
-/** It needs no login and no quorum. `appliedIndex` is undefined until the member has begun to apply its log. */
-export async function readRaftState(address: string): Promise<{ appliedIndex?: number; hasLeader: boolean }> {
+/** It needs no login and no quorum. `electionMs` is the member's election timeout. */
+export async function readRaftState(address: string, electionMs: number): Promise<RaftState> {
+    const first = await readMetrics(address);
+    const deadline = performance.now() + electionMs;
+    const state = {
+        appliedIndex: totalOf(first, "etcd_server_proposals_applied_total") || undefined,
+        saysLearner: totalOf(first, "etcd_server_is_learner") > 0,
+    };
+    // A learner calls no election, so it names a lost leader for ever. Only a heartbeat shows that the leader lives.
+    for (let metrics = first; totalOf(metrics, "etcd_server_has_leader") > 0; metrics = await readMetrics(address)) {
+        if (totalOf(metrics, "etcd_server_is_leader") > 0 || raftBytesOf(metrics) > raftBytesOf(first))
+            return { ...state, hasLeader: true };
+        if (performance.now() > deadline) break;
+        await sleep(HEARTBEAT_POLL_MS);
+    }
+    return { ...state, hasLeader: false };
+}
+
+async function readMetrics(address: string): Promise<string> {
     const { ok, body } = await fetchPage(address, "/metrics");
     if (!ok || !body.includes("etcd_server_has_leader")) throw new Error("its metrics port does not answer as etcd's");
-    const appliedIndex = totalOf(body, "etcd_server_proposals_applied_total") || undefined;
-    // A joiner that has applied nothing does not know yet that it is a learner.
-    const isVoter = appliedIndex !== undefined && totalOf(body, "etcd_server_is_learner") === 0;
-    return { appliedIndex, hasLeader: isVoter && totalOf(body, "etcd_server_has_leader") > 0 };
+    return body;
+}
+
+/** What it has received from its peers, without the messages from "0", which only keep a link open. */
+function raftBytesOf(metrics: string): number {
+    return totalOf(metrics, "etcd_network_peer_received_bytes_total", '(?!From="0").*');
 }
 
 /** From the client port, since a member that is not ours may have no other. */
@@ -48,9 +77,9 @@ export async function readClock(address: string): Promise<number> {
     return Date.parse((await fetchPage(address, "/")).date ?? "");
 }
 
-/** A metric's sum over all its labels. */
-function totalOf(metrics: string, name: string): number {
-    return [...metrics.matchAll(new RegExp(`^${name}(?:\\{.*\\})? (\\S+)$`, "gm"))].reduce(
+/** A metric's sum over the series whose labels match a pattern. */
+function totalOf(metrics: string, name: string, labels = ".*"): number {
+    return [...metrics.matchAll(new RegExp(`^${name}(?:\\{${labels}\\})? (\\S+)$`, "gm"))].reduce(
         (sum, m) => sum + Number(m[1]),
         0,
     );

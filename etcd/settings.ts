@@ -104,9 +104,13 @@ function checkFeatureGates(gates: string, minors: readonly Minor[]): void {
     }
 }
 
+export function electionMsOf(settings: Record<string, unknown>): number {
+    return Number(settings["election-timeout"] ?? 1000);
+}
+
 function checkRaftTimers(settings: Settings): void {
     const heartbeat = Number(settings["heartbeat-interval"] ?? 100);
-    const election = Number(settings["election-timeout"] ?? 1000);
+    const election = electionMsOf(settings);
     if (heartbeat === 0 || election < 5 * heartbeat || election > 50_000) {
         throw new Error(
             `\`settings\` gives a "heartbeat-interval" of ${heartbeat} ms and an "election-timeout" of ${election} ms. ` +

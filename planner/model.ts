@@ -17,6 +17,7 @@ export interface ModelNode extends Pick<
     data?: string;
     /** It was seen to follow a leader, in a cluster whose members could not be listed. */
     isLed?: boolean;
+    saysLearner?: boolean;
     /** A restored folder waits beside its data. */
     isPlanted?: boolean;
     ticket?: Ticket;
@@ -66,6 +67,7 @@ export class Model {
                 adopted,
                 appliedIndex,
                 isLed: node.hasLeader,
+                saysLearner: node.saysLearner,
                 isPlanted: ticket?.kind === "seeded",
             };
             return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed, ...facts };
@@ -253,7 +255,8 @@ export class Model {
             ticket,
             health,
             fault: process && node.fault,
-            hasLeader: process && ((takesPart && !member.isLearner) || node.isLed === true),
+            hasLeader: process && (takesPart || node.isLed === true),
+            saysLearner: process && (member?.isLearner ?? node.saysLearner),
             version,
             storageMinor: version && minorOf(version) > 5 ? node.storageMinor : undefined,
             database: version ? node.database : undefined,

@@ -26,7 +26,9 @@ export function isNeededUnseen({ nodes, voters, voterCount, observed }: View, no
         ? voters
         : nodes.filter(({ ticket, recorded, wanted }) => (ticket ? !ticket.released : wanted || recorded));
     const count = observed.quorum ? voterCount : members.length;
-    const others = members.filter((other) => other !== node && (other.ready || other.hasLeader)).length;
+    const others = members.filter(
+        (other) => other !== node && !other.saysLearner && (other.ready || other.hasLeader),
+    ).length;
     // With one or two voters, every restart pauses service.
     return others < (count > 2 ? majority(count) : count - 1);
 }

@@ -135,11 +135,10 @@ export interface ObservedNode {
     health: Health;
     /** Why it runs and was not seen to serve. */
     fault?: Fault;
-    /**
-     * Its own word, on a port that needs no login. Looked for only when no quorum was seen.
-     * False for a learner, which calls no election and so goes on naming a leader that is gone.
-     */
+    /** It leads, or hears from a leader. Looked for only when no quorum was seen, on a port that needs no login. */
     hasLeader?: boolean;
+    /** Its own word, looked for with `hasLeader`. A joiner may not know yet. */
+    saysLearner?: boolean;
     /** The version that answered. */
     version?: string;
     /** The minor that its data is written for, which follows the cluster's version. 3.5 does not tell. */

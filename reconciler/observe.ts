@@ -109,7 +109,7 @@ async function look(
             const maySurvive = inspection.running && (inspection.hasData || file?.ticket.handedOver === true);
             const raft =
                 !leader && maySurvive
-                    ? await askRaftState(probe.link, await probe.status)
+                    ? await askRaftState(probe.link, await probe.status, file)
                     : { appliedIndex: service.appliedIndex };
             const [fault] = health === "ready" ? [] : probe.faults;
             const seen = { health, version, progress, receiving, ...raft, fault, adopted: probe.link.isAdopted };

@@ -3,8 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeState } from "../drivers/driver";
 import type { Admin, MemberInfo, MemberStatus } from "../etcd/admin";
 import { messageOf } from "../etcd/errors";
-import { readRaftState, readSnapshotProgress } from "../etcd/metrics";
+import { readRaftState, readSnapshotProgress, type RaftState } from "../etcd/metrics";
 import { isDue, isFromFuture } from "../etcd/pki";
+import { electionMsOf } from "../etcd/settings";
 import { isNoSpace } from "../planner/alarms";
 import type { Fault, ObservedNode } from "../planner/types";
 import type { Identity } from "./cluster";
@@ -114,15 +115,17 @@ export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answ
 export async function askRaftState(
     link: NodeLink,
     answer: Answer | undefined,
-): Promise<Pick<ObservedNode, "appliedIndex" | "hasLeader">> {
-    if (answer) {
-        const { appliedIndex, leaderId, isLearner } = answer.status;
-        return { appliedIndex: Number(appliedIndex), hasLeader: leaderId !== undefined && !isLearner };
-    }
-    return link
+    file: TicketFile | undefined,
+): Promise<Partial<RaftState>> {
+    const status = answer?.status;
+    const told = status && { appliedIndex: Number(status.appliedIndex), saysLearner: status.isLearner };
+    // A voter's word is enough, since it forgets a leader that has gone silent.
+    if (status && !status.isLearner) return { ...told, hasLeader: status.leaderId !== undefined };
+    const read = await link
         .driver()
-        .then(async (driver) => readRaftState(await driver.reach("metrics")))
+        .then(async (driver) => readRaftState(await driver.reach("metrics"), electionMsOf(file?.config ?? {})))
         .catch(() => ({}));
+    return { ...read, ...told };
 }
 
 /** The voter gate. A member that is `onTrial`, after a restart with a change, must also take the package's own calls. */
