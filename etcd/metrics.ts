@@ -17,11 +17,11 @@ export interface RaftState {
     appliedIndex?: number;
     /** It leads, or has just heard from its leader. */
     hasLeader: boolean;
-    saysLearner: boolean;
+    mayBeLearner: boolean;
 }
 
 const DEADLINE_MS = 1000;
-const HEARTBEAT_POLL_MS = 100;
+const STEADY_QUARTERS = 3;
 /** It is asked once, perhaps from far away. */
 const QUOTA_MS = 10_000;
 /** Its read may take 1 s, and its watch 3 s. */
@@ -37,22 +37,33 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
 }
 
-/** It needs no login and no quorum. `electionMs` is the member's election timeout. */
+/** It needs no login and no quorum. `electionMs` is the member's election timeout, and it may take three of them. */
 export async function readRaftState(address: string, electionMs: number): Promise<RaftState> {
-    const first = await readMetrics(address);
-    const deadline = performance.now() + electionMs;
-    const state = {
-        appliedIndex: totalOf(first, "etcd_server_proposals_applied_total") || undefined,
-        saysLearner: totalOf(first, "etcd_server_is_learner") > 0,
-    };
-    // A learner calls no election, so it names a lost leader for ever. Only a heartbeat shows that the leader lives.
-    for (let metrics = first; totalOf(metrics, "etcd_server_has_leader") > 0; metrics = await readMetrics(address)) {
-        if (totalOf(metrics, "etcd_server_is_leader") > 0 || raftBytesOf(metrics) > raftBytesOf(first))
-            return { ...state, hasLeader: true };
-        if (performance.now() > deadline) break;
-        await sleep(HEARTBEAT_POLL_MS);
+    const metrics = await readMetrics(address);
+    const appliedIndex = totalOf(metrics, "etcd_server_proposals_applied_total") || undefined;
+    // A joiner that waits for its snapshot does not know yet what it is.
+    const mayBeLearner = appliedIndex === undefined || totalOf(metrics, "etcd_server_is_learner") > 0;
+    return { appliedIndex, mayBeLearner, hasLeader: await hasLivingLeader(address, metrics, electionMs) };
+}
+
+/**
+ * A learner calls no election, so it names a lost leader for ever. Only heartbeats show that the leader lives.
+ * At least five come in an election timeout, and a peer's call for votes comes once, so each quarter must bring a message.
+ */
+async function hasLivingLeader(address: string, first: string, electionMs: number): Promise<boolean> {
+    // Long enough for a new leader to be elected and heard.
+    const deadline = performance.now() + 3 * electionMs;
+    let metrics = first;
+    let heardInARow = 0;
+    while (totalOf(metrics, "etcd_server_has_leader") > 0) {
+        if (totalOf(metrics, "etcd_server_is_leader") > 0 || heardInARow === STEADY_QUARTERS) return true;
+        if (heardInARow === 0 && performance.now() > deadline) break;
+        const before = raftBytesOf(metrics);
+        await sleep(electionMs / 4);
+        metrics = await readMetrics(address);
+        heardInARow = raftBytesOf(metrics) > before ? heardInARow + 1 : 0;
     }
-    return { ...state, hasLeader: false };
+    return false;
 }
 
 async function readMetrics(address: string): Promise<string> {

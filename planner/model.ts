@@ -17,7 +17,7 @@ export interface ModelNode extends Pick<
     data?: string;
     /** It was seen to follow a leader, in a cluster whose members could not be listed. */
     isLed?: boolean;
-    saysLearner?: boolean;
+    mayBeLearner?: boolean;
     /** A restored folder waits beside its data. */
     isPlanted?: boolean;
     ticket?: Ticket;
@@ -67,7 +67,7 @@ export class Model {
                 adopted,
                 appliedIndex,
                 isLed: node.hasLeader,
-                saysLearner: node.saysLearner,
+                mayBeLearner: node.mayBeLearner,
                 isPlanted: ticket?.kind === "seeded",
             };
             return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed, ...facts };
@@ -256,7 +256,7 @@ export class Model {
             health,
             fault: process && node.fault,
             hasLeader: process && (takesPart || node.isLed === true),
-            saysLearner: process && (member?.isLearner ?? node.saysLearner),
+            mayBeLearner: process && (member?.isLearner ?? node.mayBeLearner),
             version,
             storageMinor: version && minorOf(version) > 5 ? node.storageMinor : undefined,
             database: version ? node.database : undefined,

@@ -27,7 +27,7 @@ export function isNeededUnseen({ nodes, voters, voterCount, observed }: View, no
         : nodes.filter(({ ticket, recorded, wanted }) => (ticket ? !ticket.released : wanted || recorded));
     const count = observed.quorum ? voterCount : members.length;
     const others = members.filter(
-        (other) => other !== node && !other.saysLearner && (other.ready || other.hasLeader),
+        (other) => other !== node && !other.mayBeLearner && (other.ready || other.hasLeader),
     ).length;
     // With one or two voters, every restart pauses service.
     return others < (count > 2 ? majority(count) : count - 1);

@@ -137,8 +137,8 @@ export interface ObservedNode {
     fault?: Fault;
     /** It leads, or hears from a leader. Looked for only when no quorum was seen, on a port that needs no login. */
     hasLeader?: boolean;
-    /** Its own word, looked for with `hasLeader`. A joiner may not know yet. */
-    saysLearner?: boolean;
+    /** It says that it is one, or does not know yet. Looked for with `hasLeader`. */
+    mayBeLearner?: boolean;
     /** The version that answered. */
     version?: string;
     /** The minor that its data is written for, which follows the cluster's version. 3.5 does not tell. */

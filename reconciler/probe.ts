@@ -118,7 +118,7 @@ export async function askRaftState(
     file: TicketFile | undefined,
 ): Promise<Partial<RaftState>> {
     const status = answer?.status;
-    const told = status && { appliedIndex: Number(status.appliedIndex), saysLearner: status.isLearner };
+    const told = status && { appliedIndex: Number(status.appliedIndex), mayBeLearner: status.isLearner };
     // A voter's word is enough, since it forgets a leader that has gone silent.
     if (status && !status.isLearner) return { ...told, hasLeader: status.leaderId !== undefined };
     const read = await link

@@ -40,7 +40,7 @@ describe.concurrent("a learner that still names its lost leader", () => {
         bed.spec("b").peerUrl = (await bed.declare("nobody")).peerUrl;
         await bed.upUntil("a b", is("start", "b"));
         await until("it hears the leader", () => namesLeader(bed, "b").catch(() => false));
-        expect(await raftStateOf(bed, "b")).toMatchObject({ appliedIndex: undefined, hasLeader: true });
+        expect(await raftStateOf(bed, "b")).toEqual({ appliedIndex: undefined, hasLeader: true, mayBeLearner: true });
         await bed.kill("a");
 
         expect(await raftStateOf(bed, "b")).toMatchObject({ appliedIndex: undefined, hasLeader: false });
@@ -54,9 +54,9 @@ describe.concurrent("a learner that still names its lost leader", () => {
             await until("it serves", () => bed.ask(name, (etcd) => etcd.maintenance.status()).catch(() => false));
         await bed.kill("a");
 
-        // Longer than the pause between two messages that keep a link open.
-        const state = await readRaftState(await metricsOf(bed, "b"), 4000);
-        expect(state).toMatchObject({ saysLearner: true, hasLeader: false });
+        // A quarter of this is longer than the pause between two messages that keep a link open.
+        const state = await readRaftState(await metricsOf(bed, "b"), 8000);
+        expect(state).toMatchObject({ mayBeLearner: true, hasLeader: false });
     });
 
     test("is no sign of a quorum on 3.5, where a snapshot leaves it reporting as a voter", async (context) => {
@@ -74,7 +74,7 @@ describe.concurrent("a learner that still names its lost leader", () => {
         await bed.kill("a");
 
         expect(await namesLeader(bed, "b")).toBe(true);
-        expect(await raftStateOf(bed, "b")).toMatchObject({ saysLearner: false, hasLeader: false });
+        expect(await raftStateOf(bed, "b")).toMatchObject({ mayBeLearner: false, hasLeader: false });
     });
 });
 

@@ -6,7 +6,7 @@ import { ModelWorld } from "../simulation/model-world";
 test.for([
     ["voters", false],
     ["learners", true],
-] as const)("a member's restart leans on two %s only if they vote", async ([, saysLearner]) => {
+] as const)("a member's restart leans on two %s only if they vote", async ([, mayBeLearner]) => {
     const world = new ModelWorld();
     world.want(["a", "b", "c", "d", "e"]);
     await world.run();
@@ -14,9 +14,9 @@ test.for([
         ...node,
         health: "silent" as const,
         hasLeader: node.name !== "c",
-        saysLearner: saysLearner && ["d", "e"].includes(node.name),
+        mayBeLearner: mayBeLearner && ["d", "e"].includes(node.name),
     }));
     const view = viewOf({ nodes }, world.desired);
 
-    expect(isNeededUnseen(view, view.nodes[0])).toBe(saysLearner);
+    expect(isNeededUnseen(view, view.nodes[0])).toBe(mayBeLearner);
 });
