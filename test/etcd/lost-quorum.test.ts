@@ -6,7 +6,10 @@ import { until } from "../support/scratch";
 const metricsOf = (bed: Bed, name: string) => bed.driver(name).reach("metrics");
 const raftStateOf = async (bed: Bed, name: string) => readRaftState(await metricsOf(bed, name), 1000);
 const VERSIONS = ["3.5.36", "3.6.17", "3.7.4"];
-const SHORT_LOG = { "snapshot-count": 10, "snapshot-catchup-entries": 5 };
+
+function untilServes(bed: Bed, name: string) {
+    return until("it serves", () => bed.ask(name, (etcd) => etcd.maintenance.status()).catch(() => false));
+}
 
 async function namesLeader(bed: Bed, name: string) {
     const page = await fetch(`http://${await metricsOf(bed, name)}/metrics`);
@@ -18,7 +21,7 @@ describe.concurrent("a learner that still names its lost leader", () => {
         const bed = await Bed.running(context, "a", { version, timeouts: { start: "5s" } });
         await bed.put("kept");
         await bed.upUntil("a b", is("start", "b"));
-        await until("it serves", () => bed.ask("b", (etcd) => etcd.maintenance.status()).catch(() => false));
+        await untilServes(bed, "b");
         expect(await raftStateOf(bed, "a")).toMatchObject({ hasLeader: true });
         await bed.wipe("a");
 
@@ -29,11 +32,12 @@ describe.concurrent("a learner that still names its lost leader", () => {
         await bed.expectVoters("a b");
         expect(await bed.contents("a b")).toEqual(["kept"]);
         // It has joined again as a learner, and its word counts since its promotion.
-        expect(await raftStateOf(bed, "a")).toMatchObject({ hasLeader: true });
+        expect(await raftStateOf(bed, "a")).toMatchObject({ hasLeader: true, mayBeLearner: false });
     });
 
     test("is no sign of a quorum while it waits for its snapshot", async (context) => {
-        const bed = await Bed.running(context, "a", { settings: SHORT_LOG });
+        const settings = { "snapshot-count": 10, "snapshot-catchup-entries": 5 };
+        const bed = await Bed.running(context, "a", { settings });
         for (let key = 0; key < 40; key++) await bed.put(`k${key}`);
         // Nothing listens at its peer URL, so it hears the leader on the streams that it opens and gets no snapshot.
         await bed.declare("b");
@@ -43,15 +47,14 @@ describe.concurrent("a learner that still names its lost leader", () => {
         expect(await raftStateOf(bed, "b")).toEqual({ appliedIndex: undefined, hasLeader: true, mayBeLearner: true });
         await bed.kill("a");
 
-        expect(await raftStateOf(bed, "b")).toMatchObject({ appliedIndex: undefined, hasLeader: false });
+        expect(await raftStateOf(bed, "b")).toEqual({ appliedIndex: undefined, hasLeader: false, mayBeLearner: true });
     });
 
     test("does not take another learner for it", async (context) => {
         const bed = await Bed.running(context, "a");
         await bed.upUntil("a b c", is("start", "b"));
         await bed.upUntil("a c b", is("start", "c"));
-        for (const name of ["b", "c"])
-            await until("it serves", () => bed.ask(name, (etcd) => etcd.maintenance.status()).catch(() => false));
+        for (const name of ["b", "c"]) await untilServes(bed, name);
         await bed.kill("a");
 
         // A quarter of this is longer than the pause between two messages that keep a link open.
@@ -82,7 +85,7 @@ describe.concurrent("a learner whose leader serves out of our reach", () => {
     test.for(VERSIONS)("keeps a recovery from being advised or run, on %s", async (version, context) => {
         const bed = await Bed.running(context, "a", { version, timeouts: { start: "5s" } });
         await bed.upUntil("b", is("start", "b"));
-        await until("it serves", () => bed.ask("b", (etcd) => etcd.maintenance.status()).catch(() => false));
+        await untilServes(bed, "b");
         bed.before = ({ node }) => (node === "a" ? Promise.reject(new Error("no route")) : undefined);
         bed.after = ({ node }) => node === "a" && "drop";
 
