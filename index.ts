@@ -1,20 +1,27 @@
-export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access";
-export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/alert-rules";
-export type { ClusterArgs, ClusterTimeouts } from "./components/args";
-export type { CertificatesArgs, OwnAuthorityArgs } from "./components/certificate-args";
-export { ClientCertificate, type ClientCertificateArgs } from "./components/client-certificate";
-export type { ClientConfig, ClientConfigArgs } from "./components/client-config";
-export { Cluster } from "./components/cluster";
-export type { AdoptArgs, AdoptedCaArgs, BackupArgs, RestoreArgs, S3Args } from "./components/data-args";
-export type { HostArgs, HostsArgs, LoginArgs } from "./components/hosts/args";
-export { hosts } from "./components/hosts/platform";
-export { local, type LocalArgs } from "./components/local";
-export { Proxy, type ProxyArgs } from "./components/proxy";
-export { Snapshot, type SnapshotArgs } from "./components/snapshot";
-export type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "./components/platform";
+export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access/access";
+export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/cluster/alert-rules";
+export type { ClusterArgs, ClusterTimeouts } from "./components/cluster/args";
+export type { CertificatesArgs, OwnAuthorityArgs } from "./components/cluster/certificate-args";
+export { ClientCertificate, type ClientCertificateArgs } from "./components/access/client-certificate";
+export type { ClientConfig, ClientConfigArgs } from "./components/cluster/client-config";
+export { Cluster } from "./components/cluster/cluster";
+export type { AdoptArgs, AdoptedCaArgs, BackupArgs, RestoreArgs, S3Args } from "./components/cluster/data-args";
+export type { HostArgs, HostsArgs, LoginArgs } from "./components/platforms/hosts/args";
+export { hosts } from "./components/platforms/hosts/platform";
+export { local, type LocalArgs } from "./components/platforms/local";
+export { Proxy, type ProxyArgs } from "./components/proxy/proxy";
+export { Snapshot, type SnapshotArgs } from "./components/backups/snapshot";
+export type {
+    BackupJob,
+    ClusterContext,
+    DeclaredNode,
+    NodeContext,
+    Platform,
+    Site,
+} from "./components/platforms/platform";
 export type { Driver, DriverFactory, Json, NodeSpec, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";
-export type { BastionArgs, SshKeyArgs } from "./components/ssh";
+export type { BastionArgs, SshKeyArgs } from "./components/platforms/ssh";
 export { Unfit } from "./drivers/driver";
-export type { ClusterMember } from "./dynamic-providers/membership-state";
-export type { NodeLayout } from "./etcd/config";
-export type { SettingValue } from "./etcd/settings";
+export type { ClusterMember } from "./dynamic-providers/cluster/membership-state";
+export type { NodeLayout } from "./etcd/config/config";
+export type { SettingValue } from "./etcd/config/settings";

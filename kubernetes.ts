@@ -9,5 +9,5 @@ export type {
     KubernetesArgs,
     PodMonitorArgs,
     StorageArgs,
-} from "./components/kubernetes/args";
-export { kubernetes } from "./components/kubernetes/platform";
+} from "./components/platforms/kubernetes/args";
+export { kubernetes } from "./components/platforms/kubernetes/platform";

@@ -15,7 +15,7 @@ export default defineConfig({
         testTimeout: 5 * MINUTE,
         hookTimeout: 2 * MINUTE,
         projects: [
-            project("unit", ["unit", "planner"]),
+            project("unit", ["unit/**", "planner"]),
             project("simulation", ["simulation"], { testTimeout: 10 * MINUTE }),
             project("etcd", ["etcd"]),
             project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),

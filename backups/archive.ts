@@ -1,5 +1,5 @@
 // One cluster's snapshots in a store, and how long they are kept.
-import { messageOf } from "../etcd/errors";
+import { messageOf } from "../base/errors";
 import { digitsOf, newName, parseName, type Occasion, type Origin, type SnapshotName } from "./names";
 import { openStore, type Backup } from "./store";
 

@@ -2,7 +2,7 @@ import { createWriteStream } from "node:fs";
 import { access, constants, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { sync } from "../drivers/local/files";
+import { sync } from "../base/files";
 import type { Store } from "./store";
 
 const DRAFT = /^\..+\.db\.partial$/;

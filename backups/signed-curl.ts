@@ -1,6 +1,6 @@
 // Shell functions that call S3. They sign by themselves: before 7.87, curl's `--aws-sigv4` signs an upload wrongly.
 import { createHash } from "node:crypto";
-import { quote } from "../drivers/ssh/quote";
+import { quote } from "../base/quote";
 import type { S3Location } from "./store";
 
 /** Platforms copy it by this name. */

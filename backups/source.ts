@@ -6,8 +6,8 @@ import { pipeline as chain, type Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES } from "../etcd/bolt";
-import { hasCode, messageOf } from "../etcd/errors";
+import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES } from "../etcd/database/bolt";
+import { hasCode, messageOf } from "../base/errors";
 import type { Backup } from "./store";
 
 export const isInS3 = (from: string): boolean => from.startsWith("s3://");

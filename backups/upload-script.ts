@@ -1,5 +1,5 @@
 // What a CronJob or a timer runs after etcdctl, with no Pulumi and no Node.js: a POSIX shell, its usual tools and curl.
-import { quote } from "../drivers/ssh/quote";
+import { quote } from "../base/quote";
 import { digitsOf, namePrefixOf, type Origin } from "./names";
 import { KEYS_FILE, keysFile, signedCurl } from "./signed-curl";
 import type { S3Location } from "./store";

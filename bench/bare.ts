@@ -2,11 +2,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../drivers/local/driver";
-import { Admin } from "../etcd/admin";
-import { createLeafFiles } from "../etcd/certificates";
-import { foundingConfig, joiningConfig, trustFiles, type ConfigFile, type MemberConfig } from "../etcd/config";
-import type { Pki } from "../etcd/pki";
-import { DEFAULT_VERSION } from "../etcd/versions";
+import { Admin } from "../etcd/client/admin";
+import { createLeafFiles } from "../etcd/pki/certificates";
+import { foundingConfig, joiningConfig, trustFiles, type ConfigFile, type MemberConfig } from "../etcd/config/config";
+import type { Pki } from "../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../etcd/releases/versions";
 
 const DEADLINE_MS = 60_000;
 

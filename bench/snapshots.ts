@@ -4,9 +4,9 @@ import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { until } from "../drivers/until";
-import { Admin } from "../etcd/admin";
-import { TLS_FILES } from "../etcd/config";
+import { until } from "../base/until";
+import { Admin } from "../etcd/client/admin";
+import { TLS_FILES } from "../etcd/config/config";
 import { BenchStack, type Timing } from "./stack";
 import { driverOf, inWorkspace } from "./workspace";
 

@@ -5,8 +5,8 @@ import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import type { Pki } from "../etcd/pki";
-import { DEFAULT_VERSION } from "../etcd/versions";
+import type { Pki } from "../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../etcd/releases/versions";
 
 const ROOT = join(__dirname, "..");
 

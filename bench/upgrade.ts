@@ -3,8 +3,8 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LocalDriver } from "../drivers/local/driver";
-import { until } from "../drivers/until";
-import { Admin } from "../etcd/admin";
+import { until } from "../base/until";
+import { Admin } from "../etcd/client/admin";
 import { BenchStack } from "./stack";
 import { driverOf, inWorkspace, SETTLE_MS } from "./workspace";
 

@@ -1,8 +1,8 @@
 // Small checks that add up to one for a set of arguments. Each passes what is left out or not known yet.
 import * as pulumi from "@pulumi/pulumi";
-import { UNKNOWN } from "../dynamic-providers/unknown";
-import { nearest } from "../etcd/nearest";
-import { shown } from "../etcd/shown";
+import { UNKNOWN } from "../spec/unknown";
+import { nearest } from "../base/nearest";
+import { shown } from "../base/shown";
 
 export type Check = (value: unknown, path: string) => void;
 

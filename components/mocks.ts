@@ -1,12 +1,12 @@
 // Outputs for a user's unit tests, where no hook runs.
 import { runtime } from "@pulumi/pulumi";
 import type { NodeSpec } from "../drivers/driver";
-import { placeSlots, type Ec2PlanState } from "../dynamic-providers/ec2-plan";
+import { placeSlots, type Ec2PlanState } from "../dynamic-providers/platforms/ec2-plan";
 import type { Kind } from "../dynamic-providers/kinds";
-import { checkRelease } from "../dynamic-providers/release";
-import type { KeyPair } from "../etcd/pki";
+import { checkRelease } from "../dynamic-providers/cluster/release";
+import type { KeyPair } from "../etcd/pki/pki";
 import type { Identity } from "../reconciler/cluster";
-import { digestOf } from "../reconciler/json";
+import { digestOf } from "../base/json";
 import { typeOf } from "./hosted-resource";
 
 type Inputs = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
-import { shown } from "../etcd/shown";
+import { shown } from "../base/shown";
 
 export function checkMirror(given: unknown): string {
     if (typeof given !== "string" || !/^(https?|file):/i.test(given)) return toPath("mirror", given);

@@ -1,4 +1,4 @@
-import { hasCode } from "../etcd/errors";
+import { hasCode } from "../base/errors";
 
 /** Node's own error would name one of our files, and a module deep inside the peer. */
 export function requirePeer(subpath: string, peer: string): void {

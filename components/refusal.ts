@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { messageOf } from "../etcd/errors";
+import { messageOf } from "../base/errors";
 
 /** Runs a check of the user's input. What it throws is shown on the resource, as a message alone. */
 export function checkedOn<Value>(resource: pulumi.Resource | undefined, check: () => Value): Value {

@@ -1,4 +1,4 @@
-import { addressOf } from "../etcd/hosts";
+import { addressOf } from "../base/addresses";
 import type { Driver, NodeSpec } from "./driver";
 
 export const ADOPTED = "adopted";

@@ -1,4 +1,4 @@
-import type { NodeLayout } from "../etcd/config";
+import type { NodeLayout } from "../etcd/config/config";
 
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
 

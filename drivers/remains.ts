@@ -1,7 +1,7 @@
 // Whether a database with no write-ahead log may hold data. etcd leaves a blank one each time that it fails to start on an empty disk.
 import { readFile, stat } from "node:fs/promises";
-import { ifPresent } from "./local/files";
-import { quote } from "./ssh/quote";
+import { ifPresent } from "../base/files";
+import { quote } from "../base/quote";
 
 /** A blank database is just over 16 MiB, so a larger file need not be read. */
 const BLANK_AT_MOST_BYTES = 20 * 1024 * 1024;

@@ -1,5 +1,5 @@
 // The names of data folders that were set aside. They end in the time: milliseconds on local(), nanoseconds on machines.
-import { shown } from "../etcd/shown";
+import { shown } from "../base/shown";
 import type { NodeState } from "./driver";
 
 const NAME = /^data\.set-aside-(\d+)$/;

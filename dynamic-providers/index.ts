@@ -1,9 +1,9 @@
 // What the shim in a stack's state calls. It fits our hooks to Pulumi's dynamic provider host.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
-import { messageOf } from "../etcd/errors";
-import { Engine } from "./engine";
-import { Unfinished } from "./hooks";
+import { messageOf } from "../base/errors";
+import { Engine } from "./host/engine";
+import { Unfinished } from "./host/hooks";
 import { KINDS, type AnyHooks, type Kind } from "./kinds";
 
 /** Of the state that the hooks return, and the newest of the shim. */

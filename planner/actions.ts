@@ -1,7 +1,7 @@
-import { minorOf } from "./minors";
-import { ledMembers } from "./quorum-evidence";
-import { enforcing } from "./revocations";
-import { curedAlarms } from "./rules/disarming";
+import { minorOf } from "./facts/minors";
+import { ledMembers } from "./facts/quorum-evidence";
+import { enforcing } from "./facts/revocations";
+import { curedAlarms } from "./rules/upkeep/disarming";
 import type { Alarm, ClusterStep, Desired, Observed, Revocation, Step, Ticket } from "./types";
 import { hasComeDown, isUnsettled, majority, viewOf, type Node, type View } from "./view";
 

@@ -1,7 +1,7 @@
 import { INDEX_TO_COME } from "./forecast";
-import { suspectsOf } from "./rules/corruption";
-import { curedAlarms } from "./rules/disarming";
-import { megabytes } from "./sizes";
+import { suspectsOf } from "./rules/members/corruption";
+import { curedAlarms } from "./rules/upkeep/disarming";
+import { megabytes } from "../base/sizes";
 import type { Alarm, ClusterStep, Desired, Observed, Step, Wait } from "./types";
 import { hasNewAuthorities, majority, othersReady, viewOf, type Node, type View } from "./view";
 

@@ -1,7 +1,7 @@
 import { actionsFor, leavesOf } from "./actions";
 import { Model } from "./model";
 import { next } from "./next";
-import { isRecoveryAsked } from "./rules/refounding";
+import { isRecoveryAsked } from "./rules/cluster/refounding";
 import type { Blocked, Desired, Done, Observed, ObservedNode, Step, Wait } from "./types";
 import { majority, viewOf } from "./view";
 

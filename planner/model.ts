@@ -1,5 +1,5 @@
 import type { Action, ClusterAction } from "./actions";
-import { minorOf, minorOn, versionOf } from "./minors";
+import { minorOf, minorOn, versionOf } from "./facts/minors";
 import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./types";
 import { majority } from "./view";
 

@@ -1,26 +1,32 @@
-import { refuseOtherClientUser, switchAuth } from "./rules/access";
-import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/adoption";
-import { backUpBeforeEnd, backUpBeforeUpgrade, backUpNewCluster, backUpToNewStore } from "./rules/backups";
+import { refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
+import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/cluster/adoption";
+import { backUpBeforeEnd, backUpBeforeUpgrade, backUpNewCluster, backUpToNewStore } from "./rules/cluster/backups";
 import {
     leaveLapsedAuthority,
     refuseSkewedClock,
     refuseUntrustedSigner,
     renewCertificates,
-} from "./rules/certificates";
-import { removeCorruptVoter } from "./rules/corruption";
-import { disarm, removeLostFullVoter, reportAlarm } from "./rules/disarming";
-import { beginDowngrade, endDowngrade } from "./rules/downgrade";
-import { awaitOrder, endCluster, leaveInOrder, spareForeignVoter, yieldToOwner } from "./rules/ending";
-import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/existence";
-import { addLearner, endAfterFailedJoin, promoteLearner, tendLearners, withdrawLearners } from "./rules/joining";
-import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/leaving";
-import { claim, recordMembers, refuseForeignMember } from "./rules/ownership";
-import { finishRefounding, recover, restore } from "./rules/refounding";
-import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/restarts";
-import { closeConnections, reportOpenConnections, resumeService, spreadRevocations } from "./rules/revoking";
-import { defragment, defragmentOutgrown, refuseLargeAdopted, refuseSmallQuota } from "./rules/space";
-import { awaitClusterVersion, refuseVersion } from "./rules/versions";
-import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/voters";
+} from "./rules/upkeep/certificates";
+import { removeCorruptVoter } from "./rules/members/corruption";
+import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
+import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
+import { awaitOrder, endCluster, leaveInOrder, spareForeignVoter, yieldToOwner } from "./rules/cluster/ending";
+import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/cluster/existence";
+import {
+    addLearner,
+    endAfterFailedJoin,
+    promoteLearner,
+    tendLearners,
+    withdrawLearners,
+} from "./rules/members/joining";
+import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/members/leaving";
+import { claim, recordMembers, refuseForeignMember } from "./rules/cluster/ownership";
+import { finishRefounding, recover, restore } from "./rules/cluster/refounding";
+import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/members/restarts";
+import { closeConnections, reportOpenConnections, resumeService, spreadRevocations } from "./rules/upkeep/revoking";
+import { defragment, defragmentOutgrown, refuseLargeAdopted, refuseSmallQuota } from "./rules/upkeep/space";
+import { awaitClusterVersion, refuseVersion } from "./rules/upkeep/versions";
+import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
 import type { Decision, Desired, Intent, Observed } from "./types";
 import { viewOf, type Rule } from "./view";
 

@@ -1,7 +1,7 @@
-import { isHandedOver } from "./guard";
-import { isOfAnotherLineage, lineageOf } from "./lineage";
-import { minorOf } from "./minors";
-import { revocationsOf } from "./revocations";
+import { isHandedOver } from "./facts/guard";
+import { isOfAnotherLineage, lineageOf } from "./facts/lineage";
+import { minorOf } from "./facts/minors";
+import { revocationsOf } from "./facts/revocations";
 import type { Decision, Desired, Member, Observed, ObservedNode, Revocation, Ticket } from "./types";
 
 /** A node, with what the rules ask about it. */

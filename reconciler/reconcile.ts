@@ -2,22 +2,22 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { loadDriver as loadNamedDriver } from "../drivers/load";
-import { NoSuchRole } from "../etcd/access";
-import type { Admin } from "../etcd/admin";
+import { NoSuchRole } from "../etcd/client/access";
+import type { Admin } from "../etcd/client/admin";
 import type { Observed } from "../planner/types";
-import { discover, NotFound } from "./adoption";
-import type { Audit } from "./audit";
+import { discover, NotFound } from "./observe/adoption";
+import type { Audit } from "./observe/audit";
 import { authoritiesOf, desiredOf, type ClusterAccess, type Goal } from "./cluster";
-import { stateOf } from "./diagnose";
-import { Fleet, type DriverLoader } from "./fleet";
-import { LiveWorld } from "./live-world";
-import { converge } from "./loop";
-import { observe } from "./observe";
-import { Progress } from "./progress";
+import { stateOf } from "./report/diagnose";
+import { Fleet, type DriverLoader } from "./run/fleet";
+import { LiveWorld } from "./run/live-world";
+import { converge } from "./run/loop";
+import { observe } from "./observe/observe";
+import { Progress } from "./report/progress";
 import { Followers } from "./proxies/followers";
-import { dueForPruning, type SetAside } from "./pruning";
-import type { Timeouts } from "./timeouts";
-import { Fatal } from "./world";
+import { dueForPruning, type SetAside } from "./act/pruning";
+import type { Timeouts } from "../spec/timeouts";
+import { Fatal } from "./run/world";
 
 const RETRY_MS = 250;
 

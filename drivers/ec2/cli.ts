@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { hasCode } from "../../etcd/errors";
-import { exitSignal } from "../../etcd/exit-signal";
+import { hasCode } from "../../base/errors";
+import { exitSignal } from "../../base/exit-signal";
 import { childEnvironment } from "../aws-environment";
 
 const DEADLINE_MS = 60_000;

@@ -1,7 +1,7 @@
-import { messageOf } from "../../etcd/errors";
+import { messageOf } from "../../base/errors";
 import type { Driver, Json, NodeSpec, NodeState } from "../driver";
 import { SshDriver, type SshOptions } from "../ssh/driver";
-import type { SshLogin } from "../ssh/login";
+import type { SshLogin } from "../ssh/connection/login";
 import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
 
 export type Ec2Options = SshOptions & { volumeSize?: number; endpoint?: EndpointOptions };

@@ -6,8 +6,8 @@ import { request as secureRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import { messageOf } from "../../etcd/errors";
-import { withoutCredentials } from "../../etcd/shown";
+import { messageOf } from "../../base/errors";
+import { withoutCredentials } from "../../base/shown";
 import { select, type Login, type Selection } from "./kubeconfig";
 
 const CALL_DEADLINE_MS = 15_000;

@@ -1,5 +1,5 @@
 import type { V1Namespace } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import { withoutCredentials } from "../../etcd/shown";
+import { withoutCredentials } from "../../base/shown";
 import { Api, ApiError } from "./api";
 import type { Login } from "./kubeconfig";
 

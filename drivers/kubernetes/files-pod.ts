@@ -4,7 +4,7 @@ import { PassThrough, type Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
-import { until } from "../until";
+import { until } from "../../base/until";
 import { CONTAINER, MOUNTS, VOLUME } from "./names";
 import type { NodeObjects } from "./objects";
 import { problemOf } from "./pod-status";

@@ -21,7 +21,7 @@ export const ANNOTATIONS = {
     touched: `${OWN_PREFIX}touched`,
 };
 
-export { DEFAULT_PORTS as PORTS } from "../../etcd/ports";
+export { DEFAULT_PORTS as PORTS } from "../../etcd/config/ports";
 export const MOUNTS = { data: "/var/lib/etcd", ticket: "/etc/etcd" };
 export const CONFIG_KEY = "etcd.json";
 export const CONTAINER = "etcd";

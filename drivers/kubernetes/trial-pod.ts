@@ -2,7 +2,7 @@
 import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import { until } from "../until";
+import { until } from "../../base/until";
 import type { Api } from "./api";
 import { problemOf, timeOfEvent } from "./pod-status";
 

@@ -1,7 +1,7 @@
 // A local node's claim is the name of an empty file, because a name takes no new block on a full disk.
 import { readdir, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { ifPresent } from "./files";
+import { ifPresent } from "../../base/files";
 import { exclusively } from "./mutex";
 
 const PREFIX = "claim-";

@@ -1,15 +1,15 @@
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { NodeLayout } from "../../etcd/config";
-import type { Ports } from "../../etcd/ports";
-import { etcdProgram, thisMachine } from "../../etcd/releases";
+import type { NodeLayout } from "../../etcd/config/config";
+import type { Ports } from "../../etcd/config/ports";
+import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
 import { REVOCATION_FILE, type Driver, type NodeSpec, type NodeState, type TicketFiles } from "../driver";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
-import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "./files";
+import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "../../base/files";
 import { exclusively } from "./mutex";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };

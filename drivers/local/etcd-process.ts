@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
-import { hasCode } from "../../etcd/errors";
-import { proxyArguments } from "../../etcd/proxy";
-import { until } from "../until";
+import { hasCode } from "../../base/errors";
+import { proxyArguments } from "../../etcd/config/proxy";
+import { until } from "../../base/until";
 import { processTable, PROXY_MARK, type ProcessTable } from "./processes";
 
 /** A leader hands over before it exits, which can take etcd's whole request timeout. */

@@ -4,8 +4,8 @@ import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { constants, open } from "node:fs/promises";
 import { createServer } from "node:net";
-import { hasCode } from "../../etcd/errors";
-import { until } from "../until";
+import { hasCode } from "../../base/errors";
+import { until } from "../../base/until";
 
 const WAIT_MS = 45_000;
 const POLL_MS = 2;

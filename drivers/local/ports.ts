@@ -6,8 +6,8 @@ import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { hasCode } from "../../etcd/errors";
-import type { Ports } from "../../etcd/ports";
+import { hasCode } from "../../base/errors";
+import type { Ports } from "../../etcd/config/ports";
 
 // Below the range from which Linux and macOS give ports to outgoing connections, so that none of those can take a
 // stopped member's port.

@@ -4,7 +4,7 @@ import { execFile } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { promisify } from "node:util";
-import { hasCode } from "../../etcd/errors";
+import { hasCode } from "../../base/errors";
 
 export interface ProcessTable {
     /** The processes that run etcd on this file. `likely` is looked at first, to spare a search. */

@@ -1,7 +1,7 @@
 // A machine's claim. Its lock is the settings folder, since a transfer can hold the node's usual lock for hours.
 import type { Paths } from "./paths";
 import { encoded, valuesOf } from "./scripts";
-import type { Session } from "./session";
+import type { Session } from "./connection/session";
 
 const lockScript = ({ settings }: Paths): string =>
     `exec 8<${settings}; flock -w 10 8 || { echo "an earlier command still holds its claim" >&2; exit 1; }`;

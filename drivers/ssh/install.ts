@@ -3,12 +3,12 @@ import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
-import { etcdProgram, type Tool } from "../../etcd/releases";
+import { etcdProgram, type Tool } from "../../etcd/releases/programs";
 import type { Paths } from "./paths";
 import { markNewNodeScript } from "./peer-listener";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
-import type { Session } from "./session";
+import type { Session } from "./connection/session";
 import { serviceUnit } from "./unit";
 import { MOUNT_UNIT, mountScript } from "./volume";
 

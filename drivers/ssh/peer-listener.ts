@@ -1,9 +1,9 @@
 // Where a node's peer port listens: at its advertised address if the machine has that, as one behind NAT does not.
 // A node that an earlier release installed listens on every address, and goes on doing so. A file marks the others.
 import { isIP } from "node:net";
-import { withoutBrackets } from "../../etcd/hosts";
+import { withoutBrackets } from "../../base/addresses";
 import type { Paths } from "./paths";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
 
 /** Go listens on IPv6 too at this one. */

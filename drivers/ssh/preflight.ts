@@ -1,13 +1,13 @@
 // What would break a join, found before the node becomes a member.
 import { once } from "node:events";
-import { messageOf } from "../../etcd/errors";
-import { withoutBrackets } from "../../etcd/hosts";
-import type { Ports } from "../../etcd/ports";
+import { messageOf } from "../../base/errors";
+import { withoutBrackets } from "../../base/addresses";
+import type { Ports } from "../../etcd/config/ports";
 import { Unfit, type Peer } from "../driver";
 import type { Paths } from "./paths";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
-import type { Session } from "./session";
+import type { Session } from "./connection/session";
 
 /** etcd sets aside two write-ahead logs of 64 MB as it starts. */
 const LEAST_FREE_MB = 256;

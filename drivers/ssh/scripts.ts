@@ -1,6 +1,6 @@
 // Parts of the shell scripts that run on a machine.
 import type { Paths } from "./paths";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 
 /** A command that writes the file whole or not at all. The content is in no process's arguments: printf is built in. */
 export function writeFile(path: string, content: string | Uint8Array, { owner = "root", mode = "644" } = {}): string {

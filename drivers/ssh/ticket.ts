@@ -1,8 +1,8 @@
 import { TicketChanged } from "../driver";
 import type { Paths } from "./paths";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { decoded, encoded, exclusively, valuesOf } from "./scripts";
-import type { Session } from "./session";
+import type { Session } from "./connection/session";
 
 /** No ticket. It is not base64, so no file reads as this. */
 const NONE = "-";

@@ -1,10 +1,10 @@
 // A systemd timer that takes snapshots. Every member has one, and the leader's acts.
 import { createHash } from "node:crypto";
-import type { Ports } from "../../etcd/ports";
+import type { Ports } from "../../etcd/config/ports";
 import type { Paths } from "./paths";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { exclusively, valuesOf, writeFile } from "./scripts";
-import type { Session } from "./session";
+import type { Session } from "./connection/session";
 import { backupUnits } from "./unit";
 
 export interface TimerJob {

@@ -4,9 +4,9 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
 import type { Paths } from "./paths";
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { exclusively, requireMounted, writeFile } from "./scripts";
-import type { Session } from "./session";
+import type { Session } from "./connection/session";
 
 const TRANSFER_MS = 2 * 3600_000;
 

@@ -1,4 +1,4 @@
-import { proxyArguments } from "../../etcd/proxy";
+import { proxyArguments } from "../../etcd/config/proxy";
 import type { Paths } from "./paths";
 
 const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;

@@ -1,5 +1,5 @@
 // A machine's own data disk.
-import { quote } from "./quote";
+import { quote } from "../../base/quote";
 import { writeFile } from "./scripts";
 
 export const MOUNT_POINT = "/var/lib/etcdvolume";

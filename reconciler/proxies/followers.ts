@@ -2,9 +2,9 @@
 // must not all leave before it has.
 import type { NodeSpec } from "../../drivers/driver";
 import type { Observed } from "../../planner/types";
-import type { Fleet, NodeLink } from "../fleet";
-import { isGivenUp } from "../overrides";
-import { askStatus } from "../probe";
+import type { Fleet, NodeLink } from "../run/fleet";
+import { isGivenUp } from "../../dynamic-providers/host/overrides";
+import { askStatus } from "../observe/probe";
 
 /** Many times what a proxy needs to learn the members, so one that we cannot ask has had its chance. */
 const PATIENCE_MS = 10_000;

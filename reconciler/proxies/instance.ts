@@ -1,18 +1,18 @@
 // Looks at one proxy, and starts and stops it.
 import type { Driver, NodeSpec, NodeState, TicketFiles } from "../../drivers/driver";
-import type { Admin } from "../../etcd/admin";
-import { messageOf } from "../../etcd/errors";
+import type { Admin } from "../../etcd/client/admin";
+import { messageOf } from "../../base/errors";
 import { summarizeLog } from "../../etcd/log";
-import { proxyHealthFault } from "../../etcd/metrics";
-import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki";
-import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/proxy";
-import type { ObservedProxy } from "../../planner/proxies";
+import { proxyHealthFault } from "../../etcd/client/metrics";
+import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki/pki";
+import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/config/proxy";
+import type { ObservedProxy } from "../../planner/rules/proxies";
 import type { Revocation } from "../../planner/types";
 import { authoritiesOf, type Identity } from "../cluster";
-import type { NodeLink } from "../fleet";
-import { digestOf, parseJson } from "../json";
-import { revocationListFor } from "../revocation-list";
-import { refuseNewer } from "../ticket-file";
+import type { NodeLink } from "../run/fleet";
+import { digestOf, parseJson } from "../../base/json";
+import { revocationListFor } from "../act/revocation-list";
+import { refuseNewer } from "../stored/ticket-file";
 
 const FORMAT = 2;
 
@@ -106,7 +106,7 @@ export class ProxyInstance {
         const { spec } = this.link;
         const driver = await this.link.driver();
         const { pki } = identity;
-        const tls = pki && (await (await import("../../etcd/certificates.js")).createProxyFiles(pki, spec, leaves));
+        const tls = pki && (await (await import("../../etcd/pki/certificates.js")).createProxyFiles(pki, spec, leaves));
         const list = await revocationListFor(spec, driver, pki, this.goal.revoked);
         const flags = proxyFlags(
             { clientUrl: spec.clientUrl, layout: driver.layout, endpoints, revocationList: list?.path },

@@ -1,11 +1,11 @@
 // Brings the proxies of one Proxy to what was asked for, one at a time.
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import { loadDriver } from "../../drivers/load";
-import { until } from "../../drivers/until";
-import { messageOf } from "../../etcd/errors";
-import { describeProxyStep, planProxies, type ObservedProxy, type ProxyStep } from "../../planner/proxies";
-import { Fleet } from "../fleet";
-import type { Timeouts } from "../timeouts";
+import { until } from "../../base/until";
+import { messageOf } from "../../base/errors";
+import { describeProxyStep, planProxies, type ObservedProxy, type ProxyStep } from "../../planner/rules/proxies";
+import { Fleet } from "../run/fleet";
+import type { Timeouts } from "../../spec/timeouts";
 import { ProxyInstance, type OnVoter, type ProxyGoal } from "./instance";
 
 /** A proxy can hang as it starts, or back off for minutes from a member that was briefly away. A new process does neither. */

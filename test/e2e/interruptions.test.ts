@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { memberList, withClient } from "../support/client";
+import { memberList, withClient } from "../support/clients/client";
 import { HookedStack } from "../support/hooked-stack";
 import { signalIfAlive, until } from "../support/scratch";
 import type { Outputs } from "../support/stack";

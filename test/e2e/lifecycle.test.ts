@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { withClient } from "../support/client";
+import { withClient } from "../support/clients/client";
 import { Stack } from "../support/stack";
 
 const name = "My-Control-Plane-2-with-a-Very-Long-Name-of-60-Characters-42";

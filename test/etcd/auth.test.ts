@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { createClientCertificate } from "../../etcd/certificates";
+import { createClientCertificate } from "../../etcd/pki/certificates";
 import { Bed, is, once } from "../support/bed";
-import { withClient } from "../support/client";
+import { withClient } from "../support/clients/client";
 import { signalIfAlive } from "../support/scratch";
 
 async function writeAs(bed: Bed, user: string) {

@@ -1,17 +1,17 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { refuseSkippedPhase } from "../../dynamic-providers/pki";
-import { createAuthority, createClientCertificate } from "../../etcd/certificates";
-import { readOwnCa } from "../../etcd/own-ca";
-import { DEFAULT_LEAVES, lifeOf, type Authority } from "../../etcd/pki";
-import { createCa } from "../../etcd/x509";
-import { noticesOf } from "../../reconciler/notices";
+import { refuseSkippedPhase } from "../../dynamic-providers/cluster/pki";
+import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
+import { readOwnCa } from "../../etcd/pki/own-ca";
+import { DEFAULT_LEAVES, lifeOf, type Authority } from "../../etcd/pki/pki";
+import { createCa } from "../../etcd/pki/x509";
+import { noticesOf } from "../../reconciler/report/notices";
 import { Bed, is } from "../support/bed";
-import { memberList, servedCertificate, withClient } from "../support/client";
+import { memberList, servedCertificate, withClient } from "../support/clients/client";
 import { openSslCa } from "../support/openssl";
 import { until } from "../support/scratch";
-import { Witness } from "../support/witness";
+import { Witness } from "../support/clients/witness";
 
 describe.concurrent("a member's certificates", () => {
     test("are renewed with a warning before they expire, and again after, with no restart", async (context) => {

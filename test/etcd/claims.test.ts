@@ -1,6 +1,6 @@
 // Runs that etcd cannot keep apart with its lock.
 import { describe, expect, test } from "vitest";
-import { DEFAULT_VERSION } from "../../etcd/versions";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { Bed } from "../support/bed";
 import { until, type Cleanup } from "../support/scratch";
 

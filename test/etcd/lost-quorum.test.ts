@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { readRaftState } from "../../etcd/metrics";
+import { readRaftState } from "../../etcd/client/metrics";
 import { Bed, is } from "../support/bed";
 import { until } from "../support/scratch";
 

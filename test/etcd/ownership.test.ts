@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { reasonToKeep } from "../../planner/guard";
+import { reasonToKeep } from "../../planner/facts/guard";
 import { Bed, is, once } from "../support/bed";
 import { signalIfAlive, until } from "../support/scratch";
 

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { Bed, is, once } from "../support/bed";
-import { connect } from "../support/client";
+import { connect } from "../support/clients/client";
 import { until } from "../support/scratch";
-import { saveSnapshot } from "../support/snapshots";
+import { saveSnapshot } from "../support/backups/snapshots";
 
 const restoreOf = (from: string, key = from) => ({ restore: { key, from } });
 

@@ -1,7 +1,7 @@
 import type { Etcd3 } from "etcd3";
 import { describe, expect, test, vi } from "vitest";
-import { Audit } from "../../reconciler/audit";
-import { noticesOf } from "../../reconciler/notices";
+import { Audit } from "../../reconciler/observe/audit";
+import { noticesOf } from "../../reconciler/report/notices";
 import { survey } from "../../reconciler/reconcile";
 import { Bed, is } from "../support/bed";
 import { corruptValue } from "../support/corrupt";

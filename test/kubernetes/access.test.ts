@@ -4,8 +4,8 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { admin } from "../support/kubectl";
-import { PodStack } from "../support/pod-stack";
+import { admin } from "../support/platforms/kubectl";
+import { PodStack } from "../support/platforms/pod-stack";
 import { DESTROY, UP } from "../support/stack";
 
 describe("a run", () => {

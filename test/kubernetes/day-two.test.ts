@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { rotateCa, upgradeWithOneFailure } from "../support/day-two";
-import { PodStack } from "../support/pod-stack";
+import { rotateCa, upgradeWithOneFailure } from "../support/stories/day-two";
+import { PodStack } from "../support/platforms/pod-stack";
 
 test("pods are rolled back from an upgrade that fails, are upgraded, and rotate their CA", async (context) => {
     const stack = await PodStack.create(context);

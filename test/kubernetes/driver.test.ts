@@ -2,10 +2,10 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadDriver } from "../../drivers/load";
-import { member } from "../../dynamic-providers/member";
-import { memoryOf } from "../../dynamic-providers/run-memory";
-import { DEFAULT_VERSION as version } from "../../etcd/versions";
-import { PodStack } from "../support/pod-stack";
+import { member } from "../../dynamic-providers/cluster/member";
+import { memoryOf } from "../../dynamic-providers/host/run";
+import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
+import { PodStack } from "../support/platforms/pod-stack";
 import { until } from "../support/scratch";
 
 test("tickets and claims are swapped atomically beside a pod, which is erased even while it is stuck", async (context) => {

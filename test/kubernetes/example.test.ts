@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { kubectl, storageClass } from "../support/kubectl";
+import { kubectl, storageClass } from "../support/platforms/kubectl";
 import { DESTROY, Stack } from "../support/stack";
 
 test("the example runs as written, and its Job writes and reads on the first try", async (context) => {

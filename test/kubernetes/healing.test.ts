@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { memberList } from "../support/client";
-import { admin } from "../support/kubectl";
-import { PodStack } from "../support/pod-stack";
+import { memberList } from "../support/clients/client";
+import { admin } from "../support/platforms/kubectl";
+import { PodStack } from "../support/platforms/pod-stack";
 import { expectEventually, until } from "../support/scratch";
 import { UP } from "../support/stack";
 

@@ -2,11 +2,11 @@ import { describe, expect, test } from "vitest";
 import type { Driver, NodeSpec } from "../../drivers/driver";
 import { loadDriver } from "../../drivers/load";
 import { reconcile } from "../../reconciler/reconcile";
-import { parseTimeouts } from "../../reconciler/timeouts";
-import { memberList } from "../support/client";
-import { BED, storageClass } from "../support/kubectl";
-import { PodStack } from "../support/pod-stack";
-import { grpcProxy } from "../support/proxies";
+import { parseTimeouts } from "../../spec/timeouts";
+import { memberList } from "../support/clients/client";
+import { BED, storageClass } from "../support/platforms/kubectl";
+import { PodStack } from "../support/platforms/pod-stack";
+import { grpcProxy } from "../support/clients/proxies";
 import { until } from "../support/scratch";
 import { UP } from "../support/stack";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { storageClass } from "../support/kubectl";
-import { PodStack } from "../support/pod-stack";
+import { storageClass } from "../support/platforms/kubectl";
+import { PodStack } from "../support/platforms/pod-stack";
 import { expectEventually, until } from "../support/scratch";
 import { UP } from "../support/stack";
 

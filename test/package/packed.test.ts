@@ -65,7 +65,7 @@ describe.concurrent("the packed package", () => {
             'exports.handler = () => require("module").createRequire(process.cwd() + "/")("pulumi-etcd-cluster/provider").host(1, "Membership");\n',
         );
 
-        edit(stack, "etcd/versions.js", '"3.6.17"', '"3.6.99"');
+        edit(stack, "etcd/releases/versions.js", '"3.6.17"', '"3.6.99"');
         edit(stack, "planner/describe.js", "`stop ${name}`", "`halt ${name}`");
         await stack.ok("preview", "--expect-no-changes");
         expect(await stack.destroy()).toContain("halt main-0");

@@ -1,11 +1,11 @@
 // Plays a script: `>` lines are commands, `#` lines are comments, and all else is what the last command printed.
 import { describe, isBookkeeping } from "../../planner/describe";
 import { forecast } from "../../planner/forecast";
-import { reasonToKeep } from "../../planner/guard";
-import { recoveryKey } from "../../planner/lineage";
+import { reasonToKeep } from "../../planner/facts/guard";
+import { recoveryKey } from "../../planner/facts/lineage";
 import type { Observed, Step, Wait } from "../../planner/types";
-import { planText } from "../../reconciler/plan-text";
-import { Progress } from "../../reconciler/progress";
+import { planText } from "../../reconciler/report/plan-text";
+import { Progress } from "../../reconciler/report/progress";
 import { ModelWorld } from "../simulation/model-world";
 
 const MIB = 2 ** 20;

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { expect } from "vitest";
-import { contentsOf, servedCertificate, withClient } from "../support/client";
+import { contentsOf, servedCertificate, withClient } from "../support/clients/client";
 import { builtAt, ROOT, UP, type Outputs, type Stack } from "../support/stack";
 
 export const RELEASES = builtAt().map((folder) => ({ folder, commit: basename(folder).slice(0, 7) }));

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withClient } from "../support/client";
+import { withClient } from "../support/clients/client";
 import { Stack, UP, type Outputs } from "../support/stack";
 
 const PREFIX = "/äpp $x/";

@@ -1,10 +1,10 @@
 import type { Etcd3 } from "etcd3";
 import { describe, expect, test } from "vitest";
-import { contentsOf, memberList, withClient } from "../support/client";
+import { contentsOf, memberList, withClient } from "../support/clients/client";
 import { handMadeCluster } from "../support/hand-made";
 import { until } from "../support/scratch";
 import { DESTROY, Stack, UP } from "../support/stack";
-import { Witness } from "../support/witness";
+import { Witness } from "../support/clients/witness";
 
 describe.concurrent("a hand-made cluster", () => {
     test("is joined with no restart, refuses a wrong id, and is left working by a destroy", async (context) => {

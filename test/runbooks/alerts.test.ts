@@ -2,7 +2,7 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { alertRules } from "../../components/alert-rules";
+import { alertRules } from "../../components/cluster/alert-rules";
 import { Bed } from "../support/bed";
 import { scratchFolder, until } from "../support/scratch";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { startApiServer } from "../support/api-server";
+import { startApiServer } from "../support/platforms/api-server";
 import { proxyPidsUnder, until } from "../support/scratch";
 import { Stack, UP, type Outputs } from "../support/stack";
 

@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { memberList, servedCertificate, withClient } from "../support/client";
-import { rotateCa } from "../support/day-two";
+import { memberList, servedCertificate, withClient } from "../support/clients/client";
+import { rotateCa } from "../support/stories/day-two";
 import { openSslCa } from "../support/openssl";
 import { until } from "../support/scratch";
 import { Stack, UP } from "../support/stack";

@@ -3,7 +3,7 @@ import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { contentsOf, withClient } from "../support/client";
+import { contentsOf, withClient } from "../support/clients/client";
 import { ROOT, Stack } from "../support/stack";
 
 /** The shell blocks of the runbook, by their heading. */

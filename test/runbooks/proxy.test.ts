@@ -4,8 +4,8 @@ import { get } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
-import { withClient } from "../support/client";
-import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/proxy-story";
+import { withClient } from "../support/clients/client";
+import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
 import { proxyPidsUnder } from "../support/scratch";
 import { Stack, UP, type Outputs } from "../support/stack";
 

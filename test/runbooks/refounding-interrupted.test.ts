@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import type { Ticket } from "../../planner/types";
 import { Bed, type Call } from "../support/bed";
 import { until } from "../support/scratch";
-import { saveSnapshot } from "../support/snapshots";
+import { saveSnapshot } from "../support/backups/snapshots";
 
 function ticketOf(bed: Bed, name: string) {
     const file = join(bed.optionsOf(name).folder, "etcd.json");

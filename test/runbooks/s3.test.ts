@@ -5,11 +5,11 @@ import { promisify } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { Archive } from "../../backups/archive";
 import { fetchSource } from "../../backups/source";
-import { overdueNotice } from "../../dynamic-providers/backup-checks";
-import { startS3 } from "../support/s3";
+import { overdueNotice } from "../../dynamic-providers/backups/backup-checks";
+import { startS3 } from "../support/backups/s3";
 import { scratchFolder } from "../support/scratch";
 import { Stack, type Outputs } from "../support/stack";
-import { surviveTheWorstDay } from "../support/worst-day";
+import { surviveTheWorstDay } from "../support/stories/worst-day";
 
 async function* content(megabytes: number, failure?: string) {
     for (let count = 0; count < megabytes; count++) yield Buffer.alloc(2 ** 20, count);

@@ -9,8 +9,8 @@ import { Archive } from "../../backups/archive";
 import { namePrefixOf, type Origin } from "../../backups/names";
 import { openStore, type S3Location } from "../../backups/store";
 import { uploadFiles } from "../../backups/upload-script";
-import { startS3, type S3 } from "../support/s3";
-import { errorOf, REGION, startFront } from "../support/s3-front";
+import { startS3, type S3 } from "../support/backups/s3";
+import { errorOf, REGION, startFront } from "../support/backups/s3-front";
 import { scratchFolder, type Cleanup } from "../support/scratch";
 import { ROOT } from "../support/stack";
 

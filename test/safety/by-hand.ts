@@ -5,7 +5,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Etcd3 } from "etcd3";
-import { contentsOf, withClient, type Credentials } from "../support/client";
+import { contentsOf, withClient, type Credentials } from "../support/clients/client";
 import type { Stack } from "../support/stack";
 
 export type Login = Credentials & { clientUrls: string[] };

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { servedCertificate } from "../support/client";
+import { servedCertificate } from "../support/clients/client";
 import { openSslCa } from "../support/openssl";
 import { Stack, UP } from "../support/stack";
 import { isAccepted } from "./by-hand";

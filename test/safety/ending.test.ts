@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSyn
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
-import { hex } from "../support/client";
+import { hex } from "../support/clients/client";
 import { HookedStack } from "../support/hooked-stack";
 import { DESTROY, Stack, UP } from "../support/stack";
 import { APP, ask, isAccepted, keys, loginOf, put, save, uniqueName } from "./by-hand";

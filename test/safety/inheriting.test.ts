@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { memberList } from "../support/client";
+import { memberList } from "../support/clients/client";
 import { handMadeCluster } from "../support/hand-made";
 import { Stack } from "../support/stack";
 import { ask, keys, put } from "./by-hand";

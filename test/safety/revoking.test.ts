@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { connect } from "../support/client";
+import { connect } from "../support/clients/client";
 import { HookedStack } from "../support/hooked-stack";
 import { until, type Cleanup } from "../support/scratch";
 import { Stack, UP, type Outputs } from "../support/stack";

@@ -1,10 +1,10 @@
 import type { Action } from "../../planner/actions";
-import { lineageOf } from "../../planner/lineage";
+import { lineageOf } from "../../planner/facts/lineage";
 import type { Desired, Observed } from "../../planner/types";
-import { converge } from "../../reconciler/loop";
-import type { Progress } from "../../reconciler/progress";
-import { parseTimeouts } from "../../reconciler/timeouts";
-import type { LockState, World } from "../../reconciler/world";
+import { converge } from "../../reconciler/run/loop";
+import type { Progress } from "../../reconciler/report/progress";
+import { parseTimeouts } from "../../spec/timeouts";
+import type { LockState, World } from "../../reconciler/run/world";
 import { QUOTA, StrictModel } from "./strict-model";
 
 export const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });

@@ -1,5 +1,5 @@
 import { forecast } from "../../planner/forecast";
-import { reasonToKeep } from "../../planner/guard";
+import { reasonToKeep } from "../../planner/facts/guard";
 import { BAD_SETTINGS, Editor } from "./edits";
 import { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";

@@ -1,5 +1,5 @@
 import type { Action } from "../../planner/actions";
-import { minorOf } from "../../planner/minors";
+import { minorOf } from "../../planner/facts/minors";
 import { Model, type ModelNode } from "../../planner/model";
 import type { Member } from "../../planner/types";
 

@@ -1,7 +1,7 @@
 // Two runs from two copies of the state, under an alarm, with the real lock on a model of etcd's and of the nodes' claims.
-import { Lock } from "../../reconciler/lock";
-import { converge } from "../../reconciler/loop";
-import type { World } from "../../reconciler/world";
+import { Lock } from "../../reconciler/run/lock";
+import { converge } from "../../reconciler/run/loop";
+import type { World } from "../../reconciler/run/world";
 import type { FaultyWorld } from "./faulty-world";
 import { TIMEOUTS } from "./model-world";
 import type { Random } from "./random";

@@ -7,17 +7,17 @@ import type { Driver, NodeSpec } from "../../drivers/driver";
 import { loadDriver } from "../../drivers/load";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
-import { trustBundle } from "../../etcd/pki";
-import { DEFAULT_VERSION } from "../../etcd/versions";
-import { lineageOf } from "../../planner/lineage";
+import { trustBundle } from "../../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
+import { lineageOf } from "../../planner/facts/lineage";
 import type { Adoption, Goal, Identity } from "../../reconciler/cluster";
 import { reconcile, survey } from "../../reconciler/reconcile";
-import { parseTimeouts } from "../../reconciler/timeouts";
-import { contentsOf, hex, memberList, withClient, type Credentials } from "./client";
+import { parseTimeouts } from "../../spec/timeouts";
+import { contentsOf, hex, memberList, withClient, type Credentials } from "./clients/client";
 import { createPki } from "./pki";
-import { grpcProxy, PeerLink } from "./proxies";
+import { grpcProxy, PeerLink } from "./clients/proxies";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
-import { Witness } from "./witness";
+import { Witness } from "./clients/witness";
 
 export interface RunOptions extends Partial<Omit<Goal, "nodes">> {
     timeouts?: Record<string, string>;

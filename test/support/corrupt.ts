@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { DEFAULT_VERSION } from "../../etcd/versions";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import type { Bed } from "./bed";
 import { until } from "./scratch";
 

@@ -2,8 +2,8 @@ import { spawn } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { reservePorts } from "../../drivers/local/ports";
-import { createLeaf } from "../../etcd/x509";
-import { hex, withClient } from "./client";
+import { createLeaf } from "../../etcd/pki/x509";
+import { hex, withClient } from "./clients/client";
 import { openSslCa } from "./openssl";
 import { scratchFolder, until, type Cleanup } from "./scratch";
 

@@ -4,9 +4,9 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symli
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
-import { memberList, withClient, type Credentials } from "./client";
+import { memberList, withClient, type Credentials } from "./clients/client";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
-import { Witness } from "./witness";
+import { Witness } from "./clients/witness";
 
 export const ROOT = join(import.meta.dirname, "../..");
 

@@ -2,11 +2,11 @@ import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import type { Host } from "../../dynamic-providers/hooks";
-import { localNode } from "../../dynamic-providers/local-node";
-import { member } from "../../dynamic-providers/member";
-import { proxyNode } from "../../dynamic-providers/proxy-node";
-import { memoryOf } from "../../dynamic-providers/run-memory";
+import type { Host } from "../../dynamic-providers/host/hooks";
+import { localNode } from "../../dynamic-providers/platforms/local-node";
+import { member } from "../../dynamic-providers/cluster/member";
+import { proxyNode } from "../../dynamic-providers/proxy/proxy-node";
+import { memoryOf } from "../../dynamic-providers/host/run";
 import { scratchFolder, type Cleanup } from "../support/scratch";
 
 afterEach(() => void vi.unstubAllEnvs());

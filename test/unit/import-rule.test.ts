@@ -6,12 +6,12 @@ const eslint = new ESLint();
 
 test.for<[string, string, boolean]>([
     ["etcd", 'import "../drivers/driver";', false],
-    ["drivers/local", 'await import("../../reconciler/loop.js");', false],
+    ["drivers/local", 'await import("../../reconciler/run/loop.js");', false],
     ["reconciler", 'export * from "../dynamic-providers/hooks";', false],
     ["reconciler", 'import "@pulumi/pulumi";', false],
     ["components", 'import "../test/support/bed";', false],
     ["planner", 'import "node:fs";', false],
-    ["planner/rules", 'import "../../etcd/versions";', false],
+    ["planner/rules", 'import "../../etcd/releases/versions";', false],
     ["planner", "Date.now();", false],
     ["planner/rules", 'import "../view";', true],
     ["reconciler", 'import "../planner/next";', true],

@@ -1,9 +1,9 @@
 // Runs that compete for one cluster, on a clock of the test's.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
-import type { Admin } from "../../etcd/admin";
-import type { NodeLink } from "../../reconciler/fleet";
-import { Lock } from "../../reconciler/lock";
-import type { Records } from "../../reconciler/records";
+import type { Admin } from "../../etcd/client/admin";
+import type { NodeLink } from "../../reconciler/run/fleet";
+import { Lock } from "../../reconciler/run/lock";
+import type { Records } from "../../reconciler/stored/records";
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());

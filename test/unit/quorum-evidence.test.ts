@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { isNeededUnseen } from "../../planner/quorum-evidence";
+import { isNeededUnseen } from "../../planner/facts/quorum-evidence";
 import { viewOf } from "../../planner/view";
 import { ModelWorld } from "../simulation/model-world";
 

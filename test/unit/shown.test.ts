@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { shown } from "../../etcd/shown";
+import { shown } from "../../base/shown";
 
 test.for<[unknown, string]>([
     [3.5, "3.5"],

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { host } from "../../dynamic-providers/index";
 import type { Ticket } from "../../planner/types";
 import { desiredOf } from "../../reconciler/cluster";
-import { formatTicket, parseTicket } from "../../reconciler/ticket-file";
+import { formatTicket, parseTicket } from "../../reconciler/stored/ticket-file";
 
 const identity = { token: "t", signingKey: "k" };
 const node = { id: "a-1", name: "a", peerUrl: "http://a:2", clientUrl: "http://a:1", driver: "local", options: {} };

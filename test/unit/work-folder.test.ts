@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { WorkFolder } from "../../reconciler/work-folder";
+import { WorkFolder } from "../../reconciler/act/work-folder";
 
 test("two runs on one machine leave each other's work folder alone", async () => {
     const runs = [new WorkFolder(), new WorkFolder()];

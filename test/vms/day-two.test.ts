@@ -1,6 +1,6 @@
 import { test } from "vitest";
-import { rotateCa, upgradeWithOneFailure } from "../support/day-two";
-import { HostStack } from "../support/host-stack";
+import { rotateCa, upgradeWithOneFailure } from "../support/stories/day-two";
+import { HostStack } from "../support/platforms/host-stack";
 
 test("machines are rolled back from an upgrade that fails, are upgraded, and rotate their CA", async (context) => {
     const stack = await HostStack.create(context);

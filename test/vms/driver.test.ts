@@ -3,12 +3,12 @@ import { expect, test } from "vitest";
 import type { NodeSpec } from "../../drivers/driver";
 import { SshDriver } from "../../drivers/ssh/driver";
 import { pathsOf } from "../../drivers/ssh/paths";
-import { quote } from "../../drivers/ssh/quote";
-import { member } from "../../dynamic-providers/member";
-import { memoryOf } from "../../dynamic-providers/run-memory";
-import { sealedConfig } from "../../etcd/config";
-import { DEFAULT_VERSION as version } from "../../etcd/versions";
-import { HostStack } from "../support/host-stack";
+import { quote } from "../../base/quote";
+import { member } from "../../dynamic-providers/cluster/member";
+import { memoryOf } from "../../dynamic-providers/host/run";
+import { sealedConfig } from "../../etcd/config/config";
+import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
+import { HostStack } from "../support/platforms/host-stack";
 import { until, type Cleanup } from "../support/scratch";
 
 const DISK = "/srv/it's a $(disk)";

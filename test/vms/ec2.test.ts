@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { withClient } from "../support/client";
-import { Ec2Stack } from "../support/ec2-stack";
+import { withClient } from "../support/clients/client";
+import { Ec2Stack } from "../support/platforms/ec2-stack";
 import type { Outputs } from "../support/stack";
 
 /** Writes through the endpoint, on a new connection each time, until it is stopped. Returns how each write went. */

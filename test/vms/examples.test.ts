@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { Ec2Stack } from "../support/ec2-stack";
-import { HostStack } from "../support/host-stack";
+import { Ec2Stack } from "../support/platforms/ec2-stack";
+import { HostStack } from "../support/platforms/host-stack";
 
 test("the example for hosts runs as written", async (context) => {
     const stack = await HostStack.create(context);

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { makeKey } from "../../tools/vms/machines";
-import { HostStack } from "../support/host-stack";
+import { HostStack } from "../support/platforms/host-stack";
 import { until } from "../support/scratch";
 import { DESTROY, UP } from "../support/stack";
 

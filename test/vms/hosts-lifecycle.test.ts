@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { memberList, withClient } from "../support/client";
-import { HostStack } from "../support/host-stack";
+import { memberList, withClient } from "../support/clients/client";
+import { HostStack } from "../support/platforms/host-stack";
 import { until } from "../support/scratch";
 import { UP } from "../support/stack";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { pathsOf } from "../../drivers/ssh/paths";
-import { HostStack } from "../support/host-stack";
+import { HostStack } from "../support/platforms/host-stack";
 import { UP } from "../support/stack";
 
 const shim = (program: string, body: string) =>

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { withClient } from "../support/client";
-import { Ec2Stack } from "../support/ec2-stack";
-import { HostStack } from "../support/host-stack";
-import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/proxy-story";
+import { withClient } from "../support/clients/client";
+import { Ec2Stack } from "../support/platforms/ec2-stack";
+import { HostStack } from "../support/platforms/host-stack";
+import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
 import { until } from "../support/scratch";
 
 test("a proxy on a host keeps its clients while the members move, and finds them after a reboot", async (context) => {

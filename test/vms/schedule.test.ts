@@ -2,15 +2,15 @@ import { describe, expect, test, vi } from "vitest";
 import type { NodeSpec } from "../../drivers/driver";
 import { install } from "../../drivers/ssh/install";
 import { pathsOf } from "../../drivers/ssh/paths";
-import { Session } from "../../drivers/ssh/session";
+import { Session } from "../../drivers/ssh/connection/session";
 import { installTimer } from "../../drivers/ssh/timer";
-import type { TimerInputs, TimerState } from "../../dynamic-providers/backup-timer";
-import type { Host } from "../../dynamic-providers/hooks";
-import { DEFAULT_VERSION } from "../../etcd/versions";
-import { DEFAULT_PORTS } from "../../etcd/ports";
-import { HostStack } from "../support/host-stack";
-import { startS3 } from "../support/s3";
-import { tryTheSchedule } from "../support/schedule-trial";
+import type { TimerInputs, TimerState } from "../../dynamic-providers/backups/backup-timer";
+import type { Host } from "../../dynamic-providers/host/hooks";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
+import { DEFAULT_PORTS } from "../../etcd/config/ports";
+import { HostStack } from "../support/platforms/host-stack";
+import { startS3 } from "../support/backups/s3";
+import { tryTheSchedule } from "../support/stories/schedule-trial";
 import type { Cleanup } from "../support/scratch";
 
 const BRIDGE = "10.20.0.1";
@@ -20,7 +20,7 @@ const host: Host = { log: (_kind, line) => expect.unreachable(line), signal: new
 /** The hooks as a new run has them, which remembers nothing of the last. */
 async function newRun() {
     vi.resetModules();
-    return (await import("../../dynamic-providers/backup-timer.js")).backupTimer;
+    return (await import("../../dynamic-providers/backups/backup-timer.js")).backupTimer;
 }
 
 /** A machine with a parked node. */

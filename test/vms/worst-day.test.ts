@@ -1,7 +1,7 @@
 import { describe, test } from "vitest";
-import { HostStack } from "../support/host-stack";
-import { startS3 } from "../support/s3";
-import { backUpOnSchedule, surviveTheWorstDay } from "../support/worst-day";
+import { HostStack } from "../support/platforms/host-stack";
+import { startS3 } from "../support/backups/s3";
+import { backUpOnSchedule, surviveTheWorstDay } from "../support/stories/worst-day";
 
 const BRIDGE = "10.20.0.1";
 

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { until } from "../../drivers/until";
+import { until } from "../../base/until";
 
 /** Lower numbers are for tests that choose their addresses. */
 const FIRST_NUMBER = 100;

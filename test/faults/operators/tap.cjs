@@ -5,8 +5,8 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     const { get } = require("node:http");
     const { text } = require("node:stream/consumers");
     const { LocalDriver } = require("../../../dist/drivers/local/driver.js");
-    const { LiveWorld } = require("../../../dist/reconciler/live-world.js");
-    const { Progress } = require("../../../dist/reconciler/progress.js");
+    const { LiveWorld } = require("../../../dist/reconciler/run/live-world.js");
+    const { Progress } = require("../../../dist/reconciler/report/progress.js");
     const { groupOf, PROVIDER_GROUP } = require("../groups.cjs");
 
     let [observations, step] = [0, ""];
@@ -52,11 +52,15 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     // Each takes one of the package's safeguards away, to show that the campaign would notice.
     const MUTANTS = {
         "no gate": () => wrap(LiveWorld.prototype, "checkLearner", async () => {}),
-        "no guard": () => wrap(require("../../../dist/planner/guard.js"), "reasonToKeep", () => undefined),
+        "no guard": () => wrap(require("../../../dist/planner/facts/guard.js"), "reasonToKeep", () => undefined),
         "no learner": () =>
-            wrap(require("../../../dist/etcd/admin.js").Admin.prototype, "addLearner", function (_original, peerUrl) {
-                return this.client.cluster.memberAdd({ peerURLs: [peerUrl] });
-            }),
+            wrap(
+                require("../../../dist/etcd/client/admin.js").Admin.prototype,
+                "addLearner",
+                function (_original, peerUrl) {
+                    return this.client.cluster.memberAdd({ peerURLs: [peerUrl] });
+                },
+            ),
     };
     MUTANTS[process.env.MUTANT]?.();
 }

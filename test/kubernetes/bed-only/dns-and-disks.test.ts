@@ -2,9 +2,9 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { memberList } from "../../support/client";
-import { BED, kubectl } from "../../support/kubectl";
-import { PodStack } from "../../support/pod-stack";
+import { memberList } from "../../support/clients/client";
+import { BED, kubectl } from "../../support/platforms/kubectl";
+import { PodStack } from "../../support/platforms/pod-stack";
 import { signalIfAlive, until } from "../../support/scratch";
 import { UP } from "../../support/stack";
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { apply, kubectl } from "../../support/kubectl";
-import { PodStack } from "../../support/pod-stack";
-import { upWithProxy, withProxy } from "../../support/proxy-story";
+import { apply, kubectl } from "../../support/platforms/kubectl";
+import { PodStack } from "../../support/platforms/pod-stack";
+import { upWithProxy, withProxy } from "../../support/stories/proxy-story";
 
 /** A stand-in for the Prometheus Operator's, with no schema. */
 const DEFINITION = {

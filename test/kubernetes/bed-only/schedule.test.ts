@@ -1,8 +1,8 @@
 // The S3 server is on the bed's own address.
 import { describe, expect, test } from "vitest";
-import { PodStack } from "../../support/pod-stack";
-import { startS3 } from "../../support/s3";
-import { tryTheSchedule } from "../../support/schedule-trial";
+import { PodStack } from "../../support/platforms/pod-stack";
+import { startS3 } from "../../support/backups/s3";
+import { tryTheSchedule } from "../../support/stories/schedule-trial";
 import { UP } from "../../support/stack";
 
 const NODE = "10.10.0.1";

@@ -1,8 +1,8 @@
 // The S3 server is on the bed's own address.
 import { describe, test } from "vitest";
-import { PodStack } from "../../support/pod-stack";
-import { startS3 } from "../../support/s3";
-import { backUpOnSchedule, surviveTheWorstDay } from "../../support/worst-day";
+import { PodStack } from "../../support/platforms/pod-stack";
+import { startS3 } from "../../support/backups/s3";
+import { backUpOnSchedule, surviveTheWorstDay } from "../../support/stories/worst-day";
 
 const NODE = "10.10.0.1";
 

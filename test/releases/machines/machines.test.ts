@@ -1,7 +1,7 @@
 import { describe, test } from "vitest";
 import type { Machine } from "../../../tools/vms/machines";
-import { Ec2Stack } from "../../support/ec2-stack";
-import { HostStack } from "../../support/host-stack";
+import { Ec2Stack } from "../../support/platforms/ec2-stack";
+import { HostStack } from "../../support/platforms/host-stack";
 import { destroyWithNoUp, RELEASES, upgradeAfterDisasters, upgradeBehindProxy, type Site } from "../upgrade";
 
 /** The id and the start time of each etcd. */

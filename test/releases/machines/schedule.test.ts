@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { parseName } from "../../../backups/names";
-import { HostStack } from "../../support/host-stack";
-import { startS3 } from "../../support/s3";
+import { HostStack } from "../../support/platforms/host-stack";
+import { startS3 } from "../../support/backups/s3";
 import { ROOT, UP } from "../../support/stack";
 import { RELEASES } from "../upgrade";
 

@@ -1,6 +1,6 @@
 import type { V1Secret } from "@kubernetes/client-node";
 import { test } from "vitest";
-import { PodStack } from "../../support/pod-stack";
+import { PodStack } from "../../support/platforms/pod-stack";
 import { destroyWithNoUp, RELEASES, upgradeAfterDisasters, upgradeBehindProxy, type Site } from "../upgrade";
 
 test.for(RELEASES)("pods that $commit deployed are upgraded", async ({ folder }, context) => {

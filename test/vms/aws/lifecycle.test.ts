@@ -1,7 +1,7 @@
 // This runs on a real account too, so it knows AWS only through the stack's state and the CLI.
 import { expect, test } from "vitest";
-import { memberList, withClient } from "../../support/client";
-import { Ec2Stack } from "../../support/ec2-stack";
+import { memberList, withClient } from "../../support/clients/client";
+import { Ec2Stack } from "../../support/platforms/ec2-stack";
 import { until } from "../../support/scratch";
 import { UP } from "../../support/stack";
 

@@ -1,0 +1,74 @@
+import * as pulumi from "@pulumi/pulumi";
+import { checkUserName } from "../../spec/access";
+import type { CertificateState } from "../../dynamic-providers/access/client-certificate";
+import { signerOf } from "../../etcd/pki/pki";
+import { checkReissue } from "../cluster/certificate-args";
+import { refuseUnknownArguments } from "../checks";
+import type { Cluster } from "../cluster/cluster";
+import { handleOf, type ClusterHandle } from "../cluster/cluster-handle";
+import type { DeclaredCertificate } from "./declarations";
+import { declareHosted, urnOf, whenMade } from "../hosted-resource";
+import { checkedInput, checkedOn } from "../refusal";
+
+export interface ClientCertificateArgs {
+    cluster: Cluster;
+    /** With `auth` on, etcd takes this for the user's name. Default: the resource's name. */
+    commonName?: pulumi.Input<string>;
+    /** A new value revokes the certificate and issues another, as after a leak. A plain value. Default: none. */
+    reissue?: string;
+}
+
+/** A certificate of its own for one client. Any `up` renews it in the last third of its life, and it follows a CA rotation. Deleting it revokes it. */
+export class ClientCertificate extends pulumi.ComponentResource {
+    /** As PEM. */
+    readonly cert: pulumi.Output<string>;
+    /** As PEM, and a secret. */
+    readonly key: pulumi.Output<string>;
+
+    constructor(name: string, args: ClientCertificateArgs, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:ClientCertificate", name, {}, opts);
+        const handle = checkedOn(this, () => {
+            refuseUnknownArguments("ClientCertificate", args, ["cluster", "commonName", "reissue"]);
+            checkReissue(args.reissue, "reissue");
+            if (!handleOf(args.cluster).tls)
+                throw new Error("`cluster` has `tls: false`, and so no CA. Give one with TLS.");
+            return handleOf(args.cluster);
+        });
+        const commonName = checkedInput(this, args.commonName ?? name, (given) => checkUserName("commonName", given));
+        const given: DeclaredCertificate = { ...args, names: [name, ...(opts.aliases ?? []).flatMap(nameIn)] };
+        ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, { parent: this }, given));
+        this.registerOutputs({ cert: this.cert });
+    }
+}
+
+function nameIn(alias: pulumi.Input<pulumi.URN | pulumi.Alias>): string[] {
+    const name: unknown = typeof alias === "string" ? alias.split("::").at(-1) : Reflect.get(alias, "name");
+    return typeof name === "string" ? [name] : [];
+}
+
+/** Both are empty without TLS. */
+export function declareCertificate(
+    name: string,
+    commonName: pulumi.Input<string | undefined>,
+    { tls, pki, lifetimeMs, token, membership, declarations, revocations }: ClusterHandle,
+    opts: pulumi.CustomResourceOptions,
+    given: DeclaredCertificate,
+): Record<"cert" | "key", pulumi.Output<string>> {
+    if (!tls) return { cert: lifetimeMs.apply(() => ""), key: pulumi.secret(lifetimeMs.apply(() => "")) };
+    const ca = pulumi.secret(whenMade(pki, (known) => known && signerOf(known).clientCa));
+    const { reissue } = given;
+    const declaredAs = declarations.addCertificate(given);
+    const ownUrn = opts.parent && urnOf("Certificate", name, opts.parent);
+    const { cert, key } = declareHosted<Pick<CertificateState, "cert" | "key">>(
+        "Certificate",
+        name,
+        { ca, commonName, lifetimeMs, token, reissue, declaredAs, ownUrn, cert: undefined, key: undefined },
+        // It goes with the cluster, so a destroy revokes nothing and restarts no member.
+        pulumi.mergeOptions(opts, {
+            dependsOn: revocations,
+            deletedWith: membership,
+            additionalSecretOutputs: ["key"],
+        } as pulumi.CustomResourceOptions),
+    );
+    return { cert, key: pulumi.secret(key) };
+}

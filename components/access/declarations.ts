@@ -1,0 +1,64 @@
+import { setImmediate } from "node:timers/promises";
+import type * as pulumi from "@pulumi/pulumi";
+import { reissued, type Declared } from "../../dynamic-providers/access/declared";
+import { known } from "../../spec/unknown";
+import type { Permission } from "../../etcd/client/permission";
+import { plainPart } from "../checks";
+
+export interface DeclaredCertificate {
+    /** The resource's, and then those of its aliases. */
+    names: [string, ...string[]];
+    commonName?: unknown;
+    reissue?: string;
+}
+
+/** The plain value behind the `name` output of each Role that was given one. */
+const roleNames = new WeakMap<object, string>();
+
+/**
+ * Collects a cluster's Users, Roles and certificates for as long as the program runs without a pause. It takes plain
+ * values only: an Output may wait for the cluster, which would then wait for itself.
+ */
+export class Declarations {
+    private readonly declared: Declared = { users: [], roles: [], credentials: [], renamed: [] };
+    private isOpen = true;
+    readonly all: Promise<Declared> = setImmediate().then(() => {
+        this.isOpen = false;
+        return this.declared;
+    });
+
+    /** Each returns the resource's label, or undefined if it comes too late. */
+    addUser(resource: string, name: unknown, roles: unknown, hasPassword: boolean): string | undefined {
+        const names = (Array.isArray(roles) ? (roles as unknown[]) : []).flatMap((role) =>
+            typeof role === "string" ? role : (roleNames.get(role as object) ?? []),
+        );
+        if (this.isOpen && typeof name === "string") this.declared.users.push({ name, roles: names, hasPassword });
+        return this.add(`user "${typeof name === "string" ? name : resource}"`);
+    }
+
+    addRole(resource: string, name: unknown, given: unknown): string | undefined {
+        const list = Array.isArray(given) ? (given as unknown[]) : [];
+        const permissions = list.flatMap((permission) => known(plainPart(permission) as Permission) ?? []);
+        if (this.isOpen && typeof name === "string") this.declared.roles.push({ name, permissions });
+        return this.add(`role "${typeof name === "string" ? name : resource}"`);
+    }
+
+    addCertificate({ names: [name, ...aliases], commonName, reissue }: DeclaredCertificate): string | undefined {
+        const labelOf = (resource: string): string => {
+            const user = typeof commonName === "string" && commonName !== resource ? ` for "${commonName}"` : "";
+            return reissued(`certificate "${resource}"${user}`, reissue);
+        };
+        // Without a `commonName`, a new name is a new user, and so a new certificate.
+        if (this.isOpen && commonName !== undefined) this.declared.renamed.push(...aliases.map(labelOf));
+        return this.add(labelOf(name));
+    }
+
+    private add(label: string): string | undefined {
+        if (this.isOpen) this.declared.credentials.push(label);
+        return this.isOpen ? label : undefined;
+    }
+}
+
+export function rememberRoleName(output: pulumi.Output<string>, name: unknown): void {
+    if (typeof name === "string") roleNames.set(output, name);
+}

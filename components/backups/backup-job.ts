@@ -1,0 +1,34 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Origin } from "../../backups/names";
+import { uploadFiles } from "../../backups/upload-script";
+import { ROOT, trustBundle } from "../../etcd/pki/pki";
+import { declareCertificate } from "../access/client-certificate";
+import type { ClusterHandle } from "../cluster/cluster-handle";
+import { whenMade } from "../hosted-resource";
+
+/** By the cluster id that this run ends with, so that the job follows a restore or a recovery at once. */
+export function originOf({ membership, data }: ClusterHandle): pulumi.Output<Origin> {
+    return whenMade(membership.identity, ({ token }) =>
+        pulumi
+            .all([data, membership.clusterId])
+            .apply(([{ slug, stack }, clusterId]) => ({ slug, token, stack, clusterId })),
+    );
+}
+
+/** The files of a scheduled snapshot. They resolve once the cluster is healthy. */
+export function backupFiles(
+    name: string,
+    handle: ClusterHandle,
+    opts: pulumi.CustomResourceOptions,
+): pulumi.Output<Record<string, string>> {
+    // With auth on, only root may take a snapshot.
+    const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts, { names: ["backup.every"] });
+    const files = pulumi
+        .all([originOf(handle), handle.data, handle.pki, cert, key])
+        .apply(([origin, { backup }, pki, ...pair]): Record<string, string> => ({
+            // Under `--continue-on-error`, the cluster may have been skipped.
+            ...((origin as Origin | undefined) && backup?.s3 && uploadFiles(backup.s3, origin, backup.keep)),
+            ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
+        }));
+    return pulumi.secret(files);
+}

@@ -1,0 +1,33 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { SnapshotState } from "../../dynamic-providers/backups/snapshot";
+import { refuseUnknownArguments } from "../checks";
+import type { Cluster } from "../cluster/cluster";
+import { handleOf } from "../cluster/cluster-handle";
+import { declareHosted } from "../hosted-resource";
+import { checkedOn } from "../refusal";
+
+export interface SnapshotArgs {
+    /** It must have a `backup`, which says where the snapshot goes. */
+    cluster: Cluster;
+    /** When one of these changes, another snapshot is taken. Default: none. */
+    triggers?: pulumi.Input<pulumi.Input<string | number | boolean>[]>;
+}
+
+/** One snapshot, taken when the resource is created. Neither retention nor deleting the resource removes the file. */
+export class Snapshot extends pulumi.ComponentResource {
+    /** A path or an `s3://` URL, as `restore.from` takes it. */
+    readonly location: pulumi.Output<string>;
+
+    constructor(name: string, args: SnapshotArgs, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:Snapshot", name, {}, opts);
+        const { route, data, pkiId } = checkedOn(this, () => {
+            refuseUnknownArguments("Snapshot", args, ["cluster", "triggers"]);
+            if (handleOf(args.cluster).hasBackup) return handleOf(args.cluster);
+            throw new Error("`cluster` has no `backup`, which says where a Snapshot goes. Give it one.");
+        });
+        const { clusterId } = args.cluster;
+        const props = { cluster: route, pkiId, clusterId, data, triggers: args.triggers ?? [], location: undefined };
+        this.location = declareHosted<SnapshotState>("Snapshot", name, props, { parent: this }).location;
+        this.registerOutputs({ location: this.location });
+    }
+}

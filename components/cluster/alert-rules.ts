@@ -1,0 +1,118 @@
+import { minutesOf } from "./check-data-args";
+import { must, refuseUnknownArguments, requirePlain, text } from "../checks";
+
+export interface AlertRulesArgs {
+    /** PromQL label matchers for the members. Each `job` of each `namespace` counts as one cluster. Default: `job=~"etcd(-.+)?"`. */
+    selector?: string;
+    /** The cluster's `backup.every`. Default: no alerts on backups. */
+    backupEvery?: string;
+}
+
+export interface AlertRule {
+    alert: string;
+    expr: string;
+    for: string;
+    labels: { severity: "warning" | "critical" };
+    annotations: { summary: string };
+}
+
+/** A Prometheus rule file, which is also the `spec` of a PrometheusRule. Prometheus reads it as JSON too. */
+export function alertRules(args: AlertRulesArgs = {}): { groups: { name: string; rules: AlertRule[] }[] } {
+    refuseUnknownArguments("alertRules()", args, ["selector", "backupEvery"]);
+    requirePlain({ ...args });
+    const { selector = 'job=~"etcd(-.+)?"', backupEvery } = args;
+    text(MATCHERS, 'label matchers with no braces, such as job="etcd"')(selector, "selector");
+    must((every) => minutesOf(every) !== undefined, 'the value of `backup.every`, such as "6h"')(
+        backupEvery,
+        "backupEvery",
+    );
+    const minutes = minutesOf(backupEvery);
+    const rules = [...memberRules(selector), ...(minutes ? backupRules(selector, minutes) : [])];
+    return { groups: [{ name: "etcd", rules }] };
+}
+
+const MATCHER = String.raw`\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*"([^"\\\n]|\\.)*"\s*`;
+const MATCHERS = new RegExp(`^${MATCHER}(,${MATCHER})*$`);
+
+function rule(alert: string, severity: "warning" | "critical", wait: string, expr: string, summary: string): AlertRule {
+    return { alert, expr, for: wait, labels: { severity }, annotations: { summary } };
+}
+
+function memberRules(selector: string): AlertRule[] {
+    const of = (metric: string): string => `${metric}{${selector}}`;
+    const slowest = (histogram: string): string =>
+        `histogram_quantile(0.99, sum by (job, namespace, instance, le) (rate(${of(`${histogram}_bucket`)}[5m])))`;
+    // A pod that is gone is no target any more, so `up` alone would miss it.
+    const peerIsGone = `sum by (job, namespace) (rate(${of("etcd_network_peer_sent_failures_total")}[2m])) > 0`;
+    // A learner goes on naming a leader that is gone.
+    const voterHasLeader = `${of("etcd_server_has_leader")} * (1 - ${of("etcd_server_is_learner")})`;
+    return [
+        rule(
+            "EtcdQuorumLost",
+            "critical",
+            "1m",
+            `max by (job, namespace) (${voterHasLeader}) == 0 or max by (job, namespace) (${of("up")}) == 0 or absent(${of("up")})`,
+            "No voter of {{ $labels.job }} is known to have a leader. `pulumi up` restarts them, or says how to recover.",
+        ),
+        rule(
+            "EtcdMemberDown",
+            "warning",
+            "5m",
+            `min by (job, namespace) (${of("up")}) == 0 or min by (job, namespace) (${of("etcd_server_has_leader")}) == 0 or ${peerIsGone}`,
+            "A member of {{ $labels.job }} is down or cut off, so the quorum is at risk. `pulumi up` heals it.",
+        ),
+        rule(
+            "EtcdLeaderChanges",
+            "warning",
+            "1m",
+            `max by (job, namespace) (increase(${of("etcd_server_leader_changes_seen_total")}[15m])) > 4`,
+            "{{ $labels.job }} has changed its leader more than four times in 15 minutes. Look at its disks and its network.",
+        ),
+        rule(
+            "EtcdSlowFsync",
+            "warning",
+            "10m",
+            `${slowest("etcd_disk_wal_fsync_duration_seconds")} > 0.1`,
+            "One in a hundred writes to the log of {{ $labels.instance }} takes over 100 ms. It needs a faster disk.",
+        ),
+        rule(
+            "EtcdSlowCommit",
+            "warning",
+            "10m",
+            `${slowest("etcd_disk_backend_commit_duration_seconds")} > 0.25`,
+            "One in a hundred commits to the database of {{ $labels.instance }} takes over 250 ms. It needs a faster disk.",
+        ),
+        rule(
+            "EtcdNearQuota",
+            "critical",
+            "5m",
+            `${of("etcd_mvcc_db_total_size_in_bytes")} / ${of("etcd_server_quota_backend_bytes")} > 0.8`,
+            "The database of {{ $labels.instance }} is over 80% of its quota. Defragment it, or raise quota-backend-bytes.",
+        ),
+    ];
+}
+
+/** Members know that a snapshot was taken. Only the scheduler knows that it was uploaded. */
+function backupRules(selector: string, everyMinutes: number): AlertRule[] {
+    const window = `${2 * everyMinutes}m`;
+    const taken = `grpc_server_handled_total{${selector},grpc_method="Snapshot",grpc_code="OK"}`;
+    const cronJob = '{cronjob=~".+-backup-[0-9a-f]{8}"}';
+    const lastSuccess = `kube_cronjob_status_last_successful_time${cronJob} or kube_cronjob_created${cronJob}`;
+    return [
+        rule(
+            "EtcdBackupOverdue",
+            "critical",
+            "5m",
+            `max by (job, namespace) (up{${selector}} offset ${window}) unless sum by (job, namespace) (increase(${taken}[${window}])) > 0`,
+            `No snapshot of {{ $labels.job }} has been taken for ${window}.`,
+        ),
+        rule(
+            "EtcdBackupFailing",
+            "critical",
+            "5m",
+            `time() - (${lastSuccess}) > ${120 * everyMinutes} or ` +
+                'node_systemd_unit_state{name=~"etcd-[0-9]+-[0-9a-f]+-backup.service",state="failed"} == 1',
+            "The backup job {{ $labels.cronjob }}{{ $labels.name }} is not succeeding. Its log says why.",
+        ),
+    ];
+}

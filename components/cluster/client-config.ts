@@ -1,0 +1,75 @@
+import { posix } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import { refuseUnknownArguments, text } from "../checks";
+import { whenMade } from "../hosted-resource";
+import { checkedOn } from "../refusal";
+
+export interface ClientConfigArgs {
+    /** Where the client will find `files`: an absolute path. Default: `"/etc/kubernetes/pki/etcd"`. */
+    directory?: pulumi.Input<string>;
+    /** Such as a `ClientCertificate`. Default: the cluster's `clientCert` and `clientKey`. */
+    certificate?: { cert: pulumi.Input<string>; key: pulumi.Input<string> };
+}
+
+/** What a client needs, in the forms that common ones take. Without TLS, none of them names a file. */
+export interface ClientConfig {
+    /** The text of `ca.crt`, `client.crt` and `client.key`, by name. A secret. Put them in `directory`. */
+    files: pulumi.Output<Record<string, string>>;
+    /** kube-apiserver's `--etcd-*` flags. */
+    apiServerFlags: pulumi.Output<string[]>;
+    /** The value of `etcd` in kubeadm's ClusterConfiguration. */
+    kubeadm: pulumi.Output<{ external: { endpoints: string[]; caFile?: string; certFile?: string; keyFile?: string } }>;
+    /** `ETCDCTL_*` variables. */
+    etcdctlEnvironment: pulumi.Output<Record<string, string>>;
+}
+
+export interface Server extends pulumi.Resource {
+    clientUrls: pulumi.Output<string[]>;
+    endpoint: pulumi.Output<string | undefined>;
+}
+
+export type Login = Record<"caCert" | "clientCert" | "clientKey", pulumi.Output<string>>;
+
+const DEFAULT_DIRECTORY = "/etc/kubernetes/pki/etcd";
+const checkDirectory = text(/^\/\P{Cc}*$/u, "an absolute path");
+
+/** `login` is undefined without TLS. */
+export function clientConfigOf(server: Server, login: Login | undefined, args: ClientConfigArgs): ClientConfig {
+    checkedOn(server, () => {
+        refuseUnknownArguments("clientConfig()", args, ["directory", "certificate"]);
+    });
+    const directory = pulumi
+        .output(args.directory ?? DEFAULT_DIRECTORY)
+        .apply((given) => checkedOn(server, () => (checkDirectory(given, "directory"), given)));
+    const external = whenMade(server.clientUrls, (urls) =>
+        pulumi.all([server.endpoint, directory]).apply(([endpoint, folder]) => ({
+            endpoints: endpoint ? [endpoint] : urls,
+            ...(login && {
+                caFile: posix.join(folder, "ca.crt"),
+                certFile: posix.join(folder, "client.crt"),
+                keyFile: posix.join(folder, "client.key"),
+            }),
+        })),
+    );
+    const named = (names: string[]): pulumi.Output<[string, string][]> =>
+        whenMade(external, ({ endpoints, caFile, certFile, keyFile }) =>
+            [endpoints.join(","), caFile, certFile, keyFile].flatMap((value, index): [string, string][] =>
+                value === undefined ? [] : [[names[index] ?? "", value]],
+            ),
+        );
+    const { cert, key } = args.certificate ?? { cert: login?.clientCert ?? "", key: login?.clientKey ?? "" };
+    const files: Record<string, pulumi.Input<string>> = login
+        ? { "ca.crt": login.caCert, "client.crt": cert, "client.key": key }
+        : {};
+    return {
+        files: pulumi.secret(files),
+        apiServerFlags: whenMade(named(["servers", "cafile", "certfile", "keyfile"]), (pairs) =>
+            pairs.map(([name, value]) => `--etcd-${name}=${value}`),
+        ),
+        kubeadm: whenMade(external, (known) => ({ external: known })),
+        etcdctlEnvironment: whenMade(
+            named(["ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY"]),
+            (pairs) => Object.fromEntries(pairs),
+        ),
+    };
+}

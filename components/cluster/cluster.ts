@@ -1,0 +1,172 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ClusterMember, MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
+import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
+import type { PkiState } from "../../dynamic-providers/cluster/pki";
+import type { StoredRelease } from "../../dynamic-providers/cluster/release";
+import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
+import type { ClusterArgs } from "./args";
+import { backupFiles } from "../backups/backup-job";
+import { authoritiesIn } from "./certificate-args";
+import { checkClusterArgs, optionsIn } from "./check-args";
+import { minutesOf } from "./check-data-args";
+import { declareCertificate } from "../access/client-certificate";
+import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
+import { handleFor, handleOf, handles } from "./cluster-handle";
+import { dataOptionsOf } from "./data-options";
+import { Declarations } from "../access/declarations";
+import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../hosted-resource";
+import { local } from "../platforms/local";
+import type { DeclaredNode } from "../platforms/platform";
+import { checkedOn } from "../refusal";
+import { credentialsOf, declareSlots } from "../platforms/slots";
+
+const DEFAULT_SIZE = 3;
+
+/** An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. */
+export class Cluster extends pulumi.ComponentResource {
+    /** One for each member, except adopted ones, which are to go. */
+    readonly clientUrls: pulumi.Output<string[]>;
+    /** One URL that outlives every member and leads to healthy voters. Undefined on a platform that has none. */
+    readonly endpoint: pulumi.Output<string | undefined>;
+    /** The CAs that a client must trust, as PEM: more than one during a rotation. Empty with `tls: false`. */
+    readonly caCert: pulumi.Output<string>;
+    /** A client certificate with all rights, as PEM. Empty with `tls: false`. */
+    readonly clientCert: pulumi.Output<string>;
+    /** The key of `clientCert`, as PEM, and a secret. Empty with `tls: false`. */
+    readonly clientKey: pulumi.Output<string>;
+    /** In hex, as etcd's log prints it. */
+    readonly clusterId: pulumi.Output<string>;
+    /** One for each of `clientUrls`. With TLS, Prometheus needs a client certificate. */
+    readonly metricsUrls: pulumi.Output<string[]>;
+    /** The voters. */
+    readonly members: pulumi.Output<ClusterMember[]>;
+    /** The etcd release that every member runs. */
+    readonly version: pulumi.Output<string>;
+    /** What the platform declared for each node. */
+    readonly nodes: DeclaredNode[];
+
+    constructor(name: string, args: ClusterArgs = {}, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:Cluster", name, {}, opts);
+        const authorities = checkedOn(this, () => {
+            checkHooksCanRun();
+            checkClusterArgs(args);
+            return authoritiesIn(args.certificates);
+        });
+        const data = dataOptionsOf(name, args, this);
+        const { tls = true, platform = local(), replace = [], size = platform.slots?.length ?? DEFAULT_SIZE } = args;
+        if (size % 2 === 0) {
+            void pulumi.log.warn(
+                `\`size\` is ${size}, which tolerates no more failures than ${size - 1}. Prefer an odd size.`,
+                this,
+            );
+        }
+
+        // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
+        const unprotected = { parent: this, protect: false };
+        const { version, settings, timeouts } = args;
+        const options = { ...optionsIn(args), authorities: authorities.map((authority) => authority.name) };
+        const release = declareHosted<Omit<StoredRelease, "inherited">>(
+            "Release",
+            name,
+            { version, settings, timeouts, options, adopt: data.adopt, isImplied: undefined },
+            unprotected,
+        );
+        const afterRelease = { ...unprotected, dependsOn: release };
+        const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials", "data"] };
+        const { identity, id: pkiId } = declareHosted<Pick<PkiState, "identity">>(
+            "Pki",
+            name,
+            {
+                tls,
+                authorities: pulumi.secret(authorities),
+                adopt: data.adopt,
+                identity: undefined,
+            },
+            { parent: this, additionalSecretOutputs: ["identity", "retired"], dependsOn: release },
+        );
+
+        const context = { name, size, tls, version: release.version, opts: afterRelease };
+        const site = platform.setUp(context);
+        const everyMinutes = minutesOf(args.backup ? args.backup.every : undefined);
+        checkedOn(this, () => {
+            if (everyMinutes && !site.scheduleBackups)
+                throw new Error(
+                    "`backup.every` needs pods or machines, and this platform has no scheduler. Leave it out.",
+                );
+        });
+        const slots = declareSlots(context, platform, site, replace).map((slot) => {
+            const member = declareHosted<NodeInputs>(
+                "Member",
+                slot.resourceName,
+                { node: slot.spec, version: release.version, identity, credentials: credentialsOf([slot.node]) },
+                { ...withIdentity, ...unprotected, dependsOn: slot.resources },
+            );
+            return { ...slot, member };
+        });
+        this.nodes = slots.map(({ node }) => node);
+
+        const credentials = credentialsOf(this.nodes);
+        const declarations = new Declarations();
+        const membership = declareHosted<MembershipOutputs>(
+            "Membership",
+            name,
+            {
+                slots: slots.map(({ label, member }) => ({ label, node: member.node })),
+                identity,
+                pkiId,
+                credentials,
+                version: release.version,
+                settings: release.settings,
+                timeouts: release.timeouts,
+                options: release.options,
+                data,
+                declared: declarations.all,
+                isVersionImplied: release.isImplied,
+                ownAuthorities: authorities.flatMap((authority) => ("cert" in authority ? authority.name : [])),
+                ownUrn: urnOf("Membership", name, this),
+                clusterId: undefined,
+                members: undefined,
+            },
+            withIdentity,
+        );
+
+        const asked = { tls, hasBackup: Boolean(args.backup), hasAuth: args.auth === true, declarations };
+        const handle = handleFor(
+            membership,
+            { ...asked, data: pulumi.secret(data), release, identity, platform, site, providers: providersOf(this) },
+            credentials,
+            { name, opts: unprotected },
+        );
+        handles.set(this, handle);
+        if (everyMinutes) {
+            const nodes = slots.map(({ node, resourceName }) => ({ ...node, resourceName }));
+            site.scheduleBackups?.({ everyMinutes, files: backupFiles(name, handle, unprotected), nodes });
+        }
+        const client = declareCertificate(name, CLIENT_NAME, handle, unprotected, {
+            names: ["clientCert"],
+            reissue: args.certificates?.reissueClientCert,
+        });
+        this.caCert = pulumi.unsecret(whenMade(membership.identity, ({ pki }) => (pki ? trustBundle(pki) : "")));
+        this.clientCert = client.cert;
+        this.clientKey = client.key;
+        this.clusterId = membership.clusterId;
+        this.endpoint = membership.clusterId.apply(() => pulumi.output(site.endpoint));
+        this.members = membership.members;
+        this.clientUrls = whenMade(membership.members, (members) =>
+            members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),
+        );
+        this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/metrics`));
+        this.version = membership.version;
+        this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
+    }
+
+    /** What kube-apiserver, kubeadm and etcdctl need to connect to the members. */
+    clientConfig(args: ClientConfigArgs = {}): ClientConfig {
+        return clientConfigOf(this, handleOf(this).tls ? this : undefined, args);
+    }
+}
+
+/** The SDK keeps a component's own and inherited providers in a field that its types leave out. */
+function providersOf(component: pulumi.Resource): pulumi.ProviderResource[] {
+    return Object.values((component as { __providers?: Record<string, pulumi.ProviderResource> }).__providers ?? {});
+}

@@ -1,0 +1,32 @@
+import * as pulumi from "@pulumi/pulumi";
+import { declareHosted } from "../../hosted-resource";
+
+const VARIABLES = {
+    profile: "AWS_PROFILE",
+    accessKey: "AWS_ACCESS_KEY_ID",
+    secretKey: "AWS_SECRET_ACCESS_KEY",
+    token: "AWS_SESSION_TOKEN",
+};
+
+/** Makes the AWS CLI use the region, the profile and the keys that the provider was given. */
+export function cliEnvironment(
+    name: string,
+    region: pulumi.Output<string>,
+    opts: pulumi.CustomResourceOptions,
+): pulumi.Output<Record<string, string>> {
+    // The SDK gives a resource an output for each of its inputs.
+    const provider = opts.parent?.getProvider("aws:ec2/instance:Instance") as
+        Partial<Record<string, pulumi.Output<unknown>>> | undefined;
+    const config = new pulumi.Config("aws");
+    const given = Object.entries(VARIABLES).map(([key, variable]) => [
+        variable,
+        pulumi.secret(provider ? provider[key] : config.getSecret(key)),
+    ]);
+    const props = { ...Object.fromEntries(given), AWS_REGION: region, environment: pulumi.secret("") } as {
+        environment: unknown;
+    };
+    return declareHosted<{ environment: Record<string, string> }>("AwsAccess", name, props, {
+        ...opts,
+        additionalSecretOutputs: ["environment", ...Object.values(VARIABLES)],
+    }).environment;
+}

@@ -1,0 +1,312 @@
+import { Volume } from "@pulumi/aws/ebs/volume";
+import { getAmiOutput } from "@pulumi/aws/ec2/getAmi";
+import { getInstanceTypeOutput } from "@pulumi/aws/ec2/getInstanceType";
+import { getSubnetOutput } from "@pulumi/aws/ec2/getSubnet";
+import { Instance } from "@pulumi/aws/ec2/instance";
+import { VolumeAttachment } from "@pulumi/aws/ec2/volumeAttachment";
+import * as pulumi from "@pulumi/pulumi";
+import type { Json } from "../../../drivers/driver";
+import type { Ec2Options } from "../../../drivers/ec2/driver";
+import type { SshLogin } from "../../../drivers/ssh/connection/login";
+import { MOUNT_POINT } from "../../../drivers/ssh/volume";
+import type { Ec2PlanState, Subnet } from "../../../dynamic-providers/platforms/ec2-plan";
+import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
+import { DEFAULT_PORTS } from "../../../etcd/config/ports";
+import { declareHosted, whenMade, type HostedResource } from "../../hosted-resource";
+import { uniqueSlugOf } from "../../names";
+import { checkMirror } from "../../paths";
+import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
+import { checkedInput, checkedOn } from "../../refusal";
+import { bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
+import type { Ec2Args } from "./args";
+import { checkEc2Args, checkEc2Values } from "./check-args";
+import { cliEnvironment } from "./cli-environment";
+import { declareEndpoint, type Endpoint } from "./endpoint";
+import { Firewall } from "./firewall";
+import { declareSsmProfile, proxyCommandOf } from "./route";
+
+const DEFAULT_TYPE = "m7g.large";
+const DEFAULT_VOLUME_GIB = 20;
+const USER = "pulumi-etcd";
+/** A new value of this tag is the only thing that replaces an instance or a volume. */
+const NODE_TAG = "EtcdMember";
+
+/** Each node is an instance with an EBS volume of its own. It uses the Cluster's AWS provider. */
+export function ec2(args: Ec2Args): Platform {
+    checkedOn(undefined, () => {
+        checkEc2Args({ ...args });
+    });
+    return { runsProxies: true, setUp: (cluster) => new Ec2Site(cluster, args) };
+}
+
+class Ec2Site implements Site {
+    readonly endpoint: pulumi.Output<string> | undefined;
+    private readonly plan: HostedResource<Ec2PlanState>;
+    private readonly instanceType: pulumi.Output<string>;
+    private readonly key: HostedResource<SshKeyState>;
+    private readonly firewall: Firewall;
+    private readonly profile: pulumi.Input<string> | undefined;
+    private readonly environment: pulumi.Output<Record<string, string>>;
+    private readonly front: Endpoint | undefined;
+
+    constructor(
+        private readonly cluster: ClusterContext,
+        private readonly args: Ec2Args,
+    ) {
+        const { opts, tls, upstream } = cluster;
+        const name = uniqueSlugOf(cluster.name);
+        const found = pulumi.output(args.subnetIds).apply((ids) => {
+            checkedOn(opts.parent, () => {
+                checkEc2Values({ subnetIds: ids }, "");
+            });
+            return pulumi.all(ids.map((id) => getSubnetOutput({ id }, { parent: opts.parent })));
+        });
+        const subnets = found.apply((all) =>
+            all.map(({ id, availabilityZone, vpcId }): Subnet => ({ id, zone: availabilityZone, vpc: vpcId })),
+        );
+        this.instanceType = pulumi.output(args.instanceType).apply((given) => given ?? DEFAULT_TYPE);
+        this.plan = this.declarePlan(subnets);
+        this.key = declareHosted<SshKeyState>(
+            "SshKey",
+            cluster.name,
+            { privateKey: undefined, publicKey: undefined },
+            { ...opts, additionalSecretOutputs: ["privateKey"] },
+        );
+        this.environment = cliEnvironment(
+            cluster.name,
+            found.apply(([first]) => first?.arn.split(":")[3] ?? ""),
+            opts,
+        );
+
+        const vpcId = this.subnetOf(0).vpc;
+        this.firewall = new Firewall(name, vpcId, args.tags, opts);
+        this.openPorts();
+        this.profile =
+            args.instanceProfile ??
+            ((args.ssh?.via ?? "ssm") === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
+
+        const subnetIds = whenMade(this.plan.zones, (zones) => zones.map(({ id }) => id));
+        const { firewall, environment } = this;
+        this.front =
+            args.endpoint &&
+            declareEndpoint(args.endpoint, {
+                name,
+                args,
+                ports: DEFAULT_PORTS,
+                healthPath: upstream ? "/proxy/health" : "/readyz",
+                vpcId,
+                subnetIds,
+                members: firewall,
+                environment,
+                opts,
+            });
+        this.endpoint = this.front && whenMade(this.front.host, (host) => urlOf(tls, host, DEFAULT_PORTS.client));
+    }
+
+    placement(slot: number): pulumi.Input<Json> {
+        const { instanceType, plan, key } = this;
+        return pulumi.output({
+            platform: "ec2",
+            subnet: this.subnetOf(slot).id,
+            ami: plan.ami,
+            instanceType,
+            kmsKeyId: this.args.volume?.kmsKeyId,
+            key: key.id,
+        });
+    }
+
+    declareNode(context: NodeContext): DeclaredNode {
+        const { args, front } = this;
+        const { opts, tls } = this.cluster;
+        const { resourceName, name } = context;
+        const volumeSize = pulumi.output(args.volume?.size).apply((size) => size ?? DEFAULT_VOLUME_GIB);
+        const { volume, instance, attachment } = this.declareMachine(context, volumeSize);
+        const dataDir = volume ? MOUNT_POINT : "/var/lib";
+
+        const { id } = instance;
+        const parts = pulumi.output({
+            id,
+            address: instance.privateIp,
+            privateKey: this.key.privateKey,
+            environment: this.environment,
+            bastion: args.ssh?.bastion,
+        });
+        const login = parts.apply(({ id: machine, bastion, ...rest }): SshLogin => ({
+            ...rest,
+            port: 22,
+            user: USER,
+            sudo: true,
+            machine,
+            proxyCommand: proxyCommandOf(args.ssh?.via, machine),
+            bastion: bastionOf(bastion),
+        }));
+        const host = declareSshHost(
+            resourceName,
+            { name, nodeId: id, dataDir, login },
+            { ...opts, dependsOn: this.firewall.rules },
+        );
+
+        const options: Record<keyof Ec2Options, unknown> = {
+            // A volume can outlive its instance, and the next may get the same address.
+            dataDir: pulumi.interpolate`${dataDir}/${id}`,
+            device:
+                volume &&
+                whenMade(
+                    volume.id,
+                    (volumeId) => `/dev/disk/by-id/nvme-Amazon_Elastic_Block_Store_${volumeId.replace("-", "")}`,
+                ),
+            // When it changes, the driver grows the file system.
+            volumeSize: volume && volumeSize,
+            ports: DEFAULT_PORTS,
+            metricsHost: "0.0.0.0",
+            mirror: checkedInput(opts.parent, args.mirror, checkMirror),
+            endpoint: front?.options,
+        };
+        const url = (port: number): pulumi.Output<string> =>
+            whenMade(instance.privateIp, (address) => urlOf(tls, address, port));
+        const clientNames = ["localhost", "127.0.0.1", ...(front ? [front.host] : [])];
+        const spec = pulumi.output({
+            id,
+            name,
+            peerUrl: url(DEFAULT_PORTS.peer),
+            clientUrl: url(DEFAULT_PORTS.client),
+            clientNames,
+            driver: "ec2",
+            disposable: true,
+            options,
+        });
+        const resources = [
+            instance,
+            ...(volume && attachment ? [volume, attachment] : []),
+            host.resource,
+            ...this.firewall.rules,
+            ...(front?.resources ?? []),
+        ];
+        return { spec, credentials: host.login, resources };
+    }
+
+    scheduleBackups(job: BackupJob): void {
+        declareBackupTimers(this.cluster, job);
+    }
+
+    private openPorts(): void {
+        const { args, firewall } = this;
+        const { upstream, opts } = this.cluster;
+        // A proxy dials its own address to check its health.
+        const members = { securityGroupIds: [firewall.group.id] };
+        firewall.open("member-client", DEFAULT_PORTS.client, members);
+        firewall.open("client", DEFAULT_PORTS.client, args.clients);
+        firewall.open("ssh", 22, args.ssh?.from);
+        if (!upstream) {
+            firewall.open("member-peer", DEFAULT_PORTS.peer, members);
+            firewall.open("peer", DEFAULT_PORTS.peer, args.peers);
+        } else if (upstream instanceof Ec2Site) {
+            checkedOn(opts.parent, () => {
+                if (args.endpoint?.type === "route53" && args.endpoint === upstream.args.endpoint)
+                    throw new Error(
+                        "The Route 53 name in `endpoint` is the members'. Give the Proxy a `platform` of its own.",
+                    );
+            });
+            firewall.reach(upstream.firewall, DEFAULT_PORTS.client);
+        }
+    }
+
+    private declarePlan(subnets: pulumi.Output<Subnet[]>): HostedResource<Ec2PlanState> {
+        const { name, size, opts } = this.cluster;
+        const { parent } = opts;
+        const { supportedArchitectures } = getInstanceTypeOutput({ instanceType: this.instanceType }, { parent });
+        const architecture = supportedArchitectures.apply((all) => (all.includes("arm64") ? "arm64" : "x86_64"));
+        const newest = (): pulumi.Output<string> => {
+            const filters = [
+                { name: "name", values: [pulumi.interpolate`al2023-ami-2023.*-kernel-6.1-${architecture}`] },
+            ];
+            return getAmiOutput({ owners: ["amazon"], mostRecent: true, filters }, { parent }).id;
+        };
+        const offered = pulumi
+            .output(this.args.ami)
+            .apply((ami) => pulumi.output({ ami: ami ?? newest(), isDefault: ami === undefined }));
+        return declareHosted<Ec2PlanState>(
+            "Ec2Plan",
+            name,
+            {
+                size,
+                isForProxies: this.cluster.upstream && true,
+                subnets,
+                architecture,
+                offered,
+                slots: undefined,
+                zones: undefined,
+                ami: undefined,
+                defaults: undefined,
+            },
+            opts,
+        );
+    }
+
+    /**
+     * The provider would stop every instance at once for a new type or new user data, and replace one for a value that
+     * AWS reads back in another spelling. So those are ignored, and count only when a new name brings a new machine.
+     */
+    private declareMachine(
+        { slot, resourceName, name }: NodeContext,
+        size: pulumi.Output<number>,
+    ): { instance: Instance; volume?: Volume; attachment?: VolumeAttachment } {
+        const { args } = this;
+        const opts = { ...this.cluster.opts, replaceOnChanges: [`tags.${NODE_TAG}`] };
+        const subnet = this.subnetOf(slot);
+        const tags = pulumi
+            .all([args.tags ?? {}, name])
+            .apply(([given, node]) => ({ Name: node, ...given, [NODE_TAG]: node }));
+        const iops = pulumi.output(args.volume?.iops).apply((given) => given ?? 3000);
+        const kmsKeyId = args.volume?.kmsKeyId;
+
+        const volume = this.cluster.upstream
+            ? undefined
+            : new Volume(
+                  resourceName,
+                  { availabilityZone: subnet.zone, type: "gp3", size, iops, encrypted: true, kmsKeyId, tags },
+                  { ...opts, ignoreChanges: ["availabilityZone", "encrypted", "kmsKeyId"] },
+              );
+        const fixed = {
+            ami: this.plan.ami,
+            instanceType: this.instanceType,
+            subnetId: subnet.id,
+            associatePublicIpAddress: false,
+            rootBlockDevice: { encrypted: true, kmsKeyId, volumeType: "gp3" },
+            userData: whenMade(this.key.publicKey, userData),
+        };
+        const instance = new Instance(
+            resourceName,
+            {
+                ...fixed,
+                metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
+                vpcSecurityGroupIds: pulumi
+                    .all([this.firewall.group.id, args.securityGroupIds ?? []])
+                    .apply(([own, more]) => [own, ...more]),
+                iamInstanceProfile: this.profile,
+                tags,
+            },
+            // After its volume, so that it is deleted first, which frees the volume.
+            { ...opts, ignoreChanges: Object.keys(fixed), dependsOn: volume },
+        );
+        // Detaching a volume that is mounted never ends.
+        const attachment =
+            volume &&
+            new VolumeAttachment(
+                resourceName,
+                { deviceName: "/dev/sdf", instanceId: instance.id, volumeId: volume.id, skipDestroy: true },
+                this.cluster.opts,
+            );
+        return { volume, instance, attachment };
+    }
+
+    private subnetOf(slot: number): pulumi.Output<Subnet> {
+        return whenMade(this.plan.slots, (slots) => slots[slot] ?? { id: "", zone: "", vpc: "" });
+    }
+}
+
+/** One user with a public key. JSON is YAML. */
+function userData(publicKey: string): string {
+    const user = { name: USER, shell: "/bin/sh", sudo: "ALL=(ALL) NOPASSWD:ALL", ssh_authorized_keys: [publicKey] };
+    return `#cloud-config\n${JSON.stringify({ users: ["default", user] })}\n`;
+}

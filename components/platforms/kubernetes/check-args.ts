@@ -1,0 +1,56 @@
+// What the API server would not refuse until a pod is made, or would refuse in words that name no argument.
+import { bytesOf } from "../../../drivers/kubernetes/quantity";
+import { fields, isRecord, listOf, mapOf, must, oneOf, text, type Check } from "../../checks";
+import type { KubernetesArgs } from "./args";
+
+const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
+const DNS_NAME = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
+
+const quantity = (example: string): Check =>
+    must(
+        (value) => typeof value === "string" && bytesOf(value) !== undefined,
+        `a quantity as text, such as "${example}"`,
+    );
+const anyText = text(/^/, "text");
+const objectName = text(DNS_NAME, "a Kubernetes name: lower-case letters, digits, dashes and dots");
+const labels = mapOf(
+    text(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "up to 63 letters, digits, dashes, dots and underscores"),
+);
+
+export const CHECKS: Record<keyof KubernetesArgs, Check> = {
+    namespace: text(new RegExp(`^${LABEL}$`), "a namespace's name: lower-case letters, digits and dashes"),
+    image: fields({
+        repository: text(
+            /^([\w.-]+(:\d+)?\/)?[a-z0-9]+([-._/]+[a-z0-9]+)*$/,
+            "a repository with no tag, since `version` is the tag",
+        ),
+        digest: text(/^sha256:[0-9a-f]{64}$/, '"sha256:" and 64 hex digits'),
+        pullSecrets: listOf(objectName),
+    }),
+    helperImage: text(/^\w[\w./:@-]*$/, "an image's name, with its tag or digest"),
+    storage: fields({
+        className: objectName,
+        // "10m" is a valid quantity, of a hundredth of a byte.
+        size: must(
+            (size) => typeof size === "string" && (bytesOf(size) ?? 0) >= 2 ** 28,
+            'at least "256Mi", such as "10Gi"',
+        ),
+        retain: oneOf(true, false),
+    }),
+    resources: fields({ requests: mapOf(quantity("512Mi")), limits: mapOf(quantity("512Mi")) }),
+    nodeSelector: labels,
+    tolerations: listOf(must(isRecord, "a toleration")),
+    priorityClassName: objectName,
+    spread: oneOf("preferred", "required"),
+    labels,
+    annotations: mapOf(anyText),
+    clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),
+    clientService: fields({ type: oneOf("ClusterIP", "NodePort", "LoadBalancer"), annotations: mapOf(anyText) }),
+    podMonitor: fields({ labels, interval: text(/^(\d+(ms|[smh]))+$/, 'a duration such as "30s"') }),
+};
+
+/** Before 3.5.19 a learner passes `/readyz`, so the client Service would send it clients. */
+export function checkPodVersion(version: string): string {
+    if (!/^3\.5\.1[0-8]$/.test(version)) return version;
+    throw new Error(`\`version\` is ${version}, and pods need 3.5.19 or later. Use a later one.`);
+}

@@ -1,0 +1,255 @@
+import { StatefulSet } from "@pulumi/kubernetes/apps/v1";
+import { Service } from "@pulumi/kubernetes/core/v1";
+import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
+import * as pulumi from "@pulumi/pulumi";
+import type { Json, NodeSpec } from "../../../drivers/driver";
+import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
+import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
+import type { AccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
+import { plainPart, refuseUnknownArguments, requirePlain } from "../../checks";
+import { declareHosted } from "../../hosted-resource";
+import { slugOf, uniqueSlugOf } from "../../names";
+import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
+import { checkedOn } from "../../refusal";
+import type { KubernetesArgs } from "./args";
+import { checkPodVersion, CHECKS } from "./check-args";
+import { declareCronJob } from "./cron-job";
+import { providerLogin } from "./login";
+import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod";
+import { declarePodMonitor } from "./pod-monitor";
+
+const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
+const DEFAULT_SIZE = "10Gi";
+/** The provider would wait for pods, and none runs before its turn. */
+const SKIP_AWAIT = { "pulumi.com/skipAwait": "true" };
+
+type Checked = { [Key in keyof KubernetesArgs]-?: pulumi.Output<pulumi.Unwrap<KubernetesArgs[Key]>> };
+
+/** Each node is a pod with a volume and a DNS name of its own. It uses the Cluster's Kubernetes provider. */
+export function kubernetes(args: KubernetesArgs = {}): Platform {
+    return {
+        runsProxies: true,
+        setUp(cluster) {
+            checkedOn(cluster.opts.parent, () => {
+                requirePlain({ podMonitor: args.podMonitor });
+            });
+            const given = checked(args, cluster.opts.parent);
+            const site = new KubernetesSite(cluster, given);
+            if (args.podMonitor) declarePodMonitor(cluster, args.podMonitor, site);
+            return site;
+        },
+    };
+}
+
+/** Each argument stays an Output of its own, so that one that a preview cannot know does not hide the others. */
+function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Checked {
+    const entries = Object.entries(CHECKS).map(([name, check]) => {
+        const given: unknown = args[name as keyof KubernetesArgs];
+        const verify = (value: unknown): unknown =>
+            checkedOn(parent, () => {
+                refuseUnknownArguments("kubernetes()", args, Object.keys(CHECKS));
+                check(value, name);
+                return value;
+            });
+        verify(plainPart(given));
+        return [name, pulumi.output([given]).apply(([value]) => verify(value))];
+    });
+    return Object.fromEntries(entries) as Checked;
+}
+
+class KubernetesSite implements Site {
+    private readonly credentials: pulumi.Input<Json>;
+    readonly endpoint: pulumi.Output<string>;
+    readonly namespace: pulumi.Output<string>;
+    readonly tag: pulumi.Output<string>;
+    private readonly domain: pulumi.Output<string>;
+    private readonly clientService: pulumi.Output<string>;
+    private readonly budget: pulumi.Output<string>;
+
+    constructor(
+        private readonly cluster: ClusterContext,
+        private readonly args: Checked,
+    ) {
+        const { name, opts } = cluster;
+        const access = declareHosted<AccessState>(
+            "KubernetesAccess",
+            name,
+            {
+                ...checkedOn(opts.parent, () => providerLogin(opts.parent)),
+                wantedNamespace: args.namespace,
+                prefix: slugOf(name),
+                namespace: undefined,
+                home: undefined,
+                tag: undefined,
+            },
+            { ...opts, additionalSecretOutputs: ["kubeconfig"] },
+        );
+        const { kubeconfig, context, home } = access;
+        this.credentials = pulumi.output({ kubeconfig, context, cluster: access.cluster, home });
+        this.namespace = access.namespace;
+        this.tag = access.tag;
+        this.domain = args.clusterDomain.apply((domain) => domain ?? "cluster.local");
+        this.clientService = this.declareClientService().metadata.name;
+        this.budget = this.declareBudget().metadata.name;
+        this.endpoint = this.urlOf(this.clientService, PORTS.client);
+    }
+
+    placement(): pulumi.Input<Json> {
+        const { namespace, tag, domain } = this;
+        const className = this.cluster.upstream ? undefined : this.args.storage.apply((storage) => storage?.className);
+        return pulumi.output({ platform: "kubernetes", namespace, tag, domain, className });
+    }
+
+    declareNode({ slot, resourceName, name }: NodeContext): DeclaredNode {
+        const { args, namespace, tag } = this;
+        const { opts } = this.cluster;
+        const isProxy = this.cluster.upstream !== undefined;
+        const version = this.cluster.version.apply((given) => checkedOn(opts.parent, () => checkPodVersion(given)));
+        const metadata = { name, namespace, labels: this.labels(), annotations: SKIP_AWAIT };
+        const selector = { [LABELS.node]: name };
+        const size = args.storage.apply((storage) => storage?.size ?? DEFAULT_SIZE);
+        const retain = args.storage.apply((storage) => storage?.retain ?? false);
+        const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
+        const pod = this.podArgs();
+        const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
+
+        const statefulSet = new StatefulSet(
+            resourceName,
+            {
+                metadata,
+                spec: {
+                    replicas: 0,
+                    serviceName: name,
+                    selector: { matchLabels: selector },
+                    podManagementPolicy: "Parallel",
+                    // The one pod is below the partition, so it keeps its template until the driver scales it to 0.
+                    updateStrategy: { type: "RollingUpdate", rollingUpdate: { partition: 1 } },
+                    template: pulumi
+                        .all([pod, pulumi.output({ name, tag, slot, version, revision, isProxy })])
+                        .apply(([given, identity]) => podTemplate(given, identity)),
+                    // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, behind the guard.
+                    volumeClaimTemplates: isProxy
+                        ? undefined
+                        : [
+                              {
+                                  metadata: { name: VOLUME, labels: { [LABELS.cluster]: tag } },
+                                  spec: {
+                                      accessModes: ["ReadWriteOnce"],
+                                      storageClassName: args.storage.apply((storage) => storage?.className),
+                                      resources: { requests: { storage: size } },
+                                  },
+                              },
+                          ],
+                },
+            },
+            // The driver owns `replicas`. A claim template cannot change, so the driver resizes the claim itself.
+            {
+                ...opts,
+                ignoreChanges: [
+                    "spec.replicas",
+                    ...(isProxy ? [] : ["spec.volumeClaimTemplates[0].spec.resources.requests.storage"]),
+                ],
+            },
+        );
+        const ports = [portOf("client"), ...(isProxy ? [] : [portOf("peer")])];
+        // Not headless: such a name does not exist until its pod does, and DNS caches that for 30 s.
+        const service = new Service(
+            resourceName,
+            { metadata, spec: { selector, publishNotReadyAddresses: true, ports } },
+            { ...opts, dependsOn: statefulSet },
+        );
+
+        const options: Record<keyof KubernetesOptions, pulumi.Input<Json>> = {
+            namespace,
+            revision,
+            size,
+            retain,
+            budget: this.budget,
+            helperImage: this.helperImage(),
+        };
+        const spec: pulumi.Output<NodeSpec> = pulumi.output({
+            id: pulumi.interpolate`${namespace}/${name}`,
+            name,
+            peerUrl: this.urlOf(name, PORTS.peer),
+            clientUrl: this.urlOf(name, PORTS.client),
+            clientNames,
+            driver: "kubernetes",
+            credentials: "kubernetes",
+            options,
+        });
+        return { spec, credentials: this.credentials, resources: [statefulSet, service] };
+    }
+
+    scheduleBackups(job: BackupJob): void {
+        const { namespace, endpoint, credentials } = this;
+        declareCronJob(this.cluster, job, {
+            namespace,
+            endpoint,
+            credentials,
+            helperImage: this.helperImage(),
+            pod: this.podArgs(),
+        });
+    }
+
+    private podArgs(): pulumi.Output<PodArgs> {
+        return pulumi.output(Object.fromEntries(POD_ARGUMENTS.map((key) => [key, this.args[key]])));
+    }
+
+    private helperImage(): pulumi.Output<string> {
+        return this.args.helperImage.apply((image) => image ?? DEFAULT_HELPER_IMAGE);
+    }
+
+    private declareClientService(): Service {
+        const { clientService } = this.args;
+        const annotations = clientService.apply((given) => ({ ...given?.annotations, ...SKIP_AWAIT }));
+        return new Service(
+            `${uniqueSlugOf(this.cluster.name)}-client`,
+            {
+                metadata: { namespace: this.namespace, labels: this.labels(), annotations },
+                spec: {
+                    type: clientService.apply((given) => given?.type ?? "ClusterIP"),
+                    selector: { [LABELS.cluster]: this.tag },
+                    ports: [portOf("client")],
+                },
+            },
+            this.cluster.opts,
+        );
+    }
+
+    /** By `minAvailable`, since `maxUnavailable` does not count a StatefulSet whose one pod is gone. */
+    private declareBudget(): PodDisruptionBudget {
+        const { size, upstream, opts } = this.cluster;
+        return new PodDisruptionBudget(
+            uniqueSlugOf(this.cluster.name),
+            {
+                metadata: { namespace: this.namespace, labels: this.labels(), annotations: SKIP_AWAIT },
+                spec: {
+                    minAvailable: upstream ? size - 1 : size,
+                    selector: { matchLabels: { [LABELS.cluster]: this.tag } },
+                },
+            },
+            // For members the driver owns the number, which follows the live voters and not the program.
+            upstream ? opts : { ...opts, ignoreChanges: ["spec.minAvailable"] },
+        );
+    }
+
+    private labels(): pulumi.Output<Record<string, string>> {
+        return pulumi
+            .all([this.args.labels, this.tag])
+            .apply(([labels, tag]) => ({ ...labels, [LABELS.cluster]: tag }));
+    }
+
+    private urlOf(service: pulumi.Output<string>, port: number): pulumi.Output<string> {
+        return pulumi.interpolate`${this.cluster.tls ? "https" : "http"}://${service}.${this.namespace}.svc.${this.domain}:${port}`;
+    }
+}
+
+function portOf(name: keyof typeof PORTS): { name: string; port: number; targetPort: string } {
+    return { name, port: PORTS[name], targetPort: name };
+}
+
+/** Every way to spell them in a pod, and the near end of a `kubectl port-forward`. */
+function namesOfServices([own, shared, namespace, domain]: [string, string, string, string]): string[] {
+    const endings = ["", `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.${domain}`];
+    return [...[own, shared].flatMap((service) => endings.map((ending) => service + ending)), "localhost", "127.0.0.1"];
+}

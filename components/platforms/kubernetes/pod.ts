@@ -1,0 +1,141 @@
+// The pod of one node. The image has no shell, so all that etcd needs is in the ticket that the driver mounts.
+import { createHash } from "node:crypto";
+import type { types } from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { ANNOTATIONS, CONFIG_KEY, CONTAINER, LABELS, MOUNTS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
+import { isRecord } from "../../checks";
+import type { KubernetesArgs } from "./args";
+import { proxyContainer } from "./proxy-pod";
+
+const DEFAULT_REPOSITORY = "gcr.io/etcd-development/etcd";
+const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
+/** The image's `nonroot` user. */
+const USER = 65532;
+
+export const POD_SECURITY = {
+    runAsNonRoot: true,
+    runAsUser: USER,
+    runAsGroup: USER,
+    fsGroup: USER,
+    fsGroupChangePolicy: "OnRootMismatch",
+    seccompProfile: { type: "RuntimeDefault" },
+};
+export const CONTAINER_SECURITY = {
+    allowPrivilegeEscalation: false,
+    readOnlyRootFilesystem: true,
+    capabilities: { drop: ["ALL"] },
+};
+
+export const POD_ARGUMENTS = [
+    "image",
+    "resources",
+    "nodeSelector",
+    "tolerations",
+    "priorityClassName",
+    "spread",
+    "labels",
+    "annotations",
+] as const;
+
+export type PodArgs = pulumi.Unwrap<Pick<KubernetesArgs, (typeof POD_ARGUMENTS)[number]>>;
+
+export interface PodIdentity {
+    name: string;
+    /** The label that all of the cluster's pods share. */
+    tag: string;
+    slot: number;
+    version: string;
+    revision: string;
+    isProxy?: boolean;
+}
+
+/** Of the user's values alone, so that a new release of this package restarts no member. */
+export function revisionOf(args: PodArgs, clientNames: string[]): string {
+    const sorted = (_key: string, value: unknown): unknown =>
+        isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+    return createHash("sha256")
+        .update(JSON.stringify([args, clientNames], sorted))
+        .digest("hex")
+        .slice(0, 16);
+}
+
+export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v1.PodTemplateSpec {
+    return {
+        metadata: {
+            labels: {
+                "app.kubernetes.io/name": pod.isProxy ? "etcd-grpc-proxy" : "etcd",
+                ...args.labels,
+                [LABELS.cluster]: pod.tag,
+                [LABELS.slot]: String(pod.slot),
+                [LABELS.node]: pod.name,
+            },
+            annotations: {
+                ...args.annotations,
+                [ANNOTATIONS.revision]: pod.revision,
+                [ANNOTATIONS.version]: pod.version,
+            },
+        },
+        spec: {
+            containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name)) }],
+            volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
+            securityContext: POD_SECURITY,
+            automountServiceAccountToken: false,
+            // A Service called etcd would give the pod variables that etcd takes for options.
+            enableServiceLinks: false,
+            affinity: { podAntiAffinity: spreadOf(args, pod) },
+            imagePullSecrets: args.image?.pullSecrets?.map((name) => ({ name })),
+            nodeSelector: args.nodeSelector,
+            tolerations: args.tolerations,
+            priorityClassName: args.priorityClassName,
+        },
+    };
+}
+
+export function imageOf(image: PodArgs["image"], version: string): string {
+    return `${image?.repository ?? DEFAULT_REPOSITORY}:v${version}${image?.digest ? `@${image.digest}` : ""}`;
+}
+
+function container({ image, resources }: PodArgs, version: string): types.input.core.v1.Container {
+    const probe = (path: string, periodSeconds: number, failureThreshold: number): types.input.core.v1.Probe => ({
+        httpGet: { path, port: "metrics" },
+        periodSeconds,
+        failureThreshold,
+        timeoutSeconds: 5,
+    });
+    return {
+        name: CONTAINER,
+        image: imageOf(image, version),
+        command: ["/usr/local/bin/etcd", "--config-file", `${MOUNTS.ticket}/${CONFIG_KEY}`],
+        ports: Object.entries(PORTS).map(([name, containerPort]) => ({ name, containerPort })),
+        volumeMounts: [
+            { name: VOLUME, mountPath: MOUNTS.data },
+            { name: "ticket", mountPath: MOUNTS.ticket, readOnly: true },
+        ],
+        resources: resources ?? DEFAULT_RESOURCES,
+        // On the metrics port, /livez needs no quorum, and /readyz needs a voter that serves a linearizable read.
+        // A large database takes long to open.
+        startupProbe: probe("/livez", 1, 1800),
+        livenessProbe: probe("/livez", 10, 12),
+        readinessProbe: probe("/readyz", 1, 2),
+        // The driver reads from the pod's status why etcd has exited.
+        terminationMessagePolicy: "FallbackToLogsOnError",
+        securityContext: CONTAINER_SECURITY,
+    };
+}
+
+/** Away from the other slots only: a successor may take its predecessor's place, or a replacement would need a spare host. */
+function spreadOf({ spread }: PodArgs, { tag, slot }: PodIdentity): types.input.core.v1.PodAntiAffinity {
+    const labelSelector = {
+        matchLabels: { [LABELS.cluster]: tag },
+        matchExpressions: [{ key: LABELS.slot, operator: "NotIn", values: [String(slot)] }],
+    };
+    const hosts = { labelSelector, topologyKey: "kubernetes.io/hostname" };
+    const zones = { labelSelector, topologyKey: "topology.kubernetes.io/zone" };
+    return {
+        requiredDuringSchedulingIgnoredDuringExecution: spread === "required" ? [hosts] : undefined,
+        preferredDuringSchedulingIgnoredDuringExecution: [hosts, zones].map((podAffinityTerm) => ({
+            weight: 100,
+            podAffinityTerm,
+        })),
+    };
+}

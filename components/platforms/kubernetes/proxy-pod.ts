@@ -1,0 +1,30 @@
+// What makes a node's pod a proxy's.
+import type { types } from "@pulumi/kubernetes";
+import { flagKey, MOUNTS, PORTS } from "../../../drivers/kubernetes/names";
+import { PROXY_FLAGS, proxyArguments } from "../../../etcd/config/proxy";
+
+const variableOf = (flag: string): string => `FLAG_${flag.toUpperCase().replaceAll("-", "_")}`;
+
+/** The kubelet reads the values from the ticket at each start, so they change with no new template. */
+export function proxyContainer(ticket: string): Partial<types.input.core.v1.Container> {
+    const references = Object.fromEntries(PROXY_FLAGS.map((flag) => [flag, `$(${variableOf(flag)})`]));
+    const listens = { tcpSocket: { port: "metrics" }, timeoutSeconds: 5 };
+    return {
+        command: ["/usr/local/bin/etcd", ...proxyArguments(references)],
+        env: PROXY_FLAGS.map((flag) => ({
+            name: variableOf(flag),
+            valueFrom: { secretKeyRef: { name: ticket, key: flagKey(flag) } },
+        })),
+        ports: (["client", "metrics"] as const).map((name) => ({ name, containerPort: PORTS[name] })),
+        volumeMounts: [{ name: "ticket", mountPath: MOUNTS.ticket, readOnly: true }],
+        // It opens this port last, so one that hangs as it starts is restarted, and one without a quorum is not.
+        startupProbe: { ...listens, periodSeconds: 1, failureThreshold: 30 },
+        livenessProbe: { ...listens, periodSeconds: 10, failureThreshold: 6 },
+        readinessProbe: {
+            httpGet: { path: "/proxy/health", port: "metrics" },
+            periodSeconds: 2,
+            failureThreshold: 3,
+            timeoutSeconds: 5,
+        },
+    };
+}

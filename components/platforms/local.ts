@@ -1,0 +1,89 @@
+import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import * as pulumi from "@pulumi/pulumi";
+import type { NodeSpec } from "../../drivers/driver";
+import type { LocalOptions } from "../../drivers/local/driver";
+import type { LocalNodeState } from "../../dynamic-providers/platforms/local-node";
+import { messageOf } from "../../base/errors";
+import { refuseUnknownArguments } from "../checks";
+import { declareHosted, whenMade } from "../hosted-resource";
+import { checkMirror, toPath } from "../paths";
+import type { Platform } from "./platform";
+import { checkedInput } from "../refusal";
+
+export interface LocalArgs {
+    /**
+     * Where each node gets a folder for its data, keys and log. A new value means new nodes.
+     * Default: `pulumi-etcd-cluster` in `$XDG_STATE_HOME`, or in `~/.local/state`.
+     */
+    dataDir?: pulumi.Input<string | undefined>;
+    /**
+     * A URL or a folder laid out as etcd's releases are: `v3.6.17/SHA256SUMS`, with the archives beside it.
+     * Default: `PULUMI_ETCD_MIRROR`, or etcd's releases on GitHub.
+     */
+    mirror?: pulumi.Input<string | undefined>;
+}
+
+const HOST = "127.0.0.1";
+
+/** Nodes are detached processes on this machine, on loopback. For Linux and macOS. */
+export function local(args: LocalArgs = {}): Platform {
+    refuseUnknownArguments("local()", args, ["dataDir", "mirror"]);
+    return {
+        runsProxies: true,
+        setUp({ tls, upstream, opts }) {
+            const dataDir = checkedInput(opts.parent, args.dataDir, checkDataDir);
+            const mirror = checkedInput(opts.parent, args.mirror, checkMirror);
+            const url = (port: number): string => `${tls ? "https" : "http"}://${HOST}:${port}`;
+
+            return {
+                // A proxy has no data, so it stays where it is, and keeps its port and its clients.
+                placement: () =>
+                    dataDir.apply((folder) => ({ platform: "local", dataDir: upstream ? undefined : folder })),
+                declareNode({ resourceName, name }) {
+                    const props = {
+                        name,
+                        host: HOST,
+                        dataDir,
+                        folder: undefined,
+                        ports: undefined,
+                        reservation: undefined,
+                    };
+                    const ignoreChanges = upstream && ["dataDir"];
+                    const node = declareHosted<Omit<LocalNodeState, "mount">>("LocalNode", resourceName, props, {
+                        ...opts,
+                        ignoreChanges,
+                    });
+                    const parts = pulumi.all([node.id, name, node.folder, mirror]);
+                    const spec = whenMade(node.ports, (ports) =>
+                        parts.apply(([id, name, folder, mirror]): NodeSpec => ({
+                            id,
+                            name,
+                            peerUrl: url(ports.peer),
+                            clientUrl: url(ports.client),
+                            clientNames: ["localhost"],
+                            driver: "local",
+                            options: { folder, host: HOST, ports, mirror } satisfies LocalOptions,
+                        })),
+                    );
+                    return { spec, resources: [node] };
+                },
+            };
+        },
+    };
+}
+
+function checkDataDir(given: unknown): string {
+    const folder = toPath("dataDir", given);
+    let existing = folder;
+    while (!existsSync(existing)) existing = dirname(existing);
+    try {
+        if (!statSync(existing).isDirectory()) throw new Error(`${existing} is not a folder`);
+        accessSync(existing, constants.W_OK | constants.X_OK);
+    } catch (error) {
+        throw new Error(
+            `\`dataDir\` is ${folder}, which cannot be used: ${messageOf(error)}. Give a folder that you can write to.`,
+        );
+    }
+    return folder;
+}

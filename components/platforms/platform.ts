@@ -1,0 +1,70 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Json, NodeSpec } from "../../drivers/driver";
+
+/** Where a cluster's nodes run. One value may serve several clusters. */
+export interface Platform {
+    /** Names for the slots, where each is tied to a machine. `size` defaults to their number, and takes the first ones. */
+    readonly slots?: readonly string[];
+    /** `setUp` takes a context with `upstream`, and its drivers take a ticket with `flags`. Default: false. */
+    readonly runsProxies?: boolean;
+    /** Declares what the cluster's nodes share. */
+    setUp(cluster: ClusterContext): Site;
+}
+
+export interface ClusterContext {
+    /** The component's name. Name shared resources after it. */
+    name: string;
+    size: number;
+    tls: boolean;
+    version: pulumi.Output<string>;
+    /** Set when the nodes are the proxies of the cluster at this site. They need no volume and no peer port. */
+    upstream?: Site;
+    /** Pass these to every resource. */
+    opts: pulumi.CustomResourceOptions;
+}
+
+/** A platform, set up for one cluster. */
+export interface Site {
+    /** A client URL that outlives every member. Drivers then report `inService`. */
+    readonly endpoint?: pulumi.Input<string>;
+    /**
+     * All that holds the data or the address of the node in this slot, and the platform's own name. When it changes,
+     * the slot gets a new node beside the old one. It is stored, so a later release must give the same value.
+     */
+    placement(slot: number): pulumi.Input<Json>;
+    /** Declares a parked node, whose resources must all be replaced when its `name` changes. */
+    declareNode(node: NodeContext): DeclaredNode;
+    /**
+     * Declares what takes snapshots with no Pulumi run. Without it, `backup.every` is refused. `up` tries the job of the
+     * package's own platforms, and cannot try this one.
+     */
+    scheduleBackups?(job: BackupJob): void;
+}
+
+export interface BackupJob {
+    /** It divides an hour or a day. */
+    everyMinutes: number;
+    /**
+     * A secret. `sh upload.sh FILE` checks and uploads a snapshot, and needs curl and `curl.conf` beside it. With TLS,
+     * `ca.crt` and `client.pem` are for etcdctl.
+     */
+    files: pulumi.Output<Record<string, string>>;
+    nodes: (DeclaredNode & Pick<NodeContext, "resourceName">)[];
+}
+
+export interface NodeContext {
+    /** From 0. */
+    slot: number;
+    /** For the node's Pulumi resources. It stays when the node is replaced. */
+    resourceName: string;
+    /** A DNS label that is new for each node, and the name of its member. */
+    name: pulumi.Output<string>;
+}
+
+export interface DeclaredNode {
+    spec: pulumi.Input<NodeSpec>;
+    /** What its driver logs in with, kept as a secret. Prefer a way to get a token: a destroy uses what was last stored. */
+    credentials?: pulumi.Input<Json>;
+    /** None of these is deleted while the node may be a voter. */
+    resources: pulumi.Resource[];
+}

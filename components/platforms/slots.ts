@@ -1,0 +1,56 @@
+// The nodes of a Cluster or of a Proxy, parked.
+import * as pulumi from "@pulumi/pulumi";
+import type { Credentials, NodeSpec } from "../../drivers/driver";
+import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
+import { declareHosted, whenMade } from "../hosted-resource";
+import { slugOf } from "../names";
+import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";
+
+export interface Slot {
+    label: string;
+    resourceName: string;
+    node: DeclaredNode;
+    name: pulumi.Output<string>;
+    /** Whatever takes this as an input is deleted before any of the node's resources is deleted to replace it. */
+    spec: pulumi.Output<NodeSpec>;
+    resources: pulumi.Resource[];
+}
+
+export function declareSlots(
+    { name, size, upstream, opts }: ClusterContext,
+    platform: Platform,
+    site: Site,
+    replace: string[],
+): Slot[] {
+    const slots = Array.from({ length: size }, (_, slot): Slot => {
+        const slotName = platform.slots?.[slot];
+        const resourceName = `${name}-${slotName ?? slot}`;
+        const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
+        const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
+        const nodeName = declareHosted<NodeNameState>("NodeName", resourceName, naming, opts);
+        const node = site.declareNode({ slot, resourceName, name: nodeName.name });
+        const spec = pulumi
+            .all([node.spec, node.resources.map(({ urn }) => urn)])
+            .apply(([given]) => given as NodeSpec);
+        return { label, resourceName, node, name: nodeName.name, spec, resources: [nodeName, ...node.resources] };
+    });
+    pulumi.all(slots.map((slot) => slot.name)).apply((names) => {
+        for (const stranger of replace.filter((given) => !names.includes(given))) {
+            void pulumi.log.info(
+                `\`replace\` names ${stranger}, and the ${upstream ? "proxies" : "members"} are ${names.join(", ")}. Remove it once it is replaced, or correct it.`,
+                opts.parent,
+            );
+        }
+    });
+    return slots;
+}
+
+export function credentialsOf(nodes: DeclaredNode[]): pulumi.Output<Credentials> | undefined {
+    const entries = nodes.flatMap(({ spec, credentials }) => {
+        const key = whenMade(pulumi.output(spec), (known) => known.credentials ?? known.id);
+        return credentials === undefined ? [] : [pulumi.all([key, credentials as pulumi.Input<object>])];
+    });
+    return entries.length === 0
+        ? undefined
+        : pulumi.secret(pulumi.all(entries).apply((all) => Object.fromEntries(all) as Credentials));
+}

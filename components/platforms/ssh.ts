@@ -1,0 +1,101 @@
+// What hosts() and ec2() share.
+import * as pulumi from "@pulumi/pulumi";
+import type { SshLogin } from "../../drivers/ssh/connection/login";
+import type { SshHostInputs, SshHostState } from "../../dynamic-providers/platforms/ssh-host";
+import { withoutBrackets } from "../../base/addresses";
+import { declareBackupTrial } from "../backups/backup-trial";
+import { between, fields, secretText, text, type Check } from "../checks";
+import { declareHosted, whenMade } from "../hosted-resource";
+import type { BackupJob, ClusterContext } from "./platform";
+
+export interface SshKeyArgs {
+    /** The text of an OpenSSH, PEM or PKCS#8 key. Default: the keys of the agent. */
+    privateKey?: pulumi.Input<string | undefined>;
+    /** Of `privateKey`. Default: none. */
+    passphrase?: pulumi.Input<string | undefined>;
+    /** The agent's socket. Default: `SSH_AUTH_SOCK`. */
+    agent?: pulumi.Input<string | undefined>;
+}
+
+export interface BastionArgs extends SshKeyArgs {
+    address: pulumi.Input<string>;
+    /** Default: 22. */
+    port?: pulumi.Input<number | undefined>;
+    user: pulumi.Input<string>;
+    /** Its public key or fingerprint. Default: the one that it shows first, which is then pinned. */
+    hostKey?: pulumi.Input<string | undefined>;
+}
+
+export const SSH_CHECKS = {
+    address: text(
+        /^(\[[\da-f:.]+\]|[\da-f.]*:[\da-f.]*:[\da-f:.]*|\w[\w.-]*)$/i,
+        "a host name or an IP address, with no user or port",
+    ),
+    port: between(1, 65535, "a port's number"),
+    user: text(/^\P{Cc}+$/u, "a user's name"),
+    privateKey: secretText,
+    passphrase: secretText,
+    agent: text(/./, "the path of a socket"),
+    hostKey: text(/./, "a public key or a fingerprint"),
+} satisfies Record<string, Check>;
+
+export const checkBastion = fields(SSH_CHECKS, ["address", "user"]);
+
+/** One with no key or agent of its own gets `key`. */
+export function bastionOf(
+    bastion: pulumi.Unwrap<BastionArgs> | undefined,
+    key: pulumi.Unwrap<SshKeyArgs> = {},
+): SshLogin["bastion"] {
+    if (!bastion) return undefined;
+    const lent = (bastion.privateKey ?? bastion.agent) ? {} : key;
+    return { ...bastion, ...lent, address: withoutBrackets(bastion.address), port: bastion.port ?? 22 };
+}
+
+export function urlOf(tls: boolean, address: string, port: number): string {
+    const host = address.includes(":") ? `[${withoutBrackets(address)}]` : address;
+    // The URL class spells an IPv6 address as etcd will.
+    return `${tls ? "https" : "http"}://${new URL(`http://${host}`).hostname}:${port}`;
+}
+
+/** Declares the resource that first logs in to a node's machine. The login that it returns has the pinned keys. */
+export function declareSshHost(
+    resourceName: string,
+    inputs: { [Key in keyof SshHostInputs]: pulumi.Input<SshHostInputs[Key]> },
+    opts: pulumi.CustomResourceOptions,
+): { resource: pulumi.Resource; login: pulumi.Output<SshLogin> } {
+    const given = pulumi.secret(inputs.login) as pulumi.Output<SshLogin>;
+    const resource = declareHosted<SshHostState>(
+        "SshHost",
+        resourceName,
+        { ...inputs, login: given, pins: undefined },
+        { ...opts, additionalSecretOutputs: ["login"] },
+    );
+    const login = whenMade(resource.pins, (pins) =>
+        given.apply(({ hostKey, bastion, ...rest }): SshLogin => ({
+            ...rest,
+            hostKey: hostKey ?? pins.host,
+            bastion: bastion && { ...bastion, hostKey: bastion.hostKey ?? pins.bastion },
+        })),
+    );
+    return { resource, login };
+}
+
+export function declareBackupTimers(cluster: ClusterContext, { everyMinutes, files, nodes }: BackupJob): void {
+    const { version, opts } = cluster;
+    const job = pulumi.secret({ everyMinutes, files });
+    const machines = nodes.map(({ resourceName, spec, credentials }) => {
+        const machine = { node: spec, login: pulumi.secret(credentials) };
+        const timer = declareHosted(
+            "BackupTimer",
+            resourceName,
+            { ...machine, version, job },
+            { ...opts, additionalSecretOutputs: ["login", "job"] },
+        );
+        return { machine, timer };
+    });
+    declareBackupTrial(cluster, {
+        job: { everyMinutes, files, version },
+        runner: { machines: machines.map(({ machine }) => machine) },
+        dependsOn: machines.map(({ timer }) => timer),
+    });
+}

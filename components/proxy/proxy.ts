@@ -1,0 +1,147 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { NodeSpec } from "../../drivers/driver";
+import { AUTH_REFUSAL, checkProxySettings, checkProxyVersion } from "../../spec/proxy";
+import type { ProxyNodeInputs } from "../../dynamic-providers/proxy/proxy-node";
+import type { ProxySetState } from "../../dynamic-providers/proxy/proxy-set";
+import type { ProxySettings } from "../../etcd/config/proxy";
+import { checkNodeArgs } from "../cluster/check-args";
+import { between, fields, plainPart, refuseUnknownArguments, text } from "../checks";
+import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
+import type { Cluster } from "../cluster/cluster";
+import { handleOf, handles, type ClusterHandle } from "../cluster/cluster-handle";
+import { declareHosted, urnOf, whenMade } from "../hosted-resource";
+import type { DeclaredNode, Platform } from "../platforms/platform";
+import { checkedOn } from "../refusal";
+import { credentialsOf, declareSlots } from "../platforms/slots";
+
+export interface ProxyArgs {
+    /** It must have `auth` off. The proxies take its version, its CAs, its `certificates` and its `timeouts`. */
+    cluster: Cluster;
+    /** How many proxies, from 1 to 9. Default: 2, or the number of `hosts()`. */
+    size?: number;
+    /** Where they run. It must reach the members' client URLs. Default: the cluster's, with its providers. */
+    platform?: Platform;
+    /** Each proxy registers at `<resolverPrefix>/<host>:<port>`, for etcd's gRPC resolver. Default: none does. */
+    resolverPrefix?: pulumi.Input<string | undefined>;
+    /** How long a dead proxy stays registered. Default: 60. */
+    resolverTtlSeconds?: pulumi.Input<number | undefined>;
+    /** Goes before every key that passes through, those under `resolverPrefix` too. Default: none. */
+    namespace?: pulumi.Input<string | undefined>;
+    /** Proxies to replace with new nodes, from the `names` output. Default: none. */
+    replace?: string[];
+}
+
+const DEFAULT_SIZE = 2;
+const SETTINGS = {
+    resolverPrefix: text(/^\P{Cc}*[^/\p{Cc}]$/u, 'a key with no final slash, such as "/proxies"'),
+    resolverTtlSeconds: between(2, 86_400),
+    namespace: text(/^\P{Cc}+$/u, 'a prefix, such as "/tenant-a/"'),
+};
+
+/** `etcd grpc-proxy` instances in front of a Cluster. Its outputs resolve once every one of them is ready. */
+export class Proxy extends pulumi.ComponentResource {
+    /** One for each proxy. Clients use the cluster's CA and certificates. */
+    readonly clientUrls: pulumi.Output<string[]>;
+    /** One URL that outlives every proxy. Undefined on a platform that has none. */
+    readonly endpoint: pulumi.Output<string | undefined>;
+    /** Each proxy's own metrics. With TLS, Prometheus needs a client certificate. */
+    readonly metricsUrls: pulumi.Output<string[]>;
+    /** Of the proxies, in the order of `clientUrls`. */
+    readonly names: pulumi.Output<string[]>;
+    /** What the platform declared for each proxy. */
+    readonly nodes: DeclaredNode[];
+    private readonly login: Login | undefined;
+
+    constructor(name: string, args: ProxyArgs, opts: pulumi.ComponentResourceOptions = {}) {
+        super("etcd-cluster:index:Proxy", name, {}, pulumi.mergeOptions({ providers: providersFor(args) }, opts));
+        const { cluster, resolverPrefix, resolverTtlSeconds, namespace, replace = [] } = args;
+        const given = { resolverPrefix, resolverTtlSeconds, namespace };
+        const handle = checkedOn(this, () => checkProxyArgs(args, given));
+        const { platform = handle.platform, size = platform.slots?.length ?? DEFAULT_SIZE } = args;
+        const { membership, release, tls } = handle;
+
+        // These come from before Membership, so that bad input stops a run early, and Membership can reach the nodes.
+        const settings = pulumi.output(given).apply((known) => checkedOn(this, () => checkSettings(known)));
+        const version = pulumi.all([release.version, release.options, settings]).apply(([known, options]) =>
+            checkedOn(this, () => {
+                if ((options as typeof options | undefined)?.auth) throw new Error(AUTH_REFUSAL);
+                return checkProxyVersion(known);
+            }),
+        );
+        const own = { parent: this, protect: false, dependsOn: release };
+        const context = { name, size, tls, version, opts: own, upstream: handle.site };
+        const site = platform.setUp(context);
+        const slots = declareSlots(context, platform, site, replace);
+        const setUrn = urnOf("ProxySet", name, this);
+        const nodes = slots.map(({ resourceName, node, spec, resources }) => {
+            const asProxy = whenMade(spec, (known): NodeSpec => ({
+                ...known,
+                peerUrl: known.clientUrl,
+                role: "proxy",
+            }));
+            return declareHosted<ProxyNodeInputs>(
+                "ProxyNode",
+                resourceName,
+                { node: asProxy, version, identity: handle.identity, credentials: credentialsOf([node]), setUrn },
+                { ...own, dependsOn: resources, additionalSecretOutputs: ["identity", "credentials"] },
+            ).node;
+        });
+        this.nodes = slots.map(({ node }) => node);
+
+        const set = declareHosted<ProxySetState>(
+            "ProxySet",
+            name,
+            {
+                cluster: handle.route,
+                clusterId: cluster.clusterId,
+                // The stable endpoint is for a proxy that restarts after all the members that it knew have gone.
+                endpoints: whenMade(cluster.clientUrls, (urls) =>
+                    cluster.endpoint.apply((endpoint) => [...urls, ...(endpoint ? [endpoint] : [])]),
+                ),
+                version: cluster.version,
+                leaves: membership.options.leaves,
+                nodes,
+                credentials: credentialsOf(this.nodes),
+                settings,
+                isAuthOff: whenMade(release.options, ({ auth }) => auth === false),
+                ownUrn: setUrn,
+            },
+            { parent: this, deletedWith: membership, additionalSecretOutputs: ["cluster", "credentials"] },
+        );
+        // Under mocks, a node may have no description.
+        const serving = whenMade(set.nodes, (all) => all.filter(Boolean));
+        this.clientUrls = whenMade(serving, (all) => all.map(({ clientUrl }) => clientUrl));
+        this.names = whenMade(serving, (all) => all.map((node) => node.name));
+        this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/proxy/metrics`));
+        this.endpoint = set.nodes.apply(() => pulumi.output(site.endpoint));
+        this.login = tls ? cluster : undefined;
+        this.registerOutputs({ clientUrls: this.clientUrls });
+    }
+
+    /** What kube-apiserver, kubeadm and etcdctl need to connect through the proxies. */
+    clientConfig(args: ClientConfigArgs = {}): ClientConfig {
+        return clientConfigOf(this, this.login, args);
+    }
+}
+
+/** On the cluster's platform, the default provider could lead to another Kubernetes cluster or AWS account. */
+function providersFor({ cluster, platform }: ProxyArgs): pulumi.ProviderResource[] {
+    return platform ? [] : (handles.get(cluster)?.providers ?? []);
+}
+
+function checkProxyArgs(args: ProxyArgs, settings: object): ClusterHandle {
+    refuseUnknownArguments("Proxy", args, ["cluster", "size", "platform", "replace", ...Object.keys(SETTINGS)]);
+    const handle = handleOf(args.cluster);
+    const { platform = handle.platform } = args;
+    checkNodeArgs({ ...args, platform }, { sizes: "2", output: "names" });
+    if (!platform.runsProxies)
+        throw new Error("`platform` cannot run proxies. Give the Proxy one that can, such as `hosts()`.");
+    if (handle.hasAuth) throw new Error(AUTH_REFUSAL);
+    checkSettings(plainPart(settings) as ProxySettings);
+    return handle;
+}
+
+function checkSettings(settings: ProxySettings): ProxySettings {
+    fields(SETTINGS)(settings, "");
+    return checkProxySettings(settings);
+}

@@ -1,0 +1,158 @@
+import { pipeline, type Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ClientChannel } from "ssh2";
+import { messageOf } from "../../../base/errors";
+import { changedKey, dial, forward, Refusal, type Connection } from "./dial";
+import { parseHostKeys } from "./host-key";
+import type { SshLogin, SshTarget } from "./login";
+import { quote } from "../../../base/quote";
+
+const COMMAND_MS = 60_000;
+/** Between two attempts to connect. */
+const BACK_OFF_MS = { failure: 1000, refusal: 30_000 };
+/** How long a call waits for a machine that was down a moment ago. A dead one must not slow every look at the others. */
+const PATIENCE_MS = 1000;
+/** A login script may print before our command does. */
+const BEGIN = "--- pulumi-etcd-cluster ---";
+
+const TRIES = 3;
+
+/** The connection ended before a command began, or before it had ended. */
+class Dropped extends Error {}
+
+/** A stream is given as a way to open it, since a command may be tried again. */
+type Input = string | Buffer | (() => Readable);
+
+interface Link {
+    connection?: Promise<Connection>;
+    failure?: { error: Error; retryAt: number };
+}
+
+/** One connection to each machine, which all hooks of a run share. */
+const links = new Map<string, Link>();
+
+/** Root's shell on one machine. */
+export class Session {
+    private readonly link: Link;
+
+    constructor(private readonly login: SshLogin) {
+        const { address, port, user, privateKey, agent, proxyCommand, machine, bastion } = login;
+        const route = [proxyCommand, machine, bastion?.address, keyTypeOf(login), bastion && keyTypeOf(bastion)];
+        const key = JSON.stringify([address, port, user, privateKey, agent, route]);
+        this.link = links.get(key) ?? {};
+        links.set(key, this.link);
+    }
+
+    /** `afresh` ignores what the last attempt met. */
+    async connect({ afresh = false } = {}): Promise<Connection> {
+        const { link, login } = this;
+        if (afresh) link.failure = undefined;
+        const { failure } = link;
+        if (failure && !link.connection && performance.now() < failure.retryAt) throw failure.error;
+        link.connection ??= this.open();
+        const patience = failure && sleep(PATIENCE_MS).then(() => Promise.reject(failure.error));
+        const connection = await Promise.race([link.connection, ...(patience ? [patience] : [])]);
+
+        // It may have been opened before the key was pinned.
+        requireKey(login, connection.hostKey);
+        if (login.bastion) requireKey(login.bastion, connection.bastionKey ?? "");
+        return connection;
+    }
+
+    /** Runs a script under `sh -e`, and returns what it printed. The shell reads all of it before it runs any. */
+    async run(script: string, deadlineMs = COMMAND_MS): Promise<string> {
+        const whole = `{\nset -e; umask 077; export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"; echo ${quote(BEGIN)}\n${script}\n} </dev/null\n`;
+        const output = await this.pipe("sh -s", whole, deadlineMs);
+        return output.slice(output.indexOf(BEGIN) + BEGIN.length + 1);
+    }
+
+    /** `command` is read by the user's login shell, which may be any, so it must hold none of the user's text. */
+    async pipe(command: string, input: Input, deadlineMs: number): Promise<string> {
+        const deadline = performance.now() + deadlineMs;
+        // Every command is safe to repeat, so a connection that drops costs no more than a new one.
+        for (let tries = 1; ; tries++) {
+            const { client } = await this.connect();
+            const opened = this.link.connection;
+            try {
+                return await this.pipeOnce(command, input, deadlineMs);
+            } catch (error) {
+                if (!(error instanceof Dropped)) throw error;
+                // Its own notice of the end may still be on its way.
+                if (this.link.connection === opened) this.link.connection = undefined;
+                client.destroy();
+                if (tries === TRIES || performance.now() > deadline) throw error;
+            }
+        }
+    }
+
+    private async pipeOnce(command: string, input: Input, deadlineMs: number): Promise<string> {
+        const channel = await this.start(command, deadlineMs);
+        const printed = { out: "", err: "" };
+        channel.setEncoding("utf8").on("data", (text: string) => (printed.out += text));
+        channel.stderr.setEncoding("utf8").on("data", (text: string) => (printed.err += text));
+        if (typeof input === "function") pipeline(input(), channel, () => undefined);
+        else channel.end(input);
+        const code = await new Promise((resolve) => channel.on("close", resolve));
+        if (code === 0) return printed.out;
+        if (typeof code !== "number")
+            throw new Dropped(`the SSH connection ended during a command, or it ran for over ${deadlineMs / 1000} s`);
+        const said = printed.err.trim().split("\n").slice(-3).join("; ") || `a command ended with code ${code}`;
+        throw new Error(said.includes("sudo:") ? `${said}. Let ${this.login.user} use sudo with no password` : said);
+    }
+
+    /** At the deadline the connection is closed, since a channel whose command hangs may never be. */
+    async start(command: string, deadlineMs: number): Promise<ClientChannel> {
+        const { client } = await this.connect();
+        const timer = setTimeout(() => client.destroy(), deadlineMs).unref();
+        return new Promise<ClientChannel>((resolve, reject) => {
+            client.exec(this.login.sudo ? `sudo -n ${command}` : command, (error, channel) => {
+                if (error) reject(error);
+                else
+                    resolve(
+                        channel
+                            .on("error", () => undefined)
+                            .on("close", () => {
+                                clearTimeout(timer);
+                            }),
+                    );
+            });
+        }).catch((error: unknown) => {
+            clearTimeout(timer);
+            throw new Dropped(`the SSH connection took no command: ${messageOf(error)}`);
+        });
+    }
+
+    async forward(host: string, port: number, deadlineMs: number): Promise<ClientChannel> {
+        return forward((await this.connect()).client, host, port, deadlineMs);
+    }
+
+    private open(): Promise<Connection> {
+        const { link } = this;
+        const opening = dial(this.login);
+        opening.then(
+            ({ client }) => {
+                link.failure = undefined;
+                const forget = (): void => {
+                    if (link.connection === opening) link.connection = undefined;
+                };
+                client.on("close", forget).on("error", () => client.destroy());
+            },
+            (error: unknown) => {
+                const backOff = error instanceof Refusal ? BACK_OFF_MS.refusal : BACK_OFF_MS.failure;
+                link.failure = { error: error as Error, retryAt: performance.now() + backOff };
+                link.connection = undefined;
+            },
+        );
+        return opening;
+    }
+}
+
+/** A connection has seen one of the host's keys, so it cannot serve a login that expects a key of another type. */
+function keyTypeOf({ hostKey }: SshTarget): string {
+    return (hostKey ? parseHostKeys(hostKey).algorithms?.[0] : undefined) ?? "ssh-ed25519";
+}
+
+function requireKey(target: SshTarget, shown: string): void {
+    const [seen = ""] = parseHostKeys(shown).fingerprints;
+    if (target.hostKey && !parseHostKeys(target.hostKey).fingerprints.includes(seen)) throw changedKey(target, seen);
+}

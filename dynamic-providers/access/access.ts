@@ -1,0 +1,221 @@
+// User and Role. Their `diff` looks at the live cluster, so a plain `up` undoes what was changed by hand.
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { Access, KeyRange } from "../../etcd/client/access";
+import { messageOf } from "../../base/errors";
+import type { Permission } from "../../etcd/client/permission";
+import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
+import { parseTimeouts } from "../../spec/timeouts";
+import { checkRole, checkUser } from "../../spec/access";
+import { ROLES_WITHOUT_AUTH } from "../cluster/choices";
+import type { Hooks, Host } from "../host/hooks";
+import { revoke } from "./revoking";
+import { onVoter, type ClusterRoute } from "../cluster/route";
+import { memoryOf } from "../host/run";
+import { changed, known, type Previewed } from "../../spec/unknown";
+
+export interface Common {
+    cluster: ClusterRoute;
+    /** Tells one cluster from another, also in a preview that does not know the route. */
+    pkiId: string;
+    name: string;
+    ownUrn: string;
+    /** The Cluster has an `auth` argument. */
+    isAuthChosen: boolean;
+    declaredAs?: string;
+    password?: string;
+}
+
+export interface UserInputs extends Common {
+    roles: string[];
+}
+
+export interface RoleInputs extends Common {
+    permissions: Permission[];
+}
+
+/** What a resource must know to take its own work back. A successor with the same name finds it in etcd. */
+export interface History<Rights> {
+    /** The rights that it had when this stack took it over. Undefined if this stack made it. */
+    found?: Rights;
+    /** This stack has set one. Undefined where that is not known. */
+    hasPassword?: boolean;
+}
+
+type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<History<Rights>, "found">;
+
+interface Entity<Inputs, Rights> {
+    kind: "user" | "role";
+    /** The inputs that are not common. */
+    keys: (keyof Inputs & string)[];
+    check(news: Previewed<Inputs>): void;
+    /** Undefined if it does not exist. */
+    rightsOf(access: Access, name: string): Promise<Rights | undefined>;
+    isLive(access: Access, state: Inputs): Promise<boolean>;
+    put(access: Access, news: Inputs, history: History<Rights>, lastPassword?: string): Promise<void>;
+    putBack(access: Access, name: string, found: Rights): Promise<void>;
+    remove(access: Access, name: string): Promise<void>;
+}
+
+export const user = hooksOf<UserInputs, string[]>({
+    kind: "user",
+    keys: ["roles", "password"],
+    check: checkUser,
+    rightsOf: (access, name) => access.rolesOf(name),
+    async isLive(access, { name, roles, password }) {
+        const held = await access.rolesOf(name);
+        if (!held || !isDeepStrictEqual(new Set(held), new Set(roles))) return false;
+        return password === undefined || !(await access.refuses(name, password));
+    },
+    async put(access, { name, roles, password }, { found, hasPassword }, lastPassword) {
+        // etcd fixes at creation whether a user has a password. One that we took over keeps whichever it had.
+        const isNewLogin = password === undefined ? hasPassword === true : hasPassword === false && !found;
+        const existed = (await access.rolesOf(name)) !== undefined;
+        await access.putUser(name, roles, password, isNewLogin);
+        if (isNewLogin || !existed || password === undefined) return;
+        // Setting it would end the logins of its clients, even if it is the same.
+        const canTell = password === lastPassword || (await access.isEnabled());
+        if (canTell && !(await access.refuses(name, password))) return;
+        await access.changePassword(name, password);
+        // It does nothing, in silence, to a user that was made without one.
+        if (await access.refuses(name, password)) await access.putUser(name, roles, password, true);
+    },
+    putBack: async (access, name, roles) => access.putUser(name, await access.existing(roles), undefined, false),
+    remove: (access, name) => access.deleteUser(name),
+});
+
+export const role = hooksOf<RoleInputs, KeyRange[]>({
+    kind: "role",
+    keys: ["permissions"],
+    check: checkRole,
+    rightsOf: (access, name) => access.rangesOf(name),
+    isLive: (access, { name, permissions }) => access.hasExactly(name, permissions),
+    put: (access, { name, permissions }) => access.putRole(name, permissions),
+    putBack: (access, name, ranges) => access.putRole(name, ranges),
+    remove: (access, name) => access.deleteRole(name),
+});
+
+function hooksOf<Inputs extends Common, Rights>(
+    entity: Entity<Inputs, Rights>,
+): Hooks<Inputs, Inputs & Pick<History<Rights>, "found">> & {
+    /** What `delete` does, for one that is no longer in the state. */
+    retire(state: Leaving<Rights>, host: Host): Promise<void>;
+} {
+    type State = Inputs & Pick<History<Rights>, "found">;
+    const { kind } = entity;
+    const change = <Result>(verb: string, { cluster, name }: Leaving<Rights>, use: Use<Result>): Promise<Result> =>
+        on(cluster, parseTimeouts(cluster.timeouts).change, use).catch((error: unknown) => {
+            throw new Error(
+                `Could not ${verb} the ${titleOf(kind, name)}: ${messageOf(error)}. Then run \`pulumi up\`.`,
+            );
+        });
+    const readCopy = (copies: Copies, name: string): Promise<(Copy & History<Rights>) | undefined> =>
+        copies.read(titleOf(kind, name));
+    const copyOf = ({ name, declaredAs }: Common, { found, hasPassword }: History<Rights>): Copy & History<Rights> => {
+        const title = titleOf(kind, name);
+        const revokes = found ? [] : [{ kind, name, id: `last ${title}` }];
+        return { title, declaredAs, revokes, of: { kind, name }, found, hasPassword };
+    };
+
+    async function bringAbout(verb: string, olds: State | undefined, news: Inputs, host: Host): Promise<State> {
+        const hasPassword = news.password !== undefined;
+        const history = await change(verb, news, async (access, copies) => {
+            const copy = await readCopy(copies, news.name);
+            const record = copy ?? olds ?? { found: await entity.rightsOf(access, news.name) };
+            const past = {
+                found: record.found,
+                hasPassword: copy?.hasPassword ?? (olds && olds.password !== undefined),
+            };
+            // First, so that what this call makes is not taken for someone else's if the run is killed.
+            if (!copy) await copies.put(copyOf(news, past));
+            await entity.put(access, news, past, olds?.password);
+            await copies.put(copyOf(news, { found: past.found, hasPassword }));
+            return past;
+        });
+        // A snapshot still has the user with its password.
+        if (history.hasPassword && !hasPassword)
+            await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], host);
+        return { ...news, found: history.found };
+    }
+
+    async function retire(state: Leaving<Rights>, host: Host): Promise<void> {
+        const { cluster, name } = state;
+        const title = titleOf(kind, name);
+        const { found, isAuthOn } = await change("delete", state, async (access, copies) => {
+            const { found: rights } = (await readCopy(copies, name)) ?? state;
+            if (!rights) await entity.remove(access, name);
+            else if (await entity.rightsOf(access, name)) await entity.putBack(access, name, rights);
+            return { found: rights, isAuthOn: await access.isEnabled() };
+        });
+        if (found)
+            host.log("info", `This stack did not make the ${title}, so it stays, with the rights that it had before.`);
+        else await revoke(cluster, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], host);
+        await change("delete", state, (_access, copies) => copies.delete(title));
+    }
+
+    return {
+        check(_olds, news) {
+            entity.check(news);
+            const [cluster, name, urn] = [known<ClusterRoute>(news.cluster), known(news.name), known(news.ownUrn)];
+            // Membership has refused those that were declared in time for it to know of them.
+            const { isAuthOn } = memoryOf(cluster?.identity ?? { token: news.pkiId });
+            if (news.isAuthChosen === false && isAuthOn === false) throw new Error(ROLES_WITHOUT_AUTH);
+            if (!cluster || !name || !urn) return news;
+            const { claims } = memoryOf(cluster.identity);
+            if ((claims.get(titleOf(kind, name)) ?? urn) !== urn) {
+                throw new Error(
+                    `\`name\` is "${name}", as is that of ${claims.get(titleOf(kind, name)) ?? ""}. Give each its own.`,
+                );
+            }
+            claims.set(titleOf(kind, name), urn);
+            return news;
+        },
+
+        async diff(_id, olds, news, host) {
+            const replaces = changed<keyof Inputs & string>(olds, news, ["pkiId", "name"]);
+            const keys = [...replaces, ...entity.keys, "cluster", "ownUrn", "declaredAs"] as const;
+            if (changed<keyof Inputs & string>(olds, news, keys).length > 0) return { changes: true, replaces };
+            const look: Use<{ drift?: string; hasCopy?: boolean }> = async (access, copies) => ({
+                drift: (await entity.isLive(access, olds)) ? undefined : "is missing, or is not as the program has it",
+                hasCopy: (await readCopy(copies, olds.name)) !== undefined,
+            });
+            const { drift, hasCopy } = await on(olds.cluster, 0, look).catch((error: unknown) => ({
+                drift: `cannot be read: ${messageOf(error)}`,
+                hasCopy: false,
+            }));
+            if (drift) host.log("warning", `The ${titleOf(kind, olds.name)} ${drift}.`, olds.ownUrn);
+            return { changes: drift !== undefined || !hasCopy };
+        },
+
+        create: async (inputs, host) => ({
+            id: inputs.name,
+            state: await bringAbout("create", undefined, inputs, host),
+        }),
+        update: (_id, olds, news, host) => bringAbout("update", olds, news, host),
+
+        async delete(_id, state, host) {
+            const { cluster, name } = state;
+            const title = titleOf(kind, name);
+            // A resource that was renamed or replaced has handed the name on. Its successor may not know who made it.
+            if (memoryOf(cluster.identity).claims.has(title)) {
+                await change("hand on", state, async (_access, copies) => {
+                    const copy = await readCopy(copies, name);
+                    if (copy)
+                        await copies.put(
+                            copyOf({ ...state, declaredAs: copy.declaredAs }, { ...copy, found: state.found }),
+                        );
+                });
+                return;
+            }
+            await retire(state, host);
+        },
+
+        retire,
+    };
+}
+
+type Use<Result> = (access: Access, copies: Copies) => Promise<Result>;
+
+function on<Result>(route: ClusterRoute, deadlineMs: number, use: Use<Result>): Promise<Result> {
+    return onVoter(route, deadlineMs, (voter, copies) => use(voter.access, copies));
+}

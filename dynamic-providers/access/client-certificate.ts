@@ -1,0 +1,169 @@
+import { X509Certificate } from "node:crypto";
+import { messageOf } from "../../base/errors";
+import { isDue, type KeyPair, type Validity } from "../../etcd/pki/pki";
+import type { Revocation } from "../../planner/types";
+import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
+import { parseTimeouts } from "../../spec/timeouts";
+import type { Hooks } from "../host/hooks";
+import { revoke } from "./revoking";
+import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
+import { memoryOf, routesInRun } from "../host/run";
+import { changed, known, type Previewed } from "../../spec/unknown";
+
+export interface CertificateInputs {
+    ca: KeyPair;
+    commonName: string;
+    lifetimeMs: number;
+    /** Of its cluster. */
+    token: string;
+    ownUrn: string;
+    reissue?: string;
+    declaredAs?: string;
+}
+
+/** The state of format 1 lacks what is optional. */
+export interface CertificateState extends KeyPair, Partial<Omit<CertificateInputs, "ca">> {
+    commonName: string;
+    /** The certificate of its CA. */
+    issuer: string;
+    validity: Validity;
+    /** Those that it has been renewed from, or took the place of. They stay valid until it is deleted. */
+    earlier?: { serialNumber: string; expiresAt: number }[];
+}
+
+interface CertificateCopy extends Copy {
+    state: CertificateState;
+}
+
+export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
+    async diff(_id, olds, news, host) {
+        const { commonName, validity } = olds;
+        if (isDue(validity)) {
+            const verb = Date.now() < validity.expiresAt ? "expires" : "expired";
+            host.log(
+                "warning",
+                `The client certificate "${commonName}" ${verb} at ${new Date(validity.expiresAt).toISOString()}. ` +
+                    "`pulumi up` renews it, and its clients then need the new one.",
+            );
+        }
+        const replaces = replacing(olds, news);
+        const isNoted = changed(olds, news, ["token", "ownUrn", "declaredAs"]).length === 0 && (await hasCopy(olds));
+        return { changes: replaces.length > 0 || isOutdated(olds, news) || !isNoted, replaces };
+    },
+
+    async create(inputs, host) {
+        const { route, revocations } = memoryOf(inputs);
+        const last = (await withCopies(inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs))))?.state;
+        // After a destroy that was refused, its clients go on with the certificate that they have.
+        const isReturning = last !== undefined && revocations === "made";
+        const isKept = isReturning && replacing(last, inputs).length === 0;
+        if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), host);
+        // In any other case the last one may have no resource left, so this one takes it along when it is deleted.
+        return { id: "certificate", state: await bringAbout(last, inputs, isKept) };
+    },
+
+    update: (_id, olds, news) => bringAbout(olds, news, true),
+
+    async delete(_id, state, host) {
+        const routes = routesInRun().filter((route) => isOf(route, state));
+        // The state of format 1 does not tie it to its cluster, so this is also called as that is destroyed.
+        if (routes.length === 0 && state.token === undefined) return;
+        if (routes.length === 0) {
+            throw new Error(
+                `Cannot revoke the certificate "${state.commonName}" in a run that leaves out its Cluster. ` +
+                    "Take it out of the program, and run `pulumi up` with no `--target`.",
+            );
+        }
+        for (const route of routes) await revoke(route, revocationsFor(state), host);
+        await withCopies(state, async (copies) => {
+            // A replacement has put its own there.
+            if ((await copies.read<CertificateCopy>(titleFor(state)))?.state.cert === state.cert)
+                await copies.delete(titleFor(state));
+        });
+    },
+};
+
+/** What makes it another credential, and not the same one renewed. Taking `reissue` out changes nothing. */
+function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): string[] {
+    // A preview does not know the token while the cluster is updated.
+    const isOpen = { commonName: false, token: !olds.token || !known(news.token), reissue: news.reissue === undefined };
+    return changed(olds, news, ["commonName", "token", "reissue"]).filter((key) => !isOpen[key]);
+}
+
+function isOutdated(olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
+    const isFromFuture = Date.parse(new X509Certificate(olds.cert).validFrom) > Date.now();
+    const isRevoked = memoryOf(news).revoked.some(({ id }) => id === serialNumberOf(olds));
+    const hasChanged = olds.issuer !== known(news.ca)?.cert || olds.lifetimeMs !== news.lifetimeMs;
+    return hasChanged || isDue(olds.validity) || isFromFuture || isRevoked;
+}
+
+async function bringAbout(
+    olds: CertificateState | undefined,
+    news: CertificateInputs,
+    mayKeep: boolean,
+): Promise<CertificateState> {
+    const { ca, ...inputs } = news;
+    const state = { ...(olds && mayKeep && !isOutdated(olds, news) ? olds : await issue(ca, news, olds)), ...inputs };
+    Object.assign(state, { reissue: news.reissue ?? olds?.reissue, declaredAs: news.declaredAs });
+    const copy: CertificateCopy = {
+        title: titleFor(news),
+        declaredAs: news.declaredAs,
+        revokes: revocationsFor(state),
+        state,
+    };
+    await withCopies(news, async (copies) => {
+        await copies.put(copy);
+        if (olds?.ownUrn && olds.ownUrn !== news.ownUrn) await copies.delete(titleFor(olds));
+    });
+    return state;
+}
+
+async function issue(
+    ca: KeyPair,
+    { commonName, lifetimeMs }: CertificateInputs,
+    olds?: CertificateState,
+): Promise<CertificateState> {
+    const { createClientCertificate } = await import("../../etcd/pki/certificates.js");
+    const last = olds
+        ? [...(olds.earlier ?? []), { serialNumber: serialNumberOf(olds), expiresAt: olds.validity.expiresAt }]
+        : [];
+    const earlier = last.filter(({ expiresAt }) => expiresAt > Date.now());
+    return { ...(await createClientCertificate(ca, commonName, lifetimeMs)), commonName, issuer: ca.cert, earlier };
+}
+
+function revocationsFor(state: CertificateState): Revocation[] {
+    const serialNumbers = [...(state.earlier ?? []).map(({ serialNumber }) => serialNumber), serialNumberOf(state)];
+    return serialNumbers.map((id) => ({ kind: "certificate", name: state.commonName, id }));
+}
+
+const serialNumberOf = ({ cert }: KeyPair): string => new X509Certificate(cert).serialNumber.toLowerCase();
+const titleFor = ({ ownUrn = "" }: { ownUrn?: string }): string => titleOf("certificate", ownUrn);
+
+function isOf({ identity }: ClusterRoute, { token, issuer }: CertificateState): boolean {
+    return token
+        ? token === identity.token
+        : Boolean(identity.pki?.authorities.some(({ clientCa }) => clientCa.cert === issuer));
+}
+
+/** A restore loses it, as does a client that deletes every key. True if that cannot be told. */
+async function hasCopy(state: CertificateState): Promise<boolean> {
+    const { route } = memoryOf({ token: state.token ?? "" });
+    const copies = route && (await copiesOf(route));
+    return copies?.some(({ title }) => title === titleFor(state)) ?? true;
+}
+
+/** It does nothing in a run that leaves out the Cluster. */
+async function withCopies<Result>(
+    { token = "", commonName }: Pick<CertificateState, "token" | "commonName">,
+    use: (copies: Copies) => Promise<Result>,
+): Promise<Result | undefined> {
+    const { route } = memoryOf({ token });
+    if (!route) return undefined;
+    return onVoter(route, parseTimeouts(route.timeouts).change, (_voter, copies) => use(copies)).catch(
+        (error: unknown) => {
+            throw new Error(
+                `Could not note the certificate "${commonName}" in the cluster: ${messageOf(error)}. Then run \`pulumi up\`.`,
+            );
+        },
+    );
+}

@@ -1,0 +1,68 @@
+// A deleted credential keeps its open connections until each member has restarted. All deletes of a run should share
+// one restart, and Pulumi has no hook that comes after them. So every credential depends on this resource, and it is
+// replaced when one leaves the program: Pulumi then deletes the old one last.
+import { randomUUID } from "node:crypto";
+import { parseTimeouts } from "../../spec/timeouts";
+import { role, user } from "./access";
+import { hasLeft, isCertificateLabel, type Labels } from "./declared";
+import type { Hooks, Host } from "../host/hooks";
+import { closeConnections, revoke } from "./revoking";
+import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
+import { memoryOf } from "../host/run";
+import { changed, known } from "../../spec/unknown";
+
+export interface RevocationsState {
+    token: string;
+    labels: Labels;
+}
+
+export const revocations: Hooks<RevocationsState, RevocationsState> = {
+    diff(_id, olds, news, host) {
+        const memory = memoryOf(olds);
+        const labels = known(news.labels) ?? olds.labels;
+        const gone = olds.labels.credentials.filter((label) => hasLeft(label, labels));
+        const inUse = gone.filter((label) => isCertificateLabel(label) || memory.isAuthOn !== false);
+        if (inUse.length > 0) {
+            host.log(
+                "warning",
+                `Deleted or reissued: ${inUse.join(", ")}. Their present clients are cut off, unless this stack only took them over. ` +
+                    "To close their connections, the members then restart one by one.",
+            );
+        }
+        memory.revocations = gone.length > 0 ? "replaced" : "kept";
+        return {
+            changes: changed(olds, news, ["token", "labels"]).length > 0,
+            replaces: gone.length > 0 ? ["labels"] : [],
+        };
+    },
+
+    async create(inputs, host) {
+        const memory = memoryOf(inputs);
+        if (!memory.revocations && memory.route) await deleteOrphans(memory.route, inputs.labels, host);
+        memory.revocations ??= "made";
+        return { id: randomUUID(), state: inputs };
+    },
+
+    update: (_id, _olds, news) => news,
+
+    async delete(_id, state, host) {
+        const { route } = memoryOf(state);
+        if (route) await closeConnections(route, host);
+    },
+};
+
+/** What a refused destroy took out of the state, and has since left the program, has no resource left to delete it. */
+async function deleteOrphans(route: ClusterRoute, labels: Labels, host: Host): Promise<void> {
+    const orphans = (await copiesOf(route))?.filter(({ declaredAs }) => hasLeft(declaredAs, labels)) ?? [];
+    if (orphans.length === 0) return;
+    const memory = memoryOf(route.identity);
+    // So that they share the one restart below.
+    memory.revocations = "replaced";
+    for (const { of, revokes, title } of orphans) {
+        if (of) await { user, role }[of.kind].retire({ cluster: route, name: of.name }, host);
+        else await revoke(route, revokes, host);
+        await onVoter(route, parseTimeouts(route.timeouts).change, (_voter, copies) => copies.delete(title));
+    }
+    await closeConnections(route, host);
+    memory.revocations = undefined;
+}

@@ -1,0 +1,74 @@
+// Tells the members of deleted credentials, one delete at a time.
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
+import { revocationsOf } from "../../planner/facts/revocations";
+import type { Revocation } from "../../planner/types";
+import { reconcile } from "../../reconciler/reconcile";
+import { parseTimeouts } from "../../spec/timeouts";
+import type { Host } from "../host/hooks";
+import { accessBy, type ClusterRoute } from "../cluster/route";
+import { memoryOf } from "../host/run";
+
+/** For a delete. It returns once the members refuse the credential, and its connections are closed or are sure to be. */
+export function revoke(route: ClusterRoute, entries: Revocation[], host: Host): Promise<void> {
+    const memory = memoryOf(route.identity);
+    memory.learnRevocations(entries);
+    return inTurn(route, async () => {
+        if (entries.every(({ id }) => memory.spread.has(id))) return;
+        await tellMembers(
+            route,
+            memory.revocations === "replaced" || entries.every(({ unused }) => unused) ? "revoke" : "cut-off",
+            host,
+        );
+    });
+}
+
+export function closeConnections(route: ClusterRoute, host: Host): Promise<void> {
+    return inTurn(route, () => tellMembers(route, "cut-off", host));
+}
+
+function inTurn(route: ClusterRoute, work: () => Promise<void>): Promise<void> {
+    const memory = memoryOf(route.identity);
+    const turn = memory.revoking.then(work);
+    memory.revoking = turn.catch(() => undefined);
+    return turn;
+}
+
+async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", host: Host): Promise<void> {
+    const memory = memoryOf(route.identity);
+    const access = accessBy(route);
+    // These intents start each member on its own ticket, and read no version or settings. `revoked` is the run's own
+    // list, so a delete that arrives meanwhile shares the restart.
+    const goal = {
+        intent,
+        nodes: access.nodes,
+        revoked: memory.revoked,
+        version: DEFAULT_VERSION,
+        settings: {},
+        owner: "",
+    };
+    const say = (kind: "status" | "warning") => (line: string) => {
+        host.log(kind, line);
+    };
+    const manner = {
+        timeouts: parseTimeouts(route.timeouts),
+        report: say("status"),
+        warn: say("warning"),
+        signal: host.signal,
+    };
+    const { observed } = await reconcile(access, goal, manner);
+    const taken = revocationsOf(observed.nodes);
+    memory.learnRevocations(taken);
+    if (intent === "cut-off") {
+        for (const roll of memory.proxyRolls.values()) await roll();
+        const adopted = observed.nodes
+            .filter((node) => node.adopted && node.health === "ready")
+            .map(({ name }) => name);
+        if (adopted.length > 0 && taken.length > 0)
+            say("warning")(
+                `The adopted members ${adopted.join(", ")} accept deleted certificates, and keep open connections, until they are retired.`,
+            );
+    }
+    // What was only spread may still be owed its restart, unless that is sure to come.
+    const isSettled = intent === "cut-off" || memory.revocations === "replaced";
+    for (const { id, unused } of taken) if (isSettled || unused) memory.spread.add(id);
+}

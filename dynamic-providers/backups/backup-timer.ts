@@ -1,0 +1,49 @@
+import { randomUUID } from "node:crypto";
+import type { NodeSpec } from "../../drivers/driver";
+import { installEtcdctl } from "../../drivers/ssh/install";
+import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
+import { messageOf } from "../../base/errors";
+import type { Hooks } from "../host/hooks";
+import { reach, type TimerMachine } from "./timer-machine";
+import { changed, known } from "../../spec/unknown";
+
+export interface TimerInputs extends TimerMachine {
+    version: string;
+    job: TimerJob;
+}
+
+/** A successor's timer has the same files, and may have been made by an earlier run. So the machine says whose it has. */
+export type TimerState = TimerInputs & TimerOwner;
+
+export const backupTimer: Hooks<TimerInputs, TimerState> = {
+    async diff(_id, olds, news) {
+        if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
+        if (changed(olds, news, ["node", "login", "version", "job"]).length > 0) return { changes: true };
+        // A successor that the program has dropped again would take the timer with it. Membership reports a dead machine.
+        const { session, paths } = reach(olds);
+        return { changes: !(await hasTimerOf(session, paths, olds).catch(() => true)) };
+    },
+
+    create: async (inputs) => ({ id: inputs.node.name, state: await install(inputs) }),
+    update: (_id, olds, news) => install(news, olds.stamp),
+
+    async delete(_id, state, host) {
+        const { session, paths } = reach(state);
+        // A machine that is gone must not hold up its own replacement. Erasing a node takes its timer too.
+        await removeTimerOf(session, paths, state).catch((error: unknown) => {
+            host.log("warning", `The backup timer of ${state.node.name} could not be removed: ${messageOf(error)}.`);
+        });
+    },
+};
+
+async function install(inputs: TimerInputs, stamp: string = randomUUID()): Promise<TimerState> {
+    const { node, version, job } = inputs;
+    const { session, paths, options } = reach(inputs);
+    try {
+        await installEtcdctl(session, { ...options, paths, version });
+        await installTimer(session, paths, options.ports, version, job, stamp);
+    } catch (error) {
+        throw new Error(`Could not schedule snapshots on ${node.name}: ${messageOf(error)}.`);
+    }
+    return { ...inputs, stamp };
+}

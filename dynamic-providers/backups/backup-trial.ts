@@ -1,0 +1,96 @@
+// Runs a schedule's job once, where it will run, and looks for its snapshot. Otherwise a job that cannot work would be
+// found out on the day that a snapshot is needed.
+import { parseName } from "../../backups/names";
+import { openStore, type S3Location } from "../../backups/store";
+import type { Json } from "../../drivers/driver";
+import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
+import { messageOf } from "../../base/errors";
+import { SKIP_BACKUP } from "../host/overrides";
+import { Unfinished, type Hooks, type Host } from "../host/hooks";
+import type { TimerMachine } from "./timer-machine";
+import { changed } from "../../spec/unknown";
+
+export interface TrialInputs {
+    /** All that decides what the job does. It is tried again when this changes, and not when the members do. */
+    job: Json;
+    runner:
+        | { machines: TimerMachine[] }
+        | { cronJob: Record<"namespace" | "name", string>; credentials: KubernetesCredentials };
+    store: { s3: S3Location; namePrefix: string };
+}
+
+export interface TrialState {
+    /** Unset unless its last trial succeeded. */
+    job?: Json;
+}
+
+interface Run {
+    place: string;
+    succeeded: boolean;
+    output: string;
+}
+
+const PRINTED = " It printed:";
+
+export const backupTrial: Hooks<TrialInputs, TrialState> = {
+    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["job"]).length > 0 }),
+
+    create: async (inputs, host) => ({ id: "trial", state: await tryJob(inputs, host) }),
+
+    // The earlier success is forgotten, so that going back to its job is a change too.
+    update: (id, _olds, news, host) =>
+        tryJob(news, host).catch((error: unknown) => {
+            // Of an unfinished update the engine shows only the first line, which is all that goes into the state.
+            const [summary = "", ...output] = messageOf(error).split("\n");
+            if (output.length > 0) host.log("warning", `The job of \`backup.every\` printed:\n${output.join("\n")}`);
+            throw new Unfinished(summary.replace(PRINTED, ""), id, {});
+        }),
+};
+
+async function tryJob({ job, runner, store }: TrialInputs, host: Host): Promise<TrialState> {
+    // A recovery must be able to finish while S3 is down.
+    if (process.env[SKIP_BACKUP] === "true") {
+        host.log(
+            "warning",
+            `The job of \`backup.every\` was not tried, since ${SKIP_BACKUP} is set. The next \`pulumi up\` tries it.`,
+        );
+        return {};
+    }
+    const { failure, output } = await observe(runner, store, host).catch((error: unknown) => ({
+        failure: `could not be tried: ${messageOf(error)}`,
+        output: "",
+    }));
+    if (!failure) return { job };
+    throw new Error(
+        `The job of \`backup.every\` ${failure}. The cluster itself is in order. Fix that and run \`pulumi up\`, which ` +
+            `tries the job again.${output && `${PRINTED}\n${output}`}`,
+    );
+}
+
+async function observe(
+    runner: TrialInputs["runner"],
+    { s3, namePrefix }: TrialInputs["store"],
+    host: Host,
+): Promise<{ failure?: string; output: string }> {
+    const store = await openStore({ s3 });
+    const list = async (): Promise<string[]> =>
+        (await store.list(namePrefix)).filter((name) => parseName(name)?.occasion === "scheduled");
+    const before = await list();
+    host.log("status", "trying the job of `backup.every`");
+    const { place, succeeded, output } = await run(runner, host);
+    if (!succeeded) return { failure: `failed ${place}`, output };
+    // The clock's own run may have written the same name in the same second, or a newer one in its place.
+    if ((await list()).some((name) => !before.includes(name) || output.includes(name))) return { output };
+    return {
+        failure: `ended well ${place}, and yet there is no new snapshot at ${store.locationOf(namePrefix)}*`,
+        output,
+    };
+}
+
+async function run(runner: TrialInputs["runner"], host: Host): Promise<Run> {
+    if ("machines" in runner) return (await import("./timer-trial.js")).tryTimer(runner.machines, host);
+    const { connect } = await import("../../drivers/kubernetes/connect.js");
+    const { runCronJobOnce } = await import("../../drivers/kubernetes/trial-pod.js");
+    const { pod, ...result } = await runCronJobOnce(await connect(runner.credentials), runner.cronJob, host.signal);
+    return { ...result, place: `in the pod ${pod}` };
+}

@@ -1,0 +1,36 @@
+// Where a local cluster with no `backup` leaves its keys when it is destroyed.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { snapshotsIn } from "../../backups/archive";
+import type { SnapshotName } from "../../backups/names";
+import { DEFAULT_KEEP, openStore, type Backup } from "../../backups/store";
+import { stateFolder } from "../../drivers/local/ports";
+import type { DataOptions } from "../../spec/data-options";
+
+export type Located = SnapshotName & { location: string };
+
+export const lastSnapshotStore = (): Backup & { directory: string } => ({
+    directory: join(stateFolder(), "last-snapshots"),
+    keep: DEFAULT_KEEP,
+});
+
+/** Those that clusters of this name and stack have left there, the newest first. A name of format 1 may be of any stack. */
+export async function destroySnapshotsIn(store: Backup, { slug, stack }: DataOptions): Promise<Located[]> {
+    if (store.directory !== undefined && !existsSync(store.directory)) return [];
+    const opened = await openStore(store);
+    return (await snapshotsIn(store, "destroy"))
+        .filter((name) => name.slug === slug && (name.stack ?? stack) === stack)
+        .map((name) => ({ ...name, location: opened.locationOf(name.name) }));
+}
+
+/** Their paths. The newest stays, since it may be the only copy of the data. */
+export async function prunableLastSnapshots(data: DataOptions, afterMs: number | undefined): Promise<string[]> {
+    if (afterMs === undefined) return [];
+    return (await destroySnapshotsIn(lastSnapshotStore(), data))
+        .slice(1)
+        .filter(
+            ({ stack, takenAt, location }) =>
+                stack && Date.now() - takenAt > afterMs && location !== data.restore?.from,
+        )
+        .map(({ location }) => location);
+}

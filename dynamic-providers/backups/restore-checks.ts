@@ -1,0 +1,63 @@
+// What a preview can tell of a restore that is about to run. The rest is checked in `up`, before any member stops.
+import { parseName } from "../../backups/names";
+import { peekAtSource } from "../../backups/source";
+import type { NodeSpec } from "../../drivers/driver";
+import { messageOf } from "../../base/errors";
+import { checkSnapshot } from "../../etcd/database/restore";
+import type { Identity, RestoreRequest } from "../../reconciler/cluster";
+import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
+import type { DataOptions } from "../../spec/data-options";
+import { destroySnapshotsIn, lastSnapshotStore } from "./last-snapshots";
+import { noteOf } from "./restore-request";
+
+export interface RestoreSetting {
+    data: DataOptions;
+    version: string;
+    quota: number;
+    auth?: boolean;
+    /** Undefined in the preview of a new cluster. */
+    identity?: Identity;
+    nodes: NodeSpec[];
+    /** Of the cluster that it would replace. */
+    state: "new" | "serving" | "down";
+}
+
+/** Throws if it must not run. Returns what the user should know of it. */
+export async function checkRestore(request: RestoreRequest, setting: RestoreSetting): Promise<string[]> {
+    const { from, unreadable, fromAnotherCluster } = request;
+    const { data, identity, state } = setting;
+    if (state === "new") await refuseLeftOverRequest(data);
+    try {
+        if (unreadable) throw new Error(unreadable);
+        const isPlain = await peekAtSource({ from, backup: data.backup, limit: setting.quota });
+        const facts = isPlain ? await checkSnapshot(from, setting.version) : undefined;
+        if (facts && identity) refuseLockOut(facts, identity, setting.auth);
+        const origin = identity && state !== "new" ? otherOrigin(from, facts, identity, setting.nodes) : undefined;
+        if (state === "serving" && !fromAnotherCluster) refuseOtherOrigin(origin);
+        return [
+            ...(facts ? [`${from} ends at revision ${facts.revision}.`] : []),
+            ...(origin ? [`${from} ${origin}.`] : []),
+        ];
+    } catch (error) {
+        throw new Error(`\`restore.from\` is ${from}, which ${messageOf(error)}. Nothing was changed.`);
+    }
+}
+
+/** A request that was left in the program through a destroy would fill the next cluster with data from long before it. */
+async function refuseLeftOverRequest(data: DataOptions): Promise<void> {
+    const { restore, backup } = data;
+    if (!restore) return;
+    // A bucket that this run is about to make cannot be listed, and has nothing in it.
+    const lists = [lastSnapshotStore(), ...(backup ? [backup] : [])].map((store) =>
+        destroySnapshotsIn(store, data).catch(() => []),
+    );
+    const [last] = (await Promise.all(lists)).flat().sort((a, b) => b.takenAt - a.takenAt);
+    // A name of format 1 has no note, so any `id` counts as new.
+    const wasInProgram = last && (last.stack ? last.note === noteOf(restore) : restore.id === undefined);
+    // Only a name tells a snapshot's age: a checkout or a download gives any file today's date.
+    if (!last || !wasInProgram || (parseName(restore.from)?.takenAt ?? 0) >= last.takenAt) return;
+    throw new Error(
+        `\`restore.from\` is ${restore.from}, as it was when this stack's last cluster was destroyed. That cluster left a newer ` +
+            `snapshot, ${last.location}. Restore that one, take \`restore\` out to start empty, or give \`restore.id\` a new value for the older data.`,
+    );
+}

@@ -1,0 +1,65 @@
+// Decides whether the program's `restore` is one that has yet to run.
+import { basename, relative } from "node:path";
+import { digestOfSource, isInS3, type Source } from "../../backups/source";
+import { messageOf } from "../../base/errors";
+import { hasRestored, partsOfRestoreKey, restoreKey } from "../../planner/facts/lineage";
+import type { RestoreRequest } from "../../reconciler/cluster";
+import { digestOf } from "../../base/json";
+import type { DataOptions } from "../../spec/data-options";
+import type { MembershipState } from "../cluster/membership-state";
+
+type Asked = NonNullable<DataOptions["restore"]>;
+
+export interface Verdict {
+    /** Undefined if it is spent. */
+    request?: RestoreRequest;
+    /** For a request that is new in the program and does nothing. */
+    notice?: string;
+    /** A key for the state to list as spent. */
+    spent?: string;
+}
+
+/** A diff and the update after it must agree, and telling a file's content can take a download. */
+const digests = new Map<string, Promise<string | Error>>();
+
+export const requestKeyOf = (from: string, id: string | undefined): string => restoreKey(digestOf({ from, id }));
+
+/** Goes into the name of a destroy's snapshot, so that the next cluster can tell that its request is an old one. */
+export const noteOf = ({ from, id }: Asked): string => `r${digestOf({ from: basename(from), id }).slice(0, 8)}`;
+
+export async function judgeRestore(
+    olds: MembershipState | undefined,
+    { restore, backup }: DataOptions,
+    quota: number,
+): Promise<Verdict> {
+    if (!restore) return {};
+    const { lineage = [], spent = [] } = olds ?? {};
+    const spellings = spellingsOf(restore);
+    const isLeftIn = olds?.clusterId !== undefined && spellings.includes(olds.data.restore?.key ?? "");
+    // A key of format 1 does not say what was restored. The first run that finds its request still in the program adds that.
+    const bare = lineage.find((key) => spellings.includes(key) && !spent.some((other) => other.startsWith(`${key}:`)));
+    if (isLeftIn && !bare) return {};
+    const notice = `\`restore\` does nothing, since ${restore.from} has been restored already. To restore it again, give \`restore.id\` a new value.`;
+    if (bare && !isLeftIn) return { notice };
+
+    const digest = await digestOnce({ from: restore.from, backup, limit: quota });
+    const content = digest instanceof Error ? undefined : digestOf({ digest, id: restore.id });
+    const key = restoreKey(partsOfRestoreKey(bare ?? restore.key).request ?? "", content);
+    if (bare) return { spent: content && key };
+    if (content && hasRestored(key, [...lineage, ...spent], [...lineage, ...spent])) return { notice };
+    const unreadable = digest instanceof Error ? digest.message : undefined;
+    return { request: { ...restore, key, unreadable, spellings: olds ? undefined : spellings } };
+}
+
+/** The keys that this request would have in each way of writing its path. */
+function spellingsOf({ key, from, id }: Asked): string[] {
+    const near = relative(process.cwd(), from);
+    return isInS3(from) ? [key] : [key, ...[from, near, `./${near}`].map((path) => requestKeyOf(path, id))];
+}
+
+function digestOnce(source: Source): Promise<string | Error> {
+    const digest =
+        digests.get(source.from) ?? digestOfSource(source).catch((error: unknown) => new Error(messageOf(error)));
+    digests.set(source.from, digest);
+    return digest;
+}

@@ -1,0 +1,51 @@
+import { Archive } from "../../backups/archive";
+import { digitsOf, parseName } from "../../backups/names";
+import type { Json } from "../../drivers/driver";
+import { messageOf } from "../../base/errors";
+import { parseTimeouts } from "../../spec/timeouts";
+import { Fatal } from "../../reconciler/run/world";
+import type { DataOptions } from "../../spec/data-options";
+import type { Hooks } from "../host/hooks";
+import { onVoter, type ClusterRoute } from "../cluster/route";
+import { changed, known } from "../../spec/unknown";
+
+export interface SnapshotInputs {
+    cluster: ClusterRoute;
+    /** Tells one cluster from another, also in a preview that does not know the route. */
+    pkiId: string;
+    clusterId: string;
+    data: DataOptions;
+    triggers: Json[];
+}
+
+export interface SnapshotState {
+    triggers: Json[];
+    location: string;
+}
+
+/** It has no `delete`: the file outlives the resource. */
+export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
+    diff(_id, olds, news) {
+        const token = known(news.cluster)?.identity.token ?? news.pkiId;
+        const isOfAnotherCluster = parseName(olds.location)?.tokenDigits !== digitsOf(token);
+        const replaces = [...changed(olds, news, ["triggers"]), ...(isOfAnotherCluster ? ["cluster"] : [])];
+        return { changes: replaces.length > 0, replaces };
+    },
+
+    async create({ cluster, clusterId, data: { backup, slug, stack }, triggers }, host) {
+        if (!backup)
+            throw new Error("A Snapshot goes where its cluster's `backup` says. Give the Cluster that argument.");
+        const archive = new Archive(backup, { slug, stack, token: cluster.identity.token, clusterId });
+        const warn = (line: string): void => {
+            host.log("warning", line);
+        };
+        const location = await onVoter(cluster, parseTimeouts(cluster.timeouts).change, (voter) =>
+            archive
+                .save("manual", voter.snapshot(), { warn })
+                .catch((error: unknown) => Promise.reject(new Fatal(messageOf(error)))),
+        ).catch((error: unknown) => {
+            throw new Error(`The snapshot failed: ${messageOf(error)}. Fix that, and run \`pulumi up\`.`);
+        });
+        return { id: location.split("/").at(-1) ?? "", state: { triggers, location } };
+    },
+};

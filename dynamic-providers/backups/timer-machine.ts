@@ -1,0 +1,16 @@
+// How the hooks of scheduled snapshots get to a member's machine.
+import type { NodeSpec } from "../../drivers/driver";
+import type { SshOptions } from "../../drivers/ssh/driver";
+import type { SshLogin } from "../../drivers/ssh/connection/login";
+import { pathsOf, type Paths } from "../../drivers/ssh/paths";
+import { Session } from "../../drivers/ssh/connection/session";
+
+export interface TimerMachine {
+    node: NodeSpec;
+    login: SshLogin;
+}
+
+export function reach({ node, login }: TimerMachine): { session: Session; paths: Paths; options: SshOptions } {
+    const options = node.options as SshOptions;
+    return { session: new Session(login), paths: pathsOf(node.peerUrl, options.dataDir), options };
+}

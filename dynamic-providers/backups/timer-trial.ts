@@ -1,0 +1,27 @@
+// The trial of a schedule on machines.
+import { leads, runTimerJob } from "../../drivers/ssh/timer";
+import type { Host } from "../host/hooks";
+import { reach, type TimerMachine } from "./timer-machine";
+
+/** On the leader's machine, whose timer is the one that acts. */
+export async function tryTimer(
+    machines: TimerMachine[],
+    host: Host,
+): Promise<{ place: string; succeeded: boolean; output: string }> {
+    const leading = await Promise.all(
+        machines.map(reach).map(({ session, options }) => leads(session, options.ports).catch(() => false)),
+    );
+    const leader = machines[leading.indexOf(true)];
+    const machine = leader ?? machines[0];
+    if (!machine) throw new Error("the cluster has no machine");
+    const { session, paths } = reach(machine);
+    const result = await runTimerJob(session, paths);
+    if (result.succeeded && !leader) {
+        host.log(
+            "warning",
+            "No member with a backup timer leads, and only the leader's timer acts. If an adopted member leads, " +
+                "set `adopt.retire`, or hand over with `etcdctl move-leader`.",
+        );
+    }
+    return { ...result, place: `on ${machine.node.name}` };
+}

@@ -1,0 +1,42 @@
+// Arguments that may be left out, except where the silence would leave a cluster open or change its version.
+import type { Observed } from "../../planner/types";
+import { isCertificateLabel } from "../access/declared";
+import type { MembershipInputs, MembershipState } from "./membership-state";
+import { known, type Previewed } from "../../spec/unknown";
+
+export const ROLES_WITHOUT_AUTH =
+    "The cluster's auth is off, so a User or a Role would limit nobody: every certificate may do anything. " +
+    "Set `auth: true` on the Cluster, or write `auth: false` if that is meant.";
+
+/** `isAuthOn` is undefined if that cannot be told. */
+export function requireAuthChoice(
+    olds: MembershipState | undefined,
+    news: Previewed<MembershipInputs>,
+    isAuthOn: boolean | undefined,
+): void {
+    const options = known(news.options);
+    if (!options || options.auth !== undefined || isAuthOn !== false) return;
+    if (known(news.declared)?.credentials.some((label) => !isCertificateLabel(label)))
+        throw new Error(ROLES_WITHOUT_AUTH);
+    const added = known(news.ownAuthorities)?.find((name) => !olds?.options.authorities.includes(name));
+    if (added === undefined) return;
+    throw new Error(
+        `The cluster's auth is off, so every certificate that your CA "${added}" has signed, for anyone, could do anything. ` +
+            "Set `auth: true` on the Cluster, or write `auth: false` if that CA signs for this cluster alone.",
+    );
+}
+
+/** Release remembers the last version that was asked for, and cannot know that the members never got there. */
+export function requireVersionChoice(
+    olds: MembershipState | undefined,
+    news: Previewed<MembershipInputs>,
+    { nodes }: Pick<Observed, "nodes">,
+): void {
+    const version = known(news.version);
+    if (news.isVersionImplied !== true || !olds?.clusterId || !version || version === olds.version) return;
+    if (nodes.every(({ ticket }) => !ticket || ticket.released || ticket.version === version)) return;
+    throw new Error(
+        `\`version\` was taken out before the change from ${olds.version} to ${version} had finished. ` +
+            "Set it to one of the two, and take it out after a `pulumi up` has succeeded.",
+    );
+}

@@ -1,0 +1,58 @@
+// What the resource of a member's node and that of a proxy's share.
+import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
+import { loadDriver } from "../../drivers/load";
+import { messageOf } from "../../base/errors";
+import type { Identity } from "../../reconciler/cluster";
+import { parseJson } from "../../base/json";
+import { giveUpWith, isGivenUp } from "../host/overrides";
+import type { Host } from "../host/hooks";
+
+export interface NodeInputs {
+    node: NodeSpec;
+    version: string;
+    identity: Identity;
+    credentials?: Credentials;
+}
+
+export async function prepareNode(inputs: NodeInputs, host: Host): Promise<void> {
+    const warnings = await withDriver(inputs, (driver) => driver.prepare(inputs.version)).catch((error: unknown) => {
+        throw new Error(`Could not prepare ${inputs.node.name}: ${messageOf(error)}`);
+    });
+    for (const warning of warnings) host.log("warning", warning);
+}
+
+/**
+ * A node that holds another cluster's ticket is left alone, and so is one whose ticket cannot be read. For a node that the
+ * user has given up, a failure is only a warning.
+ */
+export async function eraseNode(inputs: NodeInputs, host: Host): Promise<void> {
+    const { name, disposable } = inputs.node;
+    await withDriver(inputs, async (driver) => {
+        // Its resources are ours, and take it with them whether or not it can be reached.
+        if (disposable) return driver.erase();
+        const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
+        if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);
+        host.log("warning", `${name} was left as it is: it holds the ticket of another cluster.`);
+    }).catch((error: unknown) => {
+        const failure = `Could not erase ${name}: ${messageOf(error)}.`;
+        if (!isGivenUp(name)) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(name)}.`);
+        host.log("warning", failure);
+    });
+}
+
+/** A member's ticket has the token under our key, and a proxy's at its top. So it is in every format. */
+function isOfAnotherCluster(ticket: string | undefined, identity: Identity): boolean {
+    type Note = Partial<Record<"token", unknown>>;
+    const file = parseJson(ticket?.trim()) as (Note & { "pulumi-etcd-cluster"?: Note }) | null | undefined;
+    return ((file?.["pulumi-etcd-cluster"] ?? file)?.token ?? identity.token) !== identity.token;
+}
+
+async function withDriver<Result>(
+    { node, credentials }: NodeInputs,
+    use: (driver: Driver) => Promise<Result>,
+): Promise<Result> {
+    const driver = await loadDriver(node, credentials);
+    return use(driver).finally(() => {
+        driver.close();
+    });
+}

@@ -1,0 +1,42 @@
+// A node's resources are named after it, so a new name is how every platform is made to declare a new node.
+import { randomInt } from "node:crypto";
+import type { Json } from "../../drivers/driver";
+import type { Hooks } from "../host/hooks";
+import { changed } from "../../spec/unknown";
+
+export interface NodeNameInputs {
+    prefix: string;
+    /** All that holds the node's data or address. */
+    placement: Json;
+    replace: string[];
+}
+
+export interface NodeNameState {
+    name: string;
+    placement: Json;
+}
+
+/** Without vowels no word is spelt, and without 0, 1 and l nothing is misread. */
+const LETTERS = "bcdfghjkmnpqrstvwxz23456789";
+const SUFFIX_LENGTH = 4;
+
+export const NODE_NAME = new RegExp(`^(.+)-.+-[${LETTERS}]{${SUFFIX_LENGTH}}$`);
+
+export function randomName(prefix: string): string {
+    return `${prefix}-${Array.from({ length: SUFFIX_LENGTH }, () => LETTERS[randomInt(LETTERS.length)]).join("")}`;
+}
+
+export const nodeName: Hooks<NodeNameInputs, NodeNameState> = {
+    diff(_id, olds, news) {
+        const chosen = Array.isArray(news.replace) && news.replace.includes(olds.name);
+        const replaces = chosen ? ["replace"] : changed(olds, news, ["placement"]);
+        return { changes: replaces.length > 0, replaces };
+    },
+
+    create({ prefix, placement, replace }) {
+        let name: string;
+        do name = randomName(prefix);
+        while (replace.includes(name));
+        return { id: name, state: { name, placement } };
+    },
+};

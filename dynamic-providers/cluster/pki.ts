@@ -1,0 +1,139 @@
+// The CAs. A new one is stored here before any member hears of it, so no interruption can lose its key.
+import { randomBytes } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type { OwnCa } from "../../etcd/pki/own-ca";
+import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../../etcd/pki/pki";
+import { discover } from "../../reconciler/observe/adoption";
+import { authoritiesOf, type Identity } from "../../reconciler/cluster";
+import { adoptedAuthority, visitorOf } from "./adopted-ca";
+import type { AdoptOptions } from "../../spec/data-options";
+import type { Hooks } from "../host/hooks";
+import { known } from "../../spec/unknown";
+
+export type WantedAuthority = { name: string } & Partial<OwnCa>;
+
+export interface PkiInputs {
+    tls: boolean;
+    authorities: WantedAuthority[];
+    /** It counts at creation only. */
+    adopt?: AdoptOptions;
+}
+
+export interface PkiState {
+    tls: boolean;
+    identity: Identity;
+    /**
+     * Dropped from the list, and forgotten but for their names. Until a run has finished without one, Membership
+     * still has it, and so a rotation can be taken back.
+     */
+    retired: { name: string }[];
+}
+
+export const pki: Hooks<PkiInputs, PkiState> = {
+    async check(olds, news) {
+        // Here, so that a wrong id or CA is refused before anything is stored or provisioned.
+        const adopt = olds.authorities ? undefined : known(news.adopt);
+        if (adopt) await discover(adopt, await visitorOf(adopt));
+        for (const authority of known(news.authorities) ?? []) {
+            // One that has since expired must not stand in the way of the rotation that replaces it.
+            if (olds.authorities?.some((old) => isDeepStrictEqual(old, authority))) continue;
+            const own = await ownCaOf(authority);
+            if (own)
+                await (
+                    await import("../../etcd/pki/own-ca.js")
+                ).requireFitToSign(own, [SERVER_NAME], pathOf(authority));
+        }
+        return news;
+    },
+
+    async diff(_id, olds, news, host) {
+        if (olds.tls !== news.tls) {
+            throw new Error(
+                `\`tls\` is ${String(news.tls)}, and this cluster was created with ${String(olds.tls)}. ` +
+                    "That cannot change on a live cluster. Set it back, or create a second cluster and move the data.",
+            );
+        }
+        if (!olds.tls) return { changes: false };
+        const wanted = known(news.authorities);
+        if (!wanted) return { changes: true };
+
+        const names = wanted.map(({ name }) => name);
+        refuseSkippedPhase(olds.identity, names, olds.retired);
+        for (const authority of wanted) await refuseOtherCa(olds, authority);
+        for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
+            host.log(
+                "warning",
+                `The CA "${name}" was dropped. If a run has finished without it, its key is gone, and the name now stands for a new CA.`,
+            );
+        }
+        // Format 1 kept their keys.
+        const holdsOldKeys = olds.retired.some((retired) => "clientCa" in retired);
+        return { changes: holdsOldKeys || !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
+    },
+
+    async create({ tls, authorities, adopt }) {
+        const adopted = adopt && (await adoptedAuthority(authorities[0]?.name ?? "", adopt));
+        const identity: Identity = {
+            token: randomBytes(16).toString("hex"),
+            signingKey: randomBytes(32).toString("base64"),
+            pki: tls ? { authorities: await provide(authorities, adopted ? [adopted] : []) } : undefined,
+        };
+        return { id: identity.token, state: { tls, identity, retired: [] } };
+    },
+
+    async update(_id, olds, news) {
+        const authorities = await provide(news.authorities, allOf(olds));
+        const retired = [...allOf(olds), ...olds.retired].flatMap(({ name }) =>
+            authorities.some((authority) => authority.name === name) ? [] : { name },
+        );
+        return { tls: olds.tls, identity: { ...olds.identity, pki: { authorities } }, retired };
+    },
+};
+
+export const pathOf = ({ name }: { name: string }): string => `certificates.authorities["${name}"]`;
+const allOf = ({ identity }: PkiState): Authority[] => identity.pki?.authorities ?? [];
+
+async function provide(wanted: WantedAuthority[], existing: Authority[]): Promise<Authority[]> {
+    const { createAuthority } = await import("../../etcd/pki/certificates.js");
+    return Promise.all(
+        wanted.map(
+            async (authority) =>
+                existing.find(({ name }) => name === authority.name) ??
+                createAuthority(authority.name, await ownCaOf(authority)),
+        ),
+    );
+}
+
+async function ownCaOf({ cert, key, ...rest }: WantedAuthority): Promise<KeyPair | undefined> {
+    if (cert === undefined && key === undefined) return undefined;
+    const { readOwnCa } = await import("../../etcd/pki/own-ca.js");
+    return readOwnCa({ cert: cert ?? "", key: key ?? "", passphrase: rest.passphrase }, pathOf(rest));
+}
+
+/** Clients need a run in which both CAs are trusted, and then one in which the new one signs. */
+export function refuseSkippedPhase(
+    { pki: present }: Identity,
+    names: string[],
+    retired: PkiState["retired"] = [],
+): void {
+    if (!present) return;
+    const [signer, next = ""] = [signerOf(present), names[0]];
+    const isKnown = [...present.authorities, ...retired].some(({ name }) => name === next);
+    if ((isKnown && names.includes(signer.name)) || lifeOf(signer).to < Date.now()) return;
+    const from = present.authorities.map(({ name }) => name);
+    const phases = [[signer.name, next], [next, signer.name], [next]].slice(from.includes(next) ? 1 : 0);
+    throw new Error(
+        `\`certificates.authorities\` goes from ${JSON.stringify(from)} to ${JSON.stringify(names)} at once, which would cut ` +
+            `clients off. Run \`pulumi up\` to its end with each of these in turn: ${phases.map((phase) => JSON.stringify(phase)).join(", then ")}.`,
+    );
+}
+
+async function refuseOtherCa(olds: PkiState, wanted: WantedAuthority): Promise<void> {
+    const stored = allOf(olds).find(({ name }) => name === wanted.name);
+    const own = stored && (await ownCaOf(wanted));
+    if (!own || own.cert === stored.clientCa.cert) return;
+    throw new Error(
+        `\`${pathOf(wanted)}.cert\` is not the certificate that this name has stood for. ` +
+            "Give the new one a name of its own, and rotate to it.",
+    );
+}

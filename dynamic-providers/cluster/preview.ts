@@ -1,0 +1,131 @@
+// The plan that `pulumi preview` prints.
+import type { NodeSpec } from "../../drivers/driver";
+import { quotaOf, withDefaults } from "../../etcd/config/defaults";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
+import { forecast } from "../../planner/forecast";
+import type { ObservedNode } from "../../planner/types";
+import { viewOf } from "../../planner/view";
+import { Audit } from "../../reconciler/observe/audit";
+import { desiredOf, type Identity } from "../../reconciler/cluster";
+import { diagnose } from "../../reconciler/report/diagnose";
+import { noticesOf } from "../../reconciler/report/notices";
+import { planText } from "../../reconciler/report/plan-text";
+import { survey, type Survey } from "../../reconciler/reconcile";
+import { parseTimeouts } from "../../spec/timeouts";
+import { visitorOf } from "./adopted-ca";
+import { requireAuthChoice, requireVersionChoice } from "./choices";
+import type { DataOptions } from "../../spec/data-options";
+import { goalOf } from "./goal";
+import type { Host } from "../host/hooks";
+import { prunableLastSnapshots } from "../backups/last-snapshots";
+import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
+import { checkOptions } from "../../spec/options";
+import { checkRestore } from "../backups/restore-checks";
+import { judgeRestore } from "../backups/restore-request";
+import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
+
+/** Prints what a run would do to the live cluster, and returns whether that is anything. */
+export async function previewRun(
+    owner: string,
+    olds: MembershipState | undefined,
+    news: Previewed<MembershipInputs>,
+    host: Host,
+): Promise<{ hasWork: boolean; found?: Survey }> {
+    const urn = known(news.ownUrn);
+    const slots =
+        news.slots === UNKNOWN ? [] : news.slots.map(({ label, node }) => ({ label, node: known<NodeSpec>(node) }));
+    const warn = (line: string): void => {
+        host.log("warning", line, urn);
+    };
+    const options = known(news.options) ?? olds?.options ?? checkOptions({});
+    // While Pki is about to change, the members still accept what it had.
+    const given = news.data === UNKNOWN ? {} : news.data;
+    const data: DataOptions = {
+        slug: "",
+        ...Object.fromEntries(Object.entries(given).filter(([, value]) => known(value))),
+    };
+    for (const request of ["restore", "recover"].filter((name) => name in given && !(name in data)))
+        warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
+    const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
+    const access =
+        identity &&
+        accessTo(
+            { identity, data },
+            olds,
+            slots.flatMap(({ node }) => node ?? []),
+        );
+    const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
+    const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
+    const found = access && (await survey(access, audit, options.pruneAfterMs));
+    if (found) noticesOf(found.observed, identity.pki).forEach(warn);
+    const isNew = !olds?.clusterId && !("adopt" in given);
+    requireAuthChoice(olds, news, found?.observed.quorum?.auth ?? (isNew ? false : olds?.isAuthOn));
+    if (found) requireVersionChoice(olds, news, found.observed);
+
+    const adopted = found?.observed.nodes.filter((node) => node.adopted).map(({ name }) => name) ?? [];
+    if (access?.adoption && adopted.length > 0)
+        host.log(
+            "info",
+            `Adopting the cluster ${access.adoption.clusterId}, with its members ${adopted.join(", ")}.`,
+            urn,
+        );
+
+    const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
+    const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
+    const [version, settings] = [known(news.version), known(news.settings)];
+    const release = {
+        version: version ?? olds?.version ?? DEFAULT_VERSION,
+        settings: settings ?? olds?.settings ?? {},
+    };
+    const nodes = slots.map(({ label, node }) => node ?? parked(label));
+    const quota = quotaOf(withDefaults(release.settings, release.version));
+    const { request, notice } = await judgeRestore(olds, data, quota);
+    if (notice) warn(notice);
+    const goal = goalOf(owner, olds, { ...release, options, data }, nodes, request);
+    const desired = desiredOf(goal, identity?.pki ? options.authorities : [], access ?? {});
+    const outlook = forecast(observed, desired);
+
+    const { decision, observed: atEnd } = outlook.end;
+    if (decision.kind === "blocked" && "reason" in decision) throw new Error(decision.reason);
+    if (request && outlook.plan.some((step) => step.decision.kind === "refound" && !step.decision.source)) {
+        const state = viewOf(observed, desired).established ? (observed.quorum ? "serving" : "down") : "new";
+        const setting = {
+            data,
+            version: release.version,
+            quota,
+            auth: options.auth,
+            identity,
+            nodes: found?.nodes ?? [],
+        };
+        for (const fact of await checkRestore(request, { ...setting, state })) host.log("info", fact, urn);
+    }
+    const prunable = [
+        ...(found?.prunable ?? []).map(
+            ({ node, name }) => `${name} on ${found?.nodes.find(({ id }) => id === node)?.name ?? node}`,
+        ),
+        ...(await prunableLastSnapshots(data, options.pruneAfterMs)),
+    ];
+    if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
+    const text = planText(outlook, desired);
+    if (text) host.log("info", text, urn);
+    if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd, desired)}`);
+    if (olds && !(version && settings && known(news.options) && known(news.data))) {
+        host.log(
+            "info",
+            "An argument is not known yet, so there may be more steps, such as a restart of each member.",
+            urn,
+        );
+    }
+    return { hasWork: outlook.plan.length > 0 || prunable.length > 0 || decision.kind !== "done", found };
+}
+
+function parked(label: string): ObservedNode {
+    return {
+        id: `new ${label}`,
+        name: `${label} (new)`,
+        running: false,
+        hasData: false,
+        recorded: false,
+        health: "silent",
+    };
+}

@@ -1,0 +1,27 @@
+// The environment in which the AWS CLI acts as the cluster's provider does.
+import { randomUUID } from "node:crypto";
+import { learnEnvironment, SCOPE } from "../../drivers/aws-environment";
+import type { Hooks } from "../host/hooks";
+import { changed, UNKNOWN } from "../../spec/unknown";
+
+export interface AwsAccessState {
+    environment: Record<string, string>;
+}
+
+export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
+    check(olds, news) {
+        const variables = Object.entries(news as Record<string, unknown>).flatMap(([name, value]) => {
+            // A preview shows whatever a provider was not given as unknown.
+            const settled = value === UNKNOWN ? olds.environment?.[name] : value;
+            return name.startsWith("AWS_") && typeof settled === "string" && settled !== ""
+                ? [[name, settled] as const]
+                : [];
+        });
+        const environment = { ...Object.fromEntries(variables), [SCOPE]: olds.environment?.[SCOPE] ?? randomUUID() };
+        learnEnvironment(environment);
+        return { ...news, environment };
+    },
+    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["environment"]).length > 0 }),
+    create: (inputs) => ({ id: "access", state: inputs }),
+    update: (_id, _olds, news) => news,
+};

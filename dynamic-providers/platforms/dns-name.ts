@@ -1,0 +1,23 @@
+// The driver makes a record for each member. This removes those that are left when the name itself is given up.
+import { changeRecords, recordsOf, type DnsName } from "../../drivers/ec2/listing";
+import type { Hooks } from "../host/hooks";
+import { changed } from "../../spec/unknown";
+
+export type DnsNameState = DnsName & { environment: Record<string, string> };
+
+export const dnsName: Hooks<DnsNameState, DnsNameState> = {
+    diff(_id, olds, news) {
+        const replaces = changed(olds, news, ["zoneId", "name", "owner"]);
+        return { changes: replaces.length > 0 || changed(olds, news, ["environment"]).length > 0, replaces };
+    },
+    async create(inputs) {
+        // Shows a wrong zone or a missing permission before any member depends on it.
+        await recordsOf(inputs.environment, inputs);
+        return { id: inputs.name, state: inputs };
+    },
+    update: (_id, _olds, news) => news,
+    async delete(_id, state) {
+        const records = await recordsOf(state.environment, state);
+        if (records.length > 0) await changeRecords(state.environment, state.zoneId, "DELETE", records);
+    },
+};

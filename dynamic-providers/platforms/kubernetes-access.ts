@@ -1,0 +1,88 @@
+// Which Kubernetes cluster and namespace the nodes are in. Every object depends on this, so a run whose context has
+// changed stops before it makes or changes one.
+import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/connect";
+import type { Login } from "../../drivers/kubernetes/kubeconfig";
+import { missingPermissions } from "../../drivers/kubernetes/permissions";
+import { messageOf } from "../../base/errors";
+import type { Hooks } from "../host/hooks";
+import { randomName } from "../cluster/node-name";
+import { changed, known, UNKNOWN } from "../../spec/unknown";
+
+/** A part of the login that was not given is empty. */
+export interface AccessState extends Required<Login> {
+    wantedNamespace?: string;
+    providerNamespace?: string;
+    prefix: string;
+    // `check` fills in the rest, because a preview takes checked inputs for outputs.
+    namespace: string;
+    home: Home;
+    /** The label that tells this cluster's objects from others in the namespace. */
+    tag: string;
+}
+
+export const kubernetesAccess: Hooks<AccessState, AccessState> = {
+    async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }) {
+        // A preview shows whatever a provider was not given as unknown, and so it would show an output that we left out.
+        const told: Login = news;
+        const settle = (key: keyof Login): string =>
+            told[key] === UNKNOWN && olds[key] === "" ? "" : (told[key] ?? "");
+        const login = { kubeconfig: settle("kubeconfig"), context: settle("context"), cluster: settle("cluster") };
+        const settled = { ...news, ...login, prefix, tag: olds.tag ?? randomName(prefix) };
+        // The default is taken once, so that `kubens` moves no cluster.
+        const given = wantedNamespace ?? olds.namespace ?? providerNamespace;
+        if (!known(login) || given === UNKNOWN)
+            return { ...settled, namespace: given ?? UNKNOWN, home: olds.home ?? UNKNOWN };
+
+        const api = await explained(async () => (olds.home ? connect({ ...login, home: olds.home }) : apiFor(login)));
+        const namespace = given ?? api.selection.namespace;
+        const namespaceUid = await explained(() => uidOfNamespace(api, namespace));
+        return {
+            ...settled,
+            namespace,
+            home: { server: api.selection.cluster.server, namespace, namespaceUid },
+        };
+    },
+
+    diff(_id, olds, news) {
+        return {
+            changes: changed(olds, news, ["kubeconfig", "context", "cluster", "namespace", "home", "tag"]).length > 0,
+        };
+    },
+
+    async create(inputs) {
+        await requireUsable(inputs);
+        return { id: inputs.tag, state: inputs };
+    },
+
+    async update(_id, _olds, news) {
+        await requireUsable(news);
+        return news;
+    },
+
+    async read(_id, state) {
+        await explained(() => connect(state));
+        return state;
+    },
+};
+
+/** Not in `check`, for the same run may be about to make the namespace and the role. */
+async function requireUsable(access: AccessState): Promise<void> {
+    const { namespace, home } = access;
+    if (!home.namespaceUid) {
+        throw new Error(
+            `\`namespace\` is "${namespace}", which ${home.server} does not have. Create it, or give the name of a Namespace resource.`,
+        );
+    }
+    const missing = await explained(() => missingPermissions(apiFor(access), namespace));
+    if (missing.length > 0) {
+        throw new Error(
+            `In the namespace "${namespace}", the provider's user may not ${missing.join(", ")}. Grant it the Role in docs/kubernetes.md.`,
+        );
+    }
+}
+
+function explained<Result>(work: () => Promise<Result>): Promise<Result> {
+    return work().catch((error: unknown) => {
+        throw new Error(`Cannot use Kubernetes: ${messageOf(error).replace(/\.$/, "")}.`);
+    });
+}

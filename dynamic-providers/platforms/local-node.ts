@@ -1,0 +1,55 @@
+// The ports and the folder of a local node. Member fills the folder, and empties it once the guard allows.
+import { rm } from "node:fs/promises";
+import { join } from "node:path";
+import { holdsNode } from "../../drivers/local/driver";
+import { mountPointOf } from "../../base/files";
+import { releasePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
+import type { Ports } from "../../etcd/config/ports";
+import { giveUpWith, isGivenUp } from "../host/overrides";
+import type { Hooks } from "../host/hooks";
+import { changed } from "../../spec/unknown";
+
+export interface LocalNodeInputs {
+    name: string;
+    host: string;
+    dataDir?: string;
+}
+
+export interface LocalNodeState extends LocalNodeInputs {
+    folder: string;
+    ports: Ports;
+    reservation: string;
+    /** Where the disk of `dataDir` was mounted. Without that disk, the folder would look erased. */
+    mount?: string;
+}
+
+export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
+    diff(_id, olds, news) {
+        const replaces = changed(olds, news, ["name", "host", "dataDir"]);
+        return { changes: replaces.length > 0, replaces };
+    },
+
+    async create(inputs) {
+        const reserved = await reservePorts(inputs.host, inputs.name);
+        // `--replace` on this resource alone keeps the name.
+        const id = `${inputs.name}-${reserved.ports.client}`;
+        const mount = inputs.dataDir && (await mountPointOf(inputs.dataDir));
+        return { id, state: { ...inputs, ...reserved, mount, folder: join(inputs.dataDir ?? stateFolder(), id) } };
+    },
+
+    async delete(_id, { name, folder, reservation, mount }, host) {
+        if (mount !== undefined && (await mountPointOf(mount)) !== mount) {
+            const failure = `Could not erase ${name}: its data is in ${folder}, and nothing is mounted on ${mount}.`;
+            if (!isGivenUp(name)) throw new Error(`${failure} Mount it, or give the node up with ${giveUpWith(name)}.`);
+            host.log("warning", failure);
+        }
+        if (await holdsNode(folder)) {
+            throw new Error(
+                `Cannot delete the node ${name}: ${folder} still holds a member's files, which its Member did not ` +
+                    "erase. Run `pulumi up` again. If they are of no use, stop that etcd and delete the folder.",
+            );
+        }
+        await rm(folder, { recursive: true, force: true });
+        await releasePorts(reservation);
+    },
+};

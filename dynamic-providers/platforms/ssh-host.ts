@@ -1,0 +1,128 @@
+// Waits for a machine to take our login, and pins the host keys that the user has not given.
+import { setTimeout as sleep } from "node:timers/promises";
+import { agentOf, Refusal } from "../../drivers/ssh/connection/dial";
+import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
+import { entryNameOf, knownKeysOf } from "../../drivers/ssh/connection/known-hosts";
+import type { SshLogin, SshTarget } from "../../drivers/ssh/connection/login";
+import { readPrivateKey } from "../../drivers/ssh/connection/private-key";
+import { Session } from "../../drivers/ssh/connection/session";
+import { messageOf } from "../../base/errors";
+import type { Hooks, Host } from "../host/hooks";
+import { changed, known, UNKNOWN } from "../../spec/unknown";
+
+export interface SshHostInputs {
+    name: string;
+    /** A node with the same id has the same files. */
+    nodeId: string;
+    dataDir: string;
+    login: SshLogin;
+}
+
+export interface SshHostState extends SshHostInputs {
+    /** The bastion's is empty if there is none. */
+    pins: Record<"host" | "bastion", string>;
+}
+
+/** A machine that was made in this run is still booting, and cloud-init may not have put our key in place. */
+const PATIENCE_MS = { unreachable: 5 * 60_000, login: 30_000, "host key": 0 };
+const RETRY_MS = 1000;
+
+export const sshHost: Hooks<SshHostInputs, SshHostState> = {
+    async check(_olds, news) {
+        const login = known(news.login);
+        for (const target of [login, login?.bastion].filter((given) => given !== undefined)) {
+            try {
+                if (target.hostKey) parseHostKeys(target.hostKey);
+                if (target.privateKey) await readPrivateKey(target.privateKey, target.passphrase);
+                else agentOf(target);
+            } catch (error) {
+                throw new Error(`For ${target.address}, ${messageOf(error)}`, { cause: error });
+            }
+        }
+        return news;
+    },
+
+    diff(_id, olds, news) {
+        if (olds.nodeId === news.nodeId && news.dataDir !== UNKNOWN && olds.dataDir !== news.dataDir) {
+            throw new Error(
+                `\`dataDir\` is ${news.dataDir}, and ${olds.name} has its data in ${olds.dataDir}. Set it back, or change ` +
+                    "`ports` with it, so that new nodes can join beside the old.",
+            );
+        }
+        const replaces = changed(olds, news, ["name", "nodeId"]);
+        const login = known(news.login);
+        return { changes: replaces.length > 0 || !login || whatIsPinned(login) !== whatIsPinned(olds.login), replaces };
+    },
+
+    create: async (inputs, host) => ({
+        id: inputs.name,
+        state: { ...inputs, pins: await pin(inputs.name, inputs.login, host) },
+    }),
+
+    async update(_id, olds, news, host) {
+        const { login } = news;
+        const sameBastion = login.bastion?.address === olds.login.bastion?.address;
+        const bastion = login.bastion && {
+            ...login.bastion,
+            hostKey: login.bastion.hostKey ?? (sameBastion ? olds.pins.bastion : undefined),
+        };
+        return {
+            ...news,
+            pins: await pin(news.name, { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion }, host),
+        };
+    },
+};
+
+function whatIsPinned({ hostKey, bastion }: SshLogin): string {
+    return JSON.stringify([hostKey, bastion?.address, bastion?.hostKey]);
+}
+
+async function pin(name: string, login: SshLogin, host: Host): Promise<SshHostState["pins"]> {
+    // AWS gives an address to one instance after another, so what known_hosts has for it is of another machine.
+    const own = await expectationOf(login, login.machine === undefined);
+    const bastion = login.bastion && (await expectationOf(login.bastion, true));
+    const pins = await logIn(name, { ...login, ...own.target, bastion: bastion?.target }, host);
+    accept(own, pins.host, host);
+    if (bastion) accept(bastion, pins.bastion, host);
+    return pins;
+}
+
+interface Expectation {
+    /** With the keys of known_hosts, if it had none of its own. */
+    target: SshTarget;
+    revoked: string[];
+}
+
+async function expectationOf(target: SshTarget, mayBeKnown: boolean): Promise<Expectation> {
+    if (target.hostKey || !mayBeKnown) return { target, revoked: [] };
+    const { hostKey, revoked } = await knownKeysOf(target);
+    return { target: { ...target, hostKey, knownAs: entryNameOf(target) }, revoked };
+}
+
+function accept({ target, revoked }: Expectation, key: string, host: Host): void {
+    const [fingerprint = ""] = parseHostKeys(key).fingerprints;
+    const fact = `The host key of ${target.address} is ${fingerprint}`;
+    if (revoked.includes(fingerprint))
+        throw new Error(`${fact}, which known_hosts lists as revoked. Give the machine a new key.`);
+    if (!target.hostKey) host.log("info", `${fact}. Nothing vouched for it, and it is now pinned.`);
+}
+
+async function logIn(name: string, login: SshLogin, host: Host): Promise<SshHostState["pins"]> {
+    const since = new Map<string, number>();
+    for (;;) {
+        host.signal.throwIfAborted();
+        try {
+            const { hostKey, bastionKey = "" } = await new Session(login).connect({ afresh: true });
+            return { host: hostKey, bastion: bastionKey };
+        } catch (error) {
+            const kind = error instanceof Refusal ? error.of : "unreachable";
+            if (!since.has(kind)) host.log("status", `waiting for ${name}: ${messageOf(error)}`);
+            const began = since.get(kind) ?? performance.now();
+            since.set(kind, began);
+            if (performance.now() - began >= PATIENCE_MS[kind] || messageOf(error).includes("cannot be started")) {
+                throw new Error(`Could not log in to the machine of ${name}: ${messageOf(error)}.`, { cause: error });
+            }
+            await sleep(kind === "login" ? 3 * RETRY_MS : RETRY_MS);
+        }
+    }
+}

@@ -1,0 +1,162 @@
+// etcd's users and roles. Each change reads what is there and makes up the difference, so it is safe to repeat.
+import { randomUUID } from "node:crypto";
+import { Range, type AuthClient, type IPermission } from "etcd3";
+import { messageOf } from "../../base/errors";
+import type { Permission } from "./permission";
+import { CLIENT_NAME, ROOT } from "../pki/pki";
+
+/** Hashing a password takes as long as the cluster's `bcrypt-cost` says. */
+const PASSWORD_DEADLINE_MS = 30_000;
+const TYPES = { read: "Read", write: "Write", readwrite: "Readwrite" } as const;
+
+/** A permission as etcd has it, on any range of keys. Its ends are in base64. */
+export interface KeyRange {
+    permType: IPermission["permType"];
+    start: string;
+    end: string;
+}
+
+export class Access {
+    constructor(private readonly auth: AuthClient) {}
+
+    async isEnabled(): Promise<boolean> {
+        return (await this.auth.authStatus()).enabled;
+    }
+
+    /** The package's own certificate and the cluster's `clientCert` keep all the rights that they had. */
+    async enable(): Promise<void> {
+        await unless("already exists", this.auth.roleAdd({ name: ROOT }));
+        // One with no role may be left from a run that was killed, or be someone else's. No password may gain by it.
+        if ((await this.rolesOf(CLIENT_NAME))?.length === 0) await this.voidPassword(CLIENT_NAME);
+        for (const user of [ROOT, CLIENT_NAME]) {
+            await unless("already exists", this.auth.userAdd({ name: user, options: { no_password: true } }));
+            await this.auth.userGrantRole({ user, role: ROOT });
+        }
+        await this.auth.authEnable();
+    }
+
+    /** Whether a user with the name of `clientCert` has been given rights of its own. */
+    async hasOtherClientUser(): Promise<boolean> {
+        const roles = (await this.rolesOf(CLIENT_NAME)) ?? [];
+        return roles.length > 0 && !roles.includes(ROOT);
+    }
+
+    async disable(): Promise<void> {
+        await this.auth.authDisable();
+    }
+
+    /** Undefined if there is no such user. */
+    async rolesOf(name: string): Promise<string[] | undefined> {
+        return (await unless("user name not found", this.auth.userGet({ name })))?.roles;
+    }
+
+    /** With `isNewLogin` it is made again, since etcd fixes at creation whether a user has a password. */
+    async putUser(name: string, roles: string[], password: string | undefined, isNewLogin: boolean): Promise<void> {
+        // A role that is missing must fail the change before anything is taken away.
+        for (const role of roles.filter((given) => given !== ROOT)) {
+            if (!(await this.grantsOf(role))) throw new NoSuchRole(role);
+        }
+        if (isNewLogin) await this.deleteUser(name);
+        const options = { no_password: password === undefined };
+        const held = await this.rolesOf(name);
+        if (!held) await this.auth.userAdd({ name, password, options }, slowCall());
+        for (const role of roles) if (!held?.includes(role)) await this.auth.userGrantRole({ user: name, role });
+        for (const role of held ?? []) if (!roles.includes(role)) await this.auth.userRevokeRole({ name, role });
+    }
+
+    /** etcd tells only while auth is on. */
+    async refuses(name: string, password: string): Promise<boolean> {
+        const login = unless("authentication is not enabled", this.auth.authenticate({ name, password }, slowCall()));
+        return !(await unless(
+            "authentication failed",
+            login.then(() => true),
+        ));
+    }
+
+    async changePassword(name: string, password: string): Promise<void> {
+        await this.auth.userChangePassword({ name, password }, slowCall());
+    }
+
+    /** Gives it one that nobody knows. etcd leaves a user that has none as it is. */
+    async voidPassword(name: string): Promise<void> {
+        await this.changePassword(name, randomUUID());
+    }
+
+    async deleteUser(name: string): Promise<void> {
+        await unless("user name not found", this.auth.userDelete({ name }));
+    }
+
+    async hasExactly(role: string, permissions: Permission[]): Promise<boolean> {
+        const held = await this.grantsOf(role);
+        const wanted = permissions.map(toGrant);
+        return held?.length === wanted.length && wanted.every((grant) => held.some((other) => isSame(grant, other)));
+    }
+
+    /** Undefined if there is no such role. */
+    async rangesOf(role: string): Promise<KeyRange[] | undefined> {
+        return (await this.grantsOf(role))?.map(({ permType, key, range_end }) => ({
+            permType,
+            start: key.toString("base64"),
+            end: range_end.toString("base64"),
+        }));
+    }
+
+    /** Those of these roles that exist. */
+    async existing(roles: string[]): Promise<string[]> {
+        const { roles: all } = await this.auth.roleList();
+        return roles.filter((role) => role === ROOT || all.includes(role));
+    }
+
+    async putRole(role: string, permissions: (Permission | KeyRange)[]): Promise<void> {
+        const held = await this.grantsOf(role);
+        if (!held) await this.auth.roleAdd({ name: role });
+        const wanted = permissions.map(toGrant);
+        // Grants first, so that a client whose range is being widened is never refused.
+        for (const perm of wanted) {
+            if (!held?.some((other) => isSame(perm, other))) await this.auth.roleGrantPermission({ name: role, perm });
+        }
+        for (const { key, range_end } of (held ?? []).filter((old) => !wanted.some((perm) => hasSameKeys(perm, old)))) {
+            await this.auth.roleRevokePermission({ role, key, range_end });
+        }
+    }
+
+    async deleteRole(role: string): Promise<void> {
+        await unless("role name not found", this.auth.roleDelete({ role }));
+    }
+
+    private async grantsOf(role: string): Promise<IPermission[] | undefined> {
+        return (await unless("role name not found", this.auth.roleGet({ role })))?.perm;
+    }
+}
+
+export class NoSuchRole extends Error {
+    constructor(role: string) {
+        super(
+            `\`roles\` has "${role}", and the cluster has no such role. Declare a Role, and give its \`name\` output`,
+        );
+    }
+}
+
+const slowCall = (): { deadline: number } => ({ deadline: Date.now() + PASSWORD_DEADLINE_MS });
+const hasSameKeys = (a: IPermission, b: IPermission): boolean => a.key.equals(b.key) && a.range_end.equals(b.range_end);
+const isSame = (a: IPermission, b: IPermission): boolean => hasSameKeys(a, b) && a.permType === b.permType;
+
+function toGrant(permission: Permission | KeyRange): IPermission {
+    if ("permType" in permission) {
+        const { permType, start, end } = permission;
+        return { permType, key: Buffer.from(start, "base64"), range_end: Buffer.from(end, "base64") };
+    }
+    const permType = TYPES[permission.access];
+    if ("key" in permission) return { permType, key: Buffer.from(permission.key), range_end: Buffer.alloc(0) };
+    const { start, end } = Range.prefix(permission.prefix);
+    return { permType, key: start, range_end: end };
+}
+
+async function unless<Result>(refusal: string, call: Promise<Result>): Promise<Result | undefined> {
+    try {
+        return await call;
+    } catch (error) {
+        if (messageOf(error).includes(refusal)) return undefined;
+        throw error;
+    }
+}

@@ -1,0 +1,135 @@
+import { get } from "node:http";
+import { get as getSecurely } from "node:https";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../base/errors";
+import { signerOf, trustBundle, type Pki } from "../pki/pki";
+
+/** What a member's metrics port tells while its client port is still shut. */
+export interface SnapshotProgress {
+    receiving: boolean;
+    /** Since this process started, it has received a raft snapshot and is reading from it. */
+    applied: boolean;
+}
+
+export interface RaftState {
+    /** Undefined until the member has begun to apply its log. */
+    appliedIndex?: number;
+    /** It leads, or has just heard from its leader. */
+    hasLeader: boolean;
+    mayBeLearner: boolean;
+}
+
+const DEADLINE_MS = 1000;
+const STEADY_QUARTERS = 3;
+/** It is asked once, perhaps from far away. */
+const QUOTA_MS = 10_000;
+/** Its read may take 1 s, and its watch 3 s. */
+const PROXY_HEALTH_MS = 5000;
+
+export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
+    const { body } = await fetchPage(address, "/metrics");
+    const total = (name: string): number => totalOf(body, name);
+    const receiving =
+        total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") >
+        0;
+    const received = !receiving && total("etcd_network_snapshot_receive_success") > 0;
+    return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
+}
+
+/** It needs no login and no quorum. `electionMs` is the member's election timeout, and it may take three of them. */
+export async function readRaftState(address: string, electionMs: number): Promise<RaftState> {
+    const metrics = await readMetrics(address);
+    const appliedIndex = totalOf(metrics, "etcd_server_proposals_applied_total") || undefined;
+    // A joiner that waits for its snapshot does not know yet what it is.
+    const mayBeLearner = appliedIndex === undefined || totalOf(metrics, "etcd_server_is_learner") > 0;
+    return { appliedIndex, mayBeLearner, hasLeader: await hasLivingLeader(address, metrics, electionMs) };
+}
+
+/**
+ * A learner calls no election, so it names a lost leader for ever. Only heartbeats show that the leader lives.
+ * At least five come in an election timeout, and a peer's call for votes comes once, so each quarter must bring a message.
+ */
+async function hasLivingLeader(address: string, first: string, electionMs: number): Promise<boolean> {
+    // Long enough for a new leader to be elected and heard.
+    const deadline = performance.now() + 3 * electionMs;
+    let metrics = first;
+    let heardInARow = 0;
+    while (totalOf(metrics, "etcd_server_has_leader") > 0) {
+        if (totalOf(metrics, "etcd_server_is_leader") > 0 || heardInARow === STEADY_QUARTERS) return true;
+        if (heardInARow === 0 && performance.now() > deadline) break;
+        const before = raftBytesOf(metrics);
+        await sleep(electionMs / 4);
+        metrics = await readMetrics(address);
+        heardInARow = raftBytesOf(metrics) > before ? heardInARow + 1 : 0;
+    }
+    return false;
+}
+
+async function readMetrics(address: string): Promise<string> {
+    const { ok, body } = await fetchPage(address, "/metrics");
+    if (!ok || !body.includes("etcd_server_has_leader")) throw new Error("its metrics port does not answer as etcd's");
+    return body;
+}
+
+/** What it has received from its peers, without the messages from "0", which only keep a link open. */
+function raftBytesOf(metrics: string): number {
+    return totalOf(metrics, "etcd_network_peer_received_bytes_total", '(?!From="0").*');
+}
+
+/** From the client port, since a member that is not ours may have no other. */
+export async function readQuota(clientUrl: string, pki: Pki | undefined): Promise<number | undefined> {
+    const { body } = await fetchUrl(new URL("/metrics", clientUrl), QUOTA_MS, pki);
+    return totalOf(body, "etcd_server_quota_backend_bytes") || undefined;
+}
+
+/** The member's clock, in milliseconds since 1970 and to the second. Any reply carries it. */
+export async function readClock(address: string): Promise<number> {
+    return Date.parse((await fetchPage(address, "/")).date ?? "");
+}
+
+/** A metric's sum over the series whose labels match a pattern. */
+function totalOf(metrics: string, name: string, labels = ".*"): number {
+    return [...metrics.matchAll(new RegExp(`^${name}(?:\\{${labels}\\})? (\\S+)$`, "gm"))].reduce(
+        (sum, m) => sum + Number(m[1]),
+        0,
+    );
+}
+
+export function answersOnMetricsPort(address: string): Promise<boolean> {
+    return fetchPage(address, "/livez").then(
+        () => true,
+        () => false,
+    );
+}
+
+/** Undefined if the proxy serves a read and a watch, through the address that it advertises. */
+export function proxyHealthFault(address: string): Promise<string | undefined> {
+    return fetchPage(address, "/proxy/health", PROXY_HEALTH_MS).then(
+        ({ ok, body }) => (ok ? undefined : (/"reason":"([^"]+)/.exec(body)?.[1] ?? body.trim())),
+        messageOf,
+    );
+}
+
+interface Page {
+    ok: boolean;
+    body: string;
+    date?: string;
+}
+
+function fetchPage(address: string, path: string, deadlineMs = DEADLINE_MS): Promise<Page> {
+    return fetchUrl(new URL(`http://${address}${path}`), deadlineMs);
+}
+
+function fetchUrl(url: URL, deadlineMs: number, pki?: Pki): Promise<Page> {
+    return new Promise((resolve, reject) => {
+        const login = pki && { ...signerOf(pki).admin, ca: trustBundle(pki) };
+        // A one-off agent: the global one may send loopback traffic to a proxy.
+        const options = { ...login, agent: false, signal: AbortSignal.timeout(deadlineMs) };
+        (pki ? getSecurely : get)(url, options, (response) => {
+            text(response).then((body) => {
+                resolve({ ok: response.statusCode === 200, body, date: response.headers.date });
+            }, reject);
+        }).on("error", reject);
+    });
+}

@@ -1,0 +1,32 @@
+import { X509Certificate } from "node:crypto";
+import { once } from "node:events";
+import { connect } from "node:tls";
+import { CALL_DEADLINE_MS } from "./connection";
+import { hasCode, messageOf } from "../../base/errors";
+import { withoutBrackets } from "../../base/addresses";
+import { SERVER_NAME, signerOf, trustBundle, type Pki } from "../pki/pki";
+
+/** With `silent` nothing answers, so nothing is known of its certificate. */
+export type Handshake = { shows: "this" | "another" | "silent" } | { shows: "unusable" | "failure"; reason: string };
+
+/** Whether a new connection to the client port is shown this certificate, and can use it. */
+export async function shakeHands(pem: string, address: string, pki: Pki): Promise<Handshake> {
+    const { hostname, port } = new URL(`https://${address}`);
+    const target = { host: withoutBrackets(hostname), port: Number(port), servername: SERVER_NAME };
+    // The old one may have expired, and must still be told from the new. Nothing is sent.
+    const socket = connect({ ...target, ...signerOf(pki).admin, ca: trustBundle(pki), rejectUnauthorized: false });
+    socket.on("error", () => socket.destroy());
+    try {
+        await once(socket, "secureConnect", { signal: AbortSignal.timeout(CALL_DEADLINE_MS) });
+        if (socket.getPeerX509Certificate()?.fingerprint256 !== new X509Certificate(pem).fingerprint256)
+            return { shows: "another" };
+        return socket.authorized
+            ? { shows: "this" }
+            : { shows: "unusable", reason: messageOf(socket.authorizationError) };
+    } catch (error) {
+        if (hasCode(error, "ABORT_ERR", "ECONNREFUSED", "ECONNRESET", "EPIPE")) return { shows: "silent" };
+        return { shows: "failure", reason: messageOf(error).trim() };
+    } finally {
+        socket.end().unref();
+    }
+}

@@ -1,0 +1,125 @@
+import { splitCertificates, type Pki } from "../pki/pki";
+import type { Settings } from "./settings";
+import { minorOf } from "../releases/versions";
+
+/** Each member enforces its own limit, also at start, so this must be equal on all of them and can never change. */
+const MAX_LEARNERS = 9;
+
+/** The names of a node's TLS files, in its `tlsDir`. */
+export const TLS_FILES = {
+    clientCa: "client-ca.crt",
+    peerCa: "peer-ca.crt",
+    /** Each of these holds a certificate and its key, so that one rename swaps both. */
+    server: "server.pem",
+    peerServer: "peer-server.pem",
+    peerClient: "peer-client.pem",
+} as const;
+
+/** Where etcd finds its files and listens, as the etcd process itself sees them. */
+export interface NodeLayout {
+    dataDir: string;
+    tlsDir: string;
+    /** `host:port` for each listener. */
+    listen: { client: string; peer: string; metrics: string };
+}
+
+export interface MemberConfig {
+    name: string;
+    peerUrl: string;
+    clientUrl: string;
+    layout: NodeLayout;
+    tls: boolean;
+    version: string;
+    settings: Settings;
+}
+
+export type ConfigFile = Record<string, unknown>;
+
+/**
+ * A configuration that works only with the data already there. With no write-ahead log, `existing` and no peer but
+ * itself, etcd exits at once, so a node that has lost its disk can neither found a cluster nor rejoin.
+ */
+export function sealedConfig(member: MemberConfig): ConfigFile {
+    const { layout } = member;
+    const scheme = member.tls ? "https" : "http";
+    return seal({
+        ...fileSettings(member.settings),
+        name: member.name,
+        "data-dir": layout.dataDir,
+        "listen-client-urls": `${scheme}://${layout.listen.client}`,
+        "listen-peer-urls": `${scheme}://${layout.listen.peer}`,
+        "listen-metrics-urls": `http://${layout.listen.metrics}`,
+        "advertise-client-urls": member.clientUrl,
+        "initial-advertise-peer-urls": member.peerUrl,
+        ...(minorOf(member.version) === "3.5" ? {} : { "max-learners": MAX_LEARNERS }),
+        ...(member.tls ? transportSecurity(layout.tlsDir) : {}),
+    });
+}
+
+export function seal(config: ConfigFile): ConfigFile {
+    return {
+        ...config,
+        "initial-cluster-state": "existing",
+        "initial-cluster": `${String(config.name)}=${String(config["initial-advertise-peer-urls"])}`,
+    };
+}
+
+/** No minor has a key for this under `client-transport-security`. Each fills the Go field of this name from the file. */
+export function withRevocationList(config: ConfigFile, path: string): ConfigFile {
+    return { ...config, ClientTLSInfo: { CRLFile: path } };
+}
+
+export function foundingConfig(member: MemberConfig, token: string): ConfigFile {
+    return { ...sealedConfig(member), "initial-cluster-state": "new", "initial-cluster-token": token };
+}
+
+/** `peerUrls` must be exactly those of the current members, the joiner's included. */
+export function joiningConfig(member: MemberConfig, peerUrls: readonly string[]): ConfigFile {
+    // Only the joiner's own name matters to etcd, and two equal names would count as one member.
+    const entries = peerUrls.map((url, index) => `${url === member.peerUrl ? member.name : `_peer${index}`}=${url}`);
+    return { ...sealedConfig(member), "initial-cluster": entries.join(",") };
+}
+
+/** A few options have one name as a flag and another in the file. */
+function fileSettings(settings: Settings): ConfigFile {
+    const {
+        "experimental-snapshot-catchup-entries": catchUp,
+        "socket-reuse-address": reuseAddress,
+        "socket-reuse-port": reusePort,
+        ...rest
+    } = settings;
+    return {
+        "experimental-snapshot-catch-up-entries": catchUp,
+        "socket-options":
+            reuseAddress || reusePort ? { "reuse-address": reuseAddress, "reuse-port": reusePort } : undefined,
+        ...rest,
+    };
+}
+
+function transportSecurity(tlsDir: string): ConfigFile {
+    const path = (file: keyof typeof TLS_FILES): string => `${tlsDir}/${TLS_FILES[file]}`;
+    return {
+        "client-transport-security": {
+            "cert-file": path("server"),
+            "key-file": path("server"),
+            "trusted-ca-file": path("clientCa"),
+            "client-cert-auth": true,
+        },
+        "peer-transport-security": {
+            "cert-file": path("peerServer"),
+            "key-file": path("peerServer"),
+            "client-cert-file": path("peerClient"),
+            "client-key-file": path("peerClient"),
+            "trusted-ca-file": path("peerCa"),
+            "client-cert-auth": true,
+        },
+    };
+}
+
+/** Without an intermediate's issuers, or members would accept all that its siblings have signed. */
+export function trustFiles({ authorities }: Pki): Record<string, string> {
+    return {
+        [TLS_FILES.clientCa]: authorities.map(({ clientCa }) => splitCertificates(clientCa.cert)[0]).join(""),
+        [TLS_FILES.peerCa]: authorities.map(({ peerCa }) => splitCertificates(peerCa.cert)[0]).join(""),
+    };
+}

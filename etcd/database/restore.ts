@@ -1,0 +1,70 @@
+// Turns a snapshot into the data folder of a new cluster's first member, with etcdutl, on this machine.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { readDatabaseFacts, type DatabaseFacts } from "./bolt";
+import { messageOf } from "../../base/errors";
+import { exitSignal } from "../../base/exit-signal";
+import { summarizeLog } from "../log";
+import { etcdProgram, thisMachine } from "../releases/programs";
+
+export interface Founder {
+    name: string;
+    peerUrl: string;
+    version: string;
+    mirror?: string;
+    /** It decides the cluster's id. */
+    token: string;
+    /** The highest that the old cluster was seen at. */
+    revision: bigint;
+}
+
+const DEADLINE_MS = 60 * 60_000;
+/** etcd's own advice. */
+const REVISION_MARGIN = 1_000_000_000n;
+/** A clock that runs faster than etcd can write. It is ahead of every earlier restore, even of one that cannot be asked. */
+const CLOCK = { start: Date.UTC(2026, 0), revisionsPerMs: 100n };
+
+/** Throws, in words that follow the file's name, unless that release can start on it. */
+export async function checkSnapshot(path: string, version: string): Promise<DatabaseFacts> {
+    const facts = await readDatabaseFacts(path);
+    const minor = Number(version.split(".")[1]);
+    const { minor: written = minor } = facts;
+    if (written <= minor && written >= minor - 1) return facts;
+    const fitting = Math.max(written, 5);
+    throw new Error(
+        `is from etcd 3.${written}, which ${version} cannot start on. Set \`version\` to a 3.${fitting} release`,
+    );
+}
+
+/** `folder` must not exist. The revision is raised and marked as compacted, so that every watcher has to list again. */
+export async function restoreSnapshot(path: string, folder: string, founder: Founder): Promise<void> {
+    const { name, peerUrl, version, token } = founder;
+    const { revision, hasHash } = await checkSnapshot(path, version);
+    const program = await etcdProgram(version, thisMachine(), founder.mirror, "etcdutl");
+    const etcdutl = (...args: string[]): Promise<unknown> =>
+        promisify(execFile)(program, ["snapshot", ...args], {
+            env: {},
+            timeout: DEADLINE_MS,
+            signal: exitSignal,
+        }).catch((error: unknown) => {
+            const said = summarizeLog((error as { stderr?: string }).stderr ?? "");
+            const cause = said.find((line) => /^(Error|panic|fatal)/.test(line)) ?? said.at(-1) ?? messageOf(error);
+            throw new Error(
+                cause.includes("expected sha256") ? "does not match its hash" : `cannot be restored: ${cause}`,
+            );
+        });
+
+    // With no hash to go by, this reads every page.
+    if (!hasHash) await etcdutl("status", path);
+    const byClock = BigInt(Date.now() - CLOCK.start) * CLOCK.revisionsPerMs;
+    const highest = [founder.revision, byClock].reduce((a, b) => (a > b ? a : b), revision);
+    await etcdutl(
+        ...["restore", path, `--data-dir=${folder}`, `--name=${name}`, `--skip-hash-check=${String(!hasHash)}`],
+        ...[`--initial-cluster=${name}=${peerUrl}`, `--initial-advertise-peer-urls=${peerUrl}`],
+        ...[
+            `--initial-cluster-token=${token}`,
+            `--bump-revision=${highest - revision + REVISION_MARGIN}`,
+            "--mark-compacted",
+        ],
+    );
+}

@@ -1,0 +1,24 @@
+import type { Observed } from "../types";
+
+/** The cluster's outputs have been given out, so it may hold someone's data. */
+export function isHandedOver({ nodes }: Observed): boolean {
+    return nodes.some(({ ticket }) => ticket?.handedOver && !ticket.released);
+}
+
+/** Why the node must not be deleted, or undefined if there is proof that it is no voter of a cluster meant to live. */
+export function reasonToKeep(observed: Observed, id: string): string | undefined {
+    const node = observed.nodes.find((candidate) => candidate.id === id);
+    if (!node) return "it was not observed";
+    // A first `up` that was killed leaves members, and no Membership in the state whose delete would release them.
+    const neverUsed = node.ticket !== undefined && observed.nodes.every(({ ticket }) => !ticket?.handedOver);
+    if (neverUsed) return undefined;
+
+    if (observed.quorum) {
+        const member = observed.quorum.members.find((candidate) => candidate.node === id);
+        return member && `etcd lists it as the ${member.isLearner ? "learner" : "voter"} ${member.id}`;
+    }
+    if (node.unreachable) return `it cannot be reached (${node.unreachable}), and no quorum says that it has left`;
+    const neverHadTicket = !node.ticket && !node.hasData;
+    if (!node.running && (neverHadTicket || node.ticket?.released)) return undefined;
+    return "it has been a member, and no quorum says that it has left";
+}

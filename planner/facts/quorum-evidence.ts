@@ -1,0 +1,34 @@
+// Seeing no quorum does not show that there is none: we may be shut out of a cluster that serves everyone else.
+import { majority, type Node, type View } from "../view";
+
+/** Members that follow a leader, which takes a quorum. */
+export function ledMembers({ nodes }: View): Node[] {
+    return nodes.filter(({ hasLeader, superseded }) => hasLeader && !superseded);
+}
+
+/**
+ * Members that may be serving, for all we know. Even one may be a quorum, since the member list cannot be read.
+ * The user gives such a member up by replacing it.
+ */
+export function unaccountedMembers({ nodes }: View): Node[] {
+    return nodes.filter(
+        ({ wanted, renamed, unreachable, running, lostData, hasLeader }) =>
+            wanted && !renamed && (unreachable !== undefined || (running && !lostData && hasLeader === undefined)),
+    );
+}
+
+/** It refuses our calls, but it may be voting, and the others would have no quorum while it restarts. */
+export function isNeededUnseen({ nodes, voters, voterCount, observed }: View, node: Node): boolean {
+    const refusesUs = node.fault !== undefined && !["timeout", "connection"].includes(node.fault.kind);
+    if (!(observed.quorum ? refusesUs : node.hasLeader)) return false;
+    // A node with no ticket may be a voter that has lost its disk.
+    const members = observed.quorum
+        ? voters
+        : nodes.filter(({ ticket, recorded, wanted }) => (ticket ? !ticket.released : wanted || recorded));
+    const count = observed.quorum ? voterCount : members.length;
+    const others = members.filter(
+        (other) => other !== node && !other.mayBeLearner && (other.ready || other.hasLeader),
+    ).length;
+    // With one or two voters, every restart pauses service.
+    return others < (count > 2 ? majority(count) : count - 1);
+}

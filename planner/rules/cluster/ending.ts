@@ -1,0 +1,37 @@
+// Destroying a cluster.
+import { canRemove, followersFirst, majority, type Rule } from "../../view";
+
+/** `--replace` on Membership runs the new one's create, and then the old one's delete, on the same live cluster. */
+export const yieldToOwner: Rule = ({ observed, desired }) =>
+    observed.owner !== undefined && observed.owner !== desired.owner ? { kind: "done", superseded: true } : undefined;
+
+/** A voter that we did not add may serve someone, and we cannot tell whether it would keep its quorum without ours. */
+export const spareForeignVoter: Rule = ({ observed }) => {
+    const member = observed.quorum?.members.find(({ node, isLearner, started }) => !node && !isLearner && started);
+    return member && { kind: "blocked", by: "foreign-member", member };
+};
+
+export const leaveInOrder: Rule = (view) => {
+    if (view.observed.overdue) return undefined;
+    const voters = [...view.voters.filter((voter) => !voter.ready), ...followersFirst(view.readyVoters.toReversed())];
+    const node = view.learners[0] ?? voters.find((voter) => canRemove(view, voter));
+    return node && { kind: "remove", node: node.id };
+};
+
+/** One missed answer, or an election, is no lost quorum: members that run may still leave in order. */
+export const awaitOrder: Rule = ({ nodes, voters, observed }) => {
+    if (observed.overdue || nodes.some(({ ticket }) => ticket?.released === "ended")) return undefined;
+    if (observed.quorum) {
+        const silent = voters.find((voter) => voter.running && !voter.ready);
+        return silent && { kind: "wait", for: "sign-of-life", node: silent.id };
+    }
+    const members = nodes.filter(({ ticket }) => ticket && !ticket.released);
+    const running = members.filter((node) => node.running).length;
+    return running > 1 && running >= majority(members.length) ? { kind: "wait", for: "election" } : undefined;
+};
+
+/** etcd does not remove its last voter, nor any without a quorum: those are stopped. */
+export const endCluster: Rule = ({ nodes }) => {
+    const node = nodes.find(({ running, ticket, adopted }) => (running && !adopted) || (ticket && !ticket.released));
+    return node && { kind: "end", node: node.id };
+};

@@ -1,0 +1,31 @@
+// Members whose data differs from the others'.
+import { isCorruption } from "../../facts/alarms";
+import { canRemove, followersFirst, handOverFirst, majority } from "../../view";
+import type { Node, Rule, View } from "../../view";
+
+/** The voters whose data is in doubt. `proven` if a majority has outvoted them. */
+export function suspectsOf({ voters, voterCount, observed }: View): { suspects: Node[]; proven: boolean } {
+    const hashed = voters.filter(({ hash }) => hash !== undefined);
+    const sharing = (node: Node): number => hashed.filter(({ hash }) => hash === node.hash).length;
+    const accused = observed.quorum?.alarms.filter(isCorruption).map(({ memberId }) => memberId);
+    if (hashed.every((node) => sharing(node) === hashed.length)) {
+        // etcd blames whoever differs from the leader, so its word counts only where a majority of others agree.
+        const named = voters.filter(({ member }) => member && accused?.includes(member.id));
+        const others = hashed.filter((node) => !named.includes(node));
+        return { suspects: others.length >= majority(voterCount) ? named : [], proven: true };
+    }
+    const suspects = hashed.filter((node) => sharing(node) < majority(voterCount));
+    return { suspects, proven: suspects.length < hashed.length };
+}
+
+/** Before any join, since a corrupt leader would hand its data on. The node then joins again, as any other does. */
+export const removeCorruptVoter: Rule = (view) => {
+    const { suspects, proven } = suspectsOf(view);
+    if (suspects.length === 0) return undefined;
+    // Without a majority only the user can choose, by keeping some and not others.
+    const chosen = suspects.filter((node) => !node.wanted || node.renamed);
+    const candidates = proven ? suspects : chosen.length < suspects.length ? chosen : [];
+    const voter = followersFirst(candidates).find((node) => canRemove(view, node) && !(node.adopted && node.wanted));
+    if (!voter) return { kind: "blocked", by: "corruption" };
+    return handOverFirst(view, voter, candidates) ?? { kind: "remove", node: voter.id };
+};

@@ -1,0 +1,49 @@
+// That the wanted voters run and serve.
+import { isCorruption } from "../../facts/alarms";
+import { canRemove, runsWrongProgram, type Node, type Rule, type View } from "../../view";
+import { mayRefresh } from "../upkeep/downgrade";
+
+/** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
+function expectedBack(view: View): Node[] {
+    const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure);
+    return down.filter((node) => (node.wanted && !node.renamed) || node.onTrial || !canRemove(view, node));
+}
+
+export const startVoters: Rule = (view) => {
+    const voter = expectedBack(view).find((node) => node.hasData && !node.running);
+    return voter && { kind: "start", node: voter.id, refresh: voter.wanted && mayRefresh(view, voter) };
+};
+
+/** The gate after a start, a restart and a promotion. */
+export const awaitVoters: Rule = (view) => {
+    const [voter] = expectedBack(view);
+    return voter && { kind: "wait", for: "service", node: voter.id };
+};
+
+/** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
+export const awaitEndpoint: Rule = ({ readyVoters, observed }) => {
+    // All are listed before any is awaited, since an endpoint can take minutes over each.
+    const unlisted = readyVoters.find((node) => node.wanted && node.listed === false && !node.stale);
+    if (unlisted) return { kind: "list", node: unlisted.id };
+    const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);
+    // `/readyz` fails on every member under CORRUPT, and on none under NOSPACE.
+    if (!voter || observed.quorum?.alarms.some(isCorruption)) return undefined;
+    return { kind: "wait", for: "endpoint", node: voter.id };
+};
+
+export const refuseWrongProgram: Rule = ({ voters }) => {
+    const voter = voters.find((node) => node.wanted && !node.stale && runsWrongProgram(node));
+    return voter && { kind: "blocked", by: "wrong-program", node: voter.id };
+};
+
+export function voterDown({ voters }: View): Node | undefined {
+    return voters.find((voter) => voter.wanted && !voter.ready);
+}
+
+/** No rule above could act. Says why, unless the cluster is what was asked for. */
+export const reportUnfinished: Rule = (view) => {
+    const down = voterDown(view);
+    if (down) return { kind: "blocked", by: "voter-down", node: down.id };
+    if (view.nodes.every((node) => (node.wanted ? node.member?.isLearner === false : !node.member))) return undefined;
+    return { kind: "blocked", by: view.alarmed ? "alarm" : "unsafe" };
+};

@@ -1,0 +1,24 @@
+import { REVOCATION_FILE, type Driver, type NodeSpec } from "../../drivers/driver";
+import { signerOf, type Pki } from "../../etcd/pki/pki";
+import type { Revocation } from "../../planner/types";
+import { Fatal } from "../run/world";
+
+/** What a node needs to refuse the deleted certificates. Undefined if there are none. */
+export async function revocationListFor(
+    { name }: NodeSpec,
+    driver: Driver,
+    pki: Pki | undefined,
+    revoked: Revocation[] = [],
+): Promise<{ path: string; content: Uint8Array } | undefined> {
+    const serialNumbers = revoked.flatMap(({ kind, id }) => (kind === "certificate" ? id : []));
+    if (!pki || serialNumbers.length === 0) return undefined;
+    if (!driver.takesRevocations) {
+        throw new Fatal(
+            `The driver of ${name} cannot revoke a certificate. Have its \`writeTicket\` write \`revocations\` ` +
+                `as ${REVOCATION_FILE} in \`layout.tlsDir\`, and give it \`takesRevocations: true\`.`,
+        );
+    }
+    const { createRevocationList } = await import("../../etcd/pki/x509.js");
+    const content = await createRevocationList(signerOf(pki).clientCa, serialNumbers);
+    return { path: `${driver.layout.tlsDir}/${REVOCATION_FILE}`, content };
+}

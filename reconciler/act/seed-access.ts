@@ -1,0 +1,97 @@
+// A snapshot has the users, the rights and the auth switch of its day. They are brought up to date on this machine, so
+// that the new cluster never serves with the old ones.
+import { randomUUID } from "node:crypto";
+import type { Admin } from "../../etcd/client/admin";
+import type { DatabaseFacts } from "../../etcd/database/bolt";
+import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
+import type { Revocation } from "../../planner/types";
+import type { DeclaredAccess, Identity } from "../cluster";
+import { Copies, titleOf } from "../stored/copies";
+
+export interface SeedAccess extends DeclaredAccess {
+    /** Undefined leaves it as the snapshot has it. */
+    auth?: boolean;
+    revoked: Revocation[];
+    /** A survivor's database is of the present. With `first-restore`, the stack has had no cluster to find anything in. */
+    origin: "survivor" | "restore" | "first-restore";
+}
+
+type Named = Pick<Revocation, "kind" | "name">;
+
+const holds = ({ auth }: DatabaseFacts, { kind, name }: Named): boolean =>
+    kind !== "certificate" && (kind === "user" ? auth.users : auth.roles).includes(name);
+
+const declaredIn = ({ users, roles }: DeclaredAccess): Named[] => [
+    ...users.map(({ name }) => ({ kind: "user" as const, name })),
+    ...roles.map(({ name }) => ({ kind: "role" as const, name })),
+];
+
+function undeclaredDeletions(wanted: SeedAccess): Named[] {
+    const declared = declaredIn(wanted);
+    return wanted.revoked.filter(
+        (gone) => !declared.some(({ kind, name }) => kind === gone.kind && name === gone.name),
+    );
+}
+
+export function needsUpdate(facts: DatabaseFacts, wanted: SeedAccess): boolean {
+    const affected = [...wanted.revoked, ...(wanted.origin === "first-restore" ? declaredIn(wanted) : [])];
+    return facts.auth.isEnabled || wanted.auth === true || affected.some((named) => holds(facts, named));
+}
+
+/** The titles of what the database has, and will lose for good. */
+export function deletedAgain(facts: DatabaseFacts, wanted: SeedAccess): string[] {
+    const held = undeclaredDeletions(wanted).filter((named) => holds(facts, named));
+    return [...new Set(held.map(({ kind, name }) => titleOf(kind, name)))];
+}
+
+/** Users that the snapshot brings, and that the program knows nothing of. */
+export function undeclaredUsers({ auth }: DatabaseFacts, { users, revoked }: SeedAccess): string[] {
+    const deleted = revoked.filter(({ kind }) => kind === "user");
+    const known = [ROOT, CLIENT_NAME, ...[...users, ...deleted].map(({ name }) => name)];
+    return auth.users.filter((name) => !known.includes(name));
+}
+
+/** Errors are words that follow the snapshot's name. */
+export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: Identity): Promise<void> {
+    const { access } = admin;
+    const isCurrent = wanted.origin === "survivor";
+    // After a restore, a name that was deleted and declared again is made anew, with none of what it had.
+    for (const { kind, name } of isCurrent ? undeclaredDeletions(wanted) : wanted.revoked) {
+        if (kind === "user") await access.deleteUser(name);
+        if (kind === "role") await access.deleteRole(name);
+    }
+    if (!isCurrent) await applyDeclared(admin, wanted, identity);
+
+    const isEnabled = await access.isEnabled();
+    if (!(wanted.auth ?? isEnabled)) return access.disable();
+    if (isCurrent && isEnabled) return;
+    if (await access.hasOtherClientUser()) {
+        throw new Error(
+            `has a user called "${CLIENT_NAME}" with rights of its own, and that name is for the cluster's \`clientCert\`. ` +
+                "Restore it with `auth: false`, and delete that user before you turn auth on",
+        );
+    }
+    await access.enable();
+}
+
+async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess, identity: Identity): Promise<void> {
+    const { access } = admin;
+    const copies = new Copies(admin, (await admin.status()).clusterId, identity);
+    // Its resource would otherwise take it for someone else's, and never revoke it.
+    const markAsOurs = async (kind: Revocation["kind"], name: string, exists: boolean): Promise<void> => {
+        if (exists && origin !== "first-restore") return;
+        // A full database takes no key, and that must not stop a restore.
+        await copies.put({ title: titleOf(kind, name), revokes: [] }).catch(() => undefined);
+    };
+    for (const { name, permissions } of roles) {
+        await markAsOurs("role", name, (await access.rangesOf(name)) !== undefined);
+        await access.putRole(name, permissions);
+    }
+    for (const { name, roles: granted, hasPassword } of users) {
+        const exists = (await access.rolesOf(name)) !== undefined;
+        await markAsOurs("user", name, exists);
+        await access.putUser(name, await access.existing(granted), hasPassword ? randomUUID() : undefined, false);
+        // It may have been changed since. The User sets the present one later in the run.
+        if (exists && hasPassword) await access.voidPassword(name);
+    }
+}

@@ -1,0 +1,42 @@
+// What is asked of a snapshot before any member stops for it. Errors are words that follow its name.
+import { digitsOf, parseName } from "../../backups/names";
+import type { NodeSpec } from "../../drivers/driver";
+import type { DatabaseFacts } from "../../etcd/database/bolt";
+import type { Identity } from "../cluster";
+
+/** Words on whose it is, if it is not shown to be this cluster's. Without `facts`, a file of another name gets the benefit of the doubt. */
+export function otherOrigin(
+    from: string,
+    facts: DatabaseFacts | undefined,
+    { token }: Identity,
+    nodes: NodeSpec[],
+): string | undefined {
+    const name = parseName(from);
+    if (name?.tokenDigits === digitsOf(token)) return undefined;
+    if (name) {
+        const whose = `"${name.slug}"${name.stack ? ` of the stack ${name.stack}` : ""}`;
+        const digits = `its name has ${name.tokenDigits}, and this Cluster has had ${digitsOf(token)} since it was created`;
+        return `is a snapshot of another cluster, ${whose}: ${digits}`;
+    }
+    const isOurs = facts?.members.some((member) =>
+        nodes.some((node) => node.name === member.name && member.peerURLs?.includes(node.peerUrl)),
+    );
+    if (!facts || isOurs) return undefined;
+    return `has none of this cluster's members, but ${facts.members.map((member) => member.name ?? "").join(", ") || "none"}`;
+}
+
+export function refuseOtherOrigin(origin: string | undefined): void {
+    if (origin === undefined) return;
+    throw new Error(
+        `${origin}. If it is meant to replace this cluster's data, set \`restore.fromAnotherCluster: true\``,
+    );
+}
+
+/** Without TLS the package has no login. */
+export function refuseLockOut({ auth }: DatabaseFacts, { pki }: Identity, wanted: boolean | undefined): void {
+    if (!auth.isEnabled || pki || wanted === false) return;
+    throw new Error(
+        "has auth on, and with `tls: false` neither the package nor its outputs could log in. " +
+            "Restore it into a cluster with TLS, or set `auth: false` to turn auth off",
+    );
+}

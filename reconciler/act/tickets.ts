@@ -1,0 +1,154 @@
+// Writes tickets and certificates to nodes.
+import type { NodeSpec, TicketFiles } from "../../drivers/driver";
+import { until } from "../../base/until";
+import {
+    foundingConfig,
+    joiningConfig,
+    seal,
+    sealedConfig,
+    TLS_FILES,
+    trustFiles,
+    withRevocationList,
+} from "../../etcd/config/config";
+import { withDefaults } from "../../etcd/config/defaults";
+import type { Pki, Validity } from "../../etcd/pki/pki";
+import { shakeHands, type Handshake } from "../../etcd/client/served-certificate";
+import type { Ticket } from "../../planner/types";
+import type { Goal } from "../cluster";
+import type { Fleet, NodeLink } from "../run/fleet";
+import { takeLeaves } from "./leaves";
+import type { Sighting } from "../observe/observe";
+import { revocationListFor } from "./revocation-list";
+import { formatTicket, type TicketContent, type TicketFile } from "../stored/ticket-file";
+import { Fatal } from "../run/world";
+
+/** The longest that a platform takes to bring changed files to a running node. */
+const PICK_UP_MS = 90_000;
+const PICK_UP_POLL_MS = 100;
+
+export class Tickets {
+    constructor(
+        private readonly fleet: Fleet,
+        private readonly goal: Goal,
+        private readonly sighting: Sighting,
+    ) {}
+
+    async issue(link: NodeLink, ticket: Ticket): Promise<void> {
+        const { identity } = this.fleet;
+        const driver = await link.driver();
+        const { version } = this.goal;
+        const settings = withDefaults(this.goal.settings, version);
+        const member = { ...link.spec, layout: driver.layout, tls: identity.pki !== undefined, version, settings };
+        const config = {
+            founding: () => foundingConfig(member, identity.token),
+            joining: () => joiningConfig(member, this.sighting.peerUrls),
+            seeded: () => sealedConfig(member),
+            sealed: () => sealedConfig(member),
+        }[ticket.kind]();
+        const { files, validity } =
+            (identity.pki && (await takeLeaves(identity.pki, link.spec, this.goal.leaves))) ?? {};
+        const tls = identity.pki && { ...trustFiles(identity.pki), ...files };
+        const content = { config, ticket, validity, fallback: this.fallbackOf(link, ticket), hasFingerprints: true };
+        await this.write(link, content, { tls, isNew: true });
+    }
+
+    async amend(link: NodeLink, ticket: Ticket): Promise<void> {
+        await this.write(link, this.amended(link, ticket));
+    }
+
+    async park(link: NodeLink): Promise<void> {
+        await (await link.driver()).park();
+        const inspection = this.sighting.inspections.get(link.spec.id);
+        if (inspection) inspection.text = null;
+    }
+
+    async restore(link: NodeLink, ticket: Ticket): Promise<void> {
+        const { fallback, validity, hasFingerprints } = this.present(link);
+        if (!fallback) throw new Error("its earlier configuration is gone");
+        await (await link.driver()).prepare(ticket.version);
+        const content = { config: seal(fallback.config), ticket, validity, hasFingerprints };
+        await this.write(link, content, { template: fallback.template });
+    }
+
+    /** The CAs stay as they are on the node, or a restart by its supervisor would change whom it trusts. */
+    async renew(link: NodeLink, ticket: Ticket): Promise<void> {
+        const { pki } = this.fleet.identity;
+        if (!pki) return;
+        const renewed = await takeLeaves(pki, link.spec, this.goal.leaves);
+        await this.write(link, this.amended(link, ticket, renewed.validity), { tls: renewed.files });
+        await this.requireServed(link, renewed.files[TLS_FILES.server] ?? "", pki);
+    }
+
+    /** A connection that is open keeps the old certificate, so only a new one shows whether clients can use this one. */
+    private async requireServed(link: NodeLink, pem: string, pki: Pki): Promise<void> {
+        const { running, fault } = this.sighting.observed.nodes.find(({ id }) => id === link.spec.id) ?? {};
+        if (!running) return;
+        const driver = await link.driver();
+        let seen = { shows: "another" } as Handshake;
+        const isSettled = async (): Promise<boolean> => {
+            seen = await shakeHands(pem, await driver.reach("client"), pki);
+            // Where handshakes failed before, the old certificate may still be the cause.
+            return seen.shows !== "another" && !(seen.shows === "failure" && fault?.kind === "certificate");
+        };
+        await until(isSettled, PICK_UP_MS, PICK_UP_POLL_MS);
+        if (seen.shows === "this" || seen.shows === "silent") return;
+        const reason = "reason" in seen ? seen.reason : `it still serves the old one after ${PICK_UP_MS / 1000} s`;
+        throw new Fatal(
+            `The new certificate of ${link.spec.name} cannot be used: ${reason}. No other member was given one after it. ` +
+                "Take back the change to `certificates`, or fix the cause, and run `pulumi up`.",
+        );
+    }
+
+    /** It replaces only the ticket that this run has seen, for a step can outlast the lock. */
+    private async write(
+        link: NodeLink,
+        content: TicketContent,
+        more: Pick<TicketFiles, "tls" | "isNew" | "template"> = {},
+    ): Promise<void> {
+        const { identity } = this.fleet;
+        const { version, revoked } = content.ticket;
+        const driver = await link.driver();
+        const list = await revocationListFor(link.spec, driver, identity.pki, revoked);
+        const config = list ? withRevocationList(content.config, list.path) : content.config;
+        const text = formatTicket({ ...content, config }, this.peers(), identity);
+        const inspection = this.sighting.inspections.get(link.spec.id);
+        await driver.writeTicket({
+            ...more,
+            config: text,
+            version,
+            revocations: list?.content,
+            replaces: inspection?.text,
+        });
+        if (inspection) inspection.text = text;
+    }
+
+    private fallbackOf({ spec }: NodeLink, { previous }: Ticket): TicketContent["fallback"] {
+        const { file: old, template } = this.sighting.inspections.get(spec.id) ?? {};
+        if (!previous || !old) return undefined;
+        return (this.sighting.voters.has(spec.id) ? undefined : old.fallback) ?? { config: old.config, template };
+    }
+
+    private amended(link: NodeLink, ticket: Ticket, validity?: Validity): TicketContent {
+        const old = this.present(link);
+        return {
+            config: ticket.kind === "sealed" ? seal(old.config) : old.config,
+            ticket,
+            validity: validity ?? old.validity,
+            fallback: ticket.previous && old.fallback,
+            hasFingerprints: old.hasFingerprints,
+        };
+    }
+
+    private present({ spec }: NodeLink): TicketFile {
+        const file = this.sighting.inspections.get(spec.id)?.file;
+        if (!file) throw new Error("its ticket is gone");
+        return file;
+    }
+
+    private peers(): NodeSpec[] {
+        const members = this.sighting.observed.quorum?.members.map(({ node }) => node);
+        const wanted = this.goal.nodes.map(({ id }) => id);
+        const specs = this.fleet.links.map(({ spec }) => spec);
+        return specs.filter(({ id }) => wanted.includes(id) || (members?.includes(id) ?? true));
+    }
+}

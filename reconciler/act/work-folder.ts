@@ -1,0 +1,41 @@
+// Where one run keeps a database in plain text while it works on it.
+import { spawn, type ChildProcess } from "node:child_process";
+import { mkdir, mkdtemp, readdir, rm, stat } from "node:fs/promises";
+import { join } from "node:path";
+import { cacheFolder } from "../../etcd/releases/programs";
+
+const PREFIX = ".work-";
+/** Longer than any run. A folder so old was left by a power cut. */
+const ABANDONED_MS = 24 * 3600_000;
+/** Its input closes when we end, however we end. */
+const REAPER = 'read _; rm -rf -- "$0"';
+
+export class WorkFolder {
+    private made: { path: string; reaper: ChildProcess } | undefined;
+
+    /** A new, empty folder that no other run uses. The last one goes. */
+    async renew(): Promise<string> {
+        await this.remove();
+        await mkdir(cacheFolder(), { recursive: true });
+        await removeAbandoned();
+        const path = await mkdtemp(join(cacheFolder(), PREFIX));
+        // In a group of its own, so that a signal to ours does not end it too.
+        const reaper = spawn("/bin/sh", ["-c", REAPER, path], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
+        this.made = { path, reaper: reaper.on("error", () => undefined) };
+        return path;
+    }
+
+    async remove(): Promise<void> {
+        const { made } = this;
+        this.made = undefined;
+        if (made) await rm(made.path, { recursive: true, force: true }).finally(() => made.reaper.stdin?.destroy());
+    }
+}
+
+async function removeAbandoned(): Promise<void> {
+    for (const name of (await readdir(cacheFolder())).filter((entry) => entry.startsWith(PREFIX))) {
+        const path = join(cacheFolder(), name);
+        const found = await stat(path).catch(() => undefined);
+        if (found && Date.now() - found.mtimeMs > ABANDONED_MS) await rm(path, { recursive: true, force: true });
+    }
+}

@@ -1,0 +1,118 @@
+// The costly questions, which a run asks once and not at every observation: the members' clocks, whether auth is on,
+// and the voters' hashes.
+import { messageOf } from "../../base/errors";
+import { isCorruption } from "../../planner/facts/alarms";
+import { minorOf } from "../../planner/facts/minors";
+import type { Observed, Quorum } from "../../planner/types";
+import { measureSkew, skewTolerance } from "./clock";
+import type { Sighting } from "./observe";
+import type { VoterAnswer } from "./probe";
+
+/** By member id. */
+type Hashes = Map<string, string>;
+
+const ROUNDS = 3;
+
+export interface AuditOptions {
+    /** Of members' certificates. Undefined without TLS. */
+    lifetimeMs?: number;
+    deadlineMs: number;
+}
+
+export class Audit {
+    private access: Pick<Quorum, "auth" | "hasOtherClientUser"> | undefined;
+    private skew: number | undefined;
+    private hashes: Hashes = new Map();
+    private hasGivenUp = false;
+    /** Members that agreed with the others, or that came by their data in this run. */
+    private readonly vouchedFor = new Set<string>();
+
+    constructor(
+        private readonly options: AuditOptions,
+        private readonly warn: (line: string) => void,
+    ) {}
+
+    async complete(sighting: Sighting): Promise<Observed> {
+        const [observed, skewSeconds] = await Promise.all([this.askVoters(sighting), this.harmfulSkew(sighting)]);
+        return { ...observed, skewSeconds };
+    }
+
+    authMayHaveChanged(): void {
+        this.access = undefined;
+    }
+
+    hasJoined(memberId: string): void {
+        this.vouchedFor.add(memberId);
+    }
+
+    private async harmfulSkew({ running }: Sighting): Promise<number | undefined> {
+        const { lifetimeMs } = this.options;
+        if (lifetimeMs === undefined) return undefined;
+        const skew = (this.skew ??= await measureSkew(running)) ?? 0;
+        return Math.abs(skew) > skewTolerance(lifetimeMs) ? Math.round(skew / 1000) : undefined;
+    }
+
+    private async askVoters({ observed, voters }: Sighting): Promise<Observed> {
+        const { quorum } = observed;
+        const answers = [...voters.values()];
+        const [leader] = answers;
+        if (!quorum || !leader) return observed;
+        this.access ??= await askAccess(leader).catch(() => undefined);
+
+        if (quorum.members.length === 1) this.vouchedFor.add(leader.status.memberId);
+        const isAccused = quorum.alarms.some(isCorruption);
+        if (isAccused || answers.some(({ status }) => !this.vouchedFor.has(status.memberId)))
+            await this.compare(answers);
+        const nodes = observed.nodes.map((node) => ({
+            ...node,
+            hash: this.hashes.get(voters.get(node.id)?.status.memberId ?? ""),
+        }));
+        return { ...observed, nodes, quorum: { ...quorum, ...this.access } };
+    }
+
+    private async compare(voters: VoterAnswer[]): Promise<void> {
+        // etcd does not promise that two minors hash alike.
+        const minors = new Set(voters.map(({ status }) => minorOf(status.version)));
+        if (voters.length < 2 || minors.size > 1) return;
+        const giveUpAt = performance.now() + this.options.deadlineMs;
+        // An election or a compaction spoils one round.
+        for (let round = 1; !this.hasGivenUp; round++) {
+            try {
+                const first = await this.hashAll(voters);
+                // A member is rebuilt on this evidence, so it is taken twice.
+                this.hashes = differ(first) ? await this.hashAll(voters) : first;
+                for (const id of this.hashes.keys()) this.vouchedFor[differ(this.hashes) ? "delete" : "add"](id);
+                return;
+            } catch (error) {
+                if (round < ROUNDS && performance.now() < giveUpAt) continue;
+                this.warn(`The members' hashes could not be compared: ${messageOf(error)}.`);
+                // What was found stands, and is looked at again.
+                this.hasGivenUp = !differ(this.hashes);
+                return;
+            }
+        }
+    }
+
+    private async hashAll(voters: VoterAnswer[]): Promise<Hashes> {
+        const revisions = await Promise.all(voters.map(async ({ admin }) => (await admin.status()).revision));
+        // The middle one, which a majority has reached. After a linearizable read, one that lacks it has lost writes.
+        const revision = revisions.toSorted((a, b) => Number(a - b))[Math.floor((voters.length - 1) / 2)] ?? 0n;
+        const answers = await Promise.all(
+            voters.map(async ({ admin, status }) => {
+                await admin.members();
+                return { id: status.memberId, ...(await admin.hashKeys(revision, this.options.deadlineMs)) };
+            }),
+        );
+        if (new Set(answers.flatMap(({ compactedAt }) => compactedAt ?? [])).size > 1) {
+            throw new Error("a compaction came between their answers");
+        }
+        return new Map(answers.map(({ id, hash }) => [id, hash]));
+    }
+}
+
+async function askAccess({ admin: { access } }: VoterAnswer): Promise<Pick<Quorum, "auth" | "hasOtherClientUser">> {
+    const [auth, hasOtherClientUser] = await Promise.all([access.isEnabled(), access.hasOtherClientUser()]);
+    return { auth, hasOtherClientUser };
+}
+
+const differ = (hashes: Hashes): boolean => new Set(hashes.values()).size > 1;

@@ -1,0 +1,22 @@
+import { readClock } from "../../etcd/client/metrics";
+import { BACKDATE_MS } from "../../etcd/pki/pki";
+import type { NodeLink } from "../run/fleet";
+
+/** What a machine must meet to join. */
+const LEAST_TOLERANCE_MS = 30_000;
+
+/** Within this, a new certificate is neither from the future nor due at once. */
+export function skewTolerance(lifetimeMs: number): number {
+    return Math.min(BACKDATE_MS / 2, Math.max(LEAST_TOLERANCE_MS, lifetimeMs / 3));
+}
+
+/** How far our clock is ahead of the members', in milliseconds. Undefined if none tells its time. */
+export async function measureSkew(running: NodeLink[]): Promise<number | undefined> {
+    const asked = running.map(async (link) => {
+        const theirs = await readClock(await (await link.driver()).reach("metrics"));
+        return Date.now() - theirs;
+    });
+    const skews = (await Promise.all(asked.map((skew) => skew.catch(() => NaN)))).filter(Number.isFinite);
+    // One member with a wrong clock is no reason to distrust ours.
+    return skews.sort((a, b) => Math.abs(a) - Math.abs(b))[Math.floor((skews.length - 1) / 2)];
+}

@@ -1,0 +1,182 @@
+// Questions put to one node.
+import { setTimeout as sleep } from "node:timers/promises";
+import type { NodeState } from "../../drivers/driver";
+import type { Admin, MemberInfo, MemberStatus } from "../../etcd/client/admin";
+import { messageOf } from "../../base/errors";
+import { readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
+import { isDue, isFromFuture } from "../../etcd/pki/pki";
+import { electionMsOf } from "../../etcd/config/settings";
+import { isNoSpace } from "../../planner/facts/alarms";
+import type { Fault, ObservedNode } from "../../planner/types";
+import type { Identity } from "../cluster";
+import { describeFault, faultOf } from "./faults";
+import type { NodeLink } from "../run/fleet";
+import { parseTicket, type TicketFile } from "../stored/ticket-file";
+
+/** A learner hears of a commit after the leader does, so under steady writes it needs a moment to reach any index. */
+const CATCH_UP_WINDOW_MS = 1000;
+/** Longer than etcd takes to start, which a request for its metrics slows down. */
+const FIRST_METRICS_MS = 250;
+const METRICS_POLL_MS = 50;
+
+export type Inspection = Pick<
+    ObservedNode,
+    | "running"
+    | "hasData"
+    | "unreachable"
+    | "foreign"
+    | "problem"
+    | "outdated"
+    | "inService"
+    | "listed"
+    | "renamed"
+    | "certificates"
+    | "dataDir"
+    | "remains"
+> &
+    Pick<NodeState, "template" | "claim" | "setAside"> & {
+        file?: TicketFile;
+        /** The ticket as it is on the node. Null if there is none, and undefined if that is not known. */
+        text?: string | null;
+    };
+
+type OnFault = (fault: Fault) => void;
+
+export interface Answer {
+    admin: Admin;
+    status: MemberStatus;
+}
+
+export interface VoterAnswer extends Answer {
+    members: MemberInfo[];
+}
+
+export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version" | "appliedIndex" | "receiving"> & {
+    /** Once it has caught up. */
+    status?: MemberStatus;
+};
+
+/** What a learner must show to count as caught up. */
+export interface LearnerGate {
+    clusterId: string;
+    memberId: string;
+    index: bigint;
+}
+
+export async function inspect(link: NodeLink, identity: Identity): Promise<Inspection> {
+    try {
+        const driver = await link.driver();
+        const { ticket, ...state } = await driver.inspect();
+        const file = parseTicket(ticket, identity);
+        if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
+        const renamed = file && file.config.name !== link.spec.name;
+        return {
+            ...state,
+            file,
+            text: ticket ?? null,
+            dataDir: driver.layout.dataDir,
+            renamed,
+            certificates: file && ageOf(file),
+        };
+    } catch (error) {
+        const fault = faultOf(error);
+        return {
+            running: false,
+            hasData: false,
+            unreachable: fault.kind === "bug" ? describeFault(fault) : messageOf(error),
+        };
+    }
+}
+
+function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
+    if (!validity || ticket.released) return undefined;
+    if (isFromFuture(validity)) return { state: "unusable", reason: "they were issued by a clock that was ahead" };
+    const until = new Date(validity.expiresAt).toISOString();
+    if (Date.now() >= validity.expiresAt) return { state: validity.renewAt ? "expired" : "lapsed", until };
+    return isDue(validity) ? { state: "due", until } : undefined;
+}
+
+/** Shown as empty, so that no rule stops it or writes to it. */
+export function ofAnotherCluster(evidence: string): Inspection {
+    return { running: false, hasData: false, foreign: evidence };
+}
+
+export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answer | undefined> {
+    try {
+        const admin = await link.admin();
+        return { admin, status: await admin.status() };
+    } catch (error) {
+        onFault?.(faultOf(error));
+        return undefined;
+    }
+}
+
+/** The client port may refuse us, and that of a member which was started without a quorum stays shut. */
+export async function askRaftState(
+    link: NodeLink,
+    answer: Answer | undefined,
+    file: TicketFile | undefined,
+): Promise<Partial<RaftState>> {
+    const status = answer?.status;
+    const told = status && { appliedIndex: Number(status.appliedIndex), mayBeLearner: status.isLearner };
+    // A voter's word is enough, since it forgets a leader that has gone silent.
+    if (status && !status.isLearner) return { ...told, hasLeader: status.leaderId !== undefined };
+    const read = await link
+        .driver()
+        .then(async (driver) => readRaftState(await driver.reach("metrics"), electionMsOf(file?.config ?? {})))
+        .catch(() => ({}));
+    return { ...read, ...told };
+}
+
+/** The voter gate. A member that is `onTrial`, after a restart with a change, must also take the package's own calls. */
+export async function askMembers(
+    answer: Answer | undefined,
+    onTrial: boolean,
+    onFault: OnFault,
+): Promise<VoterAnswer | undefined> {
+    if (!answer || answer.status.isLearner || !answer.status.leaderId) return undefined;
+    try {
+        const [members] = await Promise.all([answer.admin.members(), onTrial && answer.admin.tryTransaction()]);
+        return { ...answer, members };
+    } catch (error) {
+        onFault(faultOf(error));
+        return undefined;
+    }
+}
+
+/** The learner gate. `asked` is a Status call that is already under way. */
+export async function probeLearner(
+    link: NodeLink,
+    gate: LearnerGate,
+    asked: Promise<Answer | undefined> = askStatus(link),
+): Promise<LearnerState> {
+    let progress: string | undefined;
+    // The client port takes the connection and says nothing until the learner has published itself.
+    let answer = await Promise.race([asked, sleep(FIRST_METRICS_MS, "pending" as const)]);
+    while (answer === "pending") {
+        const snapshot = await link
+            .driver()
+            .then(async (driver) => readSnapshotProgress(await driver.reach("metrics")))
+            .catch(() => undefined);
+        if (snapshot?.receiving) progress = "receiving a snapshot";
+        answer = await Promise.race([asked, sleep(METRICS_POLL_MS, "pending" as const)]);
+        if (answer === "pending" && snapshot?.applied) return { health: "stalled" };
+    }
+
+    const deadline = performance.now() + CATCH_UP_WINDOW_MS;
+    for (; answer; answer = await askStatus(link)) {
+        const { clusterId, memberId, leaderId, appliedIndex, version, alarms } = answer.status;
+        if (clusterId !== gate.clusterId || memberId !== gate.memberId) break;
+        // NOSPACE does not hold it back: the cure is to defragment, which etcd refuses on a learner.
+        const alarm = alarms.find((raised) => raised.memberId === memberId && !isNoSpace(raised));
+        if (leaderId && !alarm && appliedIndex >= gate.index)
+            return { health: "ready", version, status: answer.status };
+        if (performance.now() > deadline) {
+            const applied = `${(100n * appliedIndex) / gate.index}% (entry ${appliedIndex} of ${gate.index})`;
+            progress = alarm ? `it has raised ${alarm.type}` : leaderId ? applied : "it hears from no leader";
+            return { health: "behind", version, progress, appliedIndex: Number(appliedIndex) };
+        }
+        await sleep(2);
+    }
+    return { health: "silent", progress, receiving: progress !== undefined };
+}

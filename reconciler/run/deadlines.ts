@@ -1,0 +1,73 @@
+import type { Observed, Step, Wait } from "../../planner/types";
+import type { TimeoutName, Timeouts } from "../../spec/timeouts";
+
+/** How long an unwanted voter may be silent before it counts as dead. */
+const SIGN_OF_LIFE_MS = 5000;
+/** Several elections, at etcd's default timers. */
+const ELECTION_MS = 10_000;
+const LOCK_POLL_MS = 500;
+/** A step that is done this often in one run is being undone by something else. */
+const MAX_REPEATS = 20;
+
+export type Subject = Step | Wait | { kind: "lock" };
+
+/** The time spent on each thing since the run last made progress. */
+export class Deadlines {
+    private readonly spent = new Map<string, number>();
+    private readonly repeats = new Map<string, number>();
+
+    private readonly joins = new Map<string, { index: number; extendedBy: number }>();
+
+    constructor(private readonly timeouts: Timeouts) {}
+
+    /** Quick at first, when the answer is near. */
+    pauseFor(subject: Subject): number {
+        if (subject.kind === "lock") return LOCK_POLL_MS;
+        const extendedBy =
+            "for" in subject && subject.for === "catch-up" ? this.joins.get(subject.node)?.extendedBy : 0;
+        const spent = (this.spent.get(keyOf(subject)) ?? 0) + (extendedBy ?? 0);
+        return Math.min(500, Math.max(5, Math.min(60, spent / 10), spent / 100));
+    }
+
+    /** The time of a learner that has come further begins anew, up to `joinExtension` in all. */
+    extendIfMoving(wait: Wait & { node: string }, { nodes }: Observed): void {
+        const { receiving, appliedIndex = 0 } = nodes.find(({ id }) => id === wait.node) ?? {};
+        const { index, extendedBy } = this.joins.get(wait.node) ?? { index: 0, extendedBy: 0 };
+        const spent = this.spent.get(keyOf(wait)) ?? 0;
+        if (!(receiving === true || appliedIndex > index) || extendedBy + spent > this.timeouts.joinExtension) return;
+        this.joins.set(wait.node, { index: Math.max(index, appliedIndex), extendedBy: extendedBy + spent });
+        this.spent.set(keyOf(wait), 0);
+    }
+
+    /** Once its time is up, returns the limit in words. */
+    spend(subject: Subject, milliseconds: number): string | undefined {
+        const spent = (this.spent.get(keyOf(subject)) ?? 0) + milliseconds;
+        this.spent.set(keyOf(subject), spent);
+        const [name, ceiling = Infinity] = limitOf(subject);
+        const limit = Math.min(this.timeouts[name], ceiling);
+        if (spent < limit) return undefined;
+        this.spent.delete(keyOf(subject));
+        return `${limit / 1000} s${limit < ceiling ? ` (\`timeouts.${name}\`)` : ""}`;
+    }
+
+    /** Once the step is being repeated without end, returns that in words. */
+    completed(step: Step): string | undefined {
+        this.spent.clear();
+        const repeats = (this.repeats.get(keyOf(step)) ?? 0) + 1;
+        this.repeats.set(keyOf(step), repeats);
+        return repeats < MAX_REPEATS ? undefined : `it was done ${repeats} times, and something undid it each time`;
+    }
+}
+
+function keyOf(subject: Subject): string {
+    return [subject.kind, "for" in subject ? subject.for : "", "node" in subject ? subject.node : ""].join(" ");
+}
+
+function limitOf(subject: Subject): [TimeoutName, number?] {
+    if (subject.kind === "lock") return ["lock"];
+    if (subject.kind !== "wait") return ["change"];
+    if (subject.for === "catch-up" || subject.for === "endpoint") return ["join"];
+    if (subject.for === "agreement") return ["change", SIGN_OF_LIFE_MS];
+    if (subject.for === "sign-of-life") return ["start", SIGN_OF_LIFE_MS];
+    return subject.for === "election" ? ["start", ELECTION_MS] : ["start"];
+}

@@ -1,0 +1,86 @@
+import { ADOPTED } from "../../drivers/adopted";
+import type { Driver, NodeSpec } from "../../drivers/driver";
+import { Admin } from "../../etcd/client/admin";
+import type { Identity } from "../cluster";
+
+export type DriverLoader = (node: NodeSpec) => Promise<Driver>;
+
+/** One node's driver and etcd client, each opened when first needed. */
+export class NodeLink {
+    pollMs = 0;
+    private loading: Promise<Driver> | undefined;
+    private client: { address: string; admin: Admin } | undefined;
+    private closed = false;
+
+    constructor(
+        readonly spec: NodeSpec,
+        private readonly identity: Identity,
+        private readonly load: DriverLoader,
+    ) {}
+
+    get isAdopted(): boolean {
+        return this.spec.driver === ADOPTED;
+    }
+
+    driver(): Promise<Driver> {
+        return (this.loading ??= this.load(this.spec).then(
+            (driver) => {
+                this.pollMs = driver.pollMs ?? 0;
+                return driver;
+            },
+            (error: unknown) => {
+                this.loading = undefined;
+                throw error;
+            },
+        ));
+    }
+
+    async admin(): Promise<Admin> {
+        const address = await (await this.driver()).reach("client");
+        if (this.closed) throw new Error("the run has ended");
+        if (this.client?.address !== address) {
+            this.client?.admin.close();
+            this.client = { address, admin: new Admin(address, this.identity.pki, { isOurs: !this.isAdopted }) };
+        }
+        return this.client.admin;
+    }
+
+    async close(): Promise<void> {
+        this.closed = true;
+        this.client?.admin.close();
+        (await this.loading?.catch(() => undefined))?.close();
+    }
+}
+
+/** Every node that this run has heard of. */
+export class Fleet {
+    private readonly byId = new Map<string, NodeLink>();
+
+    constructor(
+        readonly identity: Identity,
+        private readonly load: DriverLoader,
+    ) {}
+
+    get links(): NodeLink[] {
+        return [...this.byId.values()];
+    }
+
+    link(id: string): NodeLink {
+        const link = this.byId.get(id);
+        if (!link) throw new Error(`The node ${id} is not known.`);
+        return link;
+    }
+
+    /** The first description of a node wins, since the program's is newer than a stored one. True if any was new. */
+    add(specs: NodeSpec[]): boolean {
+        const before = this.byId.size;
+        for (const spec of specs) {
+            if (!this.byId.has(spec.id)) this.byId.set(spec.id, new NodeLink(spec, this.identity, this.load));
+        }
+        return this.byId.size > before;
+    }
+
+    async close(): Promise<void> {
+        await Promise.all(this.links.map((link) => link.close()));
+    }
+}

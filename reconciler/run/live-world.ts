@@ -1,0 +1,266 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Peer } from "../../drivers/driver";
+import type { Admin } from "../../etcd/client/admin";
+import { messageOf } from "../../base/errors";
+import { summarizeLog } from "../../etcd/log";
+import { DEFAULT_LEAVES } from "../../etcd/pki/pki";
+import type { Action, ClusterAction } from "../../planner/actions";
+import type { Observed, Ticket } from "../../planner/types";
+import { Audit } from "../observe/audit";
+import type { Goal } from "../cluster";
+import type { Fleet, NodeLink } from "./fleet";
+import { Lock } from "./lock";
+import { observe, type Expected, type Sighting } from "../observe/observe";
+import { probeLearner } from "../observe/probe";
+import type { Followers } from "../proxies/followers";
+import { dueForPruning } from "../act/pruning";
+import { holdsUsersKeys, Records } from "../stored/records";
+import { Recovery } from "../act/recovery";
+import { Tickets } from "../act/tickets";
+import type { Timeouts } from "../../spec/timeouts";
+import { Fatal, type LockState, type Voice, type World } from "./world";
+
+/** Carries out the planner's actions on real nodes and real etcd. */
+export class LiveWorld implements World {
+    private sighting: Sighting = {
+        observed: { nodes: [] },
+        voters: new Map(),
+        inspections: new Map(),
+        running: [],
+        peerUrls: [],
+    };
+    private readonly clusterLock: Lock;
+    /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
+    private readonly unwritten = new Map<string, Ticket>();
+    /** By name, why each refused the mark of a new cluster. */
+    private readonly unmarked = new Map<string, string>();
+    private readonly fit = new Set<NodeLink>();
+    private holdsKeys: boolean | undefined;
+    private auth: boolean | undefined;
+    private readonly audit: Audit;
+    private readonly recovery: Recovery;
+
+    constructor(
+        private readonly fleet: Fleet,
+        private readonly expected: Expected,
+        private readonly goal: Goal,
+        private readonly timeouts: Timeouts,
+        private readonly voice: Voice,
+        private readonly followers: Followers,
+    ) {
+        this.clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin), voice.warn);
+        const lifetimeMs = fleet.identity.pki && (goal.leaves ?? DEFAULT_LEAVES).lifetimeMs;
+        this.audit = new Audit({ lifetimeMs, deadlineMs: timeouts.change }, voice.warn);
+        this.recovery = new Recovery(fleet, goal, voice, () => this.clusterId);
+    }
+
+    get clusterId(): string | undefined {
+        return this.sighting.clusterId;
+    }
+
+    async observe(): Promise<Observed> {
+        this.sighting = await observe(this.fleet, this.expected);
+        const isConverging = this.goal.intent === "converge";
+        const observed = isConverging ? await this.audit.complete(this.sighting) : this.sighting.observed;
+        this.auth = observed.quorum?.auth;
+        const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
+        const laggingProxy = isConverging
+            ? await this.followers.lagging(this.sighting.proxies ?? [], observed)
+            : undefined;
+        return { ...observed, nodes, laggingProxy, holdsKeys: await this.lookForKeys() };
+    }
+
+    lock(): Promise<LockState> {
+        const { observed, inspections } = this.sighting;
+        const nodes = (observed.quorum?.members ?? [])
+            .flatMap(({ node, isLearner }) => (node === undefined || isLearner ? [] : this.fleet.link(node)))
+            .filter(({ isAdopted }) => !isAdopted)
+            .map((link) => ({ link, claim: inspections.get(link.spec.id)?.claim }));
+        return this.clusterLock.hold(this.voter(), this.records(), Boolean(observed.quorum?.alarms.length), nodes);
+    }
+
+    /** Only once the cluster is healthy, when nobody needs that data to recover from. */
+    async prune(): Promise<void> {
+        const wanted = this.goal.nodes.map(({ id }) => id);
+        for (const { node, name } of dueForPruning(this.sighting, wanted, this.goal.pruneAfterMs)) {
+            const link = this.fleet.link(node);
+            await (await link.driver()).prune?.(name);
+            this.voice.tell(`Deleted ${name} on ${link.spec.name}, as \`pruneAfter\` asks.`);
+        }
+    }
+
+    async close(): Promise<void> {
+        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp(), this.followers.close()]);
+    }
+
+    async act(action: Action): Promise<void> {
+        if (!("node" in action)) return this.actOnCluster(action);
+        const link = this.fleet.link(action.node);
+        const tickets = new Tickets(this.fleet, this.goal, this.sighting);
+        switch (action.do) {
+            case "issue":
+                this.unwritten.delete(action.node);
+                return tickets.issue(link, action.ticket);
+            case "renew":
+            case "restore":
+                return tickets[action.do](link, action.ticket);
+            case "amend":
+                return tickets.amend(link, action.ticket).catch((error: unknown) => {
+                    if (!action.optional) throw error;
+                    this.unwritten.set(action.node, action.ticket);
+                    this.requireMarks(link, error, action.unmarkedAtMost);
+                });
+            case "start":
+                return (await link.driver()).start(action.version);
+            case "stop":
+                return (await link.driver()).stop();
+            case "park":
+                this.unwritten.delete(action.node);
+                return tickets.park(link);
+            case "back-up": {
+                const answers = this.sighting.observed.nodes.some(({ id, version }) => id === action.node && version);
+                return this.recovery.backUp(link, action.occasion, answers);
+            }
+            case "plant": {
+                const source = action.source === undefined ? undefined : this.fleet.link(action.source);
+                const [leader] = this.sighting.voters.values();
+                const serving = leader && { revision: leader.status.revision, auth: this.auth };
+                return this.recovery.plant({ ...action, seed: link, source, serving });
+            }
+            case "activate":
+                this.audit.authMayHaveChanged();
+                return (await link.driver()).activate?.();
+            case "preflight":
+                return this.preflight(link);
+            case "list":
+            case "unlist":
+                return (await link.driver()).list?.(action.do === "list");
+            case "record":
+                return this.records().record(link.spec);
+            case "forget":
+                return this.records().forget(link.spec);
+            case "add-learner":
+                return this.voter().addLearner(link.spec.peerUrl);
+            case "check-learner":
+                await this.announceVoters(1);
+                return this.checkLearner(link, action.memberId);
+            case "promote":
+                this.audit.hasJoined(action.memberId);
+                return this.voter().promote(action.memberId);
+            case "remove":
+                return this.voter(action.node).remove(action.memberId);
+            case "move-leader":
+                return this.voter().moveLeader(action.memberId);
+            case "defragment":
+                return (await link.admin()).defragment(this.timeouts.join);
+        }
+    }
+
+    /** To the platform of the wanted nodes, which they all share. */
+    async announceVoters(joining = 0): Promise<void> {
+        const voters = this.sighting.observed.quorum?.members.filter(({ isLearner }) => !isLearner);
+        const [wanted] = this.goal.nodes;
+        if (voters && wanted) await (await this.fleet.link(wanted.id).driver()).expectVoters?.(voters.length + joining);
+    }
+
+    async readLog(node: string): Promise<string[]> {
+        try {
+            return summarizeLog(await (await this.fleet.link(node).driver()).readLog());
+        } catch (error) {
+            return [`(it cannot be read: ${messageOf(error)})`];
+        }
+    }
+
+    readAppliedIndex(node: string): Promise<number | undefined> {
+        return this.recovery.appliedIndexOf(this.fleet.link(node)).catch(() => undefined);
+    }
+
+    async pause(milliseconds: number): Promise<void> {
+        // On an idle cluster, a learner that came by snapshot cannot publish itself until some entry follows.
+        const joining = this.sighting.observed.quorum?.members.some(({ isLearner }) => isLearner);
+        if (joining)
+            await this.voter()
+                .commitEmptyEntry()
+                .catch(() => undefined);
+        await sleep(Math.max(milliseconds, ...this.fleet.links.map(({ pollMs }) => pollMs)));
+    }
+
+    now(): number {
+        return performance.now();
+    }
+
+    private actOnCluster(action: ClusterAction): Promise<void> {
+        const voter = this.voter();
+        switch (action.do) {
+            case "stamp":
+                return this.records().stamp(action.owner);
+            case "erase-records":
+                return this.records().erase();
+            case "enable-downgrade":
+                return voter.enableDowngrade(`3.${action.minor}`);
+            case "cancel-downgrade":
+                return voter.cancelDowngrade();
+            case "disarm":
+                // A joiner's alarm comes and goes within the run, and would leave no trace in its summary.
+                return voter.disarm(action.alarm).then(() => {
+                    this.voice.warn(
+                        `etcd refused writes while it had the alarm ${action.alarm.type}, which is now cleared.`,
+                    );
+                });
+            case "set-auth":
+                this.audit.authMayHaveChanged();
+                return action.on ? voter.access.enable() : voter.access.disable();
+        }
+    }
+
+    private requireMarks({ spec }: NodeLink, error: unknown, unmarkedAtMost: number | undefined): void {
+        if (unmarkedAtMost === undefined) return;
+        this.unmarked.set(spec.name, messageOf(error));
+        if (this.unmarked.size <= unmarkedAtMost) return;
+        const failures = [...this.unmarked].map(([name, reason]) => `${name}: ${reason}`);
+        throw new Fatal(
+            `Could not mark the old members (${failures.join("; ")}), so a later run could start them beside the new cluster. ` +
+                "No member was stopped. Fix that, or add them to the cluster's `replace` argument, and run `pulumi up`.",
+        );
+    }
+
+    /** An election in the middle of a destroy must not make an empty cluster look full, so the last answer stands. */
+    private async lookForKeys(): Promise<boolean | undefined> {
+        const { intent, backup, lastResort } = this.goal;
+        const [leader] = this.sighting.voters.values();
+        if (intent !== "destroy" || backup || !lastResort || !leader || this.holdsKeys) return this.holdsKeys;
+        this.holdsKeys = await holdsUsersKeys(leader.admin, this.sighting.proxies ?? []).catch(() => this.holdsKeys);
+        return this.holdsKeys;
+    }
+
+    /** The leader if we can reach it: older patches lose the caller's identity when a follower passes a call on. */
+    private voter(except?: string): Admin {
+        const [, answer] = [...this.sighting.voters].find(([node]) => node !== except) ?? [];
+        if (!answer) throw new Error("no voter serves");
+        return answer.admin;
+    }
+
+    private records(): Records {
+        return new Records(this.voter(), this.clusterId ?? "", this.fleet.identity);
+    }
+
+    private async preflight(link: NodeLink): Promise<void> {
+        const driver = await link.driver();
+        // etcd may refuse the add that follows for some seconds.
+        if (!driver.preflight || this.fit.has(link)) return;
+        const peers = [...this.sighting.voters.keys()].map(async (id): Promise<Peer> => {
+            const peer = this.fleet.link(id);
+            const other = await peer.driver();
+            return { name: peer.spec.name, peerUrl: peer.spec.peerUrl, dial: other.dial?.bind(other) };
+        });
+        for (const warning of await driver.preflight(this.goal.version, await Promise.all(peers)))
+            this.voice.warn(`On ${link.spec.name}, ${warning}.`);
+        this.fit.add(link);
+    }
+
+    private async checkLearner(link: NodeLink, memberId: string): Promise<void> {
+        const { clusterId, raftIndex } = await this.voter().status();
+        const { health } = await probeLearner(link, { clusterId, memberId, index: raftIndex });
+        if (health !== "ready") throw new Error(`the learner was ${health} at the last check`);
+    }
+}

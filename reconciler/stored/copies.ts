@@ -1,0 +1,77 @@
+// A destroy takes Users, Roles and certificates out of the stack's state before the cluster can refuse it. So each keeps
+// a copy of what it knows in etcd, where the next run finds it. Clients can read etcd, so a copy is encrypted.
+import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
+import type { Admin } from "../../etcd/client/admin";
+import type { Revocation } from "../../planner/types";
+import type { Identity } from "../cluster";
+import { copiesPrefixOf } from "./records";
+
+export interface Copy {
+    /** Which resource it is of. */
+    title: string;
+    /** What deleting the resource revokes. */
+    revokes: Revocation[];
+    /** Its entry among the cluster's declarations. Undefined if it was declared too late to have one. */
+    declaredAs?: string;
+    /** These two are of a User or a Role. */
+    of?: { kind: "user" | "role"; name: string };
+    hasPassword?: boolean;
+}
+
+const CIPHER = "aes-256-gcm";
+const [NONCE_BYTES, TAG_BYTES] = [12, 16];
+
+export class Copies {
+    private readonly key: Buffer;
+    private readonly prefix: string;
+
+    constructor(
+        private readonly admin: Admin,
+        clusterId: string,
+        { signingKey }: Identity,
+    ) {
+        this.key = Buffer.from(hkdfSync("sha256", signingKey, "", "copies", 32));
+        this.prefix = copiesPrefixOf(clusterId);
+    }
+
+    async all(): Promise<Copy[]> {
+        return (await this.admin.entriesUnder(this.prefix)).flatMap(({ value }) => this.open(value) ?? []);
+    }
+
+    async read<Kept extends Copy>(title: string): Promise<Kept | undefined> {
+        const entries = await this.admin.entriesUnder(this.keyOf(title));
+        return entries.map(({ value }) => this.open(value)).find((copy) => copy?.title === title) as Kept | undefined;
+    }
+
+    put(copy: Copy): Promise<void> {
+        const nonce = randomBytes(NONCE_BYTES);
+        const cipher = createCipheriv(CIPHER, this.key, nonce);
+        const sealed = Buffer.concat([nonce, cipher.update(JSON.stringify(copy)), cipher.final(), cipher.getAuthTag()]);
+        return this.admin.put(this.keyOf(copy.title), sealed.toString("base64"));
+    }
+
+    delete(title: string): Promise<void> {
+        return this.admin.delete(this.keyOf(title));
+    }
+
+    /** Undefined for what someone else has put there. */
+    private open(value: string): Copy | undefined {
+        const sealed = Buffer.from(value, "base64");
+        try {
+            const cipher = createDecipheriv(CIPHER, this.key, sealed.subarray(0, NONCE_BYTES), {
+                authTagLength: TAG_BYTES,
+            });
+            cipher.setAuthTag(sealed.subarray(-TAG_BYTES));
+            const text = Buffer.concat([cipher.update(sealed.subarray(NONCE_BYTES, -TAG_BYTES)), cipher.final()]);
+            return JSON.parse(text.toString()) as Copy;
+        } catch {
+            return undefined;
+        }
+    }
+
+    private keyOf(title: string): string {
+        return this.prefix + createHash("sha256").update(title).digest("hex").slice(0, 32);
+    }
+}
+
+export const titleOf = (kind: Revocation["kind"], name: string): string => `${kind} "${name}"`;

@@ -1,0 +1,91 @@
+// Our keys in etcd. They are under the cluster's id, so that those in a snapshot of another cluster mean nothing.
+import type { NodeSpec } from "../../drivers/driver";
+import type { Admin, Entry } from "../../etcd/client/admin";
+import { addressOf } from "../../base/addresses";
+import type { Identity } from "../cluster";
+import { parseJson } from "../../base/json";
+import { sign, verify } from "./signed-nodes";
+
+export interface Recorded {
+    nodes: NodeSpec[];
+    proxies?: NodeSpec[];
+    owner?: string;
+}
+
+/** All of the package's keys are under this, those of earlier clusters too. */
+export const OWN_PREFIX = "/pulumi-etcd-cluster/";
+/** Apart from the records, which every observation reads. */
+export const copiesPrefixOf = (clusterId: string): string => `${OWN_PREFIX}${clusterId}.copies/`;
+/** More than all the proxies of a cluster register. */
+const KEYS_TO_LOOK_AT = 100;
+
+/** Whether there is any key but the package's own, and those under which these proxies register. */
+export async function holdsUsersKeys(admin: Admin, proxies: NodeSpec[]): Promise<boolean> {
+    const before = await admin.keysBetween("", OWN_PREFIX, KEYS_TO_LOOK_AT);
+    const after = await admin.keysBetween(OWN_PREFIX.replace(/\/$/, "0"), "", KEYS_TO_LOOK_AT);
+    const endings = proxies.map(({ clientUrl }) => `/${addressOf(clientUrl)}`);
+    return [...before, ...after].some(({ key, lease }) => lease === "0" || !endings.some((end) => key.endsWith(end)));
+}
+
+export class Records {
+    private readonly prefix: string;
+
+    constructor(
+        private readonly admin: Admin,
+        private readonly clusterId: string,
+        private readonly identity: Identity,
+    ) {
+        this.prefix = `${OWN_PREFIX}${clusterId}/`;
+    }
+
+    async read(options: { serializable: boolean }): Promise<Recorded> {
+        const entries = await this.admin.entriesUnder(this.prefix, options);
+        const specs = entries.flatMap(({ value }) => verify(parseJson(value), this.identity) ?? []);
+        return {
+            nodes: specs.filter(({ role }) => role === undefined),
+            proxies: specs.filter(({ role }) => role === "proxy"),
+            owner: entries.find(({ key }) => key === `${this.prefix}owner`)?.value,
+        };
+    }
+
+    record(node: NodeSpec): Promise<void> {
+        return this.admin.put(this.keyOf(node), JSON.stringify(sign(node, this.identity)));
+    }
+
+    forget(node: NodeSpec): Promise<void> {
+        return this.admin.delete(this.keyOf(node));
+    }
+
+    /** All that one Proxy has. Others' stay. */
+    async setProxies(owner: string, proxies: NodeSpec[]): Promise<void> {
+        const prefix = `${this.prefix}proxies/${owner}/`;
+        // The first description of a node is the newest.
+        const wanted = new Map(proxies.toReversed().map((node) => [prefix + encodeURIComponent(node.id), node]));
+        for (const [key, node] of wanted) await this.admin.put(key, JSON.stringify(sign(node, this.identity)));
+        for (const { key } of await this.admin.entriesUnder(prefix)) if (!wanted.has(key)) await this.admin.delete(key);
+    }
+
+    stamp(owner: string): Promise<void> {
+        return this.admin.put(`${this.prefix}owner`, owner);
+    }
+
+    /** With the copies of resources, and without the lock, which goes with its lease. */
+    async erase(): Promise<void> {
+        const entries = await this.admin.entriesUnder(this.prefix);
+        const copies = await this.admin.entriesUnder(copiesPrefixOf(this.clusterId));
+        for (const { key, lease } of [...copies, ...entries.reverse()]) if (lease === "0") await this.admin.delete(key);
+    }
+
+    async lockHolder(): Promise<Entry | undefined> {
+        const key = `${this.prefix}lock`;
+        return (await this.admin.entriesUnder(key)).find((entry) => entry.key === key);
+    }
+
+    offerLock(holder: string, lease: string): Promise<void> {
+        return this.admin.putIfAbsent({ key: `${this.prefix}lock`, value: holder, lease });
+    }
+
+    private keyOf({ id }: NodeSpec): string {
+        return `${this.prefix}nodes/${encodeURIComponent(id)}`;
+    }
+}

@@ -1,0 +1,86 @@
+// A ticket is etcd's configuration file with one more key, which etcd ignores. One rename so changes both what etcd
+// will do and what we know of it.
+import type { NodeSpec } from "../../drivers/driver";
+import type { ConfigFile } from "../../etcd/config/config";
+import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
+import { isUnknownToStack, nameOf, withFingerprint } from "../../planner/facts/authorities";
+import type { Ticket } from "../../planner/types";
+import type { Identity } from "../cluster";
+import { parseJson } from "../../base/json";
+import { sign, verify, type SignedNode } from "./signed-nodes";
+
+const NOTE_KEY = "pulumi-etcd-cluster";
+const FORMAT = 2;
+
+export interface TicketContent {
+    config: ConfigFile;
+    ticket: Ticket;
+    /** Of the node's certificates. */
+    validity?: Validity;
+    /** What goes with the ticket's `previous`. */
+    fallback?: { config: ConfigFile; template?: string };
+    /** False for a ticket that was issued in format 1, which knew its CAs by name alone. */
+    hasFingerprints?: boolean;
+}
+
+interface Note extends Ticket, Pick<TicketContent, "validity" | "fallback"> {
+    format: number;
+    token: string;
+    /** The cluster's nodes when this was written: where to look if this one has been removed. */
+    peers: SignedNode[];
+}
+
+export interface TicketFile extends TicketContent {
+    token: string;
+    peers: NodeSpec[];
+}
+
+export function formatTicket(
+    { config, ticket, hasFingerprints, ...rest }: TicketContent,
+    peers: NodeSpec[],
+    identity: Identity,
+): string {
+    const note: Note = {
+        format: FORMAT,
+        token: identity.token,
+        ...(hasFingerprints ? withAuthorities(ticket, (name) => storedName(name, identity)) : ticket),
+        ...rest,
+        peers: peers.map((p) => sign(p, identity)),
+    };
+    return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2)}\n`;
+}
+
+/** Undefined for a file that is missing or damaged: a member that has its data is then given a new one. */
+export function parseTicket(text: string | undefined, identity: Identity): TicketFile | undefined {
+    const { [NOTE_KEY]: note, ...config } = (parseJson(text?.trim()) ?? {}) as ConfigFile & { [NOTE_KEY]?: Note };
+    if (!note) return undefined;
+    const { format, token, peers, validity, fallback, ...ticket } = note;
+    refuseNewer(format, FORMAT);
+    return {
+        config,
+        ticket: withAuthorities(ticket, (stored) => nameInStack(stored, identity)),
+        hasFingerprints: ticket.trusts.some(isUnknownToStack),
+        validity,
+        fallback,
+        token,
+        peers: peers.flatMap((peer) => verify(peer, identity) ?? []),
+    };
+}
+
+function withAuthorities(ticket: Ticket, rename: (name: string) => string): Ticket {
+    const { trusts, signer } = ticket;
+    return { ...ticket, trusts: trusts.map(rename), ...(signer !== undefined && { signer: rename(signer) }) };
+}
+
+function storedName(name: string, { pki }: Identity): string {
+    const authority = pki?.authorities.find((candidate) => candidate.name === name);
+    return authority ? withFingerprint(name, fingerprintOf(authority)) : name;
+}
+
+function nameInStack(stored: string, identity: Identity): string {
+    return storedName(nameOf(stored), identity) === stored ? nameOf(stored) : stored;
+}
+
+export function refuseNewer(format: number, known: number): void {
+    if (format > known) throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
+}

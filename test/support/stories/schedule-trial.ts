@@ -1,0 +1,53 @@
+// The same steps on pods and on machines.
+import { expect } from "vitest";
+import type { S3 } from "../backups/s3";
+import { errorOf, REGION, startFront } from "../backups/s3-front";
+import type { Cleanup } from "../scratch";
+import { UP, type Stack } from "../stack";
+
+/** `declare` writes the program, with these arguments and this many members. */
+export async function tryTheSchedule(
+    context: Cleanup,
+    stack: Stack,
+    s3: S3,
+    declare: (args: string, size: number) => void,
+) {
+    const front = await startFront(context, s3);
+    const schedule = (change: object = {}, size = 2) => {
+        const backup = { s3: { ...front.location, ...change }, every: "24h" };
+        declare(`backup: ${JSON.stringify(backup)}`, size);
+        return stack;
+    };
+    const count = async () => (await s3.list("scheduled")).length;
+
+    expect(await schedule({ region: "us-west-2" }).fails(...UP)).toMatch(
+        new RegExp(`\`backup.every\` failed[^]*301 PermanentRedirect.*in the region ${REGION}, and not in us-west-2`),
+    );
+    expect(await count()).toBe(0);
+
+    // A server that takes the upload and keeps nothing.
+    const isUpload = ({ method, url }: { method?: string; url?: string }) =>
+        method === "PUT" && url!.endsWith("-scheduled.db");
+    front.answer = (request) => (isUpload(request) ? { status: 200 } : undefined);
+    expect(await schedule().fails(...UP)).toMatch(/there is no new snapshot at s3:[^]*Saved s3:/);
+    front.answer = () => undefined;
+    await stack.up();
+    expect(await count()).toBe(1);
+
+    await stack.ok("preview", "--diff", "--expect-no-changes");
+    await schedule({}, 3).up();
+    expect(await count()).toBe(1);
+
+    front.answer = (request) => (isUpload(request) ? errorOf(403, "AccessDenied") : undefined);
+    expect(await schedule({ prefix: "closed" }, 3).fails(...UP)).toContain("HTTP 403 AccessDenied");
+    stack.env.PULUMI_ETCD_SKIP_BACKUP = "true";
+    expect(await schedule({}, 3).ok(...UP)).toContain("`backup.every` was not tried");
+    delete stack.env.PULUMI_ETCD_SKIP_BACKUP;
+    front.answer = () => undefined;
+    await stack.up();
+    expect(await count()).toBe(2);
+
+    expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY/);
+    expect(stack.state() + stack.transcript).not.toContain(Buffer.from("marker-s3").toString("hex"));
+    await stack.destroy();
+}

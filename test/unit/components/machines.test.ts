@@ -1,0 +1,164 @@
+import { execFileSync } from "node:child_process";
+import { createPrivateKey, generateKeyPairSync } from "node:crypto";
+import { utils } from "ssh2";
+import { describe, expect, test } from "vitest";
+import { checkClusterArgs } from "../../../components/cluster/check-args";
+import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
+import { hosts } from "../../../components/platforms/hosts/platform";
+import { checkMirror } from "../../../components/paths";
+import { childEnvironment, learnEnvironment, SCOPE } from "../../../drivers/aws-environment";
+import { parseHostKeys } from "../../../drivers/ssh/connection/host-key";
+import { readPrivateKey } from "../../../drivers/ssh/connection/private-key";
+import { quote } from "../../../base/quote";
+import { placeSlots } from "../../../dynamic-providers/platforms/ec2-plan";
+import { makeKey } from "../../../tools/vms/machines";
+import { Random } from "../../simulation/random";
+import { scratchFolder } from "../../support/scratch";
+
+async function publicPartOf(text: string, passphrase?: string) {
+    const key = await readPrivateKey(text, passphrase);
+    const parsed = utils.parseKey(key.privateKey, key.passphrase) as Exclude<ReturnType<typeof utils.parseKey>, Error>;
+    return parsed.getPublicSSH().toString("base64");
+}
+
+const SAVED: ((text: string) => string)[] = [
+    (text) => text,
+    (text) => text.trim(),
+    (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`,
+    (text) => text.replaceAll("\n", "\\n"),
+    (text) => `a comment\n${text.replace(/^/gm, "    ")}`,
+];
+
+describe("a private key", () => {
+    const kinds = ["ed25519 RFC4716", "rsa RFC4716", "rsa PEM", "rsa PKCS8", "ecdsa PEM", "ecdsa PKCS8"];
+    test.for(kinds.flatMap((kind) => ["", "pass wörd"].map((passphrase) => [kind, passphrase])))(
+        "is read however it was saved: %s, with the passphrase %j",
+        async ([kind, passphrase], context) => {
+            const [type, format] = kind.split(" ");
+            const flags = [
+                "-t",
+                type,
+                "-m",
+                format,
+                "-N",
+                passphrase,
+                "-a",
+                "1",
+                ...(type === "rsa" ? ["-b", "2048"] : []),
+            ];
+            const { privateKey, publicKey } = makeKey(scratchFolder(context), "key", ...flags);
+            for (const save of SAVED)
+                expect(await publicPartOf(save(privateKey), passphrase || undefined)).toBe(publicKey.split(" ")[1]);
+            if (!passphrase) return;
+            await expect(readPrivateKey(privateKey, undefined)).rejects.toThrow("is encrypted. Give its `passphrase`");
+            await expect(readPrivateKey(privateKey, "wrong")).rejects.toThrow("`passphrase` does not open");
+        },
+    );
+
+    test("may be Ed25519 in PKCS#8", async () => {
+        const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+        const point = Buffer.from(createPrivateKey(pem).export({ format: "jwk" }).x!, "base64url");
+        expect(Buffer.from(await publicPartOf(pem), "base64").subarray(-32)).toEqual(point);
+    });
+
+    test("that is none is named", async (context) => {
+        const { privateKey, publicKey, path } = makeKey(scratchFolder(context));
+        await expect(readPrivateKey(publicKey, undefined)).rejects.toThrow("is a public key");
+        await expect(readPrivateKey(path, undefined)).rejects.toThrow("not its path");
+        await expect(readPrivateKey(privateKey.slice(0, 200), undefined)).rejects.toThrow("is damaged");
+    });
+});
+
+test("a host key is taken from a .pub file, known_hosts or ssh-keygen, and a revoked one is not", (context) => {
+    const { publicKey, path } = makeKey(scratchFolder(context));
+    const listed = execFileSync("ssh-keygen", ["-l", "-f", path], { encoding: "utf8" });
+    for (const text of [publicKey, `# host:22\r\n[host]:2222,10.0.0.1 ${publicKey}\r\n`, listed]) {
+        expect(parseHostKeys(text).fingerprints).toEqual([listed.split(" ")[1]]);
+    }
+    expect(() => parseHostKeys(`@revoked host ${publicKey}`)).toThrow("holds no key");
+});
+
+test("any text stays text in a shell", () => {
+    const random = new Random(1);
+    const words = Array.from({ length: 200 }, () =>
+        Array.from({ length: 8 }, () => random.pick([..."'\"\\$`(){};&|*?~# \n!aé-"])).join(""),
+    );
+    expect(execFileSync("sh", ["-c", `printf '%s\\0' ${words.map(quote).join(" ")}`], { encoding: "utf8" })).toBe(
+        `${words.join("\0")}\0`,
+    );
+});
+
+test("slots spread over zones, and keep their subnet, or else their zone", () => {
+    const subnets = (ids: string) => ids.split(" ").map((id) => ({ id, zone: id[0], vpc: "v" }));
+    const place = (size: number, ids: string, earlier?: string) =>
+        placeSlots(size, subnets(ids), earlier ? subnets(earlier) : [])
+            .map(({ id }) => id)
+            .join(" ");
+    expect(place(5, "c1 a2 a1 b1")).toBe("a1 b1 c1 a1 b1");
+    expect(place(3, "a0 a1 b1 c1 d1", "c1 a1 b1")).toBe("c1 a1 b1");
+    expect(place(3, "a1 b2 c1", "a1 b1 c1")).toBe("a1 b2 c1");
+    expect(place(3, "a1 c1 d1", "a1 b1 c1")).toBe("a1 d1 c1");
+});
+
+test("the AWS CLI acts as the provider does, with the newest credentials that the run has", () => {
+    const ambient = { AWS_ACCESS_KEY_ID: "ambient", AWS_SESSION_TOKEN: "ambient" };
+    const stored = { [SCOPE]: "one", AWS_REGION: "r", AWS_ACCESS_KEY_ID: "old", AWS_SESSION_TOKEN: "old" };
+    expect(childEnvironment({ AWS_PROFILE: "p" }, ambient)).toEqual({ AWS_PROFILE: "p" });
+    expect(childEnvironment(stored, ambient)).toEqual({ ...ambient, AWS_REGION: "r" });
+    learnEnvironment({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
+    expect(childEnvironment(stored, ambient)).toEqual({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
+});
+
+describe("an argument that is wrong is named, with its cure", () => {
+    const host = { name: "a", address: "10.0.0.1" };
+    test.for<[object, string]>([
+        [{ hosts: undefined }, "`hosts` is missing"],
+        [{ hosts: [] }, "at least one host"],
+        [{ hosts: [host, host] }, 'two called "a"'],
+        [{ hosts: [{ name: "a" }] }, "`hosts[0].address` is missing"],
+        [{ hosts: [{ ...host, address: "ops@10.0.0.1" }] }, "with no user or port"],
+        [{ hosts: [{ ...host, address: "10.0.0.1:22" }] }, "with no user or port"],
+        [{ hosts: [{ ...host, address: "-oProxyCommand=x" }] }, "a host name"],
+        [{ hosts: [{ ...host, name: Promise.resolve("a") }] }, "`hosts[0].name` decides which resources exist"],
+        [{ privateKey: Buffer.from("key") }, 'read a file with "utf8"'],
+        [{ dataDir: "data" }, "an absolute path"],
+        [{ dataDir: "/tmp/etcd" }, "outside /tmp"],
+        [{ ports: { client: 443 } }, "from 1024"],
+        [{ privatekey: "x" }, "Did you mean `privateKey`?"],
+    ])("by hosts(): %j", ([args, error]) => {
+        expect(() => hosts({ hosts: [host], ...args })).toThrow(error);
+    });
+
+    const privateKey = "-----BEGIN OPENSSH PRIVATE KEY-----\nsecret";
+    test.for<[string, () => unknown]>([
+        ["`hosts` is an object", () => hosts({ hosts: { a: { ...host, privateKey } } as never })],
+        ["`bastion` is a list", () => hosts({ hosts: [host], bastion: [{ ...host, privateKey }] as never })],
+        ["`user` is a text that looks like a key", () => hosts({ hosts: [host], user: privateKey })],
+        ['`hosts[0].address` is "ssh://a"', () => hosts({ hosts: [{ ...host, address: "ssh://me:secret@a" }] })],
+        ["`ssh` is a list", () => checkEc2Args({ subnetIds: ["subnet-a"], ssh: [{ privateKey }] as never })],
+        ["`mirror` is an object", () => checkMirror({ url: "https://me:secret@a" })],
+    ])("and no secret in it is printed: %s", ([said, check]) => {
+        expect(check).toThrow(said);
+        expect(check).not.toThrow("secret");
+    });
+
+    test("by the Cluster, if there are too few hosts", () => {
+        expect(() => checkClusterArgs({ size: 3, platform: hosts({ hosts: [host] }) })).toThrow(
+            "a size of at most 1, or more hosts",
+        );
+    });
+
+    test.for<[object, string]>([
+        [{ subnetIds: [] }, "at least one subnet"],
+        [{ subnetIds: "subnet-a" }, "Give a list"],
+        [{ volume: { size: "20Gi" } }, "`volume.size`"],
+        [{ volume: { kmsKeyId: "alias/etcd" } }, "the key's ARN"],
+        [{ clients: { cidrBlocks: ["10.0.0.1"] } }, "an IPv4 range"],
+        [{ clients: { cidrBlocks: Promise.resolve([]) } }, "`clients.cidrBlocks` decides which resources exist"],
+        [{ ssh: { via: "direct" } }, "Nothing opens port 22"],
+        [{ ssh: { via: "bastion", from: {} } }, "go together"],
+        [{ endpoint: { type: "route53" } }, "needs `zoneId` and `name`"],
+    ])("by ec2(): %j", ([args, error]) => {
+        expect(() => checkEc2Args({ subnetIds: ["subnet-a"], ...args })).toThrow(error);
+    });
+});

@@ -1,0 +1,37 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { thisMachine } from "../../../etcd/releases/programs";
+import { processes, scratchFolder, signalIfAlive, until } from "../../support/scratch";
+import { ROOT } from "../../support/stack";
+
+const CALLS = {
+    aws: `require("./dist/drivers/ec2/cli").aws(undefined, "ec2", "describe-instances", {})`,
+    proxy: `require("./dist/drivers/ssh/connection/dial").dial({ address: "127.0.0.1", port: 22, user: "u", agent: "none", proxyCommand: ["proxy"] })`,
+    etcdutl: `
+        require("./dist/etcd/database/bolt").readDatabaseFacts = async () => ({ revision: 1n, hasHash: true });
+        require("./dist/etcd/database/restore").restoreSnapshot("snapshot", "data", { version: "3.6.17", revision: 1n })`,
+};
+
+test.for(Object.entries(CALLS))("%s ends with the process that started it", async ([program, call], context) => {
+    const cache = scratchFolder(context);
+    const folder = join(cache, `etcd-v3.6.17-${thisMachine().os}-${thisMachine().arch}`);
+    const pidFile = join(cache, "pid");
+    mkdirSync(folder);
+    writeFileSync(join(folder, program), `#!/bin/sh\necho $$ >'${pidFile}'\nexec /bin/sleep 600\n`, { mode: 0o755 });
+
+    const parent = spawn(process.execPath, ["-e", `${call}; process.stdin.on("end", () => process.exit(7)).resume()`], {
+        cwd: ROOT,
+        env: { PATH: folder, PULUMI_ETCD_CACHE: cache },
+        stdio: ["pipe", "inherit", "inherit"],
+    });
+    context.onTestFinished(() => void parent.kill());
+    const pid = await until("it runs", () => existsSync(pidFile) && Number(readFileSync(pidFile, "utf8")));
+    context.onTestFailed(() => signalIfAlive(Number(pid), "SIGKILL"));
+
+    parent.stdin.end();
+    expect(await once(parent, "exit")).toEqual([7, null]);
+    await until("it has ended", () => !processes().some((running) => running.pid === pid), 20_000);
+});
