@@ -3,7 +3,7 @@ import globals from "globals";
 import typescript from "typescript-eslint";
 
 /** Imports point down this list only. */
-const LAYERS = ["components", "dynamic-providers", "reconciler", "planner", "backups", "drivers", "etcd"];
+const LAYERS = ["components", "dynamic-providers", "reconciler", "planner", "backups", "drivers", "spec", "etcd", "base"];
 const OUTSIDE_THE_PACKAGE = ["test", "bench", "tools", "examples"];
 
 function forbidImports(folder, pattern, message) {
