@@ -1,7 +1,8 @@
 // One cluster's snapshots in a store, and how long they are kept.
 import { messageOf } from "../base/errors";
 import { digitsOf, newName, parseName, type Occasion, type Origin, type SnapshotName } from "./names";
-import { openStore, type Backup } from "./store";
+import { openStore } from "./store";
+import type { Backup } from "../spec/backup";
 
 /** A try that comes later than this after the last is a new upgrade. */
 const RETRY_GAP_MS = 7 * 86_400_000;

@@ -2,7 +2,8 @@ import { Readable } from "node:stream";
 import { DeleteObjectCommand, GetObjectCommand, paginateListObjectsV2, S3Client } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import { messageOf } from "../base/errors";
-import type { S3Location, Store } from "./store";
+import type { S3Location } from "../spec/backup";
+import type { Store } from "./store";
 
 const PART_BYTES = 8 * 2 ** 20;
 const SILENCE_MS = 60_000;

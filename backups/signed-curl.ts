@@ -1,7 +1,7 @@
 // Shell functions that call S3. They sign by themselves: before 7.87, curl's `--aws-sigv4` signs an upload wrongly.
 import { createHash } from "node:crypto";
 import { quote } from "../base/quote";
-import type { S3Location } from "./store";
+import type { S3Location } from "../spec/backup";
 
 /** Platforms copy it by this name. */
 export const KEYS_FILE = "curl.conf";

@@ -8,9 +8,7 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES } from "../etcd/database/bolt";
 import { hasCode, messageOf } from "../base/errors";
-import type { Backup } from "./store";
-
-export const isInS3 = (from: string): boolean => from.startsWith("s3://");
+import { isInS3, type Backup } from "../spec/backup";
 
 export interface Source {
     from: string;

@@ -1,22 +1,4 @@
-export interface S3Location {
-    bucket: string;
-    /** Empty, or ending in a slash. */
-    prefix: string;
-    region?: string;
-    endpoint?: string;
-    accessKeyId?: string;
-    secretAccessKey?: string;
-}
-
-export const DEFAULT_KEEP = 14;
-
-/** The `backup` argument, checked. It is a secret. */
-export interface Backup {
-    directory?: string;
-    s3?: S3Location;
-    keep: number;
-    everyMinutes?: number;
-}
+import type { Backup } from "../spec/backup";
 
 /** A flat set of files. */
 export interface Store {

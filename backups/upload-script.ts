@@ -2,7 +2,7 @@
 import { quote } from "../base/quote";
 import { digitsOf, namePrefixOf, type Origin } from "./names";
 import { KEYS_FILE, keysFile, signedCurl } from "./signed-curl";
-import type { S3Location } from "./store";
+import type { S3Location } from "../spec/backup";
 
 /** `upload.sh FILE`, and beside it the keys. */
 export function uploadFiles(

@@ -1,5 +1,6 @@
 import type { Occasion, Origin } from "../backups/names";
-import type { Backup } from "../backups/store";
+import type { Adoption } from "../spec/adoption";
+import type { Backup } from "../spec/backup";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { quotaOf, withDefaults } from "../etcd/config/defaults";
 import type { Permission } from "../etcd/client/permission";
@@ -17,11 +18,6 @@ export interface Identity {
     signingKey: string;
     /** Undefined without TLS. */
     pki?: Pki;
-}
-
-export interface Adoption {
-    endpoints: string[];
-    clusterId: string;
 }
 
 /** Enough to find a cluster and look at it. */

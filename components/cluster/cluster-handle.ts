@@ -1,7 +1,7 @@
 // What the other components need of their Cluster, kept out of its public face.
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../../drivers/driver";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 import { nodesOf, type MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { Release } from "../../dynamic-providers/cluster/release";
 import type { RevocationsState } from "../../dynamic-providers/access/revocations";
@@ -24,7 +24,7 @@ export interface ClusterHandle {
     hasAuth: boolean;
     pkiId: pulumi.Output<string>;
     route: pulumi.Output<ClusterRoute>;
-    data: pulumi.Output<DataOptions>;
+    data: pulumi.Output<SecretArguments>;
     hasBackup: boolean;
     tls: boolean;
     /** It resolves once the members trust it. */

@@ -1,11 +1,12 @@
 // Spells `backup`, `restore`, `recover` and `adopt` one way.
 import * as pulumi from "@pulumi/pulumi";
 import { stackLabelOf } from "../../backups/names";
-import { isInS3 } from "../../backups/source";
-import { DEFAULT_KEEP, type Backup } from "../../backups/store";
-import type { AdoptOptions, DataOptions } from "../../spec/data-options";
-import { requestKeyOf } from "../../dynamic-providers/backups/restore-request";
-import { recoveryKey } from "../../planner/facts/lineage";
+import { isInS3 } from "../../spec/backup";
+import { DEFAULT_KEEP, type Backup } from "../../spec/backup";
+import type { AdoptOptions } from "../../spec/adoption";
+import type { SecretArguments } from "../../spec/arguments";
+import { requestKeyOf } from "../../spec/backup";
+import { recoveryKey } from "../../spec/requests";
 import type { ClusterArgs } from "./args";
 import { checkDataArgs, minutesOf, type DataArgs } from "./check-data-args";
 import { plainPart, requirePlain } from "../checks";
@@ -14,7 +15,7 @@ import { slugOf } from "../names";
 import { toPath } from "../paths";
 import { checkedOn } from "../refusal";
 
-type DataInputs = { [Key in keyof DataOptions]: pulumi.Input<DataOptions[Key]> };
+type DataInputs = { [Key in keyof SecretArguments]: pulumi.Input<SecretArguments[Key]> };
 
 /** What is plain is checked at once. Each stays an Output of its own, so that a new bucket cannot hide a restore from a preview. */
 export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.Resource): DataInputs {
@@ -25,7 +26,7 @@ export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.R
         requirePlain({ backup, "backup.every": backup?.every, restore, adopt });
         checkDataArgs(plainPart(given) as DataArgs, tls);
     });
-    const one = <Key extends keyof DataArgs>(key: Key): pulumi.Output<DataOptions[Key]> =>
+    const one = <Key extends keyof DataArgs>(key: Key): pulumi.Output<SecretArguments[Key]> =>
         pulumi
             .output({ [key]: given[key] })
             .apply((known) => checkedOn(cluster, () => normalize(name, known, tls)[key]));
@@ -40,7 +41,7 @@ export function dataOptionsOf(name: string, args: ClusterArgs, cluster: pulumi.R
     };
 }
 
-export function normalize(name: string, args: pulumi.Unwrap<DataArgs>, tls: boolean): DataOptions {
+export function normalize(name: string, args: pulumi.Unwrap<DataArgs>, tls: boolean): SecretArguments {
     checkDataArgs(args, tls);
     const { backup, restore, recover, adopt } = args;
     return {

@@ -1,7 +1,8 @@
 // Runs a schedule's job once, where it will run, and looks for its snapshot. Otherwise a job that cannot work would be
 // found out on the day that a snapshot is needed.
 import { parseName } from "../../backups/names";
-import { openStore, type S3Location } from "../../backups/store";
+import { openStore } from "../../backups/store";
+import type { S3Location } from "../../spec/backup";
 import type { Json } from "../../drivers/driver";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
 import { messageOf } from "../../base/errors";

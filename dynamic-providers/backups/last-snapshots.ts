@@ -3,9 +3,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { snapshotsIn } from "../../backups/archive";
 import type { SnapshotName } from "../../backups/names";
-import { DEFAULT_KEEP, openStore, type Backup } from "../../backups/store";
+import { DEFAULT_KEEP, type Backup } from "../../spec/backup";
+import { openStore } from "../../backups/store";
 import { stateFolder } from "../../drivers/local/ports";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 
 export type Located = SnapshotName & { location: string };
 
@@ -15,7 +16,7 @@ export const lastSnapshotStore = (): Backup & { directory: string } => ({
 });
 
 /** Those that clusters of this name and stack have left there, the newest first. A name of format 1 may be of any stack. */
-export async function destroySnapshotsIn(store: Backup, { slug, stack }: DataOptions): Promise<Located[]> {
+export async function destroySnapshotsIn(store: Backup, { slug, stack }: SecretArguments): Promise<Located[]> {
     if (store.directory !== undefined && !existsSync(store.directory)) return [];
     const opened = await openStore(store);
     return (await snapshotsIn(store, "destroy"))
@@ -24,7 +25,7 @@ export async function destroySnapshotsIn(store: Backup, { slug, stack }: DataOpt
 }
 
 /** Their paths. The newest stays, since it may be the only copy of the data. */
-export async function prunableLastSnapshots(data: DataOptions, afterMs: number | undefined): Promise<string[]> {
+export async function prunableLastSnapshots(data: SecretArguments, afterMs: number | undefined): Promise<string[]> {
     if (afterMs === undefined) return [];
     return (await destroySnapshotsIn(lastSnapshotStore(), data))
         .slice(1)

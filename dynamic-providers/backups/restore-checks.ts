@@ -6,12 +6,12 @@ import { messageOf } from "../../base/errors";
 import { checkSnapshot } from "../../etcd/database/restore";
 import type { Identity, RestoreRequest } from "../../reconciler/cluster";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 import { destroySnapshotsIn, lastSnapshotStore } from "./last-snapshots";
 import { noteOf } from "./restore-request";
 
 export interface RestoreSetting {
-    data: DataOptions;
+    data: SecretArguments;
     version: string;
     quota: number;
     auth?: boolean;
@@ -44,7 +44,7 @@ export async function checkRestore(request: RestoreRequest, setting: RestoreSett
 }
 
 /** A request that was left in the program through a destroy would fill the next cluster with data from long before it. */
-async function refuseLeftOverRequest(data: DataOptions): Promise<void> {
+async function refuseLeftOverRequest(data: SecretArguments): Promise<void> {
     const { restore, backup } = data;
     if (!restore) return;
     // A bucket that this run is about to make cannot be listed, and has nothing in it.

@@ -1,14 +1,16 @@
 // Decides whether the program's `restore` is one that has yet to run.
 import { basename, relative } from "node:path";
-import { digestOfSource, isInS3, type Source } from "../../backups/source";
+import { digestOfSource, type Source } from "../../backups/source";
+import { isInS3, requestKeyOf } from "../../spec/backup";
 import { messageOf } from "../../base/errors";
-import { hasRestored, partsOfRestoreKey, restoreKey } from "../../planner/facts/lineage";
+import { hasRestored } from "../../planner/facts/lineage";
+import { partsOfRestoreKey, restoreKey } from "../../spec/requests";
 import type { RestoreRequest } from "../../reconciler/cluster";
 import { digestOf } from "../../base/json";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 import type { MembershipState } from "../cluster/membership-state";
 
-type Asked = NonNullable<DataOptions["restore"]>;
+type Asked = NonNullable<SecretArguments["restore"]>;
 
 export interface Verdict {
     /** Undefined if it is spent. */
@@ -22,14 +24,12 @@ export interface Verdict {
 /** A diff and the update after it must agree, and telling a file's content can take a download. */
 const digests = new Map<string, Promise<string | Error>>();
 
-export const requestKeyOf = (from: string, id: string | undefined): string => restoreKey(digestOf({ from, id }));
-
 /** Goes into the name of a destroy's snapshot, so that the next cluster can tell that its request is an old one. */
 export const noteOf = ({ from, id }: Asked): string => `r${digestOf({ from: basename(from), id }).slice(0, 8)}`;
 
 export async function judgeRestore(
     olds: MembershipState | undefined,
-    { restore, backup }: DataOptions,
+    { restore, backup }: SecretArguments,
     quota: number,
 ): Promise<Verdict> {
     if (!restore) return {};

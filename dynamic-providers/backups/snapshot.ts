@@ -4,7 +4,7 @@ import type { Json } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
 import { parseTimeouts } from "../../spec/timeouts";
 import { Fatal } from "../../reconciler/run/world";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 import type { Hooks } from "../host/hooks";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import { changed, known } from "../../spec/unknown";
@@ -14,7 +14,7 @@ export interface SnapshotInputs {
     /** Tells one cluster from another, also in a preview that does not know the route. */
     pkiId: string;
     clusterId: string;
-    data: DataOptions;
+    data: SecretArguments;
     triggers: Json[];
 }
 

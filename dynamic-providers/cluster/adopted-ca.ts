@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { FIRST_AUTHORITY, type Authority } from "../../etcd/pki/pki";
 import type { Identity } from "../../reconciler/cluster";
-import type { AdoptOptions } from "../../spec/data-options";
+import type { AdoptOptions } from "../../spec/adoption";
 
 /** The adopted members trust only what they have, so their CAs are the cluster's first. */
 export async function adoptedAuthority(name: string, { ca, peerCa }: AdoptOptions): Promise<Authority | undefined> {

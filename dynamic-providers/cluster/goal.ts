@@ -2,7 +2,7 @@ import { ADOPTED } from "../../drivers/adopted";
 import type { NodeSpec } from "../../drivers/driver";
 import type { Goal, RestoreRequest } from "../../reconciler/cluster";
 import { isGivenUp, SKIP_BACKUP } from "../host/overrides";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 import { lastSnapshotStore } from "../backups/last-snapshots";
 import { nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { noteOf } from "../backups/restore-request";
@@ -52,6 +52,6 @@ export function goalToDestroy(owner: string, state: MembershipState): Goal {
     };
 }
 
-function placeOf({ backup }: DataOptions): string {
+function placeOf({ backup }: SecretArguments): string {
     return JSON.stringify([backup?.directory, backup?.s3?.endpoint, backup?.s3?.bucket, backup?.s3?.prefix]);
 }

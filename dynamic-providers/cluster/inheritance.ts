@@ -1,7 +1,7 @@
 // What a new Cluster takes over from the one that it adopts, where its program is silent.
 import type { Settings } from "../../etcd/config/settings";
 import { parseVersion } from "../../etcd/releases/versions";
-import type { AdoptOptions } from "../../spec/data-options";
+import type { AdoptOptions } from "../../spec/adoption";
 
 const QUOTA = "quota-backend-bytes";
 

@@ -3,7 +3,7 @@ import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { Revocation } from "../../planner/types";
 import type { ClusterAccess, Identity } from "../../reconciler/cluster";
 import type { Survey } from "../../reconciler/reconcile";
-import type { DataOptions } from "../../spec/data-options";
+import type { SecretArguments } from "../../spec/arguments";
 import type { Declared } from "../access/declared";
 import type { Release } from "./release";
 import { memoryOf } from "../host/run";
@@ -23,7 +23,7 @@ export interface MembershipInputs extends Release {
     /** A preview knows it while Pki is updated, and not while Pki is replaced. */
     pkiId: string;
     credentials?: Credentials;
-    data: DataOptions;
+    data: SecretArguments;
     /** These three are missing from the state of format 1. */
     declared?: Declared;
     isVersionImplied?: boolean;

@@ -6,7 +6,7 @@ import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../
 import { discover } from "../../reconciler/observe/adoption";
 import { authoritiesOf, type Identity } from "../../reconciler/cluster";
 import { adoptedAuthority, visitorOf } from "./adopted-ca";
-import type { AdoptOptions } from "../../spec/data-options";
+import type { AdoptOptions } from "../../spec/adoption";
 import type { Hooks } from "../host/hooks";
 import { known } from "../../spec/unknown";
 

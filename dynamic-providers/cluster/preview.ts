@@ -14,12 +14,11 @@ import { survey, type Survey } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../spec/timeouts";
 import { visitorOf } from "./adopted-ca";
 import { requireAuthChoice, requireVersionChoice } from "./choices";
-import type { DataOptions } from "../../spec/data-options";
+import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
 import { goalOf } from "./goal";
 import type { Host } from "../host/hooks";
 import { prunableLastSnapshots } from "../backups/last-snapshots";
 import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
-import { checkOptions } from "../../spec/options";
 import { checkRestore } from "../backups/restore-checks";
 import { judgeRestore } from "../backups/restore-request";
 import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
@@ -37,10 +36,10 @@ export async function previewRun(
     const warn = (line: string): void => {
         host.log("warning", line, urn);
     };
-    const options = known(news.options) ?? olds?.options ?? checkOptions({});
+    const options = known(news.options) ?? olds?.options ?? DEFAULT_OPTIONS;
     // While Pki is about to change, the members still accept what it had.
     const given = news.data === UNKNOWN ? {} : news.data;
-    const data: DataOptions = {
+    const data: SecretArguments = {
         slug: "",
         ...Object.fromEntries(Object.entries(given).filter(([, value]) => known(value))),
     };

@@ -3,7 +3,7 @@ import { parseSetting, parseSettings, settingType, type Settings } from "../../e
 import { shown } from "../../base/shown";
 import { DEFAULT_VERSION, minorOf, MINORS, parseVersion } from "../../etcd/releases/versions";
 import { parseTimeouts } from "../../spec/timeouts";
-import type { AdoptOptions } from "../../spec/data-options";
+import type { AdoptOptions } from "../../spec/adoption";
 import type { Hooks } from "../host/hooks";
 import { inheritanceOf, withInherited, type Inheritance } from "./inheritance";
 import { checkOptions, type Options } from "../../spec/options";

@@ -1,5 +1,6 @@
 // A restore or a recovery begins a new cluster. Every ticket lists the requests that led to its own, which is how a
 // request runs once, and how a member of an earlier cluster is known.
+import { partsOfRestoreKey } from "../../spec/requests";
 import type { ObservedNode } from "../types";
 
 type Holder = Pick<ObservedNode, "id" | "ticket" | "hasData" | "adopted">;
@@ -17,20 +18,6 @@ export function lineageOf(nodes: Holder[], stored: string[], wanted: string[]): 
 /** It belongs to an earlier cluster, or to one that was given up. */
 export function isOfAnotherLineage({ ticket, adopted }: Holder, lineage: string[]): boolean {
     return (ticket !== undefined || adopted === true) && (ticket?.lineage ?? []).join("\n") !== lineage.join("\n");
-}
-
-export const recoveryKey = (name: string): string => `recover:${name}`;
-
-export const isRecoveryKey = (key: string): boolean => key.startsWith(recoveryKey(""));
-
-/** `request` is a digest of the argument as it is written, and `content` one of the file. A key of format 1 has no `content`. */
-export function restoreKey(request: string, content?: string): string {
-    return ["restore", request, content].filter(Boolean).join(":");
-}
-
-export function partsOfRestoreKey(key: string): { request?: string; content?: string } {
-    const [kind, request, content] = key.split(":");
-    return kind === "restore" ? { request, content } : {};
 }
 
 /**

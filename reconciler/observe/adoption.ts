@@ -6,7 +6,8 @@ import { messageOf } from "../../base/errors";
 import { addressOf } from "../../base/addresses";
 import { readQuota } from "../../etcd/client/metrics";
 import { minorOf } from "../../planner/facts/minors";
-import type { Adoption, Identity } from "../cluster";
+import type { Adoption } from "../../spec/adoption";
+import type { Identity } from "../cluster";
 import { Records } from "../stored/records";
 
 /** No endpoint serves. */

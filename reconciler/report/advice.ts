@@ -1,5 +1,5 @@
 // What to do when no quorum is seen. Advice that discards writes is given only on evidence that the quorum is lost.
-import { isRecoveryKey, recoveryKey } from "../../planner/facts/lineage";
+import { isRecoveryKey, recoveryKey } from "../../spec/requests";
 import { unaccountedMembers } from "../../planner/facts/quorum-evidence";
 import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../../planner/rules/cluster/refounding";
 import type { View } from "../../planner/view";

@@ -2,7 +2,7 @@
 import { describe, isBookkeeping } from "../../planner/describe";
 import { forecast } from "../../planner/forecast";
 import { reasonToKeep } from "../../planner/facts/guard";
-import { recoveryKey } from "../../planner/facts/lineage";
+import { recoveryKey } from "../../spec/requests";
 import type { Observed, Step, Wait } from "../../planner/types";
 import { planText } from "../../reconciler/report/plan-text";
 import { Progress } from "../../reconciler/report/progress";
