@@ -4,6 +4,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import { messageOf } from "../base/errors";
 import { Engine } from "./host/engine";
 import { Unfinished } from "./host/hooks";
+import { Run } from "./host/run";
 import { KINDS, type AnyHooks, type Kind } from "./kinds";
 
 /** Of the state that the hooks return, and the newest of the shim. */
@@ -13,13 +14,13 @@ const EXIT_GRACE_MS = 3000;
 
 type Properties = Record<string, unknown>;
 
-let sharedEngine: Engine | undefined;
+let shared: { engine: Engine; run: Run } | undefined;
 const underWay = new Set<Promise<unknown>>();
 
 export function host(format: number, kind: string): dynamic.ResourceProvider<Properties, Properties> {
-    const engine = (sharedEngine ??= connect());
+    const { engine, run } = (shared ??= connect());
 
-    function run<Result>(
+    function call<Result>(
         hook: string,
         stored: Properties,
         work: (hooks: AnyHooks) => Promise<Result>,
@@ -39,28 +40,28 @@ export function host(format: number, kind: string): dynamic.ResourceProvider<Pro
 
     return {
         check: (olds, news) =>
-            run("check", {}, async (hooks) => ({ inputs: asJson((await hooks.check?.(olds, news, engine)) ?? news) })),
-        diff: (id, olds, news) => run("diff", olds, async (hooks) => hooks.diff(id, olds, news, engine)),
+            call("check", {}, async (hooks) => ({ inputs: asJson((await hooks.check?.(olds, news, run)) ?? news) })),
+        diff: (id, olds, news) => call("diff", olds, async (hooks) => hooks.diff(id, olds, news, run)),
         create: (inputs) =>
-            run("create", inputs, async (hooks) => {
-                const { id, state } = await hooks.create(inputs, engine);
+            call("create", inputs, async (hooks) => {
+                const { id, state } = await hooks.create(inputs, run);
                 return { id, outs: toStore(state) };
             }),
         update: (id, olds, news) =>
-            run("update", olds, async (hooks) => ({
-                outs: toStore((await hooks.update?.(id, olds, news, engine)) ?? olds),
+            call("update", olds, async (hooks) => ({
+                outs: toStore((await hooks.update?.(id, olds, news, run)) ?? olds),
             })),
         read: (id, state = {}) =>
-            run("read", state, async (hooks) => ({
+            call("read", state, async (hooks) => ({
                 id,
-                props: toStore((await hooks.read?.(id, state, engine)) ?? state),
+                props: toStore((await hooks.read?.(id, state, run)) ?? state),
             })),
-        delete: (id, state) => run("delete", state, async (hooks) => hooks.delete?.(id, state, engine)),
+        delete: (id, state) => call("delete", state, async (hooks) => hooks.delete?.(id, state, run)),
     };
 }
 
 /** Nothing else ends a provider whose engine was killed. */
-function connect(): Engine {
+function connect(): { engine: Engine; run: Run } {
     // The host maps every stack to its sources, which takes 100 ms at the first refused connection.
     Reflect.deleteProperty(Error, "prepareStackTrace");
     // Both pipes break with the engine. The host would print that error to them without end, and no promise would settle.
@@ -69,7 +70,7 @@ function connect(): Engine {
     engine.signal.addEventListener("abort", () => {
         void Promise.race([Promise.allSettled(underWay), sleep(EXIT_GRACE_MS)]).then(() => process.exit(1));
     });
-    return engine;
+    return { engine, run: new Run({ log: engine.log, signal: engine.signal, env: process.env }) };
 }
 
 /** The engine's encoding refuses `undefined`. */

@@ -8,10 +8,10 @@ import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies"
 import { parseTimeouts } from "../../spec/timeouts";
 import { checkRole, checkUser } from "../../spec/access";
 import { ROLES_WITHOUT_AUTH } from "../cluster/choices";
-import type { Hooks, Host } from "../host/hooks";
+import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { revoke } from "./revoking";
 import { onVoter, type ClusterRoute } from "../cluster/route";
-import { memoryOf } from "../host/run";
 import { changed, known, type Previewed } from "../../spec/unknown";
 
 export interface Common {
@@ -99,12 +99,17 @@ function hooksOf<Inputs extends Common, Rights>(
     entity: Entity<Inputs, Rights>,
 ): Hooks<Inputs, Inputs & Pick<History<Rights>, "found">> & {
     /** What `delete` does, for one that is no longer in the state. */
-    retire(state: Leaving<Rights>, host: Host): Promise<void>;
+    retire(state: Leaving<Rights>, run: Run): Promise<void>;
 } {
     type State = Inputs & Pick<History<Rights>, "found">;
     const { kind } = entity;
-    const change = <Result>(verb: string, { cluster, name }: Leaving<Rights>, use: Use<Result>): Promise<Result> =>
-        on(cluster, parseTimeouts(cluster.timeouts).change, use).catch((error: unknown) => {
+    const change = <Result>(
+        run: Run,
+        verb: string,
+        { cluster, name }: Leaving<Rights>,
+        use: Use<Result>,
+    ): Promise<Result> =>
+        on(run, cluster, parseTimeouts(cluster.timeouts).change, use).catch((error: unknown) => {
             throw new Error(
                 `Could not ${verb} the ${titleOf(kind, name)}: ${messageOf(error)}. Then run \`pulumi up\`.`,
             );
@@ -117,9 +122,9 @@ function hooksOf<Inputs extends Common, Rights>(
         return { title, declaredAs, revokes, of: { kind, name }, found, hasPassword };
     };
 
-    async function bringAbout(verb: string, olds: State | undefined, news: Inputs, host: Host): Promise<State> {
+    async function bringAbout(verb: string, olds: State | undefined, news: Inputs, run: Run): Promise<State> {
         const hasPassword = news.password !== undefined;
-        const history = await change(verb, news, async (access, copies) => {
+        const history = await change(run, verb, news, async (access, copies) => {
             const copy = await readCopy(copies, news.name);
             const record = copy ?? olds ?? { found: await entity.rightsOf(access, news.name) };
             const past = {
@@ -134,34 +139,34 @@ function hooksOf<Inputs extends Common, Rights>(
         });
         // A snapshot still has the user with its password.
         if (history.hasPassword && !hasPassword)
-            await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], host);
+            await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], run);
         return { ...news, found: history.found };
     }
 
-    async function retire(state: Leaving<Rights>, host: Host): Promise<void> {
+    async function retire(state: Leaving<Rights>, run: Run): Promise<void> {
         const { cluster, name } = state;
         const title = titleOf(kind, name);
-        const { found, isAuthOn } = await change("delete", state, async (access, copies) => {
+        const { found, isAuthOn } = await change(run, "delete", state, async (access, copies) => {
             const { found: rights } = (await readCopy(copies, name)) ?? state;
             if (!rights) await entity.remove(access, name);
             else if (await entity.rightsOf(access, name)) await entity.putBack(access, name, rights);
             return { found: rights, isAuthOn: await access.isEnabled() };
         });
         if (found)
-            host.log("info", `This stack did not make the ${title}, so it stays, with the rights that it had before.`);
-        else await revoke(cluster, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], host);
-        await change("delete", state, (_access, copies) => copies.delete(title));
+            run.log("info", `This stack did not make the ${title}, so it stays, with the rights that it had before.`);
+        else await revoke(cluster, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], run);
+        await change(run, "delete", state, (_access, copies) => copies.delete(title));
     }
 
     return {
-        check(_olds, news) {
+        check(_olds, news, run) {
             entity.check(news);
             const [cluster, name, urn] = [known<ClusterRoute>(news.cluster), known(news.name), known(news.ownUrn)];
             // Membership has refused those that were declared in time for it to know of them.
-            const { isAuthOn } = memoryOf(cluster?.identity ?? { token: news.pkiId });
+            const { isAuthOn } = run.cluster(cluster?.identity ?? { token: news.pkiId });
             if (news.isAuthChosen === false && isAuthOn === false) throw new Error(ROLES_WITHOUT_AUTH);
             if (!cluster || !name || !urn) return news;
-            const { claims } = memoryOf(cluster.identity);
+            const { claims } = run.cluster(cluster.identity);
             if ((claims.get(titleOf(kind, name)) ?? urn) !== urn) {
                 throw new Error(
                     `\`name\` is "${name}", as is that of ${claims.get(titleOf(kind, name)) ?? ""}. Give each its own.`,
@@ -171,7 +176,7 @@ function hooksOf<Inputs extends Common, Rights>(
             return news;
         },
 
-        async diff(_id, olds, news, host) {
+        async diff(_id, olds, news, run) {
             const replaces = changed<keyof Inputs & string>(olds, news, ["pkiId", "name"]);
             const keys = [...replaces, ...entity.keys, "cluster", "ownUrn", "declaredAs"] as const;
             if (changed<keyof Inputs & string>(olds, news, keys).length > 0) return { changes: true, replaces };
@@ -179,26 +184,26 @@ function hooksOf<Inputs extends Common, Rights>(
                 drift: (await entity.isLive(access, olds)) ? undefined : "is missing, or is not as the program has it",
                 hasCopy: (await readCopy(copies, olds.name)) !== undefined,
             });
-            const { drift, hasCopy } = await on(olds.cluster, 0, look).catch((error: unknown) => ({
+            const { drift, hasCopy } = await on(run, olds.cluster, 0, look).catch((error: unknown) => ({
                 drift: `cannot be read: ${messageOf(error)}`,
                 hasCopy: false,
             }));
-            if (drift) host.log("warning", `The ${titleOf(kind, olds.name)} ${drift}.`, olds.ownUrn);
+            if (drift) run.log("warning", `The ${titleOf(kind, olds.name)} ${drift}.`, olds.ownUrn);
             return { changes: drift !== undefined || !hasCopy };
         },
 
-        create: async (inputs, host) => ({
+        create: async (inputs, run) => ({
             id: inputs.name,
-            state: await bringAbout("create", undefined, inputs, host),
+            state: await bringAbout("create", undefined, inputs, run),
         }),
-        update: (_id, olds, news, host) => bringAbout("update", olds, news, host),
+        update: (_id, olds, news, run) => bringAbout("update", olds, news, run),
 
-        async delete(_id, state, host) {
+        async delete(_id, state, run) {
             const { cluster, name } = state;
             const title = titleOf(kind, name);
             // A resource that was renamed or replaced has handed the name on. Its successor may not know who made it.
-            if (memoryOf(cluster.identity).claims.has(title)) {
-                await change("hand on", state, async (_access, copies) => {
+            if (run.cluster(cluster.identity).claims.has(title)) {
+                await change(run, "hand on", state, async (_access, copies) => {
                     const copy = await readCopy(copies, name);
                     if (copy)
                         await copies.put(
@@ -207,7 +212,7 @@ function hooksOf<Inputs extends Common, Rights>(
                 });
                 return;
             }
-            await retire(state, host);
+            await retire(state, run);
         },
 
         retire,
@@ -216,6 +221,6 @@ function hooksOf<Inputs extends Common, Rights>(
 
 type Use<Result> = (access: Access, copies: Copies) => Promise<Result>;
 
-function on<Result>(route: ClusterRoute, deadlineMs: number, use: Use<Result>): Promise<Result> {
-    return onVoter(route, deadlineMs, (voter, copies) => use(voter.access, copies));
+function on<Result>(run: Run, route: ClusterRoute, deadlineMs: number, use: Use<Result>): Promise<Result> {
+    return onVoter(run, route, deadlineMs, (voter, copies) => use(voter.access, copies));
 }

@@ -5,9 +5,9 @@ import type { Revocation } from "../../planner/types";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import { parseTimeouts } from "../../spec/timeouts";
 import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { revoke } from "./revoking";
 import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
-import { memoryOf, routesInRun } from "../host/run";
 import { changed, known, type Previewed } from "../../spec/unknown";
 
 export interface CertificateInputs {
@@ -36,36 +36,37 @@ interface CertificateCopy extends Copy {
 }
 
 export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
-    async diff(_id, olds, news, host) {
+    async diff(_id, olds, news, run) {
         const { commonName, validity } = olds;
         if (isDue(validity)) {
             const verb = Date.now() < validity.expiresAt ? "expires" : "expired";
-            host.log(
+            run.log(
                 "warning",
                 `The client certificate "${commonName}" ${verb} at ${new Date(validity.expiresAt).toISOString()}. ` +
                     "`pulumi up` renews it, and its clients then need the new one.",
             );
         }
         const replaces = replacing(olds, news);
-        const isNoted = changed(olds, news, ["token", "ownUrn", "declaredAs"]).length === 0 && (await hasCopy(olds));
-        return { changes: replaces.length > 0 || isOutdated(olds, news) || !isNoted, replaces };
+        const isNoted =
+            changed(olds, news, ["token", "ownUrn", "declaredAs"]).length === 0 && (await hasCopy(run, olds));
+        return { changes: replaces.length > 0 || isOutdated(run, olds, news) || !isNoted, replaces };
     },
 
-    async create(inputs, host) {
-        const { route, revocations } = memoryOf(inputs);
-        const last = (await withCopies(inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs))))?.state;
+    async create(inputs, run) {
+        const { route, revocations } = run.cluster(inputs);
+        const last = (await withCopies(run, inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs))))?.state;
         // After a destroy that was refused, its clients go on with the certificate that they have.
         const isReturning = last !== undefined && revocations === "made";
         const isKept = isReturning && replacing(last, inputs).length === 0;
-        if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), host);
+        if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), run);
         // In any other case the last one may have no resource left, so this one takes it along when it is deleted.
-        return { id: "certificate", state: await bringAbout(last, inputs, isKept) };
+        return { id: "certificate", state: await bringAbout(run, last, inputs, isKept) };
     },
 
-    update: (_id, olds, news) => bringAbout(olds, news, true),
+    update: (_id, olds, news, run) => bringAbout(run, olds, news, true),
 
-    async delete(_id, state, host) {
-        const routes = routesInRun().filter((route) => isOf(route, state));
+    async delete(_id, state, run) {
+        const routes = run.routes().filter((route) => isOf(route, state));
         // The state of format 1 does not tie it to its cluster, so this is also called as that is destroyed.
         if (routes.length === 0 && state.token === undefined) return;
         if (routes.length === 0) {
@@ -74,8 +75,8 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
                     "Take it out of the program, and run `pulumi up` with no `--target`.",
             );
         }
-        for (const route of routes) await revoke(route, revocationsFor(state), host);
-        await withCopies(state, async (copies) => {
+        for (const route of routes) await revoke(route, revocationsFor(state), run);
+        await withCopies(run, state, async (copies) => {
             // A replacement has put its own there.
             if ((await copies.read<CertificateCopy>(titleFor(state)))?.state.cert === state.cert)
                 await copies.delete(titleFor(state));
@@ -90,20 +91,24 @@ function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): 
     return changed(olds, news, ["commonName", "token", "reissue"]).filter((key) => !isOpen[key]);
 }
 
-function isOutdated(olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
+function isOutdated(run: Run, olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
     const isFromFuture = Date.parse(new X509Certificate(olds.cert).validFrom) > Date.now();
-    const isRevoked = memoryOf(news).revoked.some(({ id }) => id === serialNumberOf(olds));
+    const isRevoked = run.cluster(news).revoked.some(({ id }) => id === serialNumberOf(olds));
     const hasChanged = olds.issuer !== known(news.ca)?.cert || olds.lifetimeMs !== news.lifetimeMs;
     return hasChanged || isDue(olds.validity) || isFromFuture || isRevoked;
 }
 
 async function bringAbout(
+    run: Run,
     olds: CertificateState | undefined,
     news: CertificateInputs,
     mayKeep: boolean,
 ): Promise<CertificateState> {
     const { ca, ...inputs } = news;
-    const state = { ...(olds && mayKeep && !isOutdated(olds, news) ? olds : await issue(ca, news, olds)), ...inputs };
+    const state = {
+        ...(olds && mayKeep && !isOutdated(run, olds, news) ? olds : await issue(ca, news, olds)),
+        ...inputs,
+    };
     Object.assign(state, { reissue: news.reissue ?? olds?.reissue, declaredAs: news.declaredAs });
     const copy: CertificateCopy = {
         title: titleFor(news),
@@ -111,7 +116,7 @@ async function bringAbout(
         revokes: revocationsFor(state),
         state,
     };
-    await withCopies(news, async (copies) => {
+    await withCopies(run, news, async (copies) => {
         await copies.put(copy);
         if (olds?.ownUrn && olds.ownUrn !== news.ownUrn) await copies.delete(titleFor(olds));
     });
@@ -146,20 +151,21 @@ function isOf({ identity }: ClusterRoute, { token, issuer }: CertificateState): 
 }
 
 /** A restore loses it, as does a client that deletes every key. True if that cannot be told. */
-async function hasCopy(state: CertificateState): Promise<boolean> {
-    const { route } = memoryOf({ token: state.token ?? "" });
-    const copies = route && (await copiesOf(route));
+async function hasCopy(run: Run, state: CertificateState): Promise<boolean> {
+    const { route } = run.cluster({ token: state.token ?? "" });
+    const copies = route && (await copiesOf(run, route));
     return copies?.some(({ title }) => title === titleFor(state)) ?? true;
 }
 
 /** It does nothing in a run that leaves out the Cluster. */
 async function withCopies<Result>(
+    run: Run,
     { token = "", commonName }: Pick<CertificateState, "token" | "commonName">,
     use: (copies: Copies) => Promise<Result>,
 ): Promise<Result | undefined> {
-    const { route } = memoryOf({ token });
+    const { route } = run.cluster({ token });
     if (!route) return undefined;
-    return onVoter(route, parseTimeouts(route.timeouts).change, (_voter, copies) => use(copies)).catch(
+    return onVoter(run, route, parseTimeouts(route.timeouts).change, (_voter, copies) => use(copies)).catch(
         (error: unknown) => {
             throw new Error(
                 `Could not note the certificate "${commonName}" in the cluster: ${messageOf(error)}. Then run \`pulumi up\`.`,

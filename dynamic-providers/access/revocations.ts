@@ -5,10 +5,10 @@ import { randomUUID } from "node:crypto";
 import { parseTimeouts } from "../../spec/timeouts";
 import { role, user } from "./access";
 import { hasLeft, isCertificateLabel, type Labels } from "./declared";
-import type { Hooks, Host } from "../host/hooks";
+import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { closeConnections, revoke } from "./revoking";
 import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
-import { memoryOf } from "../host/run";
 import { changed, known } from "../../spec/unknown";
 
 export interface RevocationsState {
@@ -17,13 +17,13 @@ export interface RevocationsState {
 }
 
 export const revocations: Hooks<RevocationsState, RevocationsState> = {
-    diff(_id, olds, news, host) {
-        const memory = memoryOf(olds);
+    diff(_id, olds, news, run) {
+        const memory = run.cluster(olds);
         const labels = known(news.labels) ?? olds.labels;
         const gone = olds.labels.credentials.filter((label) => hasLeft(label, labels));
         const inUse = gone.filter((label) => isCertificateLabel(label) || memory.isAuthOn !== false);
         if (inUse.length > 0) {
-            host.log(
+            run.log(
                 "warning",
                 `Deleted or reissued: ${inUse.join(", ")}. Their present clients are cut off, unless this stack only took them over. ` +
                     "To close their connections, the members then restart one by one.",
@@ -36,33 +36,33 @@ export const revocations: Hooks<RevocationsState, RevocationsState> = {
         };
     },
 
-    async create(inputs, host) {
-        const memory = memoryOf(inputs);
-        if (!memory.revocations && memory.route) await deleteOrphans(memory.route, inputs.labels, host);
+    async create(inputs, run) {
+        const memory = run.cluster(inputs);
+        if (!memory.revocations && memory.route) await deleteOrphans(memory.route, inputs.labels, run);
         memory.revocations ??= "made";
         return { id: randomUUID(), state: inputs };
     },
 
     update: (_id, _olds, news) => news,
 
-    async delete(_id, state, host) {
-        const { route } = memoryOf(state);
-        if (route) await closeConnections(route, host);
+    async delete(_id, state, run) {
+        const { route } = run.cluster(state);
+        if (route) await closeConnections(route, run);
     },
 };
 
 /** What a refused destroy took out of the state, and has since left the program, has no resource left to delete it. */
-async function deleteOrphans(route: ClusterRoute, labels: Labels, host: Host): Promise<void> {
-    const orphans = (await copiesOf(route))?.filter(({ declaredAs }) => hasLeft(declaredAs, labels)) ?? [];
+async function deleteOrphans(route: ClusterRoute, labels: Labels, run: Run): Promise<void> {
+    const orphans = (await copiesOf(run, route))?.filter(({ declaredAs }) => hasLeft(declaredAs, labels)) ?? [];
     if (orphans.length === 0) return;
-    const memory = memoryOf(route.identity);
+    const memory = run.cluster(route.identity);
     // So that they share the one restart below.
     memory.revocations = "replaced";
     for (const { of, revokes, title } of orphans) {
-        if (of) await { user, role }[of.kind].retire({ cluster: route, name: of.name }, host);
-        else await revoke(route, revokes, host);
-        await onVoter(route, parseTimeouts(route.timeouts).change, (_voter, copies) => copies.delete(title));
+        if (of) await { user, role }[of.kind].retire({ cluster: route, name: of.name }, run);
+        else await revoke(route, revokes, run);
+        await onVoter(run, route, parseTimeouts(route.timeouts).change, (_voter, copies) => copies.delete(title));
     }
-    await closeConnections(route, host);
+    await closeConnections(route, run);
     memory.revocations = undefined;
 }

@@ -4,38 +4,37 @@ import { revocationsOf } from "../../planner/facts/revocations";
 import type { Revocation } from "../../planner/types";
 import { reconcile } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../spec/timeouts";
-import type { Host } from "../host/hooks";
 import { accessBy, type ClusterRoute } from "../cluster/route";
-import { memoryOf } from "../host/run";
+import type { Run } from "../host/run";
 
 /** For a delete. It returns once the members refuse the credential, and its connections are closed or are sure to be. */
-export function revoke(route: ClusterRoute, entries: Revocation[], host: Host): Promise<void> {
-    const memory = memoryOf(route.identity);
+export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
+    const memory = run.cluster(route.identity);
     memory.learnRevocations(entries);
-    return inTurn(route, async () => {
+    return inTurn(run, route, async () => {
         if (entries.every(({ id }) => memory.spread.has(id))) return;
         await tellMembers(
             route,
             memory.revocations === "replaced" || entries.every(({ unused }) => unused) ? "revoke" : "cut-off",
-            host,
+            run,
         );
     });
 }
 
-export function closeConnections(route: ClusterRoute, host: Host): Promise<void> {
-    return inTurn(route, () => tellMembers(route, "cut-off", host));
+export function closeConnections(route: ClusterRoute, run: Run): Promise<void> {
+    return inTurn(run, route, () => tellMembers(route, "cut-off", run));
 }
 
-function inTurn(route: ClusterRoute, work: () => Promise<void>): Promise<void> {
-    const memory = memoryOf(route.identity);
+function inTurn(run: Run, route: ClusterRoute, work: () => Promise<void>): Promise<void> {
+    const memory = run.cluster(route.identity);
     const turn = memory.revoking.then(work);
     memory.revoking = turn.catch(() => undefined);
     return turn;
 }
 
-async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", host: Host): Promise<void> {
-    const memory = memoryOf(route.identity);
-    const access = accessBy(route);
+async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", run: Run): Promise<void> {
+    const memory = run.cluster(route.identity);
+    const access = accessBy(run, route);
     // These intents start each member on its own ticket, and read no version or settings. `revoked` is the run's own
     // list, so a delete that arrives meanwhile shares the restart.
     const goal = {
@@ -47,13 +46,13 @@ async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", ho
         owner: "",
     };
     const say = (kind: "status" | "warning") => (line: string) => {
-        host.log(kind, line);
+        run.log(kind, line);
     };
     const manner = {
         timeouts: parseTimeouts(route.timeouts),
         report: say("status"),
         warn: say("warning"),
-        signal: host.signal,
+        signal: run.signal,
     };
     const { observed } = await reconcile(access, goal, manner);
     const taken = revocationsOf(observed.nodes);

@@ -27,11 +27,11 @@ export const backupTimer: Hooks<TimerInputs, TimerState> = {
     create: async (inputs) => ({ id: inputs.node.name, state: await install(inputs) }),
     update: (_id, olds, news) => install(news, olds.stamp),
 
-    async delete(_id, state, host) {
+    async delete(_id, state, run) {
         const { session, paths } = reach(state);
         // A machine that is gone must not hold up its own replacement. Erasing a node takes its timer too.
         await removeTimerOf(session, paths, state).catch((error: unknown) => {
-            host.log("warning", `The backup timer of ${state.node.name} could not be removed: ${messageOf(error)}.`);
+            run.log("warning", `The backup timer of ${state.node.name} could not be removed: ${messageOf(error)}.`);
         });
     },
 };

@@ -7,7 +7,8 @@ import type { Json } from "../../drivers/driver";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
 import { messageOf } from "../../base/errors";
 import { SKIP_BACKUP } from "../host/overrides";
-import { Unfinished, type Hooks, type Host } from "../host/hooks";
+import { Unfinished, type Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import type { TimerMachine } from "./timer-machine";
 import { changed } from "../../spec/unknown";
 
@@ -25,7 +26,7 @@ export interface TrialState {
     job?: Json;
 }
 
-interface Run {
+interface Trial {
     place: string;
     succeeded: boolean;
     output: string;
@@ -36,28 +37,28 @@ const PRINTED = " It printed:";
 export const backupTrial: Hooks<TrialInputs, TrialState> = {
     diff: (_id, olds, news) => ({ changes: changed(olds, news, ["job"]).length > 0 }),
 
-    create: async (inputs, host) => ({ id: "trial", state: await tryJob(inputs, host) }),
+    create: async (inputs, run) => ({ id: "trial", state: await tryJob(inputs, run) }),
 
     // The earlier success is forgotten, so that going back to its job is a change too.
-    update: (id, _olds, news, host) =>
-        tryJob(news, host).catch((error: unknown) => {
+    update: (id, _olds, news, run) =>
+        tryJob(news, run).catch((error: unknown) => {
             // Of an unfinished update the engine shows only the first line, which is all that goes into the state.
             const [summary = "", ...output] = messageOf(error).split("\n");
-            if (output.length > 0) host.log("warning", `The job of \`backup.every\` printed:\n${output.join("\n")}`);
+            if (output.length > 0) run.log("warning", `The job of \`backup.every\` printed:\n${output.join("\n")}`);
             throw new Unfinished(summary.replace(PRINTED, ""), id, {});
         }),
 };
 
-async function tryJob({ job, runner, store }: TrialInputs, host: Host): Promise<TrialState> {
+async function tryJob({ job, runner, store }: TrialInputs, run: Run): Promise<TrialState> {
     // A recovery must be able to finish while S3 is down.
-    if (process.env[SKIP_BACKUP] === "true") {
-        host.log(
+    if (run.skipBackup) {
+        run.log(
             "warning",
             `The job of \`backup.every\` was not tried, since ${SKIP_BACKUP} is set. The next \`pulumi up\` tries it.`,
         );
         return {};
     }
-    const { failure, output } = await observe(runner, store, host).catch((error: unknown) => ({
+    const { failure, output } = await observe(runner, store, run).catch((error: unknown) => ({
         failure: `could not be tried: ${messageOf(error)}`,
         output: "",
     }));
@@ -71,14 +72,14 @@ async function tryJob({ job, runner, store }: TrialInputs, host: Host): Promise<
 async function observe(
     runner: TrialInputs["runner"],
     { s3, namePrefix }: TrialInputs["store"],
-    host: Host,
+    run: Run,
 ): Promise<{ failure?: string; output: string }> {
     const store = await openStore({ s3 });
     const list = async (): Promise<string[]> =>
         (await store.list(namePrefix)).filter((name) => parseName(name)?.occasion === "scheduled");
     const before = await list();
-    host.log("status", "trying the job of `backup.every`");
-    const { place, succeeded, output } = await run(runner, host);
+    run.log("status", "trying the job of `backup.every`");
+    const { place, succeeded, output } = await runOnce(runner, run);
     if (!succeeded) return { failure: `failed ${place}`, output };
     // The clock's own run may have written the same name in the same second, or a newer one in its place.
     if ((await list()).some((name) => !before.includes(name) || output.includes(name))) return { output };
@@ -88,10 +89,10 @@ async function observe(
     };
 }
 
-async function run(runner: TrialInputs["runner"], host: Host): Promise<Run> {
-    if ("machines" in runner) return (await import("./timer-trial.js")).tryTimer(runner.machines, host);
+async function runOnce(runner: TrialInputs["runner"], run: Run): Promise<Trial> {
+    if ("machines" in runner) return (await import("./timer-trial.js")).tryTimer(runner.machines, run);
     const { connect } = await import("../../drivers/kubernetes/connect.js");
     const { runCronJobOnce } = await import("../../drivers/kubernetes/trial-pod.js");
-    const { pod, ...result } = await runCronJobOnce(await connect(runner.credentials), runner.cronJob, host.signal);
+    const { pod, ...result } = await runCronJobOnce(await connect(runner.credentials), runner.cronJob, run.signal);
     return { ...result, place: `in the pod ${pod}` };
 }

@@ -9,6 +9,7 @@ import type { RestoreRequest } from "../../reconciler/cluster";
 import { digestOf } from "../../base/json";
 import type { SecretArguments } from "../../spec/arguments";
 import type { MembershipState } from "../cluster/membership-state";
+import type { Run } from "../host/run";
 
 type Asked = NonNullable<SecretArguments["restore"]>;
 
@@ -21,13 +22,11 @@ export interface Verdict {
     spent?: string;
 }
 
-/** A diff and the update after it must agree, and telling a file's content can take a download. */
-const digests = new Map<string, Promise<string | Error>>();
-
 /** Goes into the name of a destroy's snapshot, so that the next cluster can tell that its request is an old one. */
 export const noteOf = ({ from, id }: Asked): string => `r${digestOf({ from: basename(from), id }).slice(0, 8)}`;
 
 export async function judgeRestore(
+    run: Run,
     olds: MembershipState | undefined,
     { restore, backup }: SecretArguments,
     quota: number,
@@ -42,7 +41,7 @@ export async function judgeRestore(
     const notice = `\`restore\` does nothing, since ${restore.from} has been restored already. To restore it again, give \`restore.id\` a new value.`;
     if (bare && !isLeftIn) return { notice };
 
-    const digest = await digestOnce({ from: restore.from, backup, limit: quota });
+    const digest = await digestOnce(run, { from: restore.from, backup, limit: quota });
     const content = digest instanceof Error ? undefined : digestOf({ digest, id: restore.id });
     const key = restoreKey(partsOfRestoreKey(bare ?? restore.key).request ?? "", content);
     if (bare) return { spent: content && key };
@@ -57,9 +56,10 @@ function spellingsOf({ key, from, id }: Asked): string[] {
     return isInS3(from) ? [key] : [key, ...[from, near, `./${near}`].map((path) => requestKeyOf(path, id))];
 }
 
-function digestOnce(source: Source): Promise<string | Error> {
+function digestOnce(run: Run, source: Source): Promise<string | Error> {
     const digest =
-        digests.get(source.from) ?? digestOfSource(source).catch((error: unknown) => new Error(messageOf(error)));
-    digests.set(source.from, digest);
+        run.snapshotDigests.get(source.from) ??
+        digestOfSource(source).catch((error: unknown) => new Error(messageOf(error)));
+    run.snapshotDigests.set(source.from, digest);
     return digest;
 }

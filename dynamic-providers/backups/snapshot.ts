@@ -32,14 +32,14 @@ export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
         return { changes: replaces.length > 0, replaces };
     },
 
-    async create({ cluster, clusterId, data: { backup, slug, stack }, triggers }, host) {
+    async create({ cluster, clusterId, data: { backup, slug, stack }, triggers }, run) {
         if (!backup)
             throw new Error("A Snapshot goes where its cluster's `backup` says. Give the Cluster that argument.");
         const archive = new Archive(backup, { slug, stack, token: cluster.identity.token, clusterId });
         const warn = (line: string): void => {
-            host.log("warning", line);
+            run.log("warning", line);
         };
-        const location = await onVoter(cluster, parseTimeouts(cluster.timeouts).change, (voter) =>
+        const location = await onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, (voter) =>
             archive
                 .save("manual", voter.snapshot(), { warn })
                 .catch((error: unknown) => Promise.reject(new Fatal(messageOf(error)))),

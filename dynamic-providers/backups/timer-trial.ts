@@ -1,12 +1,12 @@
 // The trial of a schedule on machines.
 import { leads, runTimerJob } from "../../drivers/ssh/timer";
-import type { Host } from "../host/hooks";
 import { reach, type TimerMachine } from "./timer-machine";
+import type { Run } from "../host/run";
 
 /** On the leader's machine, whose timer is the one that acts. */
 export async function tryTimer(
     machines: TimerMachine[],
-    host: Host,
+    run: Run,
 ): Promise<{ place: string; succeeded: boolean; output: string }> {
     const leading = await Promise.all(
         machines.map(reach).map(({ session, options }) => leads(session, options.ports).catch(() => false)),
@@ -17,7 +17,7 @@ export async function tryTimer(
     const { session, paths } = reach(machine);
     const result = await runTimerJob(session, paths);
     if (result.succeeded && !leader) {
-        host.log(
+        run.log(
             "warning",
             "No member with a backup timer leads, and only the leader's timer acts. If an adopted member leads, " +
                 "set `adopt.retire`, or hand over with `etcdctl move-leader`.",

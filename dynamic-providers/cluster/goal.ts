@@ -1,16 +1,17 @@
 import { ADOPTED } from "../../drivers/adopted";
 import type { NodeSpec } from "../../drivers/driver";
 import type { Goal, RestoreRequest } from "../../reconciler/cluster";
-import { isGivenUp, SKIP_BACKUP } from "../host/overrides";
 import type { SecretArguments } from "../../spec/arguments";
 import { lastSnapshotStore } from "../backups/last-snapshots";
 import { nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { noteOf } from "../backups/restore-request";
+import type { Run } from "../host/run";
 
 type Inputs = Pick<MembershipInputs, "version" | "settings" | "options" | "data" | "declared">;
 
 /** What Membership's inputs and its state ask of a run. A preview has nodes that are no more than an id. */
 export function goalOf<Node extends Pick<NodeSpec, "id">>(
+    run: Run,
     owner: string,
     olds: MembershipState | undefined,
     { version, settings, options, data, declared }: Inputs,
@@ -27,7 +28,7 @@ export function goalOf<Node extends Pick<NodeSpec, "id">>(
         owner,
         backup,
         firstBackup: !olds?.clusterId || placeOf(data) !== placeOf(olds.data),
-        skipBackup: process.env[SKIP_BACKUP] === "true",
+        skipBackup: run.skipBackup,
         origin: { slug, stack },
         notes: { upgrade: olds?.version, destroy: data.restore && noteOf(data.restore) },
         restore,
@@ -37,16 +38,16 @@ export function goalOf<Node extends Pick<NodeSpec, "id">>(
         presumedRevoked: olds?.presumedRevoked,
         recover,
         spent: olds?.spent,
-        hasAdopted: (olds?.hasAdopted ?? adopt !== undefined) && !isGivenUp(ADOPTED),
+        hasAdopted: (olds?.hasAdopted ?? adopt !== undefined) && !run.forceDeleted.includes(ADOPTED),
         retireAdopted: adopt?.retire,
     };
 }
 
-export function goalToDestroy(owner: string, state: MembershipState): Goal {
+export function goalToDestroy(run: Run, owner: string, state: MembershipState): Goal {
     // On any other platform, the machine that runs Pulumi may be a CI runner whose disk is about to go.
     const lastResort = nodesOf(state).every(({ driver }) => driver === "local") ? lastSnapshotStore() : "refuse";
     return {
-        ...goalOf(owner, state, state, [], undefined),
+        ...goalOf(run, owner, state, state, [], undefined),
         intent: "destroy",
         lastResort: state.data.isBackupDeclined ? undefined : lastResort,
     };

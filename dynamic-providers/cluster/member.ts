@@ -2,28 +2,28 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../../drivers/driver";
 import { reasonToKeep } from "../../planner/facts/guard";
 import { makeLeavesAhead } from "../../reconciler/act/leaves";
-import { giveUpWith, isGivenUp } from "../host/overrides";
-import type { Hooks, Host } from "../host/hooks";
+import { giveUpWith } from "../host/overrides";
+import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { keepIdentity } from "./identity";
 import { eraseNode, prepareNode, type NodeInputs } from "./node-driver";
-import { memoryOf } from "../host/run";
 import { changed, known } from "../../spec/unknown";
 
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
 const MEMBERSHIP_HEAD_START_MS = 3000;
 
 export const member: Hooks<NodeInputs, NodeInputs> = {
-    check(olds, news) {
+    check(olds, news, run) {
         // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
         const node = known<NodeSpec>(news.node);
-        if (node && olds.identity) memoryOf(olds.identity).kept.set(node.id, node);
+        if (node && olds.identity) run.cluster(olds.identity).kept.set(node.id, node);
         const identity = olds.identity ?? known(news.identity);
-        if (identity) memoryOf(identity).learnCredentials(olds.credentials, known(news.credentials));
+        if (identity) run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
         return keepIdentity(olds, news);
     },
 
-    diff(_id, olds, news) {
-        memoryOf(olds.identity).earlierNodes.set(olds.node.id, olds.node);
+    diff(_id, olds, news, run) {
+        run.cluster(olds.identity).earlierNodes.set(olds.node.id, olds.node);
         // Unless it is replaced with its node, the node is deleted without the guard.
         const node = known<NodeSpec>(news.node);
         if (node?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
@@ -36,47 +36,47 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
         return { changes: changed(olds, news, ["node", "version", "identity", "credentials"]).length > 0 };
     },
 
-    async create(inputs, host) {
+    async create(inputs, run) {
         if (inputs.identity.pki) makeLeavesAhead(inputs.identity.pki, inputs.node);
-        await prepare(inputs, host);
+        await prepare(inputs, run);
         return { id: inputs.node.name, state: inputs };
     },
 
-    async update(_id, _olds, news, host) {
-        await prepare(news, host);
+    async update(_id, _olds, news, run) {
+        await prepare(news, run);
         return news;
     },
 
-    async delete(_id, stored, host) {
+    async delete(_id, stored, run) {
         const { node, identity } = stored;
-        const state = { ...stored, credentials: { ...stored.credentials, ...memoryOf(identity).credentials } };
-        if (memoryOf(identity).kept.has(node.id)) return;
-        if (!isGivenUp(node.name) && !(await guard(state, host))) return;
+        const state = { ...stored, credentials: { ...stored.credentials, ...run.cluster(identity).credentials } };
+        if (run.cluster(identity).kept.has(node.id)) return;
+        if (!run.forceDeleted.includes(node.name) && !(await guard(state, run))) return;
         // Its successor has its address, and so its place behind the endpoint.
         if (
             node.disposable &&
-            [...memoryOf(identity).kept.values()].some(({ clientUrl }) => clientUrl === node.clientUrl)
+            [...run.cluster(identity).kept.values()].some(({ clientUrl }) => clientUrl === node.clientUrl)
         )
             return;
-        await eraseNode(state, host);
+        await eraseNode(state, run);
     },
 };
 
-function prepare(inputs: NodeInputs, host: Host): Promise<void> {
-    memoryOf(inputs.identity).kept.set(inputs.node.id, inputs.node);
-    return prepareNode(inputs, host);
+function prepare(inputs: NodeInputs, run: Run): Promise<void> {
+    run.cluster(inputs.identity).kept.set(inputs.node.id, inputs.node);
+    return prepareNode(inputs, run);
 }
 
 /** Throws unless it is proven that the node is no voter of a cluster meant to live. False if it is not ours to erase. */
-async function guard({ node, identity, credentials }: NodeInputs, host: Host): Promise<boolean> {
-    const memory = memoryOf(identity);
+async function guard({ node, identity, credentials }: NodeInputs, run: Run): Promise<boolean> {
+    const memory = run.cluster(identity);
     if (memory.released.has(node.id)) return true;
 
     const { survey } = await import("../../reconciler/reconcile.js");
     const { observed } = await survey({ identity: memory.identity ?? identity, credentials, nodes: [node] });
     const foreign = observed.nodes.find(({ id }) => id === node.id)?.foreign;
     if (foreign) {
-        host.log("warning", `${node.name} was left as it is: ${foreign}.`);
+        run.log("warning", `${node.name} was left as it is: ${foreign}.`);
         return false;
     }
     const reason = reasonToKeep(observed, node.id);

@@ -6,7 +6,7 @@ import type { Survey } from "../../reconciler/reconcile";
 import type { SecretArguments } from "../../spec/arguments";
 import type { Declared } from "../access/declared";
 import type { Release } from "./release";
-import { memoryOf } from "../host/run";
+import type { Run } from "../host/run";
 
 export interface ClusterMember {
     name: string;
@@ -56,14 +56,20 @@ export type MembershipOutputs = Required<MembershipInputs & Pick<MembershipState
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);
 
 export function accessTo(
+    run: Run,
     { identity, data }: Pick<MembershipInputs, "identity" | "data">,
     olds: MembershipState | undefined,
     wanted: NodeSpec[],
 ): ClusterAccess {
     // etcd's records lead to them too, but a client can delete those.
     const adopted = olds?.members?.filter((member) => member.adopted).map(adoptedNode) ?? [];
-    const nodes = [...wanted, ...(olds ? nodesOf(olds) : []), ...memoryOf(identity).earlierNodes.values(), ...adopted];
-    const credentials = { ...olds?.credentials, ...memoryOf(identity).credentials };
+    const nodes = [
+        ...wanted,
+        ...(olds ? nodesOf(olds) : []),
+        ...run.cluster(identity).earlierNodes.values(),
+        ...adopted,
+    ];
+    const credentials = { ...olds?.credentials, ...run.cluster(identity).credentials };
     const adoption = olds?.clusterId ? undefined : data.adopt;
     return {
         identity,

@@ -13,25 +13,24 @@ import { stateOf } from "../../reconciler/report/diagnose";
 import { reconcile, survey, type Survey } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../spec/timeouts";
 import { overdueNotice, requireStore } from "../backups/backup-checks";
-import { giveUpWith, isGivenUp } from "../host/overrides";
+import { giveUpWith } from "../host/overrides";
 import type { Declared } from "../access/declared";
 import { goalOf, goalToDestroy } from "./goal";
-import { Unfinished, type Hooks, type Host } from "../host/hooks";
+import { Unfinished, type Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
 import { prunableLastSnapshots } from "../backups/last-snapshots";
 import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { refuseSkippedPhase } from "./pki";
 import { lacksAny, presumeRevocations } from "../access/presumed-revocations";
 import { previewRun } from "./preview";
-import { proxyCredentials } from "../proxy/proxy-memory";
 import { RELEASE_KEYS } from "./release";
 import { judgeRestore } from "../backups/restore-request";
 import { copiesOf } from "./route";
-import { memoryOf } from "../host/run";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
-    async check(olds, given, host) {
+    async check(olds, given, run) {
         if (olds.pkiId && given.pkiId === UNKNOWN) {
             throw new Error(
                 "The cluster's Pki cannot be replaced: its members would accept no new certificate. " +
@@ -39,7 +38,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             );
         }
         if (olds.pkiId && olds.pkiId !== given.pkiId)
-            host.log("warning", "Pki was replaced. The cluster keeps the CAs that it had.", olds.ownUrn);
+            run.log("warning", "Pki was replaced. The cluster keeps the CAs that it had.", olds.ownUrn);
         const news = keepIdentity(olds, given);
         const nodes = news.slots === UNKNOWN ? [] : news.slots.flatMap(({ node }) => known(node) ?? []);
         refuseTwins(nodes);
@@ -53,16 +52,16 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
 
         const identity = olds.identity ?? known(news.identity);
         if (identity) {
-            memoryOf(identity).programHasRun = true;
-            memoryOf(identity).learnCredentials(olds.credentials, known(news.credentials));
+            run.cluster(identity).programHasRun = true;
+            run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
         }
         // No diff comes before a create.
-        if (!olds.slots) await previewRun("new", undefined, news, host);
+        if (!olds.slots) await previewRun("new", undefined, news, run);
         return news;
     },
 
-    async diff(id, olds, news, host) {
-        if (!memoryOf(olds.identity).programHasRun) return { changes: false };
+    async diff(id, olds, news, run) {
+        if (!run.cluster(olds.identity).programHasRun) return { changes: false };
         // Pki moves on at the start of a run. Clients have what the last one that finished gave them.
         const authorities = known(news.options)?.authorities;
         if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
@@ -73,10 +72,10 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             );
         }
         const overdue = await overdueNotice(olds);
-        if (overdue) host.log("warning", overdue, olds.ownUrn);
-        const { hasWork, found } = await previewRun(id, olds, news, host);
-        const presumed = found && (await shareWithRun(olds, found, known(news.declared)));
-        const hasDeletions = lacksAny(olds, [...memoryOf(olds.identity).revoked, ...(presumed ?? [])]);
+        if (overdue) run.log("warning", overdue, olds.ownUrn);
+        const { hasWork, found } = await previewRun(id, olds, news, run);
+        const presumed = found && (await shareWithRun(run, olds, found, known(news.declared)));
+        const hasDeletions = lacksAny(olds, [...run.cluster(olds.identity).revoked, ...(presumed ?? [])]);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
         const inputs = changed(olds, news, [
             ...RELEASE_KEYS,
@@ -90,13 +89,13 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         return { changes: hasWork || hasDeletions || outputsAreStale || inputs.length > 0 };
     },
 
-    async create(inputs, host) {
+    async create(inputs, run) {
         const id = randomUUID();
         try {
-            return { id, state: await bringAbout(id, undefined, inputs, host) };
+            return { id, state: await bringAbout(id, undefined, inputs, run) };
         } catch (error) {
             // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
-            const { observed } = await survey(accessTo(inputs, undefined, nodesOf(inputs)));
+            const { observed } = await survey(accessTo(run, inputs, undefined, nodesOf(inputs)));
             const isInUse = inputs.data.adopt ? observed.owner !== undefined : isHandedOver(observed);
             const mayBeInUse = isInUse || observed.nodes.some((node) => node.unreachable);
             throw mayBeInUse ? error : new Unfinished(messageOf(error), id, inputs);
@@ -106,21 +105,21 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     // A failed update stores nothing: the old state still lists the old nodes, and etcd's record lists the new.
     update: bringAbout,
 
-    async read(_id, state, host) {
-        const found = await survey(accessTo(state, state, []));
+    async read(_id, state, run) {
+        const found = await survey(accessTo(run, state, state, []));
         const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
         for (const node of ailing)
-            host.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
+            run.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
         // It is never dropped from the state, for the next `up` would then found a second cluster.
         return { ...state, members: (state.clusterId ? membersOf(found) : undefined) ?? state.members };
     },
 
-    async delete(id, state, host) {
-        const memory = memoryOf(state.identity);
+    async delete(id, state, run) {
+        const memory = run.cluster(state.identity);
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
-            const { superseded, ...found } = await run(goalToDestroy(id, state), state, state, host);
-            if (!superseded) requireAllEnded(found, accessTo(state, state, []).nodes);
+            const { superseded, ...found } = await reconcileAndReport(goalToDestroy(run, id, state), state, state, run);
+            if (!superseded) requireAllEnded(run, found, accessTo(run, state, state, []).nodes);
         });
     },
 };
@@ -129,19 +128,24 @@ async function bringAbout(
     id: string,
     olds: MembershipState | undefined,
     news: MembershipInputs,
-    host: Host,
+    run: Run,
 ): Promise<MembershipState> {
     const { backup, recover } = news.data;
     if (!isDeepStrictEqual(backup, olds?.data.backup)) await requireStore(news);
-    const restore = await judgeRestore(olds, news.data, quotaOf(withDefaults(news.settings, news.version)));
-    const result = await run(goalOf(id, olds, news, nodesOf(news), restore.request), olds, news, host);
-    memoryOf(news.identity).owner = id;
-    memoryOf(news.identity).identity = news.identity;
+    const restore = await judgeRestore(run, olds, news.data, quotaOf(withDefaults(news.settings, news.version)));
+    const result = await reconcileAndReport(
+        goalOf(run, id, olds, news, nodesOf(news), restore.request),
+        olds,
+        news,
+        run,
+    );
+    run.cluster(news.identity).owner = id;
+    run.cluster(news.identity).identity = news.identity;
 
-    memoryOf(news.identity).copies = undefined;
+    run.cluster(news.identity).copies = undefined;
     for (const path of await prunableLastSnapshots(news.data, news.options.pruneAfterMs)) {
         await rm(path);
-        host.log("info", `Deleted ${path}, as \`pruneAfter\` asks.`, news.ownUrn);
+        run.log("info", `Deleted ${path}, as \`pruneAfter\` asks.`, news.ownUrn);
     }
 
     const { nodes, quorum } = result.observed;
@@ -154,7 +158,7 @@ async function bringAbout(
     // Left armed, it would run at the next lost quorum, which nobody has asked for.
     const isIdle = recover !== undefined && ![...lineage, ...spent].includes(recover);
     if (isIdle)
-        host.log("info", "The cluster has a quorum, so `recover` has done nothing, and never will.", news.ownUrn);
+        run.log("info", "The cluster has a quorum, so `recover` has done nothing, and never will.", news.ownUrn);
     const isSameSchedule = backup?.everyMinutes === olds?.data.backup?.everyMinutes;
     return {
         ...news,
@@ -162,7 +166,7 @@ async function bringAbout(
         members: membersOf(result),
         isAuthOn: quorum?.auth ?? olds?.isAuthOn,
         revoked: revocationsOf(nodes, { revoked: olds?.revoked }),
-        presumedRevoked: await shareWithRun({ ...news, revoked: olds?.revoked }, result, news.declared),
+        presumedRevoked: await shareWithRun(run, { ...news, revoked: olds?.revoked }, result, news.declared),
         lineage,
         spent: isIdle ? [...spent, recover] : spent,
         hasAdopted: nodes.some(
@@ -174,39 +178,47 @@ async function bringAbout(
 
 /** Tells the resources that come after Membership what it has seen. Returns what those that have left the program will revoke. */
 async function shareWithRun(
+    run: Run,
     state: MembershipState,
     { observed }: Survey,
     declared: Declared | undefined,
 ): Promise<Revocation[]> {
     const { identity, credentials = {}, timeouts, revoked } = state;
-    const memory = memoryOf(identity);
+    const memory = run.cluster(identity);
     memory.route = { identity, credentials, nodes: nodesOf(state), timeouts };
     memory.isAuthOn = observed.quorum?.auth;
     memory.learnRevocations(revocationsOf(observed.nodes, { revoked }));
-    const copies = declared && observed.quorum && (await copiesOf(memory.route));
+    const copies = declared && observed.quorum && (await copiesOf(run, memory.route));
     return copies ? presumeRevocations(copies, declared) : [];
 }
 
-async function run(
+async function reconcileAndReport(
     goal: Goal,
     olds: MembershipState | undefined,
     inputs: MembershipInputs,
-    host: Host,
+    run: Run,
 ): Promise<Survey & { superseded?: boolean }> {
     const { identity, timeouts, ownUrn } = inputs;
     const tell = (line: string): void => {
-        host.log("info", line, ownUrn);
+        run.log("info", line, ownUrn);
     };
     const report = (line: string): void => {
-        host.log("status", line, ownUrn);
+        run.log("status", line, ownUrn);
     };
     const warn = (line: string): void => {
-        host.log("warning", line, ownUrn);
+        run.log("warning", line, ownUrn);
     };
     const { nodes } = goal;
-    const { released } = memoryOf(identity);
-    const manner = { timeouts: parseTimeouts(timeouts), report, tell, warn, signal: host.signal, proxyCredentials };
-    const result = await reconcile(accessTo(inputs, olds, nodes), goal, manner);
+    const { released } = run.cluster(identity);
+    const manner = {
+        timeouts: parseTimeouts(timeouts),
+        report,
+        tell,
+        warn,
+        signal: run.signal,
+        proxyCredentials: run.proxyCredentials,
+    };
+    const result = await reconcile(accessTo(run, inputs, olds, nodes), goal, manner);
 
     for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {
         if (!foreign && !nodes.some((node) => node.id === id)) released.add(id);
@@ -217,11 +229,13 @@ async function run(
 }
 
 /** Once Membership is out of the state, nothing could tell such a node that its cluster has ended. */
-function requireAllEnded({ observed: { nodes }, nodes: specs }: Survey, stored: NodeSpec[]): void {
+function requireAllEnded(run: Run, { observed: { nodes }, nodes: specs }: Survey, stored: NodeSpec[]): void {
     // Tickets also name nodes that were deleted long ago.
     const ours = nodes.filter(({ id, recorded }) => recorded || stored.some((node) => node.id === id));
     const isDisposable = (id: string): boolean => specs.some((spec) => spec.id === id && spec.disposable);
-    const unseen = ours.filter(({ id, name, unreachable }) => unreachable && !isDisposable(id) && !isGivenUp(name));
+    const unseen = ours.filter(
+        ({ id, name, unreachable }) => unreachable && !isDisposable(id) && !run.forceDeleted.includes(name),
+    );
     if (unseen.length === 0) return;
     throw new Error(
         `Could not stop every node. ${unseen.map((node) => `${node.name} ${stateOf(node)}.`).join(" ")} Fix that and run ` +

@@ -4,8 +4,8 @@ import { loadDriver } from "../../drivers/load";
 import { messageOf } from "../../base/errors";
 import type { Identity } from "../../reconciler/cluster";
 import { parseJson } from "../../base/json";
-import { giveUpWith, isGivenUp } from "../host/overrides";
-import type { Host } from "../host/hooks";
+import { giveUpWith } from "../host/overrides";
+import type { Run } from "../host/run";
 
 export interface NodeInputs {
     node: NodeSpec;
@@ -14,29 +14,30 @@ export interface NodeInputs {
     credentials?: Credentials;
 }
 
-export async function prepareNode(inputs: NodeInputs, host: Host): Promise<void> {
+export async function prepareNode(inputs: NodeInputs, run: Run): Promise<void> {
     const warnings = await withDriver(inputs, (driver) => driver.prepare(inputs.version)).catch((error: unknown) => {
         throw new Error(`Could not prepare ${inputs.node.name}: ${messageOf(error)}`);
     });
-    for (const warning of warnings) host.log("warning", warning);
+    for (const warning of warnings) run.log("warning", warning);
 }
 
 /**
  * A node that holds another cluster's ticket is left alone, and so is one whose ticket cannot be read. For a node that the
  * user has given up, a failure is only a warning.
  */
-export async function eraseNode(inputs: NodeInputs, host: Host): Promise<void> {
+export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
     const { name, disposable } = inputs.node;
     await withDriver(inputs, async (driver) => {
         // Its resources are ours, and take it with them whether or not it can be reached.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
         if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);
-        host.log("warning", `${name} was left as it is: it holds the ticket of another cluster.`);
+        run.log("warning", `${name} was left as it is: it holds the ticket of another cluster.`);
     }).catch((error: unknown) => {
         const failure = `Could not erase ${name}: ${messageOf(error)}.`;
-        if (!isGivenUp(name)) throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(name)}.`);
-        host.log("warning", failure);
+        if (!run.forceDeleted.includes(name))
+            throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(name)}.`);
+        run.log("warning", failure);
     });
 }
 

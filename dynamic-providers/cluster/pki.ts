@@ -46,7 +46,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
         return news;
     },
 
-    async diff(_id, olds, news, host) {
+    async diff(_id, olds, news, run) {
         if (olds.tls !== news.tls) {
             throw new Error(
                 `\`tls\` is ${String(news.tls)}, and this cluster was created with ${String(olds.tls)}. ` +
@@ -61,7 +61,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
         refuseSkippedPhase(olds.identity, names, olds.retired);
         for (const authority of wanted) await refuseOtherCa(olds, authority);
         for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
-            host.log(
+            run.log(
                 "warning",
                 `The CA "${name}" was dropped. If a run has finished without it, its key is gone, and the name now stands for a new CA.`,
             );

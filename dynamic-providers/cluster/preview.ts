@@ -16,25 +16,25 @@ import { visitorOf } from "./adopted-ca";
 import { requireAuthChoice, requireVersionChoice } from "./choices";
 import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
 import { goalOf } from "./goal";
-import type { Host } from "../host/hooks";
 import { prunableLastSnapshots } from "../backups/last-snapshots";
 import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
 import { checkRestore } from "../backups/restore-checks";
 import { judgeRestore } from "../backups/restore-request";
 import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
+import type { Run } from "../host/run";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
 export async function previewRun(
     owner: string,
     olds: MembershipState | undefined,
     news: Previewed<MembershipInputs>,
-    host: Host,
+    run: Run,
 ): Promise<{ hasWork: boolean; found?: Survey }> {
     const urn = known(news.ownUrn);
     const slots =
         news.slots === UNKNOWN ? [] : news.slots.map(({ label, node }) => ({ label, node: known<NodeSpec>(node) }));
     const warn = (line: string): void => {
-        host.log("warning", line, urn);
+        run.log("warning", line, urn);
     };
     const options = known(news.options) ?? olds?.options ?? DEFAULT_OPTIONS;
     // While Pki is about to change, the members still accept what it had.
@@ -49,6 +49,7 @@ export async function previewRun(
     const access =
         identity &&
         accessTo(
+            run,
             { identity, data },
             olds,
             slots.flatMap(({ node }) => node ?? []),
@@ -63,7 +64,7 @@ export async function previewRun(
 
     const adopted = found?.observed.nodes.filter((node) => node.adopted).map(({ name }) => name) ?? [];
     if (access?.adoption && adopted.length > 0)
-        host.log(
+        run.log(
             "info",
             `Adopting the cluster ${access.adoption.clusterId}, with its members ${adopted.join(", ")}.`,
             urn,
@@ -78,9 +79,9 @@ export async function previewRun(
     };
     const nodes = slots.map(({ label, node }) => node ?? parked(label));
     const quota = quotaOf(withDefaults(release.settings, release.version));
-    const { request, notice } = await judgeRestore(olds, data, quota);
+    const { request, notice } = await judgeRestore(run, olds, data, quota);
     if (notice) warn(notice);
-    const goal = goalOf(owner, olds, { ...release, options, data }, nodes, request);
+    const goal = goalOf(run, owner, olds, { ...release, options, data }, nodes, request);
     const desired = desiredOf(goal, identity?.pki ? options.authorities : [], access ?? {});
     const outlook = forecast(observed, desired);
 
@@ -96,7 +97,7 @@ export async function previewRun(
             identity,
             nodes: found?.nodes ?? [],
         };
-        for (const fact of await checkRestore(request, { ...setting, state })) host.log("info", fact, urn);
+        for (const fact of await checkRestore(request, { ...setting, state })) run.log("info", fact, urn);
     }
     const prunable = [
         ...(found?.prunable ?? []).map(
@@ -106,10 +107,10 @@ export async function previewRun(
     ];
     if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
     const text = planText(outlook, desired);
-    if (text) host.log("info", text, urn);
+    if (text) run.log("info", text, urn);
     if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd, desired)}`);
     if (olds && !(version && settings && known(news.options) && known(news.data))) {
-        host.log(
+        run.log(
             "info",
             "An argument is not known yet, so there may be more steps, such as a restart of each member.",
             urn,

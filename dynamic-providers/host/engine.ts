@@ -1,12 +1,12 @@
 // The dynamic provider host gives hooks no way to log and no notice of a cancel, so we call the engine ourselves.
 import { Client, credentials, Metadata, status } from "@grpc/grpc-js";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
-import type { Host } from "./hooks";
+import type { Log } from "./run";
 
 const CALL_DEADLINE_MS = 5000;
 const WATCH_MS = 100;
 
-export class Engine implements Host {
+export class Engine {
     private readonly gone = new AbortController();
     readonly signal: AbortSignal = this.gone.signal;
     private readonly client: Client | undefined;
@@ -20,7 +20,7 @@ export class Engine implements Host {
         if (this.client) this.watch();
     }
 
-    log(kind: "status" | "info" | "warning", message: string, urn = ""): void {
+    readonly log: Log = (kind, message, urn = "") => {
         const request = new LogRequest();
         request.setSeverity(kind === "warning" ? LogSeverity.WARNING : LogSeverity.INFO);
         request.setMessage(message);
@@ -30,7 +30,7 @@ export class Engine implements Host {
             const code = await this.call("Log", request.serializeBinary());
             if (code !== status.OK && !this.signal.aborted) console.error(message);
         });
-    }
+    };
 
     /** A line sent after its hook has returned could come after the run's end. */
     flush(): Promise<void> {

@@ -1,12 +1,5 @@
 import type { Previewed } from "../../spec/unknown";
-
-/** What a hook can ask of whatever hosts it. */
-export interface Host {
-    /** `status` replaces the resource's last status line; the others stay in the run's output. */
-    log(kind: "status" | "info" | "warning", message: string, urn?: string): void;
-    /** Aborted once the engine is gone. */
-    signal: AbortSignal;
-}
+import type { Run } from "./run";
 
 export interface Difference {
     changes: boolean;
@@ -19,12 +12,12 @@ type Eventually<Value> = Value | Promise<Value>;
 /** One kind of resource, as functions from JSON to JSON. */
 export interface Hooks<Inputs, State extends object> {
     /** `olds` are the last inputs. They are empty for a new resource, and under `--replace`. */
-    check?(olds: Partial<Inputs>, news: Previewed<Inputs>, host: Host): Eventually<Previewed<Inputs>>;
-    diff(id: string, olds: State, news: Previewed<Inputs>, host: Host): Eventually<Difference>;
-    create(inputs: Inputs, host: Host): Eventually<{ id: string; state: State }>;
-    update?(id: string, olds: State, news: Inputs, host: Host): Eventually<State>;
-    read?(id: string, state: State, host: Host): Eventually<State>;
-    delete?(id: string, state: State, host: Host): Eventually<void>;
+    check?(olds: Partial<Inputs>, news: Previewed<Inputs>, run: Run): Eventually<Previewed<Inputs>>;
+    diff(id: string, olds: State, news: Previewed<Inputs>, run: Run): Eventually<Difference>;
+    create(inputs: Inputs, run: Run): Eventually<{ id: string; state: State }>;
+    update?(id: string, olds: State, news: Inputs, run: Run): Eventually<State>;
+    read?(id: string, state: State, run: Run): Eventually<State>;
+    delete?(id: string, state: State, run: Run): Eventually<void>;
 }
 
 /** A create that failed, and whose resource must stay in the state so that the next run resumes it. */

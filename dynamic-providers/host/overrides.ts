@@ -1,5 +1,5 @@
 // What a user sets in the environment to go past a refusal.
-const FORCE_DELETE = "PULUMI_ETCD_FORCE_DELETE";
+export const FORCE_DELETE = "PULUMI_ETCD_FORCE_DELETE";
 export const SKIP_BACKUP = "PULUMI_ETCD_SKIP_BACKUP";
 
 /** Whether the user has given this node up, by name. */

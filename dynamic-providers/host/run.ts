@@ -1,72 +1,53 @@
-// All hooks of one run share a process, and Pulumi passes nothing between resources that are being deleted.
 import type { Credentials, NodeSpec } from "../../drivers/driver";
-import type { Revocation } from "../../planner/types";
-import type { Identity } from "../../reconciler/cluster";
-import type { Copy } from "../../reconciler/stored/copies";
-import type { ClusterRoute } from "../cluster/route";
+import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
+import { FORCE_DELETE, SKIP_BACKUP } from "./overrides";
 
-class RunMemory {
-    /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
-    readonly earlierNodes = new Map<string, NodeSpec>();
-    /** Nodes whose Member stays. Under `--replace`, the old Member's delete must leave those alone. */
-    readonly kept = new Map<string, NodeSpec>();
-    /** Nodes that Membership has seen out of the cluster, or whose cluster it has ended. */
-    readonly released = new Set<string>();
-    /** The program's, over those that were stored. A delete is shown only its own, which may have expired. */
-    credentials: Credentials = {};
-    /** With the CAs that the members were brought to in this run. */
-    identity: Identity | undefined;
-    /** The users and roles that the program declares, each with the URN of its resource. */
-    readonly claims = new Map<string, string>();
-    /** Membership's `diff` is being shown the program's inputs. A refresh shows it the stored ones. */
-    programHasRun = false;
-    /** The Membership that finished in this run. */
-    owner: string | undefined;
+/** A `status` line replaces the resource's last one. The other kinds stay in the run's output. */
+export type Log = (kind: "status" | "info" | "warning", message: string, urn?: string) => void;
 
-    /** These three are Membership's, for the resources that come after it. Unset in a run that leaves it out. */
-    route: ClusterRoute | undefined;
-    isAuthOn: boolean | undefined;
-    readonly revoked: Revocation[] = [];
-    /** Read once in a run, and again after Membership has changed the cluster. */
-    copies: Promise<Copy[] | undefined> | undefined;
-
-    /** What has become of the Revocations resource in this run. With `made`, a destroy may have taken the last one. */
-    revocations: "kept" | "replaced" | "made" | undefined;
-    /** Settles when no delete is at work on the members. */
-    revoking: Promise<unknown> = Promise.resolve();
-    /** The ids of what this run has seen the members take. */
-    readonly spread = new Set<string>();
-    /** By the URN of its ProxySet, what brings each Proxy up to date. */
-    readonly proxyRolls = new Map<string, () => Promise<void>>();
-
-    private finishEnding: () => void = () => undefined;
-    /** Settles when Membership's delete has returned, if it is called at all. */
-    readonly ended = new Promise<void>((resolve) => (this.finishEnding = resolve));
-    isEnding = false;
-
-    learnCredentials(stored: Credentials | undefined, present: Credentials | undefined): void {
-        this.credentials = { ...stored, ...this.credentials, ...present };
-    }
-
-    learnRevocations(entries: Revocation[]): void {
-        this.revoked.push(...entries.filter(({ id }) => !this.revoked.some((other) => other.id === id)));
-    }
-
-    async whileEnding(end: () => Promise<void>): Promise<void> {
-        this.isEnding = true;
-        await end().finally(this.finishEnding);
-    }
+export interface RunOptions {
+    log: Log;
+    /** Aborted once the engine is gone. */
+    signal?: AbortSignal;
+    /** The environment that the user's overrides are read from. */
+    env?: NodeJS.ProcessEnv;
 }
 
-const byToken = new Map<string, RunMemory>();
+/** One `pulumi` command, as its hooks see it. Pulumi passes nothing to a delete but its own state, so hooks share the rest here. */
+export class Run {
+    readonly log: Log;
+    readonly signal: AbortSignal;
+    /** The user has asked to go on without the snapshots that a run would take. */
+    readonly skipBackup: boolean;
+    /** The names of the nodes that the user has asked to delete past any refusal. */
+    readonly forceDeleted: readonly string[];
 
-export function memoryOf({ token }: Pick<Identity, "token">): RunMemory {
-    const memory = byToken.get(token) ?? new RunMemory();
-    byToken.set(token, memory);
-    return memory;
-}
+    /** By id, the proxies' nodes that the program declares. Not kept by cluster, since two clusters can share a host. */
+    readonly proxyNodes = new Map<string, NodeSpec>();
+    /** By node id, the logins that Membership needs to ask proxies, including those that are being replaced. */
+    readonly proxyCredentials = new Map<string, Credentials | undefined>();
+    /** By the URN of its ProxySet, each Proxy that the program declares. Once its wanted proxies serve, its others may go. */
+    readonly proxySets = new Map<string, { credentials?: Credentials; isServing: boolean }>();
+    /** By location, the digests of snapshots. A diff and the update after it must agree, and a digest can take a download. */
+    readonly snapshotDigests = new Map<string, Promise<string | Error>>();
 
-/** Of every cluster whose Membership takes part in this run. */
-export function routesInRun(): ClusterRoute[] {
-    return [...byToken.values()].flatMap(({ route }) => route ?? []);
+    private readonly clusters = new Map<string, ClusterMemory>();
+
+    constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
+        this.log = log;
+        this.signal = signal;
+        this.skipBackup = env[SKIP_BACKUP] === "true";
+        this.forceDeleted = env[FORCE_DELETE]?.split(/[\s,]+/) ?? [];
+    }
+
+    cluster({ token }: { token: string }): ClusterMemory {
+        const memory = this.clusters.get(token) ?? new ClusterMemory();
+        this.clusters.set(token, memory);
+        return memory;
+    }
+
+    /** The route of every cluster whose Membership takes part in this run. */
+    routes(): ClusterRoute[] {
+        return [...this.clusters.values()].flatMap(({ route }) => route ?? []);
+    }
 }

@@ -34,7 +34,7 @@ export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): 
 }
 
 export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
-    check(olds, news, host) {
+    check(olds, news, run) {
         const [size, subnets, architecture, offered] = [
             known(news.size),
             known(news.subnets),
@@ -49,7 +49,7 @@ export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
         const slots = size && subnets && placeSlots(size, subnets, olds.slots ?? []);
         const isNewQuorum = !olds.slots && !news.isForProxies;
         if (slots && isNewQuorum && slots.length > 1 && new Set(slots.map(({ zone }) => zone)).size < 3) {
-            host.log("warning", "`subnetIds` has fewer than three zones, so the loss of one can cost the quorum.");
+            run.log("warning", "`subnetIds` has fewer than three zones, so the loss of one can cost the quorum.");
         }
         const defaults = {
             ...(offered?.isDefault && architecture && { [architecture]: offered.ami }),

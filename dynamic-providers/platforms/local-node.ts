@@ -5,7 +5,7 @@ import { holdsNode } from "../../drivers/local/driver";
 import { mountPointOf } from "../../base/files";
 import { releasePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
 import type { Ports } from "../../etcd/config/ports";
-import { giveUpWith, isGivenUp } from "../host/overrides";
+import { giveUpWith } from "../host/overrides";
 import type { Hooks } from "../host/hooks";
 import { changed } from "../../spec/unknown";
 
@@ -37,11 +37,12 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
         return { id, state: { ...inputs, ...reserved, mount, folder: join(inputs.dataDir ?? stateFolder(), id) } };
     },
 
-    async delete(_id, { name, folder, reservation, mount }, host) {
+    async delete(_id, { name, folder, reservation, mount }, run) {
         if (mount !== undefined && (await mountPointOf(mount)) !== mount) {
             const failure = `Could not erase ${name}: its data is in ${folder}, and nothing is mounted on ${mount}.`;
-            if (!isGivenUp(name)) throw new Error(`${failure} Mount it, or give the node up with ${giveUpWith(name)}.`);
-            host.log("warning", failure);
+            if (!run.forceDeleted.includes(name))
+                throw new Error(`${failure} Mount it, or give the node up with ${giveUpWith(name)}.`);
+            run.log("warning", failure);
         }
         if (await holdsNode(folder)) {
             throw new Error(

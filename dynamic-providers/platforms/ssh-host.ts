@@ -7,7 +7,8 @@ import type { SshLogin, SshTarget } from "../../drivers/ssh/connection/login";
 import { readPrivateKey } from "../../drivers/ssh/connection/private-key";
 import { Session } from "../../drivers/ssh/connection/session";
 import { messageOf } from "../../base/errors";
-import type { Hooks, Host } from "../host/hooks";
+import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 
 export interface SshHostInputs {
@@ -54,12 +55,12 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
         return { changes: replaces.length > 0 || !login || whatIsPinned(login) !== whatIsPinned(olds.login), replaces };
     },
 
-    create: async (inputs, host) => ({
+    create: async (inputs, run) => ({
         id: inputs.name,
-        state: { ...inputs, pins: await pin(inputs.name, inputs.login, host) },
+        state: { ...inputs, pins: await pin(inputs.name, inputs.login, run) },
     }),
 
-    async update(_id, olds, news, host) {
+    async update(_id, olds, news, run) {
         const { login } = news;
         const sameBastion = login.bastion?.address === olds.login.bastion?.address;
         const bastion = login.bastion && {
@@ -68,7 +69,7 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
         };
         return {
             ...news,
-            pins: await pin(news.name, { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion }, host),
+            pins: await pin(news.name, { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion }, run),
         };
     },
 };
@@ -77,13 +78,13 @@ function whatIsPinned({ hostKey, bastion }: SshLogin): string {
     return JSON.stringify([hostKey, bastion?.address, bastion?.hostKey]);
 }
 
-async function pin(name: string, login: SshLogin, host: Host): Promise<SshHostState["pins"]> {
+async function pin(name: string, login: SshLogin, run: Run): Promise<SshHostState["pins"]> {
     // AWS gives an address to one instance after another, so what known_hosts has for it is of another machine.
     const own = await expectationOf(login, login.machine === undefined);
     const bastion = login.bastion && (await expectationOf(login.bastion, true));
-    const pins = await logIn(name, { ...login, ...own.target, bastion: bastion?.target }, host);
-    accept(own, pins.host, host);
-    if (bastion) accept(bastion, pins.bastion, host);
+    const pins = await logIn(name, { ...login, ...own.target, bastion: bastion?.target }, run);
+    accept(own, pins.host, run);
+    if (bastion) accept(bastion, pins.bastion, run);
     return pins;
 }
 
@@ -99,24 +100,24 @@ async function expectationOf(target: SshTarget, mayBeKnown: boolean): Promise<Ex
     return { target: { ...target, hostKey, knownAs: entryNameOf(target) }, revoked };
 }
 
-function accept({ target, revoked }: Expectation, key: string, host: Host): void {
+function accept({ target, revoked }: Expectation, key: string, run: Run): void {
     const [fingerprint = ""] = parseHostKeys(key).fingerprints;
     const fact = `The host key of ${target.address} is ${fingerprint}`;
     if (revoked.includes(fingerprint))
         throw new Error(`${fact}, which known_hosts lists as revoked. Give the machine a new key.`);
-    if (!target.hostKey) host.log("info", `${fact}. Nothing vouched for it, and it is now pinned.`);
+    if (!target.hostKey) run.log("info", `${fact}. Nothing vouched for it, and it is now pinned.`);
 }
 
-async function logIn(name: string, login: SshLogin, host: Host): Promise<SshHostState["pins"]> {
+async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostState["pins"]> {
     const since = new Map<string, number>();
     for (;;) {
-        host.signal.throwIfAborted();
+        run.signal.throwIfAborted();
         try {
             const { hostKey, bastionKey = "" } = await new Session(login).connect({ afresh: true });
             return { host: hostKey, bastion: bastionKey };
         } catch (error) {
             const kind = error instanceof Refusal ? error.of : "unreachable";
-            if (!since.has(kind)) host.log("status", `waiting for ${name}: ${messageOf(error)}`);
+            if (!since.has(kind)) run.log("status", `waiting for ${name}: ${messageOf(error)}`);
             const began = since.get(kind) ?? performance.now();
             since.set(kind, began);
             if (performance.now() - began >= PATIENCE_MS[kind] || messageOf(error).includes("cannot be started")) {

@@ -1,9 +1,8 @@
 // A proxy's place on its platform. It does not depend on Membership, which so can learn from it how to log in there.
 import type { NodeSpec } from "../../drivers/driver";
-import { giveUpWith, isGivenUp } from "../host/overrides";
+import { giveUpWith } from "../host/overrides";
 import type { Hooks } from "../host/hooks";
 import { eraseNode, prepareNode, type NodeInputs } from "../cluster/node-driver";
-import { declaredProxies, declaredSets, proxyCredentials } from "./proxy-memory";
 import { changed, known } from "../../spec/unknown";
 
 export interface ProxyNodeInputs extends NodeInputs {
@@ -11,20 +10,20 @@ export interface ProxyNodeInputs extends NodeInputs {
 }
 
 export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
-    check(olds, news) {
+    check(olds, news, run) {
         const [node, credentials] = [known<NodeSpec>(news.node), known(news.credentials)];
-        const earlier = declaredSets.get(news.setUrn)?.credentials;
-        declaredSets.set(news.setUrn, { credentials: { ...earlier, ...credentials }, isServing: false });
-        if (olds.node) proxyCredentials.set(olds.node.id, { ...olds.credentials, ...credentials });
+        const earlier = run.proxySets.get(news.setUrn)?.credentials;
+        run.proxySets.set(news.setUrn, { credentials: { ...earlier, ...credentials }, isServing: false });
+        if (olds.node) run.proxyCredentials.set(olds.node.id, { ...olds.credentials, ...credentials });
         if (!node) return news;
-        const twin = declaredProxies.get(node.id);
+        const twin = run.proxyNodes.get(node.id);
         if (twin && twin.name !== node.name) {
             throw new Error(
                 `The proxies ${twin.name} and ${node.name} would both listen at ${node.clientUrl}. Give one of them a platform with other \`ports\`.`,
             );
         }
-        declaredProxies.set(node.id, node);
-        if (credentials) proxyCredentials.set(node.id, credentials);
+        run.proxyNodes.set(node.id, node);
+        if (credentials) run.proxyCredentials.set(node.id, credentials);
         return news;
     },
 
@@ -33,29 +32,29 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
         return { changes: changed(olds, news, ["node", "version", "identity", "credentials", "setUrn"]).length > 0 };
     },
 
-    async create(inputs, host) {
-        await prepareNode(inputs, host);
+    async create(inputs, run) {
+        await prepareNode(inputs, run);
         return { id: inputs.node.name, state: inputs };
     },
 
-    async update(_id, _olds, news, host) {
-        await prepareNode(news, host);
+    async update(_id, _olds, news, run) {
+        await prepareNode(news, run);
         return news;
     },
 
-    async delete(_id, stored, host) {
+    async delete(_id, stored, run) {
         const { node } = stored;
         // Its successor has its files, or its address and so its place behind the endpoint.
         const isTakenOver = ({ id, clientUrl }: NodeSpec): boolean =>
             id === node.id || (node.disposable === true && clientUrl === node.clientUrl);
-        if ([...declaredProxies.values()].some(isTakenOver)) return;
-        const set = declaredSets.get(stored.setUrn);
-        if (set && !set.isServing && !isGivenUp(node.name)) {
+        if ([...run.proxyNodes.values()].some(isTakenOver)) return;
+        const set = run.proxySets.get(stored.setUrn);
+        if (set && !set.isServing && !run.forceDeleted.includes(node.name)) {
             throw new Error(
                 `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
                     `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${giveUpWith(node.name)}.`,
             );
         }
-        await eraseNode({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, host);
+        await eraseNode({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, run);
     },
 };

@@ -10,11 +10,10 @@ import { planRoll, rollProxies, type ProxyAccess } from "../../reconciler/proxie
 import { Records } from "../../reconciler/stored/records";
 import { parseTimeouts } from "../../spec/timeouts";
 import { Fatal } from "../../reconciler/run/world";
-import { Unfinished, type Hooks, type Host } from "../host/hooks";
+import { Unfinished, type Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { AUTH_REFUSAL } from "../../spec/proxy";
-import { markServing } from "./proxy-memory";
 import { onVoter, type ClusterRoute } from "../cluster/route";
-import { memoryOf } from "../host/run";
 import { changed, known } from "../../spec/unknown";
 
 export interface ProxySetState {
@@ -45,31 +44,31 @@ const KEYS = [
 ] as const;
 
 export const proxySet: Hooks<ProxySetState, ProxySetState> = {
-    async check(_olds, news) {
+    async check(_olds, news, run) {
         // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
         const cluster = news.isAuthOff === false ? known(news.cluster) : undefined;
-        if (cluster && (await onVoter(cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))
+        if (cluster && (await onVoter(run, cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))
             throw new Error(AUTH_REFUSAL);
         return news;
     },
 
-    async diff(_id, olds, news, host) {
-        if (!memoryOf(olds.cluster.identity).programHasRun) return { changes: false };
+    async diff(_id, olds, news, run) {
+        if (!run.cluster(olds.cluster.identity).programHasRun) return { changes: false };
         const inputs = known(news) as ProxySetState | undefined;
         if (!inputs) return { changes: true };
-        const access = accessOf(olds, inputs);
-        const steps = await planRoll(goalOf(inputs), access);
+        const access = accessOf(run, olds, inputs);
+        const steps = await planRoll(goalOf(run, inputs), access);
         const lines = steps.map((step, index) => `\n  ${index + 1}. ${describeProxyStep(step)}`);
-        if (steps.length > 0) host.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
+        if (steps.length > 0) run.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
         const changes =
             steps.length > 0 || changed(olds, inputs, KEYS).length > 0 || !(await areRecorded(inputs, access));
-        if (!changes) settle(inputs, access, host);
+        if (!changes) settle(inputs, access, run);
         return { changes };
     },
 
-    async create(inputs, host) {
+    async create(inputs, run) {
         const id = randomUUID();
-        const state = await bringAbout(id, undefined, inputs, host).catch((error: unknown) => {
+        const state = await bringAbout(id, undefined, inputs, run).catch((error: unknown) => {
             throw new Unfinished(messageOf(error), id, inputs);
         });
         return { id, state };
@@ -77,10 +76,10 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
 
     update: bringAbout,
 
-    async delete(id, state, host) {
+    async delete(id, state, run) {
         // The proxies end with their nodes, and a Proxy can be deleted while its cluster is down.
-        await record(id, state, [], (use) => onVoter(state.cluster, 0, use)).catch((error: unknown) => {
-            host.log("warning", `The cluster still lists these proxies, which is harmless: ${messageOf(error)}.`);
+        await record(id, state, [], (use) => onVoter(run, state.cluster, 0, use)).catch((error: unknown) => {
+            run.log("warning", `The cluster still lists these proxies, which is harmless: ${messageOf(error)}.`);
         });
     },
 };
@@ -89,36 +88,36 @@ async function bringAbout(
     id: string,
     olds: ProxySetState | undefined,
     news: ProxySetState,
-    host: Host,
+    run: Run,
 ): Promise<ProxySetState> {
-    const access = accessOf(olds, news);
+    const access = accessOf(run, olds, news);
     await access.onVoter(async (voter) => {
         if (await voter.access.isEnabled()) throw new Fatal(AUTH_REFUSAL);
     });
     await record(id, news, [...news.nodes, ...access.earlier], access.onVoter);
-    await roll(news, access, host);
-    settle(news, access, host);
+    await roll(news, access, run);
+    settle(news, access, run);
     await record(id, news, news.nodes, access.onVoter);
-    host.log("status", `${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`, news.ownUrn);
+    run.log("status", `${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`, news.ownUrn);
     return news;
 }
 
-function roll(inputs: ProxySetState, access: ProxyAccess, host: Host): Promise<void> {
+function roll(inputs: ProxySetState, access: ProxyAccess, run: Run): Promise<void> {
     const report = (line: string): void => {
-        host.log("status", line, inputs.ownUrn);
+        run.log("status", line, inputs.ownUrn);
     };
-    return rollProxies(goalOf(inputs), access, {
+    return rollProxies(goalOf(run, inputs), access, {
         timeouts: parseTimeouts(inputs.cluster.timeouts),
         report,
-        signal: host.signal,
+        signal: run.signal,
     });
 }
 
 /** Its proxies serve. A certificate that is deleted later in this run makes them restart once more. */
-function settle(inputs: ProxySetState, access: ProxyAccess, host: Host): void {
-    markServing(inputs.ownUrn);
-    memoryOf(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, () =>
-        roll(inputs, { ...access, earlier: [] }, host),
+function settle(inputs: ProxySetState, access: ProxyAccess, run: Run): void {
+    run.proxySets.set(inputs.ownUrn, { ...run.proxySets.get(inputs.ownUrn), isServing: true });
+    run.cluster(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, () =>
+        roll(inputs, { ...access, earlier: [] }, run),
     );
 }
 
@@ -134,14 +133,14 @@ async function areRecorded({ cluster, clusterId, nodes }: ProxySetState, access:
     return nodes.every(({ id }) => proxies.some((proxy) => proxy.id === id));
 }
 
-function goalOf(inputs: ProxySetState): ProxyGoal {
-    return { ...inputs, identity: inputs.cluster.identity, revoked: memoryOf(inputs.cluster.identity).revoked };
+function goalOf(run: Run, inputs: ProxySetState): ProxyGoal {
+    return { ...inputs, identity: inputs.cluster.identity, revoked: run.cluster(inputs.cluster.identity).revoked };
 }
 
-function accessOf(olds: ProxySetState | undefined, { cluster, credentials }: ProxySetState): ProxyAccess {
+function accessOf(run: Run, olds: ProxySetState | undefined, { cluster, credentials }: ProxySetState): ProxyAccess {
     return {
         earlier: olds?.nodes ?? [],
         credentials: { ...olds?.credentials, ...credentials },
-        onVoter: (use) => onVoter(cluster, parseTimeouts(cluster.timeouts).change, use),
+        onVoter: (use) => onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, use),
     };
 }

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { loadDriver } from "../../drivers/load";
 import { member } from "../../dynamic-providers/cluster/member";
-import { memoryOf } from "../../dynamic-providers/host/run";
+import { Run } from "../../dynamic-providers/host/run";
 import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
 import { PodStack } from "../support/platforms/pod-stack";
 import { until } from "../support/scratch";
@@ -47,9 +47,9 @@ test("tickets and claims are swapped atomically beside a pod, which is erased ev
 
     const remove = async (token: string) => {
         const identity = { token, signingKey: "key" };
-        memoryOf(identity).released.add(node.id);
-        const host = { log: () => {}, signal: new AbortController().signal };
-        await member.delete!(name, { node, version, identity, credentials }, host);
+        const run = new Run({ log: () => {} });
+        run.cluster(identity).released.add(node.id);
+        await member.delete!(name, { node, version, identity, credentials }, run);
     };
     await remove("stranger");
     expect(await stack.lives()).toEqual(lives);

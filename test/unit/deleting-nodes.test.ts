@@ -1,24 +1,21 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, describe, expect, test, vi } from "vitest";
-import type { Host } from "../../dynamic-providers/host/hooks";
+import { describe, expect, test } from "vitest";
 import { localNode } from "../../dynamic-providers/platforms/local-node";
 import { member } from "../../dynamic-providers/cluster/member";
 import { proxyNode } from "../../dynamic-providers/proxy/proxy-node";
-import { memoryOf } from "../../dynamic-providers/host/run";
+import { Run } from "../../dynamic-providers/host/run";
 import { scratchFolder, type Cleanup } from "../support/scratch";
-
-afterEach(() => void vi.unstubAllEnvs());
 
 const ports = { client: 1, peer: 2, metrics: 3 };
 const ofMember = (token: string) => ({ "pulumi-etcd-cluster": { format: 1, token, peers: [] } });
 const ofProxy = (token: string) => ({ format: 1, token });
 
-function recordingHost() {
-    const lines: string[] = [];
-    const host: Host = { log: (_kind, line) => lines.push(line), signal: new AbortController().signal };
-    return { host, lines };
+const FORCED = { PULUMI_ETCD_FORCE_DELETE: "a" };
+
+function recording(env = {}, lines: string[] = []) {
+    return { run: new Run({ log: (_kind, line) => lines.push(line), env }), lines };
 }
 
 function nodeWith(context: Cleanup, ticketFor: (ownToken: string) => object) {
@@ -36,40 +33,41 @@ function nodeWith(context: Cleanup, ticketFor: (ownToken: string) => object) {
 
 type State = ReturnType<typeof nodeWith>["state"];
 
-describe.for<[string, (token: string) => object, (state: State, host: Host) => unknown]>([
-    [
-        "the forced delete of a member",
-        ofMember,
-        (state, host) => (vi.stubEnv("PULUMI_ETCD_FORCE_DELETE", "a"), member.delete!("a", state, host)),
-    ],
+describe.for<[string, (token: string) => object, (state: State, run: Run) => unknown, object?]>([
+    ["the forced delete of a member", ofMember, (state, run) => member.delete!("a", state, run), FORCED],
     [
         "the delete of a member that this run has released",
         ofMember,
-        (state, host) => (memoryOf(state.identity).released.add(state.node.id), member.delete!("a", state, host)),
+        (state, run) => (run.cluster(state.identity).released.add(state.node.id), member.delete!("a", state, run)),
     ],
-    ["the delete of a proxy", ofProxy, (state, host) => proxyNode.delete!("a", state, host)],
-])("%s", ([, own, remove]) => {
+    ["the delete of a proxy", ofProxy, (state, run) => proxyNode.delete!("a", state, run)],
+])("%s", ([, own, remove, env]) => {
     test.for([ofMember, ofProxy])("leaves a node that holds another cluster's ticket: %#", async (theirs, context) => {
         const { state, hasData } = nodeWith(context, () => theirs("another"));
-        const { host, lines } = recordingHost();
-        await remove(state, host);
+        const { run, lines } = recording(env);
+        await remove(state, run);
         expect(hasData()).toBe(true);
         expect(lines).toEqual(["a was left as it is: it holds the ticket of another cluster."]);
     });
 
     test("erases its own", async (context) => {
         const { state, hasData } = nodeWith(context, own);
-        await remove(state, recordingHost().host);
+        await remove(state, recording(env).run);
         expect(hasData()).toBe(false);
     });
 });
 
 describe("a local node's folder", () => {
     async function created(context: Cleanup) {
-        const { host, lines } = recordingHost();
+        const { run, lines } = recording();
         const dataDir = scratchFolder(context);
-        const { state } = await localNode.create({ name: "a", host: "127.0.0.1", dataDir }, host);
-        return { state, dataDir, lines, remove: async () => localNode.delete!("a", state, host) };
+        const { state } = await localNode.create({ name: "a", host: "127.0.0.1", dataDir }, run);
+        return {
+            state,
+            dataDir,
+            lines,
+            remove: async (env = {}) => localNode.delete!("a", state, recording(env, lines).run),
+        };
     }
 
     test("is not deleted while it holds data that was set aside", async (context) => {
@@ -83,8 +81,7 @@ describe("a local node's folder", () => {
         // A plain folder is what a mount point becomes.
         state.mount = dataDir;
         await expect(remove()).rejects.toThrow(`nothing is mounted on ${dataDir}. Mount it`);
-        vi.stubEnv("PULUMI_ETCD_FORCE_DELETE", "a");
-        await remove();
+        await remove(FORCED);
         expect(lines).toEqual([expect.stringContaining(state.folder)]);
     });
 

@@ -5,7 +5,7 @@ import { SshDriver } from "../../drivers/ssh/driver";
 import { pathsOf } from "../../drivers/ssh/paths";
 import { quote } from "../../base/quote";
 import { member } from "../../dynamic-providers/cluster/member";
-import { memoryOf } from "../../dynamic-providers/host/run";
+import { Run } from "../../dynamic-providers/host/run";
 import { sealedConfig } from "../../etcd/config/config";
 import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
 import { HostStack } from "../support/platforms/host-stack";
@@ -92,9 +92,9 @@ test("a delete leaves another cluster's node, and does not pass while the disk i
     const { stack, machine, login, node, driver, inHome } = await prepared(context);
     const remove = async (token: string) => {
         const identity = { token, signingKey: "key" };
-        memoryOf(identity).released.add(node.id);
-        const host = { log: () => {}, signal: new AbortController().signal };
-        await member.delete!("a", { node, version, identity, credentials: { [node.id]: login } }, host);
+        const run = new Run({ log: () => {} });
+        run.cluster(identity).released.add(node.id);
+        await member.delete!("a", { node, version, identity, credentials: { [node.id]: login } }, run);
     };
     await driver.writeTicket({ config: JSON.stringify({ "pulumi-etcd-cluster": { token: "owner" } }), version });
     await inHome("mkdir data");

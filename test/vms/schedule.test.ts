@@ -1,11 +1,11 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import type { NodeSpec } from "../../drivers/driver";
 import { install } from "../../drivers/ssh/install";
 import { pathsOf } from "../../drivers/ssh/paths";
 import { Session } from "../../drivers/ssh/connection/session";
 import { installTimer } from "../../drivers/ssh/timer";
-import type { TimerInputs, TimerState } from "../../dynamic-providers/backups/backup-timer";
-import type { Host } from "../../dynamic-providers/host/hooks";
+import { backupTimer, type TimerInputs, type TimerState } from "../../dynamic-providers/backups/backup-timer";
+import { Run } from "../../dynamic-providers/host/run";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { DEFAULT_PORTS } from "../../etcd/config/ports";
 import { HostStack } from "../support/platforms/host-stack";
@@ -15,13 +15,7 @@ import type { Cleanup } from "../support/scratch";
 
 const BRIDGE = "10.20.0.1";
 
-const host: Host = { log: (_kind, line) => expect.unreachable(line), signal: new AbortController().signal };
-
-/** The hooks as a new run has them, which remembers nothing of the last. */
-async function newRun() {
-    vi.resetModules();
-    return (await import("../../dynamic-providers/backups/backup-timer.js")).backupTimer;
-}
+const newRun = () => new Run({ log: (_kind, line) => expect.unreachable(line) });
 
 /** A machine with a parked node. */
 async function prepareMachine(context: Cleanup) {
@@ -47,13 +41,13 @@ async function prepareMachine(context: Cleanup) {
     });
     return {
         inputs,
-        create: async (cluster?: string) => (await (await newRun()).create(inputs(cluster), host)).state,
+        create: async (cluster?: string) => (await backupTimer.create(inputs(cluster), newRun())).state,
         /** As before there were stamps. */
         async createUnstamped(cluster?: string): Promise<TimerState> {
             await installTimer(session, paths, DEFAULT_PORTS, DEFAULT_VERSION, inputs(cluster).job);
             return inputs(cluster);
         },
-        remove: async (state: TimerState) => (await newRun()).delete!("main-a", state, host),
+        remove: async (state: TimerState) => backupTimer.delete!("main-a", state, newRun()),
         hasTimer: async () =>
             (await stack.machines.a.run(`systemctl is-active ${paths.name}-backup.timer || true`)) === "active\n",
     };
@@ -81,12 +75,11 @@ describe("the delete of a backup timer", () => {
     test("leaves the timer to its predecessor, when a rename that was interrupted is taken back", async (context) => {
         const { inputs, create, remove, hasTimer } = await prepareMachine(context);
         const [old, dropped] = [await create(), await create()];
-        const hooks = await newRun();
-        expect(await hooks.diff("main-a", old, inputs(), host)).toEqual({ changes: true });
-        const kept = await hooks.update!("main-a", old, inputs(), host);
+        expect(await backupTimer.diff("main-a", old, inputs(), newRun())).toEqual({ changes: true });
+        const kept = await backupTimer.update!("main-a", old, inputs(), newRun());
         await remove(dropped);
         expect(await hasTimer()).toBe(true);
-        expect(await hooks.diff("main-a", kept, inputs(), host)).toEqual({ changes: false });
+        expect(await backupTimer.diff("main-a", kept, inputs(), newRun())).toEqual({ changes: false });
     });
 });
 

@@ -8,6 +8,7 @@ import { Server } from "ssh2";
 import { afterEach, expect, test, vi } from "vitest";
 import { parseHostKeys } from "../../../drivers/ssh/connection/host-key";
 import type { SshLogin } from "../../../drivers/ssh/connection/login";
+import { Run } from "../../../dynamic-providers/host/run";
 import { sshHost } from "../../../dynamic-providers/platforms/ssh-host";
 import { makeKey } from "../../../tools/vms/machines";
 import { scratchFolder, type Cleanup } from "../../support/scratch";
@@ -31,11 +32,11 @@ async function machine(context: Cleanup) {
     vi.stubEnv("HOME", home);
 
     const lines: string[] = [];
-    const host = { log: (_kind: string, line: string) => lines.push(line), signal: new AbortController().signal };
+    const run = new Run({ log: (_kind: string, line: string) => lines.push(line) });
     const login = { address: "127.0.0.1", port, user: "ops", sudo: false, privateKey: other.privateKey };
     const pin = async (more: Partial<SshLogin> = {}) => {
         const inputs = { name: "a", nodeId: "a", dataDir: "/", login: { ...login, ...more } };
-        return fingerprintOf((await sshHost.create(inputs, host)).state.pins.host);
+        return fingerprintOf((await sshHost.create(inputs, run)).state.pins.host);
     };
     const keys = { own: own.publicKey, ecdsa: ecdsa.publicKey, other: other.publicKey };
     const know = (text: string) => writeFileSync(file, `${text}\n`);
