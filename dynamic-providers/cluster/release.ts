@@ -1,7 +1,7 @@
 // Everything else depends on this resource, so input that it refuses stops a run before anything is created.
 import { parseSetting, parseSettings, settingType, type Settings } from "../../etcd/config/settings";
 import { shown } from "../../base/shown";
-import { DEFAULT_VERSION, minorOf, MINORS, parseVersion } from "../../etcd/releases/versions";
+import { DEFAULT_VERSION, MINORS, parseVersion, seriesOf } from "../../etcd/releases/versions";
 import { parseTimeouts } from "../../spec/timeouts";
 import type { AdoptOptions } from "../../spec/adoption";
 import type { Hooks } from "../host/hooks";
@@ -21,7 +21,7 @@ export const RELEASE_KEYS = ["version", "settings", "timeouts", "options"] as co
 /** Checks all that is known, and spells it one way. `lastVersion` stands where no version is given. */
 export function checkRelease(given: Partial<Record<keyof Release, unknown>>, lastVersion?: string): Previewed<Release> {
     const version = given.version === UNKNOWN ? UNKNOWN : parseVersion(given.version ?? lastVersion ?? DEFAULT_VERSION);
-    const minors = version === UNKNOWN ? MINORS : [minorOf(version)];
+    const minors = version === UNKNOWN ? MINORS : [seriesOf(version)];
 
     const timeouts = asRecord("timeouts", given.timeouts);
     if (timeouts !== UNKNOWN) {

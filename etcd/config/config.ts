@@ -1,9 +1,7 @@
+import { MAX_LEARNERS } from "../../base/versions";
 import { splitCertificates, type Pki } from "../pki/pki";
 import type { Settings } from "./settings";
-import { minorOf } from "../releases/versions";
-
-/** Each member enforces its own limit, also at start, so this must be equal on all of them and can never change. */
-const MAX_LEARNERS = 9;
+import { seriesOf } from "../releases/versions";
 
 /** The names of a node's TLS files, in its `tlsDir`. */
 export const TLS_FILES = {
@@ -51,7 +49,7 @@ export function sealedConfig(member: MemberConfig): ConfigFile {
         "listen-metrics-urls": `http://${layout.listen.metrics}`,
         "advertise-client-urls": member.clientUrl,
         "initial-advertise-peer-urls": member.peerUrl,
-        ...(minorOf(member.version) === "3.5" ? {} : { "max-learners": MAX_LEARNERS }),
+        ...(seriesOf(member.version) === "3.5" ? {} : { "max-learners": MAX_LEARNERS }),
         ...(member.tls ? transportSecurity(layout.tlsDir) : {}),
     });
 }

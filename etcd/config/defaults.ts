@@ -1,6 +1,6 @@
 // What a member runs with where the user's settings are silent. docs/reference.md gives the reasons.
 import type { Settings } from "./settings";
-import { minorOf } from "../releases/versions";
+import { seriesOf } from "../releases/versions";
 
 const GIB = 2 ** 30;
 const QUOTA = "quota-backend-bytes";
@@ -26,6 +26,6 @@ export function quotaOf(settings: Record<string, unknown>): number {
 function hashCheck(settings: Settings, version: string): Settings {
     const gates = String(settings["feature-gates"] ?? "").split(",");
     if (HASH_CHECK in settings || gates.some((gate) => /^\s*(CompactHashCheck|AllAlpha)\b/.test(gate))) return {};
-    if (minorOf(version) === "3.5") return { [HASH_CHECK]: true };
+    if (seriesOf(version) === "3.5") return { [HASH_CHECK]: true };
     return { "feature-gates": [...gates.filter((gate) => gate.trim()), "CompactHashCheck=true"].join(",") };
 }

@@ -26,11 +26,12 @@ export function parseVersion(text: unknown): string {
                 `Use a later one, such as "${DEFAULT_VERSION}".`,
         );
     }
-    minorOf(version);
+    seriesOf(version);
     return version;
 }
 
-export function minorOf(version: string): Minor {
+/** "3.6" for "3.6.17". Throws if this package does not know that series. */
+export function seriesOf(version: string): Minor {
     const minor = MINORS.find((known) => version.startsWith(`${known}.`));
     if (!minor) {
         throw new Error(
