@@ -70,7 +70,11 @@ function connect(): { engine: Engine; run: Run } {
     engine.signal.addEventListener("abort", () => {
         void Promise.race([Promise.allSettled(underWay), sleep(EXIT_GRACE_MS)]).then(() => process.exit(1));
     });
-    return { engine, run: new Run({ log: engine.log, signal: engine.signal, env: process.env }) };
+    const run = new Run({ log: engine.log, signal: engine.signal, env: process.env });
+    process.once("exit", () => {
+        run.connections.close();
+    });
+    return { engine, run };
 }
 
 /** The engine's encoding refuses `undefined`. */

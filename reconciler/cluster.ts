@@ -1,6 +1,7 @@
 import type { Occasion, Origin } from "../backups/names";
 import type { Adoption } from "../spec/adoption";
 import type { Backup } from "../spec/backup";
+import type { Connections } from "../drivers/connections";
 import type { Credentials, NodeSpec } from "../drivers/driver";
 import { quotaOf, withDefaults } from "../etcd/config/defaults";
 import type { Permission } from "../etcd/client/permission";
@@ -34,6 +35,7 @@ export interface ClusterAccess {
     /** Where to start looking. Others are found from these. */
     nodes: NodeSpec[];
     credentials?: Credentials;
+    connections?: Connections;
 }
 
 export interface RestoreRequest {

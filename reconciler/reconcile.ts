@@ -1,7 +1,7 @@
 // What the hooks call.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Credentials, NodeSpec } from "../drivers/driver";
-import { loadDriver as loadNamedDriver } from "../drivers/load";
+import { Connections } from "../drivers/connections";
 import { NoSuchRole } from "../etcd/client/access";
 import type { Admin } from "../etcd/client/admin";
 import type { Observed } from "../planner/types";
@@ -50,8 +50,9 @@ export function reconcile(
     return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
         const desired = desiredOf(goal, authoritiesOf(access.identity), access);
         const { report, tell = report, warn = report } = options;
+        const { connections = new Connections() } = access;
         const proxies = new Fleet(access.identity, (node) =>
-            loadNamedDriver(node, options.proxyCredentials?.get(node.id) ?? access.credentials),
+            connections.loadDriver(node, options.proxyCredentials?.get(node.id) ?? access.credentials),
         );
         const followers = new Followers(proxies, desired.nodes, warn);
         const expected = { ...access, wanted: desired.nodes };
@@ -110,7 +111,11 @@ async function withFleet<Result>(
     loadDriver: DriverLoader | undefined,
     use: (fleet: Fleet) => Promise<Result>,
 ): Promise<Result> {
-    const fleet = new Fleet(access.identity, loadDriver ?? ((node) => loadNamedDriver(node, access.credentials)));
+    const { connections = new Connections() } = access;
+    const fleet = new Fleet(
+        access.identity,
+        loadDriver ?? ((node) => connections.loadDriver(node, access.credentials)),
+    );
     fleet.add(access.nodes);
     try {
         if (access.adoption) fleet.add(await discover(access.adoption, access.identity).catch(unlessNotFound));

@@ -2,13 +2,12 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { hasCode } from "../../base/errors";
 import { exitSignal } from "../../base/exit-signal";
-import { childEnvironment } from "../aws-environment";
 
 const DEADLINE_MS = 60_000;
 
 /** Runs the AWS CLI, which the SSM and Instance Connect routes need as well. `input` is the API call's own. */
 export async function aws<Output>(
-    environment: Record<string, string> | undefined,
+    environment: () => NodeJS.ProcessEnv,
     service: string,
     command: string,
     input: object,
@@ -16,7 +15,7 @@ export async function aws<Output>(
     const args = [service, command, "--output", "json", "--cli-input-json", JSON.stringify(input)];
     try {
         const { stdout } = await promisify(execFile)("aws", args, {
-            env: childEnvironment(environment),
+            env: environment(),
             timeout: DEADLINE_MS,
             signal: exitSignal,
         });

@@ -1,5 +1,6 @@
 import { messageOf } from "../../base/errors";
 import type { Driver, Json, NodeSpec, NodeState } from "../driver";
+import type { Pool } from "../pool";
 import { SshDriver, type SshOptions } from "../ssh/driver";
 import type { SshLogin } from "../ssh/connection/login";
 import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
@@ -9,9 +10,9 @@ export type Ec2Options = SshOptions & { volumeSize?: number; endpoint?: Endpoint
 /** Between two questions to AWS while an answer is changing. */
 const LISTING_POLL_MS = 2000;
 
-export function createDriver(node: NodeSpec, credentials: Json | undefined): Driver {
+export function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Driver {
     if (!credentials) throw new Error("the stack has no SSH login for it");
-    return new Ec2Driver(node, credentials as SshLogin);
+    return new Ec2Driver(node, credentials as SshLogin, pool);
 }
 
 /** The SSH driver, with a place behind the endpoint. */
@@ -19,13 +20,14 @@ class Ec2Driver extends SshDriver {
     private readonly listing: Listing | undefined;
     private known: { listed: boolean; inService: boolean; until: number } | undefined;
 
-    constructor(node: NodeSpec, login: SshLogin) {
-        super(node, login);
+    constructor(node: NodeSpec, login: SshLogin, pool: Pool) {
+        super(node, login, pool);
         const { endpoint, ports } = node.options as Ec2Options;
         const address = new URL(node.clientUrl).hostname;
+        const environment = (): NodeJS.ProcessEnv => pool.aws.resolve(login.environment);
         if (!endpoint) this.listing = undefined;
-        else if ("zoneId" in endpoint) this.listing = recordListing(login.environment, endpoint, address);
-        else this.listing = targetListing(login.environment, endpoint.targetGroupArn, address, ports.client);
+        else if ("zoneId" in endpoint) this.listing = recordListing(environment, endpoint, address);
+        else this.listing = targetListing(environment, endpoint.targetGroupArn, address, ports.client);
     }
 
     override async inspect(): Promise<NodeState> {

@@ -1,7 +1,7 @@
 // A member's place behind the cluster's stable endpoint.
 import { aws } from "./cli";
 
-export type Environment = Record<string, string> | undefined;
+export type Environment = () => NodeJS.ProcessEnv;
 export type DnsName = Record<"zoneId" | "name" | "owner", string>;
 export type EndpointOptions = { targetGroupArn: string } | DnsName;
 

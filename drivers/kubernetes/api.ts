@@ -1,7 +1,7 @@
 // Calls on one API server. client-node logs in and forwards ports. Its generated clients are not used, because they
 // open a connection for each call, have no deadline and hide the server's clock.
 import { readFileSync } from "node:fs";
-import { request as plainRequest, type IncomingMessage } from "node:http";
+import { request as plainRequest, type Agent, type IncomingMessage } from "node:http";
 import { request as secureRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -31,7 +31,10 @@ export class Api {
     private config: Promise<KubeConfig> | undefined;
     private clockOffset = 0;
 
-    constructor(login: Login) {
+    constructor(
+        login: Login,
+        readonly closed: AbortSignal,
+    ) {
         this.selection = select(login);
     }
 
@@ -123,6 +126,7 @@ export class Api {
     }
 
     private login(): Promise<RequestOptions> {
+        this.closed.throwIfAborted();
         if (!this.session || performance.now() - this.session.since > LOGIN_REUSE_MS) {
             const options = this.logIn().catch((error: unknown) => {
                 this.session = undefined;
@@ -149,7 +153,11 @@ export class Api {
                 ...(options.headers as object),
                 Authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}`,
             };
-        Object.assign(options.agent ?? {}, { keepAlive: true });
+        this.closed.throwIfAborted();
+        const agent = Object.assign(options.agent as Agent, { keepAlive: true });
+        this.closed.addEventListener("abort", () => {
+            agent.destroy();
+        });
         return options;
     }
 

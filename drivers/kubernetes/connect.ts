@@ -1,5 +1,6 @@
 import type { V1Namespace } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { withoutCredentials } from "../../base/shown";
+import { NAMESPACE_UID, type Pool } from "../pool";
 import { Api, ApiError } from "./api";
 import type { Login } from "./kubeconfig";
 
@@ -8,16 +9,10 @@ export type Home = Record<"server" | "namespace", string> & { namespaceUid?: str
 
 export type KubernetesCredentials = Login & { home: Home };
 
-const OVERRIDE = "PULUMI_ETCD_NAMESPACE_UID";
-
-const connections = new Map<string, Api>();
-
-/** One for each login, so that its kubeconfig is read once in a run, and its plugin is not asked for every node. */
-export function apiFor({ kubeconfig, context, cluster }: Login): Api {
-    const key = JSON.stringify([kubeconfig, context, cluster]);
-    const api = connections.get(key) ?? new Api({ kubeconfig, context, cluster });
-    connections.set(key, api);
-    return api;
+/** One for each login, so that a run reads its kubeconfig once and does not call its credential plugin for every node. */
+export function apiFor({ kubeconfig, context, cluster }: Login, pool: Pool): Api {
+    const login = { kubeconfig, context, cluster };
+    return pool.share("kubernetes api", login, () => new Api(login, pool.closed));
 }
 
 export async function uidOfNamespace(api: Api, namespace: string): Promise<string | undefined> {
@@ -25,18 +20,18 @@ export async function uidOfNamespace(api: Api, namespace: string): Promise<strin
 }
 
 /** Throws unless the login leads to `home`. */
-export async function connect({ home, ...login }: KubernetesCredentials): Promise<Api> {
-    const api = apiFor(login);
+export async function connect({ home, ...login }: KubernetesCredentials, pool: Pool): Promise<Api> {
+    const api = apiFor(login, pool);
     const uid =
         (await uidOfNamespace(api, home.namespace).catch((error: unknown) => {
             if (error instanceof ApiError && error.status === 403) return undefined;
             throw error;
         })) ?? "none";
-    if (uid === home.namespaceUid || uid === process.env[OVERRIDE]) return api;
+    if (uid === home.namespaceUid || uid === pool.overrides.namespaceUid) return api;
     throw new Error(
         `the context "${api.selection.context}" leads to another Kubernetes cluster (${withoutCredentials(api.selection.cluster.server)}) ` +
             `than the one that has this cluster's nodes (${withoutCredentials(home.server)}), or the namespace "${home.namespace}" was ` +
             `deleted or is closed to this user. Switch back, or set \`context\` on the Kubernetes provider. ` +
-            `If it was deleted, set ${OVERRIDE}=${uid}`,
+            `If it was deleted, set ${NAMESPACE_UID}=${uid}`,
     );
 }

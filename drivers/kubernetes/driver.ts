@@ -6,6 +6,7 @@ import type { NodeLayout } from "../../etcd/config/config";
 import { answersOnMetricsPort } from "../../etcd/client/metrics";
 import { REVOCATION_FILE, TicketChanged } from "../driver";
 import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "../driver";
+import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
 import type { Tunnel } from "../tunnel";
 import { until } from "../../base/until";
@@ -27,11 +28,11 @@ const POLL_MS = 100;
 const WAIT_MS = 45_000;
 const EVENTS_SHOWN = 4;
 
-export async function createDriver(node: NodeSpec, credentials: Json | undefined): Promise<Driver> {
+export async function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Promise<Driver> {
     if (!credentials) throw new Error("the stack has no kubeconfig for it");
     const options = node.options as KubernetesOptions;
     return new KubernetesDriver(
-        new NodeObjects(await connect(credentials as KubernetesCredentials), options.namespace, node.name),
+        new NodeObjects(await connect(credentials as KubernetesCredentials, pool), options.namespace, node.name),
         options,
     );
 }

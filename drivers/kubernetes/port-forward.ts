@@ -1,4 +1,4 @@
-import { Writable } from "node:stream";
+import { addAbortSignal, Writable } from "node:stream";
 import { Tunnel } from "../tunnel";
 import type { Api } from "./api";
 
@@ -8,6 +8,7 @@ export function portForward(
     { namespace, pod, port }: { namespace: string; pod: string; port: number },
 ): Tunnel {
     return new Tunnel(async (socket) => {
+        addAbortSignal(api.closed, socket);
         const { PortForward } = await import("@kubernetes/client-node/dist/portforward.js");
         // The kubelet tells of a closed port on a channel of its own, and leaves the connection open.
         const failures = new Writable({

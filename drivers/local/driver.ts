@@ -4,6 +4,7 @@ import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
 import { REVOCATION_FILE, type Driver, type NodeSpec, type NodeState, type TicketFiles } from "../driver";
+import { Pool } from "../pool";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
@@ -11,6 +12,7 @@ import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
 import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "../../base/files";
 import { exclusively } from "./mutex";
+import { processTable } from "./processes";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };
 
@@ -18,8 +20,8 @@ const CONFIG_FILE = "etcd.json";
 const DATA_FOLDER = "data";
 const LOG_TAIL_BYTES = 64 * 1024;
 
-export function createDriver(node: NodeSpec): Driver {
-    return new LocalDriver(node.options as LocalOptions);
+export function createDriver(node: NodeSpec, _credentials: unknown, pool: Pool): Driver {
+    return new LocalDriver(node.options as LocalOptions, pool);
 }
 
 /** Whether the folder has a ticket or data in it, even data that was set aside. */
@@ -40,7 +42,10 @@ export class LocalDriver implements Driver {
     private readonly programLink: string;
     private readonly process: EtcdProcess;
 
-    constructor(private readonly options: LocalOptions) {
+    constructor(
+        private readonly options: LocalOptions,
+        private readonly pool = new Pool(),
+    ) {
         const { folder, host, ports } = options;
         this.layout = {
             dataDir: join(folder, DATA_FOLDER),
@@ -57,7 +62,7 @@ export class LocalDriver implements Driver {
         this.flagsFile = join(folder, "flags.json");
         this.logFile = join(folder, "etcd.log");
         this.programLink = join(folder, "etcd");
-        this.process = new EtcdProcess(this.configFile);
+        this.process = new EtcdProcess(this.configFile, pool.share("process table", null, processTable));
     }
 
     async prepare(version: string): Promise<string[]> {
@@ -171,6 +176,6 @@ export class LocalDriver implements Driver {
     }
 
     private release(version: string): Promise<string> {
-        return etcdProgram(version, thisMachine(), this.options.mirror);
+        return etcdProgram(version, thisMachine(), this.options.mirror, "etcd", this.pool.downloads);
     }
 }

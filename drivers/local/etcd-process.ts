@@ -17,7 +17,7 @@ export class EtcdProcess {
 
     constructor(
         private readonly configFile: string,
-        private readonly table: ProcessTable = processTable,
+        private readonly table: ProcessTable = processTable(),
     ) {}
 
     async isRunning(): Promise<boolean> {

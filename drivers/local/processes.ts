@@ -32,28 +32,26 @@ function readProc(pid: number, file: string): string {
 
 const commandOf = (pid: number): string => readProc(pid, "cmdline").slice(0, -1);
 
-let nextListing: Promise<{ pid: number; command: string }[]> | undefined;
+export class ProcFs implements ProcessTable {
+    private nextListing: Promise<{ pid: number; command: string }[]> | undefined;
 
-/** Callers share a listing only if it is made after they have asked, so none sees an old one. */
-function listProc(): NonNullable<typeof nextListing> {
-    return (nextListing ??= setImmediate().then(() => {
-        nextListing = undefined;
-        const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
-        return pids.map((pid) => ({ pid, command: commandOf(pid) }));
-    }));
-}
-
-export const procFs: ProcessTable = {
-    async find(configFile, likely) {
+    async find(configFile: string, likely?: number): Promise<number[]> {
         if (likely !== undefined && namesFile(commandOf(likely), "\0", configFile)) return [likely];
-        return (await listProc()).filter(({ command }) => namesFile(command, "\0", configFile)).map(({ pid }) => pid);
-    },
-    exists(pid) {
-        // The first thread turns zombie while the others are still ending.
+        // Callers share a listing only if it is made after they have asked, so none sees a stale one.
+        const all = await (this.nextListing ??= setImmediate().then(() => {
+            this.nextListing = undefined;
+            const pids = readdirSync("/proc").map(Number).filter(Number.isInteger);
+            return pids.map((pid) => ({ pid, command: commandOf(pid) }));
+        }));
+        return all.filter(({ command }) => namesFile(command, "\0", configFile)).map(({ pid }) => pid);
+    }
+
+    exists(pid: number): Promise<boolean> {
+        // The main thread becomes a zombie while the other threads are still exiting.
         const status = readProc(pid, "status");
         return Promise.resolve(status !== "" && !(/^State:\s+[ZX]/m.test(status) && /^Threads:\s+[01]$/m.test(status)));
-    },
-};
+    }
+}
 
 async function listWithPs(): Promise<{ pid: number; zombie: boolean; command: string }[]> {
     const { stdout } = await promisify(execFile)("ps", ["-axww", "-o", "pid=,stat=,command="], {
@@ -79,4 +77,4 @@ export const ps: ProcessTable = {
     },
 };
 
-export const processTable: ProcessTable = process.platform === "linux" ? procFs : ps;
+export const processTable = (): ProcessTable => (process.platform === "linux" ? new ProcFs() : ps);

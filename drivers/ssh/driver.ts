@@ -2,6 +2,7 @@ import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
 import { REVOCATION_FILE } from "../driver";
 import type { Driver, Json, NodeSpec, NodeState, Peer, TicketFiles } from "../driver";
+import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { Tunnel } from "../tunnel";
@@ -26,9 +27,9 @@ const POLL_MS = 50;
 const TUNNEL_MS = 5000;
 const LOG_LINES = 200;
 
-export function createDriver(node: NodeSpec, credentials: Json | undefined): Driver {
+export function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Driver {
     if (!credentials) throw new Error("the stack has no SSH login for it");
-    return new SshDriver(node, credentials as SshLogin);
+    return new SshDriver(node, credentials as SshLogin, pool);
 }
 
 /** A node that is a systemd unit on a machine that SSH reaches. */
@@ -47,12 +48,13 @@ export class SshDriver implements Driver {
     constructor(
         protected readonly node: NodeSpec,
         login: SshLogin,
+        pool: Pool,
     ) {
         this.options = node.options as SshOptions;
         const { dataDir, ports, metricsHost } = this.options;
         this.mirror = this.options.mirror;
         this.paths = pathsOf(node.peerUrl, dataDir, node.role);
-        this.session = new Session(login);
+        this.session = new Session(login, pool);
         const listen = {
             client: `${EVERY_ADDRESS}:${ports.client}`,
             peer: `${EVERY_ADDRESS}:${ports.peer}`,

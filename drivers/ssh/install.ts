@@ -25,7 +25,8 @@ export interface Installation {
 }
 
 /** Returns warnings. */
-export async function install(session: Session, { paths, version, mirror, device }: Installation): Promise<string[]> {
+export async function install(session: Session, installation: Installation): Promise<string[]> {
+    const { paths, version, device } = installation;
     const { name, programs, settings, unit, unitFile } = paths;
     const [home, program] = [quote(paths.home), `${programs}/etcd-${version}`];
     const output = await session.run(
@@ -51,39 +52,34 @@ export async function install(session: Session, { paths, version, mirror, device
         SET_UP_MS,
     );
     const [machine] = valuesOf(output, "lacking");
-    if (machine !== undefined) await upload(session, paths, program, await packed(version, machine, mirror, "etcd"));
+    if (machine !== undefined) await upload(session, installation, machine, "etcd");
     return valuesOf(output, "warning");
 }
 
-export async function installEtcdctl(session: Session, { paths, version, mirror }: Installation): Promise<void> {
-    const program = `${paths.programs}/etcdctl-${version}`;
+export async function installEtcdctl(session: Session, installation: Installation): Promise<void> {
+    const program = `${installation.paths.programs}/etcdctl-${installation.version}`;
     const [machine] = valuesOf(await session.run(`[ -x ${program} ] || echo "lacking=$(uname -m)"`), "lacking");
-    if (machine !== undefined) await upload(session, paths, program, await packed(version, machine, mirror, "etcdctl"));
+    if (machine !== undefined) await upload(session, installation, machine, "etcdctl");
 }
 
-interface Packed {
-    gzipped: Buffer;
-    sha256: string;
-}
-
-const packedPrograms = new Map<string, Promise<Packed>>();
-
-/** The release is checked here and sent over SSH, so a machine needs no way out. */
-async function packed(version: string, machine: string, mirror: string | undefined, tool: Tool): Promise<Packed> {
+/** The release is downloaded and checked here and sent over SSH, so the machine needs no internet access. */
+async function upload(
+    session: Session,
+    { paths, version, mirror }: Installation,
+    machine: string,
+    tool: Tool,
+): Promise<void> {
     const arch = ARCHITECTURES[machine];
     if (!arch) throw new Error(`the machine is ${machine}. Use an amd64 or arm64 one`);
-    const path = await etcdProgram(version, { os: "linux", arch }, mirror, tool);
-    const packing =
-        packedPrograms.get(path) ??
-        readFile(path).then(async (bytes) => ({
+    const path = await etcdProgram(version, { os: "linux", arch }, mirror, tool, session.pool.downloads);
+    const { gzipped, sha256 } = await session.pool.share("packed program", path, async () => {
+        const bytes = await readFile(path);
+        return {
             gzipped: await promisify(gzip)(bytes, { level: 1 }),
             sha256: createHash("sha256").update(bytes).digest("hex"),
-        }));
-    packedPrograms.set(path, packing);
-    return packing;
-}
-
-async function upload(session: Session, paths: Paths, program: string, { gzipped, sha256 }: Packed): Promise<void> {
+        };
+    });
+    const program = `${paths.programs}/${tool}-${version}`;
     const draft = `${program}.new`;
     await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, gzipped, UPLOAD_MS);
     const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;

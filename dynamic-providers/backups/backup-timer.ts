@@ -4,6 +4,7 @@ import { installEtcdctl } from "../../drivers/ssh/install";
 import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
 import { messageOf } from "../../base/errors";
 import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { reach, type TimerMachine } from "./timer-machine";
 import { changed, known } from "../../spec/unknown";
 
@@ -16,19 +17,19 @@ export interface TimerInputs extends TimerMachine {
 export type TimerState = TimerInputs & TimerOwner;
 
 export const backupTimer: Hooks<TimerInputs, TimerState> = {
-    async diff(_id, olds, news) {
+    async diff(_id, olds, news, run) {
         if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
         if (changed(olds, news, ["node", "login", "version", "job"]).length > 0) return { changes: true };
         // A successor that the program has dropped again would take the timer with it. Membership reports a dead machine.
-        const { session, paths } = reach(olds);
+        const { session, paths } = reach(olds, run);
         return { changes: !(await hasTimerOf(session, paths, olds).catch(() => true)) };
     },
 
-    create: async (inputs) => ({ id: inputs.node.name, state: await install(inputs) }),
-    update: (_id, olds, news) => install(news, olds.stamp),
+    create: async (inputs, run) => ({ id: inputs.node.name, state: await install(inputs, run) }),
+    update: (_id, olds, news, run) => install(news, run, olds.stamp),
 
     async delete(_id, state, run) {
-        const { session, paths } = reach(state);
+        const { session, paths } = reach(state, run);
         // A machine that is gone must not hold up its own replacement. Erasing a node takes its timer too.
         await removeTimerOf(session, paths, state).catch((error: unknown) => {
             run.log("warning", `The backup timer of ${state.node.name} could not be removed: ${messageOf(error)}.`);
@@ -36,9 +37,9 @@ export const backupTimer: Hooks<TimerInputs, TimerState> = {
     },
 };
 
-async function install(inputs: TimerInputs, stamp: string = randomUUID()): Promise<TimerState> {
+async function install(inputs: TimerInputs, run: Run, stamp: string = randomUUID()): Promise<TimerState> {
     const { node, version, job } = inputs;
-    const { session, paths, options } = reach(inputs);
+    const { session, paths, options } = reach(inputs, run);
     try {
         await installEtcdctl(session, { ...options, paths, version });
         await installTimer(session, paths, options.ports, version, job, stamp);

@@ -93,6 +93,7 @@ async function runOnce(runner: TrialInputs["runner"], run: Run): Promise<Trial> 
     if ("machines" in runner) return (await import("./timer-trial.js")).tryTimer(runner.machines, run);
     const { connect } = await import("../../drivers/kubernetes/connect.js");
     const { runCronJobOnce } = await import("../../drivers/kubernetes/trial-pod.js");
-    const { pod, ...result } = await runCronJobOnce(await connect(runner.credentials), runner.cronJob, run.signal);
+    const api = await connect(runner.credentials, run.connections);
+    const { pod, ...result } = await runCronJobOnce(api, runner.cronJob, run.signal);
     return { ...result, place: `in the pod ${pod}` };
 }

@@ -4,13 +4,17 @@ import type { SshOptions } from "../../drivers/ssh/driver";
 import type { SshLogin } from "../../drivers/ssh/connection/login";
 import { pathsOf, type Paths } from "../../drivers/ssh/paths";
 import { Session } from "../../drivers/ssh/connection/session";
+import type { Run } from "../host/run";
 
 export interface TimerMachine {
     node: NodeSpec;
     login: SshLogin;
 }
 
-export function reach({ node, login }: TimerMachine): { session: Session; paths: Paths; options: SshOptions } {
+export function reach(
+    { node, login }: TimerMachine,
+    run: Run,
+): { session: Session; paths: Paths; options: SshOptions } {
     const options = node.options as SshOptions;
-    return { session: new Session(login), paths: pathsOf(node.peerUrl, options.dataDir), options };
+    return { session: new Session(login, run.connections), paths: pathsOf(node.peerUrl, options.dataDir), options };
 }

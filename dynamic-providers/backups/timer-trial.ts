@@ -9,12 +9,14 @@ export async function tryTimer(
     run: Run,
 ): Promise<{ place: string; succeeded: boolean; output: string }> {
     const leading = await Promise.all(
-        machines.map(reach).map(({ session, options }) => leads(session, options.ports).catch(() => false)),
+        machines
+            .map((machine) => reach(machine, run))
+            .map(({ session, options }) => leads(session, options.ports).catch(() => false)),
     );
     const leader = machines[leading.indexOf(true)];
     const machine = leader ?? machines[0];
     if (!machine) throw new Error("the cluster has no machine");
-    const { session, paths } = reach(machine);
+    const { session, paths } = reach(machine, run);
     const result = await runTimerJob(session, paths);
     if (result.succeeded && !leader) {
         run.log(

@@ -73,7 +73,12 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
     if (memory.released.has(node.id)) return true;
 
     const { survey } = await import("../../reconciler/reconcile.js");
-    const { observed } = await survey({ identity: memory.identity ?? identity, credentials, nodes: [node] });
+    const { observed } = await survey({
+        identity: memory.identity ?? identity,
+        credentials,
+        nodes: [node],
+        connections: run.connections,
+    });
     const foreign = observed.nodes.find(({ id }) => id === node.id)?.foreign;
     if (foreign) {
         run.log("warning", `${node.name} was left as it is: ${foreign}.`);

@@ -74,6 +74,7 @@ export function accessTo(
     return {
         identity,
         credentials,
+        connections: run.connections,
         clusterId: olds?.clusterId ?? adoption?.clusterId,
         lineage: olds?.lineage,
         adoption,

@@ -1,6 +1,5 @@
 // What the resource of a member's node and that of a proxy's share.
 import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
-import { loadDriver } from "../../drivers/load";
 import { messageOf } from "../../base/errors";
 import type { Identity } from "../../reconciler/cluster";
 import { parseJson } from "../../base/json";
@@ -15,9 +14,11 @@ export interface NodeInputs {
 }
 
 export async function prepareNode(inputs: NodeInputs, run: Run): Promise<void> {
-    const warnings = await withDriver(inputs, (driver) => driver.prepare(inputs.version)).catch((error: unknown) => {
-        throw new Error(`Could not prepare ${inputs.node.name}: ${messageOf(error)}`);
-    });
+    const warnings = await withDriver(inputs, run, (driver) => driver.prepare(inputs.version)).catch(
+        (error: unknown) => {
+            throw new Error(`Could not prepare ${inputs.node.name}: ${messageOf(error)}`);
+        },
+    );
     for (const warning of warnings) run.log("warning", warning);
 }
 
@@ -27,7 +28,7 @@ export async function prepareNode(inputs: NodeInputs, run: Run): Promise<void> {
  */
 export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
     const { name, disposable } = inputs.node;
-    await withDriver(inputs, async (driver) => {
+    await withDriver(inputs, run, async (driver) => {
         // Its resources are ours, and take it with them whether or not it can be reached.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
@@ -50,9 +51,10 @@ function isOfAnotherCluster(ticket: string | undefined, identity: Identity): boo
 
 async function withDriver<Result>(
     { node, credentials }: NodeInputs,
+    run: Run,
     use: (driver: Driver) => Promise<Result>,
 ): Promise<Result> {
-    const driver = await loadDriver(node, credentials);
+    const driver = await run.connections.loadDriver(node, credentials);
     return use(driver).finally(() => {
         driver.close();
     });

@@ -11,7 +11,7 @@ export type { ClusterRoute };
 export function accessBy(run: Run, route: ClusterRoute): ClusterAccess {
     const { identity = route.identity, credentials, kept } = run.cluster(route.identity);
     const nodes = kept.size > 0 ? [...kept.values()] : route.nodes;
-    return { identity, nodes, credentials: { ...route.credentials, ...credentials } };
+    return { identity, nodes, credentials: { ...route.credentials, ...credentials }, connections: run.connections };
 }
 
 export function onVoter<Result>(

@@ -1,4 +1,6 @@
+import { Connections } from "../../drivers/connections";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
+import { NAMESPACE_UID } from "../../drivers/pool";
 import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
 import { FORCE_DELETE, SKIP_BACKUP } from "./overrides";
 
@@ -17,6 +19,7 @@ export interface RunOptions {
 export class Run {
     readonly log: Log;
     readonly signal: AbortSignal;
+    readonly connections: Connections;
     /** The user has asked to go on without the snapshots that a run would take. */
     readonly skipBackup: boolean;
     /** The names of the nodes that the user has asked to delete past any refusal. */
@@ -36,6 +39,7 @@ export class Run {
     constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
         this.log = log;
         this.signal = signal;
+        this.connections = new Connections({ namespaceUid: env[NAMESPACE_UID] });
         this.skipBackup = env[SKIP_BACKUP] === "true";
         this.forceDeleted = env[FORCE_DELETE]?.split(/[\s,]+/) ?? [];
     }

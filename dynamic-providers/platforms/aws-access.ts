@@ -1,6 +1,6 @@
 // The environment in which the AWS CLI acts as the cluster's provider does.
 import { randomUUID } from "node:crypto";
-import { learnEnvironment, SCOPE } from "../../drivers/aws-environment";
+import { SCOPE } from "../../drivers/aws-environment";
 import type { Hooks } from "../host/hooks";
 import { changed, UNKNOWN } from "../../spec/unknown";
 
@@ -9,7 +9,7 @@ export interface AwsAccessState {
 }
 
 export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
-    check(olds, news) {
+    check(olds, news, run) {
         const variables = Object.entries(news as Record<string, unknown>).flatMap(([name, value]) => {
             // A preview shows whatever a provider was not given as unknown.
             const settled = value === UNKNOWN ? olds.environment?.[name] : value;
@@ -18,7 +18,7 @@ export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
                 : [];
         });
         const environment = { ...Object.fromEntries(variables), [SCOPE]: olds.environment?.[SCOPE] ?? randomUUID() };
-        learnEnvironment(environment);
+        run.connections.aws.learn(environment);
         return { ...news, environment };
     },
     diff: (_id, olds, news) => ({ changes: changed(olds, news, ["environment"]).length > 0 }),

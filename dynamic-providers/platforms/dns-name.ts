@@ -10,14 +10,15 @@ export const dnsName: Hooks<DnsNameState, DnsNameState> = {
         const replaces = changed(olds, news, ["zoneId", "name", "owner"]);
         return { changes: replaces.length > 0 || changed(olds, news, ["environment"]).length > 0, replaces };
     },
-    async create(inputs) {
+    async create(inputs, { connections }) {
         // Shows a wrong zone or a missing permission before any member depends on it.
-        await recordsOf(inputs.environment, inputs);
+        await recordsOf(() => connections.aws.resolve(inputs.environment), inputs);
         return { id: inputs.name, state: inputs };
     },
     update: (_id, _olds, news) => news,
-    async delete(_id, state) {
-        const records = await recordsOf(state.environment, state);
-        if (records.length > 0) await changeRecords(state.environment, state.zoneId, "DELETE", records);
+    async delete(_id, state, { connections }) {
+        const records = await recordsOf(() => connections.aws.resolve(state.environment), state);
+        if (records.length > 0)
+            await changeRecords(() => connections.aws.resolve(state.environment), state.zoneId, "DELETE", records);
     },
 };

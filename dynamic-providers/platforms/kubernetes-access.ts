@@ -5,6 +5,7 @@ import type { Login } from "../../drivers/kubernetes/kubeconfig";
 import { missingPermissions } from "../../drivers/kubernetes/permissions";
 import { messageOf } from "../../base/errors";
 import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
 import { randomName } from "../cluster/node-name";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 
@@ -21,7 +22,7 @@ export interface AccessState extends Required<Login> {
 }
 
 export const kubernetesAccess: Hooks<AccessState, AccessState> = {
-    async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }) {
+    async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }, { connections }) {
         // A preview shows whatever a provider was not given as unknown, and so it would show an output that we left out.
         const told: Login = news;
         const settle = (key: keyof Login): string =>
@@ -33,7 +34,9 @@ export const kubernetesAccess: Hooks<AccessState, AccessState> = {
         if (!known(login) || given === UNKNOWN)
             return { ...settled, namespace: given ?? UNKNOWN, home: olds.home ?? UNKNOWN };
 
-        const api = await explained(async () => (olds.home ? connect({ ...login, home: olds.home }) : apiFor(login)));
+        const api = await explained(async () =>
+            olds.home ? connect({ ...login, home: olds.home }, connections) : apiFor(login, connections),
+        );
         const namespace = given ?? api.selection.namespace;
         const namespaceUid = await explained(() => uidOfNamespace(api, namespace));
         return {
@@ -49,31 +52,31 @@ export const kubernetesAccess: Hooks<AccessState, AccessState> = {
         };
     },
 
-    async create(inputs) {
-        await requireUsable(inputs);
+    async create(inputs, run) {
+        await requireUsable(inputs, run);
         return { id: inputs.tag, state: inputs };
     },
 
-    async update(_id, _olds, news) {
-        await requireUsable(news);
+    async update(_id, _olds, news, run) {
+        await requireUsable(news, run);
         return news;
     },
 
-    async read(_id, state) {
-        await explained(() => connect(state));
+    async read(_id, state, run) {
+        await explained(() => connect(state, run.connections));
         return state;
     },
 };
 
 /** Not in `check`, for the same run may be about to make the namespace and the role. */
-async function requireUsable(access: AccessState): Promise<void> {
+async function requireUsable(access: AccessState, run: Run): Promise<void> {
     const { namespace, home } = access;
     if (!home.namespaceUid) {
         throw new Error(
             `\`namespace\` is "${namespace}", which ${home.server} does not have. Create it, or give the name of a Namespace resource.`,
         );
     }
-    const missing = await explained(() => missingPermissions(apiFor(access), namespace));
+    const missing = await explained(() => missingPermissions(apiFor(access, run.connections), namespace));
     if (missing.length > 0) {
         throw new Error(
             `In the namespace "${namespace}", the provider's user may not ${missing.join(", ")}. Grant it the Role in docs/kubernetes.md.`,

@@ -113,7 +113,7 @@ async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostSt
     for (;;) {
         run.signal.throwIfAborted();
         try {
-            const { hostKey, bastionKey = "" } = await new Session(login).connect({ afresh: true });
+            const { hostKey, bastionKey = "" } = await new Session(login, run.connections).connect({ afresh: true });
             return { host: hostKey, bastion: bastionKey };
         } catch (error) {
             const kind = error instanceof Refusal ? error.of : "unreachable";

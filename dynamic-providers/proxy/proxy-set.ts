@@ -141,6 +141,7 @@ function accessOf(run: Run, olds: ProxySetState | undefined, { cluster, credenti
     return {
         earlier: olds?.nodes ?? [],
         credentials: { ...olds?.credentials, ...credentials },
+        connections: run.connections,
         onVoter: (use) => onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, use),
     };
 }

@@ -24,14 +24,16 @@ export interface Target {
 
 export type Tool = "etcd" | "etcdctl" | "etcdutl";
 
-const downloads = new Map<string, Promise<void>>();
-
-/** The path of a program of that release, which is fetched and checked against its SHA256SUMS if not cached. */
+/**
+ * The path of a program of that release. If it is not cached, it is downloaded and checked against SHA256SUMS.
+ * Callers that pass the same `downloads` share one download.
+ */
 export async function etcdProgram(
     version: string,
     target: Target,
     mirror?: string,
     tool: Tool = "etcd",
+    downloads = new Map<string, Promise<void>>(),
 ): Promise<string> {
     const name = `etcd-v${version}-${target.os}-${target.arch}`;
     const folder = join(cacheFolder(), name);

@@ -1,6 +1,6 @@
 // Brings the proxies of one Proxy to what was asked for, one at a time.
 import type { Credentials, NodeSpec } from "../../drivers/driver";
-import { loadDriver } from "../../drivers/load";
+import { Connections } from "../../drivers/connections";
 import { until } from "../../base/until";
 import { messageOf } from "../../base/errors";
 import { describeProxyStep, planProxies, type ObservedProxy, type ProxyStep } from "../../planner/rules/proxies";
@@ -18,6 +18,7 @@ export interface ProxyAccess {
     /** Those that were wanted before this run. */
     earlier: NodeSpec[];
     credentials?: Credentials;
+    connections?: Connections;
     onVoter: OnVoter;
 }
 
@@ -99,10 +100,10 @@ async function plan(instances: Map<string, ProxyInstance>): Promise<ProxyStep[]>
 
 async function withInstances<Result>(
     goal: ProxyGoal,
-    { earlier, credentials, onVoter }: ProxyAccess,
+    { earlier, credentials, connections = new Connections(), onVoter }: ProxyAccess,
     use: (instances: Map<string, ProxyInstance>) => Promise<Result>,
 ): Promise<Result> {
-    const fleet = new Fleet(goal.identity, (node) => loadDriver(node, credentials));
+    const fleet = new Fleet(goal.identity, (node) => connections.loadDriver(node, credentials));
     fleet.add([...goal.nodes, ...earlier]);
     const instances = new Map(fleet.links.map((link) => [link.spec.id, new ProxyInstance(link, goal, onVoter)]));
     return use(instances).finally(() => fleet.close());

@@ -1,7 +1,7 @@
 // The Kubernetes driver's own promises, with the documented Role and nothing else.
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { loadDriver } from "../../drivers/load";
+import { Connections } from "../../drivers/connections";
 import { member } from "../../dynamic-providers/cluster/member";
 import { Run } from "../../dynamic-providers/host/run";
 import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
@@ -17,7 +17,9 @@ test("tickets and claims are swapped atomically beside a pod, which is erased ev
     const credentials = { id: { kubeconfig: readFileSync(stack.kubeconfig, "utf8"), context: "ours", home } };
     const options = { namespace, size: "1Gi", retain: false };
     const node = { id: "id", name, peerUrl: "", clientUrl: "", driver: "kubernetes", options };
-    const driver = await loadDriver(node, credentials);
+    const connections = new Connections();
+    context.onTestFinished(() => connections.close());
+    const driver = await connections.loadDriver(node, credentials);
     context.onTestFinished(() => driver.close());
     const lives = await stack.lives();
 

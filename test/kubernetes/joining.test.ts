@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { Driver, NodeSpec } from "../../drivers/driver";
-import { loadDriver } from "../../drivers/load";
+import { Connections } from "../../drivers/connections";
 import { reconcile } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../spec/timeouts";
 import { memberList } from "../support/clients/client";
@@ -68,8 +68,10 @@ describe("a pod", () => {
         const nodes = members.map(({ outputs }: { outputs: { node: NodeSpec } }) => outputs.node);
         let adds = 0;
         const after = (method: string) => method === "MemberAdd" && ++adds && "drop";
+        const connections = new Connections();
+        context.onTestFinished(() => connections.close());
         const throughProxy = async (node: NodeSpec): Promise<Driver> => {
-            const driver = await loadDriver(node, credentials);
+            const driver = await connections.loadDriver(node, credentials);
             const [reach, proxy] = [
                 driver.reach.bind(driver),
                 await grpcProxy(context, await driver.reach("client"), { after }),

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
 import type { Driver, NodeSpec } from "../../drivers/driver";
-import { loadDriver } from "../../drivers/load";
+import { Connections } from "../../drivers/connections";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
 import { trustBundle } from "../../etcd/pki/pki";
@@ -248,7 +248,7 @@ export class Bed {
     }
 
     private readonly loadDriver = async (spec: NodeSpec): Promise<Driver> => {
-        if (spec.driver !== "local") return loadDriver(spec);
+        if (spec.driver !== "local") return new Connections().loadDriver(spec);
         const driver = new LocalDriver(spec.options as LocalOptions);
         const before = (method: string) => {
             this.calls.push({ node: spec.name, method });

@@ -1,5 +1,6 @@
 // The SSH driver's own promises, on one machine and with no Pulumi.
 import { expect, test } from "vitest";
+import { Connections } from "../../drivers/connections";
 import type { NodeSpec } from "../../drivers/driver";
 import { SshDriver } from "../../drivers/ssh/driver";
 import { pathsOf } from "../../drivers/ssh/paths";
@@ -28,11 +29,13 @@ async function prepared(context: Cleanup) {
         options: { dataDir: DISK, metricsHost: "127.0.0.1", ports: { client: 2379, peer: 2380, metrics: 2381 } },
     });
     const node = specOf("a");
-    const driver = new SshDriver(node, login);
+    const connections = new Connections();
+    context.onTestFinished(() => connections.close());
+    const driver = new SshDriver(node, login, connections);
     await driver.prepare(version);
     const paths = pathsOf(node.peerUrl, DISK);
     const inHome = (script: string) => machine.run(`cd ${quote(paths.home)}; ${script}`);
-    return { stack, machine, login, node, specOf, driver, paths, inHome };
+    return { stack, machine, login, connections, node, specOf, driver, paths, inHome };
 }
 
 test("tickets and claims are swapped atomically, and a claim needs neither room nor the node's lock", async (context) => {
@@ -111,7 +114,7 @@ test("a delete leaves another cluster's node, and does not pass while the disk i
 });
 
 test("a new node's peer port listens where it is advertised, and an earlier release's stays as it is", async (context) => {
-    const { machine, login, node, specOf, driver, paths } = await prepared(context);
+    const { machine, login, node, specOf, driver, paths, connections } = await prepared(context);
     const listenerOf = async (each: SshDriver) => (await each.inspect(), each.layout.listen.peer);
     expect(await listenerOf(driver)).toBe(`${machine.address}:2380`);
     const config = sealedConfig({ ...node, layout: driver.layout, tls: false, version, settings: {} });
@@ -127,11 +130,13 @@ test("a new node's peer port listens where it is advertised, and an earlier rele
     await driver.park();
     expect(await listenerOf(driver)).toBe("0.0.0.0:2380");
     await driver.writeTicket({ config: JSON.stringify(config), version });
-    const successor = new SshDriver(specOf("successor"), login);
+    const successor = new SshDriver(specOf("successor"), login, connections);
     await successor.park();
     expect(successor.layout.listen.peer).toBe(`${machine.address}:2380`);
 
-    const [behindNat, onIpv6] = ["192.0.2.1", `[${machine.ipv6}]`].map((at) => new SshDriver(specOf("b", at), login));
+    const [behindNat, onIpv6] = ["192.0.2.1", `[${machine.ipv6}]`].map(
+        (at) => new SshDriver(specOf("b", at), login, connections),
+    );
     for (const each of [behindNat, onIpv6]) await each.prepare(version);
     expect([await listenerOf(behindNat), await listenerOf(onIpv6)]).toEqual(["0.0.0.0:2380", `[${machine.ipv6}]:2380`]);
 });

@@ -23,7 +23,7 @@ async function prepareMachine(context: Cleanup) {
     await stack.boot("a");
     const { address } = stack.machines.a;
     const login = { address, port: 22, user: "ops", sudo: true, privateKey: stack.key.privateKey };
-    const [session, paths] = [new Session(login), pathsOf(`https://${address}:2380`, "/var/lib")];
+    const [session, paths] = [new Session(login, newRun().connections), pathsOf(`https://${address}:2380`, "/var/lib")];
     await install(session, { paths, version: DEFAULT_VERSION });
 
     const inputs = (cluster = "ours"): TimerInputs => ({

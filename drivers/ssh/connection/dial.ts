@@ -1,11 +1,11 @@
 // Opens one SSH connection: directly, through a bastion, or through a proxy command.
 import { spawn } from "node:child_process";
 import { connect } from "node:net";
-import { Duplex } from "node:stream";
+import { addAbortSignal, Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
 import { exitSignal } from "../../../base/exit-signal";
-import { childEnvironment } from "../../aws-environment";
+import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
 import type { SshLogin, SshTarget } from "./login";
 import { readPrivateKey } from "./private-key";
@@ -32,9 +32,9 @@ export interface Connection {
     bastionKey?: string;
 }
 
-export async function dial(login: SshLogin): Promise<Connection> {
+export async function dial(login: SshLogin, pool: Pool): Promise<Connection> {
     if (login.bastion) {
-        const bastion = await dial({ ...login.bastion, sudo: false }).catch((error: unknown) => {
+        const bastion = await dial({ ...login.bastion, sudo: false }, pool).catch((error: unknown) => {
             throw Object.assign(error as Error, { message: `its bastion: ${messageOf(error)}` });
         });
         const close = (): void => void bastion.client.destroy();
@@ -51,10 +51,14 @@ export async function dial(login: SshLogin): Promise<Connection> {
             throw error;
         }
     }
-    if (!login.proxyCommand) return logIn(login, connect({ host: login.address, port: login.port, noDelay: true }));
+    if (!login.proxyCommand)
+        return logIn(
+            login,
+            addAbortSignal(pool.closed, connect({ host: login.address, port: login.port, noDelay: true })),
+        );
 
-    const proxy = startProxy(login, login.proxyCommand);
-    return logIn(login, proxy.stream, CONNECT_MS.proxied).catch((error: unknown) => {
+    const proxy = startProxy(login, login.proxyCommand, pool);
+    return logIn(login, addAbortSignal(pool.closed, proxy.stream), CONNECT_MS.proxied).catch((error: unknown) => {
         const said = proxy.complaint();
         throw said && !(error instanceof Refusal)
             ? new Error(`${messageOf(error)}; its proxy command said: ${said}`)
@@ -147,7 +151,11 @@ export function agentOf({ agent }: Pick<SshTarget, "agent">): string {
     throw new Error("there is no `privateKey` and no agent. Give one, or set SSH_AUTH_SOCK");
 }
 
-function startProxy(login: SshLogin, command: string | string[]): { stream: Duplex; complaint: () => string } {
+function startProxy(
+    login: SshLogin,
+    command: string | string[],
+    pool: Pool,
+): { stream: Duplex; complaint: () => string } {
     const tokens: Record<string, string> = {
         "%h": login.address,
         "%p": String(login.port),
@@ -160,7 +168,7 @@ function startProxy(login: SshLogin, command: string | string[]): { stream: Dupl
         );
     const [program = "", ...args] =
         typeof command === "string" ? ["sh", "-c", fill(command, quote)] : command.map((word) => fill(word, String));
-    const child = spawn(program, args, { env: childEnvironment(login.environment), signal: exitSignal });
+    const child = spawn(program, args, { env: pool.aws.resolve(login.environment), signal: exitSignal });
 
     let complaint = "";
     child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-500)));

@@ -2,6 +2,7 @@ import { pipeline, type Readable } from "node:stream";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
+import type { Pool } from "../../pool";
 import { changedKey, dial, forward, Refusal, type Connection } from "./dial";
 import { parseHostKeys } from "./host-key";
 import type { SshLogin, SshTarget } from "./login";
@@ -28,24 +29,23 @@ interface Link {
     failure?: { error: Error; retryAt: number };
 }
 
-/** One connection to each machine, which all hooks of a run share. */
-const links = new Map<string, Link>();
-
-/** Root's shell on one machine. */
+/** Root's shell on one machine. Sessions with the same login and pool share one connection. */
 export class Session {
     private readonly link: Link;
 
-    constructor(private readonly login: SshLogin) {
+    constructor(
+        private readonly login: SshLogin,
+        readonly pool: Pool,
+    ) {
         const { address, port, user, privateKey, agent, proxyCommand, machine, bastion } = login;
         const route = [proxyCommand, machine, bastion?.address, keyTypeOf(login), bastion && keyTypeOf(bastion)];
-        const key = JSON.stringify([address, port, user, privateKey, agent, route]);
-        this.link = links.get(key) ?? {};
-        links.set(key, this.link);
+        this.link = pool.share<Link>("ssh link", [address, port, user, privateKey, agent, route], () => ({}));
     }
 
     /** `afresh` ignores what the last attempt met. */
     async connect({ afresh = false } = {}): Promise<Connection> {
         const { link, login } = this;
+        this.pool.closed.throwIfAborted();
         if (afresh) link.failure = undefined;
         const { failure } = link;
         if (failure && !link.connection && performance.now() < failure.retryAt) throw failure.error;
@@ -128,7 +128,7 @@ export class Session {
 
     private open(): Promise<Connection> {
         const { link } = this;
-        const opening = dial(this.login);
+        const opening = dial(this.login, this.pool);
         opening.then(
             ({ client }) => {
                 link.failure = undefined;

@@ -6,7 +6,7 @@ import { checkClusterArgs } from "../../../components/cluster/check-args";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
 import { checkMirror } from "../../../components/paths";
-import { childEnvironment, learnEnvironment, SCOPE } from "../../../drivers/aws-environment";
+import { AwsEnvironments, SCOPE } from "../../../drivers/aws-environment";
 import { parseHostKeys } from "../../../drivers/ssh/connection/host-key";
 import { readPrivateKey } from "../../../drivers/ssh/connection/private-key";
 import { quote } from "../../../base/quote";
@@ -101,12 +101,13 @@ test("slots spread over zones, and keep their subnet, or else their zone", () =>
 });
 
 test("the AWS CLI acts as the provider does, with the newest credentials that the run has", () => {
+    const environments = new AwsEnvironments();
     const ambient = { AWS_ACCESS_KEY_ID: "ambient", AWS_SESSION_TOKEN: "ambient" };
     const stored = { [SCOPE]: "one", AWS_REGION: "r", AWS_ACCESS_KEY_ID: "old", AWS_SESSION_TOKEN: "old" };
-    expect(childEnvironment({ AWS_PROFILE: "p" }, ambient)).toEqual({ AWS_PROFILE: "p" });
-    expect(childEnvironment(stored, ambient)).toEqual({ ...ambient, AWS_REGION: "r" });
-    learnEnvironment({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
-    expect(childEnvironment(stored, ambient)).toEqual({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
+    expect(environments.resolve({ AWS_PROFILE: "p" }, ambient)).toEqual({ AWS_PROFILE: "p" });
+    expect(environments.resolve(stored, ambient)).toEqual({ ...ambient, AWS_REGION: "r" });
+    environments.learn({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
+    expect(environments.resolve(stored, ambient)).toEqual({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
 });
 
 describe("an argument that is wrong is named, with its cure", () => {

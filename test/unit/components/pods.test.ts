@@ -161,7 +161,7 @@ test.for<[string, object, string]>([
         ],
         users: [{ name: "c", user }],
     });
-    const message = await new Api({ kubeconfig }).get("/version").catch(String);
+    const message = await new Api({ kubeconfig }, new AbortController().signal).get("/version").catch(String);
     expect(message).toContain(said);
     expect(message).not.toContain("secret");
 });

@@ -1,6 +1,7 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { aws } from "../../../drivers/ec2/cli";
 import { createDriver } from "../../../drivers/ec2/driver";
+import { Pool } from "../../../drivers/pool";
 import { SshDriver } from "../../../drivers/ssh/driver";
 
 vi.mock("../../../drivers/ec2/cli");
@@ -13,7 +14,11 @@ function whileAwsFails(role?: "proxy") {
     const ports = { client: 1, peer: 2, metrics: 3 };
     const options = { dataDir: "/", metricsHost: "127.0.0.1", ports, endpoint: { targetGroupArn: "arn" } };
     const urls = { peerUrl: "http://127.0.0.1:2", clientUrl: "http://127.0.0.1:1" };
-    return createDriver({ id: "i-1", name: "a", ...urls, driver: "ec2", role, options }, { address: "127.0.0.1" });
+    return createDriver(
+        { id: "i-1", name: "a", ...urls, driver: "ec2", role, options },
+        { address: "127.0.0.1" },
+        new Pool(),
+    );
 }
 
 test("a member whose target group cannot be read is neither drained nor dead, until a read says so", async () => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, expect, test, type TestContext } from "vitest";
 import { EtcdProcess } from "../../../drivers/local/etcd-process";
 import { reservePorts, releasePorts } from "../../../drivers/local/ports";
-import { procFs, ps } from "../../../drivers/local/processes";
+import { ProcFs, ps } from "../../../drivers/local/processes";
 import { scratchFolder } from "../../support/scratch";
 
 /** A program called etcd that only waits. */
@@ -17,32 +17,35 @@ function idleEtcd(context: TestContext) {
 }
 
 // macOS has no /proc, and uses ps.
-describe.for(Object.entries(process.platform === "linux" ? { procFs, ps } : { ps }))("through %s", ([, table]) => {
-    test("a node's process is started once, found by a later run, and stopped", async (context) => {
-        const { program, config, log } = idleEtcd(context);
-        await new EtcdProcess(config, table).start(program, log);
-        const later = new EtcdProcess(config, table);
-        await later.start(program, log);
-        expect(await table.find(config)).toHaveLength(1);
-        expect(await table.find(config.slice(0, -1))).toEqual([]);
-        await later.stop();
-        expect(await later.isRunning()).toBe(false);
-    });
+describe.for(Object.entries(process.platform === "linux" ? { procFs: new ProcFs(), ps } : { ps }))(
+    "through %s",
+    ([, table]) => {
+        test("a node's process is started once, found by a later run, and stopped", async (context) => {
+            const { program, config, log } = idleEtcd(context);
+            await new EtcdProcess(config, table).start(program, log);
+            const later = new EtcdProcess(config, table);
+            await later.start(program, log);
+            expect(await table.find(config)).toHaveLength(1);
+            expect(await table.find(config.slice(0, -1))).toEqual([]);
+            await later.stop();
+            expect(await later.isRunning()).toBe(false);
+        });
 
-    test("a pid that has passed to another program is never signalled", async (context) => {
-        const { config } = idleEtcd(context);
-        const other = spawn(process.execPath, ["-e", "process.stdin.pipe(process.stdout)", config]);
-        context.onTestFinished(() => void other.kill());
-        await once(other, "spawn");
-        const node = Object.assign(new EtcdProcess(config, table), { lastPid: other.pid });
+        test("a pid that has passed to another program is never signalled", async (context) => {
+            const { config } = idleEtcd(context);
+            const other = spawn(process.execPath, ["-e", "process.stdin.pipe(process.stdout)", config]);
+            context.onTestFinished(() => void other.kill());
+            await once(other, "spawn");
+            const node = Object.assign(new EtcdProcess(config, table), { lastPid: other.pid });
 
-        await node.stop();
-        await node.kill();
-        expect(await node.isRunning()).toBe(false);
-        other.stdin.write("alive");
-        expect(String(await once(other.stdout, "data"))).toBe("alive");
-    });
-});
+            await node.stop();
+            await node.kill();
+            expect(await node.isRunning()).toBe(false);
+            other.stdin.write("alive");
+            expect(String(await once(other.stdout, "data"))).toBe("alive");
+        });
+    },
+);
 
 test("nodes that are declared at once get different ports", async () => {
     const reserved = await Promise.all(Array.from({ length: 200 }, () => reservePorts("127.0.0.1", "node")));

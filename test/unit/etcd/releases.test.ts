@@ -83,7 +83,10 @@ describe("a release", () => {
     test("is downloaded once, however many nodes ask", async (context) => {
         const { requests, address } = await serve(context, mirrorOf(context).folder);
         vi.stubEnv("PULUMI_ETCD_MIRROR", `http://me:p%40ss@${address}/`);
-        const [program] = await Promise.all([1, 2, 3].map(() => etcdProgram("3.6.1", LINUX)));
+        const downloads = new Map<string, Promise<void>>();
+        const [program] = await Promise.all(
+            [1, 2, 3].map(() => etcdProgram("3.6.1", LINUX, undefined, "etcd", downloads)),
+        );
         expect(await etcdProgram("3.6.1", LINUX)).toBe(program);
         expect(readFileSync(program, "utf8")).toBe(PROGRAM);
         expect(statSync(program).mode & 0o111).toBe(0o111);
