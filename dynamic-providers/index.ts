@@ -1,7 +1,7 @@
 // What the shim in a stack's state calls. It fits our hooks to Pulumi's dynamic provider host.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
-import { messageOf } from "../base/errors";
+import { explain } from "./host/advice";
 import { Engine } from "./host/engine";
 import { Unfinished } from "./host/hooks";
 import { Run } from "./host/run";
@@ -88,7 +88,7 @@ function toStore(state: object): Properties {
 
 function forEngine(error: unknown, hook: string, { __provider }: Properties): Error {
     if (error instanceof TypeError || error instanceof ReferenceError) return error;
-    const message = messageOf(error);
+    const message = explain(error);
     const partial = error instanceof Unfinished && {
         id: error.id,
         properties: { ...toStore(error.state), __provider },

@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors";
-import type { Driver, Json, NodeSpec, NodeState } from "../driver";
+import { Curable, curesOf, Refused, type Driver, type Json, type NodeSpec, type NodeState } from "../driver";
 import type { Pool } from "../pool";
 import { SshDriver, type SshOptions } from "../ssh/driver";
 import type { SshLogin } from "../ssh/connection/login";
@@ -32,9 +32,8 @@ class Ec2Driver extends SshDriver {
 
     override async inspect(): Promise<NodeState> {
         const inspecting = super.inspect().catch((error: unknown) => {
-            throw new Error(
-                `${messageOf(error)}. If ${this.node.id} was terminated, \`pulumi up --refresh\` replaces it`,
-            );
+            const Failure = error instanceof Refused ? Refused : Curable;
+            throw new Failure(messageOf(error), [...curesOf(error), { code: "refresh", instance: this.node.id }]);
         });
         const [state] = await Promise.all([inspecting, this.readListing()]);
         return { ...state, listed: this.known?.listed, inService: this.known?.inService };

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { messageOf } from "../../base/errors";
 import { withoutCredentials } from "../../base/shown";
+import { Refused, type Cure } from "../driver";
 import { select, type Login, type Selection } from "./kubeconfig";
 
 const CALL_DEADLINE_MS = 15_000;
@@ -16,13 +17,15 @@ const LOGIN_DEADLINE_MS = 120_000;
 /** How long a login is used before the plugin or the token's file is asked again. */
 const LOGIN_REUSE_MS = 30_000;
 
-export class ApiError extends Error {
-    constructor(
-        readonly status: number,
-        message: string,
-    ) {
-        super(message);
-    }
+/** The API server's own answer to a call that failed. */
+function apiError(status: number, message: string, cures?: Cure[]): Error {
+    return Object.assign(status === 401 || status === 403 ? new Refused(message, cures) : new Error(message), {
+        status,
+    });
+}
+
+export function hasStatus(error: unknown, status: number): boolean {
+    return error instanceof Error && "status" in error && error.status === status;
 }
 
 export class Api {
@@ -107,15 +110,12 @@ export class Api {
     private refusal(status: number, answer: string): Error {
         const { context, cluster } = this.selection;
         if (status === 401) {
-            return new ApiError(
-                status,
-                `Kubernetes refused the login of the context "${context}". Log in again. If the kubeconfig is ` +
-                    "stored with a token that has expired, `pulumi up` stores the present one",
-            );
+            const message = `Kubernetes refused the login of the context "${context}". Log in again`;
+            return apiError(status, message, [{ code: "store-login", of: "token" }]);
         }
         try {
             const { kind, message = "" } = JSON.parse(answer) as { kind?: string; message?: string };
-            if (kind === "Status") return new ApiError(status, message);
+            if (kind === "Status") return apiError(status, message);
         } catch {
             // It is not Kubernetes that answers.
         }
@@ -192,7 +192,7 @@ async function unlessMissing(call: Promise<string>): Promise<string | undefined>
     try {
         return await call;
     } catch (error) {
-        if (error instanceof ApiError && error.status === 404) return undefined;
+        if (hasStatus(error, 404)) return undefined;
         throw error;
     }
 }

@@ -1,7 +1,7 @@
 import type { V1Namespace } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { withoutCredentials } from "../../base/shown";
 import { NAMESPACE_UID, type Pool } from "../pool";
-import { Api, ApiError } from "./api";
+import { Api, hasStatus } from "./api";
 import type { Login } from "./kubeconfig";
 
 /** Tells the Kubernetes cluster that the nodes are in from every other. A context's name does not, nor does an address. */
@@ -24,7 +24,7 @@ export async function connect({ home, ...login }: KubernetesCredentials, pool: P
     const api = apiFor(login, pool);
     const uid =
         (await uidOfNamespace(api, home.namespace).catch((error: unknown) => {
-            if (error instanceof ApiError && error.status === 403) return undefined;
+            if (hasStatus(error, 403)) return undefined;
             throw error;
         })) ?? "none";
     if (uid === home.namespaceUid || uid === pool.overrides.namespaceUid) return api;

@@ -6,7 +6,8 @@ import type {
     V1Secret,
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import { ApiError, type Api } from "./api";
+import { Curable } from "../driver";
+import { hasStatus, type Api } from "./api";
 import { CONTAINER, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
 
@@ -69,7 +70,7 @@ export class NodeObjects {
             try {
                 return await change(await this.get(kind));
             } catch (error) {
-                if (!(error instanceof ApiError && error.status === 409) || tries === CONFLICT_TRIES) throw error;
+                if (!hasStatus(error, 409) || tries === CONFLICT_TRIES) throw error;
             }
         }
     }
@@ -89,9 +90,7 @@ export class NodeObjects {
     async requireSet(): Promise<V1StatefulSet> {
         const set = await this.get("set");
         if (set) return set;
-        throw new Error(
-            `the StatefulSet ${this.namespace}/${this.name} is gone, and \`pulumi up --refresh\` makes it again`,
-        );
+        throw new Curable(`the StatefulSet ${this.namespace}/${this.name} is gone`, [{ code: "refresh" }]);
     }
 
     /** It belongs to the StatefulSet, so it goes even if the driver never erases it. */

@@ -3,6 +3,7 @@ import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod }
     "resolution-mode": "import",
 };
 import { until } from "../../base/until";
+import { Curable } from "../driver";
 import type { Api } from "./api";
 import { problemOf, timeOfEvent } from "./pod-status";
 
@@ -28,8 +29,7 @@ export async function runCronJobOnce(
     signal: AbortSignal,
 ): Promise<Outcome & { pod: string }> {
     const cronJob = await api.get<V1CronJob>(`/apis/batch/v1/namespaces/${namespace}/cronjobs/${name}`);
-    if (!cronJob)
-        throw new Error(`the CronJob ${namespace}/${name} is gone, and \`pulumi up --refresh\` makes it again`);
+    if (!cronJob) throw new Curable(`the CronJob ${namespace}/${name} is gone`, [{ code: "refresh" }]);
     const pod = new TrialPod(api, namespace, `${name}-trial`);
     // A run that was killed may have left one.
     await pod.remove();

@@ -3,7 +3,8 @@
 import type { V1PersistentVolumeClaim, V1StatefulSet } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import { ApiError } from "./api";
+import { messageOf } from "../../base/errors";
+import { hasStatus } from "./api";
 import { ANNOTATIONS, MOUNTS } from "./names";
 import type { NodeObjects } from "./objects";
 import { bytesOf } from "./quantity";
@@ -33,7 +34,7 @@ export async function createClaim(objects: NodeObjects, set: V1StatefulSet, size
     const metadata = { name: objects.claimName, labels: template?.metadata?.labels };
     const spec = Object.assign({}, template?.spec, { resources: { requests: { storage: size } } });
     await objects.create("persistentvolumeclaims", { metadata, spec }).catch((error: unknown) => {
-        if (!(error instanceof ApiError && error.status === 409)) throw error;
+        if (!hasStatus(error, 409)) throw error;
     });
 }
 
@@ -53,7 +54,7 @@ export async function resize(
         await objects.patch("claim", { spec: { resources: { requests: { storage: size } } } });
         return undefined;
     } catch (error) {
-        if (error instanceof ApiError && error.status === 403) return stays(error.message);
+        if (hasStatus(error, 403)) return stays(messageOf(error));
         throw error;
     }
 }

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { messageOf } from "../../base/errors";
 import { withoutBrackets } from "../../base/addresses";
 import type { Ports } from "../../etcd/config/ports";
-import { Unfit, type Peer } from "../driver";
+import { Curable, curesOf, Unfit, type Peer } from "../driver";
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
@@ -79,7 +79,7 @@ export async function checkNetwork(session: Session, peerUrl: string, peers: Pee
             probe(session, `tcp://127.0.0.1:${port}`).catch((error: unknown) => {
                 if (isProhibited(error))
                     throw new Unfit("its sshd forwards no ports. Set `AllowTcpForwarding local` there");
-                throw new Error(`the test of its peer port was cut short: ${messageOf(error)}`);
+                throw new Curable(`the test of its peer port was cut short: ${messageOf(error)}`, curesOf(error));
             });
         await requireListener();
         const unfit = (what: string) => async (error: unknown) => {

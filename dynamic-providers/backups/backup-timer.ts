@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { NodeSpec } from "../../drivers/driver";
 import { installEtcdctl } from "../../drivers/ssh/install";
 import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
-import { messageOf } from "../../base/errors";
+import { explain } from "../host/advice";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { reach, type TimerMachine } from "./timer-machine";
@@ -32,7 +32,7 @@ export const backupTimer: Hooks<TimerInputs, TimerState> = {
         const { session, paths } = reach(state, run);
         // A machine that is gone must not hold up its own replacement. Erasing a node takes its timer too.
         await removeTimerOf(session, paths, state).catch((error: unknown) => {
-            run.log("warning", `The backup timer of ${state.node.name} could not be removed: ${messageOf(error)}.`);
+            run.log("warning", `The backup timer of ${state.node.name} could not be removed: ${explain(error)}.`);
         });
     },
 };
@@ -44,7 +44,7 @@ async function install(inputs: TimerInputs, run: Run, stamp: string = randomUUID
         await installEtcdctl(session, { ...options, paths, version });
         await installTimer(session, paths, options.ports, version, job, stamp);
     } catch (error) {
-        throw new Error(`Could not schedule snapshots on ${node.name}: ${messageOf(error)}.`);
+        throw new Error(`Could not schedule snapshots on ${node.name}: ${explain(error)}.`);
     }
     return { ...inputs, stamp };
 }

@@ -5,7 +5,7 @@ import { openStore } from "../../backups/store";
 import type { S3Location } from "../../spec/backup";
 import type { Json } from "../../drivers/driver";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
-import { messageOf } from "../../base/errors";
+import { explain } from "../host/advice";
 import { SKIP_BACKUP } from "../host/overrides";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
@@ -43,7 +43,7 @@ export const backupTrial: Hooks<TrialInputs, TrialState> = {
     update: (id, _olds, news, run) =>
         tryJob(news, run).catch((error: unknown) => {
             // Of an unfinished update the engine shows only the first line, which is all that goes into the state.
-            const [summary = "", ...output] = messageOf(error).split("\n");
+            const [summary = "", ...output] = explain(error).split("\n");
             if (output.length > 0) run.log("warning", `The job of \`backup.every\` printed:\n${output.join("\n")}`);
             throw new Unfinished(summary.replace(PRINTED, ""), id, {});
         }),
@@ -59,7 +59,7 @@ async function tryJob({ job, runner, store }: TrialInputs, run: Run): Promise<Tr
         return {};
     }
     const { failure, output } = await observe(runner, store, run).catch((error: unknown) => ({
-        failure: `could not be tried: ${messageOf(error)}`,
+        failure: `could not be tried: ${explain(error)}`,
         output: "",
     }));
     if (!failure) return { job };

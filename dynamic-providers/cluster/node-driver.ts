@@ -1,6 +1,6 @@
 // What the resource of a member's node and that of a proxy's share.
 import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
-import { messageOf } from "../../base/errors";
+import { explain } from "../host/advice";
 import type { Identity } from "../../reconciler/cluster";
 import { parseJson } from "../../base/json";
 import { giveUpWith } from "../host/overrides";
@@ -16,7 +16,7 @@ export interface NodeInputs {
 export async function prepareNode(inputs: NodeInputs, run: Run): Promise<void> {
     const warnings = await withDriver(inputs, run, (driver) => driver.prepare(inputs.version)).catch(
         (error: unknown) => {
-            throw new Error(`Could not prepare ${inputs.node.name}: ${messageOf(error)}`);
+            throw new Error(`Could not prepare ${inputs.node.name}: ${explain(error)}`);
         },
     );
     for (const warning of warnings) run.log("warning", warning);
@@ -35,7 +35,7 @@ export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
         if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);
         run.log("warning", `${name} was left as it is: it holds the ticket of another cluster.`);
     }).catch((error: unknown) => {
-        const failure = `Could not erase ${name}: ${messageOf(error)}.`;
+        const failure = `Could not erase ${name}: ${explain(error)}.`;
         if (!run.forceDeleted.includes(name))
             throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(name)}.`);
         run.log("warning", failure);

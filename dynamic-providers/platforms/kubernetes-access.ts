@@ -3,7 +3,7 @@
 import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/connect";
 import type { Login } from "../../drivers/kubernetes/kubeconfig";
 import { missingPermissions } from "../../drivers/kubernetes/permissions";
-import { messageOf } from "../../base/errors";
+import { explain } from "../host/advice";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { randomName } from "../cluster/node-name";
@@ -86,6 +86,6 @@ async function requireUsable(access: AccessState, run: Run): Promise<void> {
 
 function explained<Result>(work: () => Promise<Result>): Promise<Result> {
     return work().catch((error: unknown) => {
-        throw new Error(`Cannot use Kubernetes: ${messageOf(error).replace(/\.$/, "")}.`);
+        throw new Error(`Cannot use Kubernetes: ${explain(error).replace(/\.$/, "")}.`);
     });
 }

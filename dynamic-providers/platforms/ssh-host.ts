@@ -1,12 +1,12 @@
 // Waits for a machine to take our login, and pins the host keys that the user has not given.
 import { setTimeout as sleep } from "node:timers/promises";
-import { agentOf, Refusal } from "../../drivers/ssh/connection/dial";
+import { agentOf, SshRefused } from "../../drivers/ssh/connection/dial";
 import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
 import { entryNameOf, knownKeysOf } from "../../drivers/ssh/connection/known-hosts";
 import type { SshLogin, SshTarget } from "../../drivers/ssh/connection/login";
 import { readPrivateKey } from "../../drivers/ssh/connection/private-key";
 import { Session } from "../../drivers/ssh/connection/session";
-import { messageOf } from "../../base/errors";
+import { explain } from "../host/advice";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
@@ -37,7 +37,7 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
                 if (target.privateKey) await readPrivateKey(target.privateKey, target.passphrase);
                 else agentOf(target);
             } catch (error) {
-                throw new Error(`For ${target.address}, ${messageOf(error)}`, { cause: error });
+                throw new Error(`For ${target.address}, ${explain(error)}`, { cause: error });
             }
         }
         return news;
@@ -116,12 +116,12 @@ async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostSt
             const { hostKey, bastionKey = "" } = await new Session(login, run.connections).connect({ afresh: true });
             return { host: hostKey, bastion: bastionKey };
         } catch (error) {
-            const kind = error instanceof Refusal ? error.of : "unreachable";
-            if (!since.has(kind)) run.log("status", `waiting for ${name}: ${messageOf(error)}`);
+            const kind = error instanceof SshRefused ? error.of : "unreachable";
+            if (!since.has(kind)) run.log("status", `waiting for ${name}: ${explain(error)}`);
             const began = since.get(kind) ?? performance.now();
             since.set(kind, began);
-            if (performance.now() - began >= PATIENCE_MS[kind] || messageOf(error).includes("cannot be started")) {
-                throw new Error(`Could not log in to the machine of ${name}: ${messageOf(error)}.`, { cause: error });
+            if (performance.now() - began >= PATIENCE_MS[kind] || explain(error).includes("cannot be started")) {
+                throw new Error(`Could not log in to the machine of ${name}: ${explain(error)}.`, { cause: error });
             }
             await sleep(kind === "login" ? 3 * RETRY_MS : RETRY_MS);
         }

@@ -5,6 +5,7 @@ import { addAbortSignal, Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
 import { exitSignal } from "../../../base/exit-signal";
+import { Refused } from "../../driver";
 import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
 import type { SshLogin, SshTarget } from "./login";
@@ -17,12 +18,12 @@ const CONNECT_MS = { direct: 10_000, proxied: 30_000 };
 const KEEP_ALIVE = { keepaliveInterval: 2000, keepaliveCountMax: 3 };
 
 /** The host answered, and trying again soon would only get us banned. */
-export class Refusal extends Error {
+export class SshRefused extends Refused {
     constructor(
         readonly of: "login" | "host key",
         message: string,
     ) {
-        super(message);
+        super(message, of === "login" ? [{ code: "store-login", of: "key" }] : []);
     }
 }
 
@@ -60,7 +61,7 @@ export async function dial(login: SshLogin, pool: Pool): Promise<Connection> {
     const proxy = startProxy(login, login.proxyCommand, pool);
     return logIn(login, addAbortSignal(pool.closed, proxy.stream), CONNECT_MS.proxied).catch((error: unknown) => {
         const said = proxy.complaint();
-        throw said && !(error instanceof Refusal)
+        throw said && !(error instanceof SshRefused)
             ? new Error(`${messageOf(error)}; its proxy command said: ${said}`)
             : error;
     });
@@ -114,10 +115,10 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
                     reject(changedKey(target, "of another type"));
                     return;
                 }
-                const refused = `${where} refused ${privateKey ? "the key" : "every key of the agent"}. Give a \`privateKey\` that it accepts, and run \`pulumi up\` to store it`;
+                const refused = `${where} refused ${privateKey ? "the key" : "every key of the agent"}. Give a \`privateKey\` that it accepts`;
                 reject(
                     error.level === "client-authentication"
-                        ? new Refusal("login", refused)
+                        ? new SshRefused("login", refused)
                         : new Error(`cannot connect to ${where}: ${messageOf(error)}`),
                 );
             });
@@ -130,15 +131,15 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
     }
 }
 
-export function changedKey({ address, knownAs }: SshTarget, fingerprint: string): Refusal {
+export function changedKey({ address, knownAs }: SshTarget, fingerprint: string): SshRefused {
     if (knownAs) {
-        return new Refusal(
+        return new SshRefused(
             "host key",
             `the host key of ${address} is ${fingerprint}, and known_hosts has another for it. If you have checked that ` +
                 `it is right, give it as \`hostKey\`, or run \`ssh-keygen -R ${quote(knownAs)}\``,
         );
     }
-    return new Refusal(
+    return new SshRefused(
         "host key",
         `the host key of ${address} is ${fingerprint}, which is not the one that was given or pinned. If you have checked ` +
             "that it is right, give it as `hostKey`. If the machine is a new one, name its member in `replace`",

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
 import type { Pool } from "../../pool";
-import { changedKey, dial, forward, Refusal, type Connection } from "./dial";
+import { changedKey, dial, forward, SshRefused, type Connection } from "./dial";
 import { parseHostKeys } from "./host-key";
 import type { SshLogin, SshTarget } from "./login";
 import { quote } from "../../../base/quote";
@@ -138,7 +138,7 @@ export class Session {
                 client.on("close", forget).on("error", () => client.destroy());
             },
             (error: unknown) => {
-                const backOff = error instanceof Refusal ? BACK_OFF_MS.refusal : BACK_OFF_MS.failure;
+                const backOff = error instanceof SshRefused ? BACK_OFF_MS.refusal : BACK_OFF_MS.failure;
                 link.failure = { error: error as Error, retryAt: performance.now() + backOff };
                 link.connection = undefined;
             },

@@ -7,9 +7,16 @@ import { join } from "node:path";
 import { Server } from "ssh2";
 import { expect, test } from "vitest";
 import { Connections } from "../../../drivers/connections";
-import type { NodeSpec } from "../../../drivers/driver";
+import { Refused, type NodeSpec } from "../../../drivers/driver";
+import { explain } from "../../../dynamic-providers/host/advice";
 import { makeKey } from "../../../tools/vms/machines";
 import { processes, scratchFolder, until, type Cleanup } from "../../support/scratch";
+
+const failureOf = (work: Promise<unknown>) =>
+    work.then(
+        () => expect.unreachable(),
+        (error: Error) => error,
+    );
 
 const CLOSED = "its connections are closed";
 const NAMES = { id: "a", name: "a", peerUrl: "http://127.0.0.1:2", clientUrl: "http://127.0.0.1:1" };
@@ -124,4 +131,41 @@ test("another namespace of the same name is accepted only with the user's overri
     const { credentials } = await apiServer(context);
     await expect(run(context).loadDriver(POD, credentials("old"))).rejects.toThrow("set PULUMI_ETCD_NAMESPACE_UID=uid");
     await run(context, "uid").loadDriver(POD, credentials("old"));
+});
+
+test("a machine that rejects the key has refused, and only the front end speaks of Pulumi", async (context) => {
+    const { login } = await machine(context, false);
+    const driver = await run(context).loadDriver({ ...MACHINE, id: "i-1", driver: "ec2" }, { "i-1": login });
+    // The second failure is the remembered first one.
+    for (const error of [await failureOf(driver.inspect()), await failureOf(driver.inspect())]) {
+        expect(error).toBeInstanceOf(Refused);
+        expect(error.message).not.toContain("pulumi");
+        expect(explain(error)).toBe(
+            `ops@127.0.0.1 port ${login.port} refused the key. Give a \`privateKey\` that it accepts, and run ` +
+                "`pulumi up` to store it. If i-1 was terminated, `pulumi up --refresh` replaces it",
+        );
+    }
+});
+
+test("a machine with another host key has refused", async (context) => {
+    const { folder, login } = await machine(context);
+    const hostKey = makeKey(folder, "other").publicKey;
+    const driver = await run(context).loadDriver(MACHINE, { a: { ...login, hostKey } });
+    await expect(driver.inspect()).rejects.toBeInstanceOf(Refused);
+});
+
+test.for([
+    [
+        401,
+        true,
+        'Kubernetes refused the login of the context "c". Log in again. If the kubeconfig is stored with a token that has expired, `pulumi up` stores the present one',
+    ],
+    [403, true, "no"],
+    [404, false, "the StatefulSet ours/a is gone, and `pulumi up --refresh` makes it again"],
+    [500, false, "no"],
+] as const)("an API server that answers %i has refused: %s", async ([status, isRefusal, words], context) => {
+    const { credentials } = await apiServer(context, status);
+    const loading = run(context, "none").loadDriver(POD, credentials());
+    const error = await failureOf(loading.then((driver) => driver.start("3.6.17")));
+    expect([error instanceof Refused, explain(error)]).toEqual([isRefusal, words]);
 });
