@@ -18,6 +18,7 @@ export default defineConfig({
             project("unit", ["unit/**", "planner"]),
             project("simulation", ["simulation"], { testTimeout: 10 * MINUTE }),
             project("etcd", ["etcd"]),
+            project("hooks", ["hooks"]),
             project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),
             project("safety", ["safety"], { testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),
