@@ -12,7 +12,7 @@ import { minutesOf } from "./check-data-args";
 import { declareCertificate } from "../access/client-certificate";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
 import { handleFor, handleOf, handles } from "./cluster-handle";
-import { dataOptionsOf } from "./data-options";
+import { dataOptionsOf } from "./inputs";
 import { Declarations } from "../access/declarations";
 import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../hosted-resource";
 import { local } from "../platforms/local";

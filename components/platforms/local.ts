@@ -7,7 +7,7 @@ import type { LocalNodeState } from "../../dynamic-providers/platforms/local-nod
 import { messageOf } from "../../base/errors";
 import { refuseUnknownArguments } from "../checks";
 import { declareHosted, whenMade } from "../hosted-resource";
-import { checkMirror, toPath } from "../paths";
+import { checkMirror, toPath } from "../../spec/paths";
 import type { Platform } from "./platform";
 import { checkedInput } from "../refusal";
 

@@ -14,7 +14,7 @@ import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
 import { declareHosted, whenMade, type HostedResource } from "../../hosted-resource";
 import { uniqueSlugOf } from "../../names";
-import { checkMirror } from "../../paths";
+import { checkMirror } from "../../../spec/paths";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../../refusal";
 import { bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";

@@ -4,7 +4,7 @@ import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
 import { between, fields, listOf, must, oneOf, plainPart, requirePlain, text } from "../../checks";
-import { checkMirror } from "../../paths";
+import { checkMirror } from "../../../spec/paths";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../../refusal";
 import { bastionOf, checkBastion, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { authoritiesIn } from "../../../components/cluster/certificate-args";
 import { checkClusterArgs } from "../../../components/cluster/check-args";
-import { normalize } from "../../../components/cluster/data-options";
+import { normalize } from "../../../components/cluster/inputs";
 import { local } from "../../../components/platforms/local";
 import { slugOf } from "../../../components/names";
 import { checkRole, checkUser } from "../../../spec/access";

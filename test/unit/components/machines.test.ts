@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { checkClusterArgs } from "../../../components/cluster/check-args";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
-import { checkMirror } from "../../../components/paths";
+import { checkMirror } from "../../../spec/paths";
 import { AwsEnvironments, SCOPE } from "../../../drivers/aws-environment";
 import { parseHostKeys } from "../../../drivers/ssh/connection/host-key";
 import { readPrivateKey } from "../../../drivers/ssh/connection/private-key";

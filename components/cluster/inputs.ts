@@ -12,7 +12,7 @@ import { checkDataArgs, minutesOf, type DataArgs } from "./check-data-args";
 import { plainPart, requirePlain } from "../checks";
 import type { AdoptArgs, BackupArgs } from "./data-args";
 import { slugOf } from "../names";
-import { toPath } from "../paths";
+import { toPath } from "../../spec/paths";
 import { checkedOn } from "../refusal";
 
 type DataInputs = { [Key in keyof SecretArguments]: pulumi.Input<SecretArguments[Key]> };
