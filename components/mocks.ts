@@ -3,7 +3,7 @@ import { runtime } from "@pulumi/pulumi";
 import type { NodeSpec } from "../drivers/driver";
 import { placeSlots, type Ec2PlanState } from "../dynamic-providers/platforms/ec2-plan";
 import type { Kind } from "../dynamic-providers/kinds";
-import { checkRelease } from "../dynamic-providers/cluster/release";
+import { parseOpenState } from "../spec/arguments";
 import type { KeyPair } from "../etcd/pki/pki";
 import type { Identity } from "../reconciler/cluster";
 import { digestOf } from "../base/json";
@@ -17,7 +17,7 @@ const AUTHORITY = { name: "mock", clientCa: PAIR, peerCa: PAIR, admin: PAIR };
 
 /** What each kind adds to its inputs. */
 const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> = {
-    Release: (inputs) => ({ ...checkRelease(inputs), isImplied: inputs.version === undefined }),
+    Release: (inputs) => ({ ...parseOpenState(inputs), isImplied: inputs.version === undefined }),
     Pki: ({ tls }): { identity: Identity } => ({
         identity: { token: "mock", signingKey: "mock", pki: tls ? { authorities: [AUTHORITY] } : undefined },
     }),

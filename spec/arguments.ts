@@ -1,26 +1,40 @@
-import type { Settings } from "../etcd/config/settings";
-import type { AdoptOptions } from "./adoption";
-import type { Backup } from "./backup";
-import { checkOptions, type Options } from "./options";
+// What follows from the schema: the types of the checked arguments, and the functions that check them.
+import type * as v from "valibot";
+import { parseSetting, parseSettings, settingType, type Settings } from "../etcd/config/settings";
+import { DEFAULT_LEAVES, FIRST_AUTHORITY, type LeafOptions } from "../etcd/pki/pki";
+import { DEFAULT_VERSION, seriesOf, MINORS } from "../etcd/releases/versions";
+import { checkAdoptedTls, type AdoptOptions } from "./adoption";
+import { fields, marksOf, parse, type Marks } from "./checks";
+import { checkRoom } from "./nodes";
+import { ARGUMENTS } from "./schema";
+import { known, UNKNOWN, type Previewed } from "./unknown";
 
-/** The stack's state keeps these under `options`. */
-export type OpenArguments = Options;
+const CLUSTER = fields(ARGUMENTS);
+
+type Name = keyof typeof ARGUMENTS;
+type Given<Names extends string> = Partial<Record<Names, unknown>>;
+type Parsed = v.InferOutput<typeof CLUSTER>;
+type NameIn<Place> = {
+    [Each in Name]: v.InferMetadata<(typeof ARGUMENTS)[Each]> extends { storedIn: Place } ? Each : never;
+}[Name];
+
+/** The stack's state keeps these under `options`. They are one value, because a preview reads an absent output as unknown. */
+export interface OpenArguments extends Pick<Parsed, Exclude<NameIn<"options">, "pruneAfter">> {
+    /** The names of the CAs. A preview knows them before Pki has made the CAs. */
+    authorities: string[];
+    leaves: LeafOptions;
+    pruneAfterMs?: number;
+}
+
 /** The stack's state keeps these under `data`, as a secret. */
-export interface SecretArguments {
-    /** The cluster's name, as it goes into those of its snapshots. */
+export interface SecretArguments extends Pick<Parsed, NameIn<"data">> {
+    /** The cluster's name, as it appears in the names of its snapshots. */
     slug: string;
     /** The project and the stack, likewise. Undefined in the state of format 1. */
     stack?: string;
-    backup?: Backup;
     /** The program says `backup: false`. */
     isBackupDeclined?: boolean;
-    /** `key` is of the request as it is written, and `from` is resolved. */
-    restore?: { key: string; from: string; id?: string; fromAnotherCluster?: boolean };
-    recover?: string;
-    adopt?: AdoptOptions;
 }
-
-export const DEFAULT_OPTIONS: OpenArguments = checkOptions({});
 
 /** A cluster's arguments, checked and spelt one way. */
 export interface Arguments extends OpenArguments, SecretArguments {
@@ -28,3 +42,64 @@ export interface Arguments extends OpenArguments, SecretArguments {
     settings: Settings;
     timeouts: Record<string, string>;
 }
+
+/** All that the state keeps in plain text. */
+export type OpenState = Pick<Arguments, "version" | "settings" | "timeouts"> & { options: OpenArguments };
+
+export const NAMES = Object.keys(ARGUMENTS) as Name[];
+
+/** Those of the arguments that the state keeps in this place. */
+export function storedIn<Place extends Marks["storedIn"]>(place: Place, args: Given<Name>): Given<NameIn<Place>> {
+    const names = NAMES.filter((name) => marksOf(ARGUMENTS[name]).storedIn === place);
+    return Object.fromEntries(names.map((name) => [name, args[name]])) as Given<NameIn<Place>>;
+}
+
+/** Checks any of a cluster's arguments as far as they are known, alone and against each other, and spells them one way. */
+export function parseArguments(given: Given<Name>): Parsed {
+    const parsed = parse(CLUSTER, given, "", "Cluster");
+    const { tls = true, settings, version = UNKNOWN } = parsed;
+    checkRoom(parsed);
+    if (!tls && (parsed.certificates ?? parsed.auth)) {
+        const need = parsed.certificates
+            ? "`certificates` needs TLS"
+            : "`auth` needs TLS, since the package logs in by certificate";
+        throw new Error(`${need}, and \`tls\` is false. Remove one of the two.`);
+    }
+    if (parsed.adopt) checkAdoptedTls(given.adopt as AdoptOptions, tls);
+    return { ...parsed, settings: settings && settingsFor(version, settings) };
+}
+
+/** While the version is unknown, a setting of any minor passes. */
+function settingsFor(version: string, settings: Record<string, unknown>): Record<string, unknown> {
+    const minors = version === UNKNOWN ? MINORS : [seriesOf(version)];
+    if (known(settings)) return parseSettings(settings, minors);
+    for (const [name, value] of Object.entries((settings as unknown) === UNKNOWN ? {} : settings)) {
+        if (known(value) === undefined) settingType(name, minors);
+        else parseSetting(name, value, minors);
+    }
+    return settings;
+}
+
+/** Takes the inputs of the Release resource. Without a `version` among them, the cluster stays on `lastVersion`. */
+export function parseOpenState(given: Given<keyof OpenState>, lastVersion?: string): Previewed<OpenState> {
+    const { version, settings, timeouts } = parseArguments({
+        version: given.version ?? lastVersion ?? DEFAULT_VERSION,
+        settings: given.settings ?? {},
+        timeouts: given.timeouts ?? {},
+    });
+    const options = given.options === UNKNOWN ? UNKNOWN : parseOptions(given.options ?? {});
+    return { version, settings, timeouts, options } as Previewed<OpenState>;
+}
+
+function parseOptions(given: Given<Name | "lifetime" | "serverNames"> & { authorities?: string[] }): OpenArguments {
+    const { authorities = [FIRST_AUTHORITY], lifetime, serverNames } = given;
+    const named = { ...storedIn("options", given), certificates: { lifetime, serverNames } };
+    const { certificates, pruneAfter, ...rest } = parse(CLUSTER, named);
+    const leaves = {
+        lifetimeMs: certificates?.lifetime ?? DEFAULT_LEAVES.lifetimeMs,
+        serverNames: certificates?.serverNames ?? [],
+    };
+    return { authorities, leaves, ...rest, pruneAfterMs: pruneAfter };
+}
+
+export const DEFAULT_OPTIONS: OpenArguments = parseOptions({});

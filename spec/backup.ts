@@ -1,26 +1,83 @@
+// The schemas of `backup`, `restore` and `recover`.
+import * as v from "valibot";
 import { digestOf } from "../base/json";
-import { restoreKey } from "./requests";
-
-export interface S3Location {
-    bucket: string;
-    /** Empty, or ending in a slash. */
-    prefix: string;
-    region?: string;
-    endpoint?: string;
-    accessKeyId?: string;
-    secretAccessKey?: string;
-}
+import { between, fields, flag, plain, readBy, refusing, secretText, spelt, text, without } from "./checks";
+import { toPath } from "./paths";
+import { recoveryKey, restoreKey } from "./requests";
+import { known } from "./unknown";
 
 export const DEFAULT_KEEP = 14;
 
-/** The `backup` argument, checked. It is a secret. */
-export interface Backup {
-    directory?: string;
-    s3?: S3Location;
-    keep: number;
-    everyMinutes?: number;
+export const isInS3 = (from: string): boolean => from.startsWith("s3://");
+export const requestKeyOf = (from: string, id: string | undefined): string => restoreKey(digestOf({ from, id }));
+
+export function minutesOf(every: unknown): number | undefined {
+    const [, count, unit] = /^([1-9]\d*)([mh])$/.exec(String(every)) ?? [];
+    if (!count || (unit === "m" ? 60 : 24) % Number(count) !== 0) return undefined;
+    return Number(count) * (unit === "m" ? 1 : 60);
 }
 
-export const isInS3 = (from: string): boolean => from.startsWith("s3://");
+export const serverUrl = without(
+    "@",
+    "has a login in it. Leave that out.",
+    text(/^https?:\/\/([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?\/?$/i, "an http or https URL with no path"),
+);
 
-export const requestKeyOf = (from: string, id: string | undefined): string => restoreKey(digestOf({ from, id }));
+const key = v.pipe(secretText, v.trim());
+const bucket = fields(
+    {
+        bucket: text(/^[\w.-]{3,}$/, "a bucket's name alone"),
+        prefix: text(/^(?!.*(\/\/|(^|\/)\.\.?(\/|$)))[\w./-]*$/, "a path of letters, digits, dots, dashes and slashes"),
+        region: text(/^[\w-]+$/, "a region's name"),
+        endpoint: serverUrl,
+        accessKeyId: key,
+        secretAccessKey: key,
+    },
+    ["bucket"],
+);
+const s3 = spelt(bucket, ({ prefix = "", ...rest }) => ({
+    ...rest,
+    /** Empty, or ending in a slash. */
+    prefix: prefix.replace(/^\//, "").replace(/([^/])$/, "$1/"),
+}));
+export type S3Location = v.InferOutput<typeof s3>;
+
+const folder = text(/^(?!s3:\/\/)\P{Cc}+$/u, "a folder's path, or use `s3`");
+const shape = fields({
+    directory: spelt(folder, (given) => toPath("backup.directory", given)),
+    s3,
+    keep: between(1, 500),
+    every: plain(readBy(minutesOf, 'minutes that divide an hour or hours that divide a day, such as "15m" or "6h"')),
+});
+const usable = refusing(shape, ({ directory, s3, every }) => {
+    if ((directory === undefined) === (s3 === undefined)) return "needs one place. Give it a `directory` or an `s3`.";
+    if (every && !s3)
+        return "`backup.every` runs on the nodes, which cannot reach a `directory` of Pulumi's machine. Give `s3`.";
+    if (!s3 || !known(s3)) return false;
+    if (!s3.accessKeyId !== !s3.secretAccessKey)
+        return "`backup.s3` has half of a key. Give both `accessKeyId` and `secretAccessKey`.";
+    if (!every || (s3.accessKeyId && (s3.region ?? s3.endpoint))) return false;
+    return "`backup.every` runs on the nodes, without your AWS settings. Give `backup.s3` its two keys, and a `region` or an `endpoint`.";
+});
+const store = spelt(usable, ({ keep = DEFAULT_KEEP, every, ...place }) => ({
+    ...place,
+    keep,
+    ...(every !== undefined && { everyMinutes: every }),
+}));
+/** The `backup` argument, checked. It is a secret. */
+export type Backup = v.InferOutput<typeof store>;
+
+export const backup = v.lazy((given) => (given === false ? spelt(v.unknown(), () => undefined) : store));
+
+const source = text(/^(s3:\/\/[\w.-]+\/.+|(?!\w+:\/\/)\P{Cc}+)$/u, "a file's path, or s3://bucket/key");
+export const restore = spelt(
+    fields({ from: source, id: text(/^\P{Cc}+$/u, "some text"), fromAnotherCluster: flag }, ["from"]),
+    ({ from, ...rest }) => ({
+        ...rest,
+        /** Made from the path as it is written, so that a checkout in another folder does not make it a new request. */
+        key: requestKeyOf(from, rest.id),
+        from: isInS3(from) ? from : toPath("restore.from", from),
+    }),
+);
+
+export const recover = spelt(text(/^\P{Cc}+$/u, 'a name for this recovery, such as "lost-quorum-1"'), recoveryKey);

@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { checkRole, checkUser } from "../../spec/access";
-import { plainPart, refuseUnknownArguments } from "../checks";
+import { checkedOn, plainPart } from "../refusal";
+import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
 import { rememberRoleName } from "./declarations";
 import { declareHosted, urnOf, whenMade } from "../hosted-resource";
-import { checkedOn } from "../refusal";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
 export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrite"> } & (

@@ -1,14 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
-import { checkUserName } from "../../spec/access";
+import { userName } from "../../spec/access";
 import type { CertificateState } from "../../dynamic-providers/access/client-certificate";
 import { signerOf } from "../../etcd/pki/pki";
-import { checkReissue } from "../cluster/certificate-args";
-import { refuseUnknownArguments } from "../checks";
+import { optional, parse, refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import type { DeclaredCertificate } from "./declarations";
 import { declareHosted, urnOf, whenMade } from "../hosted-resource";
-import { checkedInput, checkedOn } from "../refusal";
+import { checkedInput, checkedOn, plainPart } from "../refusal";
+import { reissue } from "../../spec/certificates";
 
 export interface ClientCertificateArgs {
     cluster: Cluster;
@@ -29,12 +29,12 @@ export class ClientCertificate extends pulumi.ComponentResource {
         super("etcd-cluster:index:ClientCertificate", name, {}, opts);
         const handle = checkedOn(this, () => {
             refuseUnknownArguments("ClientCertificate", args, ["cluster", "commonName", "reissue"]);
-            checkReissue(args.reissue, "reissue");
+            parse(optional(reissue), plainPart(args.reissue), "reissue");
             if (!handleOf(args.cluster).tls)
                 throw new Error("`cluster` has `tls: false`, and so no CA. Give one with TLS.");
             return handleOf(args.cluster);
         });
-        const commonName = checkedInput(this, args.commonName ?? name, (given) => checkUserName("commonName", given));
+        const commonName = checkedInput(this, userName, args.commonName ?? name, "commonName");
         const given: DeclaredCertificate = { ...args, names: [name, ...(opts.aliases ?? []).flatMap(nameIn)] };
         ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, { parent: this }, given));
         this.registerOutputs({ cert: this.cert });

@@ -3,7 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { reissued, type Declared } from "../../dynamic-providers/access/declared";
 import { known } from "../../spec/unknown";
 import type { Permission } from "../../etcd/client/permission";
-import { plainPart } from "../checks";
+import { plainPart } from "../refusal";
 
 export interface DeclaredCertificate {
     /** The resource's, and then those of its aliases. */

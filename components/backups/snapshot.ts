@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { SnapshotState } from "../../dynamic-providers/backups/snapshot";
-import { refuseUnknownArguments } from "../checks";
+import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
 import { declareHosted } from "../hosted-resource";

@@ -1,5 +1,6 @@
-import { minutesOf } from "./check-data-args";
-import { must, refuseUnknownArguments, requirePlain, text } from "../checks";
+import { minutesOf } from "../../spec/backup";
+import { fields, parse, plain, readBy, refuseUnknownArguments, text } from "../../spec/checks";
+import { plainArguments } from "../refusal";
 
 export interface AlertRulesArgs {
     /** PromQL label matchers for the members. Each `job` of each `namespace` counts as one cluster. Default: `job=~"etcd(-.+)?"`. */
@@ -16,23 +17,21 @@ export interface AlertRule {
     annotations: { summary: string };
 }
 
+const MATCHER = String.raw`\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*"([^"\\\n]|\\.)*"\s*`;
+const MATCHERS = new RegExp(`^${MATCHER}(,${MATCHER})*$`);
+const ARGS = fields({
+    selector: plain(text(MATCHERS, 'label matchers with no braces, such as job="etcd"')),
+    backupEvery: plain(readBy(minutesOf, 'the value of `backup.every`, such as "6h"')),
+});
+
 /** A Prometheus rule file, which is also the `spec` of a PrometheusRule. Prometheus reads it as JSON too. */
 export function alertRules(args: AlertRulesArgs = {}): { groups: { name: string; rules: AlertRule[] }[] } {
     refuseUnknownArguments("alertRules()", args, ["selector", "backupEvery"]);
-    requirePlain({ ...args });
-    const { selector = 'job=~"etcd(-.+)?"', backupEvery } = args;
-    text(MATCHERS, 'label matchers with no braces, such as job="etcd"')(selector, "selector");
-    must((every) => minutesOf(every) !== undefined, 'the value of `backup.every`, such as "6h"')(
-        backupEvery,
-        "backupEvery",
-    );
-    const minutes = minutesOf(backupEvery);
+    const given = parse(ARGS, plainArguments(args, ["selector", "backupEvery"]));
+    const { selector = 'job=~"etcd(-.+)?"', backupEvery: minutes } = given;
     const rules = [...memberRules(selector), ...(minutes ? backupRules(selector, minutes) : [])];
     return { groups: [{ name: "etcd", rules }] };
 }
-
-const MATCHER = String.raw`\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*"([^"\\\n]|\\.)*"\s*`;
-const MATCHERS = new RegExp(`^${MATCHER}(,${MATCHER})*$`);
 
 function rule(alert: string, severity: "warning" | "critical", wait: string, expr: string, summary: string): AlertRule {
     return { alert, expr, for: wait, labels: { severity }, annotations: { summary } };

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { refuseUnknownArguments, text } from "../checks";
+import { refuseUnknownArguments, text } from "../../spec/checks";
 import { whenMade } from "../hosted-resource";
-import { checkedOn } from "../refusal";
+import { checkedInput, checkedOn } from "../refusal";
 
 export interface ClientConfigArgs {
     /** Where the client will find `files`: an absolute path. Default: `"/etc/kubernetes/pki/etcd"`. */
@@ -31,18 +31,16 @@ export interface Server extends pulumi.Resource {
 export type Login = Record<"caCert" | "clientCert" | "clientKey", pulumi.Output<string>>;
 
 const DEFAULT_DIRECTORY = "/etc/kubernetes/pki/etcd";
-const checkDirectory = text(/^\/\P{Cc}*$/u, "an absolute path");
+const DIRECTORY = text(/^\/\P{Cc}*$/u, "an absolute path");
 
 /** `login` is undefined without TLS. */
 export function clientConfigOf(server: Server, login: Login | undefined, args: ClientConfigArgs): ClientConfig {
     checkedOn(server, () => {
         refuseUnknownArguments("clientConfig()", args, ["directory", "certificate"]);
     });
-    const directory = pulumi
-        .output(args.directory ?? DEFAULT_DIRECTORY)
-        .apply((given) => checkedOn(server, () => (checkDirectory(given, "directory"), given)));
+    const directory = checkedInput(server, DIRECTORY, args.directory ?? undefined, "directory");
     const external = whenMade(server.clientUrls, (urls) =>
-        pulumi.all([server.endpoint, directory]).apply(([endpoint, folder]) => ({
+        pulumi.all([server.endpoint, directory]).apply(([endpoint, folder = DEFAULT_DIRECTORY]) => ({
             endpoints: endpoint ? [endpoint] : urls,
             ...(login && {
                 caFile: posix.join(folder, "ca.crt"),

@@ -6,13 +6,11 @@ import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
 import type { ClusterArgs } from "./args";
 import { backupFiles } from "../backups/backup-job";
-import { authoritiesIn } from "./certificate-args";
-import { checkClusterArgs, optionsIn } from "./check-args";
-import { minutesOf } from "./check-data-args";
+import { minutesOf } from "../../spec/backup";
 import { declareCertificate } from "../access/client-certificate";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
 import { handleFor, handleOf, handles } from "./cluster-handle";
-import { dataOptionsOf } from "./inputs";
+import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 import { Declarations } from "../access/declarations";
 import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../hosted-resource";
 import { local } from "../platforms/local";
@@ -47,12 +45,12 @@ export class Cluster extends pulumi.ComponentResource {
 
     constructor(name: string, args: ClusterArgs = {}, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:Cluster", name, {}, opts);
-        const authorities = checkedOn(this, () => {
+        checkedOn(this, () => {
             checkHooksCanRun();
             checkClusterArgs(args);
-            return authoritiesIn(args.certificates);
         });
-        const data = dataOptionsOf(name, args, this);
+        const authorities = authoritiesOf(args);
+        const data = dataOf(name, args, this);
         const { tls = true, platform = local(), replace = [], size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         if (size % 2 === 0) {
             void pulumi.log.warn(
@@ -64,11 +62,10 @@ export class Cluster extends pulumi.ComponentResource {
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
-        const options = { ...optionsIn(args), authorities: authorities.map((authority) => authority.name) };
         const release = declareHosted<Omit<StoredRelease, "inherited">>(
             "Release",
             name,
-            { version, settings, timeouts, options, adopt: data.adopt, isImplied: undefined },
+            { version, settings, timeouts, options: optionsOf(args), adopt: data.adopt, isImplied: undefined },
             unprotected,
         );
         const afterRelease = { ...unprotected, dependsOn: release };

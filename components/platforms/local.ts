@@ -1,13 +1,14 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import * as v from "valibot";
 import type { NodeSpec } from "../../drivers/driver";
 import type { LocalOptions } from "../../drivers/local/driver";
 import type { LocalNodeState } from "../../dynamic-providers/platforms/local-node";
 import { messageOf } from "../../base/errors";
-import { refuseUnknownArguments } from "../checks";
+import { refuseUnknownArguments, spelt } from "../../spec/checks";
 import { declareHosted, whenMade } from "../hosted-resource";
-import { checkMirror, toPath } from "../../spec/paths";
+import { MIRROR, toPath } from "../../spec/paths";
 import type { Platform } from "./platform";
 import { checkedInput } from "../refusal";
 
@@ -32,8 +33,8 @@ export function local(args: LocalArgs = {}): Platform {
     return {
         runsProxies: true,
         setUp({ tls, upstream, opts }) {
-            const dataDir = checkedInput(opts.parent, args.dataDir, checkDataDir);
-            const mirror = checkedInput(opts.parent, args.mirror, checkMirror);
+            const dataDir = checkedInput(opts.parent, spelt(v.unknown(), checkDataDir), args.dataDir, "dataDir");
+            const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
             const url = (port: number): string => `${tls ? "https" : "http"}://${HOST}:${port}`;
 
             return {

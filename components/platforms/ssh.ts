@@ -4,7 +4,7 @@ import type { SshLogin } from "../../drivers/ssh/connection/login";
 import type { SshHostInputs, SshHostState } from "../../dynamic-providers/platforms/ssh-host";
 import { withoutBrackets } from "../../base/addresses";
 import { declareBackupTrial } from "../backups/backup-trial";
-import { between, fields, secretText, text, type Check } from "../checks";
+import { between, fields, secretText, text } from "../../spec/checks";
 import { declareHosted, whenMade } from "../hosted-resource";
 import type { BackupJob, ClusterContext } from "./platform";
 
@@ -37,9 +37,9 @@ export const SSH_CHECKS = {
     passphrase: secretText,
     agent: text(/./, "the path of a socket"),
     hostKey: text(/./, "a public key or a fingerprint"),
-} satisfies Record<string, Check>;
+};
 
-export const checkBastion = fields(SSH_CHECKS, ["address", "user"]);
+export const BASTION = fields(SSH_CHECKS, ["address", "user"]);
 
 /** One with no key or agent of its own gets `key`. */
 export function bastionOf(

@@ -1,18 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { NodeSpec } from "../../drivers/driver";
-import { AUTH_REFUSAL, checkProxySettings, checkProxyVersion } from "../../spec/proxy";
+import { AUTH_REFUSAL, checkProxyVersion, PROXY_SETTINGS, proxySettings } from "../../spec/proxy";
 import type { ProxyNodeInputs } from "../../dynamic-providers/proxy/proxy-node";
 import type { ProxySetState } from "../../dynamic-providers/proxy/proxy-set";
-import type { ProxySettings } from "../../etcd/config/proxy";
-import { checkNodeArgs } from "../cluster/check-args";
-import { between, fields, plainPart, refuseUnknownArguments, text } from "../checks";
+import { fields, parse, refuseUnknownArguments } from "../../spec/checks";
+import { checkedOn, plainArguments, plainPart } from "../refusal";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf, handles, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareHosted, urnOf, whenMade } from "../hosted-resource";
 import type { DeclaredNode, Platform } from "../platforms/platform";
-import { checkedOn } from "../refusal";
 import { credentialsOf, declareSlots } from "../platforms/slots";
+import { checkRoom, nodeArguments } from "../../spec/nodes";
 
 export interface ProxyArgs {
     /** It must have `auth` off. The proxies take its version, its CAs, its `certificates` and its `timeouts`. */
@@ -32,11 +31,7 @@ export interface ProxyArgs {
 }
 
 const DEFAULT_SIZE = 2;
-const SETTINGS = {
-    resolverPrefix: text(/^\P{Cc}*[^/\p{Cc}]$/u, 'a key with no final slash, such as "/proxies"'),
-    resolverTtlSeconds: between(2, 86_400),
-    namespace: text(/^\P{Cc}+$/u, 'a prefix, such as "/tenant-a/"'),
-};
+const NODES = fields(nodeArguments("2", "names"));
 
 /** `etcd grpc-proxy` instances in front of a Cluster. Its outputs resolve once every one of them is ready. */
 export class Proxy extends pulumi.ComponentResource {
@@ -61,7 +56,7 @@ export class Proxy extends pulumi.ComponentResource {
         const { membership, release, tls } = handle;
 
         // These come from before Membership, so that bad input stops a run early, and Membership can reach the nodes.
-        const settings = pulumi.output(given).apply((known) => checkedOn(this, () => checkSettings(known)));
+        const settings = pulumi.output(given).apply((known) => checkedOn(this, () => parse(proxySettings, known)));
         const version = pulumi.all([release.version, release.options, settings]).apply(([known, options]) =>
             checkedOn(this, () => {
                 if ((options as typeof options | undefined)?.auth) throw new Error(AUTH_REFUSAL);
@@ -130,18 +125,13 @@ function providersFor({ cluster, platform }: ProxyArgs): pulumi.ProviderResource
 }
 
 function checkProxyArgs(args: ProxyArgs, settings: object): ClusterHandle {
-    refuseUnknownArguments("Proxy", args, ["cluster", "size", "platform", "replace", ...Object.keys(SETTINGS)]);
+    refuseUnknownArguments("Proxy", args, ["cluster", "size", "platform", "replace", ...Object.keys(PROXY_SETTINGS)]);
     const handle = handleOf(args.cluster);
     const { platform = handle.platform } = args;
-    checkNodeArgs({ ...args, platform }, { sizes: "2", output: "names" });
+    checkRoom(parse(NODES, plainArguments({ ...args, platform }, ["size", "platform", "replace"])));
     if (!platform.runsProxies)
         throw new Error("`platform` cannot run proxies. Give the Proxy one that can, such as `hosts()`.");
     if (handle.hasAuth) throw new Error(AUTH_REFUSAL);
-    checkSettings(plainPart(settings) as ProxySettings);
+    parse(proxySettings, plainPart(settings));
     return handle;
-}
-
-function checkSettings(settings: ProxySettings): ProxySettings {
-    fields(SETTINGS)(settings, "");
-    return checkProxySettings(settings);
 }

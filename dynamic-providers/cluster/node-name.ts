@@ -3,6 +3,7 @@ import { randomInt } from "node:crypto";
 import type { Json } from "../../drivers/driver";
 import type { Hooks } from "../host/hooks";
 import { changed } from "../../spec/unknown";
+import { LETTERS, SUFFIX_LENGTH } from "../../spec/nodes";
 
 export interface NodeNameInputs {
     prefix: string;
@@ -15,12 +16,6 @@ export interface NodeNameState {
     name: string;
     placement: Json;
 }
-
-/** Without vowels no word is spelt, and without 0, 1 and l nothing is misread. */
-const LETTERS = "bcdfghjkmnpqrstvwxz23456789";
-const SUFFIX_LENGTH = 4;
-
-export const NODE_NAME = new RegExp(`^(.+)-.+-[${LETTERS}]{${SUFFIX_LENGTH}}$`);
 
 export function randomName(prefix: string): string {
     return `${prefix}-${Array.from({ length: SUFFIX_LENGTH }, () => LETTERS[randomInt(LETTERS.length)]).join("")}`;

@@ -1,75 +1,78 @@
-import { between, fields, listOf, mapOf, must, oneOf, plainPart, requirePlain, text, type Check } from "../../checks";
-import { checkBastion } from "../ssh";
-import type { AccessArgs, Ec2Args } from "./args";
+import {
+    between,
+    fields,
+    listOf,
+    mapOf,
+    marked,
+    oneOf,
+    parse,
+    plain,
+    refusing,
+    text,
+    type Schema,
+} from "../../../spec/checks";
+import { plainPart } from "../../refusal";
+import { BASTION } from "../ssh";
+import type { Ec2Args } from "./args";
 
-const id = (prefix: string): Check => text(new RegExp(`^${prefix}-[0-9a-f]+$`), `an id such as "${prefix}-0123abcd"`);
-const access = fields({
-    cidrBlocks: listOf(text(/^\d+(\.\d+){3}\/\d+$/, 'an IPv4 range such as "10.0.0.0/16"')),
-    securityGroupIds: listOf(id("sg")),
+const id = (prefix: string): Schema => text(new RegExp(`^${prefix}-[0-9a-f]+$`), `an id such as "${prefix}-0123abcd"`);
+// Each item becomes a resource, so the lists are plain, though their items may be Outputs.
+const sources = plain(
+    fields({
+        cidrBlocks: marked(
+            { plain: "list" },
+            listOf(text(/^\d+(\.\d+){3}\/\d+$/, 'an IPv4 range such as "10.0.0.0/16"')),
+        ),
+        securityGroupIds: marked({ plain: "list" }, listOf(id("sg"))),
+    }),
+);
+const volume = fields({
+    size: between(1, 65_536),
+    iops: between(3000, 80_000),
+    kmsKeyId: text(/^arn:/, "the key's ARN"),
 });
-
-export const checkEc2Values = fields(
+const ssh = fields({
+    via: plain(oneOf("ssm", "instance-connect", "bastion", "direct")),
+    from: sources,
+    bastion: BASTION,
+});
+const endpoint = fields(
     {
-        subnetIds: (value, path) => {
-            must((list) => !Array.isArray(list) || list.length > 0, "at least one subnet")(value, path);
-            listOf(id("subnet"))(value, path);
-        },
+        type: plain(oneOf("nlb", "route53")),
+        zoneId: text(/^\w+$/, "a hosted zone's id"),
+        name: text(/^[a-z0-9][a-z0-9.-]*[a-z0-9]$/, "a full name in lower case, with no final dot"),
+    },
+    ["type"],
+);
+
+const shape = fields(
+    {
+        subnetIds: refusing(listOf(id("subnet")), (ids) => ids.length === 0 && "is a list. Give at least one subnet."),
         instanceType: text(/^[a-z][\w-]*\.[\w-]+$/, 'a type such as "m7g.large"'),
         ami: id("ami"),
-        volume: fields({
-            size: between(1, 65_536),
-            iops: between(3000, 80_000),
-            kmsKeyId: text(/^arn:/, "the key's ARN"),
-        }),
+        volume: plain(volume),
         instanceProfile: text(/^[\w+=,.@-]+$/, "the profile's name, not its ARN"),
         securityGroupIds: listOf(id("sg")),
         tags: mapOf(text(/^/, "text")),
-        clients: access,
-        peers: access,
-        ssh: fields({
-            via: oneOf("ssm", "instance-connect", "bastion", "direct"),
-            from: access,
-            bastion: checkBastion,
-        }),
-        endpoint: fields(
-            {
-                type: oneOf("nlb", "route53"),
-                zoneId: text(/^\w+$/, "a hosted zone's id"),
-                name: text(/^[a-z0-9][a-z0-9.-]*[a-z0-9]$/, "a full name in lower case, with no final dot"),
-            },
-            ["type"],
-        ),
+        clients: sources,
+        peers: sources,
+        ssh: plain(ssh),
+        endpoint: plain(endpoint),
         mirror: text(/./, "a URL or a folder"),
-    } satisfies Record<keyof Ec2Args, Check>,
+    } satisfies Record<keyof Ec2Args, Schema>,
     ["subnetIds"],
 );
 
-/** All that is known when the program runs. */
-export function checkEc2Args(args: Ec2Args): void {
-    checkEc2Values(plainPart(args), "");
-    const { volume, clients, peers, ssh, endpoint } = args;
-    requirePlain({
-        volume,
-        clients,
-        peers,
-        ssh,
-        endpoint,
-        "ssh.via": ssh?.via,
-        "ssh.from": ssh?.from,
-        "endpoint.type": endpoint?.type,
-    });
-    const lists: Record<string, AccessArgs | undefined> = { clients, peers, "ssh.from": ssh?.from };
-    for (const [path, given] of Object.entries(lists)) {
-        for (const [key, list] of Object.entries(given ?? {}))
-            if (!Array.isArray(list)) requirePlain({ [`${path}.${key}`]: list as unknown });
-    }
+const ARGS = refusing(shape, ({ ssh, endpoint, securityGroupIds }) => {
     if ((ssh?.via === "bastion") !== (ssh?.bastion !== undefined))
-        throw new Error('`ssh.bastion` and `ssh.via: "bastion"` go together. Give both.');
-    if ((ssh?.via ?? "ssm") !== "ssm" && !ssh?.from && !args.securityGroupIds) {
-        throw new Error(
-            "Nothing opens port 22 for `ssh.via`. Give `ssh.from`, or a group that does in `securityGroupIds`.",
-        );
-    }
-    if (endpoint?.type === "route53" && !(endpoint.zoneId && endpoint.name))
-        throw new Error("A Route 53 `endpoint` needs `zoneId` and `name`. Give both.");
+        return '`ssh.bastion` and `ssh.via: "bastion"` go together. Give both.';
+    if ((ssh?.via ?? "ssm") !== "ssm" && !ssh?.from && !securityGroupIds)
+        return "Nothing opens port 22 for `ssh.via`. Give `ssh.from`, or a group that does in `securityGroupIds`.";
+    const lacksName = endpoint?.type === "route53" && !(endpoint.zoneId && endpoint.name);
+    return lacksName && "A Route 53 `endpoint` needs `zoneId` and `name`. Give both.";
+});
+
+/** Checks the plain values, and skips the Outputs. */
+export function checkEc2Args(args: Ec2Args): void {
+    parse(ARGS, plainPart(args));
 }

@@ -14,12 +14,12 @@ import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
 import { declareHosted, whenMade, type HostedResource } from "../../hosted-resource";
 import { uniqueSlugOf } from "../../names";
-import { checkMirror } from "../../../spec/paths";
+import { MIRROR } from "../../../spec/paths";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { checkedInput, checkedOn } from "../../refusal";
 import { bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
-import { checkEc2Args, checkEc2Values } from "./check-args";
+import { checkEc2Args } from "./check-args";
 import { cliEnvironment } from "./cli-environment";
 import { declareEndpoint, type Endpoint } from "./endpoint";
 import { Firewall } from "./firewall";
@@ -57,7 +57,7 @@ class Ec2Site implements Site {
         const name = uniqueSlugOf(cluster.name);
         const found = pulumi.output(args.subnetIds).apply((ids) => {
             checkedOn(opts.parent, () => {
-                checkEc2Values({ subnetIds: ids }, "");
+                checkEc2Args({ subnetIds: ids });
             });
             return pulumi.all(ids.map((id) => getSubnetOutput({ id }, { parent: opts.parent })));
         });
@@ -159,7 +159,7 @@ class Ec2Site implements Site {
             volumeSize: volume && volumeSize,
             ports: DEFAULT_PORTS,
             metricsHost: "0.0.0.0",
-            mirror: checkedInput(opts.parent, args.mirror, checkMirror),
+            mirror: checkedInput(opts.parent, MIRROR, args.mirror, "mirror"),
             endpoint: front?.options,
         };
         const url = (port: number): pulumi.Output<string> =>

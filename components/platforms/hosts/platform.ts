@@ -3,19 +3,19 @@ import type { SshOptions } from "../../../drivers/ssh/driver";
 import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
-import { between, fields, listOf, must, oneOf, plainPart, requirePlain, text } from "../../checks";
-import { checkMirror } from "../../../spec/paths";
+import { between, fields, flag, marked, must, namedList, parse, plain, text } from "../../../spec/checks";
+import { checkedInput, checkedOn, plainPart } from "../../refusal";
+import { MIRROR } from "../../../spec/paths";
 import type { ClusterContext, Platform, Site } from "../platform";
-import { checkedInput, checkedOn } from "../../refusal";
-import { bastionOf, checkBastion, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
+import { BASTION, bastionOf, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
 import type { HostArgs, HostsArgs } from "./args";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
 const LOGIN_CHECKS = {
     ...keyChecks,
-    sudo: oneOf(true, false),
-    bastion: checkBastion,
-    proxyCommand: must(
+    sudo: flag,
+    bastion: BASTION,
+    proxyCommand: must<string | string[]>(
         (command) => [command].flat().every((word) => typeof word === "string" && word !== ""),
         "a command line, or a list of its words",
     ),
@@ -32,15 +32,17 @@ const SHARED_CHECKS = {
     ),
     mirror: text(/./, "a URL or a folder"),
 };
-const checkHost = fields(
-    { ...LOGIN_CHECKS, name: text(/^(?!.*::)\P{Cc}+$/u, "a name"), address, peerAddress: address, hostKey },
+const HOST = fields(
+    { ...LOGIN_CHECKS, name: plain(text(/^(?!.*::)\P{Cc}+$/u, "a name")), address, peerAddress: address, hostKey },
     ["name", "address"],
 );
-const checkArgs = fields({ ...SHARED_CHECKS, hosts: listOf(checkHost) }, ["hosts"]);
+const HOSTS = marked({ plain: "list" }, namedList(plain(HOST), "at least one host"));
+const ARGS = fields({ ...SHARED_CHECKS, hosts: HOSTS }, ["hosts"]);
 
 /** Each node is a systemd unit on a machine that SSH reaches: bare metal, or a VM from any provider. */
 export function hosts(args: HostsArgs): Platform {
-    const byName = checkedOn(undefined, () => sortedHosts(args));
+    checkedOn(undefined, () => parse(ARGS, plainPart(args) ?? {}));
+    const byName = args.hosts.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     return {
         slots: byName.map(({ name }) => name),
         runsProxies: true,
@@ -48,55 +50,33 @@ export function hosts(args: HostsArgs): Platform {
     };
 }
 
-function sortedHosts(args: HostsArgs | undefined): HostArgs[] {
-    if (!Array.isArray(args?.hosts)) requirePlain({ hosts: args?.hosts });
-    checkArgs(plainPart(args ?? {}), "");
-    const given = args?.hosts ?? [];
-    if (given.length === 0) throw new Error("`hosts` is empty. Give at least one host.");
-    for (const [index, host] of given.entries()) {
-        requirePlain({ [`hosts[${index}]`]: host, [`hosts[${index}].name`]: host.name });
-        if (given.findIndex(({ name }) => name === host.name) < index)
-            throw new Error(`\`hosts\` has two called "${host.name}". Give each its own name.`);
-    }
-    return given.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
-}
-
 function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): Site {
     const { tls, opts } = cluster;
-    const verified = <Value>(
-        input: pulumi.Input<Value>,
-        check: (value: unknown, path: string) => void,
-        path: string,
-    ): pulumi.Output<pulumi.Unwrap<Value>> =>
-        pulumi
-            .output([input])
-            .apply(([value]) => checkedOn(opts.parent, () => (check(value, path), value))) as pulumi.Output<
-            pulumi.Unwrap<Value>
-        >;
-    const ports = verified(args.ports, SHARED_CHECKS.ports, "ports").apply((given) =>
+    const ports = checkedInput(opts.parent, SHARED_CHECKS.ports, args.ports, "ports").apply((given) =>
         checkedOn(opts.parent, () => portsOf(given, cluster.upstream !== undefined)),
     );
-    const dataDir = verified(args.dataDir, SHARED_CHECKS.dataDir, "dataDir").apply((given) =>
+    const dataDir = checkedInput(opts.parent, SHARED_CHECKS.dataDir, args.dataDir, "dataDir").apply((given) =>
         (given ?? "/var/lib").replace(/(.)\/+$/, "$1"),
     );
-    const mirror = checkedInput(opts.parent, args.mirror, checkMirror);
+    const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
     const shared = Object.fromEntries(
         Object.keys(LOGIN_CHECKS).map((key) => [key, args[key as keyof typeof LOGIN_CHECKS]]),
     );
 
     const nodes = byName.map((host) => {
         const path = `hosts[${args.hosts.indexOf(host)}]`;
-        const peerAddress = verified(
-            pulumi.output([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
+        const peerAddress = checkedInput(
+            opts.parent,
             address,
+            pulumi.output([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
             `${path}.address`,
         );
         const url = (role: keyof Ports): pulumi.Output<string> =>
             pulumi.all([peerAddress, ports]).apply(([at, all]) => urlOf(tls, at ?? "", all[role]));
         const own = Object.fromEntries(Object.entries(host).filter(([, value]) => value !== undefined));
-        const login = verified({ ...shared, ...own } as unknown as HostArgs, checkHost, path).apply((given) =>
-            checkedOn(opts.parent, () => loginOf(given)),
-        );
+        const login = pulumi
+            .output({ ...shared, ...own })
+            .apply((given) => checkedOn(opts.parent, () => loginOf(parse(HOST, given, path))));
         return { peerUrl: url("peer"), clientUrl: url("client"), login };
     });
     const nodeIn = (slot: number): (typeof nodes)[number] =>

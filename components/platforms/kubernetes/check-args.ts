@@ -1,12 +1,12 @@
 // What the API server would not refuse until a pod is made, or would refuse in words that name no argument.
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
-import { fields, isRecord, listOf, mapOf, must, oneOf, text, type Check } from "../../checks";
+import { fields, flag, isRecord, listOf, mapOf, must, oneOf, plain, text, type Schema } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
 
 const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
 const DNS_NAME = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
 
-const quantity = (example: string): Check =>
+const quantity = (example: string): Schema =>
     must(
         (value) => typeof value === "string" && bytesOf(value) !== undefined,
         `a quantity as text, such as "${example}"`,
@@ -17,7 +17,7 @@ const labels = mapOf(
     text(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "up to 63 letters, digits, dashes, dots and underscores"),
 );
 
-export const CHECKS: Record<keyof KubernetesArgs, Check> = {
+export const CHECKS: Record<keyof KubernetesArgs, Schema> = {
     namespace: text(new RegExp(`^${LABEL}$`), "a namespace's name: lower-case letters, digits and dashes"),
     image: fields({
         repository: text(
@@ -35,7 +35,7 @@ export const CHECKS: Record<keyof KubernetesArgs, Check> = {
             (size) => typeof size === "string" && (bytesOf(size) ?? 0) >= 2 ** 28,
             'at least "256Mi", such as "10Gi"',
         ),
-        retain: oneOf(true, false),
+        retain: flag,
     }),
     resources: fields({ requests: mapOf(quantity("512Mi")), limits: mapOf(quantity("512Mi")) }),
     nodeSelector: labels,
@@ -46,7 +46,7 @@ export const CHECKS: Record<keyof KubernetesArgs, Check> = {
     annotations: mapOf(anyText),
     clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),
     clientService: fields({ type: oneOf("ClusterIP", "NodePort", "LoadBalancer"), annotations: mapOf(anyText) }),
-    podMonitor: fields({ labels, interval: text(/^(\d+(ms|[smh]))+$/, 'a duration such as "30s"') }),
+    podMonitor: plain(fields({ labels, interval: text(/^(\d+(ms|[smh]))+$/, 'a duration such as "30s"') })),
 };
 
 /** Before 3.5.19 a learner passes `/readyz`, so the client Service would send it clients. */

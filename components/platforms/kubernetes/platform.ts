@@ -6,11 +6,11 @@ import type { Json, NodeSpec } from "../../../drivers/driver";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { AccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
-import { plainPart, refuseUnknownArguments, requirePlain } from "../../checks";
+import { checkedInput, checkedOn, plainArguments } from "../../refusal";
+import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
 import { declareHosted } from "../../hosted-resource";
 import { slugOf, uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
-import { checkedOn } from "../../refusal";
 import type { KubernetesArgs } from "./args";
 import { checkPodVersion, CHECKS } from "./check-args";
 import { declareCronJob } from "./cron-job";
@@ -30,9 +30,6 @@ export function kubernetes(args: KubernetesArgs = {}): Platform {
     return {
         runsProxies: true,
         setUp(cluster) {
-            checkedOn(cluster.opts.parent, () => {
-                requirePlain({ podMonitor: args.podMonitor });
-            });
             const given = checked(args, cluster.opts.parent);
             const site = new KubernetesSite(cluster, given);
             if (args.podMonitor) declarePodMonitor(cluster, args.podMonitor, site);
@@ -43,17 +40,12 @@ export function kubernetes(args: KubernetesArgs = {}): Platform {
 
 /** Each argument stays an Output of its own, so that one that a preview cannot know does not hide the others. */
 function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Checked {
-    const entries = Object.entries(CHECKS).map(([name, check]) => {
-        const given: unknown = args[name as keyof KubernetesArgs];
-        const verify = (value: unknown): unknown =>
-            checkedOn(parent, () => {
-                refuseUnknownArguments("kubernetes()", args, Object.keys(CHECKS));
-                check(value, name);
-                return value;
-            });
-        verify(plainPart(given));
-        return [name, pulumi.output([given]).apply(([value]) => verify(value))];
+    const names = Object.keys(CHECKS) as (keyof KubernetesArgs)[];
+    checkedOn(parent, () => {
+        refuseUnknownArguments("kubernetes()", args, names);
+        parse(fields(CHECKS), plainArguments(args, names));
     });
+    const entries = names.map((name) => [name, checkedInput(parent, CHECKS[name], args[name], name)]);
     return Object.fromEntries(entries) as Checked;
 }
 

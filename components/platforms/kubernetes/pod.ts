@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { ANNOTATIONS, CONFIG_KEY, CONTAINER, LABELS, MOUNTS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
-import { isRecord } from "../../checks";
+import { isRecord } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
 import { proxyContainer } from "./proxy-pod";
 

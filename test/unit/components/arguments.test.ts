@@ -1,14 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
-import { authoritiesIn } from "../../../components/cluster/certificate-args";
-import { checkClusterArgs } from "../../../components/cluster/check-args";
-import { normalize } from "../../../components/cluster/inputs";
+import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { local } from "../../../components/platforms/local";
 import { slugOf } from "../../../components/names";
 import { checkRole, checkUser } from "../../../spec/access";
-import { checkRelease } from "../../../dynamic-providers/cluster/release";
 import { UNKNOWN } from "../../../spec/unknown";
 import { withDefaults } from "../../../etcd/config/defaults";
+import { parseArguments, parseOpenState } from "../../../spec/arguments";
 
 describe("an argument that is wrong is named, with its cure", () => {
     test.for<[object, string]>([
@@ -76,11 +74,11 @@ describe("an argument that is wrong is named, with its cure", () => {
 
 describe("a release", () => {
     test("is spelt one way", () => {
-        const one = checkRelease({
+        const one = parseOpenState({
             version: "v3.6.17",
             settings: { "snapshot-count": "10", "corrupt-check-time": "1m" },
         });
-        const other = checkRelease({
+        const other = parseOpenState({
             settings: { "corrupt-check-time": "60s", "snapshot-count": 10, "log-level": undefined },
         });
         expect(JSON.stringify(one)).toBe(JSON.stringify(other));
@@ -88,15 +86,15 @@ describe("a release", () => {
     });
 
     test("keeps the last version until one is given", () => {
-        expect(checkRelease({}, "3.5.36").version).toBe("3.5.36");
-        expect(checkRelease({ version: "3.6.1" }, "3.5.36").version).toBe("3.6.1");
+        expect(parseOpenState({}, "3.5.36").version).toBe("3.5.36");
+        expect(parseOpenState({ version: "3.6.1" }, "3.5.36").version).toBe("3.6.1");
     });
 
     test("is checked as far as it is known", () => {
-        expect(checkRelease({ version: UNKNOWN, settings: UNKNOWN, timeouts: { join: UNKNOWN } }).version).toBe(
+        expect(parseOpenState({ version: UNKNOWN, settings: UNKNOWN, timeouts: { join: UNKNOWN } }).version).toBe(
             UNKNOWN,
         );
-        expect(() => checkRelease({ settings: { "snapshot-cuont": UNKNOWN } })).toThrow('"snapshot-count"');
+        expect(() => parseOpenState({ settings: { "snapshot-cuont": UNKNOWN } })).toThrow('"snapshot-count"');
     });
 });
 
@@ -120,8 +118,8 @@ test.for<[object, string]>([
     [{ authorities: [{ name: "a", key: KEY }] }, "`certificates.authorities[0].cert` is missing"],
     [{ authorities: [{ name: "a", cert: "", key: Buffer.from(KEY) }] }, "is not text"],
 ])("`certificates` of the wrong shape are refused, and no key is quoted (%#)", ([given, cure]) => {
-    expect(() => authoritiesIn(given)).toThrow(cure);
-    expect(() => authoritiesIn(given)).not.toThrow(KEY);
+    expect(() => checkClusterArgs({ certificates: given })).toThrow(cure);
+    expect(() => checkClusterArgs({ certificates: given })).not.toThrow(KEY);
 });
 
 test("a user or a role that would lock the package out, or that etcd would take wrongly, is refused", () => {
@@ -173,12 +171,12 @@ test.for<[object, string]>([
     [{ adopt: { ...adopt, ca: KEY } }, "is PEM. Give `{ cert, key }`"],
     [{ adopt: { ...adopt, endpoints: ["http://a:2379"] } }, "each beginning with https://"],
 ])("a wrong `backup`, `restore`, `recover` or `adopt` is refused, and no key is quoted (%#)", ([given, cure]) => {
-    expect(() => normalize("main", given, true)).toThrow(cure);
-    expect(() => normalize("main", given, true)).not.toThrow(KEY);
+    expect(() => parseArguments(given)).toThrow(cure);
+    expect(() => parseArguments(given)).not.toThrow(KEY);
 });
 
 test("the key of a restore never changes, or an upgrade of the package would run it again", () => {
-    const keyOf = (restore: { from: string; id?: string }) => normalize("main", { restore }, true).restore?.key;
+    const keyOf = (restore: { from: string; id?: string }) => parseArguments({ restore }).restore?.key;
     expect(keyOf({ from: "a.db" })).toMatchInlineSnapshot(`"restore:1cb6f5d4e431ef6a"`);
     expect(keyOf({ from: "a.db", id: "2" })).not.toBe(keyOf({ from: "a.db" }));
 });

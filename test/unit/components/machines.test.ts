@@ -2,10 +2,10 @@ import { execFileSync } from "node:child_process";
 import { createPrivateKey, generateKeyPairSync } from "node:crypto";
 import { utils } from "ssh2";
 import { describe, expect, test } from "vitest";
-import { checkClusterArgs } from "../../../components/cluster/check-args";
+import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
-import { checkMirror } from "../../../spec/paths";
+import { MIRROR } from "../../../spec/paths";
 import { AwsEnvironments, SCOPE } from "../../../drivers/aws-environment";
 import { parseHostKeys } from "../../../drivers/ssh/connection/host-key";
 import { readPrivateKey } from "../../../drivers/ssh/connection/private-key";
@@ -14,6 +14,7 @@ import { placeSlots } from "../../../dynamic-providers/platforms/ec2-plan";
 import { makeKey } from "../../../tools/vms/machines";
 import { Random } from "../../simulation/random";
 import { scratchFolder } from "../../support/scratch";
+import { parse } from "../../../spec/checks";
 
 async function publicPartOf(text: string, passphrase?: string) {
     const key = await readPrivateKey(text, passphrase);
@@ -137,7 +138,7 @@ describe("an argument that is wrong is named, with its cure", () => {
         ["`user` is a text that looks like a key", () => hosts({ hosts: [host], user: privateKey })],
         ['`hosts[0].address` is "ssh://a"', () => hosts({ hosts: [{ ...host, address: "ssh://me:secret@a" }] })],
         ["`ssh` is a list", () => checkEc2Args({ subnetIds: ["subnet-a"], ssh: [{ privateKey }] as never })],
-        ["`mirror` is an object", () => checkMirror({ url: "https://me:secret@a" })],
+        ["`mirror` is an object", () => parse(MIRROR, { url: "https://me:secret@a" })],
     ])("and no secret in it is printed: %s", ([said, check]) => {
         expect(check).toThrow(said);
         expect(check).not.toThrow("secret");

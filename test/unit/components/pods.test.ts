@@ -7,6 +7,7 @@ import { podTemplate, revisionOf } from "../../../components/platforms/kubernete
 import { Api } from "../../../drivers/kubernetes/api";
 import { exitedOnEmptyDisk, isStuckEnding, problemOf } from "../../../drivers/kubernetes/pod-status";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
+import { parse } from "../../../spec/checks";
 
 const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6.17", revision: "r" };
 const digest = `sha256:${"0".repeat(64)}`;
@@ -138,7 +139,7 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["clientService", { type: "ExternalName" }, '"LoadBalancer"'],
     ["clusterDomain", "cluster.local.", "no final dot"],
 ])("kubernetes() refuses %s: %j", ([name, value, error]) => {
-    expect(() => CHECKS[name](value, name)).toThrow(error);
+    expect(() => parse(CHECKS[name], value, name)).toThrow(error);
 });
 
 test("kubernetes() refuses a release whose learners report themselves ready", () => {
