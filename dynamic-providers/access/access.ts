@@ -10,6 +10,7 @@ import { checkRole, checkUser } from "../../spec/access";
 import { ROLES_WITHOUT_AUTH } from "../cluster/choices";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { hasLeft } from "./declared";
 import { revoke } from "./revoking";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import { changed, known, type Previewed } from "../../spec/unknown";
@@ -40,6 +41,8 @@ export interface History<Rights> {
     found?: Rights;
     /** This stack has set one. Undefined where that is not known. */
     hasPassword?: boolean;
+    /** Identifies the resource that wrote this. Earlier releases wrote none, and neither does a restore. */
+    stamp?: string;
 }
 
 type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<History<Rights>, "found">;
@@ -97,11 +100,11 @@ export const role = hooksOf<RoleInputs, KeyRange[]>({
 
 function hooksOf<Inputs extends Common, Rights>(
     entity: Entity<Inputs, Rights>,
-): Hooks<Inputs, Inputs & Pick<History<Rights>, "found">> & {
+): Hooks<Inputs, Inputs & Omit<History<Rights>, "hasPassword">> & {
     /** What `delete` does, for one that is no longer in the state. */
     retire(state: Leaving<Rights>, run: Run): Promise<void>;
 } {
-    type State = Inputs & Pick<History<Rights>, "found">;
+    type State = Inputs & Omit<History<Rights>, "hasPassword">;
     const { kind } = entity;
     const change = <Result>(
         run: Run,
@@ -116,31 +119,36 @@ function hooksOf<Inputs extends Common, Rights>(
         });
     const readCopy = (copies: Copies, name: string): Promise<(Copy & History<Rights>) | undefined> =>
         copies.read(titleOf(kind, name));
-    const copyOf = ({ name, declaredAs }: Common, { found, hasPassword }: History<Rights>): Copy & History<Rights> => {
+    const copyOf = (
+        { name, declaredAs }: Common,
+        { found, hasPassword, stamp }: History<Rights>,
+    ): Copy & History<Rights> => {
         const title = titleOf(kind, name);
         const revokes = found ? [] : [{ kind, name, id: `last ${title}` }];
-        return { title, declaredAs, revokes, of: { kind, name }, found, hasPassword };
+        return { title, declaredAs, revokes, of: { kind, name }, found, hasPassword, stamp };
     };
 
     async function bringAbout(verb: string, olds: State | undefined, news: Inputs, run: Run): Promise<State> {
         const hasPassword = news.password !== undefined;
+        const stamp = olds?.stamp ?? randomUUID();
         const history = await change(run, verb, news, async (access, copies) => {
             const copy = await readCopy(copies, news.name);
             const record = copy ?? olds ?? { found: await entity.rightsOf(access, news.name) };
             const past = {
+                stamp,
                 found: record.found,
                 hasPassword: copy?.hasPassword ?? (olds && olds.password !== undefined),
             };
             // First, so that what this call makes is not taken for someone else's if the run is killed.
             if (!copy) await copies.put(copyOf(news, past));
             await entity.put(access, news, past, olds?.password);
-            await copies.put(copyOf(news, { found: past.found, hasPassword }));
+            await copies.put(copyOf(news, { ...past, hasPassword }));
             return past;
         });
         // A snapshot still has the user with its password.
         if (history.hasPassword && !hasPassword)
             await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], run);
-        return { ...news, found: history.found };
+        return { ...news, found: history.found, stamp };
     }
 
     async function retire(state: Leaving<Rights>, run: Run): Promise<void> {
@@ -166,13 +174,13 @@ function hooksOf<Inputs extends Common, Rights>(
             const { isAuthOn } = run.cluster(cluster?.identity ?? { token: news.pkiId });
             if (news.isAuthChosen === false && isAuthOn === false) throw new Error(ROLES_WITHOUT_AUTH);
             if (!cluster || !name || !urn) return news;
-            const { claims } = run.cluster(cluster.identity);
-            if ((claims.get(titleOf(kind, name)) ?? urn) !== urn) {
+            const { declaredTitles } = run.cluster(cluster.identity);
+            if ((declaredTitles.get(titleOf(kind, name)) ?? urn) !== urn) {
                 throw new Error(
-                    `\`name\` is "${name}", as is that of ${claims.get(titleOf(kind, name)) ?? ""}. Give each its own.`,
+                    `\`name\` is "${name}", as is that of ${declaredTitles.get(titleOf(kind, name)) ?? ""}. Give each its own.`,
                 );
             }
-            claims.set(titleOf(kind, name), urn);
+            declaredTitles.set(titleOf(kind, name), urn);
             return news;
         },
 
@@ -180,10 +188,14 @@ function hooksOf<Inputs extends Common, Rights>(
             const replaces = changed<keyof Inputs & string>(olds, news, ["pkiId", "name"]);
             const keys = [...replaces, ...entity.keys, "cluster", "ownUrn", "declaredAs"] as const;
             if (changed<keyof Inputs & string>(olds, news, keys).length > 0) return { changes: true, replaces };
-            const look: Use<{ drift?: string; hasCopy?: boolean }> = async (access, copies) => ({
-                drift: (await entity.isLive(access, olds)) ? undefined : "is missing, or is not as the program has it",
-                hasCopy: (await readCopy(copies, olds.name)) !== undefined,
-            });
+            const look: Use<{ drift?: string; hasCopy?: boolean }> = async (access, copies) => {
+                const [isLive, copy] = [await entity.isLive(access, olds), await readCopy(copies, olds.name)];
+                return {
+                    drift: isLive ? undefined : "is missing, or is not as the program has it",
+                    // Another stamp is that of a successor which the program has dropped again. An update takes the name back.
+                    hasCopy: copy !== undefined && !hasOtherStamp(copy, olds),
+                };
+            };
             const { drift, hasCopy } = await on(run, olds.cluster, 0, look).catch((error: unknown) => ({
                 drift: `cannot be read: ${messageOf(error)}`,
                 hasCopy: false,
@@ -201,22 +213,37 @@ function hooksOf<Inputs extends Common, Rights>(
         async delete(_id, state, run) {
             const { cluster, name } = state;
             const title = titleOf(kind, name);
-            // A resource that was renamed or replaced has handed the name on. Its successor may not know who made it.
-            if (run.cluster(cluster.identity).claims.has(title)) {
-                await change(run, "hand on", state, async (_access, copies) => {
+            const { declaredTitles, labels } = run.cluster(cluster.identity);
+            // This covers a successor that is yet to be created, and one that an earlier release created with no stamp.
+            const isDeclared = declaredTitles.has(title);
+            const hasSuccessor = await change(
+                run,
+                isDeclared ? "hand on" : "delete",
+                state,
+                async (_access, copies) => {
                     const copy = await readCopy(copies, name);
-                    if (copy)
-                        await copies.put(
-                            copyOf({ ...state, declaredAs: copy.declaredAs }, { ...copy, found: state.found }),
-                        );
-                });
-                return;
-            }
-            await retire(state, run);
+                    if (!copy) return isDeclared;
+                    // A killed create leaves a stamp and no resource, so a stamp counts only while the program may have its owner.
+                    const isOwnerGone = labels !== undefined && hasLeft(copy.declaredAs ?? title, labels);
+                    if (!isDeclared && (!hasOtherStamp(copy, state) || isOwnerGone)) return false;
+                    // The successor may not know whether this stack made it.
+                    await copies.put(
+                        copyOf({ ...state, declaredAs: copy.declaredAs }, { ...copy, found: state.found }),
+                    );
+                    return true;
+                },
+            );
+            if (!hasSuccessor) await retire(state, run);
+            else if (!isDeclared)
+                run.log("info", `The ${title} stays: another resource of this stack has taken it over.`);
         },
 
         retire,
     };
+}
+
+function hasOtherStamp(copy: History<unknown> | undefined, { stamp }: History<unknown>): boolean {
+    return copy?.stamp !== undefined && copy.stamp !== stamp;
 }
 
 type Use<Result> = (access: Access, copies: Copies) => Promise<Result>;

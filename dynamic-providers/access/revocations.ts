@@ -20,6 +20,7 @@ export const revocations: Hooks<RevocationsState, RevocationsState> = {
     diff(_id, olds, news, run) {
         const memory = run.cluster(olds);
         const labels = known(news.labels) ?? olds.labels;
+        memory.labels = labels;
         const gone = olds.labels.credentials.filter((label) => hasLeft(label, labels));
         const inUse = gone.filter((label) => isCertificateLabel(label) || memory.isAuthOn !== false);
         if (inUse.length > 0) {

@@ -6,7 +6,7 @@ import { giveUpWith } from "../host/overrides";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { keepIdentity } from "./identity";
-import { eraseNode, prepareNode, type NodeInputs } from "./node-driver";
+import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "./node-driver";
 import { changed, known } from "../../spec/unknown";
 
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
@@ -49,16 +49,11 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
 
     async delete(_id, stored, run) {
         const { node, identity } = stored;
-        const state = { ...stored, credentials: { ...stored.credentials, ...run.cluster(identity).credentials } };
-        if (run.cluster(identity).kept.has(node.id)) return;
-        if (!run.forceDeleted.includes(node.name) && !(await guard(state, run))) return;
-        // Its successor has its address, and so its place behind the endpoint.
-        if (
-            node.disposable &&
-            [...run.cluster(identity).kept.values()].some(({ clientUrl }) => clientUrl === node.clientUrl)
-        )
-            return;
-        await eraseNode(state, run);
+        const { kept, credentials } = run.cluster(identity);
+        const state = { ...stored, credentials: { ...stored.credentials, ...credentials } };
+        // In a process that has not seen the successor, the guard still refuses to erase a live member.
+        if (kept.has(node.id) || !(run.forceDeleted.includes(node.name) || (await guard(state, run)))) return;
+        if (!hasSuccessor(node, kept)) await eraseNode(state, run);
     },
 };
 

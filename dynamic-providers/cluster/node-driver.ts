@@ -22,6 +22,12 @@ export async function prepareNode(inputs: NodeInputs, run: Run): Promise<void> {
     for (const warning of warnings) run.log("warning", warning);
 }
 
+/** Whether a node that the program declares has this one's files, or its address and so its place behind the endpoint. */
+export function hasSuccessor(node: NodeSpec, declared: ReadonlyMap<string, NodeSpec>): boolean {
+    const hasSameAddress = [...declared.values()].some(({ clientUrl }) => clientUrl === node.clientUrl);
+    return declared.has(node.id) || (node.disposable === true && hasSameAddress);
+}
+
 /**
  * A node that holds another cluster's ticket is left alone, and so is one whose ticket cannot be read. For a node that the
  * user has given up, a failure is only a warning.
@@ -49,7 +55,7 @@ function isOfAnotherCluster(ticket: string | undefined, identity: Identity): boo
     return ((file?.["pulumi-etcd-cluster"] ?? file)?.token ?? identity.token) !== identity.token;
 }
 
-async function withDriver<Result>(
+export async function withDriver<Result>(
     { node, credentials }: NodeInputs,
     run: Run,
     use: (driver: Driver) => Promise<Result>,

@@ -2,6 +2,7 @@ import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { Revocation } from "../../planner/types";
 import type { Identity } from "../../reconciler/cluster";
 import type { Copy } from "../../reconciler/stored/copies";
+import type { Labels } from "../access/declared";
 
 /** How a resource other than Membership reaches the cluster. It is a secret. */
 export interface ClusterRoute {
@@ -24,7 +25,9 @@ export class ClusterMemory {
     /** With the CAs that the members were brought to in this run. */
     identity: Identity | undefined;
     /** The users and roles that the program declares, each with the URN of its resource. */
-    readonly claims = new Map<string, string>();
+    readonly declaredTitles = new Map<string, string>();
+    /** The labels of the credentials that the program declares. Unset in a run that leaves out Revocations. */
+    labels: Labels | undefined;
     /** Membership's `diff` is being shown the program's inputs. A refresh shows it the stored ones. */
     programHasRun = false;
     /** The Membership that finished in this run. */

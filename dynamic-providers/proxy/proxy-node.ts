@@ -2,14 +2,15 @@
 import type { NodeSpec } from "../../drivers/driver";
 import { giveUpWith } from "../host/overrides";
 import type { Hooks } from "../host/hooks";
-import { eraseNode, prepareNode, type NodeInputs } from "../cluster/node-driver";
+import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
 import { changed, known } from "../../spec/unknown";
+import { hasOtherStamp, removeStamp, stampIfInUse, type Stamped } from "./proxy-stamp";
 
 export interface ProxyNodeInputs extends NodeInputs {
     setUrn: string;
 }
 
-export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
+export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs & Stamped> = {
     check(olds, news, run) {
         const [node, credentials] = [known<NodeSpec>(news.node), known(news.credentials)];
         const earlier = run.proxySets.get(news.setUrn)?.credentials;
@@ -34,27 +35,27 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
 
     async create(inputs, run) {
         await prepareNode(inputs, run);
-        return { id: inputs.node.name, state: inputs };
+        return { id: inputs.node.name, state: { ...inputs, stamp: await stampIfInUse(inputs, run) } };
     },
 
-    async update(_id, _olds, news, run) {
+    async update(_id, { stamp }, news, run) {
         await prepareNode(news, run);
-        return news;
+        return { ...news, stamp };
     },
 
     async delete(_id, stored, run) {
         const { node } = stored;
-        // Its successor has its files, or its address and so its place behind the endpoint.
-        const isTakenOver = ({ id, clientUrl }: NodeSpec): boolean =>
-            id === node.id || (node.disposable === true && clientUrl === node.clientUrl);
-        if ([...run.proxyNodes.values()].some(isTakenOver)) return;
+        if (hasSuccessor(node, run.proxyNodes)) return removeStamp(stored, run);
+        const isForced = run.forceDeleted.includes(node.name);
         const set = run.proxySets.get(stored.setUrn);
-        if (set && !set.isServing && !run.forceDeleted.includes(node.name)) {
+        if (set && !set.isServing && !isForced) {
             throw new Error(
                 `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
                     `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${giveUpWith(node.name)}.`,
             );
         }
-        await eraseNode({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, run);
+        const state = { ...stored, credentials: { ...stored.credentials, ...set?.credentials } };
+        if (isForced || !(await hasOtherStamp(state, run))) return eraseNode(state, run);
+        run.log("warning", `${node.name} was left as it is: another resource of this stack has taken it over.`);
     },
 };

@@ -1,0 +1,166 @@
+import { describe, expect, test } from "vitest";
+import { onVoter } from "../../dynamic-providers/cluster/route";
+import type { Access } from "../../etcd/client/access";
+import type { Copy } from "../../reconciler/stored/copies";
+import { Command, HookedCluster, type Resource } from "./harness";
+
+// With auth off, a delete restarts no member.
+const options = { auth: false };
+const cluster = HookedCluster.shared({ options });
+const ask: <Result>(use: Parameters<typeof onVoter<Result>>[3]) => Promise<Result> = (use) =>
+    onVoter(new Command().run, cluster.route, 5000, use);
+
+let count = 0;
+
+describe.for([
+    {
+        kind: "User",
+        rights: { roles: [] },
+        read: (access: Access, name: string) => access.rolesOf(name),
+        makeByHand: (access: Access, name: string) => access.putUser(name, [], undefined, false),
+    },
+    {
+        kind: "Role",
+        rights: { permissions: [{ prefix: "/app/", access: "read" }] },
+        read: (access: Access, name: string) => access.rangesOf(name),
+        makeByHand: (access: Access, name: string) => access.putRole(name, []),
+    },
+] as const)("a $kind", ({ kind, rights, read, makeByHand }) => {
+    type Entry = Resource<typeof kind>;
+
+    /** One with a name of its own, as a finished `up` leaves it. */
+    async function created({ isTakenOver = false } = {}) {
+        const name = `name-${count++}`;
+        const title = `${kind.toLowerCase()} "${name}"`;
+        const common = { cluster: cluster.route, pkiId: cluster.pki.id, isAuthChosen: true, declaredAs: title };
+        const inputs = (resource = "old") => ({ ...common, ...rights, name, ownUrn: `urn:${kind}::${resource}` });
+        if (isTakenOver) await ask((voter) => makeByHand(voter.access, name));
+        const old = await new Command().register(kind, inputs());
+        const copy = () => ask((_voter, copies) => copies.read<Copy & { stamp?: string }>(title));
+        return {
+            old,
+            inputs,
+            title,
+            successor: (command: Command, change: "--replace" | "rename") =>
+                change === "rename"
+                    ? command.register(kind, inputs("new"))
+                    : command.register(kind, inputs(), old, { replace: true }),
+            /** Makes the copy and these states what the last release without stamps wrote. */
+            async unstamp(...entries: Entry[]) {
+                for (const { state } of entries) delete state.stamp;
+                const { stamp: _stamp, ...rest } = (await copy())!;
+                await ask((_voter, copies) => copies.put(rest));
+            },
+            rights: () => ask<unknown>((voter) => read(voter.access, name)),
+            async expectLive() {
+                expect(await ask<unknown>((voter) => read(voter.access, name))).toBeDefined();
+                expect(await copy()).toBeDefined();
+            },
+            async expectGone() {
+                expect([await ask<unknown>((voter) => read(voter.access, name)), await copy()]).toEqual([
+                    undefined,
+                    undefined,
+                ]);
+            },
+        };
+    }
+
+    /** A command that has registered the Cluster, for a program with these labels. */
+    async function withCluster(...credentials: string[]) {
+        const command = new Command();
+        await cluster.register(command, { options, credentials });
+        return command;
+    }
+
+    describe.for(["--replace", "rename"] as const)("under %s", (change) => {
+        test.for([
+            ["the same process", "stamped"],
+            ["the same process", "unstamped"],
+            ["another process", "stamped"],
+            ["another process", "unstamped"],
+        ])("outlives the old delete in %s, from %s state, and goes with its successor", async ([process, age]) => {
+            const { old, successor, unstamp, expectLive, expectGone } = await created();
+            if (age === "unstamped") await unstamp(old);
+            const command = new Command();
+            const next = await successor(command, change);
+            await (process === "another process" ? new Command() : command).delete(old);
+            await expectLive();
+            await new Command().delete(next);
+            await expectGone();
+        });
+
+        test("outlives the old delete in a `--target` run that leaves out the successor", async () => {
+            const { old, title, successor, expectLive } = await created();
+            await successor(await withCluster(title), change);
+            const command = await withCluster(title);
+            await command.delete(old);
+            await expectLive();
+            expect(command.lines).toContain(`The ${title} stays: another resource of this stack has taken it over.`);
+        });
+
+        test("outlives a delete that a release without stamps left pending, with no update", async () => {
+            const { old, successor, unstamp, expectLive } = await created();
+            const next = await successor(new Command(), change);
+            await unstamp(old, next);
+            const command = new Command();
+            await command.register(kind, next.inputs, next);
+            await command.delete(old);
+            await expectLive();
+            expect(command.steps).toEqual([`delete ${kind}`]);
+        });
+
+        test("is made again after a delete that came before its successor", async () => {
+            const { old, successor, expectLive, expectGone } = await created();
+            const command = new Command();
+            await command.delete(old);
+            await expectGone();
+            await successor(command, change);
+            await expectLive();
+        });
+    });
+
+    test.for(["old", "successor"])("goes when both resources are deleted, the %s one first", async (first) => {
+        const { old, successor, expectGone } = await created();
+        const both = [old, await successor(new Command(), "rename")];
+        for (const entry of first === "old" ? both : both.toReversed()) await new Command().delete(entry);
+        await expectGone();
+    });
+
+    test("goes when it leaves the program after its successor's create was killed", async () => {
+        const { old, title, successor, expectGone } = await created();
+        await successor(await withCluster(title), "--replace");
+        await (await withCluster()).delete(old);
+        await expectGone();
+    });
+
+    test("goes back to the old resource when a rename is undone halfway", async () => {
+        const { old, successor, expectLive, expectGone } = await created();
+        const dropped = await successor(new Command(), "rename");
+        const kept = await new Command().register(kind, old.inputs, old);
+        await new Command().delete(dropped);
+        await expectLive();
+        await new Command().delete(kept);
+        await expectGone();
+    });
+
+    test("goes with a resource that has no stamp", async () => {
+        const { old, unstamp, expectGone } = await created();
+        await unstamp(old);
+        await new Command().delete(old);
+        await expectGone();
+    });
+
+    test("that was made by hand gets its rights back from the successor's delete", async () => {
+        const { old, successor, rights } = await created({ isTakenOver: true });
+        const next = await successor(new Command(), "rename");
+        for (const entry of [old, next]) await new Command().delete(entry);
+        expect(await rights()).toEqual([]);
+    });
+
+    test("is refused a name that another resource declares", async () => {
+        const { old, inputs } = await created();
+        const command = new Command();
+        await command.register(kind, old.inputs, old);
+        await expect(command.register(kind, inputs("twin"))).rejects.toThrow("Give each its own.");
+    });
+});

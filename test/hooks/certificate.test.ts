@@ -1,0 +1,68 @@
+import { describe, expect, test } from "vitest";
+import { copiesOf } from "../../dynamic-providers/cluster/route";
+import { signerOf, trustBundle } from "../../etcd/pki/pki";
+import { withClient } from "../support/clients/client";
+import { Command, HookedCluster, type Resource } from "./harness";
+
+const cluster = HookedCluster.shared({ tls: true });
+
+function inputsOf(resource: string) {
+    const { identity, options } = cluster.outputs;
+    const [ca, { lifetimeMs }] = [signerOf(identity.pki!).clientCa, options.leaves];
+    return { ca, commonName: "app", lifetimeMs, token: identity.token, ownUrn: `urn:Certificate::${resource}` };
+}
+
+async function withCluster() {
+    const command = new Command();
+    await cluster.register(command);
+    return command;
+}
+
+/** Whether the member accepts it, and whether etcd has its copy. */
+async function standing({ state: { cert, key } }: Resource<"Certificate">) {
+    const login = { caCert: trustBundle(cluster.outputs.identity.pki!), clientCert: cert, clientKey: key };
+    const read = withClient(cluster.outputs.members[0].clientUrl, login, (etcd) => etcd.get("key").string());
+    const isAccepted = await read.then(
+        () => true,
+        () => false,
+    );
+    const copies = (await copiesOf(new Command().run, cluster.route)) as { state?: { cert: string } }[];
+    return { isAccepted, hasCopy: copies.some(({ state }) => state?.cert === cert) };
+}
+
+const [LIVE, GONE] = [true, false].map((is) => ({ isAccepted: is, hasCopy: is }));
+
+describe("the delete of an old Certificate revokes it, and leaves its successor", () => {
+    test.for([
+        ["--replace", "after the create"],
+        ["--replace", "before the create"],
+        ["--replace", "in the next `up`"],
+        ["rename", "after the create"],
+        ["rename", "in the next `up`"],
+    ])("%s, with the delete %s", async ([change, when]) => {
+        const resource = `${change} ${when}`;
+        const old = await (await withCluster()).register("Certificate", inputsOf(resource));
+        const command = await withCluster();
+        if (when === "before the create") await command.delete(old);
+        const next = await (change === "rename"
+            ? command.register("Certificate", inputsOf(`${resource}, renamed`))
+            : command.register("Certificate", old.inputs, old, { replace: true }));
+        if (when === "after the create") await command.delete(old);
+        if (when === "in the next `up`") await (await withCluster()).delete(old);
+        expect([await standing(old), await standing(next)]).toEqual([GONE, LIVE]);
+    });
+});
+
+test("a rename with an alias keeps the certificate, and moves its copy", async () => {
+    const old = await (await withCluster()).register("Certificate", inputsOf("before"));
+    const renamed = await (await withCluster()).register("Certificate", inputsOf("after"), old);
+    expect([renamed.state.cert, await standing(renamed)]).toEqual([old.state.cert, LIVE]);
+    const titles = (await copiesOf(new Command().run, cluster.route))!.map(({ title }) => title);
+    expect(titles.filter((title) => /::(before|after)"/.test(title))).toEqual(['certificate "urn:Certificate::after"']);
+});
+
+test("a delete in a process that has not seen the Cluster, as under `--target`, refuses and changes nothing", async () => {
+    const old = await (await withCluster()).register("Certificate", inputsOf("targeted"));
+    await expect(new Command().delete(old)).rejects.toThrow("in a run that leaves out its Cluster");
+    expect(await standing(old)).toEqual(LIVE);
+});
