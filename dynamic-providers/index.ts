@@ -1,4 +1,4 @@
-// What the shim in a stack's state calls. It fits our hooks to Pulumi's dynamic provider host.
+// The entry point that the shim in a stack's state loads. It fits our hooks to Pulumi's dynamic provider interface.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
 import { explain } from "./host/advice";
@@ -7,9 +7,9 @@ import { Unfinished } from "./host/hooks";
 import { Run } from "./host/run";
 import { KINDS, type AnyHooks, type Kind } from "./kinds";
 
-/** Of the state that the hooks return, and the newest of the shim. */
+/** The format of the state that hooks return, and the newest format of the shim that this release accepts. */
 const FORMAT = 2;
-/** For hooks under way to give up the cluster's lock, once the engine is gone. */
+/** Once the engine is gone, running hooks get this long to unlock the cluster. */
 const EXIT_GRACE_MS = 3000;
 
 type Properties = Record<string, unknown>;
@@ -17,6 +17,7 @@ type Properties = Record<string, unknown>;
 let shared: { engine: Engine; run: Run } | undefined;
 const underWay = new Set<Promise<unknown>>();
 
+/** Stored shims call this function by name. */
 export function host(format: number, kind: string): dynamic.ResourceProvider<Properties, Properties> {
     const { engine, run } = (shared ??= connect());
 
@@ -60,11 +61,11 @@ export function host(format: number, kind: string): dynamic.ResourceProvider<Pro
     };
 }
 
-/** Nothing else ends a provider whose engine was killed. */
+/** Also exits this process when the engine is killed, since nothing else would. */
 function connect(): { engine: Engine; run: Run } {
-    // The host maps every stack to its sources, which takes 100 ms at the first refused connection.
+    // Pulumi's SDK applies source maps to every stack trace, which takes 100 ms at the first refused connection.
     Reflect.deleteProperty(Error, "prepareStackTrace");
-    // Both pipes break with the engine. The host would print that error to them without end, and no promise would settle.
+    // Both pipes break with the engine. The SDK would print that error to them without end, and no promise would settle.
     for (const pipe of [process.stdout, process.stderr]) pipe.on("error", () => undefined);
     const engine = new Engine(process.argv);
     engine.signal.addEventListener("abort", () => {
@@ -94,6 +95,6 @@ function forEngine(error: unknown, hook: string, { __provider }: Properties): Er
         properties: { ...toStore(error.state), __provider },
         reasons: [message.split("\n")[0]],
     };
-    // The host prints an error and its stack, and the engine then prints the message. Once is enough.
+    // The SDK prints an error and its stack, and the engine then prints the message. Once is enough.
     return Object.assign(new Error(message), { stack: `${hook} failed`, toString: () => "etcd-cluster" }, partial);
 }

@@ -2,7 +2,7 @@ import type { Hooks } from "./host/hooks";
 
 export type AnyHooks = Hooks<object, object>;
 
-/** Each kind's name is in users' stacks. Its code is loaded at its first hook. */
+/** Users' stacks store these names, so they cannot change. A kind's code is loaded when its first hook is called. */
 export const KINDS = {
     Release: async () => (await import("./cluster/release.js")).release,
     Pki: async () => (await import("./cluster/pki.js")).pki,

@@ -17,7 +17,7 @@ import { changed, known, type Previewed } from "../../spec/unknown";
 
 export interface Common {
     cluster: ClusterRoute;
-    /** Tells one cluster from another, also in a preview that does not know the route. */
+    /** Identifies the cluster even in a preview, where `cluster` may be unknown. */
     pkiId: string;
     name: string;
     ownUrn: string;
@@ -35,11 +35,11 @@ export interface RoleInputs extends Common {
     permissions: Permission[];
 }
 
-/** What a resource must know to take its own work back. A successor with the same name finds it in etcd. */
+/** What a delete must know to undo a resource's work. The copy in etcd has it too, for a successor with the same name. */
 export interface History<Rights> {
-    /** The rights that it had when this stack took it over. Undefined if this stack made it. */
+    /** The rights that the user or role had when this stack took it over. Undefined if this stack made it. */
     found?: Rights;
-    /** This stack has set one. Undefined where that is not known. */
+    /** Whether this stack has set a password. Undefined where that is not known. */
     hasPassword?: boolean;
     /** Identifies the resource that wrote this. Earlier releases wrote none, and neither does a restore. */
     stamp?: string;
@@ -49,10 +49,10 @@ type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<History<Rights>, 
 
 interface Entity<Inputs, Rights> {
     kind: "user" | "role";
-    /** The inputs that are not common. */
+    /** The inputs that only this kind has. */
     keys: (keyof Inputs & string)[];
     check(news: Previewed<Inputs>): void;
-    /** Undefined if it does not exist. */
+    /** Undefined if the user or role does not exist. */
     rightsOf(access: Access, name: string): Promise<Rights | undefined>;
     isLive(access: Access, state: Inputs): Promise<boolean>;
     put(access: Access, news: Inputs, history: History<Rights>, lastPassword?: string): Promise<void>;
@@ -76,11 +76,11 @@ export const user = hooksOf<UserInputs, string[]>({
         const existed = (await access.rolesOf(name)) !== undefined;
         await access.putUser(name, roles, password, isNewLogin);
         if (isNewLogin || !existed || password === undefined) return;
-        // Setting it would end the logins of its clients, even if it is the same.
+        // Setting a password ends the logins of the user's clients, even if the password is the same.
         const canTell = password === lastPassword || (await access.isEnabled());
         if (canTell && !(await access.refuses(name, password))) return;
         await access.changePassword(name, password);
-        // It does nothing, in silence, to a user that was made without one.
+        // etcd silently ignores that change for a user that was created with no password.
         if (await access.refuses(name, password)) await access.putUser(name, roles, password, true);
     },
     putBack: async (access, name, roles) => access.putUser(name, await access.existing(roles), undefined, false),
@@ -101,7 +101,7 @@ export const role = hooksOf<RoleInputs, KeyRange[]>({
 function hooksOf<Inputs extends Common, Rights>(
     entity: Entity<Inputs, Rights>,
 ): Hooks<Inputs, Inputs & Omit<History<Rights>, "hasPassword">> & {
-    /** What `delete` does, for one that is no longer in the state. */
+    /** What `delete` does, for a user or role that is no longer in the state. */
     retire(state: Leaving<Rights>, run: Run): Promise<void>;
 } {
     type State = Inputs & Omit<History<Rights>, "hasPassword">;
@@ -139,13 +139,13 @@ function hooksOf<Inputs extends Common, Rights>(
                 found: record.found,
                 hasPassword: copy?.hasPassword ?? (olds && olds.password !== undefined),
             };
-            // First, so that what this call makes is not taken for someone else's if the run is killed.
+            // The copy goes first. After a kill, the next run would otherwise take our user or role for someone else's.
             if (!copy) await copies.put(copyOf(news, past));
             await entity.put(access, news, past, olds?.password);
             await copies.put(copyOf(news, { ...past, hasPassword }));
             return past;
         });
-        // A snapshot still has the user with its password.
+        // Snapshots still have the user with its password, so a restore must delete that user.
         if (history.hasPassword && !hasPassword)
             await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], run);
         return { ...news, found: history.found, stamp };
@@ -170,7 +170,7 @@ function hooksOf<Inputs extends Common, Rights>(
         check(_olds, news, run) {
             entity.check(news);
             const [cluster, name, urn] = [known<ClusterRoute>(news.cluster), known(news.name), known(news.ownUrn)];
-            // Membership has refused those that were declared in time for it to know of them.
+            // Membership makes the same check, but does not know of a User or Role that is declared late.
             const { isAuthOn } = run.cluster(cluster?.identity ?? { token: news.pkiId });
             if (news.isAuthChosen === false && isAuthOn === false) throw new Error(ROLES_WITHOUT_AUTH);
             if (!cluster || !name || !urn) return news;

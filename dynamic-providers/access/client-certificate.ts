@@ -14,20 +14,20 @@ export interface CertificateInputs {
     ca: KeyPair;
     commonName: string;
     lifetimeMs: number;
-    /** Of its cluster. */
+    /** The token of its cluster. */
     token: string;
     ownUrn: string;
     reissue?: string;
     declaredAs?: string;
 }
 
-/** The state of format 1 lacks what is optional. */
+/** State of format 1 lacks the optional fields. */
 export interface CertificateState extends KeyPair, Partial<Omit<CertificateInputs, "ca">> {
     commonName: string;
     /** The certificate of its CA. */
     issuer: string;
     validity: Validity;
-    /** Those that it has been renewed from, or took the place of. They stay valid until it is deleted. */
+    /** The certificates that this one has renewed or replaced. They stay valid until this one is deleted. */
     earlier?: { serialNumber: string; expiresAt: number }[];
 }
 
@@ -55,11 +55,11 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
     async create(inputs, run) {
         const { route, revocations } = run.cluster(inputs);
         const last = (await withCopies(run, inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs))))?.state;
-        // After a destroy that was refused, its clients go on with the certificate that they have.
+        // A refused destroy drops this resource from the state. Clients still use its certificate, so we take that back.
         const isReturning = last !== undefined && revocations === "made";
         const isKept = isReturning && replacing(last, inputs).length === 0;
         if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), run);
-        // In any other case the last one may have no resource left, so this one takes it along when it is deleted.
+        // Otherwise the last certificate may have no resource left to revoke it, so it goes into `earlier`.
         return { id: "certificate", state: await bringAbout(run, last, inputs, isKept) };
     },
 
@@ -67,7 +67,7 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
 
     async delete(_id, state, run) {
         const routes = run.routes().filter((route) => isOf(route, state));
-        // The state of format 1 does not tie it to its cluster, so this is also called as that is destroyed.
+        // State of format 1 has no `deletedWith`, so this delete is also called when the cluster is destroyed.
         if (routes.length === 0 && state.token === undefined) return;
         if (routes.length === 0) {
             throw new Error(
@@ -77,14 +77,14 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
         }
         for (const route of routes) await revoke(route, revocationsFor(state), run);
         await withCopies(run, state, async (copies) => {
-            // A replacement has put its own there.
+            // If a successor has written its own copy, that copy stays.
             if ((await copies.read<CertificateCopy>(titleFor(state)))?.state.cert === state.cert)
                 await copies.delete(titleFor(state));
         });
     },
 };
 
-/** What makes it another credential, and not the same one renewed. Taking `reissue` out changes nothing. */
+/** The changed inputs that call for a new credential, and not for a renewal. Removing `reissue` is no change. */
 function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): string[] {
     // A preview does not know the token while the cluster is updated.
     const isOpen = { commonName: false, token: !olds.token || !known(news.token), reissue: news.reissue === undefined };
@@ -150,14 +150,14 @@ function isOf({ identity }: ClusterRoute, { token, issuer }: CertificateState): 
         : Boolean(identity.pki?.authorities.some(({ clientCa }) => clientCa.cert === issuer));
 }
 
-/** A restore loses it, as does a client that deletes every key. True if that cannot be told. */
+/** The copy is lost in a restore, or when a client deletes every key. True if the cluster cannot be asked. */
 async function hasCopy(run: Run, state: CertificateState): Promise<boolean> {
     const { route } = run.cluster({ token: state.token ?? "" });
     const copies = route && (await copiesOf(run, route));
     return copies?.some(({ title }) => title === titleFor(state)) ?? true;
 }
 
-/** It does nothing in a run that leaves out the Cluster. */
+/** Does nothing in a run that leaves out the Cluster. */
 async function withCopies<Result>(
     run: Run,
     { token = "", commonName }: Pick<CertificateState, "token" | "commonName">,

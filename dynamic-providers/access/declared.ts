@@ -1,7 +1,7 @@
 import type { DeclaredAccess } from "../../reconciler/cluster";
 
 /**
- * What the program declares for a cluster without waiting for anything. Users, Roles and certificates depend on
+ * What the program declares for a cluster before its first `await`. Users, Roles and certificates depend on
  * Membership, so it cannot learn of them from their resources. This is a hint: only a resource's delete revokes it.
  */
 export interface Declared extends DeclaredAccess, Labels {}
@@ -9,7 +9,7 @@ export interface Declared extends DeclaredAccess, Labels {}
 export interface Labels {
     /** One for each User, Role and certificate. */
     credentials: string[];
-    /** Those that certificates had under the names of their `aliases`. */
+    /** The labels that certificates had under the names of their `aliases`. */
     renamed: string[];
 }
 
@@ -18,7 +18,7 @@ const REISSUED = " with reissue ";
 export const reissued = (label: string, reissue: string | undefined): string =>
     reissue === undefined ? label : label + REISSUED + reissue;
 
-/** Taking `reissue` out keeps a certificate. What was declared too late has no label, and is never known to have left. */
+/** Whether a credential has left the program. Removing `reissue` does not count, and one with no label never does. */
 export function hasLeft(label: string | undefined, { credentials, renamed }: Labels): boolean {
     if (label === undefined) return false;
     return ![...credentials, ...renamed].some((other) => label === other || label.startsWith(other + REISSUED));

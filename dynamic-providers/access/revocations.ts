@@ -52,12 +52,12 @@ export const revocations: Hooks<RevocationsState, RevocationsState> = {
     },
 };
 
-/** What a refused destroy took out of the state, and has since left the program, has no resource left to delete it. */
+/** A refused destroy drops credentials from the state. If one then leaves the program, no resource is left to delete it. */
 async function deleteOrphans(route: ClusterRoute, labels: Labels, run: Run): Promise<void> {
     const orphans = (await copiesOf(run, route))?.filter(({ declaredAs }) => hasLeft(declaredAs, labels)) ?? [];
     if (orphans.length === 0) return;
     const memory = run.cluster(route.identity);
-    // So that they share the one restart below.
+    // This makes the revocations below share one restart, in `closeConnections`.
     memory.revocations = "replaced";
     for (const { of, revokes, title } of orphans) {
         if (of) await { user, role }[of.kind].retire({ cluster: route, name: of.name }, run);

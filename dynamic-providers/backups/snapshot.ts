@@ -11,7 +11,7 @@ import { changed, known } from "../../spec/unknown";
 
 export interface SnapshotInputs {
     cluster: ClusterRoute;
-    /** Tells one cluster from another, also in a preview that does not know the route. */
+    /** Identifies the cluster even in a preview, where `cluster` may be unknown. */
     pkiId: string;
     clusterId: string;
     data: SecretArguments;

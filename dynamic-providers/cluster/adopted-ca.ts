@@ -3,7 +3,7 @@ import { FIRST_AUTHORITY, type Authority } from "../../etcd/pki/pki";
 import type { Identity } from "../../reconciler/cluster";
 import type { AdoptOptions } from "../../spec/adoption";
 
-/** The adopted members trust only what they have, so their CAs are the cluster's first. */
+/** Adopted members trust only their present CAs, so those become the cluster's first authority. */
 export async function adoptedAuthority(name: string, { ca, peerCa }: AdoptOptions): Promise<Authority | undefined> {
     if (!ca) return undefined;
     const [{ createAuthority }, { readOwnCa }] = await Promise.all([
@@ -14,7 +14,7 @@ export async function adoptedAuthority(name: string, { ca, peerCa }: AdoptOption
     return createAuthority(name, clientCa, peerCa ? readOwnCa(peerCa, "adopt.peerCa") : clientCa);
 }
 
-/** For looking at a cluster before Pki exists. */
+/** A throwaway identity, for inspecting the cluster to adopt before Pki exists. */
 export async function visitorOf(adopt: AdoptOptions): Promise<Identity> {
     const authority = await adoptedAuthority(FIRST_AUTHORITY, adopt);
     return { token: randomUUID(), signingKey: randomUUID(), pki: authority && { authorities: [authority] } };

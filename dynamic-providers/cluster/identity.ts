@@ -1,4 +1,4 @@
-// What the resources that use Pki check in its place.
+// Checks of the cluster's identity that Pki cannot make, so Member and Membership make them.
 import type { NodeSpec } from "../../drivers/driver";
 import { signerOf, type LeafOptions } from "../../etcd/pki/pki";
 import type { Identity } from "../../reconciler/cluster";

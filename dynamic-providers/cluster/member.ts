@@ -1,3 +1,4 @@
+// A member's node. Its create prepares the node, Membership joins it to the cluster, and its delete erases it.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../../drivers/driver";
 import { reasonToKeep } from "../../planner/facts/guard";
@@ -24,7 +25,7 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
 
     diff(_id, olds, news, run) {
         run.cluster(olds.identity).earlierNodes.set(olds.node.id, olds.node);
-        // Unless it is replaced with its node, the node is deleted without the guard.
+        // A new node must replace this resource too, or Pulumi would delete the old node without asking `guard`.
         const node = known<NodeSpec>(news.node);
         if (node?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
         if (changed(olds.node, node, ["peerUrl", "clientUrl"]).length > 0) {
@@ -62,7 +63,7 @@ function prepare(inputs: NodeInputs, run: Run): Promise<void> {
     return prepareNode(inputs, run);
 }
 
-/** Throws unless it is proven that the node is no voter of a cluster meant to live. False if it is not ours to erase. */
+/** Throws unless the node has provably left its cluster, or the cluster has ended. False if the node is not ours. */
 async function guard({ node, identity, credentials }: NodeInputs, run: Run): Promise<boolean> {
     const memory = run.cluster(identity);
     if (memory.released.has(node.id)) return true;

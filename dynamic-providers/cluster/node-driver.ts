@@ -1,4 +1,4 @@
-// What the resource of a member's node and that of a proxy's share.
+// What Member and ProxyNode share: preparing a node, and erasing it.
 import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
 import { explain } from "../host/advice";
 import type { Identity } from "../../reconciler/cluster";
@@ -30,12 +30,12 @@ export function hasSuccessor(node: NodeSpec, declared: ReadonlyMap<string, NodeS
 
 /**
  * A node that holds another cluster's ticket is left alone, and so is one whose ticket cannot be read. For a node that the
- * user has given up, a failure is only a warning.
+ * user force-deletes, a failure is only a warning.
  */
 export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
     const { name, disposable } = inputs.node;
     await withDriver(inputs, run, async (driver) => {
-        // Its resources are ours, and take it with them whether or not it can be reached.
+        // Deleting its resources destroys a disposable node anyway, so there is no ticket to protect.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
         if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);
@@ -48,7 +48,7 @@ export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
     });
 }
 
-/** A member's ticket has the token under our key, and a proxy's at its top. So it is in every format. */
+/** A member's ticket has the token under our key, and a proxy's at its top level, in every format. */
 function isOfAnotherCluster(ticket: string | undefined, identity: Identity): boolean {
     type Note = Partial<Record<"token", unknown>>;
     const file = parseJson(ticket?.trim()) as (Note & { "pulumi-etcd-cluster"?: Note }) | null | undefined;

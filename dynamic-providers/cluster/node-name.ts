@@ -7,7 +7,7 @@ import { LETTERS, SUFFIX_LENGTH } from "../../spec/nodes";
 
 export interface NodeNameInputs {
     prefix: string;
-    /** All that holds the node's data or address. */
+    /** Everything that decides where the node's data is, or its address. A change means a new node. */
     placement: Json;
     replace: string[];
 }

@@ -15,7 +15,7 @@ export type WantedAuthority = { name: string } & Partial<OwnCa>;
 export interface PkiInputs {
     tls: boolean;
     authorities: WantedAuthority[];
-    /** It counts at creation only. */
+    /** Read only when the Pki is created. */
     adopt?: AdoptOptions;
 }
 
@@ -23,19 +23,19 @@ export interface PkiState {
     tls: boolean;
     identity: Identity;
     /**
-     * Dropped from the list, and forgotten but for their names. Until a run has finished without one, Membership
-     * still has it, and so a rotation can be taken back.
+     * The names of the CAs that were dropped from the list. Membership keeps such a CA's key until a run has finished
+     * without it, so until then a rotation can be undone.
      */
     retired: { name: string }[];
 }
 
 export const pki: Hooks<PkiInputs, PkiState> = {
     async check(olds, news) {
-        // Here, so that a wrong id or CA is refused before anything is stored or provisioned.
+        // This runs in `check`, so that a wrong id or CA is refused before anything is stored or provisioned.
         const adopt = olds.authorities ? undefined : known(news.adopt);
         if (adopt) await discover(adopt, await visitorOf(adopt));
         for (const authority of known(news.authorities) ?? []) {
-            // One that has since expired must not stand in the way of the rotation that replaces it.
+            // A known CA is not checked again: if it has expired, that must not block the rotation that replaces it.
             if (olds.authorities?.some((old) => isDeepStrictEqual(old, authority))) continue;
             const own = await ownCaOf(authority);
             if (own)
@@ -66,7 +66,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
                 `The CA "${name}" was dropped. If a run has finished without it, its key is gone, and the name now stands for a new CA.`,
             );
         }
-        // Format 1 kept their keys.
+        // State of format 1 holds the keys of retired CAs, and an update drops them.
         const holdsOldKeys = olds.retired.some((retired) => "clientCa" in retired);
         return { changes: holdsOldKeys || !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
     },

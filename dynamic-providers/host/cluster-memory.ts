@@ -4,7 +4,7 @@ import type { Identity } from "../../reconciler/cluster";
 import type { Copy } from "../../reconciler/stored/copies";
 import type { Labels } from "../access/declared";
 
-/** How a resource other than Membership reaches the cluster. It is a secret. */
+/** How a resource other than Membership reaches the cluster. It holds keys, so it is stored as a secret. */
 export interface ClusterRoute {
     identity: Identity;
     credentials: Credentials;
@@ -16,37 +16,37 @@ export interface ClusterRoute {
 export class ClusterMemory {
     /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
     readonly earlierNodes = new Map<string, NodeSpec>();
-    /** Nodes whose Member stays. Under `--replace`, the old Member's delete must leave those alone. */
+    /** By id, the nodes whose Member stays in the program. Under `--replace`, the old Member's delete must not erase them. */
     readonly kept = new Map<string, NodeSpec>();
-    /** Nodes that Membership has seen out of the cluster, or whose cluster it has ended. */
+    /** The ids of the nodes that may be erased: Membership has seen them leave the cluster, or has ended the cluster. */
     readonly released = new Set<string>();
-    /** The program's, over those that were stored. A delete is shown only its own, which may have expired. */
+    /** The program's logins, merged over the stored ones. A delete gets only stored logins, which may have expired. */
     credentials: Credentials = {};
-    /** With the CAs that the members were brought to in this run. */
+    /** The identity that Membership has applied in this run. A stored one may have CAs that the members no longer trust. */
     identity: Identity | undefined;
     /** The users and roles that the program declares, each with the URN of its resource. */
     readonly declaredTitles = new Map<string, string>();
     /** The labels of the credentials that the program declares. Unset in a run that leaves out Revocations. */
     labels: Labels | undefined;
-    /** Membership's `diff` is being shown the program's inputs. A refresh shows it the stored ones. */
+    /** True once Membership has been checked. Until then a `diff` comes from a refresh, which passes the stored inputs. */
     programHasRun = false;
-    /** The Membership that finished in this run. */
+    /** The id of the Membership that finished in this run. Unlike its stamp in etcd, this can be read with no quorum. */
     owner: string | undefined;
 
-    /** These three are Membership's, for the resources that come after it. Unset in a run that leaves it out. */
+    /** Membership sets these three for the resources that come after it. They are empty in a run that leaves it out. */
     route: ClusterRoute | undefined;
     isAuthOn: boolean | undefined;
     readonly revoked: Revocation[] = [];
-    /** Read once in a run, and again after Membership has changed the cluster. */
+    /** The copies in etcd. They are read once in a run, and again after Membership has changed the cluster. */
     copies: Promise<Copy[] | undefined> | undefined;
 
-    /** What has become of the Revocations resource in this run. With `made`, a destroy may have taken the last one. */
+    /** What has become of the Revocations resource in this run. `made` can follow a refused destroy, which drops it. */
     revocations: "kept" | "replaced" | "made" | undefined;
-    /** Settles when no delete is at work on the members. */
+    /** Deletes revoke one at a time. This settles when the last one in the queue is done. */
     revoking: Promise<unknown> = Promise.resolve();
-    /** The ids of what this run has seen the members take. */
+    /** The ids of the revocations that the members have taken in this run, and that need no further restart. */
     readonly spread = new Set<string>();
-    /** By the URN of its ProxySet, what brings each Proxy up to date. */
+    /** By the URN of its ProxySet, a function that brings each Proxy up to date. */
     readonly proxyRolls = new Map<string, () => Promise<void>>();
 
     private finishEnding: () => void = () => undefined;

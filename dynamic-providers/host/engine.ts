@@ -1,4 +1,4 @@
-// The dynamic provider host gives hooks no way to log and no notice of a cancel, so we call the engine ourselves.
+// A dynamic provider cannot log and is not told of a cancel, so we call Pulumi's engine ourselves.
 import { Client, credentials, Metadata, status } from "@grpc/grpc-js";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import type { Log } from "./run";
@@ -32,14 +32,14 @@ export class Engine {
         });
     };
 
-    /** A line sent after its hook has returned could come after the run's end. */
+    /** A hook waits for its lines to be sent, or the run could end before they arrive. */
     flush(): Promise<void> {
         return this.sending;
     }
 
     private watch(): void {
         const look = async (): Promise<void> => {
-            // Any answer, a refusal too, shows that it is there.
+            // Any answer, a refusal too, shows that the engine is alive.
             const code = await this.call("GetRootResource", new Uint8Array());
             if (code === status.UNAVAILABLE) this.gone.abort(new Error("The Pulumi engine has gone."));
             else this.watch();

@@ -1,4 +1,4 @@
-// A proxy's place on its platform. It does not depend on Membership, which so can learn from it how to log in there.
+// A proxy's node. It does not depend on Membership, so it is checked in time to pass Membership the node's login.
 import type { NodeSpec } from "../../drivers/driver";
 import { giveUpWith } from "../host/overrides";
 import type { Hooks } from "../host/hooks";
