@@ -1,5 +1,5 @@
 // A member's place behind the cluster's stable endpoint.
-import { aws } from "./cli";
+import { aws } from "./api";
 
 export type Environment = () => NodeJS.ProcessEnv;
 export type DnsName = Record<"zoneId" | "name" | "owner", string>;

@@ -1,10 +1,10 @@
 import { afterEach, expect, test, vi } from "vitest";
-import { aws } from "../../../drivers/ec2/cli";
+import { aws } from "../../../drivers/ec2/api";
 import { createDriver } from "../../../drivers/ec2/driver";
 import { Pool } from "../../../drivers/pool";
 import { SshDriver } from "../../../drivers/ssh/driver";
 
-vi.mock("../../../drivers/ec2/cli");
+vi.mock("../../../drivers/ec2/api");
 afterEach(() => void vi.useRealTimers());
 
 function whileAwsFails(role?: "proxy") {
