@@ -1,29 +1,97 @@
-import { execFile } from "node:child_process";
-import { promisify } from "node:util";
-import { hasCode } from "../../base/errors";
-import { exitSignal } from "../../base/exit-signal";
+// Calls AWS with the region, login and proxy that the AWS CLI would choose, since the SSH tunnel still runs the CLI.
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import type { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
+import type { Route53 } from "@aws-sdk/client-route-53";
+import { hasCode, messageOf } from "../../base/errors";
+import type { Variables } from "../aws-environment";
+import type { Pool } from "../pool";
 
 const DEADLINE_MS = 60_000;
 
-/** Runs the AWS CLI, which the SSM and Instance Connect routes need as well. `input` is the API call's own. */
-export async function aws<Output>(
-    environment: () => NodeJS.ProcessEnv,
-    service: string,
-    command: string,
-    input: object,
-): Promise<Output> {
-    const args = [service, command, "--output", "json", "--cli-input-json", JSON.stringify(input)];
-    try {
-        const { stdout } = await promisify(execFile)("aws", args, {
-            env: environment(),
-            timeout: DEADLINE_MS,
-            signal: exitSignal,
+type Clients = { elbv2: ElasticLoadBalancingV2; route53: Route53 };
+type SdkRequest = Record<"protocol" | "hostname" | "path" | "method", string> &
+    Record<"query" | "headers", Record<string, string>> & { port?: number; body?: string };
+
+/** Each client takes a while to load, and most runs need neither. */
+const CLIENTS: { [Service in keyof Clients]: (config: object) => Promise<Clients[Service]> } = {
+    elbv2: async (config) =>
+        new (await import("@aws-sdk/client-elastic-load-balancing-v2")).ElasticLoadBalancingV2(config),
+    route53: async (config) => new (await import("@aws-sdk/client-route-53")).Route53(config),
+};
+
+export class Aws {
+    constructor(
+        private readonly pool: Pool,
+        private readonly stored: Variables | undefined,
+    ) {}
+
+    /** `command` names the call in an error. */
+    async call<Service extends keyof Clients, Output>(
+        service: Service,
+        command: string,
+        send: (client: Clients[Service], options: { abortSignal: AbortSignal }) => Promise<Output>,
+    ): Promise<Output> {
+        const env = this.pool.aws.resolve(this.stored);
+        const client = this.pool.share(`aws ${service}`, env, async () =>
+            CLIENTS[service](await configOf(env, this.pool.closed)),
+        );
+        const abortSignal = AbortSignal.timeout(DEADLINE_MS);
+        // The SDK ignores the signal while it looks for credentials.
+        const overdue = once(abortSignal, "abort").then(() => Promise.reject(new Error()));
+        return Promise.race([client.then((ready) => send(ready, { abortSignal })), overdue]).catch((error: unknown) => {
+            const code = error instanceof Error && error.name !== "Error" ? `${error.name}: ` : "";
+            const said = abortSignal.aborted ? `no answer in ${DEADLINE_MS / 1000} s` : code + messageOf(error);
+            throw new Error(`aws ${service} ${command}: ${said}`, { cause: error });
         });
-        return JSON.parse(stdout.trim() || "{}") as Output;
-    } catch (error) {
-        if (hasCode(error, "ENOENT"))
-            throw new Error("`endpoint` needs the AWS CLI, version 2. Install it", { cause: error });
-        const said = (error as { stderr?: string }).stderr?.trim() || `no answer in ${DEADLINE_MS / 1000} s`;
-        throw new Error(`aws ${service} ${command}: ${said}`, { cause: error });
     }
+}
+
+async function configOf(env: NodeJS.ProcessEnv, closed: AbortSignal): Promise<object> {
+    // The SDK would print a notice about Node 20 in every run.
+    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
+    const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey, AWS_SESSION_TOKEN } = env;
+    const requestHandler = await handlerFor(env, closed);
+    const quiet = (): void => undefined;
+    return {
+        region: env.AWS_REGION ?? env.AWS_DEFAULT_REGION,
+        profile: env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE,
+        // The CLI prefers keys to a profile. The SDK does the opposite, and logs a warning when it sees both.
+        credentials: accessKeyId ? { accessKeyId, secretAccessKey, sessionToken: AWS_SESSION_TOKEN } : undefined,
+        logger: { debug: quiet, info: quiet, warn: quiet, error: quiet },
+        requestHandler,
+        // For the clients with which the SDK fetches a profile's credentials from SSO or STS.
+        clientConfig: { requestHandler },
+    };
+}
+
+/** The SDK's own HTTP handler ignores HTTPS_PROXY, NO_PROXY and AWS_CA_BUNDLE. */
+async function handlerFor(env: NodeJS.ProcessEnv, closed: AbortSignal): Promise<object> {
+    const { Agent, EnvHttpProxyAgent, request } = await import("undici");
+    closed.throwIfAborted();
+    const tls = env.AWS_CA_BUNDLE ? { ca: readFileSync(env.AWS_CA_BUNDLE) } : {};
+    const httpsProxy = (env.https_proxy || env.HTTPS_PROXY)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://");
+    const dispatcher = httpsProxy
+        ? new EnvHttpProxyAgent({ httpProxy: "", httpsProxy, connect: tls, requestTls: tls })
+        : new Agent({ connect: tls });
+    closed.addEventListener("abort", () => void dispatcher.destroy());
+    return {
+        async handle(sent: SdkRequest, options?: { abortSignal?: AbortSignal }): Promise<object> {
+            const { protocol, hostname, port = "", path, query, method, headers, body } = sent;
+            const call = {
+                dispatcher,
+                method: method as "GET" | "POST",
+                query,
+                headers,
+                body,
+                signal: options?.abortSignal,
+            };
+            const response = await request(`${protocol}//${hostname}:${port}${path}`, call).catch((error: unknown) => {
+                // The SDK retries a broken connection only if the error has Node's code for that.
+                const isBroken = hasCode(error, "UND_ERR_SOCKET", "UND_ERR_CONNECT_TIMEOUT");
+                throw Object.assign(error as Error, isBroken && { code: "ECONNRESET" });
+            });
+            return { response };
+        },
+    };
 }

@@ -3,6 +3,7 @@ import { Curable, curesOf, Refused, type Driver, type Json, type NodeSpec, type 
 import type { Pool } from "../pool";
 import { SshDriver, type SshOptions } from "../ssh/driver";
 import type { SshLogin } from "../ssh/connection/login";
+import { Aws } from "./api";
 import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
 
 export type Ec2Options = SshOptions & { volumeSize?: number; endpoint?: EndpointOptions };
@@ -24,10 +25,10 @@ class Ec2Driver extends SshDriver {
         super(node, login, pool);
         const { endpoint, ports } = node.options as Ec2Options;
         const address = new URL(node.clientUrl).hostname;
-        const environment = (): NodeJS.ProcessEnv => pool.aws.resolve(login.environment);
+        const aws = new Aws(pool, login.environment);
         if (!endpoint) this.listing = undefined;
-        else if ("zoneId" in endpoint) this.listing = recordListing(environment, endpoint, address);
-        else this.listing = targetListing(environment, endpoint.targetGroupArn, address, ports.client);
+        else if ("zoneId" in endpoint) this.listing = recordListing(aws, endpoint, address);
+        else this.listing = targetListing(aws, endpoint.targetGroupArn, address, ports.client);
     }
 
     override async inspect(): Promise<NodeState> {

@@ -1,7 +1,7 @@
 // A member's place behind the cluster's stable endpoint.
-import { aws } from "./api";
+import type { ChangeAction, ResourceRecordSet } from "@aws-sdk/client-route-53";
+import type { Aws } from "./api";
 
-export type Environment = () => NodeJS.ProcessEnv;
 export type DnsName = Record<"zoneId" | "name" | "owner", string>;
 export type EndpointOptions = { targetGroupArn: string } | DnsName;
 
@@ -13,23 +13,14 @@ export interface Listing {
     change(listed: boolean): Promise<void>;
 }
 
-export function targetListing(
-    environment: Environment,
-    TargetGroupArn: string,
-    address: string,
-    Port: number,
-): Listing {
+export function targetListing(aws: Aws, TargetGroupArn: string, address: string, Port: number): Listing {
     const input = { TargetGroupArn, Targets: [{ Id: address, Port }] };
     return {
         async read() {
-            type Health = Record<"TargetHealthDescriptions", { TargetHealth: { State: string; Reason?: string } }[]>;
-            const { TargetHealthDescriptions } = await aws<Health>(
-                environment,
-                "elbv2",
-                "describe-target-health",
-                input,
+            const { TargetHealthDescriptions } = await aws.call("elbv2", "describe-target-health", (elb, options) =>
+                elb.describeTargetHealth(input, options),
             );
-            const { State = "", Reason } = TargetHealthDescriptions[0]?.TargetHealth ?? {
+            const { State = "", Reason } = TargetHealthDescriptions?.[0]?.TargetHealth ?? {
                 Reason: "Target.NotRegistered",
             };
             const draining = State.endsWith("draining");
@@ -39,28 +30,23 @@ export function targetListing(
             };
         },
         async change(listed) {
-            await aws(environment, "elbv2", listed ? "register-targets" : "deregister-targets", input).catch(
-                (error: unknown) => {
+            const [command, method] = listed
+                ? (["register-targets", "registerTargets"] as const)
+                : (["deregister-targets", "deregisterTargets"] as const);
+            await aws
+                .call("elbv2", command, (elb, options) => elb[method](input, options))
+                .catch((error: unknown) => {
                     if (listed || !/TargetGroupNotFound|InvalidTarget/.test(String(error))) throw error;
-                },
-            );
+                });
         },
     };
 }
 
-export interface RecordSet {
-    Name: string;
-    SetIdentifier?: string;
-}
-
-/** The records of that name which this cluster made. */
-export async function recordsOf(environment: Environment, { zoneId, name, owner }: DnsName): Promise<RecordSet[]> {
-    const input = { HostedZoneId: zoneId, StartRecordName: name, StartRecordType: "A", MaxItems: "100" };
-    const { ResourceRecordSets } = await aws<{ ResourceRecordSets: RecordSet[] }>(
-        environment,
-        "route53",
-        "list-resource-record-sets",
-        input,
+/** The records that this cluster has created under that name. */
+export async function recordsOf(aws: Aws, { zoneId, name, owner }: DnsName): Promise<ResourceRecordSet[]> {
+    const input = { HostedZoneId: zoneId, StartRecordName: name, StartRecordType: "A", MaxItems: 100 } as const;
+    const { ResourceRecordSets = [] } = await aws.call("route53", "list-resource-record-sets", (route53, options) =>
+        route53.listResourceRecordSets(input, options),
     );
     return ResourceRecordSets.filter(
         ({ Name, SetIdentifier }) => Name === `${name}.` && SetIdentifier?.startsWith(`${owner}/`),
@@ -69,45 +55,40 @@ export async function recordsOf(environment: Environment, { zoneId, name, owner 
 
 /** Returns the change's id. */
 export async function changeRecords(
-    environment: Environment,
+    aws: Aws,
     HostedZoneId: string,
-    Action: "UPSERT" | "DELETE",
-    records: object[],
-): Promise<string> {
+    Action: ChangeAction,
+    records: ResourceRecordSet[],
+): Promise<string | undefined> {
     const ChangeBatch = { Changes: records.map((ResourceRecordSet) => ({ Action, ResourceRecordSet })) };
-    const { ChangeInfo } = await aws<{ ChangeInfo: { Id: string } }>(
-        environment,
-        "route53",
-        "change-resource-record-sets",
-        { HostedZoneId, ChangeBatch },
+    const { ChangeInfo } = await aws.call("route53", "change-resource-record-sets", (route53, options) =>
+        route53.changeResourceRecordSets({ HostedZoneId, ChangeBatch }, options),
     );
-    return ChangeInfo.Id;
+    return ChangeInfo?.Id;
 }
 
-export function recordListing(environment: Environment, dns: DnsName, address: string): Listing {
+export function recordListing(aws: Aws, dns: DnsName, address: string): Listing {
     const SetIdentifier = `${dns.owner}/${address}`;
-    const own = async (): Promise<RecordSet[]> =>
-        (await recordsOf(environment, dns)).filter((record) => record.SetIdentifier === SetIdentifier);
+    const own = async (): Promise<ResourceRecordSet[]> =>
+        (await recordsOf(aws, dns)).filter((record) => record.SetIdentifier === SetIdentifier);
     /** Clients see the old answer until Route 53 has spread our change, and after a removal until their caches expire. */
-    let pending: { id: string; seenBy?: number } | undefined;
+    let pending: { id?: string; seenBy?: number } | undefined;
     return {
         async read() {
             const listed = (await own()).length > 0;
             if (pending && pending.seenBy === undefined) {
-                const { ChangeInfo } = await aws<{ ChangeInfo: { Status: string } }>(
-                    environment,
-                    "route53",
-                    "get-change",
-                    { Id: pending.id },
+                const input = { Id: pending.id };
+                const { ChangeInfo } = await aws.call("route53", "get-change", (route53, options) =>
+                    route53.getChange(input, options),
                 );
-                if (ChangeInfo.Status === "INSYNC")
+                if (ChangeInfo?.Status === "INSYNC")
                     pending.seenBy = performance.now() + (listed ? 0 : RECORD_TTL_SECONDS * 1000);
             }
             if (performance.now() >= (pending?.seenBy ?? Infinity)) pending = undefined;
             return { listed, inService: pending ? !listed : listed };
         },
         async change(listed) {
-            const record = {
+            const record: ResourceRecordSet = {
                 Name: dns.name,
                 Type: "A",
                 SetIdentifier,
@@ -117,7 +98,7 @@ export function recordListing(environment: Environment, dns: DnsName, address: s
             };
             const records = listed ? [record] : await own();
             if (records.length > 0)
-                pending = { id: await changeRecords(environment, dns.zoneId, listed ? "UPSERT" : "DELETE", records) };
+                pending = { id: await changeRecords(aws, dns.zoneId, listed ? "UPSERT" : "DELETE", records) };
         },
     };
 }

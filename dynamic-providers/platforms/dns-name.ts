@@ -1,4 +1,5 @@
 // The driver makes a record for each member. This removes those that are left when the name itself is given up.
+import { Aws } from "../../drivers/ec2/api";
 import { changeRecords, recordsOf, type DnsName } from "../../drivers/ec2/listing";
 import type { Hooks } from "../host/hooks";
 import { changed } from "../../spec/unknown";
@@ -12,13 +13,13 @@ export const dnsName: Hooks<DnsNameState, DnsNameState> = {
     },
     async create(inputs, { connections }) {
         // Shows a wrong zone or a missing permission before any member depends on it.
-        await recordsOf(() => connections.aws.resolve(inputs.environment), inputs);
+        await recordsOf(new Aws(connections, inputs.environment), inputs);
         return { id: inputs.name, state: inputs };
     },
     update: (_id, _olds, news) => news,
     async delete(_id, state, { connections }) {
-        const records = await recordsOf(() => connections.aws.resolve(state.environment), state);
-        if (records.length > 0)
-            await changeRecords(() => connections.aws.resolve(state.environment), state.zoneId, "DELETE", records);
+        const aws = new Aws(connections, state.environment);
+        const records = await recordsOf(aws, state);
+        if (records.length > 0) await changeRecords(aws, state.zoneId, "DELETE", records);
     },
 };

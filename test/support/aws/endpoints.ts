@@ -1,11 +1,11 @@
-// Stand-ins for a target group and a hosted zone, as the AWS CLI shows them.
+// Stand-ins for a target group and a hosted zone.
 import { get } from "node:http";
 import type { Properties } from "./cloud";
 
 /** Neither a registration nor its end takes effect at once. */
 const DELAY_MS = 1500;
 
-const isServing = (address: string) =>
+const isReady = (address: string) =>
     new Promise<boolean>((resolve) =>
         get(`http://${address}:2381/readyz`, { agent: false, signal: AbortSignal.timeout(10_000) }, (response) =>
             resolve(response.resume().statusCode === 200),
@@ -18,6 +18,8 @@ export class Endpoints {
     readonly records = new Map<string, Properties>();
     private readonly targets = new Map<string, { listed: boolean; since: number }>();
 
+    constructor(private readonly isServing = isReady) {}
+
     /** Where a new connection may be sent now. */
     addresses() {
         const hasTakenEffect = (since: number) => performance.now() - since > DELAY_MS;
@@ -29,11 +31,11 @@ export class Endpoints {
     async answer(command: string, input: Properties): Promise<object> {
         const [{ Id: address = "" } = {}] = input.Targets ?? [];
         switch (command) {
-            case "register-targets":
-            case "deregister-targets":
-                await this.change(address, command === "register-targets");
+            case "RegisterTargets":
+            case "DeregisterTargets":
+                await this.change(address, command === "RegisterTargets");
                 return {};
-            case "describe-target-health": {
+            case "DescribeTargetHealth": {
                 const [listed, inService] = [this.targets.get(address)?.listed, this.addresses().includes(address)];
                 const settled = listed ? { State: "healthy" } : { State: "unused", Reason: "Target.NotRegistered" };
                 return {
@@ -45,9 +47,9 @@ export class Endpoints {
                     ],
                 };
             }
-            case "list-resource-record-sets":
+            case "ListResourceRecordSets":
                 return { ResourceRecordSets: [...this.records.values()] };
-            case "change-resource-record-sets":
+            case "ChangeResourceRecordSets":
                 for (const { Action, ResourceRecordSet: record } of input.ChangeBatch.Changes) {
                     if (Action === "UPSERT")
                         this.records.set(record.SetIdentifier, { ...record, Name: `${record.Name}.` });
@@ -55,20 +57,20 @@ export class Endpoints {
                         throw new Error("InvalidChangeBatch: not found");
                     await this.change(record.ResourceRecords[0].Value, Action === "UPSERT");
                 }
-                return { ChangeInfo: { Id: String(performance.now()) } };
-            case "get-change":
+                return { ChangeInfo: { Id: `/change/${performance.now()}` } };
+            case "GetChange":
                 return {
                     ChangeInfo: { Status: performance.now() - Number(input.Id) > DELAY_MS ? "INSYNC" : "PENDING" },
                 };
             default:
-                throw new Error(`Invalid choice: ${command}`);
+                throw new Error(`InvalidAction: ${command}`);
         }
     }
 
     private async change(address: string, listed: boolean) {
         if ((this.targets.get(address)?.listed ?? false) === listed) return;
         const others = this.addresses().filter((other) => other !== address).length;
-        this.changes.push({ address, listed, serving: await isServing(address), others });
+        this.changes.push({ address, listed, serving: await this.isServing(address), others });
         this.targets.set(address, { listed, since: performance.now() });
     }
 }

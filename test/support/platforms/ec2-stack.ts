@@ -4,6 +4,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
+import { serveApi } from "../aws/api";
 import { Cloud } from "../aws/cloud";
 import { Endpoints } from "../aws/endpoints";
 import { servePlugin } from "../aws/plugin";
@@ -76,6 +77,7 @@ export class Ec2Stack extends HostStack {
         this.context.onTestFinished(() => void server.close());
         this.env.AWS_STAND_IN_PORT = String((server.address() as AddressInfo).port);
         this.env.PATH = `${join(import.meta.dirname, "../aws")}:${this.env.PATH}`;
+        Object.assign(this.env, (await serveApi(this.context, this.endpoints)).env);
         this.env.PULUMI_DEBUG_PROVIDERS = await servePlugin(this.context, this.cloud);
     }
 
@@ -87,10 +89,7 @@ export class Ec2Stack extends HostStack {
             return machine ? `tunnel ${machine.address}` : `TargetNotConnected: ${id}`;
         if (command === "reboot-instances") await machine!.reboot();
         else if (command === "terminate-instances") await this.cloud.delete(id);
-        else if (command !== "wait")
-            return JSON.stringify(
-                await this.endpoints.answer(command, JSON.parse(flags[flags.indexOf("--cli-input-json") + 1])),
-            );
+        else if (command !== "wait") throw new Error(`Invalid choice: ${command}`);
         return "{}";
     }
 }

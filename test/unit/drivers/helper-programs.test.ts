@@ -8,7 +8,6 @@ import { processes, scratchFolder, signalIfAlive, until } from "../../support/sc
 import { ROOT } from "../../support/stack";
 
 const CALLS = {
-    aws: `require("./dist/drivers/ec2/api").aws(() => process.env, "ec2", "describe-instances", {})`,
     proxy: `require("./dist/drivers/ssh/connection/dial").dial({ address: "127.0.0.1", port: 22, user: "u", agent: "none", proxyCommand: ["proxy"] }, new (require("./dist/drivers/pool").Pool)())`,
     etcdutl: `
         require("./dist/etcd/database/bolt").readDatabaseFacts = async () => ({ revision: 1n, hasHash: true });
