@@ -13,7 +13,10 @@ export async function ifPresent<Result>(reading: Promise<Result>): Promise<Resul
     }
 }
 
-/** After a kill or a power cut, the file holds all of the old text or all of the new. */
+/**
+ * After a kill or a power cut, the file holds all of the old content or all of the new. write-file-atomic cannot promise
+ * that: it ignores a short write, so on a full disk it would put a truncated file in place.
+ */
 export async function replaceFile(path: string, content: string | Uint8Array): Promise<void> {
     await replace(path, (temporary) => writeFile(temporary, content, { mode: 0o600, flush: true }));
     await sync(dirname(path));

@@ -1,10 +1,9 @@
 import { createHash } from "node:crypto";
+import stringify from "fast-json-stable-stringify";
 
+/** Does not depend on the order of keys. Digests are stored, so this must never change. */
 export function digestOf(values: object): string {
-    return createHash("sha256")
-        .update(JSON.stringify(values, Object.keys(values).sort()))
-        .digest("hex")
-        .slice(0, 16);
+    return createHash("sha256").update(stringify(values)).digest("hex").slice(0, 16);
 }
 
 export function parseJson(text: string | undefined): unknown {

@@ -1,5 +1,6 @@
+// sshpk and ssh2 each parse one clean key. Neither finds keys in known_hosts lines, nor accepts a fingerprint among them.
 import { createHash } from "node:crypto";
-import type { ServerHostKeyAlgorithm } from "ssh2";
+import { utils, type ServerHostKeyAlgorithm } from "ssh2";
 
 const PUBLIC_KEY = /(?:^|\s)(ssh-ed25519|ecdsa-sha2-nistp(?:256|384|521)|ssh-rsa)\s+(AAAA[\w+/]+={0,2})/;
 const FINGERPRINT = /SHA256:[\w+/]{43}/;
@@ -8,9 +9,10 @@ export function fingerprintOf(key: Buffer): string {
     return `SHA256:${createHash("sha256").update(key).digest("base64").replace(/=+$/, "")}`;
 }
 
-/** As a `.pub` file spells it. */
+/** In the format of a `.pub` file. Empty for a malformed key, on which the handshake then fails. */
 export function formatHostKey(key: Buffer): string {
-    return `${key.toString("latin1", 4, 4 + key.readUInt32BE())} ${key.toString("base64")}`;
+    const parsed = utils.parseKey(key);
+    return parsed instanceof Error ? "" : `${parsed.type} ${key.toString("base64")}`;
 }
 
 const isCommentOrMarked = (line: string): boolean => /^\s*[#@]/.test(line);
