@@ -1,17 +1,18 @@
 import { Channel, connectivityState, credentials, type ChannelCredentials, type ChannelInterface } from "@grpc/grpc-js";
+import { cachedOn } from "../../base/cached";
 import { SERVER_NAME, signerOf, trustBundle, type Pki } from "../pki/pki";
 
 /** A snapshot would otherwise wait for us after every 64 KiB. */
 const STREAM_WINDOW_BYTES = 2 ** 22;
 
-const logins = new WeakMap<Pki, ChannelCredentials>();
+const LOGIN = Symbol("gRPC login");
 
+/** Parsing the certificates takes 2 ms, and a member that is starting is dialled many times. */
 function loginOf(pki: Pki): ChannelCredentials {
     const { cert, key } = signerOf(pki).admin;
-    const login =
-        logins.get(pki) ?? credentials.createSsl(Buffer.from(trustBundle(pki)), Buffer.from(key), Buffer.from(cert));
-    logins.set(pki, login);
-    return login;
+    return cachedOn(pki, LOGIN, () =>
+        credentials.createSsl(Buffer.from(trustBundle(pki)), Buffer.from(key), Buffer.from(cert)),
+    );
 }
 
 /** One connection to a member for all of etcd's services, for each of which etcd3 would make its own. */

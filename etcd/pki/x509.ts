@@ -2,6 +2,7 @@
 import { createPrivateKey, KeyObject, randomBytes, webcrypto } from "node:crypto";
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
+import { cachedOn } from "../../base/cached";
 import { BACKDATE_MS, DAY_MS, splitCertificates, type KeyPair, type Validity } from "./pki";
 
 const OUR_KEYS = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
@@ -82,14 +83,10 @@ interface Issuer {
     key: webcrypto.CryptoKey;
 }
 
-/** Reading a CA takes as long as making a certificate. */
-const issuers = new WeakMap<KeyPair, Promise<Issuer>>();
+const ISSUER = Symbol("parsed CA");
 
-function issuerOf(ca: KeyPair): Promise<Issuer> {
-    const issuer = issuers.get(ca) ?? readIssuer(ca);
-    issuers.set(ca, issuer);
-    return issuer;
-}
+/** Parsing a CA takes as long as issuing a certificate. */
+const issuerOf = (ca: KeyPair): Promise<Issuer> => cachedOn(ca, ISSUER, () => readIssuer(ca));
 
 async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
     const chain = splitCertificates(cert).map((pem) => new x509.X509Certificate(pem));
