@@ -48,8 +48,8 @@ describe.for([
             /** Makes the copy and these states what the last release without stamps wrote. */
             async unstamp(...entries: Entry[]) {
                 for (const { state } of entries) delete state.stamp;
-                const { stamp: _stamp, ...rest } = (await copy())!;
-                await ask((_voter, copies) => copies.put(rest));
+                const unstamped = { ...(await copy())!, stamp: undefined };
+                await ask((_voter, copies) => copies.put(unstamped));
             },
             rights: () => ask<unknown>((voter) => read(voter.access, name)),
             async expectLive() {

@@ -132,7 +132,7 @@ export class HookedCluster {
             this.members[slot] = await register("Member", inputs, this.members[slot]);
         }
 
-        const { isImplied, inherited: _inherited, ...wanted } = release;
+        const { isImplied, ...wanted } = release;
         const inputs = {
             ...wanted,
             slots: this.members.map(({ state: { node } }) => ({ label: node.name, node })),
