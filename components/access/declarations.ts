@@ -12,8 +12,8 @@ export interface DeclaredCertificate {
     reissue?: string;
 }
 
-/** The plain value behind the `name` output of each Role that was given one. */
-const roleNames = new WeakMap<object, string>();
+/** A hidden property of a Role's `name` output. It holds the name, if that was a plain value. */
+const ROLE_NAME = Symbol("role name");
 
 /**
  * Collects a cluster's Users, Roles and certificates for as long as the program runs without a pause. It takes plain
@@ -30,7 +30,7 @@ export class Declarations {
     /** Each returns the resource's label, or undefined if it comes too late. */
     addUser(resource: string, name: unknown, roles: unknown, hasPassword: boolean): string | undefined {
         const names = (Array.isArray(roles) ? (roles as unknown[]) : []).flatMap((role) =>
-            typeof role === "string" ? role : (roleNames.get(role as object) ?? []),
+            typeof role === "string" ? role : ((role as { [ROLE_NAME]?: string } | undefined)?.[ROLE_NAME] ?? []),
         );
         if (this.isOpen && typeof name === "string") this.declared.users.push({ name, roles: names, hasPassword });
         return this.add(`user "${typeof name === "string" ? name : resource}"`);
@@ -60,5 +60,5 @@ export class Declarations {
 }
 
 export function rememberRoleName(output: pulumi.Output<string>, name: unknown): void {
-    if (typeof name === "string") roleNames.set(output, name);
+    if (typeof name === "string") Object.defineProperty(output, ROLE_NAME, { value: name });
 }

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { namePrefixOf } from "../../backups/names";
 import { originOf } from "./backup-job";
-import { handles } from "../cluster/cluster-handle";
+import { findHandle } from "../cluster/cluster-handle";
 import { declareHosted, whenMade } from "../hosted-resource";
 import type { ClusterContext } from "../platforms/platform";
 
@@ -16,7 +16,7 @@ export interface Trial {
 /** Has the `up` that sets or changes a schedule run its job once. */
 export function declareBackupTrial({ name, opts }: ClusterContext, { job, runner, dependsOn }: Trial): void {
     // A custom platform may have given one of ours another parent.
-    const handle = opts.parent && handles.get(opts.parent);
+    const handle = findHandle(opts.parent);
     if (!handle) return;
     const store = whenMade(originOf(handle), (origin) =>
         handle.data.apply(({ backup }) => ({ s3: backup?.s3, namePrefix: namePrefixOf(origin) })),

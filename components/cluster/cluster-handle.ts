@@ -36,7 +36,15 @@ export interface ClusterHandle {
     revocations: pulumi.Resource;
 }
 
-export const handles = new WeakMap<object, ClusterHandle>();
+/** A Cluster keeps its handle in a hidden property, which neither its type nor a stack output shows. */
+const HANDLE = Symbol("handle");
+
+export function attachHandle(cluster: object, handle: ClusterHandle): void {
+    Object.defineProperty(cluster, HANDLE, { value: handle });
+}
+
+export const findHandle = (cluster: unknown): ClusterHandle | undefined =>
+    (cluster as { [HANDLE]?: ClusterHandle } | undefined)?.[HANDLE];
 
 export function handleFor(
     membership: HostedResource<MembershipOutputs>,
@@ -67,7 +75,7 @@ export function handleFor(
 }
 
 export function handleOf(cluster: object): ClusterHandle {
-    const handle = handles.get(cluster);
+    const handle = findHandle(cluster);
     if (!handle) throw new Error("`cluster` is not a Cluster. Give one that this program has declared.");
     return handle;
 }

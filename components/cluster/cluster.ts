@@ -9,7 +9,7 @@ import { backupFiles } from "../backups/backup-job";
 import { minutesOf } from "../../spec/backup";
 import { declareCertificate } from "../access/client-certificate";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
-import { handleFor, handleOf, handles } from "./cluster-handle";
+import { attachHandle, handleFor, handleOf } from "./cluster-handle";
 import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 import { Declarations } from "../access/declarations";
 import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../hosted-resource";
@@ -134,7 +134,7 @@ export class Cluster extends pulumi.ComponentResource {
             credentials,
             { name, opts: unprotected },
         );
-        handles.set(this, handle);
+        attachHandle(this, handle);
         if (everyMinutes) {
             const nodes = slots.map(({ node, resourceName }) => ({ ...node, resourceName }));
             site.scheduleBackups?.({ everyMinutes, files: backupFiles(name, handle, unprotected), nodes });

@@ -7,7 +7,7 @@ import { fields, parse, refuseUnknownArguments } from "../../spec/checks";
 import { checkedOn, plainArguments, plainPart } from "../refusal";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
 import type { Cluster } from "../cluster/cluster";
-import { handleOf, handles, type ClusterHandle } from "../cluster/cluster-handle";
+import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareHosted, urnOf, whenMade } from "../hosted-resource";
 import type { DeclaredNode, Platform } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
@@ -121,7 +121,7 @@ export class Proxy extends pulumi.ComponentResource {
 
 /** On the cluster's platform, the default provider could lead to another Kubernetes cluster or AWS account. */
 function providersFor({ cluster, platform }: ProxyArgs): pulumi.ProviderResource[] {
-    return platform ? [] : (handles.get(cluster)?.providers ?? []);
+    return platform ? [] : (findHandle(cluster)?.providers ?? []);
 }
 
 function checkProxyArgs(args: ProxyArgs, settings: object): ClusterHandle {

@@ -104,6 +104,8 @@ test.for([
     [{ namespace: "a\nb" }, "`namespace` is"],
     [{ platform: { setUp: local().setUp } }, "cannot run proxies"],
     [{ cluster: {} }, "`cluster` is not a Cluster"],
+    [{ cluster: undefined }, "`cluster` is not a Cluster"],
+    [{ cluster: pulumi.output({}) }, "`cluster` is not a Cluster"],
 ] as [object, string][])("a Proxy refuses %j", ([args, message]) => {
     expect(() => new Proxy("front", { cluster: new Cluster("main"), ...args } as ProxyArgs)).toThrow(message);
 });
