@@ -1,8 +1,3 @@
-import { requirePeer } from "./components/peers";
-
-// In CommonJS this runs before the lines below load the peer.
-requirePeer("kubernetes", "@pulumi/kubernetes");
-
 export type {
     ClientServiceArgs,
     ImageArgs,

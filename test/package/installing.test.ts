@@ -82,7 +82,7 @@ describe.concurrent("the package", () => {
         await stack.destroy();
         for (const peer of ["aws", "kubernetes"])
             await expect(sh("node", "-e", `import("pulumi-etcd-cluster/${peer}")`)).rejects.toThrow(
-                `Run \`npm install @pulumi/${peer}\``,
+                `Cannot find module '@pulumi/${peer}`,
             );
     });
 
