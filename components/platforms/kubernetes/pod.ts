@@ -49,7 +49,10 @@ export interface PodIdentity {
     isProxy?: boolean;
 }
 
-/** Of the user's values alone, so that a new release of this package restarts no member. */
+/**
+ * A digest of the user's values alone, so that a new release of this package restarts no member. It is stored, and
+ * fast-json-stable-stringify would change it: that sorts a label "10" before "9", where an object lists "9" first.
+ */
 export function revisionOf(args: PodArgs, clientNames: string[]): string {
     const sorted = (_key: string, value: unknown): unknown =>
         isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;

@@ -35,6 +35,10 @@ describe("a pod", () => {
         expect(spreadOf({ spread: "required" })).toMatchObject(withRequired([host]));
     });
 
+    test("keeps its revision from one release of the package to the next, with numbers for label names too", () => {
+        expect(revisionOf({ labels: { team: "a", 10: "b", 9: "c" } }, ["main"])).toBe("7aa64eb6721f121f");
+    });
+
     test("takes the user's image, limits and tolerations", () => {
         const [resources, tolerations] = [{ limits: { memory: "1Gi" } }, [{ key: "etcd", operator: "Exists" }]];
         const image = { repository: "quay.io/coreos/etcd", digest, pullSecrets: ["quay"] };
