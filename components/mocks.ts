@@ -7,7 +7,7 @@ import { parseOpenState } from "../spec/arguments";
 import type { KeyPair } from "../etcd/pki/pki";
 import type { Identity } from "../reconciler/cluster";
 import { digestOf } from "../base/json";
-import { typeOf } from "./hosted-resource";
+import { typeOf } from "./dynamic-resource";
 
 type Inputs = Record<string, unknown>;
 

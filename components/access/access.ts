@@ -5,7 +5,7 @@ import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
 import { rememberRoleName } from "./declarations";
-import { declareHosted, urnOf, whenMade } from "../hosted-resource";
+import { declareHosted, urnOf, whenMade } from "../dynamic-resource";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
 export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrite"> } & (

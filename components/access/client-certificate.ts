@@ -6,7 +6,7 @@ import { optional, parse, refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import type { DeclaredCertificate } from "./declarations";
-import { declareHosted, urnOf, whenMade } from "../hosted-resource";
+import { declareHosted, urnOf, whenMade } from "../dynamic-resource";
 import { checkedInput, checkedOn, plainPart } from "../refusal";
 import { reissue } from "../../spec/certificates";
 

@@ -4,7 +4,7 @@ import { uploadFiles } from "../../backups/upload-script";
 import { ROOT, trustBundle } from "../../etcd/pki/pki";
 import { declareCertificate } from "../access/client-certificate";
 import type { ClusterHandle } from "../cluster/cluster-handle";
-import { whenMade } from "../hosted-resource";
+import { whenMade } from "../dynamic-resource";
 
 /** By the cluster id that this run ends with, so that the job follows a restore or a recovery at once. */
 export function originOf({ membership, data }: ClusterHandle): pulumi.Output<Origin> {

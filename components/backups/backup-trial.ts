@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { namePrefixOf } from "../../backups/names";
 import { originOf } from "./backup-job";
 import { findHandle } from "../cluster/cluster-handle";
-import { declareHosted, whenMade } from "../hosted-resource";
+import { declareHosted, whenMade } from "../dynamic-resource";
 import type { ClusterContext } from "../platforms/platform";
 
 /** `job` and `runner` are those of `TrialInputs`. */

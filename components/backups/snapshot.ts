@@ -3,7 +3,7 @@ import type { SnapshotState } from "../../dynamic-providers/backups/snapshot";
 import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
-import { declareHosted } from "../hosted-resource";
+import { declareHosted } from "../dynamic-resource";
 import { checkedOn } from "../refusal";
 
 export interface SnapshotArgs {

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { refuseUnknownArguments, text } from "../../spec/checks";
-import { whenMade } from "../hosted-resource";
+import { whenMade } from "../dynamic-resource";
 import { checkedInput, checkedOn } from "../refusal";
 
 export interface ClientConfigArgs {

@@ -9,7 +9,7 @@ import type { ClusterRoute } from "../../dynamic-providers/cluster/route";
 import type { Pki } from "../../etcd/pki/pki";
 import type { Identity } from "../../reconciler/cluster";
 import type { Declarations } from "../access/declarations";
-import { declareHosted, whenMade, type HostedResource } from "../hosted-resource";
+import { declareHosted, whenMade, type HostedResource } from "../dynamic-resource";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";
 
 export interface ClusterHandle {

@@ -12,7 +12,7 @@ import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./clie
 import { attachHandle, handleFor, handleOf } from "./cluster-handle";
 import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 import { Declarations } from "../access/declarations";
-import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../hosted-resource";
+import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../dynamic-resource";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
 import { checkedOn } from "../refusal";

@@ -7,7 +7,7 @@ import type { LocalOptions } from "../../drivers/local/driver";
 import type { LocalNodeState } from "../../dynamic-providers/platforms/local-node";
 import { messageOf } from "../../base/errors";
 import { refuseUnknownArguments, spelt } from "../../spec/checks";
-import { declareHosted, whenMade } from "../hosted-resource";
+import { declareHosted, whenMade } from "../dynamic-resource";
 import { MIRROR, toPath } from "../../spec/paths";
 import type { Platform } from "./platform";
 import { checkedInput } from "../refusal";

@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
-import { declareHosted, whenMade } from "../hosted-resource";
+import { declareHosted, whenMade } from "../dynamic-resource";
 import { slugOf } from "../names";
 import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";
 

@@ -5,7 +5,7 @@ import type { SshHostInputs, SshHostState } from "../../dynamic-providers/platfo
 import { withoutBrackets } from "../../base/addresses";
 import { declareBackupTrial } from "../backups/backup-trial";
 import { between, fields, secretText, text } from "../../spec/checks";
-import { declareHosted, whenMade } from "../hosted-resource";
+import { declareHosted, whenMade } from "../dynamic-resource";
 import type { BackupJob, ClusterContext } from "./platform";
 
 export interface SshKeyArgs {

@@ -8,7 +8,7 @@ import { checkedOn, plainArguments, plainPart } from "../refusal";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
 import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
-import { declareHosted, urnOf, whenMade } from "../hosted-resource";
+import { declareHosted, urnOf, whenMade } from "../dynamic-resource";
 import type { DeclaredNode, Platform } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
 import { checkRoom, nodeArguments } from "../../spec/nodes";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { declareHosted } from "../../hosted-resource";
+import { declareHosted } from "../../dynamic-resource";
 
 const VARIABLES = {
     profile: "AWS_PROFILE",

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { EndpointOptions } from "../../../drivers/ec2/listing";
 import type { DnsNameState } from "../../../dynamic-providers/platforms/dns-name";
 import type { Ports } from "../../../etcd/config/ports";
-import { declareHosted } from "../../hosted-resource";
+import { declareHosted } from "../../dynamic-resource";
 import type { Ec2Args, EndpointArgs } from "./args";
 import { Firewall } from "./firewall";
 

@@ -12,7 +12,7 @@ import { MOUNT_POINT } from "../../../drivers/ssh/volume";
 import type { Ec2PlanState, Subnet } from "../../../dynamic-providers/platforms/ec2-plan";
 import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
-import { declareHosted, whenMade, type HostedResource } from "../../hosted-resource";
+import { declareHosted, whenMade, type HostedResource } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import { MIRROR } from "../../../spec/paths";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";

@@ -8,7 +8,7 @@ import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { AccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
 import { checkedInput, checkedOn, plainArguments } from "../../refusal";
 import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
-import { declareHosted } from "../../hosted-resource";
+import { declareHosted } from "../../dynamic-resource";
 import { slugOf, uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import type { KubernetesArgs } from "./args";
