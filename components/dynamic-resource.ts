@@ -6,37 +6,37 @@ import type { Kind } from "../dynamic-providers/kinds";
 const PROVIDER_MODULE = "pulumi-etcd-cluster/provider";
 
 /**
- * Pulumi stores a dynamic provider's code in the state, and a delete runs the stored code. This is all that we store:
- * it loads whichever release the program has installed. It is a stored format.
+ * Pulumi stores a dynamic provider's code in the state, and a delete runs the stored code. So we store only this shim,
+ * which loads whichever release of the package the program has installed. Its text is a stored format.
  */
 export function shim(kind: Kind): string {
     const load = `require("module").createRequire(process.cwd() + "/")("${PROVIDER_MODULE}")`;
     return `exports.handler = () => ${load}.host(1, "${kind}");\n`;
 }
 
-/** The SDK's dynamic provider host serves the package `pulumi-nodejs` alone. */
+/** The SDK runs dynamic providers only for types of the package `pulumi-nodejs`. */
 export function typeOf(kind: Kind): string {
     return `pulumi-nodejs:dynamic/etcd-cluster:${kind}`;
 }
 
-/** The URN that a child will have. Depending on the parent's would mean depending on all its children, the later ones too. */
+/** The URN that a child will have. It must not depend on the parent, since that means all its children, later ones too. */
 export function urnOf(kind: Kind, name: string, parent: pulumi.Resource): pulumi.Output<string> {
     const parentUrn = new Promise<string>((resolve) => parent.urn.apply(resolve));
     return pulumi.createUrn(name, typeOf(kind), parentUrn);
 }
 
-export type HostedResource<State> = pulumi.CustomResource & { [Key in keyof State]-?: pulumi.Output<State[Key]> };
+export type DynamicResource<State> = pulumi.CustomResource & { [Key in keyof State]-?: pulumi.Output<State[Key]> };
 
-class DynamicResource extends pulumi.CustomResource {}
+class Resource extends pulumi.CustomResource {}
 
 /** Declares a resource whose hooks are in dynamic-providers/. It has an output for each of `props`. */
-export function declareHosted<State>(
+export function declareDynamic<State>(
     kind: Kind,
     name: string,
     props: Record<keyof State, unknown> & pulumi.Inputs,
     opts: pulumi.CustomResourceOptions,
-): HostedResource<State> {
-    return new DynamicResource(typeOf(kind), name, { ...props, __provider: shim(kind) }, opts) as HostedResource<State>;
+): DynamicResource<State> {
+    return new Resource(typeOf(kind), name, { ...props, __provider: shim(kind) }, opts) as DynamicResource<State>;
 }
 
 /** Under `--continue-on-error`, the outputs of a resource that was skipped are undefined, whatever their type. */

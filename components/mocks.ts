@@ -15,7 +15,7 @@ const pem = (label: string): string => `-----BEGIN ${label}-----\nbW9jaw==\n----
 const PAIR: KeyPair = { cert: pem("CERTIFICATE"), key: pem("PRIVATE KEY") };
 const AUTHORITY = { name: "mock", clientCa: PAIR, peerCa: PAIR, admin: PAIR };
 
-/** What each kind adds to its inputs. */
+/** The outputs that each kind of resource adds to its inputs. */
 const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> = {
     Release: (inputs) => ({ ...parseOpenState(inputs), isImplied: inputs.version === undefined }),
     Pki: ({ tls }): { identity: Identity } => ({

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 /** Leaves room, in a DNS label, for the slot, the random suffix and what Kubernetes adds to a StatefulSet's name. */
 const MAX_LENGTH = 40;
 
-/** A name that etcd, DNS, systemd and every file system take, from any name at all. */
+/** Turns any name into one that etcd, DNS, systemd and every file system accept. */
 export function slugOf(name: string): string {
     const slug = name
         .toLowerCase()
@@ -12,7 +12,7 @@ export function slugOf(name: string): string {
     return (/^[a-z]/.test(slug) ? slug : `etcd-${slug}`).slice(0, MAX_LENGTH).replace(/-$/, "");
 }
 
-/** For a Pulumi resource whose own name goes into an object's. Two names never share one. */
+/** A slug that no other name has. It is for a Pulumi resource whose name becomes part of a cloud object's name. */
 export function uniqueSlugOf(name: string): string {
     const slug = slugOf(name);
     return slug === name ? slug : `${slug}-${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;

@@ -3,7 +3,7 @@ import { messageOf } from "../base/errors";
 import { optional, parse, type Schema } from "../spec/checks";
 import { UNKNOWN } from "../spec/unknown";
 
-/** Runs a check of the user's input. What it throws is shown on the resource, as a message alone. */
+/** Runs a check of the user's input. An error is shown on the resource, without a stack trace. */
 export function checkedOn<Value>(resource: pulumi.Resource | undefined, check: () => Value): Value {
     try {
         return check();

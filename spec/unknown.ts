@@ -11,7 +11,7 @@ export function known<Value>(value: Value | typeof UNKNOWN): Value | undefined {
     return value === undefined || JSON.stringify(value).includes(UNKNOWN) ? undefined : (value as Value);
 }
 
-/** The inputs that differ from the state, or may. */
+/** The inputs that differ from the state, or are not known yet. */
 export function changed<Key extends string>(
     olds: Partial<Record<Key, unknown>>,
     news: Partial<Record<Key, unknown>>,

@@ -5,7 +5,7 @@ import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
 import { rememberRoleName } from "./declarations";
-import { declareHosted, urnOf, whenMade } from "../dynamic-resource";
+import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
 export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrite"> } & (
@@ -77,11 +77,11 @@ function declare(
             ? declarations.addUser(name, inputs.name, inputs.roles, password !== undefined)
             : declarations.addRole(name, inputs.name, inputs.permissions);
     const isAuthChosen = whenMade(release.options, ({ auth }) => auth !== undefined);
-    return declareHosted<{ name: string }>(
+    return declareDynamic<{ name: string }>(
         kind,
         name,
         { ...inputs, password, cluster: route, pkiId, isAuthChosen, declaredAs, ownUrn: urnOf(kind, name, parent) },
-        // It goes with the cluster, so a destroy does not need a quorum for its sake.
+        // It is deleted with the cluster, so a destroy needs no quorum to remove it.
         { parent, dependsOn: revocations, deletedWith: membership, additionalSecretOutputs: ["cluster", "password"] },
     ).name;
 }

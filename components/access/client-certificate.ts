@@ -6,7 +6,7 @@ import { optional, parse, refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import type { DeclaredCertificate } from "./declarations";
-import { declareHosted, urnOf, whenMade } from "../dynamic-resource";
+import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { checkedInput, checkedOn, plainPart } from "../refusal";
 import { reissue } from "../../spec/certificates";
 
@@ -46,7 +46,7 @@ function nameIn(alias: pulumi.Input<pulumi.URN | pulumi.Alias>): string[] {
     return typeof name === "string" ? [name] : [];
 }
 
-/** Both are empty without TLS. */
+/** Without TLS, the certificate and the key are empty. */
 export function declareCertificate(
     name: string,
     commonName: pulumi.Input<string | undefined>,
@@ -59,11 +59,11 @@ export function declareCertificate(
     const { reissue } = given;
     const declaredAs = declarations.addCertificate(given);
     const ownUrn = opts.parent && urnOf("Certificate", name, opts.parent);
-    const { cert, key } = declareHosted<Pick<CertificateState, "cert" | "key">>(
+    const { cert, key } = declareDynamic<Pick<CertificateState, "cert" | "key">>(
         "Certificate",
         name,
         { ca, commonName, lifetimeMs, token, reissue, declaredAs, ownUrn, cert: undefined, key: undefined },
-        // It goes with the cluster, so a destroy revokes nothing and restarts no member.
+        // It is deleted with the cluster, so a destroy revokes nothing and restarts no member.
         pulumi.mergeOptions(opts, {
             dependsOn: revocations,
             deletedWith: membership,

@@ -6,7 +6,7 @@ import type { Permission } from "../../etcd/client/permission";
 import { plainPart } from "../refusal";
 
 export interface DeclaredCertificate {
-    /** The resource's, and then those of its aliases. */
+    /** The resource's name, and then the names in its aliases. */
     names: [string, ...string[]];
     commonName?: unknown;
     reissue?: string;
@@ -16,8 +16,8 @@ export interface DeclaredCertificate {
 const ROLE_NAME = Symbol("role name");
 
 /**
- * Collects a cluster's Users, Roles and certificates for as long as the program runs without a pause. It takes plain
- * values only: an Output may wait for the cluster, which would then wait for itself.
+ * Collects the Users, Roles and certificates that the program declares for a cluster before it first yields to the event
+ * loop. It takes plain values only: an Output may wait for the cluster, which would then wait for itself.
  */
 export class Declarations {
     private readonly declared: Declared = { users: [], roles: [], credentials: [], renamed: [] };
@@ -27,7 +27,7 @@ export class Declarations {
         return this.declared;
     });
 
-    /** Each returns the resource's label, or undefined if it comes too late. */
+    /** Each `add` method returns the resource's label, or undefined if the collection has closed. */
     addUser(resource: string, name: unknown, roles: unknown, hasPassword: boolean): string | undefined {
         const names = (Array.isArray(roles) ? (roles as unknown[]) : []).flatMap((role) =>
             typeof role === "string" ? role : ((role as { [ROLE_NAME]?: string } | undefined)?.[ROLE_NAME] ?? []),

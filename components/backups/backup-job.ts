@@ -6,7 +6,7 @@ import { declareCertificate } from "../access/client-certificate";
 import type { ClusterHandle } from "../cluster/cluster-handle";
 import { whenMade } from "../dynamic-resource";
 
-/** By the cluster id that this run ends with, so that the job follows a restore or a recovery at once. */
+/** Uses the cluster id at the end of this run, so that snapshots get the new id straight after a restore or a recovery. */
 export function originOf({ membership, data }: ClusterHandle): pulumi.Output<Origin> {
     return whenMade(membership.identity, ({ token }) =>
         pulumi
@@ -15,7 +15,7 @@ export function originOf({ membership, data }: ClusterHandle): pulumi.Output<Ori
     );
 }
 
-/** The files of a scheduled snapshot. They resolve once the cluster is healthy. */
+/** The files that the job for scheduled snapshots needs. They resolve once the cluster is healthy. */
 export function backupFiles(
     name: string,
     handle: ClusterHandle,

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { namePrefixOf } from "../../backups/names";
 import { originOf } from "./backup-job";
 import { findHandle } from "../cluster/cluster-handle";
-import { declareHosted, whenMade } from "../dynamic-resource";
+import { declareDynamic, whenMade } from "../dynamic-resource";
 import type { ClusterContext } from "../platforms/platform";
 
 /** `job` and `runner` are those of `TrialInputs`. */
@@ -13,15 +13,15 @@ export interface Trial {
     dependsOn: pulumi.Resource[];
 }
 
-/** Has the `up` that sets or changes a schedule run its job once. */
+/** Makes the `up` that sets or changes a schedule run the backup job once, as a test. */
 export function declareBackupTrial({ name, opts }: ClusterContext, { job, runner, dependsOn }: Trial): void {
-    // A custom platform may have given one of ours another parent.
+    // A custom platform that wraps one of ours may pass another parent than the Cluster.
     const handle = findHandle(opts.parent);
     if (!handle) return;
     const store = whenMade(originOf(handle), (origin) =>
         handle.data.apply(({ backup }) => ({ s3: backup?.s3, namePrefix: namePrefixOf(origin) })),
     );
-    declareHosted(
+    declareDynamic(
         "BackupTrial",
         name,
         { job: pulumi.secret(job), runner: pulumi.secret(runner), store: pulumi.secret(store) },

@@ -3,7 +3,7 @@ import type { SnapshotState } from "../../dynamic-providers/backups/snapshot";
 import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
-import { declareHosted } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
 import { checkedOn } from "../refusal";
 
 export interface SnapshotArgs {
@@ -27,7 +27,7 @@ export class Snapshot extends pulumi.ComponentResource {
         });
         const { clusterId } = args.cluster;
         const props = { cluster: route, pkiId, clusterId, data, triggers: args.triggers ?? [], location: undefined };
-        this.location = declareHosted<SnapshotState>("Snapshot", name, props, { parent: this }).location;
+        this.location = declareDynamic<SnapshotState>("Snapshot", name, props, { parent: this }).location;
         this.registerOutputs({ location: this.location });
     }
 }

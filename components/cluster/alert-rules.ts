@@ -41,9 +41,9 @@ function memberRules(selector: string): AlertRule[] {
     const of = (metric: string): string => `${metric}{${selector}}`;
     const slowest = (histogram: string): string =>
         `histogram_quantile(0.99, sum by (job, namespace, instance, le) (rate(${of(`${histogram}_bucket`)}[5m])))`;
-    // A pod that is gone is no target any more, so `up` alone would miss it.
+    // Prometheus stops scraping a pod that is gone, so the `up` metric alone would miss it.
     const peerIsGone = `sum by (job, namespace) (rate(${of("etcd_network_peer_sent_failures_total")}[2m])) > 0`;
-    // A learner goes on naming a leader that is gone.
+    // A learner keeps reporting a leader that is gone, so only voters count.
     const voterHasLeader = `${of("etcd_server_has_leader")} * (1 - ${of("etcd_server_is_learner")})`;
     return [
         rule(

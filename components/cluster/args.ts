@@ -57,9 +57,9 @@ export interface ClusterTimeouts {
     join?: pulumi.Input<string>;
     /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
     start?: pulumi.Input<string>;
-    /** For etcd or a node to accept one step, or the members to give their hashes. Default: `"1m"`. */
+    /** For etcd or a node to accept one step, or the members to report their hashes. Default: `"1m"`. */
     change?: pulumi.Input<string>;
-    /** For another run to give up the cluster's lock. Default: `"2m"`. */
+    /** For another run to free the cluster's lock. Default: `"2m"`. */
     lock?: pulumi.Input<string>;
     /** For members to leave in order in a destroy, before the rest are stopped. Default: `"30s"`. */
     destroy?: pulumi.Input<string>;

@@ -1,33 +1,33 @@
-// What the other components need of their Cluster, kept out of its public face.
+// What the other components need of their Cluster, which its public type does not show.
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../../drivers/driver";
 import type { SecretArguments } from "../../spec/arguments";
 import { nodesOf, type MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
-import type { Release } from "../../dynamic-providers/cluster/release";
+import type { OpenState } from "../../spec/arguments";
 import type { RevocationsState } from "../../dynamic-providers/access/revocations";
 import type { ClusterRoute } from "../../dynamic-providers/cluster/route";
 import type { Pki } from "../../etcd/pki/pki";
 import type { Identity } from "../../reconciler/cluster";
 import type { Declarations } from "../access/declarations";
-import { declareHosted, whenMade, type HostedResource } from "../dynamic-resource";
+import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";
 
 export interface ClusterHandle {
-    membership: HostedResource<MembershipOutputs>;
-    /** These two resolve before Membership runs. */
-    release: HostedResource<Release>;
+    membership: DynamicResource<MembershipOutputs>;
+    /** `release` and `identity` resolve before Membership runs. */
+    release: DynamicResource<OpenState>;
     identity: pulumi.Output<Identity>;
     platform: Platform;
     site: Site;
     providers: pulumi.ProviderResource[];
-    /** The program says so with a plain value. */
+    /** The program sets `auth` to a plain `true`. */
     hasAuth: boolean;
     pkiId: pulumi.Output<string>;
     route: pulumi.Output<ClusterRoute>;
     data: pulumi.Output<SecretArguments>;
     hasBackup: boolean;
     tls: boolean;
-    /** It resolves once the members trust it. */
+    /** The CAs. They resolve once the members trust them. */
     pki: pulumi.Output<Pki | undefined>;
     lifetimeMs: pulumi.Output<number>;
     token: pulumi.Output<string>;
@@ -47,7 +47,7 @@ export const findHandle = (cluster: unknown): ClusterHandle | undefined =>
     (cluster as { [HANDLE]?: ClusterHandle } | undefined)?.[HANDLE];
 
 export function handleFor(
-    membership: HostedResource<MembershipOutputs>,
+    membership: DynamicResource<MembershipOutputs>,
     given: Omit<ClusterHandle, "membership" | "pkiId" | "route" | "pki" | "lifetimeMs" | "token" | "revocations">,
     credentials: pulumi.Input<Credentials> | undefined,
     { name, opts }: Pick<ClusterContext, "name" | "opts">,
@@ -56,7 +56,7 @@ export function handleFor(
     const nodes = whenMade(membership.slots, (slots) => nodesOf({ slots }));
     const token = pulumi.unsecret(whenMade(identity, (known) => known.token));
     const labels = given.declarations.all.then((all) => ({ credentials: all.credentials, renamed: all.renamed }));
-    const revocations = declareHosted<RevocationsState>(
+    const revocations = declareDynamic<RevocationsState>(
         "Revocations",
         name,
         { token, labels },

@@ -12,7 +12,7 @@ import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./clie
 import { attachHandle, handleFor, handleOf } from "./cluster-handle";
 import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 import { Declarations } from "../access/declarations";
-import { checkHooksCanRun, declareHosted, urnOf, whenMade } from "../dynamic-resource";
+import { checkHooksCanRun, declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
 import { checkedOn } from "../refusal";
@@ -22,7 +22,7 @@ const DEFAULT_SIZE = 3;
 
 /** An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. */
 export class Cluster extends pulumi.ComponentResource {
-    /** One for each member, except adopted ones, which are to go. */
+    /** One for each member, except adopted ones, which will be retired. */
     readonly clientUrls: pulumi.Output<string[]>;
     /** One URL that outlives every member and leads to healthy voters. Undefined on a platform that has none. */
     readonly endpoint: pulumi.Output<string | undefined>;
@@ -62,7 +62,7 @@ export class Cluster extends pulumi.ComponentResource {
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
-        const release = declareHosted<Omit<StoredRelease, "inherited">>(
+        const release = declareDynamic<Omit<StoredRelease, "inherited">>(
             "Release",
             name,
             { version, settings, timeouts, options: optionsOf(args), adopt: data.adopt, isImplied: undefined },
@@ -70,7 +70,7 @@ export class Cluster extends pulumi.ComponentResource {
         );
         const afterRelease = { ...unprotected, dependsOn: release };
         const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials", "data"] };
-        const { identity, id: pkiId } = declareHosted<Pick<PkiState, "identity">>(
+        const { identity, id: pkiId } = declareDynamic<Pick<PkiState, "identity">>(
             "Pki",
             name,
             {
@@ -92,7 +92,7 @@ export class Cluster extends pulumi.ComponentResource {
                 );
         });
         const slots = declareSlots(context, platform, site, replace).map((slot) => {
-            const member = declareHosted<NodeInputs>(
+            const member = declareDynamic<NodeInputs>(
                 "Member",
                 slot.resourceName,
                 { node: slot.spec, version: release.version, identity, credentials: credentialsOf([slot.node]) },
@@ -104,7 +104,7 @@ export class Cluster extends pulumi.ComponentResource {
 
         const credentials = credentialsOf(this.nodes);
         const declarations = new Declarations();
-        const membership = declareHosted<MembershipOutputs>(
+        const membership = declareDynamic<MembershipOutputs>(
             "Membership",
             name,
             {

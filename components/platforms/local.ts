@@ -7,7 +7,7 @@ import type { LocalOptions } from "../../drivers/local/driver";
 import type { LocalNodeState } from "../../dynamic-providers/platforms/local-node";
 import { messageOf } from "../../base/errors";
 import { refuseUnknownArguments, spelt } from "../../spec/checks";
-import { declareHosted, whenMade } from "../dynamic-resource";
+import { declareDynamic, whenMade } from "../dynamic-resource";
 import { MIRROR, toPath } from "../../spec/paths";
 import type { Platform } from "./platform";
 import { checkedInput } from "../refusal";
@@ -25,7 +25,7 @@ export interface LocalArgs {
     mirror?: pulumi.Input<string | undefined>;
 }
 
-const HOST = "127.0.0.1";
+const LOOPBACK = "127.0.0.1";
 
 /** Nodes are detached processes on this machine, on loopback. For Linux and macOS. */
 export function local(args: LocalArgs = {}): Platform {
@@ -35,23 +35,23 @@ export function local(args: LocalArgs = {}): Platform {
         setUp({ tls, upstream, opts }) {
             const dataDir = checkedInput(opts.parent, spelt(v.unknown(), checkDataDir), args.dataDir, "dataDir");
             const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
-            const url = (port: number): string => `${tls ? "https" : "http"}://${HOST}:${port}`;
+            const url = (port: number): string => `${tls ? "https" : "http"}://${LOOPBACK}:${port}`;
 
             return {
-                // A proxy has no data, so it stays where it is, and keeps its port and its clients.
+                // A proxy has no data, so a new `dataDir` does not replace it. It keeps its port and its clients.
                 placement: () =>
                     dataDir.apply((folder) => ({ platform: "local", dataDir: upstream ? undefined : folder })),
                 declareNode({ resourceName, name }) {
                     const props = {
                         name,
-                        host: HOST,
+                        host: LOOPBACK,
                         dataDir,
                         folder: undefined,
                         ports: undefined,
                         reservation: undefined,
                     };
                     const ignoreChanges = upstream && ["dataDir"];
-                    const node = declareHosted<Omit<LocalNodeState, "mount">>("LocalNode", resourceName, props, {
+                    const node = declareDynamic<Omit<LocalNodeState, "mount">>("LocalNode", resourceName, props, {
                         ...opts,
                         ignoreChanges,
                     });
@@ -64,7 +64,7 @@ export function local(args: LocalArgs = {}): Platform {
                             clientUrl: url(ports.client),
                             clientNames: ["localhost"],
                             driver: "local",
-                            options: { folder, host: HOST, ports, mirror } satisfies LocalOptions,
+                            options: { folder, host: LOOPBACK, ports, mirror } satisfies LocalOptions,
                         })),
                     );
                     return { spec, resources: [node] };

@@ -28,11 +28,11 @@ export interface Site {
     /** A client URL that outlives every member. Drivers then report `inService`. */
     readonly endpoint?: pulumi.Input<string>;
     /**
-     * All that holds the data or the address of the node in this slot, and the platform's own name. When it changes,
-     * the slot gets a new node beside the old one. It is stored, so a later release must give the same value.
+     * Every value that the data or the address of this slot's node depends on, and the platform's own name. When it changes,
+     * the slot gets a new node beside the old one. It is stored, so a later release must return the same value.
      */
     placement(slot: number): pulumi.Input<Json>;
-    /** Declares a parked node, whose resources must all be replaced when its `name` changes. */
+    /** Declares a node without starting etcd on it. All its resources must be replaced when its `name` changes. */
     declareNode(node: NodeContext): DeclaredNode;
     /**
      * Declares what takes snapshots with no Pulumi run. Without it, `backup.every` is refused. `up` tries the job of the

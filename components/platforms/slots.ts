@@ -1,8 +1,8 @@
-// The nodes of a Cluster or of a Proxy, parked.
+// Declares the nodes of a Cluster or of a Proxy. None runs etcd until the reconciler starts it.
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
-import { declareHosted, whenMade } from "../dynamic-resource";
+import { declareDynamic, whenMade } from "../dynamic-resource";
 import { slugOf } from "../names";
 import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";
 
@@ -11,7 +11,7 @@ export interface Slot {
     resourceName: string;
     node: DeclaredNode;
     name: pulumi.Output<string>;
-    /** Whatever takes this as an input is deleted before any of the node's resources is deleted to replace it. */
+    /** It depends on all the node's resources. So when one of those is deleted to replace it, whatever uses `spec` is deleted first. */
     spec: pulumi.Output<NodeSpec>;
     resources: pulumi.Resource[];
 }
@@ -27,7 +27,7 @@ export function declareSlots(
         const resourceName = `${name}-${slotName ?? slot}`;
         const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
         const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
-        const nodeName = declareHosted<NodeNameState>("NodeName", resourceName, naming, opts);
+        const nodeName = declareDynamic<NodeNameState>("NodeName", resourceName, naming, opts);
         const node = site.declareNode({ slot, resourceName, name: nodeName.name });
         const spec = pulumi
             .all([node.spec, node.resources.map(({ urn }) => urn)])

@@ -5,7 +5,7 @@ import type { SshHostInputs, SshHostState } from "../../dynamic-providers/platfo
 import { withoutBrackets } from "../../base/addresses";
 import { declareBackupTrial } from "../backups/backup-trial";
 import { between, fields, secretText, text } from "../../spec/checks";
-import { declareHosted, whenMade } from "../dynamic-resource";
+import { declareDynamic, whenMade } from "../dynamic-resource";
 import type { BackupJob, ClusterContext } from "./platform";
 
 export interface SshKeyArgs {
@@ -41,7 +41,7 @@ export const SSH_CHECKS = {
 
 export const BASTION = fields(SSH_CHECKS, ["address", "user"]);
 
-/** One with no key or agent of its own gets `key`. */
+/** A bastion with no key or agent of its own uses `key`. */
 export function bastionOf(
     bastion: pulumi.Unwrap<BastionArgs> | undefined,
     key: pulumi.Unwrap<SshKeyArgs> = {},
@@ -64,7 +64,7 @@ export function declareSshHost(
     opts: pulumi.CustomResourceOptions,
 ): { resource: pulumi.Resource; login: pulumi.Output<SshLogin> } {
     const given = pulumi.secret(inputs.login) as pulumi.Output<SshLogin>;
-    const resource = declareHosted<SshHostState>(
+    const resource = declareDynamic<SshHostState>(
         "SshHost",
         resourceName,
         { ...inputs, login: given, pins: undefined },
@@ -85,7 +85,7 @@ export function declareBackupTimers(cluster: ClusterContext, { everyMinutes, fil
     const job = pulumi.secret({ everyMinutes, files });
     const machines = nodes.map(({ resourceName, spec, credentials }) => {
         const machine = { node: spec, login: pulumi.secret(credentials) };
-        const timer = declareHosted(
+        const timer = declareDynamic(
             "BackupTimer",
             resourceName,
             { ...machine, version, job },

@@ -8,7 +8,7 @@ import { checkedOn, plainArguments, plainPart } from "../refusal";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
 import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
-import { declareHosted, urnOf, whenMade } from "../dynamic-resource";
+import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import type { DeclaredNode, Platform } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
 import { checkRoom, nodeArguments } from "../../spec/nodes";
@@ -55,7 +55,7 @@ export class Proxy extends pulumi.ComponentResource {
         const { platform = handle.platform, size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         const { membership, release, tls } = handle;
 
-        // These come from before Membership, so that bad input stops a run early, and Membership can reach the nodes.
+        // `settings` and `version` do not wait for Membership, so bad input stops a run early, and Membership can reach the nodes.
         const settings = pulumi.output(given).apply((known) => checkedOn(this, () => parse(proxySettings, known)));
         const version = pulumi.all([release.version, release.options, settings]).apply(([known, options]) =>
             checkedOn(this, () => {
@@ -74,7 +74,7 @@ export class Proxy extends pulumi.ComponentResource {
                 peerUrl: known.clientUrl,
                 role: "proxy",
             }));
-            return declareHosted<ProxyNodeInputs>(
+            return declareDynamic<ProxyNodeInputs>(
                 "ProxyNode",
                 resourceName,
                 { node: asProxy, version, identity: handle.identity, credentials: credentialsOf([node]), setUrn },
@@ -83,7 +83,7 @@ export class Proxy extends pulumi.ComponentResource {
         });
         this.nodes = slots.map(({ node }) => node);
 
-        const set = declareHosted<ProxySetState>(
+        const set = declareDynamic<ProxySetState>(
             "ProxySet",
             name,
             {
@@ -119,7 +119,7 @@ export class Proxy extends pulumi.ComponentResource {
     }
 }
 
-/** On the cluster's platform, the default provider could lead to another Kubernetes cluster or AWS account. */
+/** A Proxy on its cluster's platform uses the cluster's providers. The default one could lead to another Kubernetes cluster or AWS account. */
 function providersFor({ cluster, platform }: ProxyArgs): pulumi.ProviderResource[] {
     return platform ? [] : (findHandle(cluster)?.providers ?? []);
 }

@@ -1,4 +1,4 @@
-// What a new Cluster takes over from the one that it adopts, where its program is silent.
+// The version and the quota that a new Cluster inherits from the one that it adopts, unless its program sets them.
 import type { Settings } from "../../etcd/config/settings";
 import { parseVersion } from "../../etcd/releases/versions";
 import type { AdoptOptions } from "../../spec/adoption";
@@ -14,7 +14,7 @@ export async function inheritanceOf(
     adopt: AdoptOptions,
     given: { version: unknown; settings: unknown },
 ): Promise<Inheritance> {
-    // A program loads this file for the checks of its arguments, and must not pay for a client of etcd.
+    // Every run loads this file, and only an adoption needs etcd's client here.
     const { traitsOf } = await import("../../reconciler/observe/adoption.js");
     const { visitorOf } = await import("./adopted-ca.js");
     const { version, quota } = await traitsOf(adopt, await visitorOf(adopt));
@@ -30,7 +30,7 @@ export async function inheritanceOf(
     }
 }
 
-/** etcd does not tell how it compacts, so history is kept until the user says otherwise. */
+/** etcd does not report how it compacts, so compaction stays off until the user sets it. */
 export function withInherited(settings: Settings, { quota }: Inheritance): Settings {
     const choosesCompaction = Object.keys(settings).some((name) => name.startsWith("auto-compaction-"));
     return {

@@ -5,7 +5,7 @@ import type { ClusterAccess, Identity } from "../../reconciler/cluster";
 import type { Survey } from "../../reconciler/reconcile";
 import type { SecretArguments } from "../../spec/arguments";
 import type { Declared } from "../access/declared";
-import type { Release } from "./release";
+import type { OpenState } from "../../spec/arguments";
 import type { Run } from "../host/run";
 
 export interface ClusterMember {
@@ -18,7 +18,7 @@ export interface ClusterMember {
     adopted?: true;
 }
 
-export interface MembershipInputs extends Release {
+export interface MembershipInputs extends OpenState {
     identity: Identity;
     /** A preview knows it while Pki is updated, and not while Pki is replaced. */
     pkiId: string;

@@ -1,23 +1,22 @@
-// Everything else depends on this resource, so input that it refuses stops a run before anything is created.
+// The Release resource checks and stores the arguments that are not secret. Every other resource depends on it, so
+// input that it refuses stops a run before anything is created.
 import type { AdoptOptions } from "../../spec/adoption";
 import type { Hooks } from "../host/hooks";
 import { inheritanceOf, withInherited, type Inheritance } from "./inheritance";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 import { parseOpenState, type OpenState } from "../../spec/arguments";
 
-export type Release = OpenState;
-
 export const RELEASE_KEYS = ["version", "settings", "timeouts", "options"] as const;
 
-export interface StoredRelease extends Release {
+export interface StoredRelease extends OpenState {
     /** The program has no `version`. */
     isImplied: boolean;
-    /** Set for good if the Cluster was created with `adopt`. */
+    /** Set when the Cluster is created with `adopt`, and kept from then on. */
     inherited?: Inheritance;
 }
 
 export const release: Hooks<StoredRelease & { adopt?: AdoptOptions }, StoredRelease> = {
-    // In a preview the engine takes checked inputs for the outputs, so the version is known there too.
+    // In a preview the engine uses the checked inputs as the outputs, so the version is known there too.
     async check(olds, { adopt, ...news }) {
         const isImplied = !("version" in news);
         const adoption = olds.version === undefined ? adopt : undefined;

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { declareHosted } from "../../dynamic-resource";
+import { declareDynamic } from "../../dynamic-resource";
 
 const VARIABLES = {
     profile: "AWS_PROFILE",
@@ -8,7 +8,7 @@ const VARIABLES = {
     token: "AWS_SESSION_TOKEN",
 };
 
-/** Makes the AWS CLI use the region, the profile and the keys that the provider was given. */
+/** Makes the AWS CLI use the region, the profile and the keys of the AWS provider. */
 export function cliEnvironment(
     name: string,
     region: pulumi.Output<string>,
@@ -25,7 +25,7 @@ export function cliEnvironment(
     const props = { ...Object.fromEntries(given), AWS_REGION: region, environment: pulumi.secret("") } as {
         environment: unknown;
     };
-    return declareHosted<{ environment: Record<string, string> }>("AwsAccess", name, props, {
+    return declareDynamic<{ environment: Record<string, string> }>("AwsAccess", name, props, {
         ...opts,
         additionalSecretOutputs: ["environment", ...Object.values(VARIABLES)],
     }).environment;

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { EndpointOptions } from "../../../drivers/ec2/listing";
 import type { DnsNameState } from "../../../dynamic-providers/platforms/dns-name";
 import type { Ports } from "../../../etcd/config/ports";
-import { declareHosted } from "../../dynamic-resource";
+import { declareDynamic } from "../../dynamic-resource";
 import type { Ec2Args, EndpointArgs } from "./args";
 import { Firewall } from "./firewall";
 
@@ -29,12 +29,12 @@ export interface EndpointContext {
     opts: pulumi.CustomResourceOptions;
 }
 
-/** It is declared empty. The driver adds a member after its gate, and takes one out before it leaves. */
+/** The endpoint starts empty. The driver adds a member once it is healthy, and removes one before it leaves the cluster. */
 export function declareEndpoint(endpoint: EndpointArgs, context: EndpointContext): Endpoint {
     if (endpoint.type === "nlb") return declareBalancer(context);
     const { name, members, environment, opts } = context;
     const dns = { zoneId: endpoint.zoneId, name: endpoint.name, owner: members.group.id };
-    const resource = declareHosted<DnsNameState>(
+    const resource = declareDynamic<DnsNameState>(
         "DnsName",
         name,
         { ...dns, environment },
@@ -59,7 +59,7 @@ function declareBalancer({
     members.open("nlb", ports.client, { securityGroupIds: [front.group.id] });
     members.open("health", ports.metrics, { securityGroupIds: [front.group.id] });
 
-    // Their names may have 32 characters, so they are not made from ours.
+    // AWS allows these names only 32 characters, so they do not include the cluster's.
     const namePrefix = "etcd-";
     const balancer = new LoadBalancer(
         name,

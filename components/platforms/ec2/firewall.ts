@@ -26,7 +26,7 @@ export class Firewall {
         ];
     }
 
-    /** Opens that group's port to this one. The rule is this group's own, and goes with it. */
+    /** Lets this group reach a port of `other`. The rule belongs to this group, and is deleted with it. */
     reach(other: Firewall, port: number): void {
         const rule = { ...other.ruleFor(port), referencedSecurityGroupId: this.group.id };
         this.rules.push(new SecurityGroupIngressRule(`${this.name}-upstream`, rule, this.opts));
@@ -44,7 +44,7 @@ export class Firewall {
                 source: { referencedSecurityGroupId: id },
             })),
         ];
-        // By value where it is known, for AWS refuses the moment in which two rules of a reordered list are equal.
+        // A rule is named by its value where that is plain. Named by index, a reordered list would briefly have two equal rules, which AWS refuses.
         for (const [key, source] of new Map(sources.map(({ key, source }) => [key, source]))) {
             this.rules.push(
                 new SecurityGroupIngressRule(`${this.name}-${label}-${key}`, { ...rule, ...source }, this.opts),

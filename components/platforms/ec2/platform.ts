@@ -12,7 +12,7 @@ import { MOUNT_POINT } from "../../../drivers/ssh/volume";
 import type { Ec2PlanState, Subnet } from "../../../dynamic-providers/platforms/ec2-plan";
 import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
-import { declareHosted, whenMade, type HostedResource } from "../../dynamic-resource";
+import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import { MIRROR } from "../../../spec/paths";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
@@ -41,9 +41,9 @@ export function ec2(args: Ec2Args): Platform {
 
 class Ec2Site implements Site {
     readonly endpoint: pulumi.Output<string> | undefined;
-    private readonly plan: HostedResource<Ec2PlanState>;
+    private readonly plan: DynamicResource<Ec2PlanState>;
     private readonly instanceType: pulumi.Output<string>;
-    private readonly key: HostedResource<SshKeyState>;
+    private readonly key: DynamicResource<SshKeyState>;
     private readonly firewall: Firewall;
     private readonly profile: pulumi.Input<string> | undefined;
     private readonly environment: pulumi.Output<Record<string, string>>;
@@ -66,7 +66,7 @@ class Ec2Site implements Site {
         );
         this.instanceType = pulumi.output(args.instanceType).apply((given) => given ?? DEFAULT_TYPE);
         this.plan = this.declarePlan(subnets);
-        this.key = declareHosted<SshKeyState>(
+        this.key = declareDynamic<SshKeyState>(
             "SshKey",
             cluster.name,
             { privateKey: undefined, publicKey: undefined },
@@ -147,7 +147,7 @@ class Ec2Site implements Site {
         );
 
         const options: Record<keyof Ec2Options, unknown> = {
-            // A volume can outlive its instance, and the next may get the same address.
+            // A volume can outlive its instance, and the next instance may get the same address. So the folder is named by the instance's id.
             dataDir: pulumi.interpolate`${dataDir}/${id}`,
             device:
                 volume &&
@@ -211,7 +211,7 @@ class Ec2Site implements Site {
         }
     }
 
-    private declarePlan(subnets: pulumi.Output<Subnet[]>): HostedResource<Ec2PlanState> {
+    private declarePlan(subnets: pulumi.Output<Subnet[]>): DynamicResource<Ec2PlanState> {
         const { name, size, opts } = this.cluster;
         const { parent } = opts;
         const { supportedArchitectures } = getInstanceTypeOutput({ instanceType: this.instanceType }, { parent });
@@ -225,7 +225,7 @@ class Ec2Site implements Site {
         const offered = pulumi
             .output(this.args.ami)
             .apply((ami) => pulumi.output({ ami: ami ?? newest(), isDefault: ami === undefined }));
-        return declareHosted<Ec2PlanState>(
+        return declareDynamic<Ec2PlanState>(
             "Ec2Plan",
             name,
             {
@@ -245,7 +245,7 @@ class Ec2Site implements Site {
 
     /**
      * The provider would stop every instance at once for a new type or new user data, and replace one for a value that
-     * AWS reads back in another spelling. So those are ignored, and count only when a new name brings a new machine.
+     * AWS reads back in another spelling. So changes to those are ignored, and take effect only when a new name brings a new machine.
      */
     private declareMachine(
         { slot, resourceName, name }: NodeContext,
@@ -286,10 +286,10 @@ class Ec2Site implements Site {
                 iamInstanceProfile: this.profile,
                 tags,
             },
-            // After its volume, so that it is deleted first, which frees the volume.
+            // The instance depends on its volume, so that it is deleted first, which frees the volume.
             { ...opts, ignoreChanges: Object.keys(fixed), dependsOn: volume },
         );
-        // Detaching a volume that is mounted never ends.
+        // `skipDestroy`, because detaching a mounted volume never finishes.
         const attachment =
             volume &&
             new VolumeAttachment(
@@ -305,7 +305,7 @@ class Ec2Site implements Site {
     }
 }
 
-/** One user with a public key. JSON is YAML. */
+/** A cloud-init file that adds one user with this public key. JSON is valid YAML. */
 function userData(publicKey: string): string {
     const user = { name: USER, shell: "/bin/sh", sudo: "ALL=(ALL) NOPASSWD:ALL", ssh_authorized_keys: [publicKey] };
     return `#cloud-config\n${JSON.stringify({ users: ["default", user] })}\n`;

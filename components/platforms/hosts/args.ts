@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { BastionArgs, SshKeyArgs } from "../ssh";
 
-/** How to log in. Given to `hosts()` it holds for every host, and given to one host it holds for that one. */
+/** How to log in. Passed to `hosts()` it applies to every host, and passed to one host it applies to that one. */
 export interface LoginArgs extends SshKeyArgs {
     /** Of sshd. Default: 22. */
     port?: pulumi.Input<number | undefined>;

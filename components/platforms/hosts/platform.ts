@@ -20,12 +20,12 @@ const LOGIN_CHECKS = {
         "a command line, or a list of its words",
     ),
 };
-// The unit has no capability to bind a lower one.
+// The systemd unit lacks the capability to bind a port below 1024.
 const etcdPort = between(1024, 65535, "a port from 1024 to 65535");
 const SHARED_CHECKS = {
     ...LOGIN_CHECKS,
     ports: fields({ client: etcdPort, peer: etcdPort, metrics: etcdPort, proxy: etcdPort, proxyMetrics: etcdPort }),
-    // The unit has a /tmp of its own.
+    // The systemd unit has a private /tmp, so it would not see a folder there.
     dataDir: text(
         /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*$/u,
         "an absolute path outside /tmp, with no .. and no backslash",
@@ -92,7 +92,7 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
         },
         declareNode({ slot, resourceName, name }) {
             const { peerUrl, clientUrl, login } = nodeIn(slot);
-            // A machine has one node at an address, so a new name there rebuilds the member in place.
+            // The id is the peer address, which only one node can have. So a new name there rebuilds the member in place.
             const id = peerUrl.apply((url) => new URL(url).host);
             const host = declareSshHost(resourceName, { name, nodeId: id, dataDir, login }, opts);
             const options: Record<Exclude<keyof SshOptions, "device">, unknown> = {

@@ -1,4 +1,4 @@
-// What the API server would not refuse until a pod is made, or would refuse in words that name no argument.
+// Checks what the API server would refuse only when a pod is made, or with a message that names no argument.
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
 import { fields, flag, isRecord, listOf, mapOf, must, oneOf, plain, text, type Schema } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";

@@ -44,7 +44,7 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const save = {
         ...common,
         name: "save",
-        image: pulumi.all([pod, version]).apply(([{ image }, release]) => imageOf(image, release)),
+        image: pulumi.all([pod, version]).apply(([{ image }, known]) => imageOf(image, known)),
         command: ["/usr/local/bin/etcdctl", pulumi.interpolate`--endpoints=${endpoint}`, ...(tls ? login : [])],
         args: ["snapshot", "save", `${WORK}/snapshot.db`],
     };

@@ -3,7 +3,7 @@ import type { Login } from "../../../drivers/kubernetes/kubeconfig";
 
 type LoginInputs = Record<keyof Login | "providerNamespace", pulumi.Input<string | undefined>>;
 
-/** What the Kubernetes provider of this resource's children was told about where to connect. */
+/** The connection settings of the Kubernetes provider that this resource's children use. */
 export function providerLogin(parent: pulumi.Resource | undefined): LoginInputs {
     const provider = parent?.getProvider("kubernetes:core/v1:Service");
     if (!provider) {

@@ -8,7 +8,7 @@ import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { AccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
 import { checkedInput, checkedOn, plainArguments } from "../../refusal";
 import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
-import { declareHosted } from "../../dynamic-resource";
+import { declareDynamic } from "../../dynamic-resource";
 import { slugOf, uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import type { KubernetesArgs } from "./args";
@@ -20,7 +20,7 @@ import { declarePodMonitor } from "./pod-monitor";
 
 const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
 const DEFAULT_SIZE = "10Gi";
-/** The provider would wait for pods, and none runs before its turn. */
+/** The provider would wait for the pods, but none runs until the reconciler starts it. */
 const SKIP_AWAIT = { "pulumi.com/skipAwait": "true" };
 
 type Checked = { [Key in keyof KubernetesArgs]-?: pulumi.Output<pulumi.Unwrap<KubernetesArgs[Key]>> };
@@ -63,7 +63,7 @@ class KubernetesSite implements Site {
         private readonly args: Checked,
     ) {
         const { name, opts } = cluster;
-        const access = declareHosted<AccessState>(
+        const login = declareDynamic<AccessState>(
             "KubernetesAccess",
             name,
             {
@@ -76,10 +76,10 @@ class KubernetesSite implements Site {
             },
             { ...opts, additionalSecretOutputs: ["kubeconfig"] },
         );
-        const { kubeconfig, context, home } = access;
-        this.credentials = pulumi.output({ kubeconfig, context, cluster: access.cluster, home });
-        this.namespace = access.namespace;
-        this.tag = access.tag;
+        const { kubeconfig, context, home } = login;
+        this.credentials = pulumi.output({ kubeconfig, context, cluster: login.cluster, home });
+        this.namespace = login.namespace;
+        this.tag = login.tag;
         this.domain = args.clusterDomain.apply((domain) => domain ?? "cluster.local");
         this.clientService = this.declareClientService().metadata.name;
         this.budget = this.declareBudget().metadata.name;
@@ -119,7 +119,7 @@ class KubernetesSite implements Site {
                     template: pulumi
                         .all([pod, pulumi.output({ name, tag, slot, version, revision, isProxy })])
                         .apply(([given, identity]) => podTemplate(given, identity)),
-                    // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, behind the guard.
+                    // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, once that is safe.
                     volumeClaimTemplates: isProxy
                         ? undefined
                         : [
@@ -144,7 +144,7 @@ class KubernetesSite implements Site {
             },
         );
         const ports = [portOf("client"), ...(isProxy ? [] : [portOf("peer")])];
-        // Not headless: such a name does not exist until its pod does, and DNS caches that for 30 s.
+        // A headless Service's name does not exist until its pod does, and DNS caches the miss for 30 s. So this one is not headless.
         const service = new Service(
             resourceName,
             { metadata, spec: { selector, publishNotReadyAddresses: true, ports } },
@@ -208,7 +208,7 @@ class KubernetesSite implements Site {
         );
     }
 
-    /** By `minAvailable`, since `maxUnavailable` does not count a StatefulSet whose one pod is gone. */
+    /** The budget uses `minAvailable`, since `maxUnavailable` does not count a StatefulSet whose one pod is gone. */
     private declareBudget(): PodDisruptionBudget {
         const { size, upstream, opts } = this.cluster;
         return new PodDisruptionBudget(
@@ -240,7 +240,7 @@ function portOf(name: keyof typeof PORTS): { name: string; port: number; targetP
     return { name, port: PORTS[name], targetPort: name };
 }
 
-/** Every way to spell them in a pod, and the near end of a `kubectl port-forward`. */
+/** Every name by which a pod can reach the two Services, and the local end of a `kubectl port-forward`. */
 function namesOfServices([own, shared, namespace, domain]: [string, string, string, string]): string[] {
     const endings = ["", `.${namespace}`, `.${namespace}.svc`, `.${namespace}.svc.${domain}`];
     return [...[own, shared].flatMap((service) => endings.map((ending) => service + ending)), "localhost", "127.0.0.1"];

@@ -14,7 +14,7 @@ export function declarePodMonitor(
     const job = `${upstream ? "grpc-proxy" : "etcd"}-${slugOf(name)}`;
     const endpoint = {
         port: "metrics",
-        // A proxy's /metrics are those of a member.
+        // On a proxy, /metrics forwards to a member.
         path: upstream ? "/proxy/metrics" : "/metrics",
         interval,
         relabelings: [{ action: "replace", targetLabel: "job", replacement: job }],

@@ -83,7 +83,7 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
             volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
             securityContext: POD_SECURITY,
             automountServiceAccountToken: false,
-            // A Service called etcd would give the pod variables that etcd takes for options.
+            // A Service called etcd would give the pod ETCD_* variables, which etcd would read as options.
             enableServiceLinks: false,
             affinity: { podAntiAffinity: spreadOf(args, pod) },
             imagePullSecrets: args.image?.pullSecrets?.map((name) => ({ name })),
@@ -126,7 +126,7 @@ function container({ image, resources }: PodArgs, version: string): types.input.
     };
 }
 
-/** Away from the other slots only: a successor may take its predecessor's place, or a replacement would need a spare host. */
+/** A pod avoids only the other slots' pods. If it avoided the pod that it replaces too, a replacement would need a spare host. */
 function spreadOf({ spread }: PodArgs, { tag, slot }: PodIdentity): types.input.core.v1.PodAntiAffinity {
     const labelSelector = {
         matchLabels: { [LABELS.cluster]: tag },

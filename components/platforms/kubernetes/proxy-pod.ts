@@ -1,4 +1,4 @@
-// What makes a node's pod a proxy's.
+// How a proxy's container differs from a member's.
 import type { types } from "@pulumi/kubernetes";
 import { flagKey, MOUNTS, PORTS } from "../../../drivers/kubernetes/names";
 import { PROXY_FLAGS, proxyArguments } from "../../../etcd/config/proxy";
@@ -17,7 +17,7 @@ export function proxyContainer(ticket: string): Partial<types.input.core.v1.Cont
         })),
         ports: (["client", "metrics"] as const).map((name) => ({ name, containerPort: PORTS[name] })),
         volumeMounts: [{ name: "ticket", mountPath: MOUNTS.ticket, readOnly: true }],
-        // It opens this port last, so one that hangs as it starts is restarted, and one without a quorum is not.
+        // A proxy opens its metrics port last. So these probes restart one that hangs at its start, but not one whose cluster has no quorum.
         startupProbe: { ...listens, periodSeconds: 1, failureThreshold: 30 },
         livenessProbe: { ...listens, periodSeconds: 10, failureThreshold: 6 },
         readinessProbe: {
