@@ -4,7 +4,7 @@ import { digitsOf, newName, parseName, type Occasion, type Origin, type Snapshot
 import { openStore } from "./store";
 import type { Backup } from "../spec/backup";
 
-/** A try that comes later than this after the last is a new upgrade. */
+/** An attempt that comes more than this long after the previous one counts as a new upgrade. */
 const RETRY_GAP_MS = 7 * 86_400_000;
 
 export interface SaveOptions {
@@ -20,7 +20,7 @@ export class Archive {
         private readonly origin: Origin,
     ) {}
 
-    /** Returns its location. Older ones are pruned only once it is written, so the last good one always stays. */
+    /** Returns the snapshot's location. Older ones are pruned only after it is written, so a good one always remains. */
     async save(occasion: Occasion, snapshot: AsyncIterable<Buffer>, options: SaveOptions): Promise<string> {
         const store = await openStore(this.backup);
         const name = newName(this.origin, occasion, options.note);
@@ -30,7 +30,7 @@ export class Archive {
         try {
             const all = occasion === "manual" ? [] : await this.list(occasion);
             const prunable = all.filter((other) => store.locationOf(other.name) !== options.inUse);
-            // The newest by its name is not this one if a clock was ahead.
+            // If a clock was ahead, an older snapshot's name sorts as newer. The one just saved must still come first.
             const newestFirst = prunable.toSorted((a, b) => Number(b.name === name) - Number(a.name === name));
             for (const old of surplusOf(newestFirst, this.backup.keep)) await store.delete(old.name);
         } catch (error) {
@@ -44,12 +44,12 @@ export class Archive {
         const { token, clusterId } = this.origin;
         const own = (await snapshotsIn(this.backup, occasion)).filter((name) => name.tokenDigits === digitsOf(token));
         if (occasion !== "scheduled") return own;
-        // The timers of a cluster that a recovery has replaced may still run. What they save must not pass for ours.
+        // After a recovery, the old cluster's timers may still run. Their snapshots must not be taken for ours.
         return [...own.filter((name) => name.clusterId === clusterId), ...own.filter((name) => !name.clusterId)];
     }
 }
 
-/** Those of every cluster, the newest first. */
+/** Every cluster's snapshots, the newest first. */
 export async function snapshotsIn(backup: Backup, occasion: Occasion): Promise<SnapshotName[]> {
     return (await (await openStore(backup)).list(""))
         .flatMap((name) => parseName(name) ?? [])
@@ -57,7 +57,7 @@ export async function snapshotsIn(backup: Backup, occasion: Occasion): Promise<S
         .sort((a, b) => b.takenAt - a.takenAt);
 }
 
-/** All tries at one upgrade count as one snapshot. The first is from before any member changed, so it stays beside the last. */
+/** All attempts at one upgrade count as one snapshot. We keep its last, and its first, which predates any change. */
 function surplusOf(newestFirst: SnapshotName[], keep: number): SnapshotName[] {
     const groups: SnapshotName[][] = [];
     for (const name of newestFirst) {

@@ -6,9 +6,9 @@ export type Occasion = "manual" | "scheduled" | "initial" | "upgrade" | "restore
 export interface Origin {
     /** The Cluster's name. */
     slug: string;
-    /** Its first digits tell this Cluster's snapshots from all others, whatever it has been called. */
+    /** Its first digits identify this Cluster's snapshots, even after a rename. */
     token: string;
-    /** From `stackLabelOf`. Undefined in the state of format 1, whose snapshots name neither a stack nor a cluster id. */
+    /** From `stackLabelOf`. Undefined in a state of format 1, whose snapshots name neither a stack nor a cluster id. */
     stack?: string;
     clusterId: string;
 }
@@ -21,7 +21,7 @@ export interface SnapshotName {
     clusterId?: string;
     /** In milliseconds since 1970. */
     takenAt: number;
-    /** Before an upgrade, the version that the cluster came from. Before a destroy, the `restore` that was in the program. */
+    /** For an upgrade, the version that the cluster ran before. For a destroy, the program's `restore` at that time. */
     note?: string;
     occasion: string;
 }
@@ -33,12 +33,12 @@ const LABEL_LENGTH = 50;
 
 export const digitsOf = (token: string): string => token.slice(0, 8);
 
-/** It has no dash, since dashes divide the parts of a name. */
+/** The label has no dash, since dashes separate the parts of a name. */
 export function stackLabelOf(project: string, stack: string): string {
     return [project, stack].map((name) => name.replace(/\W/g, "_").slice(0, LABEL_LENGTH)).join(".");
 }
 
-/** All of a name that comes before its time. */
+/** The part of a name before its time. */
 export function namePrefixOf({ slug, token, stack, clusterId }: Origin): string {
     return `${slug}-${digitsOf(token)}-${stack ? `${stack}-${clusterId}-` : ""}`;
 }

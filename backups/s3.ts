@@ -13,7 +13,7 @@ export class S3Store implements Store {
 
     constructor(private readonly location: S3Location) {
         const { region, endpoint, accessKeyId, secretAccessKey } = location;
-        // It would print a notice about Node 20 into every run.
+        // The SDK would print a notice about Node 20 in every run.
         process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
         this.client = new S3Client({
             region: region ?? (endpoint && "us-east-1"),
@@ -21,7 +21,7 @@ export class S3Store implements Store {
             forcePathStyle: endpoint !== undefined,
             followRegionRedirects: true,
             credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
-            // Compatible servers do not all take the newer checksums, and a snapshot has its own.
+            // Some S3-compatible servers reject the newer checksums, and a snapshot has its own.
             requestChecksumCalculation: "WHEN_REQUIRED",
             responseChecksumValidation: "WHEN_REQUIRED",
             requestHandler: { connectionTimeout: 10_000, socketTimeout: SILENCE_MS },
@@ -45,7 +45,7 @@ export class S3Store implements Store {
     }
 
     async put(name: string, content: AsyncIterable<Buffer>): Promise<void> {
-        // Some compatible servers make a missing bucket at the first write, where nobody would look for it.
+        // Some S3-compatible servers create a missing bucket on the first write, so a typo would hide the snapshot.
         await this.list(name);
         const params = { ...this.objectOf(name), Body: Readable.from(content, { objectMode: false }) };
         await new Upload({ client: this.client, params, partSize: PART_BYTES, queueSize: 2 })
@@ -53,14 +53,14 @@ export class S3Store implements Store {
             .catch(this.explain);
     }
 
-    /** By a GET, since the reply to a HEAD does not say why it failed. */
+    /** Uses GET, since the reply to a HEAD does not say why it failed. */
     async sizeOf(name: string): Promise<number> {
         const reply = await this.client.send(new GetObjectCommand(this.objectOf(name))).catch(this.explain);
         if (reply.Body instanceof Readable) reply.Body.destroy();
         return reply.ContentLength ?? 0;
     }
 
-    /** `end` is left out. */
+    /** `end` is exclusive. */
     async open(name: string, range?: { start: number; end: number }): Promise<Readable> {
         const request = { ...this.objectOf(name), Range: range && `bytes=${range.start}-${range.end - 1}` };
         const { Body } = await this.client.send(new GetObjectCommand(request)).catch(this.explain);

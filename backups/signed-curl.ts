@@ -1,14 +1,14 @@
-// Shell functions that call S3. They sign by themselves: before 7.87, curl's `--aws-sigv4` signs an upload wrongly.
+// Shell functions that call S3. They sign requests themselves: before 7.87, curl's `--aws-sigv4` signs uploads wrongly.
 import { createHash } from "node:crypto";
 import { quote } from "../base/quote";
 import type { S3Location } from "../spec/backup";
 
-/** Platforms copy it by this name. */
+/** Platforms copy the keys file by this name. */
 export const KEYS_FILE = "curl.conf";
 
 const HMAC_BLOCK_BYTES = 64;
 
-/** The key's id on one line, and on the next the secret as the first HMAC takes it, in hex. */
+/** Two lines: the key's id, and then the secret in hex, as the first HMAC needs it. */
 export function keysFile({ accessKeyId = "", secretAccessKey = "" }: S3Location): string {
     const key = Buffer.from(`AWS4${secretAccessKey}`);
     const fitted = key.length > HMAC_BLOCK_BYTES ? createHash("sha256").update(key).digest() : key;

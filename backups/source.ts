@@ -1,4 +1,4 @@
-// The file that `restore.from` names. Errors are words that follow its name.
+// Reads the file that `restore.from` names. Each error message completes a sentence that starts with the file's name.
 import { createHash } from "node:crypto";
 import { createReadStream, createWriteStream } from "node:fs";
 import { stat } from "node:fs/promises";
@@ -13,17 +13,17 @@ import { isInS3, type Backup } from "../spec/backup";
 export interface Source {
     from: string;
     backup?: Backup;
-    /** The members' quota. No more than this is read, however far the file would unpack. */
+    /** The members' quota in bytes. Reading stops there, however large the unpacked file is. */
     limit: number;
 }
 
 interface SourceFile {
     size: number;
-    /** From `start` up to `end`, which is left out. */
+    /** `end` is exclusive. */
     read(range?: { start: number; end: number }): Promise<Readable>;
 }
 
-/** Its message needs no more words. */
+/** An error whose message is already worded for the user. */
 class Refusal extends Error {}
 
 /** The path of the plain database: the file itself, or a copy at `scratch`. */
@@ -52,7 +52,7 @@ export function peekAtSource(source: Source): Promise<boolean> {
 export function digestOfSource(source: Source): Promise<string> {
     return worded(async () => {
         const file = await fileOf(source);
-        // A snapshot ends in that hash, which spares a download.
+        // A snapshot ends with that hash, so we need not download the rest.
         if (file.size % 512 === HASH_BYTES && !(await isGzipped(file)))
             return (await buffer(await file.read({ start: file.size - HASH_BYTES, end: file.size }))).toString("hex");
         const hash = createHash("sha256");
@@ -66,7 +66,7 @@ export function digestOfSource(source: Source): Promise<string> {
     });
 }
 
-/** An object is read with the endpoint and the keys of `backup.s3`, whichever bucket it is in. */
+/** An S3 object is read with the endpoint and keys of `backup.s3`, even from another bucket. */
 async function fileOf({ from, backup }: Source): Promise<SourceFile> {
     if (isInS3(from)) {
         const [bucket = "", ...parts] = from.slice("s3://".length).split("/");
@@ -89,7 +89,7 @@ async function isGzipped(file: SourceFile): Promise<boolean> {
 async function databaseIn(file: SourceFile, { limit }: Source): Promise<AsyncGenerator<Buffer, undefined>> {
     const isPacked = await isGzipped(file);
     const stored = await file.read();
-    // An error of either stream reaches the reader of the last.
+    // The pipeline passes an error of either stream on to our reader.
     return vetted(isPacked ? chain(stored, createGunzip(), () => undefined) : stored, limit);
 }
 

@@ -1,10 +1,10 @@
-// What a CronJob or a timer runs after etcdctl, with no Pulumi and no Node.js: a POSIX shell, its usual tools and curl.
+// The script that a CronJob or a timer runs after etcdctl. It needs only a POSIX shell, its usual tools and curl.
 import { quote } from "../base/quote";
 import { digitsOf, namePrefixOf, type Origin } from "./names";
 import { KEYS_FILE, keysFile, signedCurl } from "./signed-curl";
 import type { S3Location } from "../spec/backup";
 
-/** `upload.sh FILE`, and beside it the keys. */
+/** The script, to be run as `upload.sh FILE`, and the keys file that goes beside it. */
 export function uploadFiles(
     s3: S3Location,
     origin: Origin,
@@ -45,7 +45,7 @@ done
 
 /**
  * For sed: turns the key of each scheduled snapshot that counts towards `keep` into `RANK TIME NAME`. A name with no
- * cluster id may be from a machine that was given up, so it ranks below all that have this one.
+ * cluster id may come from a force-deleted machine, so it ranks below every name with this cluster's id.
  */
 function rankingOf(folder: string, { token, clusterId }: Origin): string {
     const rule = (rank: number, middle: string): string =>

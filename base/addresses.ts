@@ -1,4 +1,4 @@
-/** An IPv6 address as everything but a URL spells it. */
+/** Strips the brackets that a URL puts around an IPv6 address. */
 export const withoutBrackets = (address: string): string => address.replace(/^\[|\]$/g, "");
 
 export function addressOf(url: string): string {

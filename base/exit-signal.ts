@@ -6,5 +6,5 @@ process.once("exit", () => {
     exiting.abort();
 });
 
-/** For a helper program, which could otherwise still act once the next run holds the lock. */
+/** Aborts when this process exits. A child process that outlived us could act while the next run holds the lock. */
 export const exitSignal: AbortSignal = exiting.signal;

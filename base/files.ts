@@ -3,7 +3,7 @@ import { cp, open, readdir, realpath, rename, rm, stat, symlink, writeFile } fro
 import { dirname, join } from "node:path";
 import { hasCode } from "./errors";
 
-/** Undefined if the file is not there. Any other failure says nothing of what is there, and is thrown. */
+/** Undefined if the file does not exist. Any other failure is thrown, since it does not prove the file absent. */
 export async function ifPresent<Result>(reading: Promise<Result>): Promise<Result | undefined> {
     try {
         return await reading;
@@ -22,7 +22,7 @@ export async function replaceFile(path: string, content: string | Uint8Array): P
     await sync(dirname(path));
 }
 
-/** Also to another file system. Whatever was at `to` goes. */
+/** Works across file systems too. Anything already at `to` is deleted. */
 export async function moveFolder(from: string, to: string): Promise<void> {
     const draft = `${to}.draft`;
     for (const old of [to, draft]) await rm(old, { recursive: true, force: true });
@@ -41,7 +41,7 @@ export async function moveFolder(from: string, to: string): Promise<void> {
     await sync(dirname(to));
 }
 
-/** Of the file system that holds the path, or that would if the path were made. */
+/** The mount point of the file system that holds the path, or would hold it once created. */
 export async function mountPointOf(path: string): Promise<string> {
     const real = await ifPresent(realpath(path));
     if (real === undefined) return mountPointOf(dirname(path));

@@ -1,8 +1,8 @@
-// How a message shows what a user gave. Messages end up in CI logs, and a wrong value is often a secret in the wrong place.
+// Shows a user's value in a message. Messages end up in CI logs, and a wrong value is often a misplaced secret.
 
 const MAX_LENGTH = 100;
 
-/** A PEM or PuTTY key, a key's name in AWS, a JSON web token, or a long run of base64 or hex. */
+/** A PEM or PuTTY key, an AWS access key id, a JSON web token, or a long run of base64 or hex. */
 const KEY_PATTERNS = [
     /-----BEGIN|PRIVATE KEY|PuTTY-User-Key|AGE-SECRET-KEY/,
     /\b(AKIA|ASIA)[A-Z\d]{16}\b/,
@@ -12,10 +12,10 @@ const KEY_PATTERNS = [
 ];
 /** JSON, YAML or a file's lines, which may hold a secret anywhere. */
 const DOCUMENT = /^\s*[[{].*["'=]|\S\s*[\r\n]\s*\S/s;
-/** Past this, a text is not searched. */
+/** A longer text is not searched for secrets. */
 const MAX_SEARCHED = 2000;
 
-/** A scalar, clipped. Of a list, an object or text that may hold a secret, only its type. */
+/** Shows a scalar, clipped. For a list, an object or text that may hold a secret, shows only the type. */
 export function shown(value: unknown): string {
     if (Array.isArray(value)) return "a list";
     if (value instanceof Uint8Array) return "binary data";
@@ -31,14 +31,14 @@ export function shown(value: unknown): string {
 
 /**
  * A URL with no login, query or fragment. A password may hold any character and so break the URL, which is why this
- * does not parse it: all that comes before the last @ goes.
+ * does not parse it: it drops everything before the last @.
  */
 export function withoutCredentials(url: string): string {
     if (/^file:/i.test(url)) return url;
     const [, scheme = "", rest = url] = /^(.*?[a-z]:\/\/)(.*)$/is.exec(url) ?? [];
     if (!scheme) return url.replace(/^[^:@]*:.*@/s, "");
     const [at, query] = [rest.lastIndexOf("@"), rest.search(/[?#]/)];
-    // That @ ends either a password that holds a ?, or a part of the query.
+    // The @ may end a password that contains a ?, or be part of the query. We cannot tell, so we show neither.
     if (query >= 0 && query < at) return `${scheme}…`;
     return scheme + rest.slice(at + 1, query < 0 ? undefined : query);
 }

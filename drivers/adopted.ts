@@ -3,12 +3,12 @@ import type { Driver, NodeSpec } from "./driver";
 
 export const ADOPTED = "adopted";
 
-/** A member that something else runs. All that we have of it is its client port. */
+/** A member that something else runs. We can reach only its client port. */
 export function createDriver({ name, clientUrl }: NodeSpec): Driver {
     const refuse = (): Promise<never> => Promise.reject(new Error(`${name} is adopted, and is not run by this stack`));
     return {
         layout: { dataDir: "", tlsDir: "", listen: { client: "", peer: "", metrics: "" } },
-        // Only its answers can tell whether it runs.
+        // We cannot see its process, so only its answers show whether it runs.
         inspect: () => Promise.resolve({ running: true, hasData: true, ticket: undefined }),
         reach: (listener) => (listener === "client" ? Promise.resolve(addressOf(clientUrl)) : refuse()),
         readLog: () => Promise.resolve(""),
@@ -22,7 +22,7 @@ export function createDriver({ name, clientUrl }: NodeSpec): Driver {
     };
 }
 
-/** `id` is its member's. */
+/** `id` is the etcd member's id. */
 export function adoptedNode({
     id,
     name,

@@ -6,7 +6,7 @@ export type Json = string | number | boolean | null | Json[] | { [key: string]: 
 export interface NodeSpec {
     /** Different for every node that has other data or another address. A new id is a new node. */
     id: string;
-    /** Its etcd member's name. */
+    /** The name of its etcd member. */
     name: string;
     peerUrl: string;
     clientUrl: string;
@@ -28,23 +28,23 @@ export interface NodeState {
     running: boolean;
     /** Whether it has a write-ahead log. Report false only when you have looked; when you cannot look, throw. */
     hasData: boolean;
-    /** The text last given to `writeTicket`. */
+    /** The text last passed to `writeTicket`. */
     ticket: string | undefined;
-    /** Why it does not run, if the platform knows. */
+    /** Why etcd is not running, if the platform knows. */
     problem?: Problem;
-    /** It runs on something other than its spec asks for, which a restart would change. */
+    /** The running process differs from what its spec asks for, and a restart would bring it up to date. */
     outdated?: boolean;
-    /** Names what it runs on besides its ticket, such as a pod template. A rollback hands it to `writeTicket`. */
+    /** Identifies what it runs on besides its ticket, such as a pod template. A rollback passes it to `writeTicket`. */
     template?: string;
     /** Whether the site's `endpoint` sends it traffic. Leave it out if there is none. */
     inService?: boolean;
     /** Whether it has been put behind that endpoint. Only for a driver that has `list`. */
     listed?: boolean;
-    /** The text last given to `swapClaim`. */
+    /** The text last passed to `swapClaim`. */
     claim?: string;
-    /** If it has no write-ahead log but still has its database: the path of that file on the node. Leave out the blank one that a failed start makes. */
+    /** The path of its database, if it has one but no write-ahead log. Ignore the blank one that a failed start leaves. */
     remains?: string;
-    /** The data folders that were set aside on it, each with the time of that in milliseconds since 1970. */
+    /** The data folders that were set aside on it, each with the time of the move in milliseconds since 1970. */
     setAside?: { name: string; at: number }[];
 }
 
@@ -93,7 +93,7 @@ export const REVOCATION_FILE = "revoked.crl";
 
 export interface Problem {
     reason: string;
-    /** Starting it again at once would end the same way. */
+    /** An immediate restart would fail in the same way. */
     lasting: boolean;
 }
 
@@ -113,9 +113,9 @@ export interface TicketFiles {
      * the call throws. The check and the write are one atomic step. Default: no check.
      */
     replaces?: string | null;
-    /** It is made from the program as it is now, and is not an amendment of the last. A start follows. */
+    /** The ticket is built from the current program, rather than amended from the last one. A start follows. */
     isNew?: boolean;
-    /** A change is being taken back. Until the next new ticket, the node is to run on this earlier `template`. */
+    /** Set in a rollback. Until the next new ticket, the node must run on this earlier `template`. */
     template?: string;
 }
 
@@ -124,7 +124,7 @@ export interface TicketFiles {
  * must end in bounded time. A node that cannot be reached throws.
  */
 export interface Driver {
-    /** Read after `inspect` or `park`, which may change it. */
+    /** `inspect` and `park` may change this, so it is read after them. */
     readonly layout: NodeLayout;
     /** The shortest pause between two inspections while a run waits. */
     readonly pollMs?: number;
@@ -160,11 +160,11 @@ export interface Driver {
      * null for none. Where clusters can share a node's place, throw and change nothing if it now has another.
      */
     erase(ticket?: string | null): Promise<void>;
-    /** Copies a data folder of this machine's beside the node's own data, without disturbing etcd. It may move the folder. */
+    /** Copies a data folder from this machine to a place beside the node's own data, without disturbing etcd. It may move the folder. */
     plant?(folder: string, version: string): Promise<void>;
     /** With etcd stopped: if a folder is planted, sets the node's data aside and puts that in its place. */
     activate?(): Promise<void>;
-    /** With etcd stopped: the path on this machine of its `member/snap/db`, which it may copy to `scratch`. */
+    /** With etcd stopped: returns a path on this machine to the node's `member/snap/db`. It may copy that to `scratch`. */
     fetchDatabase?(scratch: string): Promise<string>;
     /** Deletes one of the folders that `inspect` lists as `setAside`. */
     prune?(name: string): Promise<void>;

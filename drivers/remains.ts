@@ -1,4 +1,4 @@
-// Whether a database with no write-ahead log may hold data. etcd leaves a blank one each time that it fails to start on an empty disk.
+// Whether a database with no write-ahead log may hold data. A failed start on an empty disk leaves a blank database.
 import { readFile, stat } from "node:fs/promises";
 import { ifPresent } from "../base/files";
 import { quote } from "../base/quote";

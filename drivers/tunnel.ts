@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer, type AddressInfo, type Socket } from "node:net";
 
-/** A loopback port. `forward` joins each connection to wherever it should lead by then. */
+/** A loopback port. `forward` connects each incoming socket to the current destination. */
 export class Tunnel {
     private readonly sockets = new Set<Socket>();
     private readonly server = createServer({ noDelay: true }, (socket) => {

@@ -8,7 +8,7 @@ import { recordListing, targetListing, type EndpointOptions, type Listing } from
 
 export type Ec2Options = SshOptions & { volumeSize?: number; endpoint?: EndpointOptions };
 
-/** Between two questions to AWS while an answer is changing. */
+/** How often to poll AWS while a listing is changing. */
 const LISTING_POLL_MS = 2000;
 
 export function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Driver {
@@ -16,7 +16,7 @@ export function createDriver(node: NodeSpec, credentials: Json | undefined, pool
     return new Ec2Driver(node, credentials as SshLogin, pool);
 }
 
-/** The SSH driver, with a place behind the endpoint. */
+/** The SSH driver, which also lists its node behind the endpoint. */
 class Ec2Driver extends SshDriver {
     private readonly listing: Listing | undefined;
     private known: { listed: boolean; inService: boolean; until: number } | undefined;
@@ -45,14 +45,14 @@ class Ec2Driver extends SshDriver {
         this.known = { listed, inService: !listed, until: 0 };
     }
 
-    /** The instance and its volume are about to go, whether or not they can be reached. */
+    /** Only unlists the node. Its instance and volume are about to be deleted, even if they cannot be reached. */
     override async erase(): Promise<void> {
         await this.listing?.change(false);
     }
 
     /**
-     * Until a read has succeeded: the state in which nothing stops before it has been seen to drain. A member is awaited
-     * while it drains, and a proxy is unlisted and awaited only if it is listed.
+     * What we assume until a read succeeds, so that no node stops before it is seen to drain. A run waits for a member
+     * while it is in service. It unlists and waits for a proxy only if that is listed.
      */
     private unknown(): Record<"listed" | "inService", boolean> {
         return this.node.role === "proxy" ? { listed: true, inService: false } : { listed: false, inService: true };
@@ -60,7 +60,7 @@ class Ec2Driver extends SshDriver {
 
     private async readListing(): Promise<void> {
         if (!this.listing || performance.now() < (this.known?.until ?? 0)) return;
-        // Trouble with AWS must not make a member look dead. The step that then lists it reports the error.
+        // An AWS failure must not make a member look dead. The step that next lists the member reports the error.
         const now = await this.listing.read().catch(() => undefined);
         const { listed, inService } = now ?? this.known ?? this.unknown();
         this.known = {

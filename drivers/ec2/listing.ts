@@ -1,4 +1,4 @@
-// A member's place behind the cluster's stable endpoint.
+// Adds a member to the cluster's stable endpoint or removes it, as a load balancer's target or a DNS record.
 import type { ChangeAction, ResourceRecordSet } from "@aws-sdk/client-route-53";
 import type { Aws } from "./api";
 

@@ -14,7 +14,7 @@ import { select, type Login, type Selection } from "./kubeconfig";
 const CALL_DEADLINE_MS = 15_000;
 /** A credential plugin may have to wait for a person. */
 const LOGIN_DEADLINE_MS = 120_000;
-/** How long a login is used before the plugin or the token's file is asked again. */
+/** How long we reuse a login before we call the plugin or read the token file again. */
 const LOGIN_REUSE_MS = 30_000;
 
 /** The API server's own answer to a call that failed. */
@@ -41,7 +41,7 @@ export class Api {
         this.selection = select(login);
     }
 
-    /** By the server's clock, which the timestamps in its objects follow. */
+    /** The time on the server's clock, which its objects' timestamps use. */
     now(): number {
         return Date.now() + this.clockOffset;
     }
@@ -99,7 +99,7 @@ export class Api {
         throw this.refusal(status, answer);
     }
 
-    /** For client-node's own calls, which then share our login. */
+    /** A config for client-node's own calls, which makes them share our login. */
     async kubeConfig(): Promise<KubeConfig> {
         const applyToHTTPSOptions = async (options: object): Promise<void> => {
             Object.assign(options, await this.login(), { handshakeTimeout: CALL_DEADLINE_MS });
@@ -117,9 +117,9 @@ export class Api {
             const { kind, message = "" } = JSON.parse(answer) as { kind?: string; message?: string };
             if (kind === "Status") return apiError(status, message);
         } catch {
-            // It is not Kubernetes that answers.
+            // The answer is not from Kubernetes.
         }
-        // A proxy's 404 must not pass for proof that an object is gone.
+        // A proxy's 404 must not be taken as proof that an object is gone.
         return new Error(
             `${withoutCredentials(cluster.server)} answered HTTP ${status}, and not as a Kubernetes API server does`,
         );
@@ -146,7 +146,7 @@ export class Api {
         if (await Promise.race([(await this.loadConfig()).applyToHTTPSOptions(options), overdue])) {
             throw new Error(`its credential plugin has not answered in ${LOGIN_DEADLINE_MS / 1000} s`);
         }
-        // client-node does not know this key.
+        // client-node does not support `tokenFile`.
         const { tokenFile } = this.selection.user;
         if (tokenFile)
             options.headers = {

@@ -4,7 +4,7 @@ import { NAMESPACE_UID, type Pool } from "../pool";
 import { Api, hasStatus } from "./api";
 import type { Login } from "./kubeconfig";
 
-/** Tells the Kubernetes cluster that the nodes are in from every other. A context's name does not, nor does an address. */
+/** Identifies the Kubernetes cluster that holds the nodes, by the namespace's uid. Context names and addresses get reused. */
 export type Home = Record<"server" | "namespace", string> & { namespaceUid?: string };
 
 export type KubernetesCredentials = Login & { home: Home };

@@ -51,7 +51,7 @@ class KubernetesDriver implements Driver {
         },
     };
     private readonly tunnels = new Map<string, Tunnel>();
-    /** A claim that etcd has been seen to run on, and that does not say so yet. An inspection changes nothing. */
+    /** A volume claim that etcd has run on, and that still needs its annotation, since `inspect` must not write. */
     private unmarked: V1PersistentVolumeClaim | undefined;
     private startedAt: number | undefined;
     private hasNewConfig = false;
@@ -119,11 +119,11 @@ class KubernetesDriver implements Driver {
             if (!(await objects.patch("secret", { metadata, data }))) throw new TicketChanged();
         });
         this.hasNewConfig ||= isNew === true || template !== undefined;
-        // Otherwise the kubelet brings the new files up to 90 s late.
+        // Touch the pod, or the kubelet may take up to 90 s to deliver the new files.
         await objects.patch("pod", { metadata: touched() });
     }
 
-    /** On the StatefulSet, which is there even when the ticket is not. Its own annotations do not reach its pod. */
+    /** Stored on the StatefulSet, which exists even without a ticket. Its annotations do not propagate to the pod. */
     swapClaim(expected: string | undefined, next: string | undefined): Promise<boolean> {
         const { objects } = this;
         return objects.atomically("set", async (set) => {
@@ -138,13 +138,13 @@ class KubernetesDriver implements Driver {
 
     async start(): Promise<void> {
         const { objects } = this;
-        // Only a StatefulSet at 0 takes its newest template. A pod that is deleted keeps the one that it had.
+        // A StatefulSet adopts its newest template only at 0 replicas. A deleted pod would come back with its old one.
         if (this.hasNewConfig || (await this.isHeldAtRefusedTemplate())) await this.stop();
         const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
         if (!set.spec?.replicas)
             await this.waitUntil("Kubernetes has taken up the pod's template", () => this.hasNewestTemplate());
         else if (pod && (await this.problem({ set, pod, claim }))) {
-            // A new pod has no back-off to wait out.
+            // Delete the failed pod, since a new one starts without waiting for a back-off.
             await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
         }
         if (!claim && set.spec?.volumeClaimTemplates?.length) await createClaim(objects, set, this.options.size);
@@ -159,7 +159,7 @@ class KubernetesDriver implements Driver {
         const { objects } = this;
         await objects.patch("set", { spec: { replicas: 0 } });
         await this.waitUntil(`the pod ${objects.podName} has ended`, async () => {
-            // In this order, no pod that the controller was about to make can come after our look.
+            // Read the StatefulSet first. Once its controller has seen 0 replicas, no pod can appear after our check.
             const set = await objects.get("set");
             if (set && set.status?.observedGeneration !== set.metadata?.generation) return false;
             return (await objects.get("pod")) === undefined;
@@ -170,7 +170,7 @@ class KubernetesDriver implements Driver {
         const { objects } = this;
         await this.stop();
         const claim = await objects.get("claim");
-        // One that never got a volume may be asking for a size that the user has since corrected.
+        // A claim that never got a volume may ask for a size that the user has since corrected.
         const isUnbound = claim !== undefined && !claim.spec?.volumeName;
         if (isUnbound)
             await objects.delete("claim", { preconditions: { resourceVersion: claim.metadata?.resourceVersion } });
@@ -212,7 +212,7 @@ class KubernetesDriver implements Driver {
         requireErasable(await this.readTicket(), ticket);
         await this.files().remove();
         const pod = await objects.get("pod");
-        // Its host is down, and it is no member any more, so nothing is lost if it runs on there.
+        // The pod's host is down. The node is no longer a member, so it does no harm if the process survives there.
         if (pod && isStuckEnding(pod, objects.api.now())) await objects.delete("pod", { gracePeriodSeconds: 0 });
         await this.stop();
         if (!this.options.retain) await objects.delete("claim");
@@ -221,7 +221,7 @@ class KubernetesDriver implements Driver {
     }
 
     async expectVoters(count: number): Promise<void> {
-        // One may be evicted at a time, and none where that would cost the quorum.
+        // Allow one eviction at a time, and none if that would lose the quorum.
         const minAvailable = count <= 2 ? count : count - 1;
         const { namespace, budget } = this.options;
         await this.objects.api.patch(`/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets/${budget}`, {
@@ -259,7 +259,7 @@ class KubernetesDriver implements Driver {
     private async markSeenData(): Promise<void> {
         const { objects, unmarked } = this;
         if (!unmarked) return;
-        // A claim that Kubernetes has made again has the size that the node began with.
+        // If Kubernetes recreated the claim, it has the node's original size.
         await resize(objects, unmarked, this.options.size);
         await markData(objects, unmarked, this.layout.dataDir);
         this.unmarked = undefined;
@@ -269,14 +269,14 @@ class KubernetesDriver implements Driver {
         const { objects, startedAt } = this;
         if (pod) return problemOf(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
         if (!set?.spec?.replicas || startedAt === undefined) return undefined;
-        // Events count in whole seconds.
+        // Event times are in whole seconds.
         const last = (await objects.eventsOf(set)).findLast((event) => timeOfEvent(event) >= startedAt - 1000);
         const isRefused = last?.reason === "FailedCreate" && /forbidden|invalid|denied/i.test(last.message ?? "");
         return isRefused ? { reason: `Kubernetes refuses its pod: ${last.message ?? ""}`, lasting: true } : undefined;
     }
 
     private async hasData(pod: V1Pod | undefined, claim: V1PersistentVolumeClaim | undefined): Promise<boolean> {
-        // A claim that is being deleted goes with its pod.
+        // A claim that is being deleted disappears when its pod does.
         if (!claim || claim.metadata?.deletionTimestamp || (pod && exitedOnEmptyDisk(pod))) {
             this.unmarked = undefined;
             return false;
@@ -294,7 +294,7 @@ class KubernetesDriver implements Driver {
         return revision !== this.options.revision || version !== (ticketVersion ?? version);
     }
 
-    /** With no pod, nothing shows that the template is outdated. */
+    /** Whether Kubernetes rejects the old template. There is then no pod to show that the template is outdated. */
     private async isHeldAtRefusedTemplate(): Promise<boolean> {
         const { objects } = this;
         const set = await objects.requireSet();

@@ -20,7 +20,7 @@ export class FilesPod {
         private readonly image: string,
     ) {}
 
-    /** `former` is a copy from an earlier attempt. */
+    /** `former` is a copy from an earlier attempt, which is deleted. */
     async plant(folder: string, destination: string, former = ""): Promise<void> {
         const { path, size } = await packDataFolder(folder);
         // Older API servers cannot close a command's input, so the command counts the bytes.
@@ -37,7 +37,7 @@ export class FilesPod {
         ]);
     }
 
-    /** One that a killed run has left would hold the claim. */
+    /** Deletes the pod. One left by a killed run would keep the volume claim in use. */
     async remove(): Promise<void> {
         const { objects } = this;
         if (!(await objects.get("files"))) return;
@@ -70,7 +70,7 @@ export class FilesPod {
         const { securityContext, resources } = spec?.containers[0] ?? {};
         const container = { name: CONTAINER, image: this.image, command: ["sleep", String(LIFE_SECONDS)] };
         await objects.create("pods", {
-            // With none of the member's labels, or its Services would send clients here.
+            // Without the member's labels, or its Services would send clients to this pod.
             metadata: { name: objects.filesPodName, ownerReferences: objects.ownedBy(set) },
             spec: Object.assign({}, spec, {
                 restartPolicy: "Never",
@@ -81,7 +81,7 @@ export class FilesPod {
                     {
                         ...container,
                         securityContext,
-                        // Beside the member there may be no room for its requests twice.
+                        // On the member's host, there may be no room for the same resource requests twice.
                         resources: member ? undefined : resources,
                         volumeMounts: [{ name: VOLUME, mountPath: MOUNTS.data }],
                     },
@@ -98,7 +98,7 @@ export class FilesPod {
         if (!(await until(runs, START_MS, POLL_MS))) throw new Error(`the pod ${objects.filesPodName} has not started`);
     }
 
-    /** client-node's own `Exec` takes no notice of a slow reader, and would hold a whole database in memory. */
+    /** client-node's own `Exec` ignores backpressure, and would hold a whole database in memory. */
     private async exec(command: string[], { input, output }: { input?: Readable; output?: Writable }): Promise<void> {
         const { WebSocketHandler } = await import("@kubernetes/client-node/dist/web-socket-handler.js");
         const { api, namespace, filesPodName } = this.objects;

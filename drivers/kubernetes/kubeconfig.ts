@@ -63,7 +63,7 @@ export function select(login: Login): Selection {
     };
 }
 
-/** The provider takes a path or the text itself, and leaves relative paths in either to the working folder. */
+/** Like the provider, accepts a path or the text itself, and resolves relative paths in it from the working folder. */
 function readGiven(pathOrText: string): ConfigFile {
     const path = pathOrText.replace(/^~(?=\/|$)/, () => homedir());
     return existsSync(path)
@@ -94,7 +94,7 @@ function parse(text: string, origin: string): ConfigFile {
         const file = loadAll(text, null, { json: true })[0] ?? {};
         if (typeof file === "object") return file;
     } catch (error) {
-        // Its message quotes the text, which holds keys.
+        // The parser's message quotes the text, which holds keys.
         if (!(error instanceof YAMLException)) throw error;
         throw new Error(`${origin} is not valid YAML: ${error.reason}, on line ${error.mark.line + 1}. Correct it.`);
     }
@@ -127,7 +127,7 @@ function inCluster(host: string, port: string): ConfigFile {
     };
 }
 
-/** client-node does not give a plugin the request that client-go does. */
+/** client-go passes a request to a credential plugin and client-node does not, so we add it. */
 function withPluginRequest({ exec, ...user }: UserEntry, cluster: ClusterEntry): UserEntry {
     if (!exec) return user;
     const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };

@@ -1,4 +1,4 @@
-// What the objects that Pulumi declares and the driver that works on them agree on. All of it is stored.
+// Names that the driver shares with the objects that Pulumi declares. All are stored, so none may change.
 
 const OWN_PREFIX = "pulumi-etcd-cluster/";
 
@@ -7,17 +7,17 @@ export const LABELS = { cluster: `${OWN_PREFIX}cluster`, slot: `${OWN_PREFIX}slo
 export const ANNOTATIONS = {
     /** On a pod: the digest of the arguments that it was made from. */
     revision: `${OWN_PREFIX}revision`,
-    /** On a pod: its release. On a ticket: the release that it is for. */
+    /** On a pod: the etcd version that it runs. On a ticket: the version that it is for. */
     version: `${OWN_PREFIX}version`,
     /** On a ticket that was rolled back: the StatefulSet's revision that goes with it. */
     heldAt: `${OWN_PREFIX}held-at`,
     /** On a claim: the folder in it that etcd has been seen to run on. */
     data: `${OWN_PREFIX}data`,
-    /** On a claim: a restored folder in it, which is to take that one's place. */
+    /** On a claim: a restored folder in it, which will replace the `data` folder. */
     seed: `${OWN_PREFIX}seed`,
     /** On a StatefulSet: which run is at work, while etcd cannot hold the lock. */
     runClaim: `${OWN_PREFIX}claimed-by`,
-    /** On a pod or a StatefulSet: changed to make Kubernetes look at it now. */
+    /** On a pod or a StatefulSet: changed to make Kubernetes sync the object now. */
     touched: `${OWN_PREFIX}touched`,
 };
 
@@ -27,5 +27,5 @@ export const CONFIG_KEY = "etcd.json";
 export const CONTAINER = "etcd";
 export const VOLUME = "data";
 
-/** In a proxy's ticket. */
+/** The key of a flag in a proxy's ticket. */
 export const flagKey = (flag: string): string => `flag-${flag}`;

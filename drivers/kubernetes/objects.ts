@@ -59,8 +59,8 @@ export class NodeObjects {
     }
 
     /**
-     * Reads the object, and calls `change`, again and again while Kubernetes answers that someone else wrote in between.
-     * Kubernetes notices that if `change` creates the object, or names its `resourceVersion`.
+     * Reads the object and calls `change`, and repeats both while Kubernetes reports a conflicting write.
+     * Kubernetes detects a conflict only if `change` creates the object or passes its `resourceVersion`.
      */
     async atomically<Wanted extends Kind, Result>(
         kind: Wanted,
@@ -93,7 +93,7 @@ export class NodeObjects {
         throw new Curable(`the StatefulSet ${this.namespace}/${this.name} is gone`, [{ code: "refresh" }]);
     }
 
-    /** It belongs to the StatefulSet, so it goes even if the driver never erases it. */
+    /** The StatefulSet owns the Secret, so Kubernetes deletes it even if the driver never does. */
     async createSecret(content: { metadata: object; data: object }): Promise<void> {
         const set = await this.requireSet();
         const metadata = {

@@ -15,7 +15,7 @@ const NEEDED: [verbs: string[], resource: string, group?: string][] = [
     [["list"], "events"],
 ];
 
-/** A refused port-forward looks like a member that does not answer, so we ask before there is one. */
+/** A forbidden port-forward would look like a silent member, so we check permissions before any member exists. */
 export async function missingPermissions(api: Api, namespace: string): Promise<string[]> {
     const reviews = NEEDED.flatMap(([verbs, path, group]) =>
         verbs.map(async (verb) => {

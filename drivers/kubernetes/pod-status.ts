@@ -5,12 +5,12 @@ import type { CoreV1Event, V1ContainerStateTerminated, V1ContainerStatus, V1Pod 
 import type { Problem } from "../driver";
 import { CONTAINER } from "./names";
 
-/** For a volume to be provisioned or an autoscaler to answer, before a pod that has no host counts as failed. */
+/** How long an unscheduled pod may wait for a volume or an autoscaler before it counts as failed. */
 const SCHEDULING_GRACE_MS = 15_000;
-/** Past its own grace period, a pod that has not ended is on a host that does not answer. */
+/** A pod that outlives its grace period by this much is on a host that does not answer. */
 const TERMINATION_GRACE_MS = 10_000;
 
-/** A retry at once would end the same way. */
+/** Reasons for waiting that an immediate retry would not fix. */
 const LASTING_WAITS = [
     "ErrImagePull",
     "ImagePullBackOff",
@@ -18,7 +18,7 @@ const LASTING_WAITS = [
     "InvalidImageName",
     "CreateContainerConfigError",
 ];
-/** From the cluster autoscaler, and from Karpenter. */
+/** Event reasons from the cluster autoscaler and from Karpenter. */
 const HOST_IS_COMING = ["TriggeredScaleUp", "Nominated"];
 
 const etcdIn = (pod: V1Pod): V1ContainerStatus | undefined =>
@@ -55,7 +55,7 @@ export function exitedOnEmptyDisk(pod: V1Pod): boolean {
     return lastExit(pod)?.message?.includes("cannot fetch cluster info from peer urls") ?? false;
 }
 
-/** Undefined if etcd runs, or is on its way. `events` gives those of the pod and of its claim. */
+/** Undefined if etcd is running or starting. `events` returns the events of the pod and of its claim. */
 export async function problemOf(
     pod: V1Pod,
     now: number,

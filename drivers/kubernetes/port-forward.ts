@@ -2,7 +2,7 @@ import { addAbortSignal, Writable } from "node:stream";
 import { Tunnel } from "../tunnel";
 import type { Api } from "./api";
 
-/** Each connection finds whichever pod has that name by then. */
+/** Each connection goes to the pod that has that name at the time. */
 export function portForward(
     api: Api,
     { namespace, pod, port }: { namespace: string; pod: string; port: number },
@@ -10,7 +10,7 @@ export function portForward(
     return new Tunnel(async (socket) => {
         addAbortSignal(api.closed, socket);
         const { PortForward } = await import("@kubernetes/client-node/dist/portforward.js");
-        // The kubelet tells of a closed port on a channel of its own, and leaves the connection open.
+        // The kubelet reports a closed port on a separate channel, and leaves the connection open.
         const failures = new Writable({
             write(chunk: Buffer, _encoding, done): void {
                 if (chunk.length > 0) socket.destroy();

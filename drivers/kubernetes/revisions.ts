@@ -1,12 +1,12 @@
-// A pod below the partition is made from the revision that its StatefulSet's status calls current. Setting that takes a
-// pod back to an earlier template without a change to the spec, which Pulumi owns.
+// Kubernetes creates a pod below the partition from its StatefulSet's `status.currentRevision`. By setting that, we roll
+// a pod back to an earlier template without changing the spec, which Pulumi owns.
 import type { V1Pod } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import type { NodeObjects } from "./objects";
 
 export const revisionOf = (pod: V1Pod | undefined): string | undefined =>
     pod?.metadata?.labels?.["controller-revision-hash"];
 
-/** Returns whether the pod is on that revision yet. The controller may write over the status, so call it until then. */
+/** Returns whether the pod is on that revision yet. The controller may overwrite the status, so repeat until it is. */
 export async function holdAt(objects: NodeObjects, revision: string): Promise<boolean> {
     const [set, pod] = await Promise.all([objects.requireSet(), objects.get("pod")]);
     const isHeld = set.status?.currentRevision === revision;

@@ -1,4 +1,4 @@
-// Runs a CronJob's pod once. As a Pod, because the documented Role may not make a Job.
+// Runs a CronJob's pod once. We create a Pod directly, because the documented Role cannot create a Job.
 import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
@@ -7,11 +7,11 @@ import { Curable } from "../driver";
 import type { Api } from "./api";
 import { problemOf, timeOfEvent } from "./pod-status";
 
-/** For a host, the images and the volumes. */
+/** Time for the pod to get a host, its images and its volumes. */
 const START_MS = 5 * 60_000;
 /** etcdctl waits without end for a member that it cannot reach. */
 const CONNECT_MS = 2 * 60_000;
-/** The pod's own deadline comes first, unless its host is gone. */
+/** Longer than the pod's own deadline, so it applies only if the pod's host is gone. */
 const RUN_MS = 66 * 60_000;
 const POLL_MS = 250;
 const LOG_LINES = 20;
@@ -82,7 +82,7 @@ class TrialPod {
         return outcome;
     }
 
-    /** By the job's own containers, since a sidecar that was put in would keep the pod running. */
+    /** Judges by the job's own containers, since an injected sidecar would keep the pod running. */
     private async look(steps: string[]): Promise<Outcome | undefined> {
         const pod = await this.api.get<V1Pod>(this.path);
         if (!pod) throw new Error(`the pod ${this.name} was deleted while it ran`);
@@ -126,7 +126,7 @@ class TrialPod {
         return this.api.now() - new Date(timestamp ?? this.api.now()).getTime();
     }
 
-    /** Empty if its host does not give it. The store tells whether the job worked. */
+    /** Empty if the log cannot be read. That is harmless, since the store shows whether the job worked. */
     private async log(container: string): Promise<string> {
         const path = `${this.path}/log?container=${container}&tailLines=${LOG_LINES}`;
         return (await this.api.call("GET", path).catch(() => "")).trim();

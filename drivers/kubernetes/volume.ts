@@ -1,5 +1,5 @@
-// The image has no shell to look at a volume with, or to empty one. So each membership gets a folder of its own, and
-// the claim names the folder that etcd has been seen to run on. A new claim names none.
+// etcd's image has no shell, so we cannot inspect or empty a volume. Instead, each join uses a new folder, and an
+// annotation on the claim names the folder that etcd has been seen to run on. A new claim has no such annotation.
 import type { V1PersistentVolumeClaim, V1StatefulSet } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
@@ -17,7 +17,7 @@ export function dataFolderOf(claim: V1PersistentVolumeClaim | undefined): string
     return claim?.metadata?.annotations?.[ANNOTATIONS.data];
 }
 
-/** With the claim's uid, the change cannot reach a later claim of the same name. */
+/** The patch includes the claim's uid, so it cannot apply to a later claim of the same name. */
 export async function markData(
     objects: NodeObjects,
     claim: V1PersistentVolumeClaim,
@@ -28,7 +28,7 @@ export async function markData(
     });
 }
 
-/** As the StatefulSet would, but at the size that is wanted now: its template keeps the size that it began with. */
+/** Creates the claim as the StatefulSet would, but at the current size. The set's template keeps the original size. */
 export async function createClaim(objects: NodeObjects, set: V1StatefulSet, size: string): Promise<void> {
     const [template] = set.spec?.volumeClaimTemplates ?? [];
     const metadata = { name: objects.claimName, labels: template?.metadata?.labels };

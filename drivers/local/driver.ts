@@ -72,7 +72,7 @@ export class LocalDriver implements Driver {
     }
 
     async inspect(): Promise<NodeState> {
-        // In this order, a process seen to have ended cannot write its log after we looked for one.
+        // Check the process first. If it has exited, it cannot create a write-ahead log after we have looked for one.
         const running = await this.process.isRunning();
         const [hasData, ticket, files = []] = await Promise.all([
             this.hasData(),
@@ -145,7 +145,7 @@ export class LocalDriver implements Driver {
         return exclusively(this.options.folder, async () => {
             if (ticket !== undefined) requireErasable(await this.readTicket(), ticket);
             await this.process.kill();
-            // The ticket outlives the data, so that a half-erased node is never taken for a member.
+            // Delete the data before the ticket, so that a half-erased node is never mistaken for a member.
             await rm(this.layout.dataDir, { recursive: true, force: true });
             await rm(this.options.folder, { recursive: true, force: true });
         });

@@ -25,7 +25,7 @@ export class EtcdProcess {
         return this.lastPid !== undefined;
     }
 
-    /** With `proxyFlags`, as a proxy. */
+    /** Starts a proxy if `proxyFlags` is passed, and otherwise a member. */
     async start(program: string, logFile: string, proxyFlags?: Record<string, string>): Promise<void> {
         if (await this.isRunning()) return;
         const log = await open(logFile, "a", 0o600);
@@ -35,7 +35,7 @@ export class EtcdProcess {
                 cwd: "/",
                 detached: true,
                 stdio: ["ignore", log.fd, log.fd],
-                // Peers would honour a proxy variable, and etcd has no use for Pulumi's passphrase.
+                // Pass few variables: etcd would send peer traffic through HTTP_PROXY, and must not get Pulumi's passphrase.
                 env: { PATH: process.env.PATH, TZ: process.env.TZ },
             });
             child.unref();

@@ -1,5 +1,5 @@
-// A lock between processes. The kernel holds it, so it needs no room on a disk and ends with a process that is killed.
-// Lock-file libraries need that room, and guess from a file's age whether its owner is dead.
+// A lock between processes. The kernel holds it, so it needs no disk space and is freed if its process is killed.
+// Lock-file libraries need disk space, and guess from a file's age whether its owner is dead.
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { constants, open } from "node:fs/promises";
@@ -9,7 +9,7 @@ import { until } from "../../base/until";
 
 const WAIT_MS = 45_000;
 const POLL_MS = 2;
-/** The most that a socket's name holds. Some releases of Node.js pad a shorter one, and others do not. */
+/** The maximum length of a socket's name. Only some versions of Node.js pad a shorter name, so we always do. */
 const NAME_BYTES = 108;
 /** macOS's flag that opens a file and takes its flock. */
 const O_EXLOCK = 0x20;

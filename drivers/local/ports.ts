@@ -1,5 +1,5 @@
-// A parked or stopped node holds no port, so a file says which are its own. The files of all of a user's clusters
-// are in one folder, and creating one is atomic.
+// A parked or stopped node binds no port, so a file reserves its ports. All of a user's clusters keep these files
+// in one folder, and creating a file is atomic.
 import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
@@ -25,7 +25,7 @@ export async function reservePorts(host: string, node: string): Promise<{ ports:
         const client = FIRST_PORT + 3 * randomInt(Math.floor((LAST_PORT - FIRST_PORT) / 3));
         const reservation = join(stateFolder(), `ports-${client}`);
         if (!(await createOnce(reservation, `${node}\n`))) continue;
-        // Only now, for a look at a port that is another node's could keep that node from starting.
+        // Probe only after reserving. Probing binds the port, which could keep the node that owns it from starting.
         const ports = { client, peer: client + 1, metrics: client + 2 };
         const free = await Promise.all(Object.values(ports).map((port) => isFree(host, port)));
         if (!free.includes(false)) return { ports, reservation };
@@ -47,7 +47,7 @@ async function createOnce(file: string, content: string): Promise<boolean> {
         await writeFile(file, content, { flag: "wx" });
         return true;
     } catch (error) {
-        // The folder goes with its last reservation.
+        // ENOENT: the folder is deleted with its last reservation.
         if (hasCode(error, "EEXIST", "ENOENT")) return false;
         throw error;
     }

@@ -7,13 +7,13 @@ import { promisify } from "node:util";
 import { hasCode } from "../../base/errors";
 
 export interface ProcessTable {
-    /** The processes that run etcd on this file. `likely` is looked at first, to spare a search. */
+    /** The processes that run etcd on this file. The pid `likely` is checked first, to avoid a search. */
     find(configFile: string, likely?: number): Promise<number[]>;
     /** Whether the process may still hold its ports and files. */
     exists(pid: number): Promise<boolean>;
 }
 
-/** A proxy has no flag for a configuration file, and never opens the folder that this one names. */
+/** A proxy has no flag for a configuration file, so we pass its path with this flag, which the proxy never uses. */
 export const PROXY_MARK = "--data-dir";
 
 function namesFile(command: string, separator: string, file: string): boolean {

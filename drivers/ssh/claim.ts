@@ -1,4 +1,4 @@
-// A machine's claim. Its lock is the settings folder, since a transfer can hold the node's usual lock for hours.
+// A machine's claim. We lock the settings folder for it, since a transfer can hold the node's usual lock for hours.
 import type { Paths } from "./paths";
 import { encoded, valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
@@ -15,7 +15,7 @@ export async function swapClaim(
     const { claim, settings } = paths;
     const write =
         next === undefined ? `rm -f ${claim}` : `printf %s ${encoded(next)} >${claim}.new; mv ${claim}.new ${claim}`;
-    // The folder is looked for twice, because an erase may have held the lock.
+    // Check for the folder again after locking, because an erase may have removed it while we waited.
     const output = await session.run(`
         if [ -d ${settings} ]; then ${lockScript(paths)}; fi
         [ -d ${settings} ] || { echo "it has been erased" >&2; exit 1; }
@@ -24,7 +24,7 @@ export async function swapClaim(
     return valuesOf(output, "swapped").length > 0;
 }
 
-/** It keeps the lock, so no new claim is made before the script has removed the settings folder. */
+/** The script keeps the lock until it ends, so no new claim can be made before the settings folder is removed. */
 export function removeClaimScript(paths: Paths): string {
     return `if [ -d ${paths.settings} ]; then ${lockScript(paths)}; fi; rm -f ${paths.claim} ${paths.claim}.new`;
 }

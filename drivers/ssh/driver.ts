@@ -42,7 +42,7 @@ export class SshDriver implements Driver {
     private readonly paths: Paths;
     private readonly session: Session;
     private readonly tunnels = new Map<string, Tunnel>();
-    /** What a ticket is made from, besides the version and the settings. */
+    /** The inputs of a ticket other than the version and the settings. If they change, the node is outdated. */
     private readonly revision: string;
 
     constructor(
@@ -97,7 +97,7 @@ export class SshDriver implements Driver {
         const isUp =
             ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
             !value("SubState")?.startsWith("auto-restart");
-        // A job that is queued, as at boot, will start it.
+        // A queued systemd job, as at boot, is about to start etcd.
         const running = isUp || Number(value("Job")) > 0;
         const reason =
             result === "exit-code"
@@ -136,7 +136,7 @@ export class SshDriver implements Driver {
         );
         if (flags)
             writes.unshift(writeFile(unitFile, serviceUnit(this.paths, undefined, flags)), "systemctl daemon-reload");
-        // With the ticket, since a reboot may come before our start does.
+        // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\nln -sfn etcd-${version} ${programs}/etcd; sync ${settings} ${programs}`;
         if (replaces === undefined) await this.change(script);
         else await changeIfTicketIs(this.session, this.paths, [replaces, config], script);
@@ -158,7 +158,7 @@ export class SshDriver implements Driver {
 
     async park(): Promise<void> {
         const { paths, node } = this;
-        // A ticket with another name is that of the node which this one replaces on the same machine.
+        // If the ticket has another name, it belongs to the node that this one replaces on the same machine.
         const { name = node.name } = configOf(await this.readTicket());
         const output = await this.change(`${this.stopScript()}
             ${requireMounted(paths)}
@@ -191,7 +191,7 @@ export class SshDriver implements Driver {
 
     async erase(ticket?: string | null): Promise<void> {
         const { name, unit, unitFile, home, settings, programs } = this.paths;
-        // The ticket outlives the data, so that a half-erased node is never taken for a member.
+        // Delete the data before the ticket, so that a half-erased node is never mistaken for a member.
         const script = `${this.stopScript()}
             ${removeTimerScript(this.paths)}
             rm -rf /etc/systemd/system/multi-user.target.wants/${unit} ${unitFile}
@@ -241,13 +241,13 @@ export class SshDriver implements Driver {
         return `if [ -e ${unitFile} ] || systemctl -q is-active ${unit}; then systemctl stop ${unit}; fi`;
     }
 
-    /** Even with no write-ahead log, its database may be the only copy of the keys. `rmdir` takes only an empty folder. */
+    /** Even with no write-ahead log, the database may be the only copy of the keys. `rmdir` removes only an empty folder. */
     private setAsideScript(): string {
         const data = quote(this.paths.data);
         return `if [ -e ${data} ] && ! rmdir ${data} 2>/dev/null; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; fi`;
     }
 
-    /** A condition. A folder that is there and cannot be read ends the script, for that is no proof of loss. */
+    /** A shell condition. If the folder exists but cannot be read, the script fails, since that does not prove data loss. */
     private hasData(): string {
         const log = quote(`${this.paths.data}/member/wal`);
         return `{ files=$(ls ${log} 2>&1) || case $files in *"No such file"*) files= ;; *) echo "$files" >&2; exit 1 ;; esac; echo "$files" | grep -q '\\.wal$'; }`;

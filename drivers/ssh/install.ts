@@ -20,7 +20,7 @@ export interface Installation {
     paths: Paths;
     version: string;
     mirror?: string;
-    /** A disk of its own, to be mounted first. */
+    /** A dedicated data disk, which is mounted first. */
     device?: string;
 }
 

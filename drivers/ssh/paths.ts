@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
 
-/** Where one node's things are on its machine. All of it is stored. */
+/** Where one node's files are on its machine. Existing machines rely on these paths, so none may change. */
 export interface Paths {
-    /** Of its user, its group and its unit. */
+    /** The name of its user, its group and its unit. */
     name: string;
     unit: string;
     unitFile: string;
@@ -17,7 +17,7 @@ export interface Paths {
     claim: string;
 }
 
-/** By the peer URL, which no other node of any cluster can have at the same time. */
+/** The paths derive from the peer URL, which no other node of any cluster can have at the same time. */
 export function pathsOf(peerUrl: string, dataDir: string, role?: "proxy"): Paths {
     const { host, port } = new URL(peerUrl);
     const name = `etcd-${port}-${createHash("sha256").update(host).digest("hex").slice(0, 6)}${role ? `-${role}` : ""}`;

@@ -1,4 +1,4 @@
-// What would break a join, found before the node becomes a member.
+// Finds what would break a join, before the node becomes a member.
 import { once } from "node:events";
 import { messageOf } from "../../base/errors";
 import { withoutBrackets } from "../../base/addresses";
@@ -9,7 +9,7 @@ import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
 
-/** etcd sets aside two write-ahead logs of 64 MB as it starts. */
+/** etcd preallocates two write-ahead logs of 64 MB when it starts. */
 const LEAST_FREE_MB = 256;
 const MAX_SKEW_SECONDS = 30;
 /** etcd's hardware guide asks for an fsync within this. */
@@ -31,7 +31,7 @@ export async function checkMachine(session: Session, { home }: Paths, ports: Por
     const [clock = NaN] = valuesOf(output, "clock").map(Number);
     const [blocks = 0, blockBytes = 0] = valuesOf(output, "free").join().split(" ").map(Number);
     const freeMb = Math.floor((blocks * blockBytes) / 2 ** 20);
-    // Its clock was read at some time during the command.
+    // The machine's clock was read at some unknown moment during the command.
     const skew = Math.round(Math.max(0, began / 1000 - clock, clock - Date.now() / 1000));
     const listening = valuesOf(output, "port").map((hex) => parseInt(hex, 16));
 
@@ -55,10 +55,10 @@ export async function checkMachine(session: Session, { home }: Paths, ports: Por
         : [];
 }
 
-/** etcd's own gate would pass a learner that can dial out and cannot be dialled, so both ways are tried here. */
+/** etcd would promote a learner that can dial out but cannot be dialled, so we test both directions. */
 export async function checkNetwork(session: Session, peerUrl: string, peers: Peer[]): Promise<void> {
     const { port } = new URL(peerUrl);
-    // It answers on the peer port until its input ends, as it does if the connection drops.
+    // This listens on the peer port until its stdin closes, which also happens if the connection drops.
     const listener = await session.start(
         `sh -c 'systemd-socket-activate --accept -l ${port} /bin/true & read _; kill $!; wait'`,
         (peers.length + 2) * DIAL_MS,
@@ -103,7 +103,7 @@ export async function checkNetwork(session: Session, peerUrl: string, peers: Pee
 
 const isProhibited = (error: unknown): boolean => /prohibited|open failed$/.test(messageOf(error));
 
-/** Throws Unfit if the machine tried and failed. Trouble with SSH itself says nothing of the route. */
+/** Throws Unfit if the machine cannot connect to the URL. A failure of SSH itself says nothing about that route. */
 export async function probe(session: Session, url: string): Promise<void> {
     const { hostname, port } = new URL(url);
     await session.connect();

@@ -2,7 +2,7 @@
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
 
-/** A command that writes the file whole or not at all. The content is in no process's arguments: printf is built in. */
+/** A command that writes the file atomically. printf is a shell builtin, so the content is in no process's arguments. */
 export function writeFile(path: string, content: string | Uint8Array, { owner = "root", mode = "644" } = {}): string {
     const [file, draft] = [quote(path), quote(`${path}.new`)];
     const print =
@@ -10,7 +10,7 @@ export function writeFile(path: string, content: string | Uint8Array, { owner = 
     return `${print} >${draft}; chown root:${owner} ${draft}; chmod ${mode} ${draft}; sync ${draft}; mv ${draft} ${file}`;
 }
 
-/** One word that holds any bytes, as `base64 -w0` prints them. */
+/** Any bytes as one shell word, in the form that `base64 -w0` prints. */
 export const encoded = (content: string | Uint8Array): string => quote(Buffer.from(content).toString("base64"));
 
 export const decoded = (base64: string | undefined): string | undefined =>
@@ -21,7 +21,7 @@ export function exclusively({ name }: Paths, script: string): string {
     return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
 }
 
-/** A disk that has missed a boot has lost no data, and nothing may be put in its place. */
+/** Fails if the data disk is not mounted. Its data is then hidden, not lost, and nothing may be written in its place. */
 export function requireMounted({ settings }: Paths): string {
     return `if [ -s ${settings}/mount ] && ! mountpoint -q "$(cat ${settings}/mount)"; then
         printf 'its data is on %s, where nothing is mounted. Mount it\\n' "$(cat ${settings}/mount)" >&2; exit 1

@@ -4,7 +4,7 @@ import { quote } from "../../base/quote";
 import { decoded, encoded, exclusively, valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
 
-/** No ticket. It is not base64, so no file reads as this. */
+/** Stands for no ticket. It is not valid base64, so no file's content can equal it. */
 const NONE = "-";
 
 export const printTicketScript = ({ config }: Paths): string =>
@@ -19,7 +19,7 @@ export function configOf(ticket = ""): { name?: unknown } {
     }
 }
 
-/** Runs the script only if the node has one of these tickets, under one hold of its lock. Null is no ticket. */
+/** Runs the script only if the node has one of these tickets, and holds its lock throughout. Null means no ticket. */
 export async function changeIfTicketIs(
     session: Session,
     paths: Paths,
@@ -33,7 +33,7 @@ export async function changeIfTicketIs(
     };
     const other = await attempt(tickets.map((ticket) => (ticket === null ? NONE : encoded(ticket))));
     if (other === undefined) return;
-    // A damaged file may not be UTF-8, and then its text does not lead back to its bytes.
+    // A damaged file may not be valid UTF-8, so its text may not encode back to its bytes. Retry with the bytes.
     const isSameText = other !== NONE && tickets.includes(decoded(other) ?? "");
     if (!isSameText || (await attempt([quote(other)])) !== undefined) throw new TicketChanged();
 }

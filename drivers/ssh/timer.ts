@@ -1,4 +1,4 @@
-// A systemd timer that takes snapshots. Every member has one, and the leader's acts.
+// A systemd timer that takes snapshots. Every member has one, but only the leader's takes them.
 import { createHash } from "node:crypto";
 import type { Ports } from "../../etcd/config/ports";
 import type { Paths } from "./paths";
@@ -13,17 +13,17 @@ export interface TimerJob {
     files: Record<string, string>;
 }
 
-/** What tells one resource's timer from another's in the same place. */
+/** Identifies the resource that installed a timer, since two resources can use the same files. */
 export interface TimerOwner {
-    /** Undefined for a timer from before there were stamps. Its `upload.sh` then tells at least whose cluster it is for. */
+    /** Undefined for a timer installed before stamps existed. Its `upload.sh` then at least identifies the cluster. */
     stamp?: string;
     job: TimerJob;
 }
 
-/** The unit gives up after an hour. */
+/** Just over the unit's own timeout of one hour. */
 const RUN_MS = 61 * 60_000;
 const LOG_LINES = 20;
-/** In `run.sh`, so that whoever installs another timer overwrites it. */
+/** The stamp is a line of `run.sh`, so installing another timer overwrites it. */
 const STAMP = "# stamp ";
 
 const folderOf = ({ settings }: Paths): string => `${settings}/backup`;
@@ -78,11 +78,11 @@ export async function hasTimerOf(session: Session, paths: Paths, owner: TimerOwn
 /** Leaves any other timer as it is. */
 export async function removeTimerOf(session: Session, paths: Paths, owner: TimerOwner): Promise<void> {
     const removal = `if ${isOwnedBy(paths, owner)}; then ${removeTimerScript(paths)}; fi`;
-    // The lock is a file, which must not come back to a machine whose node has been erased.
+    // Locking creates a file, which must not reappear on a machine whose node has been erased.
     await session.run(`[ -d ${folderOf(paths)} ] || exit 0\n${exclusively(paths, removal)}`);
 }
 
-/** A condition. */
+/** A shell condition. */
 function isOwnedBy(paths: Paths, { stamp, job }: TimerOwner): string {
     const folder = folderOf(paths);
     if (stamp) return `grep -qsxF ${quote(STAMP + stamp)} ${folder}/run.sh`;
@@ -92,7 +92,7 @@ function isOwnedBy(paths: Paths, { stamp, job }: TimerOwner): string {
     return `! grep -qs '^${STAMP}' ${folder}/run.sh && sha256sum ${folder}/upload.sh 2>/dev/null | grep -q ^${sha256}`;
 }
 
-/** Whether this machine's timer is the one that acts. */
+/** Whether this machine's member is the leader. */
 export async function leads(session: Session, ports: Ports): Promise<boolean> {
     return (await session.run(metricsOf(ports))).includes(LEADS);
 }
@@ -100,7 +100,7 @@ export async function leads(session: Session, ports: Ports): Promise<boolean> {
 /** Runs the timer's own unit now, whether or not its member leads. */
 export async function runTimerJob(session: Session, paths: Paths): Promise<{ succeeded: boolean; output: string }> {
     const [unit, flag] = [`${paths.name}-backup.service`, trialFlagOf(paths)];
-    // `restart`, because `start` would join a run that the timer has begun, perhaps with the former files.
+    // `restart`, because `start` would join a run that the timer has already begun, perhaps with the old files.
     const printed = await session.run(
         `since=$(date +%s.%6N); touch ${flag}
         if said=$(systemctl restart ${unit} 2>&1); then echo succeeded; else echo failed; fi

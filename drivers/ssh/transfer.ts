@@ -51,7 +51,7 @@ async function* afterMark(output: AsyncIterable<Buffer>): AsyncGenerator<Buffer>
     }
 }
 
-/** Standard input carries the data, and a command line must hold none of the user's text. So the script goes in a file. */
+/** Puts the script in a file, because stdin carries the data and a command line must contain no text from the user. */
 async function asCommand(session: Session, paths: Paths, script: string): Promise<string> {
     const file = `${paths.settings}/transfer.sh`;
     await session.run(

@@ -3,7 +3,7 @@ import type { Paths } from "./paths";
 
 const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 
-/** It starts at boot, but only once there is a ticket. */
+/** The unit starts at boot, but only once the node has a ticket. */
 export function serviceUnit(
     { name, programs, config, home }: Paths,
     requires: string | undefined,

@@ -3,7 +3,7 @@ import { quote } from "../../base/quote";
 import { writeFile } from "./scripts";
 
 export const MOUNT_POINT = "/var/lib/etcdvolume";
-/** An fstab line would do, but etcd's unit can require this one. */
+/** A mount unit and not an fstab line, so that etcd's unit can require it. */
 export const MOUNT_UNIT = "var-lib-etcdvolume.mount";
 const APPEAR_SECONDS = 45;
 

@@ -13,14 +13,15 @@ export interface TimerInputs extends TimerMachine {
     job: TimerJob;
 }
 
-/** A successor's timer has the same files, and may have been made by an earlier run. So the machine says whose it has. */
+/** A replacement timer uses the same files, perhaps from an earlier run. So a stamp on the machine names the owner. */
 export type TimerState = TimerInputs & TimerOwner;
 
 export const backupTimer: Hooks<TimerInputs, TimerState> = {
     async diff(_id, olds, news, run) {
         if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
         if (changed(olds, news, ["node", "login", "version", "job"]).length > 0) return { changes: true };
-        // A successor that the program has dropped again would take the timer with it. Membership reports a dead machine.
+        // If another resource's timer has overwritten ours, deleting that resource would leave none, so we reinstall
+        // ours. An unreachable machine is no change here: Membership reports it.
         const { session, paths } = reach(olds, run);
         return { changes: !(await hasTimerOf(session, paths, olds).catch(() => true)) };
     },
@@ -30,7 +31,7 @@ export const backupTimer: Hooks<TimerInputs, TimerState> = {
 
     async delete(_id, state, run) {
         const { session, paths } = reach(state, run);
-        // A machine that is gone must not hold up its own replacement. Erasing a node takes its timer too.
+        // A dead machine must not block its own replacement, so this only warns. Erasing a node removes its timer too.
         await removeTimerOf(session, paths, state).catch((error: unknown) => {
             run.log("warning", `The backup timer of ${state.node.name} could not be removed: ${explain(error)}.`);
         });

@@ -13,7 +13,7 @@ import type { TimerMachine } from "./timer-machine";
 import { changed } from "../../spec/unknown";
 
 export interface TrialInputs {
-    /** All that decides what the job does. It is tried again when this changes, and not when the members do. */
+    /** Everything that affects the job. The trial is repeated when this changes, but not when the members change. */
     job: Json;
     runner:
         | { machines: TimerMachine[] }
@@ -22,7 +22,7 @@ export interface TrialInputs {
 }
 
 export interface TrialState {
-    /** Unset unless its last trial succeeded. */
+    /** Unset unless the last trial succeeded. */
     job?: Json;
 }
 
@@ -39,10 +39,10 @@ export const backupTrial: Hooks<TrialInputs, TrialState> = {
 
     create: async (inputs, run) => ({ id: "trial", state: await tryJob(inputs, run) }),
 
-    // The earlier success is forgotten, so that going back to its job is a change too.
+    // A failure clears the earlier success, so that reverting to the earlier job is tried again too.
     update: (id, _olds, news, run) =>
         tryJob(news, run).catch((error: unknown) => {
-            // Of an unfinished update the engine shows only the first line, which is all that goes into the state.
+            // For an unfinished update, the engine shows and stores only the first line. So we log the rest.
             const [summary = "", ...output] = explain(error).split("\n");
             if (output.length > 0) run.log("warning", `The job of \`backup.every\` printed:\n${output.join("\n")}`);
             throw new Unfinished(summary.replace(PRINTED, ""), id, {});
@@ -81,7 +81,7 @@ async function observe(
     run.log("status", "trying the job of `backup.every`");
     const { place, succeeded, output } = await runOnce(runner, run);
     if (!succeeded) return { failure: `failed ${place}`, output };
-    // The clock's own run may have written the same name in the same second, or a newer one in its place.
+    // A scheduled run may have written the same name in the same second, or pruned ours for a newer snapshot.
     if ((await list()).some((name) => !before.includes(name) || output.includes(name))) return { output };
     return {
         failure: `ended well ${place}, and yet there is no new snapshot at ${store.locationOf(namePrefix)}*`,

@@ -1,4 +1,4 @@
-// How the hooks of scheduled snapshots get to a member's machine.
+// How the hooks for scheduled snapshots reach a member's machine.
 import type { NodeSpec } from "../../drivers/driver";
 import type { SshOptions } from "../../drivers/ssh/driver";
 import type { SshLogin } from "../../drivers/ssh/connection/login";

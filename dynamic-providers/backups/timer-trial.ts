@@ -1,9 +1,9 @@
-// The trial of a schedule on machines.
+// Runs the backup timer's job once, as a trial.
 import { leads, runTimerJob } from "../../drivers/ssh/timer";
 import { reach, type TimerMachine } from "./timer-machine";
 import type { Run } from "../host/run";
 
-/** On the leader's machine, whose timer is the one that acts. */
+/** Uses the leader's machine, because only the leader's timer takes snapshots. */
 export async function tryTimer(
     machines: TimerMachine[],
     run: Run,

@@ -1,4 +1,4 @@
-// The environment in which the AWS CLI acts as the cluster's provider does.
+// The variables that give the AWS CLI and SDK the same region and login as the cluster's provider.
 import { randomUUID } from "node:crypto";
 import { SCOPE } from "../../drivers/aws-environment";
 import type { Hooks } from "../host/hooks";
@@ -11,7 +11,7 @@ export interface AwsAccessState {
 export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
     check(olds, news, run) {
         const variables = Object.entries(news as Record<string, unknown>).flatMap(([name, value]) => {
-            // A preview shows whatever a provider was not given as unknown.
+            // In a preview, an argument that the provider was not passed appears as unknown. Keep its earlier value.
             const settled = value === UNKNOWN ? olds.environment?.[name] : value;
             return name.startsWith("AWS_") && typeof settled === "string" && settled !== ""
                 ? [[name, settled] as const]

@@ -1,4 +1,4 @@
-// The driver makes a record for each member. This removes those that are left when the name itself is given up.
+// The driver creates a record for each member. This resource removes any that remain when the name is deleted.
 import { Aws } from "../../drivers/ec2/api";
 import { changeRecords, recordsOf, type DnsName } from "../../drivers/ec2/listing";
 import type { Hooks } from "../host/hooks";

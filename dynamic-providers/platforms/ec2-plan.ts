@@ -6,22 +6,22 @@ export type Subnet = Record<"id" | "zone" | "vpc", string>;
 
 export interface Ec2PlanState {
     size: number;
-    /** Its nodes have no quorum to lose. */
+    /** Proxies have no quorum to lose, so they need no warning about zones. */
     isForProxies?: true;
     subnets: Subnet[];
     architecture: string;
     /** The user's image, or else the newest default. */
     offered: { ami: string; isDefault: boolean };
-    // `check` fills in the rest, because a preview takes checked inputs for outputs.
+    // `check` fills in the rest, because a preview uses the checked inputs as outputs.
     slots: Subnet[];
-    /** A subnet in each zone that has ever had a member. A load balancer that dropped one would be replaced. */
+    /** A subnet in each zone that has ever had a member. Removing one would replace the load balancer. */
     zones: Subnet[];
     ami: string;
-    /** The default that was first taken, for each architecture. */
+    /** For each architecture, the default image at its first use. */
     defaults: Record<string, string>;
 }
 
-/** A slot keeps its subnet if it can, and else its zone. A new one goes where there are fewest. */
+/** A slot keeps its subnet if it can, or else its zone. A new slot goes to the zone with the fewest slots. */
 export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): Subnet[] {
     const sorted = subnets.toSorted((a, b) => `${a.zone} ${a.id}`.localeCompare(`${b.zone} ${b.id}`));
     const slots = Array.from({ length: size }, (_, slot) => {

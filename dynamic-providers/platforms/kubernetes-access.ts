@@ -1,5 +1,5 @@
 // Which Kubernetes cluster and namespace the nodes are in. Every object depends on this, so a run whose context has
-// changed stops before it makes or changes one.
+// changed stops before it creates or changes any object.
 import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/connect";
 import type { Login } from "../../drivers/kubernetes/kubeconfig";
 import { missingPermissions } from "../../drivers/kubernetes/permissions";
@@ -9,12 +9,12 @@ import type { Run } from "../host/run";
 import { randomName } from "../cluster/node-name";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 
-/** A part of the login that was not given is empty. */
+/** A part of the login that the user did not set is an empty string. */
 export interface AccessState extends Required<Login> {
     wantedNamespace?: string;
     providerNamespace?: string;
     prefix: string;
-    // `check` fills in the rest, because a preview takes checked inputs for outputs.
+    // `check` fills in the rest, because a preview uses the checked inputs as outputs.
     namespace: string;
     home: Home;
     /** The label that tells this cluster's objects from others in the namespace. */
@@ -23,13 +23,13 @@ export interface AccessState extends Required<Login> {
 
 export const kubernetesAccess: Hooks<AccessState, AccessState> = {
     async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }, { connections }) {
-        // A preview shows whatever a provider was not given as unknown, and so it would show an output that we left out.
+        // A preview shows an unset provider argument as unknown, and an omitted output too. So we store "" for unset.
         const told: Login = news;
         const settle = (key: keyof Login): string =>
             told[key] === UNKNOWN && olds[key] === "" ? "" : (told[key] ?? "");
         const login = { kubeconfig: settle("kubeconfig"), context: settle("context"), cluster: settle("cluster") };
         const settled = { ...news, ...login, prefix, tag: olds.tag ?? randomName(prefix) };
-        // The default is taken once, so that `kubens` moves no cluster.
+        // The default namespace is read only once, so switching it (as `kubens` does) does not move the cluster.
         const given = wantedNamespace ?? olds.namespace ?? providerNamespace;
         if (!known(login) || given === UNKNOWN)
             return { ...settled, namespace: given ?? UNKNOWN, home: olds.home ?? UNKNOWN };
@@ -68,7 +68,7 @@ export const kubernetesAccess: Hooks<AccessState, AccessState> = {
     },
 };
 
-/** Not in `check`, for the same run may be about to make the namespace and the role. */
+/** This cannot be done in `check`, because the same run may be about to create the namespace and the role. */
 async function requireUsable(access: AccessState, run: Run): Promise<void> {
     const { namespace, home } = access;
     if (!home.namespaceUid) {

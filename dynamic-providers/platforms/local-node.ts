@@ -1,4 +1,4 @@
-// The ports and the folder of a local node. Member fills the folder, and empties it once the guard allows.
+// The ports and the folder of a local node. Member fills the folder, and empties it once the node is no voter.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { holdsNode } from "../../drivers/local/driver";
@@ -31,7 +31,7 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
 
     async create(inputs) {
         const reserved = await reservePorts(inputs.host, inputs.name);
-        // `--replace` on this resource alone keeps the name.
+        // A `--replace` of only this resource keeps the name, so the port makes the id unique.
         const id = `${inputs.name}-${reserved.ports.client}`;
         const mount = inputs.dataDir && (await mountPointOf(inputs.dataDir));
         return { id, state: { ...inputs, ...reserved, mount, folder: join(inputs.dataDir ?? stateFolder(), id) } };

@@ -1,4 +1,4 @@
-// Waits for a machine to take our login, and pins the host keys that the user has not given.
+// Waits until a machine accepts our login, and pins any host key that the user has not supplied.
 import { setTimeout as sleep } from "node:timers/promises";
 import { agentOf, SshRefused } from "../../drivers/ssh/connection/dial";
 import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
@@ -24,7 +24,7 @@ export interface SshHostState extends SshHostInputs {
     pins: Record<"host" | "bastion", string>;
 }
 
-/** A machine that was made in this run is still booting, and cloud-init may not have put our key in place. */
+/** A machine created in this run may still be booting, and cloud-init may not have installed our key yet. */
 const PATIENCE_MS = { unreachable: 5 * 60_000, login: 30_000, "host key": 0 };
 const RETRY_MS = 1000;
 
@@ -79,7 +79,7 @@ function whatIsPinned({ hostKey, bastion }: SshLogin): string {
 }
 
 async function pin(name: string, login: SshLogin, run: Run): Promise<SshHostState["pins"]> {
-    // AWS gives an address to one instance after another, so what known_hosts has for it is of another machine.
+    // AWS reuses addresses, so an entry in known_hosts for an EC2 instance's address belongs to an earlier machine.
     const own = await expectationOf(login, login.machine === undefined);
     const bastion = login.bastion && (await expectationOf(login.bastion, true));
     const pins = await logIn(name, { ...login, ...own.target, bastion: bastion?.target }, run);
@@ -89,7 +89,7 @@ async function pin(name: string, login: SshLogin, run: Run): Promise<SshHostStat
 }
 
 interface Expectation {
-    /** With the keys of known_hosts, if it had none of its own. */
+    /** If the user set no `hostKey`, it has the keys from known_hosts. */
     target: SshTarget;
     revoked: string[];
 }

@@ -1,4 +1,4 @@
-// etcd's users and roles. Each change reads what is there and makes up the difference, so it is safe to repeat.
+// etcd's users and roles. Each change reads the current state and applies only the difference, so it is safe to repeat.
 import { randomUUID } from "node:crypto";
 import { Range, type AuthClient, type IPermission } from "etcd3";
 import { messageOf } from "../../base/errors";
@@ -23,10 +23,10 @@ export class Access {
         return (await this.auth.authStatus()).enabled;
     }
 
-    /** The package's own certificate and the cluster's `clientCert` keep all the rights that they had. */
+    /** Turns auth on. The package's own certificate and the cluster's `clientCert` keep their full rights. */
     async enable(): Promise<void> {
         await unless("already exists", this.auth.roleAdd({ name: ROOT }));
-        // One with no role may be left from a run that was killed, or be someone else's. No password may gain by it.
+        // A `client` user with no role may be a killed run's, or someone else's. Its password must not gain our rights.
         if ((await this.rolesOf(CLIENT_NAME))?.length === 0) await this.voidPassword(CLIENT_NAME);
         for (const user of [ROOT, CLIENT_NAME]) {
             await unless("already exists", this.auth.userAdd({ name: user, options: { no_password: true } }));
@@ -50,9 +50,9 @@ export class Access {
         return (await unless("user name not found", this.auth.userGet({ name })))?.roles;
     }
 
-    /** With `isNewLogin` it is made again, since etcd fixes at creation whether a user has a password. */
+    /** With `isNewLogin` the user is recreated, since etcd decides at creation whether a user can have a password. */
     async putUser(name: string, roles: string[], password: string | undefined, isNewLogin: boolean): Promise<void> {
-        // A role that is missing must fail the change before anything is taken away.
+        // A missing role must fail the change before any right is revoked.
         for (const role of roles.filter((given) => given !== ROOT)) {
             if (!(await this.grantsOf(role))) throw new NoSuchRole(role);
         }
@@ -64,7 +64,7 @@ export class Access {
         for (const role of held ?? []) if (!roles.includes(role)) await this.auth.userRevokeRole({ name, role });
     }
 
-    /** etcd tells only while auth is on. */
+    /** Whether etcd rejects this password. It checks passwords only while auth is on. */
     async refuses(name: string, password: string): Promise<boolean> {
         const login = unless("authentication is not enabled", this.auth.authenticate({ name, password }, slowCall()));
         return !(await unless(
@@ -77,7 +77,7 @@ export class Access {
         await this.auth.userChangePassword({ name, password }, slowCall());
     }
 
-    /** Gives it one that nobody knows. etcd leaves a user that has none as it is. */
+    /** Sets a random password that nobody knows. A passwordless user stays passwordless. */
     async voidPassword(name: string): Promise<void> {
         await this.changePassword(name, randomUUID());
     }
@@ -101,7 +101,7 @@ export class Access {
         }));
     }
 
-    /** Those of these roles that exist. */
+    /** Returns the roles in this list that exist. */
     async existing(roles: string[]): Promise<string[]> {
         const { roles: all } = await this.auth.roleList();
         return roles.filter((role) => role === ROOT || all.includes(role));

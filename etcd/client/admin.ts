@@ -27,10 +27,10 @@ export interface MemberStatus {
     raftIndex: bigint;
     appliedIndex: bigint;
     revision: bigint;
-    /** Of its database, in bytes. */
+    /** The size of its database, in bytes. */
     size: number;
     sizeInUse: number;
-    /** These three are told from 3.6 on. */
+    /** etcd reports these three from 3.6 on. */
     quota?: number;
     storageVersion?: string;
     downgradingTo?: string;
@@ -44,7 +44,7 @@ export interface Entry {
     lease: string;
 }
 
-/** The calls we make on one member. What a failure means is the caller's to decide. */
+/** The calls that we make on one member. The caller decides what a failure means. */
 export class Admin {
     readonly access: Access;
     private readonly client: Connection;
@@ -102,7 +102,7 @@ export class Admin {
         await this.client.cluster.memberRemove({ ID: decimal(memberId) });
     }
 
-    /** Only the leader takes this call. */
+    /** Only the leader accepts this call. */
     async moveLeader(memberId: string): Promise<void> {
         await this.client.maintenance.moveLeader({ targetID: decimal(memberId) });
     }
@@ -117,12 +117,12 @@ export class Admin {
         await this.client.maintenance.alarm({ action: "Deactivate", memberID: decimal(memberId), alarm });
     }
 
-    /** Returns when it is done. The member serves nothing meanwhile. */
+    /** Returns when it is done. The member serves no requests meanwhile. */
     async defragment(deadlineMs: number): Promise<void> {
         const deadline = Date.now() + deadlineMs;
-        // Keys that a running compaction has yet to delete would be copied. etcd refuses this call once that has ended.
+        // Wait for a running compaction, or its dead keys would be copied. This call fails once that compaction ends.
         await this.client.kv.compact({ revision: -1, physical: true }, { deadline }).catch((error: unknown) => {
-            // Under a CORRUPT alarm it refuses at once, and compacts nothing either.
+            // Under a CORRUPT alarm the call fails at once, but then no compaction runs either.
             if (!/has been compacted|corrupt cluster/.test(messageOf(error))) throw error;
         });
         await this.client.maintenance.defragment({ deadline });
@@ -140,7 +140,7 @@ export class Admin {
         }
     }
 
-    /** From the member's own state, with or without a quorum. It fails before its end unless it matches etcd's hash. */
+    /** Works with or without a quorum. The stream throws before its end unless it matches etcd's hash. */
     snapshot(): AsyncIterable<Buffer> {
         return checked(blobsOf(this.client.streamMaintenance("Snapshot")));
     }
@@ -169,7 +169,7 @@ export class Admin {
         return kvs.map((entry) => ({ key: entry.key.toString(), lease: entry.lease }));
     }
 
-    /** Throws if the member's limits refuse a transaction as large as any of the package's. It changes nothing. */
+    /** Throws if the member's limits would reject this package's largest transaction. Changes nothing. */
     async tryTransaction(): Promise<void> {
         const key = Buffer.from("/pulumi-etcd-cluster/".padEnd(LARGEST_REQUEST_BYTES / 2, "-"));
         await this.client.kv
@@ -178,7 +178,7 @@ export class Admin {
                 success: [{ request_delete_range: { key } }],
             })
             .catch((error: unknown) => {
-                // An alarm or an election says nothing of its settings.
+                // Other failures, such as an alarm or an election, say nothing about the member's limits.
                 if (/too many operations|too large|larger than max/.test(messageOf(error))) throw error;
             });
     }

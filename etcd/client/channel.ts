@@ -2,7 +2,7 @@ import { Channel, connectivityState, credentials, type ChannelCredentials, type 
 import { cachedOn } from "../../base/cached";
 import { SERVER_NAME, signerOf, trustBundle, type Pki } from "../pki/pki";
 
-/** A snapshot would otherwise wait for us after every 64 KiB. */
+/** With the default window, a snapshot's stream would pause for our acknowledgement after every 64 KiB. */
 const STREAM_WINDOW_BYTES = 2 ** 22;
 
 const LOGIN = Symbol("gRPC login");
@@ -15,11 +15,11 @@ function loginOf(pki: Pki): ChannelCredentials {
     );
 }
 
-/** One connection to a member for all of etcd's services, for each of which etcd3 would make its own. */
+/** One connection to a member, shared by all of etcd's services. etcd3 would open one for each service. */
 export class SharedChannel implements Pick<ChannelInterface, "createCall" | "getConnectivityState" | "close"> {
     private channel: Channel | undefined;
 
-    /** A member that is not ours lacks our name in its certificate, and is verified by its address. */
+    /** An adopted member's certificate lacks SERVER_NAME, so we verify it by its address. */
     constructor(
         private readonly address: string,
         private readonly pki: Pki | undefined,
@@ -39,7 +39,7 @@ export class SharedChannel implements Pick<ChannelInterface, "createCall" | "get
         return this.channel.createCall(...call);
     }
 
-    /** etcd3 puts off closing one that is connecting, and would then close its successor. */
+    /** Always idle: etcd3 delays closing a channel that is connecting, and would then close its replacement. */
     getConnectivityState(): connectivityState {
         return connectivityState.IDLE;
     }

@@ -6,7 +6,7 @@ import type { Pki } from "../pki/pki";
 /** Long enough for an election, short enough that a frozen member does not hold up an observation. */
 export const CALL_DEADLINE_MS = 3000;
 
-/** A stream may take as long as it needs, while it moves. */
+/** A stream has no deadline, but fails after this long without data. */
 const STALL_MS = 60_000;
 
 export const hex = (decimal: string): string => BigInt(decimal).toString(16);
@@ -62,7 +62,7 @@ export class Connection extends Etcd3 {
                         { deadline: Date.now() + deadlineMs },
                         (error, reply) => {
                             if (reply) resolve(reply);
-                            // Only an error of its own kind makes etcd3 dial again at once, with no back-off.
+                            // etcd3 redials at once, with no back-off, only after an error of its own classes.
                             else reject(error ? castGrpcError(error) : new Error(`${method} gave no reply`));
                         },
                     );

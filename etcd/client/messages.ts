@@ -1,5 +1,5 @@
-// The parts that we read of Status, which has grown since etcd3's copy of it, of HashKV, which etcd3 cannot call,
-// and of Snapshot.
+// The fields that we read from three replies: Status, which has grown since etcd3 copied its definition; HashKV,
+// which etcd3 cannot call; and Snapshot.
 import { parse } from "protobufjs";
 
 const { root } = parse(`

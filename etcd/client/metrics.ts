@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors";
 import { signerOf, trustBundle, type Pki } from "../pki/pki";
 
-/** What a member's metrics port tells while its client port is still shut. */
+/** What a member's metrics port reports while its client port is still closed. */
 export interface SnapshotProgress {
     receiving: boolean;
     /** Since this process started, it has received a raft snapshot and is reading from it. */
@@ -22,9 +22,9 @@ export interface RaftState {
 
 const DEADLINE_MS = 1000;
 const STEADY_QUARTERS = 3;
-/** It is asked once, perhaps from far away. */
+/** The quota is read only once, and perhaps over a slow link. */
 const QUOTA_MS = 10_000;
-/** Its read may take 1 s, and its watch 3 s. */
+/** A proxy's health check may take 1 s for its read and 3 s for its watch. */
 const PROXY_HEALTH_MS = 5000;
 
 export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
@@ -37,18 +37,18 @@ export async function readSnapshotProgress(address: string): Promise<SnapshotPro
     return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
 }
 
-/** It needs no login and no quorum. `electionMs` is the member's election timeout, and it may take three of them. */
+/** Needs no login and no quorum. May take up to three times `electionMs`, the member's election timeout. */
 export async function readRaftState(address: string, electionMs: number): Promise<RaftState> {
     const metrics = await readMetrics(address);
     const appliedIndex = totalOf(metrics, "etcd_server_proposals_applied_total") || undefined;
-    // A joiner that waits for its snapshot does not know yet what it is.
+    // A joiner that is waiting for its snapshot does not yet know whether it is a learner.
     const mayBeLearner = appliedIndex === undefined || totalOf(metrics, "etcd_server_is_learner") > 0;
     return { appliedIndex, mayBeLearner, hasLeader: await hasLivingLeader(address, metrics, electionMs) };
 }
 
 /**
- * A learner calls no election, so it names a lost leader for ever. Only heartbeats show that the leader lives.
- * At least five come in an election timeout, and a peer's call for votes comes once, so each quarter must bring a message.
+ * A learner never starts an election, so it reports a dead leader for ever. Only heartbeats prove a live leader.
+ * An election timeout has at least five heartbeats but only one vote request, so we require a message in each quarter.
  */
 async function hasLivingLeader(address: string, first: string, electionMs: number): Promise<boolean> {
     // Long enough for a new leader to be elected and heard.
@@ -72,12 +72,12 @@ async function readMetrics(address: string): Promise<string> {
     return body;
 }
 
-/** What it has received from its peers, without the messages from "0", which only keep a link open. */
+/** Bytes received from peers. Messages from "0" only keep a link open, so they are left out. */
 function raftBytesOf(metrics: string): number {
     return totalOf(metrics, "etcd_network_peer_received_bytes_total", '(?!From="0").*');
 }
 
-/** From the client port, since a member that is not ours may have no other. */
+/** Reads from the client port, since an adopted member may have no metrics port. */
 export async function readQuota(clientUrl: string, pki: Pki | undefined): Promise<number | undefined> {
     const { body } = await fetchUrl(new URL("/metrics", clientUrl), QUOTA_MS, pki);
     return totalOf(body, "etcd_server_quota_backend_bytes") || undefined;
@@ -103,7 +103,7 @@ export function answersOnMetricsPort(address: string): Promise<boolean> {
     );
 }
 
-/** Undefined if the proxy serves a read and a watch, through the address that it advertises. */
+/** Undefined if the proxy serves a read and a watch at the address that it advertises. */
 export function proxyHealthFault(address: string): Promise<string | undefined> {
     return fetchPage(address, "/proxy/health", PROXY_HEALTH_MS).then(
         ({ ok, body }) => (ok ? undefined : (/"reason":"([^"]+)/.exec(body)?.[1] ?? body.trim())),

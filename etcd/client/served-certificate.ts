@@ -6,14 +6,14 @@ import { hasCode, messageOf } from "../../base/errors";
 import { withoutBrackets } from "../../base/addresses";
 import { SERVER_NAME, signerOf, trustBundle, type Pki } from "../pki/pki";
 
-/** With `silent` nothing answers, so nothing is known of its certificate. */
+/** `silent` means that nothing answered, so the certificate is unknown. */
 export type Handshake = { shows: "this" | "another" | "silent" } | { shows: "unusable" | "failure"; reason: string };
 
-/** Whether a new connection to the client port is shown this certificate, and can use it. */
+/** Whether the client port presents this certificate to a new connection, and whether that connection can use it. */
 export async function shakeHands(pem: string, address: string, pki: Pki): Promise<Handshake> {
     const { hostname, port } = new URL(`https://${address}`);
     const target = { host: withoutBrackets(hostname), port: Number(port), servername: SERVER_NAME };
-    // The old one may have expired, and must still be told from the new. Nothing is sent.
+    // Skip verification: the old certificate may have expired, and we must still recognize it. No data is sent.
     const socket = connect({ ...target, ...signerOf(pki).admin, ca: trustBundle(pki), rejectUnauthorized: false });
     socket.on("error", () => socket.destroy());
     try {

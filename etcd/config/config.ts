@@ -62,7 +62,7 @@ export function seal(config: ConfigFile): ConfigFile {
     };
 }
 
-/** No minor has a key for this under `client-transport-security`. Each fills the Go field of this name from the file. */
+/** No etcd version has a key for this in `client-transport-security`, but all fill this Go field from the file. */
 export function withRevocationList(config: ConfigFile, path: string): ConfigFile {
     return { ...config, ClientTLSInfo: { CRLFile: path } };
 }
@@ -114,7 +114,7 @@ function transportSecurity(tlsDir: string): ConfigFile {
     };
 }
 
-/** Without an intermediate's issuers, or members would accept all that its siblings have signed. */
+/** Leaves out an intermediate CA's issuers. Otherwise members would also trust every sibling of that CA. */
 export function trustFiles({ authorities }: Pki): Record<string, string> {
     return {
         [TLS_FILES.clientCa]: authorities.map(({ clientCa }) => splitCertificates(clientCa.cert)[0]).join(""),

@@ -1,4 +1,4 @@
-// What a member runs with where the user's settings are silent. docs/reference.md gives the reasons.
+// The settings that a member gets unless the user sets them. docs/reference.md gives the reasons.
 import type { Settings } from "./settings";
 import { seriesOf } from "../releases/versions";
 
@@ -7,7 +7,7 @@ const QUOTA = "quota-backend-bytes";
 const HASH_CHECK = "experimental-compact-hash-check-enabled";
 
 export function withDefaults(settings: Settings, version: string): Settings {
-    // A retention means nothing without its mode: "1h" would be read as a number of revisions.
+    // Our default retention suits only periodic mode. In revision mode, "1h" would be read as a number of revisions.
     const choosesCompaction = settings["auto-compaction-mode"] === "revision";
     return {
         [QUOTA]: 4 * GIB,
@@ -17,7 +17,7 @@ export function withDefaults(settings: Settings, version: string): Settings {
     };
 }
 
-/** In bytes, as etcd reads the option: its own default for 0, and no limit below that. */
+/** The quota in bytes. As in etcd, 0 means etcd's default, and a negative value means no limit. */
 export function quotaOf(settings: Record<string, unknown>): number {
     const given = Number(settings[QUOTA] ?? 0);
     return given > 0 ? given : given === 0 ? 2 * GIB : Infinity;

@@ -1,11 +1,11 @@
 // How `etcd grpc-proxy` is run. It takes flags only.
 import { TLS_FILES, type NodeLayout } from "./config";
 
-/** What a proxy shows the members. */
+/** The client certificate that a proxy presents to the members. */
 export const UPSTREAM_CERTIFICATE = "upstream.pem";
 const PROXY_COMMAND = ["grpc-proxy", "start"];
 
-/** Every proxy gets all of them, so that a pod's template can name them once and take their values from its ticket. */
+/** Every proxy gets all these flags, so a pod's template can list them once and read their values from the ticket. */
 export const PROXY_FLAGS = [
     "listen-addr",
     "advertise-client-url",
@@ -52,9 +52,9 @@ export function proxyFlags(
         "metrics-addr": `http://${layout.listen.metrics}`,
         endpoints: endpoints.join(","),
         "endpoints-auto-sync-interval": "1s",
-        // Otherwise a member whose machine has died keeps its share of the calls.
+        // Without keepalives, the proxy would keep sending calls to a member whose machine has died.
         "dial-keepalive-time": "10s",
-        // No lower than the members' limit. The proxy's own listener takes 4 MiB, and has no flag for that.
+        // Must be at least the members' limit. The proxy's own listener is fixed at 4 MiB, with no flag to change it.
         "max-send-bytes": String(2 ** 31 - 1),
         "resolver-prefix": resolverPrefix,
         "resolver-ttl": String(resolverPrefix ? resolverTtlSeconds : 0),
@@ -73,7 +73,7 @@ export function proxyArguments(flags: Record<string, string>): string[] {
     return [...PROXY_COMMAND, ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`)];
 }
 
-/** As the members see it. Undefined for a proxy that does not register. */
+/** The key under which the proxy registers, as the members see it. Undefined if it does not register. */
 export function registrationKey(flags: ProxyFlags): string | undefined {
     const prefix = flags["resolver-prefix"];
     return prefix ? `${flags.namespace}${prefix}/${flags["advertise-client-url"]}` : undefined;

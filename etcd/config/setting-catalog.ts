@@ -104,7 +104,7 @@ export const FEATURE_GATES: Record<Minor, readonly string[]> = {
     "3.7": [...GATES_3_6, "FastLeaseKeepAlive", "PriorityRequest"],
 };
 
-/** Below these, a run could not take its lock or keep its records. With `zeroIsDefault`, etcd reads 0 and less as no wish. */
+/** Below these, a run could not take its lock or write its records. `zeroIsDefault`: 0 or less means etcd's default. */
 export const FLOORS: Partial<Record<string, { least: number; zeroIsDefault?: boolean }>> = {
     "max-txn-ops": { least: 1 },
     "max-request-bytes": { least: 32 * 1024 },

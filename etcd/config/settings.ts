@@ -8,7 +8,7 @@ export type SettingValue = string | number | boolean | string[];
 /** etcd's own options, under etcd's names. */
 export type Settings = Record<string, SettingValue>;
 
-/** Throws, naming the cure, unless one of these minors has the option and the user may set it. */
+/** Throws, with advice, unless one of these minor versions has the option and the user may set it. */
 export function settingType(name: string, minors: readonly Minor[]): SettingType {
     const owned = OWNED.find(([pattern]) => pattern.test(name));
     if (owned) throw new Error(`\`settings\` has "${name}", which the package owns: ${owned[1]}. Remove it.`);
@@ -39,7 +39,7 @@ export function parseSetting(name: string, value: unknown, minors: readonly Mino
     return parsed;
 }
 
-/** All values, in an order and a spelling that do not depend on how the user wrote them. */
+/** Normalizes order and spelling, so that equal settings have equal digests however the user wrote them. */
 export function parseSettings(settings: Record<string, unknown>, minors: readonly Minor[]): Settings {
     const names = Object.keys(settings).sort();
     const parsed = Object.fromEntries(names.map((name) => [name, parseSetting(name, settings[name], minors)]));

@@ -5,7 +5,7 @@ export interface DatabaseFacts {
     revision: bigint;
     /** The last raft entry that was applied to it. */
     appliedIndex: number;
-    /** The etcd minor that it is written for, such as 6. */
+    /** The minor version of etcd whose storage format it has, such as 6. */
     minor: number | undefined;
     /** A snapshot ends in its SHA-256, and a file that was copied from a data folder does not. */
     hasHash: boolean;
@@ -28,7 +28,7 @@ export const HEAD_BYTES = PAGE_HEADER + 4;
 export const beginsAsDatabase = (head: Buffer): boolean =>
     head.length >= HEAD_BYTES && head.readUInt32LE(PAGE_HEADER) === MAGIC;
 
-/** Throws, in words that follow the file's name, if it is no whole etcd database. */
+/** Throws unless the file is a complete etcd database. The message is worded to follow the file's name. */
 export async function readDatabaseFacts(path: string): Promise<DatabaseFacts> {
     const file = await open(path);
     try {
@@ -52,7 +52,7 @@ async function factsOf(file: FileHandle, size: number): Promise<DatabaseFacts> {
     if (first?.readUInt32LE(0) !== MAGIC) throw new Error("is not an etcd snapshot");
     const pageSize = first.readUInt32LE(8);
     if (size < 2 * pageSize) throw new Error(`is cut short, at ${size} bytes`);
-    // Of the two meta pages, that of the later transaction counts.
+    // bbolt has two meta pages. The one with the later transaction is current.
     const second = await read(pageSize + PAGE_HEADER, 64);
     const meta = second.readBigUInt64LE(48) > first.readBigUInt64LE(48) ? second : first;
     const used = Number(meta.readBigUInt64LE(40)) * pageSize;
@@ -74,7 +74,7 @@ async function factsOf(file: FileHandle, size: number): Promise<DatabaseFacts> {
             all.push(...(await entriesUnder(await pageAt(value.readBigUInt64LE(0)), depth + 1)));
         return all;
     };
-    /** The entry with that key, or with none the last. */
+    /** Finds the entry with that key, or the last entry if no key is passed. */
     const find = async (bucket: Buffer | undefined, key?: string): Promise<Entry | undefined> => {
         if (!bucket) return undefined;
         let page = await topOf(bucket);

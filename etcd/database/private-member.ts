@@ -1,4 +1,4 @@
-// Runs a restored data folder on this machine for a moment, under a CA of its own, so that no client can reach it.
+// Briefly runs etcd on a restored data folder, on this machine. It has a CA of its own, so no client can reach it.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
@@ -18,10 +18,10 @@ export interface PrivateMember extends NamedNode {
 
 const DEADLINE_MS = 60 * 60_000;
 const ANY_PORT = "127.0.0.1:0";
-/** etcd takes the shell's place, and is ended once our end of its input closes, as it does if we are killed. */
+/** Runs etcd with a watcher that kills it when its stdin closes. That happens even if this process is killed. */
 const TIED_TO_US = 'exec 3<&0; (read _ <&3; kill $$) >/dev/null 2>&1 & exec "$0" "$@"';
 
-/** Its other files go beside `dataDir`. Returns once etcd has ended. */
+/** The member's other files are written beside `dataDir`. Returns once etcd has exited. */
 export async function withPrivateMember(
     dataDir: string,
     member: PrivateMember,
@@ -58,7 +58,7 @@ export async function withPrivateMember(
     }
 }
 
-/** etcd names the port that it was given once it serves. */
+/** The kernel picks the port, and etcd logs it once it serves. */
 function addressIn(log: Readable): Promise<string> {
     let tail: string[] = [];
     return new Promise((resolve, reject) => {

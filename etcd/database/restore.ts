@@ -12,19 +12,19 @@ export interface Founder {
     peerUrl: string;
     version: string;
     mirror?: string;
-    /** It decides the cluster's id. */
+    /** etcd derives the cluster's id from this. */
     token: string;
-    /** The highest that the old cluster was seen at. */
+    /** The highest revision seen on the old cluster. */
     revision: bigint;
 }
 
 const DEADLINE_MS = 60 * 60_000;
-/** etcd's own advice. */
+/** The increase that etcd's documentation recommends. */
 const REVISION_MARGIN = 1_000_000_000n;
-/** A clock that runs faster than etcd can write. It is ahead of every earlier restore, even of one that cannot be asked. */
+/** A revision clock that outruns etcd's writes, so it is ahead of any earlier restore, even an unreachable one. */
 const CLOCK = { start: Date.UTC(2026, 0), revisionsPerMs: 100n };
 
-/** Throws, in words that follow the file's name, unless that release can start on it. */
+/** Throws unless that version of etcd can start on the file. The message is worded to follow the file's name. */
 export async function checkSnapshot(path: string, version: string): Promise<DatabaseFacts> {
     const facts = await readDatabaseFacts(path);
     const minor = Number(version.split(".")[1]);
@@ -54,7 +54,7 @@ export async function restoreSnapshot(path: string, folder: string, founder: Fou
             );
         });
 
-    // With no hash to go by, this reads every page.
+    // Without a hash, the only way to find damage is to read every page, which `status` does.
     if (!hasHash) await etcdutl("status", path);
     const byClock = BigInt(Date.now() - CLOCK.start) * CLOCK.revisionsPerMs;
     const highest = [founder.revision, byClock].reduce((a, b) => (a > b ? a : b), revision);

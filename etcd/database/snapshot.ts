@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { HASH_BYTES } from "./bolt";
 
-/** Passes a snapshot on, and fails before its end unless it is whole. */
+/** Passes a snapshot through, and throws before the stream ends if it is truncated or damaged. */
 export async function* checked(snapshot: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     const hash = createHash("sha256");
     let last: Buffer | undefined;

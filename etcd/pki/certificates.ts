@@ -1,4 +1,4 @@
-// The certificates that a cluster needs. Loading their library takes a while, so import this only when one is made.
+// The certificates that a cluster needs. Their library is slow to load, so import this file only to issue one.
 import { TLS_FILES, trustFiles } from "../config/config";
 import { withoutBrackets } from "../../base/addresses";
 import { DEFAULT_LEAVES, ROOT, SERVER_NAME, signerOf } from "./pki";
@@ -43,11 +43,11 @@ export async function createLeafFiles(
         // etcd's HTTP gateway dials the client port with the serving certificate.
         createLeaf(clientCa, { ...common, usages: ["serverAuth", "clientAuth"], hosts: serverNamesOf(node, options) }),
         createLeaf(peerCa, { ...common, usages: ["serverAuth"], hosts: [hostOf(node.peerUrl)] }),
-        // With no names in it, etcd skips its check of the caller's address, which fails behind NAT and lagging DNS.
+        // It has no names, so etcd skips its check of the caller's address, which fails behind NAT or stale DNS.
         createLeaf(peerCa, { ...common, usages: ["clientAuth"] }),
     ]);
     const [server, peerServer, peerClient] = leaves;
-    // One that ends with its CA would gain nothing from a renewal, and the others are of no use without it.
+    // Use the earliest expiry. If that one ends with its CA, renewal cannot extend it, and the others are useless alone.
     const { validity } = leaves.reduce((first, other) =>
         other.validity.expiresAt < first.validity.expiresAt ? other : first,
     );
@@ -61,7 +61,7 @@ export async function createLeafFiles(
     };
 }
 
-/** All of a proxy's TLS files. It dials itself with its serving certificate, and refuses an upstream one that names a user. */
+/** A proxy's TLS files. It dials itself with its serving certificate, and rejects an upstream one that names a user. */
 export async function createProxyFiles(pki: Pki, node: NamedNode, options: LeafOptions): Promise<LeafFiles> {
     const { clientCa } = signerOf(pki);
     const { lifetimeMs } = options;

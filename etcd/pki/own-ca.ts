@@ -1,4 +1,4 @@
-// Reads a CA that the user brings. Errors name the cure, and never quote a key.
+// Reads a CA that the user supplies. Errors say what to do, and never quote a key.
 import { createPrivateKey, X509Certificate, type KeyObject } from "node:crypto";
 import { Duplex, PassThrough } from "node:stream";
 import { connect, createServer } from "node:tls";
@@ -14,7 +14,7 @@ export interface OwnCa {
 
 const TRIAL_LIFETIME_MS = 3600_000;
 
-/** Its certificate and then its issuers up to the root, and its key as PKCS#8. `path` is the argument's name. */
+/** Returns the CA's certificate followed by its issuers, and its key as PKCS#8. `path` names the argument in errors. */
 export function readOwnCa(given: OwnCa, path: string): KeyPair {
     const certificates = readCertificates(given.cert, path);
     const key = readKey(given, path);
@@ -38,7 +38,7 @@ export function readOwnCa(given: OwnCa, path: string): KeyPair {
     return { cert: chain.join(""), key: key.export({ type: "pkcs8", format: "pem" }).toString() };
 }
 
-/** Throws unless clients would accept what it signs for these names: its dates, usages and constraints all count. */
+/** Throws unless clients would accept its certificates for these names, given its dates, usages and constraints. */
 export async function requireFitToSign(ca: KeyPair, hosts: string[], path: string): Promise<void> {
     const unfit = await refusalOf(ca, []);
     if (unfit !== undefined) {
@@ -53,7 +53,7 @@ export async function requireFitToSign(ca: KeyPair, hosts: string[], path: strin
     }
 }
 
-/** A handshake in memory, with the one certificate in both roles, as a member's is. */
+/** Tries a TLS handshake in memory. As on a member, one certificate acts as both server and client. */
 async function refusalOf(ca: KeyPair, hosts: string[]): Promise<string | undefined> {
     const usages = ["serverAuth" as const, "clientAuth" as const];
     const { cert, key } = await createLeaf(ca, { name: "a trial", usages, hosts, lifetimeMs: TRIAL_LIFETIME_MS });

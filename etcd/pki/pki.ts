@@ -6,20 +6,20 @@ export interface KeyPair {
     key: string;
 }
 
-/** All that a rotation replaces. Its name stands for it for the cluster's whole life. */
+/** Everything that a CA rotation replaces. `name` identifies it for the cluster's whole life. */
 export interface Authority {
     name: string;
-    /** An intermediate's `cert` goes on with its issuers, up to the root. */
+    /** For an intermediate CA, `cert` also holds its issuers, up to the root. */
     clientCa: KeyPair;
-    /** Any certificate from this CA is a peer, so it signs no client's, unless an adopted cluster's did. */
+    /** Its certificates all grant a peer's rights, so it signs none for clients, unless an adopted cluster's CA did. */
     peerCa: KeyPair;
-    /** The package's own client certificate. It is kept with the CA's key, so it lasts as long. */
+    /** The package's own client certificate. It is stored with the CA's key, so it may as well last as long as the CA. */
     admin: KeyPair;
-    /** `clientCa` is the user's. */
+    /** Whether the user supplied `clientCa`. */
     isOwn?: boolean;
 }
 
-/** All are trusted, and the first signs. */
+/** Every authority is trusted, and the first one signs. */
 export interface Pki {
     authorities: Authority[];
 }
@@ -32,12 +32,12 @@ export interface LeafOptions {
 
 /** In milliseconds since 1970. */
 export interface Validity {
-    /** Undefined where a new one would end no later, because its CA does. */
+    /** Undefined if the CA's own expiry is the limit, so that a renewal would gain nothing. */
     renewAt?: number;
     expiresAt: number;
 }
 
-/** By their names in a node's folder. */
+/** A node's certificates and keys, by file name. */
 export interface LeafFiles {
     files: Record<string, string>;
     validity: Validity;
@@ -53,7 +53,7 @@ export const FIRST_AUTHORITY = "initial";
 export const DAY_MS = 86_400_000;
 /** A certificate is valid from this long before it is made, since a node's clock may be behind ours. */
 export const BACKDATE_MS = 3600_000;
-/** Nothing renews between runs, so the last third must be long enough to hold one. */
+/** Only a run renews certificates, in the last third of their life. So that third must be long enough to include a run. */
 export const DEFAULT_LEAVES: LeafOptions = { lifetimeMs: 3 * 365 * DAY_MS, serverNames: [] };
 
 export function signerOf({ authorities: [signer] }: Pki): Authority {
@@ -74,12 +74,12 @@ export function isDue({ renewAt = Infinity }: Validity): boolean {
     return Date.now() >= renewAt;
 }
 
-/** It was issued by a clock that was ahead. The time of issue follows from `renewAt`, which leaves a third of its life. */
+/** Whether a clock that was ahead issued it. `renewAt` leaves a third of its life, which gives us the time of issue. */
 export function isFromFuture({ renewAt, expiresAt }: Validity): boolean {
     return renewAt !== undefined && expiresAt - 3 * (expiresAt - renewAt) - BACKDATE_MS > Date.now();
 }
 
-/** Two CAs can have had one name, as when an old state is imported in the middle of a rotation. */
+/** Identifies an authority by content. Two can share a name, as when an old state is imported during a rotation. */
 export function fingerprintOf({ clientCa, peerCa }: Authority): string {
     return createHash("sha256")
         .update(clientCa.cert + peerCa.cert)
@@ -87,7 +87,7 @@ export function fingerprintOf({ clientCa, peerCa }: Authority): string {
         .slice(0, 16);
 }
 
-/** Of whichever of its certificates ends first, in milliseconds since 1970. */
+/** The validity of whichever of its certificates expires first, in milliseconds since 1970. */
 export function lifeOf({ clientCa, peerCa }: Authority): { from: number; to: number } {
     return splitCertificates(clientCa.cert + peerCa.cert)
         .map((pem) => new X509Certificate(pem))

@@ -35,7 +35,7 @@ export async function createCa(name: string, lifetimeMs = CA_LIFETIME_MS): Promi
     return { cert, key };
 }
 
-/** Its `cert` goes on with the intermediates, for those who trust only their root. */
+/** The result's `cert` includes the intermediate CAs, for clients that trust only the root. */
 export async function createLeaf(ca: KeyPair, { name, usages, hosts = [], lifetimeMs }: LeafRequest): Promise<Leaf> {
     const names = [...new Set(hosts)].map((value): x509.JsonGeneralName => ({
         type: isIP(value) ? "ip" : "dns",
@@ -51,7 +51,7 @@ export async function createLeaf(ca: KeyPair, { name, usages, hosts = [], lifeti
     return { ...leaf, cert: leaf.cert + splitCertificates(ca.cert).slice(0, -1).join("") };
 }
 
-/** As DER, which is all that etcd reads from 3.6 on. etcd goes by the serial numbers alone, whichever CA has signed the list. */
+/** Returns DER, the only format that etcd reads from 3.6 on. etcd checks only serial numbers, not who signed the list. */
 export async function createRevocationList(ca: KeyPair, serialNumbers: string[]): Promise<Uint8Array> {
     const { name, algorithm, key, chainEnd } = await issuerOf(ca);
     const now = new Date();
@@ -76,7 +76,7 @@ export function algorithmOf(key: KeyObject): { name: string; hash?: string; name
 
 interface Issuer {
     name: x509.Name;
-    /** The CA's own spelling of it, since there is more than one way to derive it from a key. */
+    /** The key id as the CA's certificate states it, since there is more than one way to derive it from a key. */
     keyId?: string;
     chainEnd: number;
     algorithm: NonNullable<ReturnType<typeof algorithmOf>>;
@@ -113,7 +113,7 @@ async function issue(name: string, lifetimeMs: number, extensions: x509.Extensio
 
     const now = Date.now();
     const isLasting = ca ? lifetimeMs === Infinity : lifetimeMs === CA_LIFETIME_MS;
-    // A certificate counts in whole seconds.
+    // A certificate's dates are in whole seconds.
     const expiresAt = Math.min(chainEnd, Math.floor((now + lifetimeMs) / 1000) * 1000);
     const certificate = await x509.X509CertificateGenerator.create({
         serialNumber: `01${randomBytes(15).toString("hex")}`,

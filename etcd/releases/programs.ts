@@ -118,7 +118,7 @@ async function open(source: string, path: string): Promise<Readable> {
     throw new Error(`${path} answered HTTP ${response.statusCode}`);
 }
 
-/** A login that breaks its URL is read as a host, a port or a path, which the error may then quote. */
+/** If a login makes the URL malformed, it is parsed as a host, port or path, and the error could then reveal it. */
 function causeOf(error: unknown, source: string): string {
     const mayHaveLogin = source.includes("@") && !withoutCredentials(source).includes("@");
     return mayHaveLogin && !/^https?:\/\/[^/?#\\]*@[^@]*$/i.test(source)

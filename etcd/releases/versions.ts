@@ -6,10 +6,10 @@ export const DEFAULT_VERSION = "3.6.17";
 export const MINORS = ["3.5", "3.6", "3.7"] as const;
 export type Minor = (typeof MINORS)[number];
 
-/** Our gates read `/readyz`, which older patches lack. */
+/** Our health checks read `/readyz`, which older patches lack. */
 const OLDEST_3_5_PATCH = 11;
 
-/** The version without its `v`. Throws, naming the cure, if it is not a release that this package can run. */
+/** Returns the version without its `v`. Throws, with advice, unless this package can run that release. */
 export function parseVersion(text: unknown): string {
     const match = typeof text === "string" ? /^v?((0|[1-9]\d*)\.(0|[1-9]\d*)\.(0|[1-9]\d*))$/.exec(text.trim()) : null;
     if (!match?.[1]) {

@@ -14,10 +14,10 @@ import { quote } from "../../../base/quote";
 
 /** A proxy command can take several seconds to start. */
 const CONNECT_MS = { direct: 10_000, proxied: 30_000 };
-/** A machine that loses power closes no connection. */
+/** A machine that loses power does not close its connections, so only keepalives reveal it. */
 const KEEP_ALIVE = { keepaliveInterval: 2000, keepaliveCountMax: 3 };
 
-/** The host answered, and trying again soon would only get us banned. */
+/** The host turned us away. Retrying soon could get us banned. */
 export class SshRefused extends Refused {
     constructor(
         readonly of: "login" | "host key",
@@ -175,7 +175,7 @@ function startProxy(
     child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-500)));
     const stream = Duplex.from({ readable: child.stdout, writable: child.stdin });
     child.on("error", ({ code }: NodeJS.ErrnoException) => {
-        // A whole command line may have been given as the program, with a password in it.
+        // The user may have passed a whole command line as the program, and it may contain a password.
         complaint = `${program.replace(/\s.*/s, " …")} cannot be started (${code ?? ""}). Install it`;
         stream.destroy();
     });

@@ -11,13 +11,13 @@ import type { SshTarget } from "./login";
 const DEADLINE_MS = 10_000;
 
 export interface KnownKeys {
-    /** As `hostKey` takes them. Undefined if it knows none. */
+    /** In the format of the `hostKey` argument. Undefined if known_hosts has no key for the host. */
     hostKey?: string;
     /** Fingerprints. */
     revoked: string[];
 }
 
-/** As known_hosts spells it. */
+/** The host's name as known_hosts spells it. */
 export const entryNameOf = ({ address, port }: SshTarget): string =>
     port === 22 ? address.toLowerCase() : `[${address.toLowerCase()}]:${port}`;
 
@@ -40,7 +40,7 @@ async function search(file: string, name: string): Promise<string> {
     try {
         return (await promisify(execFile)("ssh-keygen", ["-F", name, "-f", file], { timeout: DEADLINE_MS })).stdout;
     } catch (error) {
-        // It exits with 1 if it finds no entry.
+        // ssh-keygen exits with 1 if it finds no entry.
         if (hasCode(error, "1")) return "";
         const cause = hasCode(error, "ENOENT") ? "`ssh-keygen` is not installed" : messageOf(error).trim();
         throw new Error(`Could not look for ${name} in ${file}: ${cause}. Fix that, or give its \`hostKey\`.`, {

@@ -2,14 +2,14 @@ export type SshTarget = {
     address: string;
     port: number;
     user: string;
-    /** With none, the agent is used. */
+    /** If unset, the SSH agent is used. */
     privateKey?: string;
     passphrase?: string;
     /** The agent's socket. Default: `SSH_AUTH_SOCK`, as it is when the run starts. */
     agent?: string;
-    /** Public keys or fingerprints, one on each line. With none, any is accepted, for it to be pinned. */
+    /** Public keys or fingerprints, one on each line. If unset, any key is accepted, so that it can be pinned. */
     hostKey?: string;
-    /** `hostKey` is from known_hosts, where the host has this name. */
+    /** Set if `hostKey` came from known_hosts: the host's name in that file. */
     knownAs?: string;
 };
 
@@ -19,8 +19,8 @@ export type SshLogin = SshTarget & {
     bastion?: SshTarget;
     /** A line for the shell with OpenSSH's `%h`, `%p` and `%r`, or a program and its arguments. */
     proxyCommand?: string | string[];
-    /** For that command, where it is the AWS CLI. */
+    /** The environment for that command if it is the AWS CLI, and for our own calls to AWS. */
     environment?: Record<string, string>;
-    /** Tells apart two machines that have had one address. */
+    /** Distinguishes two machines that have had the same address. */
     machine?: string;
 };

@@ -1,7 +1,7 @@
 import { createPrivateKey } from "node:crypto";
 import { utils } from "ssh2";
 
-/** The key as ssh2 takes it. Throws, naming the cure and never quoting the key. */
+/** Returns the key in a form that ssh2 accepts. Errors say what to do, and never quote the key. */
 export async function readPrivateKey(
     given: string,
     passphrase: string | undefined,

@@ -9,11 +9,11 @@ import type { SshLogin, SshTarget } from "./login";
 import { quote } from "../../../base/quote";
 
 const COMMAND_MS = 60_000;
-/** Between two attempts to connect. */
+/** The pause between two attempts to connect. */
 const BACK_OFF_MS = { failure: 1000, refusal: 30_000 };
-/** How long a call waits for a machine that was down a moment ago. A dead one must not slow every look at the others. */
+/** How long a call waits for a machine that was just down. A dead machine must not slow down every observation. */
 const PATIENCE_MS = 1000;
-/** A login script may print before our command does. */
+/** Marks the start of our output, since a login script may print first. */
 const BEGIN = "--- pulumi-etcd-cluster ---";
 
 const TRIES = 3;
@@ -21,7 +21,7 @@ const TRIES = 3;
 /** The connection ended before a command began, or before it had ended. */
 class Dropped extends Error {}
 
-/** A stream is given as a way to open it, since a command may be tried again. */
+/** A stream is passed as a function that opens it, since a command may be retried. */
 type Input = string | Buffer | (() => Readable);
 
 interface Link {
@@ -42,7 +42,7 @@ export class Session {
         this.link = pool.share<Link>("ssh link", [address, port, user, privateKey, agent, route], () => ({}));
     }
 
-    /** `afresh` ignores what the last attempt met. */
+    /** With `afresh`, connects at once even if the last attempt failed. */
     async connect({ afresh = false } = {}): Promise<Connection> {
         const { link, login } = this;
         this.pool.closed.throwIfAborted();
@@ -53,7 +53,7 @@ export class Session {
         const patience = failure && sleep(PATIENCE_MS).then(() => Promise.reject(failure.error));
         const connection = await Promise.race([link.connection, ...(patience ? [patience] : [])]);
 
-        // It may have been opened before the key was pinned.
+        // The shared connection may have been opened before the key was pinned.
         requireKey(login, connection.hostKey);
         if (login.bastion) requireKey(login.bastion, connection.bastionKey ?? "");
         return connection;
@@ -66,10 +66,10 @@ export class Session {
         return output.slice(output.indexOf(BEGIN) + BEGIN.length + 1);
     }
 
-    /** `command` is read by the user's login shell, which may be any, so it must hold none of the user's text. */
+    /** The user's login shell parses `command`. That may be any shell, so `command` must contain no text from the user. */
     async pipe(command: string, input: Input, deadlineMs: number): Promise<string> {
         const deadline = performance.now() + deadlineMs;
-        // Every command is safe to repeat, so a connection that drops costs no more than a new one.
+        // Every command is safe to repeat, so after a dropped connection we reconnect and retry.
         for (let tries = 1; ; tries++) {
             const { client } = await this.connect();
             const opened = this.link.connection;
@@ -77,7 +77,7 @@ export class Session {
                 return await this.pipeOnce(command, input, deadlineMs);
             } catch (error) {
                 if (!(error instanceof Dropped)) throw error;
-                // Its own notice of the end may still be on its way.
+                // The connection's "close" event may not have arrived yet.
                 if (this.link.connection === opened) this.link.connection = undefined;
                 client.destroy();
                 if (tries === TRIES || performance.now() > deadline) throw error;
@@ -100,7 +100,7 @@ export class Session {
         throw new Error(said.includes("sudo:") ? `${said}. Let ${this.login.user} use sudo with no password` : said);
     }
 
-    /** At the deadline the connection is closed, since a channel whose command hangs may never be. */
+    /** At the deadline we close the whole connection, since the channel of a hung command may never close. */
     async start(command: string, deadlineMs: number): Promise<ClientChannel> {
         const { client } = await this.connect();
         const timer = setTimeout(() => client.destroy(), deadlineMs).unref();
