@@ -34,7 +34,7 @@ export async function reservePorts(host: string, node: string): Promise<{ ports:
     throw new Error(`Found no three free ports in a row on ${host}, from ${FIRST_PORT} to ${LAST_PORT}.`);
 }
 
-export async function releasePorts(reservation: string): Promise<void> {
+export async function freePorts(reservation: string): Promise<void> {
     await rm(reservation, { force: true });
     await rmdir(dirname(reservation)).catch((error: unknown) => {
         if (!hasCode(error, "ENOENT", "ENOTEMPTY", "EEXIST", "EBUSY")) throw error;

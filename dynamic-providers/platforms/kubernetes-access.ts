@@ -10,7 +10,7 @@ import { randomName } from "../cluster/node-name";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 
 /** A part of the login that the user did not set is an empty string. */
-export interface AccessState extends Required<Login> {
+export interface KubernetesAccessState extends Required<Login> {
     wantedNamespace?: string;
     providerNamespace?: string;
     prefix: string;
@@ -21,7 +21,7 @@ export interface AccessState extends Required<Login> {
     tag: string;
 }
 
-export const kubernetesAccess: Hooks<AccessState, AccessState> = {
+export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessState> = {
     async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }, { connections }) {
         // A preview shows an unset provider argument as unknown, and an omitted output too. So we store "" for unset.
         const told: Login = news;
@@ -69,14 +69,14 @@ export const kubernetesAccess: Hooks<AccessState, AccessState> = {
 };
 
 /** This cannot be done in `check`, because the same run may be about to create the namespace and the role. */
-async function requireUsable(access: AccessState, run: Run): Promise<void> {
-    const { namespace, home } = access;
+async function requireUsable(state: KubernetesAccessState, run: Run): Promise<void> {
+    const { namespace, home } = state;
     if (!home.namespaceUid) {
         throw new Error(
             `\`namespace\` is "${namespace}", which ${home.server} does not have. Create it, or give the name of a Namespace resource.`,
         );
     }
-    const missing = await explained(() => missingPermissions(apiFor(access, run.connections), namespace));
+    const missing = await explained(() => missingPermissions(apiFor(state, run.connections), namespace));
     if (missing.length > 0) {
         throw new Error(
             `In the namespace "${namespace}", the provider's user may not ${missing.join(", ")}. Grant it the Role in docs/kubernetes.md.`,

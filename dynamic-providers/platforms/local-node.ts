@@ -3,7 +3,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { holdsNode } from "../../drivers/local/driver";
 import { mountPointOf } from "../../base/files";
-import { releasePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
+import { freePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
 import type { Ports } from "../../etcd/config/ports";
 import { giveUpWith } from "../host/overrides";
 import type { Hooks } from "../host/hooks";
@@ -51,6 +51,6 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
             );
         }
         await rm(folder, { recursive: true, force: true });
-        await releasePorts(reservation);
+        await freePorts(reservation);
     },
 };

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Json, NodeSpec } from "../../../drivers/driver";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
-import type { AccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
+import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
 import { checkedInput, checkedOn, plainArguments } from "../../refusal";
 import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
 import { declareDynamic } from "../../dynamic-resource";
@@ -63,7 +63,7 @@ class KubernetesSite implements Site {
         private readonly args: Checked,
     ) {
         const { name, opts } = cluster;
-        const login = declareDynamic<AccessState>(
+        const login = declareDynamic<KubernetesAccessState>(
             "KubernetesAccess",
             name,
             {

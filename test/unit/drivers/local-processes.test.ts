@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, type TestContext } from "vitest";
 import { EtcdProcess } from "../../../drivers/local/etcd-process";
-import { reservePorts, releasePorts } from "../../../drivers/local/ports";
+import { reservePorts, freePorts } from "../../../drivers/local/ports";
 import { ProcFs, ps } from "../../../drivers/local/processes";
 import { scratchFolder } from "../../support/scratch";
 
@@ -49,6 +49,6 @@ describe.for(Object.entries(process.platform === "linux" ? { procFs: new ProcFs(
 
 test("nodes that are declared at once get different ports", async () => {
     const reserved = await Promise.all(Array.from({ length: 200 }, () => reservePorts("127.0.0.1", "node")));
-    await Promise.all(reserved.map(({ reservation }) => releasePorts(reservation)));
+    await Promise.all(reserved.map(({ reservation }) => freePorts(reservation)));
     expect(new Set(reserved.flatMap(({ ports }) => Object.values(ports))).size).toBe(600);
 });
