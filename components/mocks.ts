@@ -5,7 +5,7 @@ import { placeSlots, type Ec2PlanState } from "../dynamic-providers/platforms/ec
 import type { Kind } from "../dynamic-providers/kinds";
 import { parseOpenState } from "../spec/arguments";
 import type { KeyPair } from "../etcd/pki/pki";
-import type { Identity } from "../reconciler/cluster";
+import type { Identity } from "../reconciler/run/job";
 import { digestOf } from "../base/json";
 import { typeOf } from "./dynamic-resource";
 

@@ -1,7 +1,7 @@
 // The entry point that the shim in a stack's state loads. It fits our hooks to Pulumi's dynamic provider interface.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
-import { explain } from "./host/advice";
+import { explain } from "./words/cures";
 import { Engine } from "./host/engine";
 import { Unfinished } from "./host/hooks";
 import { Run } from "./host/run";

@@ -7,7 +7,7 @@ import type { OpenState } from "../../spec/arguments";
 import type { RevocationsState } from "../../dynamic-providers/access/revocations";
 import type { ClusterRoute } from "../../dynamic-providers/cluster/route";
 import type { Pki } from "../../etcd/pki/pki";
-import type { Identity } from "../../reconciler/cluster";
+import type { Identity } from "../../reconciler/run/job";
 import type { Declarations } from "../access/declarations";
 import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";

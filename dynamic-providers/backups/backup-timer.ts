@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { NodeSpec } from "../../drivers/driver";
 import { installEtcdctl } from "../../drivers/ssh/install";
 import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
-import { explain } from "../host/advice";
+import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { reach, type TimerMachine } from "./timer-machine";

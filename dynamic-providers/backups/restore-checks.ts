@@ -4,11 +4,11 @@ import { peekAtSource } from "../../backups/source";
 import type { NodeSpec } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
 import { checkSnapshot } from "../../etcd/database/restore";
-import type { Identity, RestoreRequest } from "../../reconciler/cluster";
+import type { Identity, RestoreRequest } from "../../reconciler/run/job";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
 import type { SecretArguments } from "../../spec/arguments";
-import { destroySnapshotsIn, lastSnapshotStore } from "./last-snapshots";
-import { noteOf } from "./restore-request";
+import { destroySnapshotsIn, lastSnapshotStore } from "../../reconciler/act/last-snapshots";
+import { noteOf } from "../../reconciler/act/restore-request";
 
 export interface RestoreSetting {
     data: SecretArguments;

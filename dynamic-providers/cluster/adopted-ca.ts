@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { FIRST_AUTHORITY, type Authority } from "../../etcd/pki/pki";
-import type { Identity } from "../../reconciler/cluster";
+import type { Identity } from "../../reconciler/run/job";
 import type { AdoptOptions } from "../../spec/adoption";
 
 /** Adopted members trust only their present CAs, so those become the cluster's first authority. */

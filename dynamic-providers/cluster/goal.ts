@@ -1,10 +1,10 @@
 import { ADOPTED } from "../../drivers/adopted";
 import type { NodeSpec } from "../../drivers/driver";
-import type { Goal, RestoreRequest } from "../../reconciler/cluster";
+import type { Goal, RestoreRequest } from "../../reconciler/run/job";
 import type { SecretArguments } from "../../spec/arguments";
-import { lastSnapshotStore } from "../backups/last-snapshots";
+import { lastSnapshotStore } from "../../reconciler/act/last-snapshots";
 import { nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
-import { noteOf } from "../backups/restore-request";
+import { noteOf } from "../../reconciler/act/restore-request";
 import type { Run } from "../host/run";
 
 type Inputs = Pick<MembershipInputs, "version" | "settings" | "options" | "data" | "declared">;

@@ -1,7 +1,7 @@
 // Checks of the cluster's identity that Pki cannot make, so Member and Membership make them.
 import type { NodeSpec } from "../../drivers/driver";
 import { signerOf, type LeafOptions } from "../../etcd/pki/pki";
-import type { Identity } from "../../reconciler/cluster";
+import type { Identity } from "../../reconciler/run/job";
 import { pathOf } from "./pki";
 import { known, type Previewed } from "../../spec/unknown";
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../../drivers/driver";
 import { reasonToKeep } from "../../planner/facts/guard";
 import { makeLeavesAhead } from "../../reconciler/act/leaves";
-import { giveUpWith } from "../host/overrides";
+import { giveUpWith } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { keepIdentity } from "./identity";

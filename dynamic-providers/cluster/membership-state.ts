@@ -1,7 +1,7 @@
 import { ADOPTED, adoptedNode } from "../../drivers/adopted";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { Revocation } from "../../planner/types";
-import type { ClusterAccess, Identity } from "../../reconciler/cluster";
+import type { ClusterAccess, Identity } from "../../reconciler/run/job";
 import type { Survey } from "../../reconciler/reconcile";
 import type { SecretArguments } from "../../spec/arguments";
 import type { Declared } from "../access/declared";

@@ -1,9 +1,9 @@
 // What Member and ProxyNode share: preparing a node, and erasing it.
 import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
-import { explain } from "../host/advice";
-import type { Identity } from "../../reconciler/cluster";
+import { explain } from "../words/cures";
+import type { Identity } from "../../reconciler/run/job";
 import { parseJson } from "../../base/json";
-import { giveUpWith } from "../host/overrides";
+import { giveUpWith } from "../words/overrides";
 import type { Run } from "../host/run";
 
 export interface NodeInputs {

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { OwnCa } from "../../etcd/pki/own-ca";
 import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../../etcd/pki/pki";
 import { discover } from "../../reconciler/observe/adoption";
-import { authoritiesOf, type Identity } from "../../reconciler/cluster";
+import { authoritiesOf, type Identity } from "../../reconciler/run/job";
 import { adoptedAuthority, visitorOf } from "./adopted-ca";
 import type { AdoptOptions } from "../../spec/adoption";
 import type { Hooks } from "../host/hooks";

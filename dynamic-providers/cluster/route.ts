@@ -1,5 +1,5 @@
 import type { Admin } from "../../etcd/client/admin";
-import type { ClusterAccess } from "../../reconciler/cluster";
+import type { ClusterAccess } from "../../reconciler/run/job";
 import { Copies, type Copy } from "../../reconciler/stored/copies";
 import { withVoter } from "../../reconciler/reconcile";
 import type { ClusterRoute } from "../host/cluster-memory";

@@ -1,6 +1,6 @@
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { Revocation } from "../../planner/types";
-import type { Identity } from "../../reconciler/cluster";
+import type { Identity } from "../../reconciler/run/job";
 import type { Copy } from "../../reconciler/stored/copies";
 import type { Labels } from "../access/declared";
 

@@ -2,7 +2,7 @@ import { Connections } from "../../drivers/connections";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import { NAMESPACE_UID } from "../../drivers/pool";
 import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
-import { FORCE_DELETE, SKIP_BACKUP } from "./overrides";
+import { FORCE_DELETE, SKIP_BACKUP } from "../words/overrides";
 
 /** A `status` line replaces the resource's last one. The other kinds stay in the run's output. */
 export type Log = (kind: "status" | "info" | "warning", message: string, urn?: string) => void;

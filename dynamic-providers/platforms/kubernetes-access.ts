@@ -3,7 +3,7 @@
 import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/connect";
 import type { Login } from "../../drivers/kubernetes/kubeconfig";
 import { missingPermissions } from "../../drivers/kubernetes/permissions";
-import { explain } from "../host/advice";
+import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { randomName } from "../cluster/node-name";

@@ -5,7 +5,7 @@ import { holdsNode } from "../../drivers/local/driver";
 import { mountPointOf } from "../../base/files";
 import { freePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
 import type { Ports } from "../../etcd/config/ports";
-import { giveUpWith } from "../host/overrides";
+import { giveUpWith } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import { changed } from "../../spec/unknown";
 

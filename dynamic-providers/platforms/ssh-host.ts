@@ -6,7 +6,7 @@ import { entryNameOf, knownKeysOf } from "../../drivers/ssh/connection/known-hos
 import type { SshLogin, SshTarget } from "../../drivers/ssh/connection/login";
 import { readPrivateKey } from "../../drivers/ssh/connection/private-key";
 import { Session } from "../../drivers/ssh/connection/session";
-import { explain } from "../host/advice";
+import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { changed, known, UNKNOWN } from "../../spec/unknown";

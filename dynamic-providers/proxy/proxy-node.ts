@@ -1,6 +1,6 @@
 // A proxy's node. It does not depend on Membership, so it is checked in time to pass Membership the node's login.
 import type { NodeSpec } from "../../drivers/driver";
-import { giveUpWith } from "../host/overrides";
+import { giveUpWith } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
 import { changed, known } from "../../spec/unknown";

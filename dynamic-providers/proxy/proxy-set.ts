@@ -6,7 +6,7 @@ import type { LeafOptions } from "../../etcd/pki/pki";
 import type { ProxySettings } from "../../etcd/config/proxy";
 import { describeProxyStep } from "../../planner/rules/proxies";
 import type { OnVoter, ProxyGoal } from "../../reconciler/proxies/instance";
-import { planRoll, rollProxies, type ProxyAccess } from "../../reconciler/proxies/roll";
+import { planRoll, rollProxies, type ProxyAccess } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
 import { parseTimeouts } from "../../spec/timeouts";
 import { Fatal } from "../../reconciler/run/world";

@@ -5,7 +5,7 @@ import type { Admin } from "../../etcd/client/admin";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
 import type { Revocation } from "../../planner/types";
-import type { DeclaredAccess, Identity } from "../cluster";
+import type { DeclaredAccess, Identity } from "../run/job";
 import { Copies, titleOf } from "../stored/copies";
 
 export interface SeedAccess extends DeclaredAccess {

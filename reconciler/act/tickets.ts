@@ -14,7 +14,7 @@ import { withDefaults } from "../../etcd/config/defaults";
 import type { Pki, Validity } from "../../etcd/pki/pki";
 import { shakeHands, type Handshake } from "../../etcd/client/served-certificate";
 import type { Ticket } from "../../planner/types";
-import type { Goal } from "../cluster";
+import type { Goal } from "../run/job";
 import type { Fleet, NodeLink } from "../run/fleet";
 import { takeLeaves } from "./leaves";
 import type { Sighting } from "../observe/observe";

@@ -7,7 +7,7 @@ import { addressOf } from "../../base/addresses";
 import { readQuota } from "../../etcd/client/metrics";
 import { minorOf } from "../../planner/facts/minors";
 import type { Adoption } from "../../spec/adoption";
-import type { Identity } from "../cluster";
+import type { Identity } from "../run/job";
 import { Records } from "../stored/records";
 
 /** No endpoint serves. */

@@ -5,7 +5,7 @@ import { isCorruption } from "../../planner/facts/alarms";
 import { isOfAnotherLineage, lineageOf } from "../../planner/facts/lineage";
 import { minorOf } from "../../planner/facts/minors";
 import type { Database, Fault, Member, Observed, ObservedNode } from "../../planner/types";
-import type { ClusterAccess, Identity } from "../cluster";
+import type { ClusterAccess, Identity } from "../run/job";
 import { faultOf } from "./faults";
 import type { Fleet, NodeLink } from "../run/fleet";
 import { askMembers, askRaftState, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";

@@ -8,7 +8,7 @@ import { isDue, isFromFuture } from "../../etcd/pki/pki";
 import { electionMsOf } from "../../etcd/config/settings";
 import { isNoSpace } from "../../planner/facts/alarms";
 import type { Fault, ObservedNode } from "../../planner/types";
-import type { Identity } from "../cluster";
+import type { Identity } from "../run/job";
 import { describeFault, faultOf } from "./faults";
 import type { NodeLink } from "../run/fleet";
 import { parseTicket, type TicketFile } from "../stored/ticket-file";

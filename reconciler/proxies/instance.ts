@@ -8,7 +8,7 @@ import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } f
 import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/config/proxy";
 import type { ObservedProxy } from "../../planner/rules/proxies";
 import type { Revocation } from "../../planner/types";
-import { authoritiesOf, type Identity } from "../cluster";
+import { authoritiesOf, type Identity } from "../run/job";
 import type { NodeLink } from "../run/fleet";
 import { digestOf, parseJson } from "../../base/json";
 import { revocationListFor } from "../act/revocation-list";

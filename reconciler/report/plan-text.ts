@@ -1,7 +1,7 @@
-import { describe, isBookkeeping } from "../../planner/describe";
+import { describe, isBookkeeping } from "../../planner/table";
 import type { Forecast } from "../../planner/forecast";
 import type { Desired } from "../../planner/types";
-import { stateOf } from "./diagnose";
+import { stateOf } from "../../dynamic-providers/words/blocked";
 
 /** A forecast in words. Undefined if it holds nothing that a person need be told of. */
 export function planText({ plan, end, weakest, final }: Forecast, desired: Desired): string | undefined {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { describe, isBookkeeping } from "../../planner/describe";
+import { describe, isBookkeeping } from "../../planner/table";
 import { forecast } from "../../planner/forecast";
 import type { Desired, Observed, Step, Wait } from "../../planner/types";
 

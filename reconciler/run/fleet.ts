@@ -1,7 +1,7 @@
 import { ADOPTED } from "../../drivers/adopted";
 import type { Driver, NodeSpec } from "../../drivers/driver";
 import { Admin } from "../../etcd/client/admin";
-import type { Identity } from "../cluster";
+import type { Identity } from "./job";
 
 export type DriverLoader = (node: NodeSpec) => Promise<Driver>;
 

@@ -3,7 +3,7 @@
 import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
 import type { Revocation } from "../../planner/types";
-import type { Identity } from "../cluster";
+import type { Identity } from "../run/job";
 import { copiesPrefixOf } from "./records";
 
 export interface Copy {

@@ -2,7 +2,7 @@
 import type { NodeSpec } from "../../drivers/driver";
 import type { Admin, Entry } from "../../etcd/client/admin";
 import { addressOf } from "../../base/addresses";
-import type { Identity } from "../cluster";
+import type { Identity } from "../run/job";
 import { parseJson } from "../../base/json";
 import { sign, verify } from "./signed-nodes";
 

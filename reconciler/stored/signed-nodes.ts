@@ -2,7 +2,7 @@
 // which others can write to, so it counts only with our signature.
 import { createHmac } from "node:crypto";
 import type { NodeSpec } from "../../drivers/driver";
-import type { Identity } from "../cluster";
+import type { Identity } from "../run/job";
 
 export interface SignedNode {
     /** A NodeSpec as JSON. */

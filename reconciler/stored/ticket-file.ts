@@ -5,7 +5,7 @@ import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
 import { isUnknownToStack, nameOf, withFingerprint } from "../../planner/facts/authorities";
 import type { Ticket } from "../../planner/types";
-import type { Identity } from "../cluster";
+import type { Identity } from "../run/job";
 import { parseJson } from "../../base/json";
 import { sign, verify, type SignedNode } from "./signed-nodes";
 

@@ -1,5 +1,5 @@
 // Plays a script: `>` lines are commands, `#` lines are comments, and all else is what the last command printed.
-import { describe, isBookkeeping } from "../../planner/describe";
+import { describe, isBookkeeping } from "../../planner/table";
 import { forecast } from "../../planner/forecast";
 import { reasonToKeep } from "../../planner/facts/guard";
 import { recoveryKey } from "../../spec/requests";

@@ -11,7 +11,7 @@ import { trustBundle } from "../../etcd/pki/pki";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { lineageOf } from "../../planner/facts/lineage";
 import type { Adoption } from "../../spec/adoption";
-import type { Goal, Identity } from "../../reconciler/cluster";
+import type { Goal, Identity } from "../../reconciler/run/job";
 import { reconcile, survey } from "../../reconciler/reconcile";
 import { parseTimeouts } from "../../spec/timeouts";
 import { contentsOf, hex, memberList, withClient, type Credentials } from "./clients/client";

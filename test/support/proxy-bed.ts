@@ -8,7 +8,7 @@ import { DEFAULT_LEAVES } from "../../etcd/pki/pki";
 import { proxyFlags, type ProxyFlags } from "../../etcd/config/proxy";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import type { OnVoter, ProxyGoal } from "../../reconciler/proxies/instance";
-import { rollProxies } from "../../reconciler/proxies/roll";
+import { rollProxies } from "../../reconciler/proxies/proxy-world";
 import { withVoter } from "../../reconciler/reconcile";
 import { Records } from "../../reconciler/stored/records";
 import { parseTimeouts } from "../../spec/timeouts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { host } from "../../dynamic-providers/index";
 import type { Ticket } from "../../planner/types";
-import { desiredOf } from "../../reconciler/cluster";
+import { desiredOf } from "../../reconciler/run/job";
 import { formatTicket, parseTicket } from "../../reconciler/stored/ticket-file";
 
 const identity = { token: "t", signingKey: "k" };

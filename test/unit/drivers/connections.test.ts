@@ -8,7 +8,7 @@ import { Server } from "ssh2";
 import { expect, test } from "vitest";
 import { Connections } from "../../../drivers/connections";
 import { Refused, type NodeSpec } from "../../../drivers/driver";
-import { explain } from "../../../dynamic-providers/host/advice";
+import { explain } from "../../../dynamic-providers/words/cures";
 import { makeKey } from "../../../tools/vms/machines";
 import { processes, scratchFolder, until, type Cleanup } from "../../support/scratch";
 

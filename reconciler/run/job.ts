@@ -1,15 +1,15 @@
-import type { Occasion, Origin } from "../backups/names";
-import type { Adoption } from "../spec/adoption";
-import type { Backup } from "../spec/backup";
-import type { Connections } from "../drivers/connections";
-import type { Credentials, NodeSpec } from "../drivers/driver";
-import { quotaOf, withDefaults } from "../etcd/config/defaults";
-import type { Permission } from "../etcd/client/permission";
-import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../etcd/pki/pki";
-import type { Settings } from "../etcd/config/settings";
-import { minorOf } from "../planner/facts/minors";
-import type { Desired, Intent, Revocation } from "../planner/types";
-import { digestOf } from "../base/json";
+import type { Occasion, Origin } from "../../backups/names";
+import type { Adoption } from "../../spec/adoption";
+import type { Backup } from "../../spec/backup";
+import type { Connections } from "../../drivers/connections";
+import type { Credentials, NodeSpec } from "../../drivers/driver";
+import { quotaOf, withDefaults } from "../../etcd/config/defaults";
+import type { Permission } from "../../etcd/client/permission";
+import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../../etcd/pki/pki";
+import type { Settings } from "../../etcd/config/settings";
+import { minorOf } from "../../planner/facts/minors";
+import type { Desired, Intent, Revocation } from "../../planner/types";
+import { digestOf } from "../../base/json";
 
 /** What makes a cluster this one, for all of its life. */
 export interface Identity {

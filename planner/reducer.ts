@@ -1,6 +1,6 @@
-import { BLAMELESS_WAITS, type Observed, type ObservedNode, type Step, type Wait } from "../../planner/types";
-import { runsWrongProgram } from "../../planner/view";
-import { wrongProgram } from "../report/diagnose";
+import { BLAMELESS_WAITS, type Observed, type ObservedNode, type Step, type Wait } from "./types";
+import { runsWrongProgram } from "./view";
+import { wrongProgram } from "../dynamic-providers/words/blocked";
 
 type Failure = NonNullable<ObservedNode["failure"]>;
 

@@ -1,14 +1,14 @@
 // Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
 import { isCorruption } from "../../planner/facts/alarms";
-import { describe, describeAlarms } from "../../planner/describe";
+import { describe, describeAlarms } from "../../planner/table";
 import { ledMembers, unaccountedMembers } from "../../planner/facts/quorum-evidence";
 import { holdsUsersData } from "../../planner/rules/cluster/existence";
 import { withOpenConnections } from "../../planner/rules/upkeep/revoking";
 import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../../planner/types";
 import { viewOf, type View } from "../../planner/view";
-import { describeFault } from "../observe/faults";
+import { describeFault } from "../../reconciler/observe/faults";
 import { adviceWhenShutOut, adviceWithoutQuorum, remainsAdvice, restoreArgument } from "./advice";
-import { giveUpWith, SKIP_BACKUP } from "../../dynamic-providers/host/overrides";
+import { giveUpWith, SKIP_BACKUP } from "./overrides";
 
 type Logs = ReadonlyMap<string, string[]>;
 

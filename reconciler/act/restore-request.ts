@@ -5,11 +5,11 @@ import { isInS3, requestKeyOf } from "../../spec/backup";
 import { messageOf } from "../../base/errors";
 import { hasRestored } from "../../planner/facts/lineage";
 import { partsOfRestoreKey, restoreKey } from "../../spec/requests";
-import type { RestoreRequest } from "../../reconciler/cluster";
+import type { RestoreRequest } from "../run/job";
 import { digestOf } from "../../base/json";
 import type { SecretArguments } from "../../spec/arguments";
-import type { MembershipState } from "../cluster/membership-state";
-import type { Run } from "../host/run";
+import type { MembershipState } from "../../dynamic-providers/cluster/membership-state";
+import type { Run } from "../../dynamic-providers/host/run";
 
 type Asked = NonNullable<SecretArguments["restore"]>;
 

@@ -3,7 +3,7 @@
 import type { NodeSpec } from "../../drivers/driver";
 import type { Observed } from "../../planner/types";
 import type { Fleet, NodeLink } from "../run/fleet";
-import { isGivenUp } from "../../dynamic-providers/host/overrides";
+import { isGivenUp } from "../../dynamic-providers/words/overrides";
 import { askStatus } from "../observe/probe";
 
 /** Many times what a proxy needs to learn the members, so one that we cannot ask has had its chance. */
