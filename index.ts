@@ -22,6 +22,6 @@ export type {
 export type { Driver, DriverFactory, Json, NodeSpec, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";
 export type { BastionArgs, SshKeyArgs } from "./components/platforms/ssh";
 export { Unfit } from "./drivers/driver";
-export type { ClusterMember } from "./dynamic-providers/cluster/membership-state";
+export type { ClusterMember } from "./spec/status";
 export type { NodeLayout } from "./etcd/config/config";
 export type { SettingValue } from "./etcd/config/settings";

@@ -1,97 +1,78 @@
-import { actionsFor, leavesOf } from "./actions";
+import { leavesOf } from "./actions";
+import { isEnd, type End, type Step, type Wait } from "./decisions";
 import { Model } from "./model";
 import { next } from "./next";
+import { remember } from "./reducer";
 import { isRecoveryAsked } from "./rules/cluster/refounding";
-import type { Blocked, Desired, Done, Observed, ObservedNode, Step, Wait } from "./types";
-import { majority, viewOf } from "./view";
-
-export interface Planned {
-    decision: Step | Wait;
-    /** The cluster just before it. */
-    observed: Observed;
-}
+import { INDEX_TO_COME } from "./rules/cluster/refounding-steps";
+import { actionsOf, applyTo, entryOf } from "./table";
+import type { Desired } from "./types";
+import { majority, nodeIn, viewOf, type View } from "./view";
+import { WAITS } from "./waits";
 
 export interface Forecast {
-    plan: Planned[];
+    /** Each decision, with the view just before it. */
+    plan: { decision: Step | Wait; view: View }[];
     /** A Wait here means that what follows cannot be known yet. */
-    end: { decision: Done | Blocked | Wait; observed: Observed };
+    end: { decision: End | Wait; view: View };
     /** Failures that the cluster tolerates at its weakest. -1 if service pauses; undefined if it never has a quorum. */
     weakest: number | undefined;
     /** The same, at the end. */
     final: number | undefined;
 }
 
-/** For a stopped survivor, which tells its index once the run has started it. */
-export const INDEX_TO_COME = -1;
 /** Far above any real plan: nine nodes are replaced in about a hundred steps. */
 const MAX_DECISIONS = 1000;
 
 /** The planner, run to its end against a model in which every step works and every wanted node comes up. */
-export function forecast(start: Observed, desired: Desired): Forecast {
-    const model = Model.from(start);
-    // Without a quorum it cannot be told, and is most likely as the program has it.
+export function forecast(start: View): Forecast {
+    const { desired } = start;
+    const model = Model.from(start.observed);
+    // Without a quorum nobody can tell whether auth is on. It is most likely as the spec has it.
     if (!start.quorum && start.nodes.some(({ hasData }) => hasData)) model.auth = desired.auth;
-    const failures = new Map(start.nodes.map((node) => [node.id, node.failure]));
-    const rollbacks = new Map(start.nodes.map((node) => [node.id, node.rolledBack]));
-    const defragmented = new Set(start.nodes.filter((node) => node.defragmented).map(({ id }) => id));
-    const plan: Planned[] = [];
+    const plan: Forecast["plan"] = [];
     const margins: number[] = [];
-    let observed = start;
 
-    while (plan.length < MAX_DECISIONS) {
-        // Whether a quorum comes back cannot be known. The user must see what happens if it does not.
-        if (!observed.quorum && isRecoveryAsked(viewOf(observed, desired))) {
-            const rank = (node: ObservedNode): ObservedNode =>
-                node.hasData ? { ...node, appliedIndex: node.appliedIndex ?? INDEX_TO_COME } : node;
-            observed = { ...observed, overdue: true, nodes: observed.nodes.map(rank) };
-        }
-        const decision = next(observed, desired);
-        const margin = tolerance(observed, desired);
+    for (let view = assumeTheWorst(start); plan.length < MAX_DECISIONS;) {
+        const decision = next(view);
+        const margin = view.quorum && Math.max(0, view.readyVoters.length - majority(view.voterCount));
         if (margin !== undefined) margins.push(margin);
-        if (
-            decision.kind === "done" ||
-            decision.kind === "blocked" ||
-            (decision.kind === "wait" && !("node" in decision))
-        ) {
+        if (isEnd(decision) || (decision.kind === "wait" && !("node" in decision))) {
             const weakest = margins.length > 0 ? Math.min(...margins) : undefined;
-            return { plan, end: { decision, observed }, weakest, final: margin };
+            return { plan, end: { decision, view }, weakest, final: margin };
         }
-        plan.push({ decision, observed });
+        plan.push({ decision, view });
 
+        let { observed, history } = view;
         if (decision.kind !== "wait") {
-            const pauses = decision.kind === "restart" || decision.kind === "reopen" || decision.kind === "defragment";
-            if (pauses && isReady(observed, decision.node) && margin !== undefined) margins.push(margin - 1);
-            if (decision.kind === "roll-back") rollbacks.set(decision.node, { ...decision.from, reason: "it failed" });
-            if (decision.kind === "activate") failures.clear();
-            if (decision.kind === "refound" && observed.quorum) margins.push(-1);
-            if (decision.kind === "defragment") defragmented.add(decision.node);
-            if (decision.kind === "add") for (const past of [defragmented, failures]) past.delete(decision.node);
-            for (const action of actionsFor(decision, observed, desired)) model.apply(action);
-            if ("node" in decision && model.node(decision.node).process?.memberId === undefined) {
-                bringUp(model, decision.node, desired);
-            }
-        } else if (decision.for === "sign-of-life") {
-            failures.set(decision.node, { during: "service", reason: "it does not answer" });
-        } else if (!["proxy", "storage", "agreement"].includes(decision.for)) {
+            const { pauses } = entryOf(decision).traits;
+            const node = "node" in decision ? nodeIn(view, decision.node) : undefined;
+            if (margin !== undefined && pauses === "cluster") margins.push(-1);
+            if (margin !== undefined && pauses === "member" && node?.ready) margins.push(margin - 1);
+            for (const action of actionsOf(decision, view)) applyTo(model, action);
+            if (node && model.node(node.id).process?.memberId === undefined) bringUp(model, node.id, desired);
+            history = remember(history, { type: "tried", step: decision, observed });
+        } else if (WAITS[decision.for].assume === "silent") {
+            history = remember(history, { type: "gave-up", decision, reason: "it does not answer", observed });
+        } else if (WAITS[decision.for].assume === "serves") {
             assumeItComes(model, decision.node, desired);
         }
         model.elect();
         model.convert();
-        const seen = model.observe();
-        const withAttempts = (node: ObservedNode): ObservedNode => ({
-            ...node,
-            failure: node.health === "ready" ? undefined : failures.get(node.id),
-            rolledBack: rollbacks.get(node.id),
-            defragmented: defragmented.has(node.id),
-        });
-        observed = {
-            ...seen,
-            backedUp: observed.backedUp === true || decision.kind === "back-up",
-            storeIsProven: observed.storeIsProven === true || decision.kind === "back-up",
-            nodes: seen.nodes.map(withAttempts),
-        };
+        observed = model.observe();
+        history = remember({ ...history, overdue: false }, { type: "observed", observed });
+        view = assumeTheWorst(viewOf(observed, desired, history));
     }
     throw new Error(`The plan has no end after ${MAX_DECISIONS} steps. This is a bug in pulumi-etcd-cluster.`);
+}
+
+/** Nobody can know whether a quorum will come back. If a recovery is asked for, the user must see what it would do. */
+function assumeTheWorst(view: View): View {
+    if (view.quorum || !isRecoveryAsked(view)) return view;
+    const nodes = view.observed.nodes.map((node) =>
+        node.hasData ? { ...node, appliedIndex: node.appliedIndex ?? INDEX_TO_COME } : node,
+    );
+    return viewOf({ ...view.observed, nodes }, view.desired, { ...view.history, overdue: true });
 }
 
 function bringUp(model: Model, id: string, { settings, quota }: Desired): void {
@@ -120,13 +101,4 @@ function assumeItComes(model: Model, id: string, desired: Desired): void {
     node.unreachable = node.fault = undefined;
     node.data = memberId;
     node.process = memberId ? { version: node.ticket?.version ?? version, health: "ready", memberId } : undefined;
-}
-
-function isReady(observed: Observed, id: string): boolean {
-    return observed.nodes.some((node) => node.id === id && node.health === "ready");
-}
-
-function tolerance(observed: Observed, desired: Desired): number | undefined {
-    const { readyVoters, voterCount } = viewOf(observed, desired);
-    return observed.quorum && Math.max(0, readyVoters.length - majority(voterCount));
 }

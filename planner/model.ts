@@ -1,5 +1,6 @@
-import type { Action, ClusterAction } from "./actions";
-import { minorOf, minorOn, versionOf } from "./facts/minors";
+import { minorOf } from "../base/versions";
+import { whyUnreachable } from "./facts/guard";
+import { minorOn, versionOf } from "./facts/minors";
 import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./types";
 import { majority } from "./view";
 
@@ -51,7 +52,9 @@ export class Model {
         const minors = observed.nodes.flatMap((node) => (node.version ? minorOn(node) : []));
         model.minor = model.downgradingTo ?? (minors.length > 0 ? Math.min(...minors) : undefined);
         model.nodes = observed.nodes.map((node) => {
-            const { id, name, unreachable, foreign, ticket, recorded, health, outdated, listed, renamed } = node;
+            const { id, name, ticket, recorded, health, outdated, listed, renamed } = node;
+            const unreachable = whyUnreachable(node);
+            const foreign = node.inspection === "foreign" ? node.evidence : undefined;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
             const version = versionOf(node);
             // The quorum that was seen may rest on nodes that we cannot reach.
@@ -109,70 +112,6 @@ export class Model {
         return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth } };
     }
 
-    apply(action: Action): void {
-        if (!("node" in action)) {
-            this.applyToCluster(action);
-            return;
-        }
-        const node = this.node(action.node);
-        switch (action.do) {
-            case "issue":
-            case "renew":
-                node.ticket = action.ticket;
-                node.certificates = undefined;
-                if (node.fault?.kind === "certificate") node.fault = undefined;
-                break;
-            case "amend":
-            case "restore":
-                node.ticket = action.ticket;
-                break;
-            case "defragment":
-                node.database &&= { ...node.database, size: node.database.inUse };
-                break;
-            case "start":
-                node.process ??= { version: action.version, health: "silent" };
-                break;
-            case "stop":
-                node.process = node.isLed = undefined;
-                break;
-            case "park":
-                node.process = node.data = node.ticket = node.renamed = node.isLed = undefined;
-                node.storageMinor = node.database = node.hash = undefined;
-                break;
-            case "record":
-            case "forget":
-                node.recorded = action.do === "record";
-                break;
-            case "add-learner":
-                this.addMember(node, true);
-                break;
-            case "list":
-            case "unlist":
-                node.listed = action.do === "list";
-                break;
-            case "plant":
-                node.isPlanted = true;
-                break;
-            case "activate":
-                if (node.isPlanted) node.data = this.beginCluster(node);
-                node.isPlanted = false;
-                break;
-            case "back-up":
-            case "preflight":
-            case "check-learner":
-                break;
-            case "promote":
-                this.members = this.members.map((m) => (m.id === action.memberId ? { ...m, isLearner: false } : m));
-                break;
-            case "remove":
-                this.members = this.members.filter((member) => member.id !== action.memberId);
-                break;
-            case "move-leader":
-                this.leaderId = action.memberId;
-                break;
-        }
-    }
-
     /** Lets a running node go one stage further: read its disk, catch up, or exit. */
     advance(node: ModelNode): void {
         const { process } = node;
@@ -212,7 +151,7 @@ export class Model {
     }
 
     /** Returns the id of its one member. */
-    protected beginCluster(node: ModelNode): string {
+    beginCluster(node: ModelNode): string {
         this.members = [];
         this.alarms = [];
         this.minor = node.storageMinor = node.ticket && minorOf(node.ticket.version);
@@ -221,20 +160,7 @@ export class Model {
         return this.addMember(node, false);
     }
 
-    private applyToCluster(action: ClusterAction): void {
-        if (action.do === "stamp") this.owner = action.owner;
-        else if (action.do === "erase-records") {
-            this.owner = undefined;
-            for (const node of this.nodes) node.recorded = false;
-        } else if (action.do === "set-auth") this.auth = action.on;
-        else if (action.do !== "disarm") this.downgradingTo = "minor" in action ? action.minor : undefined;
-        else {
-            const { type, memberId } = action.alarm;
-            this.alarms = this.alarms.filter((alarm) => alarm.type !== type || alarm.memberId !== memberId);
-        }
-    }
-
-    private addMember(node: ModelNode, isLearner: boolean): string {
+    addMember(node: ModelNode, isLearner: boolean): string {
         const id = `${this.idPrefix}${++this.membersAdded}`;
         this.members.push({ id, peerUrl: node.name, node: node.id, isLearner, started: false });
         return id;
@@ -242,14 +168,18 @@ export class Model {
 
     private observeNode(node: ModelNode, hasQuorum: boolean): ObservedNode {
         const { id, name, unreachable, foreign, recorded, ticket, process } = node;
-        const unknown = { id, name, recorded, running: false, hasData: false, health: "silent" as const };
-        if (unreachable ?? foreign) return { ...unknown, unreachable, foreign };
+        const evidence = unreachable ?? foreign;
+        const inspection = unreachable ? "unreachable" : "foreign";
+        if (evidence) return { id, name, recorded, health: "silent", inspection, evidence };
         const member = this.memberOn(id);
         const takesPart = hasQuorum && member !== undefined && this.isUp(member);
         const health = process && takesPart && !node.fault ? process.health : "silent";
         const version = health === "silent" ? undefined : process?.version;
         return {
-            ...unknown,
+            id,
+            name,
+            recorded,
+            inspection: "seen",
             running: process !== undefined,
             hasData: node.data !== undefined,
             ticket,

@@ -1,116 +1,89 @@
-import { refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
+// The order of the rules. The first that applies wins.
+import type { Decision } from "./decisions";
 import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/cluster/adoption";
 import { backUpBeforeEnd, backUpBeforeUpgrade, backUpNewCluster, backUpToNewStore } from "./rules/cluster/backups";
-import {
-    leaveLapsedAuthority,
-    refuseSkewedClock,
-    refuseUntrustedSigner,
-    renewCertificates,
-} from "./rules/upkeep/certificates";
-import { removeCorruptVoter } from "./rules/members/corruption";
-import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
-import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
 import { awaitOrder, endCluster, leaveInOrder, spareForeignVoter, yieldToOwner } from "./rules/cluster/ending";
 import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/cluster/existence";
-import {
-    addLearner,
-    endAfterFailedJoin,
-    promoteLearner,
-    tendLearners,
-    withdrawLearners,
-} from "./rules/members/joining";
-import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/members/leaving";
 import { claim, recordMembers, refuseForeignMember } from "./rules/cluster/ownership";
 import { finishRefounding, recover, restore } from "./rules/cluster/refounding";
+import { removeCorruptVoter } from "./rules/members/corruption";
+import * as joining from "./rules/members/joining";
+import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/members/leaving";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/members/restarts";
+import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
+import { awaitStartedProxy, tendProxies } from "./rules/proxies";
+import { refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
+import * as certificates from "./rules/upkeep/certificates";
+import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
+import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
 import { closeConnections, reportOpenConnections, resumeService, spreadRevocations } from "./rules/upkeep/revoking";
 import { defragment, defragmentOutgrown, refuseLargeAdopted, refuseSmallQuota } from "./rules/upkeep/space";
 import { awaitClusterVersion, refuseVersion } from "./rules/upkeep/versions";
-import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
-import type { Decision, Desired, Intent, Observed } from "./types";
-import { viewOf, type Rule } from "./view";
+import type { Intent } from "./types";
+import { hasQuorum, type QuorumRule, type Rule, type View } from "./view";
 
-const TO_LIVE: Rule[] = [
-    refuseOtherCluster,
-    refuseSkewedClock,
-    finishRefounding,
-    restore,
-    refuseVersion,
-    refuseRotationBesideAdopted,
-    refuseSmallQuota,
-    refuseOtherClientUser,
-    leaveLapsedAuthority,
-    refuseUntrustedSigner,
-    sealTickets,
-    found,
-    renewCertificates,
-    rollBack,
-    recover,
-    regainQuorum,
-    // From here on there is a quorum.
-    backUpBeforeUpgrade,
-    backUpToNewStore,
-    startVoters,
-    awaitVoters,
-    withdrawLearners,
-    retireOutsiders,
-    endAfterFailedJoin,
-    haltAfterRollback,
-    tendLearners,
-    refuseForeignMember,
-    refuseWrongProgram,
-    recordMembers,
-    removeDeadVoter,
-    removeCorruptVoter,
-    disarm,
-    endDowngrade,
-    defragmentOutgrown,
-    refuseLargeAdopted,
+/** By name, in their order. */
+type Phases = Record<string, Rule[]>;
+
+const withQuorum = (...rules: QuorumRule[]): Rule[] =>
+    rules.map((rule) => (view) => (hasQuorum(view) ? rule(view) : undefined));
+
+const CONVERGE: Phases = {
+    identify: [refuseOtherCluster, certificates.refuseSkewedClock, finishRefounding, restore],
+    admit: [
+        refuseVersion,
+        refuseRotationBesideAdopted,
+        refuseSmallQuota,
+        refuseOtherClientUser,
+        certificates.leaveLapsedAuthority,
+        certificates.refuseUntrustedSigner,
+    ],
+    // Without a quorum its last rule always applies, so no run gets further.
+    revive: [sealTickets, found, certificates.renewCertificates, rollBack, recover, regainQuorum],
+    safeguard: withQuorum(backUpBeforeUpgrade, backUpToNewStore),
+    settle: withQuorum(
+        startVoters,
+        awaitVoters,
+        joining.withdrawLearners,
+        retireOutsiders,
+        joining.endAfterFailedJoin,
+        haltAfterRollback,
+        joining.tendLearners,
+    ),
+    audit: withQuorum(refuseForeignMember, refuseWrongProgram, recordMembers),
+    repair: withQuorum(removeDeadVoter, removeCorruptVoter, disarm, endDowngrade, defragmentOutgrown),
     // Adding before promoting proves every newcomer before any vote changes, and escapes etcd's five-second rule.
-    addLearner,
-    promoteLearner,
-    awaitEndpoint,
-    removeSurplusVoter,
-    rebuildVoter,
-    awaitAgreement,
-    awaitClusterVersion,
-    beginDowngrade,
-    spreadRevocations,
-    restartStaleVoter,
-    closeConnections,
-    defragment,
-    removeLostFullVoter,
-    reportUnfinished,
-    switchAuth,
-    reportAlarm,
-    backUpNewCluster,
-    claim,
-];
-
-const TO_END: Rule[] = [
-    yieldToOwner,
-    spareForeignVoter,
-    backUpBeforeEnd,
-    retireOutsiders,
-    leaveAdoptedCluster,
-    leaveInOrder,
-    awaitOrder,
-    endCluster,
-];
-
-const RULES: Record<Intent, Rule[]> = {
-    converge: TO_LIVE,
-    destroy: TO_END,
-    revoke: [resumeService, spreadRevocations],
-    "cut-off": [resumeService, spreadRevocations, closeConnections, reportOpenConnections],
+    grow: withQuorum(refuseLargeAdopted, joining.addLearner, joining.promoteLearner),
+    shrink: withQuorum(awaitEndpoint, removeSurplusVoter, rebuildVoter),
+    prepare: withQuorum(awaitAgreement, awaitClusterVersion, beginDowngrade, spreadRevocations),
+    roll: withQuorum(restartStaleVoter, closeConnections, defragment, removeLostFullVoter),
+    finish: withQuorum(reportUnfinished, switchAuth, reportAlarm, backUpNewCluster, claim),
 };
 
-/** The one thing to do now. The first rule that applies wins. */
-export function next(observed: Observed, desired: Desired): Decision {
-    const view = viewOf(observed, desired);
-    for (const rule of RULES[desired.intent]) {
-        const decision = rule(view);
-        if (decision) return decision;
+const PHASES: Record<Intent, Phases> = {
+    converge: CONVERGE,
+    destroy: {
+        admit: [yieldToOwner, spareForeignVoter],
+        safeguard: [backUpBeforeEnd],
+        shrink: [retireOutsiders, leaveAdoptedCluster, leaveInOrder, awaitOrder],
+        finish: [endCluster],
+    },
+    revoke: { revive: [resumeService], prepare: [spreadRevocations] },
+    "cut-off": {
+        revive: [resumeService],
+        prepare: [spreadRevocations],
+        roll: [closeConnections, reportOpenConnections],
+    },
+    proxies: { settle: [awaitStartedProxy], roll: [tendProxies] },
+};
+
+/** The one thing to do now. */
+export function next(view: View): Decision {
+    for (const rules of Object.values(PHASES[view.desired.intent])) {
+        for (const rule of rules) {
+            const decision = rule(view);
+            if (decision) return decision;
+        }
     }
-    return { kind: "done" };
+    return { kind: "done", code: "done" };
 }

@@ -1,5 +1,8 @@
-/** What the program asks for. */
-export interface Desired {
+import type { OpenArguments } from "../spec/arguments";
+import type { Revocation } from "../spec/status";
+
+/** What the spec and the status ask of this run. The arguments that need no translation come as they are. */
+export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     /** Ids of the nodes that should be the voters, in the order in which they join. */
     nodes: string[];
     version: string;
@@ -11,20 +14,13 @@ export interface Desired {
     authorities: string[];
     /** A digest of what else goes into a member's certificates. */
     leaves: string;
-    /** The minor, such as 6, that the user has asked to be taken back to. */
-    downgradeTo?: number;
-    /** Undefined leaves it as it is. */
-    auth?: boolean;
-    /** Unused bytes in a member's database. */
-    defragmentAbove?: number;
     /** Snapshots are to be taken before what cannot be taken back. */
     backup?: boolean;
     /** The store is new, and has yet to be given a snapshot. */
     firstBackup?: boolean;
     /** What a destroy with no `backup` does about users' keys. Undefined if the user has chosen to lose them. */
     ifKeysAtEnd?: "save" | "refuse";
-    /** Each request has a key, by which it runs once. `from` is for people. */
-    /** With no state to go by, it has also run if one of its `spellings` has. */
+    /** A request runs once, by its `key`. With no status to go by, it has also run if one of its `spellings` has. */
     restore?: { key: string; from: string; spellings?: string[] };
     recover?: string;
     /** The keys of the requests that the stack's state has seen carried out. */
@@ -48,18 +44,9 @@ export interface Desired {
 /**
  * What a run is for. It is never inferred from the other fields.
  * - `revoke` tells the members of deleted credentials, and `cut-off` also closes their connections. Neither changes anything else.
+ * - `proxies` tends the proxies of one Proxy, and leaves the members alone.
  */
-export type Intent = "converge" | "destroy" | "revoke" | "cut-off";
-
-/** A credential that this stack has deleted. The list only grows. */
-export interface Revocation {
-    kind: "certificate" | "user" | "role";
-    name: string;
-    /** A certificate's serial number, in hex. For the others it is random, since a name can be deleted twice. */
-    id: string;
-    /** It was deleted while auth was off, so no connection owes its rights to it. */
-    unused?: true;
-}
+export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies";
 
 /** What a node's configuration file says about the node. A parked node has none. */
 export interface Ticket {
@@ -114,15 +101,9 @@ export interface Fault {
     evidence: string;
 }
 
-export interface ObservedNode {
-    id: string;
-    name: string;
-    /** Why it could not be inspected. If set, nothing is known of its process, its data or its ticket. */
-    unreachable?: string;
-    /** Something else built it and runs it. */
-    adopted?: boolean;
-    /** How we know that it belongs to another cluster. */
-    foreign?: string;
+/** What a node's driver found on it. */
+export interface Seen {
+    inspection: "seen";
     running: boolean;
     hasData: boolean;
     /** Where its data is, or was. */
@@ -130,6 +111,37 @@ export interface ObservedNode {
     /** The path of a database file that is left although its write-ahead log is gone. */
     remains?: string;
     ticket?: Ticket;
+    /** Why it does not run. `lasting` if starting it again at once would end the same way. */
+    problem?: { reason: string; lasting: boolean };
+    /** Its platform has a change for it that takes a restart. */
+    outdated?: boolean;
+    /** Whether the cluster's stable endpoint sends it traffic. Undefined if there is none. */
+    inService?: boolean;
+    /** Whether it has been put behind that endpoint. Undefined where the platform does that by itself. */
+    listed?: boolean;
+    /** Its ticket has another name than the spec gives it: the user has asked for this member to be replaced. */
+    renamed?: boolean;
+}
+
+/**
+ * Nothing is known of its process, its data or its ticket, so no rule stops it or writes to it.
+ * - `unreachable`: it did not answer.
+ * - `refused`: it answered, and turned our login away or holds a ticket that this release cannot read.
+ * - `foreign`: it belongs to another cluster.
+ */
+export interface Unseen extends Partial<Record<Exclude<keyof Seen, "inspection">, never>> {
+    inspection: "unreachable" | "refused" | "foreign";
+    evidence: string;
+}
+
+export type ObservedNode = (Seen | Unseen) & Answers;
+
+/** What etcd says of a node, and what the node's own etcd answers. */
+export interface Answers {
+    id: string;
+    name: string;
+    /** Something else built it and runs it. */
+    adopted?: boolean;
     /** It is listed under our key in etcd. */
     recorded: boolean;
     health: Health;
@@ -150,32 +162,14 @@ export interface ObservedNode {
     disagrees?: string;
     /** `due` in the last third of their life. `lapsed` once they have expired together with their CA. */
     certificates?: { state: "due" | "expired" | "lapsed"; until: string } | { state: "unusable"; reason: string };
-    /** Why it does not run. `lasting` if starting it again at once would end the same way. */
-    problem?: { reason: string; lasting: boolean };
-    /** Its platform has a change for it that takes a restart. */
-    outdated?: boolean;
-    /** Whether the cluster's stable endpoint sends it traffic. Undefined if there is none. */
-    inService?: boolean;
-    /** Whether it has been put behind that endpoint. Undefined where the platform does that by itself. */
-    listed?: boolean;
-    /** Its ticket has another name than the program gives it: the user has asked for this member to be replaced. */
-    renamed?: boolean;
     /** The last raft entry that it has applied. Looked for in a learner, and when there is no quorum. */
     appliedIndex?: number;
     /** A learner that a snapshot is flowing to. */
     receiving?: boolean;
     /** How far it has come, for people. */
     progress?: string;
-    /** This run has started it, and it has not been ready since. */
-    starting?: boolean;
-    /** This run has given up on it. */
-    failure?: { during: "join" | "service"; reason: string };
-    /** The change that this run has taken back, and why. */
-    rolledBack?: { version: string; settings: string; reason: string };
-    /** This run has defragmented the data that it holds. */
-    defragmented?: boolean;
-    /** This run has given it new certificates. */
-    renewed?: boolean;
+    /** Set on a proxy: why it is not ready, what a restart would change, and whether its next start would look for members that have left. */
+    proxy?: { fault?: string; changes: string[]; hasOldEndpoints?: boolean };
 }
 
 export interface Alarm {
@@ -211,101 +205,10 @@ export interface Observed {
     quorum?: Quorum;
     /** The stamp of the Membership that last finished. */
     owner?: string;
-    /** This run has stopped waiting for a quorum or, in a destroy, for members to leave in order. */
-    overdue?: boolean;
     /** The name of a proxy that has not been seen to serve from a voter that stays. */
     laggingProxy?: string;
-    /** This run has taken its snapshot. */
-    backedUp?: boolean;
-    /** This run has put a snapshot into the store. */
-    storeIsProven?: boolean;
     /** Whether it holds any key but ours. Looked for in a destroy, and undefined if that cannot be told. */
     holdsKeys?: boolean;
     /** How far our clock is ahead of the members', if that is enough to spoil a certificate. */
     skewSeconds?: number;
 }
-
-export interface ClusterStep {
-    kind: "claim" | "begin-downgrade" | "end-downgrade" | "disarm" | "switch-auth" | "disown" | "spend-recovery";
-}
-
-export type Step =
-    | ClusterStep
-    | { kind: "found"; node: string }
-    | { kind: "seal"; node: string }
-    /** With `refresh`, on the desired version and settings in place of its ticket's. */
-    | { kind: "start"; node: string; refresh: boolean }
-    | { kind: "add"; node: string }
-    | { kind: "join"; node: string }
-    | { kind: "nudge"; node: string }
-    | { kind: "promote"; node: string }
-    | { kind: "list" | "unlist"; node: string }
-    | { kind: "lead"; node: string }
-    | { kind: "remove"; node: string }
-    | { kind: "retire"; node: string }
-    | { kind: "record"; node: string }
-    | { kind: "forget"; node: string }
-    | { kind: "restart"; node: string }
-    /** `from` is the change that has failed. If it was never `written`, the node has only to be started. */
-    | { kind: "roll-back"; node: string; from: { version: string; settings: string }; written: boolean }
-    | { kind: "back-up"; node: string; occasion: "initial" | "upgrade" | "destroy" }
-    /** Gives the seed its data, from a survivor or a snapshot, stops the old members, and gives the seed its ticket. */
-    | { kind: "refound"; node: string; source?: string }
-    | { kind: "activate" | "fence" | "unmark"; node: string }
-    | { kind: "renew"; node: string }
-    /** `revoke` gives it the list of deleted credentials. `reopen` restarts it as it is, which closes their connections. */
-    | { kind: "revoke" | "reopen"; node: string }
-    | { kind: "defragment"; node: string }
-    | { kind: "end"; node: string };
-
-export type Wait =
-    /** For a quorum: of members that are starting, or from an election among those that run. */
-    | { kind: "wait"; for: "quorum" | "election" }
-    /** `sign-of-life` is the short grace that a voter gets before it is removed as dead. */
-    | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life"; node: string }
-    | { kind: "wait"; for: (typeof BLAMELESS_WAITS)[number]; node: string };
-
-/** The node serves, and waiting in vain is no reason to give it up. */
-export const BLAMELESS_WAITS = ["endpoint", "proxy", "storage", "agreement"] as const;
-
-export type Blocked =
-    | {
-          kind: "blocked";
-          by:
-              | "no-quorum"
-              | "shut-out"
-              | "all-data-lost"
-              | "ended-data"
-              | "alarm"
-              | "corruption"
-              | "unsafe"
-              | "no-survivor"
-              | "only-copy"
-              | "adopted-quorum"
-              | "open-connections";
-      }
-    | {
-          kind: "blocked";
-          by:
-              | "other-cluster"
-              | "unseen"
-              | "unseen-seed"
-              | "unstoppable"
-              | "failed-join"
-              | "voter-down"
-              | "last-copy"
-              | "only-voter"
-              | "rolled-back"
-              | "wrong-program";
-          node: string;
-      }
-    | { kind: "blocked"; by: "foreign-member"; member: Member }
-    | { kind: "blocked"; by: "version" | "authority" | "quota" | "adoption" | "clock" | "auth"; reason: string };
-
-/** `superseded`: the cluster now belongs to another Membership, and was left alone. */
-export interface Done {
-    kind: "done";
-    superseded?: boolean;
-}
-
-export type Decision = Step | Wait | Blocked | Done;

@@ -1,11 +1,18 @@
-import { isHandedOver } from "./facts/guard";
+import { minorOf } from "../base/versions";
+import type { Revocation } from "../spec/status";
+import type { Decision } from "./decisions";
+import { isHandedOver, whyUnreachable } from "./facts/guard";
 import { isOfAnotherLineage, lineageOf } from "./facts/lineage";
-import { minorOf } from "./facts/minors";
 import { revocationsOf } from "./facts/revocations";
-import type { Decision, Desired, Member, Observed, ObservedNode, Revocation, Ticket } from "./types";
+import type { History, NodeHistory } from "./history";
+import type { Desired, Member, Observed, ObservedNode, Quorum, Ticket } from "./types";
 
-/** A node, with what the rules ask about it. */
-export interface Node extends ObservedNode {
+/** A node, with this run's history of it and what the rules ask about it. */
+export type Node = ObservedNode & NodeHistory & Conclusions;
+
+interface Conclusions {
+    /** Why it could not be inspected, whether it was silent or refused us. */
+    unreachable?: string;
     wanted: boolean;
     member?: Member;
     ready: boolean;
@@ -26,6 +33,8 @@ export interface Node extends ObservedNode {
 export interface View {
     observed: Observed;
     desired: Desired;
+    history: History;
+    quorum: Quorum | undefined;
     nodes: Node[];
     voters: Node[];
     learners: Node[];
@@ -45,11 +54,16 @@ export interface View {
 /** Undefined when the rule does not apply. */
 export type Rule = (view: View) => Decision | undefined;
 
+/** A rule of a phase that only a run with a quorum reaches. */
+export type QuorumRule = (view: View & { quorum: Quorum }) => Decision | undefined;
+
+export const hasQuorum = (view: View): view is View & { quorum: Quorum } => view.quorum !== undefined;
+
 export function majority(voterCount: number): number {
     return Math.floor(voterCount / 2) + 1;
 }
 
-export function viewOf(observed: Observed, asked: Desired): View {
+export function viewOf(observed: Observed, asked: Desired, history: History = { nodes: {} }): View {
     const { quorum } = observed;
     const desired = withAdopted(observed, asked);
     const lineage = lineageOf(observed.nodes, desired.lineage, desired.nodes);
@@ -58,30 +72,35 @@ export function viewOf(observed: Observed, asked: Desired): View {
     const nodes = observed.nodes
         .map((node): Node => {
             const member = quorum?.members.find((candidate) => candidate.node === node.id);
-            const { ticket, rolledBack, starting = false } = node;
+            const { ticket } = node;
+            const past = history.nodes[node.id];
+            const { rolledBack, starts } = past ?? {};
+            const unreachable = whyUnreachable(node);
             const superseded = isOfAnotherLineage(node, lineage);
             const triedInVain = rolledBack?.version === desired.version && rolledBack.settings === desired.settings;
             const issuedForAnother = member !== undefined && (ticket?.memberId ?? member.id) !== member.id;
-            return {
-                ...node,
+            // Object.assign, because a literal with two spreads is several times slower, and this runs at every turn.
+            return Object.assign({}, node, past, {
+                unreachable,
                 wanted: desired.nodes.includes(node.id),
                 member,
                 ready: node.health === "ready",
                 lostData:
-                    !node.unreachable &&
-                    (!node.hasData || superseded || issuedForAnother || ticket?.released === "removed"),
+                    !unreachable && (!node.hasData || superseded || issuedForAnother || ticket?.released === "removed"),
                 stale: isStale(node, desired) && !triedInVain && !node.adopted,
                 superseded,
                 triedInVain,
-                onTrial: starting && (ticket?.previous !== undefined || triedInVain),
+                onTrial: starts !== undefined && (ticket?.previous !== undefined || triedInVain),
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
-            };
+            });
         })
         .sort((a, b) => rank(a.id) - rank(b.id));
     const voters = nodes.filter((node) => node.member?.isLearner === false);
     return {
         observed,
         desired,
+        history,
+        quorum,
         nodes,
         voters,
         learners: nodes.filter((node) => node.member?.isLearner),
@@ -94,6 +113,12 @@ export function viewOf(observed: Observed, asked: Desired): View {
         alarmed: (quorum?.alarms.length ?? 0) > 0,
         established: desired.founded || isHandedOver(observed),
     };
+}
+
+export function nodeIn({ nodes }: View, id: string): Node {
+    const node = nodes.find((candidate) => candidate.id === id);
+    if (!node) throw new Error(`The planner has named ${id}, which was not observed.`);
+    return node;
 }
 
 /** Until they are retired, adopted members are as wanted as our own. */
@@ -117,7 +142,11 @@ export function canRemove(view: View, voter: Node): boolean {
     return othersReady(view, voter) >= majority(view.voterCount - 1);
 }
 
-export function othersReady(view: View, voter: Node): number {
+export function pauseNotice(view: View, node: Node): string {
+    return othersReady(view, node) < majority(view.voterCount) ? " (service pauses until it is back)" : "";
+}
+
+function othersReady(view: View, voter: Node): number {
     return view.readyVoters.filter((other) => other !== voter).length;
 }
 
@@ -141,6 +170,10 @@ export function hasComeDown({ ticket }: Node): boolean {
 /** It answers with another version than it was started for, as it can where the user has pinned the program. */
 export function runsWrongProgram({ version, ticket, outdated }: ObservedNode): boolean {
     return version !== undefined && ticket !== undefined && version !== ticket.version && !outdated;
+}
+
+export function wrongProgram({ version = "", ticket }: ObservedNode): string {
+    return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its platform is set to run another program than that of \`version\``;
 }
 
 /** Its ticket holds something that is true only until a run has finished. */

@@ -1,132 +1,105 @@
-// What the hooks call.
-import { setTimeout as sleep } from "node:timers/promises";
-import type { Credentials, NodeSpec } from "../drivers/driver";
-import { Connections } from "../drivers/connections";
-import { NoSuchRole } from "../etcd/client/access";
-import type { Admin } from "../etcd/client/admin";
-import type { Observed } from "../planner/types";
-import { discover, NotFound } from "./observe/adoption";
-import type { Audit } from "./observe/audit";
-import { authoritiesOf, desiredOf, type ClusterAccess, type Goal } from "./run/job";
-import { stateOf } from "../dynamic-providers/words/blocked";
-import { Fleet, type DriverLoader } from "./run/fleet";
-import { LiveWorld } from "./run/live-world";
-import { converge } from "./run/loop";
-import { observe } from "./observe/observe";
+// The one way in which any front end changes a cluster.
+import { rm } from "node:fs/promises";
+import { isDeepStrictEqual } from "node:util";
+import { Archive } from "../backups/archive";
+import { messageOf } from "../base/errors";
+import type { NodeSpec } from "../drivers/driver";
+import { lineageOf } from "../planner/facts/lineage";
+import { revocationsOf } from "../planner/facts/revocations";
+import type { Intent } from "../planner/types";
+import { viewOf } from "../planner/view";
+import { authoritiesOf, type Spec } from "../spec/spec";
+import type { Status } from "../spec/status";
+import { prunableLastSnapshots } from "./act/last-snapshots";
+import { judgeRestore } from "./act/restore-request";
+import { speaker, type Context } from "./context";
+import type { Outcome } from "./outcome";
 import { Progress } from "./report/progress";
-import { Followers } from "./proxies/lagging";
-import { dueForPruning, type SetAside } from "./act/pruning";
-import type { Timeouts } from "../spec/timeouts";
-import { Fatal } from "./run/world";
+import { desiredOf, type Job } from "./run/job";
+import { LiveWorld } from "./run/live-world";
+import { runLoop } from "./run/loop";
+import { membersOf, withFleet, type Survey } from "./survey";
 
-const RETRY_MS = 250;
-
-export interface RunOptions {
-    timeouts: Timeouts;
-    /** Takes each new status line. */
-    report: (line: string) => void;
-    tell?: (line: string) => void;
-    warn?: (line: string) => void;
-    signal?: AbortSignal;
-    loadDriver?: DriverLoader;
-    /** By the proxy's id. It may fill while the run goes on. */
-    proxyCredentials?: ReadonlyMap<string, Credentials | undefined>;
-}
-
-export interface Survey {
-    observed: Observed;
-    clusterId?: string;
-    /** Every node that was found. */
+export interface Result {
+    /** To keep for the next run. Unless the outcome is `done`, it is the one that was passed in. */
+    status: Status;
+    outcome: Outcome;
+    /** Every node that the run has heard of. */
     nodes: NodeSpec[];
-    prunable?: SetAside[];
 }
 
-/** Changes the live cluster until it is the goal, or throws a diagnosis. */
-export function reconcile(
-    access: ClusterAccess,
-    goal: Goal,
-    options: RunOptions,
-): Promise<Survey & { superseded?: boolean }> {
-    return withFleet({ ...access, nodes: [...goal.nodes, ...access.nodes] }, options.loadDriver, async (fleet) => {
-        const desired = desiredOf(goal, authoritiesOf(access.identity), access);
-        const { report, tell = report, warn = report } = options;
-        const { connections = new Connections() } = access;
-        const proxies = new Fleet(access.identity, (node) =>
-            connections.loadDriver(node, options.proxyCredentials?.get(node.id) ?? access.credentials),
-        );
-        const followers = new Followers(proxies, desired.nodes, warn);
-        const expected = { ...access, wanted: desired.nodes };
-        const world = new LiveWorld(fleet, expected, goal, options.timeouts, { tell, warn }, followers);
+/** Takes steps until the cluster is as `intent` and `spec` ask, or the run must stop. It throws if it is aborted. */
+export async function reconcile(
+    spec: Spec,
+    status: Status,
+    context: Context & { intent: Exclude<Intent, "proxies"> },
+): Promise<Result> {
+    const isConverging = context.intent === "converge";
+    const unusableStore = isConverging ? await faultOfNewStore(spec, status) : undefined;
+    const verdict = isConverging ? await judgeRestore(spec, status, context) : {};
+    const desired = desiredOf({ ...spec, authorities: authoritiesOf(spec.identity) }, status, context, verdict.request);
+    if (unusableStore !== undefined) {
+        const failure = { kind: "failed", code: "unusable-store", evidence: unusableStore } as const;
+        return { status, outcome: { ...failure, view: viewOf({ nodes: [] }, desired), logs: {} }, nodes: [] };
+    }
+
+    const job = { spec, status, context, desired, restore: verdict.request };
+    return withFleet(spec, status, context, async (fleet) => {
+        const world = new LiveWorld(fleet, job);
         try {
-            const progress = new Progress(desired, options.report);
-            const { observed, superseded } = await converge(world, desired, { ...options, progress });
-            await world.announceVoters();
-            await world.prune();
-            return { observed, superseded, clusterId: world.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
-        } catch (error) {
-            // If this fails too, the platform goes on expecting more voters than there are, which is the safe side.
-            await world.announceVoters().catch(() => undefined);
-            throw error;
+            const progress = new Progress(speaker(context, "status"));
+            const outcome = await runLoop(world, desired, {
+                timeouts: world.timeouts,
+                ...context,
+                progress,
+            });
+            const nodes = fleet.links.map((link) => link.spec);
+            if (outcome.kind !== "done") return { status, outcome, nodes };
+            await world.finish();
+            const found = { observed: outcome.view.observed, clusterId: world.clusterId, nodes };
+            return { status: isConverging ? await conclude(job, found, verdict.spent) : status, outcome, nodes };
         } finally {
             await world.close();
         }
     });
 }
 
-/** One observation. Takes no lock and changes nothing. */
-export function survey(access: ClusterAccess, audit?: Audit, pruneAfterMs?: number): Promise<Survey> {
-    return withFleet(access, undefined, async (fleet) => {
-        const sighting = await observe(fleet, access);
-        const observed = (await audit?.complete(sighting)) ?? sighting.observed;
-        const prunable = dueForPruning(sighting, access.wanted ?? [], pruneAfterMs);
-        return { observed, prunable, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
-    });
-}
-
-/** Makes calls that are safe to repeat on a voter, the leader if it serves, until they succeed or time is up. */
-export function withVoter<Result>(
-    access: ClusterAccess,
-    deadlineMs: number,
-    use: (voter: Admin, clusterId: string) => Promise<Result>,
-): Promise<Result> {
-    return withFleet(access, undefined, async (fleet) => {
-        const deadline = performance.now() + deadlineMs;
-        for (;;) {
-            const { voters, observed } = await observe(fleet, access);
-            const [voter] = voters.values();
-            try {
-                if (voter) return await use(voter.admin, voter.status.clusterId);
-                const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);
-                throw new Error(`no voter serves (${states.join("; ")})`);
-            } catch (error) {
-                if (error instanceof NoSuchRole || error instanceof Fatal || performance.now() >= deadline) throw error;
-            }
-            await sleep(RETRY_MS);
-        }
-    });
-}
-
-async function withFleet<Result>(
-    access: ClusterAccess,
-    loadDriver: DriverLoader | undefined,
-    use: (fleet: Fleet) => Promise<Result>,
-): Promise<Result> {
-    const { connections = new Connections() } = access;
-    const fleet = new Fleet(
-        access.identity,
-        loadDriver ?? ((node) => connections.loadDriver(node, access.credentials)),
+/** A new `backup` is tried now, and not on the day that it is needed. A preview cannot try it: the bucket may be new too. */
+async function faultOfNewStore(spec: Spec, { applied }: Status): Promise<string | undefined> {
+    if (!spec.backup || isDeepStrictEqual(spec.backup, applied?.backup)) return undefined;
+    return new Archive(spec.backup, { ...spec, token: spec.identity.token, clusterId: "" }).list("manual").then(
+        () => undefined,
+        (error: unknown) => `\`backup\` cannot be used: ${messageOf(error)}. No member was changed`,
     );
-    fleet.add(access.nodes);
-    try {
-        if (access.adoption) fleet.add(await discover(access.adoption, access.identity).catch(unlessNotFound));
-        return await use(fleet);
-    } finally {
-        await fleet.close();
-    }
 }
 
-/** An interrupted run may have retired them, or have left stopped a member of ours that their quorum needs. */
-function unlessNotFound(error: unknown): NodeSpec[] {
-    if (error instanceof NotFound) return [];
-    throw error;
+async function conclude({ spec, status, context, desired }: Job, found: Survey, spentKey?: string): Promise<Status> {
+    const { version, backup, restore, recover } = spec;
+    const [say, tell] = [speaker(context, "status"), speaker(context, "info")];
+    const members = membersOf(found);
+    say(`${members?.length === 1 ? "1 voter" : `${members?.length ?? 0} voters`}, serving`);
+    for (const path of await prunableLastSnapshots(spec)) {
+        await rm(path);
+        tell(`Deleted ${path}, as \`pruneAfter\` asks.`);
+    }
+
+    const { nodes, quorum } = found.observed;
+    const lineage = lineageOf(nodes, desired.lineage, desired.nodes);
+    const spent = [...(status.spent ?? []), ...(spentKey ? [spentKey] : [])];
+    // Left armed, it would run at the next lost quorum, which nobody has asked for.
+    const isIdle = recover !== undefined && ![...lineage, ...spent].includes(recover);
+    if (isIdle) tell("The cluster has a quorum, so `recover` has done nothing, and never will.");
+    const since = backup?.everyMinutes === status.applied?.backup?.everyMinutes ? status.scheduledSince : undefined;
+    return {
+        clusterId: found.clusterId,
+        members,
+        lineage,
+        spent: isIdle ? [...spent, recover] : spent,
+        hasAdopted: nodes.some(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id)),
+        isAuthOn: quorum?.auth ?? status.isAuthOn,
+        revoked: revocationsOf(nodes, { revoked: status.revoked }),
+        scheduledSince: backup?.everyMinutes && (since ?? Date.now()),
+        nodes: spec.nodes,
+        applied: { version, backup, restore },
+    };
 }

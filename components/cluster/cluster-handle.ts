@@ -1,13 +1,12 @@
 // What the other components need of their Cluster, which its public type does not show.
 import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../../drivers/driver";
-import type { SecretArguments } from "../../spec/arguments";
-import { nodesOf, type MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
-import type { OpenState } from "../../spec/arguments";
 import type { RevocationsState } from "../../dynamic-providers/access/revocations";
+import { nodesOf, type MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { ClusterRoute } from "../../dynamic-providers/cluster/route";
 import type { Pki } from "../../etcd/pki/pki";
-import type { Identity } from "../../reconciler/run/job";
+import type { OpenState, SecretArguments } from "../../spec/arguments";
+import type { Identity } from "../../spec/spec";
 import type { Declarations } from "../access/declarations";
 import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";

@@ -1,22 +1,23 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { ClusterMember, MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
+import type { MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
 import type { PkiState } from "../../dynamic-providers/cluster/pki";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
-import type { ClusterArgs } from "./args";
-import { backupFiles } from "../backups/backup-job";
 import { minutesOf } from "../../spec/backup";
+import type { ClusterMember } from "../../spec/status";
 import { declareCertificate } from "../access/client-certificate";
-import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
-import { attachHandle, handleFor, handleOf } from "./cluster-handle";
-import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 import { Declarations } from "../access/declarations";
+import { backupFiles } from "../backups/backup-job";
 import { checkHooksCanRun, declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
-import { checkedOn } from "../refusal";
 import { credentialsOf, declareSlots } from "../platforms/slots";
+import { checkedOn } from "../refusal";
+import type { ClusterArgs } from "./args";
+import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
+import { attachHandle, handleFor, handleOf } from "./cluster-handle";
+import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 
 const DEFAULT_SIZE = 3;
 

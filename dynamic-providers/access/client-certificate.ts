@@ -1,14 +1,14 @@
 import { X509Certificate } from "node:crypto";
 import { messageOf } from "../../base/errors";
 import { isDue, type KeyPair, type Validity } from "../../etcd/pki/pki";
-import type { Revocation } from "../../planner/types";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
+import type { Revocation } from "../../spec/status";
 import { parseTimeouts } from "../../spec/timeouts";
+import { changed, known, type Previewed } from "../../spec/unknown";
+import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { revoke } from "./revoking";
-import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
-import { changed, known, type Previewed } from "../../spec/unknown";
 
 export interface CertificateInputs {
     ca: KeyPair;

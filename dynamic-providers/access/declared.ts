@@ -1,4 +1,4 @@
-import type { DeclaredAccess } from "../../reconciler/run/job";
+import type { DeclaredAccess } from "../../spec/spec";
 
 /**
  * What the program declares for a cluster before its first `await`. Users, Roles and certificates depend on

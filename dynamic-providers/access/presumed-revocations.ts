@@ -1,8 +1,8 @@
 // Credentials are deleted after Membership has stored its state, which must list them in case every node is lost.
-import type { Revocation } from "../../planner/types";
 import type { Copy } from "../../reconciler/stored/copies";
-import { hasLeft, type Declared } from "./declared";
+import type { Revocation } from "../../spec/status";
 import type { MembershipState } from "../cluster/membership-state";
+import { hasLeft, type Declared } from "./declared";
 
 /** What the rest of this run is about to revoke. */
 export function presumeRevocations(copies: Copy[], declared: Declared): Revocation[] {

@@ -1,11 +1,11 @@
 // Tells the members of deleted credentials, one delete at a time.
-import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { revocationsOf } from "../../planner/facts/revocations";
-import type { Revocation } from "../../planner/types";
 import { reconcile } from "../../reconciler/reconcile";
-import { parseTimeouts } from "../../spec/timeouts";
-import { accessBy, type ClusterRoute } from "../cluster/route";
+import { BLANK_ARGUMENTS } from "../../spec/spec";
+import type { Revocation } from "../../spec/status";
+import { present, type ClusterRoute } from "../cluster/route";
 import type { Run } from "../host/run";
+import { requireDone } from "../words/outcome";
 
 /** For a delete. It returns once the members refuse the credential, and its connections are closed or are sure to be. */
 export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
@@ -34,27 +34,13 @@ function inTurn(run: Run, route: ClusterRoute, work: () => Promise<void>): Promi
 
 async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
-    const access = accessBy(run, route);
-    // These intents start each member on its own ticket, and read no version or settings. `revoked` is the run's own
-    // list, so a delete that arrives meanwhile shares the restart.
-    const goal = {
-        intent,
-        nodes: access.nodes,
-        revoked: memory.revoked,
-        version: DEFAULT_VERSION,
-        settings: {},
-        owner: "",
-    };
-    const say = (kind: "status" | "warning") => (line: string) => {
-        run.log(kind, line);
-    };
-    const manner = {
-        timeouts: parseTimeouts(route.timeouts),
-        report: say("status"),
-        warn: say("warning"),
-        signal: run.signal,
-    };
-    const { observed } = await reconcile(access, goal, manner);
+    const { target, context } = present(run, route);
+    // These intents start each member on its own ticket, and read no version or settings.
+    const spec = { ...BLANK_ARGUMENTS, ...target, timeouts: route.timeouts, owner: "" };
+    // `revoked` is the run's own list and not a copy, so a delete that arrives meanwhile shares the restart.
+    const { outcome } = await reconcile(spec, { revoked: memory.revoked }, { ...context, intent });
+    requireDone(outcome);
+    const { observed } = outcome.view;
     const taken = revocationsOf(observed.nodes);
     memory.learnRevocations(taken);
     if (intent === "cut-off") {
@@ -63,7 +49,8 @@ async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", ru
             .filter((node) => node.adopted && node.health === "ready")
             .map(({ name }) => name);
         if (adopted.length > 0 && taken.length > 0)
-            say("warning")(
+            run.log(
+                "warning",
                 `The adopted members ${adopted.join(", ")} accept deleted certificates, and keep open connections, until they are retired.`,
             );
     }

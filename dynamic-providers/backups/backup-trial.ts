@@ -2,15 +2,15 @@
 // found out on the day that a snapshot is needed.
 import { parseName } from "../../backups/names";
 import { openStore } from "../../backups/store";
-import type { S3Location } from "../../spec/backup";
 import type { Json } from "../../drivers/driver";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
-import { explain } from "../words/cures";
-import { SKIP_BACKUP } from "../words/overrides";
+import type { S3Location } from "../../spec/backup";
+import { changed } from "../../spec/unknown";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { explain } from "../words/cures";
+import { SKIP_BACKUP } from "../words/overrides";
 import type { TimerMachine } from "./timer-machine";
-import { changed } from "../../spec/unknown";
 
 export interface TrialInputs {
     /** Everything that affects the job. The trial is repeated when this changes, but not when the members change. */

@@ -1,20 +1,18 @@
 // What a preview can tell of a restore that is about to run. The rest is checked in `up`, before any member stops.
 import { parseName } from "../../backups/names";
 import { peekAtSource } from "../../backups/source";
-import type { NodeSpec } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
+import type { NodeSpec } from "../../drivers/driver";
 import { checkSnapshot } from "../../etcd/database/restore";
-import type { Identity, RestoreRequest } from "../../reconciler/run/job";
-import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
-import type { SecretArguments } from "../../spec/arguments";
 import { destroySnapshotsIn, lastSnapshotStore } from "../../reconciler/act/last-snapshots";
-import { noteOf } from "../../reconciler/act/restore-request";
+import { noteOf, type RestoreRequest } from "../../reconciler/act/restore-request";
+import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
+import type { Arguments, SecretArguments } from "../../spec/arguments";
+import type { Identity } from "../../spec/spec";
 
 export interface RestoreSetting {
-    data: SecretArguments;
-    version: string;
+    asked: Arguments;
     quota: number;
-    auth?: boolean;
     /** Undefined in the preview of a new cluster. */
     identity?: Identity;
     nodes: NodeSpec[];
@@ -25,13 +23,13 @@ export interface RestoreSetting {
 /** Throws if it must not run. Returns what the user should know of it. */
 export async function checkRestore(request: RestoreRequest, setting: RestoreSetting): Promise<string[]> {
     const { from, unreadable, fromAnotherCluster } = request;
-    const { data, identity, state } = setting;
-    if (state === "new") await refuseLeftOverRequest(data);
+    const { asked, identity, state } = setting;
+    if (state === "new") await refuseLeftOverRequest(asked);
     try {
         if (unreadable) throw new Error(unreadable);
-        const isPlain = await peekAtSource({ from, backup: data.backup, limit: setting.quota });
-        const facts = isPlain ? await checkSnapshot(from, setting.version) : undefined;
-        if (facts && identity) refuseLockOut(facts, identity, setting.auth);
+        const isPlain = await peekAtSource({ from, backup: asked.backup, limit: setting.quota });
+        const facts = isPlain ? await checkSnapshot(from, asked.version) : undefined;
+        if (facts && identity) refuseLockOut(facts, identity, asked.auth);
         const origin = identity && state !== "new" ? otherOrigin(from, facts, identity, setting.nodes) : undefined;
         if (state === "serving" && !fromAnotherCluster) refuseOtherOrigin(origin);
         return [

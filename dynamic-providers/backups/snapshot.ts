@@ -1,13 +1,13 @@
 import { Archive } from "../../backups/archive";
 import { digitsOf, parseName } from "../../backups/names";
-import type { Json } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
-import { parseTimeouts } from "../../spec/timeouts";
-import { Fatal } from "../../reconciler/run/world";
+import type { Json } from "../../drivers/driver";
+import { Final } from "../../reconciler/survey";
 import type { SecretArguments } from "../../spec/arguments";
-import type { Hooks } from "../host/hooks";
-import { onVoter, type ClusterRoute } from "../cluster/route";
+import { parseTimeouts } from "../../spec/timeouts";
 import { changed, known } from "../../spec/unknown";
+import { onVoter, type ClusterRoute } from "../cluster/route";
+import type { Hooks } from "../host/hooks";
 
 export interface SnapshotInputs {
     cluster: ClusterRoute;
@@ -42,7 +42,7 @@ export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
         const location = await onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, (voter) =>
             archive
                 .save("manual", voter.snapshot(), { warn })
-                .catch((error: unknown) => Promise.reject(new Fatal(messageOf(error)))),
+                .catch((error: unknown) => Promise.reject(new Final(messageOf(error)))),
         ).catch((error: unknown) => {
             throw new Error(`The snapshot failed: ${messageOf(error)}. Fix that, and run \`pulumi up\`.`);
         });

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { FIRST_AUTHORITY, type Authority } from "../../etcd/pki/pki";
-import type { Identity } from "../../reconciler/run/job";
 import type { AdoptOptions } from "../../spec/adoption";
+import type { Identity } from "../../spec/spec";
 
 /** Adopted members trust only their present CAs, so those become the cluster's first authority. */
 export async function adoptedAuthority(name: string, { ca, peerCa }: AdoptOptions): Promise<Authority | undefined> {

@@ -1,9 +1,9 @@
 // Checks of the cluster's identity that Pki cannot make, so Member and Membership make them.
 import type { NodeSpec } from "../../drivers/driver";
 import { signerOf, type LeafOptions } from "../../etcd/pki/pki";
-import type { Identity } from "../../reconciler/run/job";
-import { pathOf } from "./pki";
+import type { Identity } from "../../spec/spec";
 import { known, type Previewed } from "../../spec/unknown";
+import { pathOf } from "./pki";
 
 /**
  * The cluster keeps its token, and the CA that each name stood for at the last run: they are all that the members

@@ -2,13 +2,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { NodeSpec } from "../../drivers/driver";
 import { reasonToKeep } from "../../planner/facts/guard";
-import { makeLeavesAhead } from "../../reconciler/act/leaves";
-import { giveUpWith } from "../words/overrides";
+import { changed, known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { forceDelete } from "../words/overrides";
 import { keepIdentity } from "./identity";
 import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "./node-driver";
-import { changed, known } from "../../spec/unknown";
 
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
 const MEMBERSHIP_HEAD_START_MS = 3000;
@@ -38,7 +37,7 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
     },
 
     async create(inputs, run) {
-        if (inputs.identity.pki) makeLeavesAhead(inputs.identity.pki, inputs.node);
+        if (inputs.identity.pki) run.leaves.makeAhead(inputs.identity.pki, inputs.node);
         await prepare(inputs, run);
         return { id: inputs.node.name, state: inputs };
     },
@@ -68,16 +67,12 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
     const memory = run.cluster(identity);
     if (memory.released.has(node.id)) return true;
 
-    const { survey } = await import("../../reconciler/reconcile.js");
-    const { observed } = await survey({
-        identity: memory.identity ?? identity,
-        credentials,
-        nodes: [node],
-        connections: run.connections,
-    });
-    const foreign = observed.nodes.find(({ id }) => id === node.id)?.foreign;
-    if (foreign) {
-        run.log("warning", `${node.name} was left as it is: ${foreign}.`);
+    const { survey } = await import("../../reconciler/survey.js");
+    const target = { identity: memory.identity ?? identity, nodes: [] };
+    const { observed } = await survey(target, { nodes: [node] }, run.context(credentials));
+    const found = observed.nodes.find(({ id }) => id === node.id);
+    if (found?.inspection === "foreign") {
+        run.log("warning", `${node.name} was left as it is: ${found.evidence}.`);
         return false;
     }
     const reason = reasonToKeep(observed, node.id);
@@ -88,6 +83,6 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
     if (memory.released.has(node.id)) return true;
     throw new Error(
         `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which takes it out of the ` +
-            `cluster first. To delete it all the same, at the risk of the quorum, set ${giveUpWith(node.name)}.`,
+            `cluster first. To delete it all the same, at the risk of the quorum, set ${forceDelete(node.name)}.`,
     );
 }

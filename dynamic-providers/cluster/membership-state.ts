@@ -1,22 +1,10 @@
-import { ADOPTED, adoptedNode } from "../../drivers/adopted";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
-import type { Revocation } from "../../planner/types";
-import type { ClusterAccess, Identity } from "../../reconciler/run/job";
-import type { Survey } from "../../reconciler/reconcile";
-import type { SecretArguments } from "../../spec/arguments";
+import type { Context } from "../../reconciler/context";
+import type { OpenState, SecretArguments } from "../../spec/arguments";
+import type { Identity, Spec } from "../../spec/spec";
+import type { Status } from "../../spec/status";
 import type { Declared } from "../access/declared";
-import type { OpenState } from "../../spec/arguments";
 import type { Run } from "../host/run";
-
-export interface ClusterMember {
-    name: string;
-    /** In hex, as etcdctl prints it. */
-    id: string;
-    clientUrl: string;
-    peerUrl: string;
-    /** Set on a member that something else built, and that has not been retired. */
-    adopted?: true;
-}
 
 export interface MembershipInputs extends OpenState {
     identity: Identity;
@@ -35,63 +23,23 @@ export interface MembershipInputs extends OpenState {
     ownUrn: string;
 }
 
-export interface MembershipState extends MembershipInputs {
-    /** Unset until a run has finished. */
-    clusterId?: string;
-    members?: ClusterMember[];
-    /** The restores and recoveries that have run, and the recoveries that found a quorum and so never will. */
-    lineage?: string[];
-    spent?: string[];
-    hasAdopted?: boolean;
-    isAuthOn?: boolean;
-    /** Credentials are deleted after Membership has run, so the last run's are only presumed here. Tickets have the truth. */
-    revoked?: Revocation[];
-    presumedRevoked?: Revocation[];
-    /** When `backup.every` got its value, in milliseconds since 1970. */
-    scheduledSince?: number;
-}
+/** The `nodes` and `applied` of the status are not stored, since the inputs hold them. */
+export interface MembershipState extends MembershipInputs, Status {}
 
 export type MembershipOutputs = Required<MembershipInputs & Pick<MembershipState, "clusterId" | "members">>;
 
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);
 
-export function accessTo(
-    run: Run,
-    { identity, data }: Pick<MembershipInputs, "identity" | "data">,
-    olds: MembershipState | undefined,
-    wanted: NodeSpec[],
-): ClusterAccess {
-    // etcd's records lead to them too, but a client can delete those.
-    const adopted = olds?.members?.filter((member) => member.adopted).map(adoptedNode) ?? [];
-    const nodes = [
-        ...wanted,
-        ...(olds ? nodesOf(olds) : []),
-        ...run.cluster(identity).earlierNodes.values(),
-        ...adopted,
-    ];
-    const credentials = { ...olds?.credentials, ...run.cluster(identity).credentials };
-    const adoption = olds?.clusterId ? undefined : data.adopt;
-    return {
-        identity,
-        credentials,
-        connections: run.connections,
-        clusterId: olds?.clusterId ?? adoption?.clusterId,
-        lineage: olds?.lineage,
-        adoption,
-        wanted: wanted.map(({ id }) => id),
-        nodes,
-    };
+export function specOf(owner: string, inputs: MembershipInputs): Spec {
+    const { options, data, version, settings, timeouts, identity, declared } = inputs;
+    return { ...options, ...data, version, settings, timeouts, identity, declared, owner, nodes: nodesOf(inputs) };
 }
 
-/** The voters that this cluster added, in the order of the survey's nodes. Undefined without a quorum. */
-export function membersOf({ observed: { quorum }, nodes }: Survey): ClusterMember[] | undefined {
-    return (
-        quorum &&
-        nodes.flatMap(({ id, name, clientUrl, peerUrl, driver }) => {
-            const member = quorum.members.find(({ node, isLearner }) => node === id && !isLearner);
-            return member
-                ? [{ name, id: member.id, clientUrl, peerUrl, ...(driver === ADOPTED && { adopted: true }) }]
-                : [];
-        })
-    );
+export function statusOf(run: Run, identity: Identity, state: MembershipState | undefined): Status {
+    const nodes = [...(state ? nodesOf(state) : []), ...run.cluster(identity).earlierNodes.values()];
+    return { ...state, nodes, applied: state && { ...state.data, version: state.version } };
+}
+
+export function contextOf(run: Run, identity: Identity, state: MembershipState | undefined, urn?: string): Context {
+    return run.context({ ...state?.credentials, ...run.cluster(identity).credentials }, urn);
 }

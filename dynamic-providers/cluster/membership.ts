@@ -1,33 +1,28 @@
 import { randomUUID } from "node:crypto";
-import { rm } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import type { NodeSpec } from "../../drivers/driver";
-import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import { messageOf } from "../../base/errors";
-import { isHandedOver } from "../../planner/facts/guard";
-import { lineageOf } from "../../planner/facts/lineage";
+import type { NodeSpec } from "../../drivers/driver";
+import { isHandedOver, whyUnreachable } from "../../planner/facts/guard";
 import { revocationsOf } from "../../planner/facts/revocations";
-import type { Revocation } from "../../planner/types";
-import type { Goal } from "../../reconciler/run/job";
-import { stateOf } from "../words/blocked";
-import { reconcile, survey, type Survey } from "../../reconciler/reconcile";
-import { parseTimeouts } from "../../spec/timeouts";
-import { overdueNotice, requireStore } from "../backups/backup-checks";
-import { giveUpWith } from "../words/overrides";
+import { reconcile, type Result } from "../../reconciler/reconcile";
+import { stateOf } from "../../reconciler/report/states";
+import { membersOf, survey, type Survey } from "../../reconciler/survey";
+import type { Spec } from "../../spec/spec";
+import type { Revocation } from "../../spec/status";
+import { changed, known, UNKNOWN } from "../../spec/unknown";
 import type { Declared } from "../access/declared";
-import { goalOf, goalToDestroy } from "./goal";
+import { lacksAny, presumeRevocations } from "../access/presumed-revocations";
+import { overdueNotice } from "../backups/backup-checks";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { requireDone } from "../words/outcome";
+import { forceDelete } from "../words/overrides";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
-import { prunableLastSnapshots } from "../../reconciler/act/last-snapshots";
-import { accessTo, membersOf, nodesOf, type MembershipInputs, type MembershipState } from "./membership-state";
+import { contextOf, nodesOf, specOf, statusOf, type MembershipInputs, type MembershipState } from "./membership-state";
 import { refuseSkippedPhase } from "./pki";
-import { lacksAny, presumeRevocations } from "../access/presumed-revocations";
 import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
-import { judgeRestore } from "../../reconciler/act/restore-request";
 import { copiesOf } from "./route";
-import { changed, known, UNKNOWN } from "../../spec/unknown";
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
     async check(olds, given, run) {
@@ -95,9 +90,9 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             return { id, state: await bringAbout(id, undefined, inputs, run) };
         } catch (error) {
             // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
-            const { observed } = await survey(accessTo(run, inputs, undefined, nodesOf(inputs)));
+            const { observed } = await look(run, specOf(id, inputs), undefined);
             const isInUse = inputs.data.adopt ? observed.owner !== undefined : isHandedOver(observed);
-            const mayBeInUse = isInUse || observed.nodes.some((node) => node.unreachable);
+            const mayBeInUse = isInUse || observed.nodes.some(whyUnreachable);
             throw mayBeInUse ? error : new Unfinished(messageOf(error), id, inputs);
         }
     },
@@ -105,8 +100,8 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     // A failed update stores nothing: the old state still lists the old nodes, and etcd's record lists the new.
     update: bringAbout,
 
-    async read(_id, state, run) {
-        const found = await survey(accessTo(run, state, state, []));
+    async read(id, state, run) {
+        const found = await look(run, { ...specOf(id, state), nodes: [] }, state);
         const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
         for (const node of ailing)
             run.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
@@ -118,8 +113,8 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const memory = run.cluster(state.identity);
         if ((memory.owner ?? id) !== id) return;
         await memory.whileEnding(async () => {
-            const { superseded, ...found } = await reconcileAndReport(goalToDestroy(run, id, state), state, state, run);
-            if (!superseded) requireAllEnded(run, found, accessTo(run, state, state, []).nodes);
+            const result = await reconcileFor(run, "destroy", id, state, state);
+            if (result.outcome.code !== "superseded") requireAllEnded(run, result);
         });
     },
 };
@@ -130,57 +125,22 @@ async function bringAbout(
     news: MembershipInputs,
     run: Run,
 ): Promise<MembershipState> {
-    const { backup, recover } = news.data;
-    if (!isDeepStrictEqual(backup, olds?.data.backup)) await requireStore(news);
-    const restore = await judgeRestore(run, olds, news.data, quotaOf(withDefaults(news.settings, news.version)));
-    const result = await reconcileAndReport(
-        goalOf(run, id, olds, news, nodesOf(news), restore.request),
-        olds,
-        news,
-        run,
-    );
-    run.cluster(news.identity).owner = id;
-    run.cluster(news.identity).identity = news.identity;
+    const { status, outcome } = await reconcileFor(run, "converge", id, olds, news);
+    Object.assign(run.cluster(news.identity), { owner: id, identity: news.identity, copies: undefined });
+    // Credentials are deleted after Membership has run, so the state can only presume this run's revocations.
+    const presumedRevoked = await shareWithRun(run, { ...news, revoked: olds?.revoked }, outcome.view, news.declared);
+    return { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined };
+}
 
-    run.cluster(news.identity).copies = undefined;
-    for (const path of await prunableLastSnapshots(news.data, news.options.pruneAfterMs)) {
-        await rm(path);
-        run.log("info", `Deleted ${path}, as \`pruneAfter\` asks.`, news.ownUrn);
-    }
-
-    const { nodes, quorum } = result.observed;
-    const lineage = lineageOf(
-        nodes,
-        olds?.lineage ?? [],
-        nodesOf(news).map((node) => node.id),
-    );
-    const spent = [...(olds?.spent ?? []), ...(restore.spent ? [restore.spent] : [])];
-    // Left armed, it would run at the next lost quorum, which nobody has asked for.
-    const isIdle = recover !== undefined && ![...lineage, ...spent].includes(recover);
-    if (isIdle)
-        run.log("info", "The cluster has a quorum, so `recover` has done nothing, and never will.", news.ownUrn);
-    const isSameSchedule = backup?.everyMinutes === olds?.data.backup?.everyMinutes;
-    return {
-        ...news,
-        clusterId: result.clusterId,
-        members: membersOf(result),
-        isAuthOn: quorum?.auth ?? olds?.isAuthOn,
-        revoked: revocationsOf(nodes, { revoked: olds?.revoked }),
-        presumedRevoked: await shareWithRun(run, { ...news, revoked: olds?.revoked }, result, news.declared),
-        lineage,
-        spent: isIdle ? [...spent, recover] : spent,
-        hasAdopted: nodes.some(
-            ({ id: nodeId, adopted }) => adopted && quorum?.members.some(({ node }) => node === nodeId),
-        ),
-        scheduledSince: backup?.everyMinutes && ((isSameSchedule ? olds?.scheduledSince : undefined) ?? Date.now()),
-    };
+function look(run: Run, spec: Spec, state: MembershipState | undefined): Promise<Survey> {
+    return survey(spec, statusOf(run, spec.identity, state), contextOf(run, spec.identity, state));
 }
 
 /** Tells the resources that come after Membership what it has seen. Returns what those that have left the program will revoke. */
 async function shareWithRun(
     run: Run,
     state: MembershipState,
-    { observed }: Survey,
+    { observed }: Pick<Survey, "observed">,
     declared: Declared | undefined,
 ): Promise<Revocation[]> {
     const { identity, credentials = {}, timeouts, revoked } = state;
@@ -192,46 +152,34 @@ async function shareWithRun(
     return copies ? presumeRevocations(copies, declared) : [];
 }
 
-async function reconcileAndReport(
-    goal: Goal,
+/** Throws unless the run finishes. */
+async function reconcileFor(
+    run: Run,
+    intent: "converge" | "destroy",
+    id: string,
     olds: MembershipState | undefined,
     inputs: MembershipInputs,
-    run: Run,
-): Promise<Survey & { superseded?: boolean }> {
-    const { identity, timeouts, ownUrn } = inputs;
-    const tell = (line: string): void => {
-        run.log("info", line, ownUrn);
-    };
-    const report = (line: string): void => {
-        run.log("status", line, ownUrn);
-    };
-    const warn = (line: string): void => {
-        run.log("warning", line, ownUrn);
-    };
-    const { nodes } = goal;
-    const { released } = run.cluster(identity);
-    const manner = {
-        timeouts: parseTimeouts(timeouts),
-        report,
-        tell,
-        warn,
-        signal: run.signal,
-        proxyCredentials: run.proxyCredentials,
-    };
-    const result = await reconcile(accessTo(run, inputs, olds, nodes), goal, manner);
-
-    for (const { id, foreign } of result.superseded ? [] : result.observed.nodes) {
-        if (!foreign && !nodes.some((node) => node.id === id)) released.add(id);
+): Promise<Result> {
+    const { identity, ownUrn } = inputs;
+    const context = { ...contextOf(run, identity, olds, ownUrn), intent };
+    const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds), context);
+    const { code, view } = result.outcome;
+    requireDone(result.outcome);
+    for (const node of code === "superseded" ? [] : view.nodes) {
+        const isGone =
+            node.inspection !== "foreign" &&
+            !(intent === "converge" && nodesOf(inputs).some((own) => own.id === node.id));
+        if (isGone) run.cluster(identity).released.add(node.id);
     }
-    const voters = membersOf(result)?.length ?? 0;
-    if (goal.intent === "converge") report(`${voters === 1 ? "1 voter" : `${voters} voters`}, serving`);
     return result;
 }
 
 /** Once Membership is out of the state, nothing could tell such a node that its cluster has ended. */
-function requireAllEnded(run: Run, { observed: { nodes }, nodes: specs }: Survey, stored: NodeSpec[]): void {
+function requireAllEnded(run: Run, { outcome, status, nodes: specs }: Result): void {
     // Tickets also name nodes that were deleted long ago.
-    const ours = nodes.filter(({ id, recorded }) => recorded || stored.some((node) => node.id === id));
+    const ours = outcome.view.nodes.filter(
+        ({ id, recorded }) => recorded || status.nodes?.some((node) => node.id === id),
+    );
     const isDisposable = (id: string): boolean => specs.some((spec) => spec.id === id && spec.disposable);
     const unseen = ours.filter(
         ({ id, name, unreachable }) => unreachable && !isDisposable(id) && !run.forceDeleted.includes(name),
@@ -239,7 +187,7 @@ function requireAllEnded(run: Run, { observed: { nodes }, nodes: specs }: Survey
     if (unseen.length === 0) return;
     throw new Error(
         `Could not stop every node. ${unseen.map((node) => `${node.name} ${stateOf(node)}.`).join(" ")} Fix that and run ` +
-            `\`pulumi destroy\` again, or give up what is left there with ${giveUpWith(...unseen.map(({ name }) => name))}.`,
+            `\`pulumi destroy\` again, or give up what is left there with ${forceDelete(...unseen.map(({ name }) => name))}.`,
     );
 }
 

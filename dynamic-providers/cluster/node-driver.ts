@@ -1,10 +1,10 @@
 // What Member and ProxyNode share: preparing a node, and erasing it.
-import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
-import { explain } from "../words/cures";
-import type { Identity } from "../../reconciler/run/job";
 import { parseJson } from "../../base/json";
-import { giveUpWith } from "../words/overrides";
+import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
+import type { Identity } from "../../spec/spec";
 import type { Run } from "../host/run";
+import { explain } from "../words/cures";
+import { forceDelete } from "../words/overrides";
 
 export interface NodeInputs {
     node: NodeSpec;
@@ -43,7 +43,7 @@ export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
     }).catch((error: unknown) => {
         const failure = `Could not erase ${name}: ${explain(error)}.`;
         if (!run.forceDeleted.includes(name))
-            throw new Error(`${failure} Fix that, or give the node up with ${giveUpWith(name)}.`);
+            throw new Error(`${failure} Fix that, or give the node up with ${forceDelete(name)}.`);
         run.log("warning", failure);
     });
 }

@@ -4,11 +4,11 @@ import { isDeepStrictEqual } from "node:util";
 import type { OwnCa } from "../../etcd/pki/own-ca";
 import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../../etcd/pki/pki";
 import { discover } from "../../reconciler/observe/adoption";
-import { authoritiesOf, type Identity } from "../../reconciler/run/job";
-import { adoptedAuthority, visitorOf } from "./adopted-ca";
 import type { AdoptOptions } from "../../spec/adoption";
-import type { Hooks } from "../host/hooks";
+import { authoritiesOf, type Identity } from "../../spec/spec";
 import { known } from "../../spec/unknown";
+import type { Hooks } from "../host/hooks";
+import { adoptedAuthority, visitorOf } from "./adopted-ca";
 
 export type WantedAuthority = { name: string } & Partial<OwnCa>;
 

@@ -1,27 +1,27 @@
 // The plan that `pulumi preview` prints.
 import type { NodeSpec } from "../../drivers/driver";
-import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { forecast } from "../../planner/forecast";
 import type { ObservedNode } from "../../planner/types";
 import { viewOf } from "../../planner/view";
+import { prunableLastSnapshots } from "../../reconciler/act/last-snapshots";
+import { judgeRestore } from "../../reconciler/act/restore-request";
 import { Audit } from "../../reconciler/observe/audit";
-import { desiredOf, type Identity } from "../../reconciler/run/job";
-import { diagnose } from "../words/blocked";
 import { noticesOf } from "../../reconciler/report/notices";
 import { planText } from "../../reconciler/report/plan-text";
-import { survey, type Survey } from "../../reconciler/reconcile";
+import { desiredOf } from "../../reconciler/run/job";
+import { survey, type Survey } from "../../reconciler/survey";
+import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
+import type { Identity } from "../../spec/spec";
 import { parseTimeouts } from "../../spec/timeouts";
+import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
+import { checkRestore } from "../backups/restore-checks";
+import type { Run } from "../host/run";
+import { explainBlock } from "../words/blocked";
+import { explainRejection } from "../words/rejected";
 import { visitorOf } from "./adopted-ca";
 import { requireAuthChoice, requireVersionChoice } from "./choices";
-import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
-import { goalOf } from "./goal";
-import { prunableLastSnapshots } from "../../reconciler/act/last-snapshots";
-import { accessTo, type MembershipInputs, type MembershipState } from "./membership-state";
-import { checkRestore } from "../backups/restore-checks";
-import { judgeRestore } from "../../reconciler/act/restore-request";
-import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
-import type { Run } from "../host/run";
+import { contextOf, statusOf, type MembershipInputs, type MembershipState } from "./membership-state";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
 export async function previewRun(
@@ -46,69 +46,56 @@ export async function previewRun(
     for (const request of ["restore", "recover"].filter((name) => name in given && !(name in data)))
         warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
     const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
-    const access =
-        identity &&
-        accessTo(
-            run,
-            { identity, data },
-            olds,
-            slots.flatMap(({ node }) => node ?? []),
-        );
+    const status = identity ? statusOf(run, identity, olds) : {};
+    const context = identity ? contextOf(run, identity, olds) : run.context();
     const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
     const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
-    const found = access && (await survey(access, audit, options.pruneAfterMs));
-    if (found) noticesOf(found.observed, identity.pki).forEach(warn);
+    const target = identity && { ...options, ...data, identity, nodes: slots.flatMap(({ node }) => node ?? []) };
+    const found = target && (await survey(target, status, context, audit));
+    if (found) noticesOf(found.observed, target.identity.pki).forEach(warn);
     const isNew = !olds?.clusterId && !("adopt" in given);
     requireAuthChoice(olds, news, found?.observed.quorum?.auth ?? (isNew ? false : olds?.isAuthOn));
     if (found) requireVersionChoice(olds, news, found.observed);
 
     const adopted = found?.observed.nodes.filter((node) => node.adopted).map(({ name }) => name) ?? [];
-    if (access?.adoption && adopted.length > 0)
-        run.log(
-            "info",
-            `Adopting the cluster ${access.adoption.clusterId}, with its members ${adopted.join(", ")}.`,
-            urn,
-        );
+    if (data.adopt && !status.clusterId && adopted.length > 0)
+        run.log("info", `Adopting the cluster ${data.adopt.clusterId}, with its members ${adopted.join(", ")}.`, urn);
 
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
     const [version, settings] = [known(news.version), known(news.settings)];
-    const release = {
+    const asked = {
+        ...options,
+        ...data,
         version: version ?? olds?.version ?? DEFAULT_VERSION,
         settings: settings ?? olds?.settings ?? {},
+        timeouts: {},
+        authorities: identity?.pki ? options.authorities : [],
+        nodes: slots.map(({ label, node }) => node ?? parked(label)),
+        owner,
     };
-    const nodes = slots.map(({ label, node }) => node ?? parked(label));
-    const quota = quotaOf(withDefaults(release.settings, release.version));
-    const { request, notice } = await judgeRestore(run, olds, data, quota);
+    const { request, notice } = await judgeRestore(asked, status, context);
     if (notice) warn(notice);
-    const goal = goalOf(run, owner, olds, { ...release, options, data }, nodes, request);
-    const desired = desiredOf(goal, identity?.pki ? options.authorities : [], access ?? {});
-    const outlook = forecast(observed, desired);
+    const view = viewOf(observed, desiredOf(asked, status, { ...context, intent: "converge" }, request));
+    const outlook = forecast(view);
 
-    const { decision, observed: atEnd } = outlook.end;
-    if (decision.kind === "blocked" && "reason" in decision) throw new Error(decision.reason);
+    const { decision, view: atEnd } = outlook.end;
+    if (decision.kind === "rejected") throw new Error(explainRejection(decision, atEnd));
     if (request && outlook.plan.some((step) => step.decision.kind === "refound" && !step.decision.source)) {
-        const state = viewOf(observed, desired).established ? (observed.quorum ? "serving" : "down") : "new";
-        const setting = {
-            data,
-            version: release.version,
-            quota,
-            auth: options.auth,
-            identity,
-            nodes: found?.nodes ?? [],
-        };
+        const state = view.established ? (observed.quorum ? "serving" : "down") : "new";
+        const setting = { asked, quota: view.desired.quota, identity, nodes: found?.nodes ?? [] };
         for (const fact of await checkRestore(request, { ...setting, state })) run.log("info", fact, urn);
     }
     const prunable = [
         ...(found?.prunable ?? []).map(
             ({ node, name }) => `${name} on ${found?.nodes.find(({ id }) => id === node)?.name ?? node}`,
         ),
-        ...(await prunableLastSnapshots(data, options.pruneAfterMs)),
+        ...(await prunableLastSnapshots(asked)),
     ];
     if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
-    const text = planText(outlook, desired);
+    const text = planText(outlook);
     if (text) run.log("info", text, urn);
-    if (decision.kind === "blocked") warn(`The run will stop. ${diagnose(decision, atEnd, desired)}`);
+    if (decision.kind === "blocked") warn(`The run will stop. ${explainBlock(decision, atEnd)}`);
     if (olds && !(version && settings && known(news.options) && known(news.data))) {
         run.log(
             "info",
@@ -123,6 +110,7 @@ function parked(label: string): ObservedNode {
     return {
         id: `new ${label}`,
         name: `${label} (new)`,
+        inspection: "seen",
         running: false,
         hasData: false,
         recorded: false,

@@ -1,17 +1,17 @@
 import type { Admin } from "../../etcd/client/admin";
-import type { ClusterAccess } from "../../reconciler/run/job";
+import type { Context } from "../../reconciler/context";
 import { Copies, type Copy } from "../../reconciler/stored/copies";
-import { withVoter } from "../../reconciler/reconcile";
+import { withVoter, type Whereabouts } from "../../reconciler/survey";
 import type { ClusterRoute } from "../host/cluster-memory";
 import type { Run } from "../host/run";
 
 export type { ClusterRoute };
 
 /** A delete is shown the route that was stored, and the same run may have replaced every node or rotated the CA. */
-export function accessBy(run: Run, route: ClusterRoute): ClusterAccess {
+export function present(run: Run, route: ClusterRoute): { target: Whereabouts; context: Context } {
     const { identity = route.identity, credentials, kept } = run.cluster(route.identity);
     const nodes = kept.size > 0 ? [...kept.values()] : route.nodes;
-    return { identity, nodes, credentials: { ...route.credentials, ...credentials }, connections: run.connections };
+    return { target: { identity, nodes }, context: run.context({ ...route.credentials, ...credentials }) };
 }
 
 export function onVoter<Result>(
@@ -20,7 +20,8 @@ export function onVoter<Result>(
     deadlineMs: number,
     use: (voter: Admin, copies: Copies) => Promise<Result>,
 ): Promise<Result> {
-    return withVoter(accessBy(run, route), deadlineMs, (voter, clusterId) =>
+    const { target, context } = present(run, route);
+    return withVoter(target, context, deadlineMs, (voter, clusterId) =>
         use(voter, new Copies(voter, clusterId, route.identity)),
     );
 }

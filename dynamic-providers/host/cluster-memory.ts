@@ -1,7 +1,7 @@
 import type { Credentials, NodeSpec } from "../../drivers/driver";
-import type { Revocation } from "../../planner/types";
-import type { Identity } from "../../reconciler/run/job";
 import type { Copy } from "../../reconciler/stored/copies";
+import type { Identity } from "../../spec/spec";
+import type { Revocation } from "../../spec/status";
 import type { Labels } from "../access/declared";
 
 /** How a resource other than Membership reaches the cluster. It holds keys, so it is stored as a secret. */

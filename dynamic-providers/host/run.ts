@@ -1,8 +1,11 @@
 import { Connections } from "../../drivers/connections";
 import type { Credentials, NodeSpec } from "../../drivers/driver";
 import { NAMESPACE_UID } from "../../drivers/pool";
-import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
+import { Leaves } from "../../reconciler/act/leaves";
+import type { Context, RunEvent } from "../../reconciler/context";
+import { explain } from "../words/cures";
 import { FORCE_DELETE, SKIP_BACKUP } from "../words/overrides";
+import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
 
 /** A `status` line replaces the resource's last one. The other kinds stay in the run's output. */
 export type Log = (kind: "status" | "info" | "warning", message: string, urn?: string) => void;
@@ -34,6 +37,9 @@ export class Run {
     /** By location, the digests of snapshots. A diff and the update after it must agree, and a digest can take a download. */
     readonly snapshotDigests = new Map<string, Promise<string | Error>>();
 
+    /** The certificates that Members make ahead, for Membership to use. */
+    readonly leaves = new Leaves();
+
     private readonly clusters = new Map<string, ClusterMemory>();
 
     constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
@@ -48,6 +54,16 @@ export class Run {
         const memory = this.clusters.get(token) ?? new ClusterMemory();
         this.clusters.set(token, memory);
         return memory;
+    }
+
+    /** What the reconciler is lent. Its lines are logged on the resource with this URN. */
+    context(credentials?: Credentials, urn?: string): Context {
+        const { connections, proxyCredentials, forceDeleted, skipBackup, leaves, snapshotDigests, signal } = this;
+        const onEvent = ({ level, message }: RunEvent): void => {
+            this.log(level, message, urn);
+        };
+        const user = { forceDeleted, skipBackup, explain, onEvent };
+        return { connections, credentials, proxyCredentials, leaves, snapshotDigests, signal, ...user };
     }
 
     /** The route of every cluster whose Membership takes part in this run. */

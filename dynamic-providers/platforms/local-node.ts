@@ -5,7 +5,7 @@ import { holdsNode } from "../../drivers/local/driver";
 import { mountPointOf } from "../../base/files";
 import { freePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
 import type { Ports } from "../../etcd/config/ports";
-import { giveUpWith } from "../words/overrides";
+import { forceDelete } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import { changed } from "../../spec/unknown";
 
@@ -41,7 +41,7 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
         if (mount !== undefined && (await mountPointOf(mount)) !== mount) {
             const failure = `Could not erase ${name}: its data is in ${folder}, and nothing is mounted on ${mount}.`;
             if (!run.forceDeleted.includes(name))
-                throw new Error(`${failure} Mount it, or give the node up with ${giveUpWith(name)}.`);
+                throw new Error(`${failure} Mount it, or give the node up with ${forceDelete(name)}.`);
             run.log("warning", failure);
         }
         if (await holdsNode(folder)) {

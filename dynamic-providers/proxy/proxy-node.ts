@@ -1,6 +1,6 @@
 // A proxy's node. It does not depend on Membership, so it is checked in time to pass Membership the node's login.
 import type { NodeSpec } from "../../drivers/driver";
-import { giveUpWith } from "../words/overrides";
+import { forceDelete } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
 import { changed, known } from "../../spec/unknown";
@@ -51,7 +51,7 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs & Stamped> = {
         if (set && !set.isServing && !isForced) {
             throw new Error(
                 `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
-                    `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${giveUpWith(node.name)}.`,
+                    `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${forceDelete(node.name)}.`,
             );
         }
         const state = { ...stored, credentials: { ...stored.credentials, ...set?.credentials } };

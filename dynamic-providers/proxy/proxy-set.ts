@@ -1,20 +1,21 @@
 // The running proxies of one Proxy. It depends on Membership, so they start only once the cluster is healthy.
 import { randomUUID } from "node:crypto";
-import type { Credentials, NodeSpec } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
-import type { LeafOptions } from "../../etcd/pki/pki";
+import type { Credentials, NodeSpec } from "../../drivers/driver";
 import type { ProxySettings } from "../../etcd/config/proxy";
-import { describeProxyStep } from "../../planner/rules/proxies";
-import type { OnVoter, ProxyGoal } from "../../reconciler/proxies/instance";
-import { planRoll, rollProxies, type ProxyAccess } from "../../reconciler/proxies/proxy-world";
+import type { LeafOptions } from "../../etcd/pki/pki";
+import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
+import { reconcileProxies, surveyProxies, type ProxyContext } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
+import { Final } from "../../reconciler/survey";
+import { AUTH_REFUSAL } from "../../spec/proxy";
 import { parseTimeouts } from "../../spec/timeouts";
-import { Fatal } from "../../reconciler/run/world";
+import { changed, known } from "../../spec/unknown";
+import { onVoter, type ClusterRoute } from "../cluster/route";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
-import { AUTH_REFUSAL } from "../../spec/proxy";
-import { onVoter, type ClusterRoute } from "../cluster/route";
-import { changed, known } from "../../spec/unknown";
+import { requireDone } from "../words/outcome";
+import { proxyPlanText } from "../words/proxies";
 
 export interface ProxySetState {
     cluster: ClusterRoute;
@@ -56,13 +57,13 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
         if (!run.cluster(olds.cluster.identity).programHasRun) return { changes: false };
         const inputs = known(news) as ProxySetState | undefined;
         if (!inputs) return { changes: true };
-        const access = accessOf(run, olds, inputs);
-        const steps = await planRoll(goalOf(run, inputs), access);
-        const lines = steps.map((step, index) => `\n  ${index + 1}. ${describeProxyStep(step)}`);
+        const context = contextOf(run, olds, inputs);
+        const steps = proxyPlanText(await surveyProxies(specOf(run, inputs), context));
+        const lines = steps.map((step, index) => `\n  ${index + 1}. ${step}`);
         if (steps.length > 0) run.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
         const changes =
-            steps.length > 0 || changed(olds, inputs, KEYS).length > 0 || !(await areRecorded(inputs, access));
-        if (!changes) settle(inputs, access, run);
+            steps.length > 0 || changed(olds, inputs, KEYS).length > 0 || !(await areRecorded(inputs, context));
+        if (!changes) settle(inputs, context, run);
         return { changes };
     },
 
@@ -90,34 +91,27 @@ async function bringAbout(
     news: ProxySetState,
     run: Run,
 ): Promise<ProxySetState> {
-    const access = accessOf(run, olds, news);
-    await access.onVoter(async (voter) => {
-        if (await voter.access.isEnabled()) throw new Fatal(AUTH_REFUSAL);
+    const context = contextOf(run, olds, news);
+    await context.onVoter(async (voter) => {
+        if (await voter.access.isEnabled()) throw new Final(AUTH_REFUSAL);
     });
-    await record(id, news, [...news.nodes, ...access.earlier], access.onVoter);
-    await roll(news, access, run);
-    settle(news, access, run);
-    await record(id, news, news.nodes, access.onVoter);
+    await record(id, news, [...news.nodes, ...context.earlier], context.onVoter);
+    await roll(news, context, run);
+    settle(news, context, run);
+    await record(id, news, news.nodes, context.onVoter);
     run.log("status", `${news.nodes.length === 1 ? "1 proxy" : `${news.nodes.length} proxies`}, serving`, news.ownUrn);
     return news;
 }
 
-function roll(inputs: ProxySetState, access: ProxyAccess, run: Run): Promise<void> {
-    const report = (line: string): void => {
-        run.log("status", line, inputs.ownUrn);
-    };
-    return rollProxies(goalOf(run, inputs), access, {
-        timeouts: parseTimeouts(inputs.cluster.timeouts),
-        report,
-        signal: run.signal,
-    });
+async function roll(inputs: ProxySetState, context: ProxyContext, run: Run): Promise<void> {
+    requireDone(await reconcileProxies(specOf(run, inputs), context));
 }
 
 /** Its proxies serve. A certificate that is deleted later in this run makes them restart once more. */
-function settle(inputs: ProxySetState, access: ProxyAccess, run: Run): void {
+function settle(inputs: ProxySetState, context: ProxyContext, run: Run): void {
     run.proxySets.set(inputs.ownUrn, { ...run.proxySets.get(inputs.ownUrn), isServing: true });
     run.cluster(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, () =>
-        roll(inputs, { ...access, earlier: [] }, run),
+        roll(inputs, { ...context, earlier: [] }, run),
     );
 }
 
@@ -126,22 +120,28 @@ function record(id: string, { cluster, clusterId }: ProxySetState, nodes: NodeSp
     return ask((voter) => new Records(voter, clusterId, cluster.identity).setProxies(id, nodes));
 }
 
-async function areRecorded({ cluster, clusterId, nodes }: ProxySetState, access: ProxyAccess): Promise<boolean> {
-    const { proxies = [] } = await access.onVoter((voter) =>
+async function areRecorded({ cluster, clusterId, nodes }: ProxySetState, context: ProxyContext): Promise<boolean> {
+    const { proxies = [] } = await context.onVoter((voter) =>
         new Records(voter, clusterId, cluster.identity).read({ serializable: false }),
     );
     return nodes.every(({ id }) => proxies.some((proxy) => proxy.id === id));
 }
 
-function goalOf(run: Run, inputs: ProxySetState): ProxyGoal {
-    return { ...inputs, identity: inputs.cluster.identity, revoked: run.cluster(inputs.cluster.identity).revoked };
+function specOf(run: Run, inputs: ProxySetState): ProxySpec {
+    const { identity, timeouts } = inputs.cluster;
+    return { ...inputs, identity, timeouts, revoked: run.cluster(identity).revoked };
 }
 
-function accessOf(run: Run, olds: ProxySetState | undefined, { cluster, credentials }: ProxySetState): ProxyAccess {
+function contextOf(
+    run: Run,
+    olds: ProxySetState | undefined,
+    { cluster, credentials, ownUrn }: ProxySetState,
+): ProxyContext {
     return {
+        ...run.context({ ...olds?.credentials, ...credentials }, ownUrn),
+        // Those are for Membership, which has no login of its own for a proxy.
+        proxyCredentials: undefined,
         earlier: olds?.nodes ?? [],
-        credentials: { ...olds?.credentials, ...credentials },
-        connections: run.connections,
         onVoter: (use) => onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, use),
     };
 }

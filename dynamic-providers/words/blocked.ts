@@ -1,32 +1,23 @@
-// Every way in which a run stops, in words: the step, the member, the evidence, and what to do next.
-import { isCorruption } from "../../planner/facts/alarms";
-import { describe, describeAlarms } from "../../planner/table";
+// Each state that a person must deal with, in words: the member, the evidence, and what to do next.
+import type { Blocked } from "../../planner/decisions";
+import { describeAlarms, isCorruption } from "../../planner/facts/alarms";
 import { ledMembers, unaccountedMembers } from "../../planner/facts/quorum-evidence";
 import { holdsUsersData } from "../../planner/rules/cluster/existence";
 import { withOpenConnections } from "../../planner/rules/upkeep/revoking";
-import type { Blocked, Desired, Observed, ObservedNode, Step, Wait } from "../../planner/types";
-import { viewOf, type View } from "../../planner/view";
-import { describeFault } from "../../reconciler/observe/faults";
+import type { Desired, ObservedNode } from "../../planner/types";
+import { nodeIn, wrongProgram, type Node, type View } from "../../planner/view";
+import type { Outcome } from "../../reconciler/outcome";
+import { hashesOf, stateOf } from "../../reconciler/report/states";
 import { adviceWhenShutOut, adviceWithoutQuorum, remainsAdvice, restoreArgument } from "./advice";
-import { giveUpWith, SKIP_BACKUP } from "./overrides";
+import { forceDelete, SKIP_BACKUP } from "./overrides";
+import { obstacleOf, proxyStartFailure } from "./proxies";
 
-type Logs = ReadonlyMap<string, string[]>;
+type Logs = Outcome["logs"];
 
-export function diagnose(blocked: Blocked, observed: Observed, desired: Desired, logs: Logs = new Map()): string {
-    if ("node" in blocked) {
-        const node = observed.nodes.find(({ id }) => id === blocked.node);
-        if (!node) throw new Error(`The planner is blocked by ${blocked.node}, which was not observed.`);
-        return aboutNode(blocked.by, node, observed, logs);
-    }
-    const view = viewOf(observed, desired);
-    switch (blocked.by) {
-        case "version":
-        case "authority":
-        case "quota":
-        case "adoption":
-        case "clock":
-        case "auth":
-            return blocked.reason;
+export function explainBlock(blocked: Blocked, view: View, logs: Logs = {}): string {
+    if ("node" in blocked) return aboutNode(blocked.code, nodeIn(view, blocked.node), view, logs);
+    const { observed, desired } = view;
+    switch (blocked.code) {
         case "foreign-member": {
             const { id, peerUrl, isLearner } = blocked.member;
             return (
@@ -93,7 +84,7 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
             return lines(
                 "Cannot take this stack's members out and leave the adopted ones a quorum.",
                 ...states(view, logs),
-                `Bring back those that do not serve. If the adopted members are gone for good, run \`${giveUpWith("adopted")} pulumi destroy\`.`,
+                `Bring back those that do not serve. If the adopted members are gone for good, run \`${forceDelete("adopted")} pulumi destroy\`.`,
             );
         case "alarm": {
             const alarms = observed.quorum?.alarms ?? [];
@@ -119,17 +110,17 @@ export function diagnose(blocked: Blocked, observed: Observed, desired: Desired,
     }
 }
 
-function aboutNode(
-    by: Extract<Blocked, { node: string }>["by"],
-    node: ObservedNode,
-    observed: Observed,
-    logs: Logs,
-): string {
+function aboutNode(code: Extract<Blocked, { node: string }>["code"], node: Node, view: View, logs: Logs): string {
+    const { observed } = view;
     const replace = `add "${node.name}" to the cluster's \`replace\` argument`;
-    switch (by) {
+    switch (code) {
+        case "proxy-unusable":
+            return `Cannot go on with the proxy ${node.name}: ${obstacleOf(node)}, and run \`pulumi up\`.`;
+        case "proxy-failed":
+            return proxyStartFailure(node, view, logs);
         case "other-cluster":
             return (
-                `Cannot use ${node.name}: ${node.foreign ?? ""}. It was left untouched. ` +
+                `Cannot use ${node.name}: ${stateOf(node)}. It was left untouched. ` +
                 `Put this cluster's own files back, or ${replace}.`
             );
         case "unseen":
@@ -187,57 +178,7 @@ function aboutNode(
     }
 }
 
-export function hashesOf({ nodes }: Observed): string {
-    return nodes.flatMap(({ name, hash }) => (hash === undefined ? [] : `${name} has ${hash}`)).join(", ");
-}
-
-export function wrongProgram({ version = "", ticket }: ObservedNode): string {
-    return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its platform is set to run another program than that of \`version\``;
-}
-
-export function waitedInVain(wait: Wait, observed: Observed, limit: string): string {
-    const node = observed.nodes.find(({ id }) => "node" in wait && id === wait.node);
-    if (node?.unreachable) return `it could not be reached for ${limit}: ${node.unreachable}`;
-    if (wait.for === "endpoint") return `it serves, but the endpoint has not followed in ${limit}`;
-    if (wait.for === "proxy")
-        return `after ${limit} it still serves only from members that are to leave. Let it reach the new members' client port, or cut its clients off with ${giveUpWith(observed.laggingProxy ?? "")}`;
-    if (wait.for === "agreement") {
-        return `after ${limit} ${node?.disagrees ?? ""}. Add the member that is wrong to the cluster's \`replace\` argument`;
-    }
-    if (wait.for === "storage") return `after ${limit} its storage version is still 3.${node?.storageMinor ?? "?"}`;
-    if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
-    return `it runs, but has not ${wait.for === "catch-up" ? "answered" : "served a read"} in ${limit}${node?.fault ? ` (${describeFault(node.fault)})` : ""}`;
-}
-
-export function stepFailure(step: Step | Wait, observed: Observed, desired: Desired, reason: string): string {
-    return lines(
-        `${step.kind === "wait" ? "Gave up the" : "Could not"} ${describe(step, observed, desired)}: ${reason}.`,
-        ...states(viewOf(observed, desired), new Map()),
-        `Fix the cause and run \`${commandOf(desired)}\`: it goes on from here.`,
-    );
-}
-
-export function lockTimeout(limit: string, waitingFor: string): string {
-    return (
-        `Could not take the cluster's lock in ${limit}: ${waitingFor}. Let the other run finish, or end it, and run ` +
-        "this one again. The lock of a run that has died expires by itself."
-    );
-}
-
-export function stateOf(node: ObservedNode & { superseded?: boolean }): string {
-    if (node.unreachable) return `cannot be reached (${node.unreachable})`;
-    if (node.foreign) return node.foreign;
-    const fault = node.fault ? ` (${describeFault(node.fault)})` : "";
-    if (node.adopted) return `adopted, ${node.health === "ready" ? "serving" : "not serving"}${fault}`;
-    const index = node.appliedIndex === undefined ? "" : `, at raft index ${node.appliedIndex}`;
-    const held = node.superseded ? "with the data of a cluster that was replaced" : `with data${index}`;
-    const data = node.hasData ? held : "no data";
-    const running = node.hasLeader ? "running, with a leader" : "running, not serving";
-    const process = node.health === "ready" ? "serving" : node.running ? running : "stopped";
-    return `${process}, ${data}${node.problem && !node.failure ? ` (${node.problem.reason})` : fault}`;
-}
-
-function states({ nodes }: View, logs: Logs): string[] {
+export function states({ nodes }: View, logs: Logs): string[] {
     return nodes.flatMap((node) => [
         `  ${node.name}: ${stateOf(node)}${node.failure ? `; ${node.failure.reason}` : ""}${node.rolledBack ? "; it was put back as it was before the change" : ""}`,
         ...logOf(node, logs).map((line) => `    ${line}`),
@@ -245,10 +186,10 @@ function states({ nodes }: View, logs: Logs): string[] {
 }
 
 function logOf(node: ObservedNode, logs: Logs): string[] {
-    const log = logs.get(node.id) ?? [];
+    const log = logs[node.id] ?? [];
     return log.length === 0 ? [] : [`The last lines of the log of ${node.name}:`, ...log.map((line) => `  | ${line}`)];
 }
 
-const commandOf = ({ intent }: Desired): string => (intent === "destroy" ? "pulumi destroy" : "pulumi up");
+export const commandOf = ({ intent }: Desired): string => (intent === "destroy" ? "pulumi destroy" : "pulumi up");
 const namesOf = (nodes: ObservedNode[]): string => nodes.map(({ name }) => name).join(", ");
 const lines = (...all: string[]): string => all.join("\n");

@@ -1,4 +1,9 @@
-import type { Observed } from "../types";
+import type { Observed, ObservedNode } from "../types";
+
+/** Undefined if it was inspected, or was found to be another cluster's. */
+export function whyUnreachable(node: ObservedNode): string | undefined {
+    return node.inspection === "unreachable" || node.inspection === "refused" ? node.evidence : undefined;
+}
 
 /** The cluster's outputs have been given out, so it may hold someone's data. */
 export function isHandedOver({ nodes }: Observed): boolean {
@@ -17,7 +22,8 @@ export function reasonToKeep(observed: Observed, id: string): string | undefined
         const member = observed.quorum.members.find((candidate) => candidate.node === id);
         return member && `etcd lists it as the ${member.isLearner ? "learner" : "voter"} ${member.id}`;
     }
-    if (node.unreachable) return `it cannot be reached (${node.unreachable}), and no quorum says that it has left`;
+    const unreachable = whyUnreachable(node);
+    if (unreachable) return `it cannot be reached (${unreachable}), and no quorum says that it has left`;
     const neverHadTicket = !node.ticket && !node.hasData;
     if (!node.running && (neverHadTicket || node.ticket?.released)) return undefined;
     return "it has been a member, and no quorum says that it has left";

@@ -1,7 +1,5 @@
+import { minorOf } from "../../base/versions";
 import type { ObservedNode } from "../types";
-
-export const minorOf = (version: string): number => Number(version.split(".")[1]);
-export const patchOf = (version: string): number => Number(version.split(".")[2]);
 
 /** The version that answered, or else the one that it was last started for. */
 export const versionOf = (node: ObservedNode): string => node.version ?? node.ticket?.version ?? "";

@@ -1,4 +1,5 @@
-import type { Desired, ObservedNode, Revocation, Ticket } from "../types";
+import type { Revocation } from "../../spec/status";
+import type { Desired, ObservedNode, Ticket } from "../types";
 
 /** All that the stack and the nodes know of, the nodes of an earlier cluster included: a restore brings none back. */
 export function revocationsOf(

@@ -1,57 +1,90 @@
-// What is left to do for the proxies of one Proxy. They hold no data, so the only rule is that one is down at a time.
+// Proxies are companions: nodes with no vote and no data. So the only promise is that at most one is down at a time.
+import type { Decision } from "../decisions";
+import { NO_EFFECT, QUICK_CHANGE, type Table } from "../entries";
+import { STARTS_PER_NODE, withNode } from "../history";
+import type { Node, Rule, View } from "../view";
 
-export interface ObservedProxy {
-    id: string;
-    name: string;
-    wanted: boolean;
-    /** Why nothing is known of it, or why it may not be touched. */
-    obstacle?: string;
-    running: boolean;
-    /** Why it is not ready. */
-    fault?: string;
-    /** What a restart would change. */
-    changes: string[];
-    /** Its next start would look for members that have left. */
-    hasOldEndpoints: boolean;
-    /** The stable endpoint has yet to send it clients. */
-    isOutOfService: boolean;
-}
-
-export interface ProxyStep {
-    kind: "amend" | "start" | "restart" | "blocked" | "list" | "retire";
-    proxy: ObservedProxy;
-}
-
-/** In order. Each step ends with its gate, so a proxy that is ready is stopped only while all others are. */
-export function planProxies(proxies: ObservedProxy[]): ProxyStep[] {
-    const wanted = proxies.filter((proxy) => proxy.wanted && !proxy.obstacle);
-    const ready = wanted.filter(({ running, fault }) => running && !fault);
-    const current = ready.filter(({ changes }) => changes.length === 0);
-    const order: [ProxyStep["kind"], ObservedProxy[]][] = [
-        ["amend", current.filter(({ hasOldEndpoints }) => hasOldEndpoints)],
-        ["start", wanted.filter(({ running }) => !running)],
-        ["restart", wanted.filter(({ running, fault }) => running && fault)],
-        ["list", current.filter(({ isOutOfService }) => isOutOfService)],
-        ["blocked", proxies.filter((proxy) => proxy.wanted && proxy.obstacle)],
-        ["restart", ready.filter(({ changes }) => changes.length > 0)],
-        ["retire", proxies.filter((proxy) => !proxy.wanted && proxy.running && !proxy.obstacle)],
-    ];
-    return order.flatMap(([kind, chosen]) => chosen.map((proxy) => ({ kind, proxy })));
-}
-
-export function describeProxyStep({ kind, proxy: { name, fault, changes, obstacle = "" } }: ProxyStep): string {
-    switch (kind) {
-        case "amend":
-            return `give the proxy ${name} the present members for its next start`;
-        case "start":
-            return `start the proxy ${name}`;
-        case "restart":
-            return `restart the proxy ${name}, ${fault ? `since ${fault}` : `with ${changes.join(" and ")}`}`;
-        case "list":
-            return `wait for the endpoint to send clients to the proxy ${name}`;
-        case "retire":
-            return `stop the proxy ${name}`;
-        case "blocked":
-            return `go no further than the proxy ${name}: ${obstacle}`;
+declare module "../decisions" {
+    interface Steps {
+        /** `because` is empty for one that is stopped, and otherwise says why it is restarted. */
+        "start-proxy": OnNode & { because: string };
+        "repoint-proxy": OnNode;
+        "stop-proxy": OnNode;
     }
+    interface Actions {
+        "start-proxy": OnNode;
+        "repoint-proxy": OnNode;
+        "stop-proxy": OnNode;
+    }
+}
+
+export type ProxyAction = "start-proxy" | "repoint-proxy" | "stop-proxy";
+
+export const table: Table<ProxyAction, ProxyAction> = {
+    steps: {
+        "start-proxy": {
+            traits: { ...QUICK_CHANGE, starts: true },
+            words: ({ node, because }) =>
+                because ? `restart the proxy ${node.name}, ${because}` : `start the proxy ${node.name}`,
+            actions: ({ node }) => [{ do: "start-proxy", node: node.id }],
+            remember: (history, { node }) => withNode(history, node, { failure: undefined }),
+        },
+        "repoint-proxy": {
+            traits: QUICK_CHANGE,
+            words: ({ node }) => `give the proxy ${node.name} the present members for its next start`,
+            actions: ({ node }) => [{ do: "repoint-proxy", node: node.id }],
+        },
+        "stop-proxy": {
+            traits: QUICK_CHANGE,
+            words: ({ node }) => `stop the proxy ${node.name}`,
+            actions: ({ node }) => [{ do: "stop-proxy", node: node.id }],
+        },
+    },
+    effects: { "start-proxy": NO_EFFECT, "repoint-proxy": NO_EFFECT, "stop-proxy": NO_EFFECT },
+};
+
+/** A proxy can hang as it starts, or back off for minutes from a member that was briefly away. A new process cures both. */
+export const awaitStartedProxy: Rule = ({ nodes }) => {
+    const proxy = nodes.find(({ starts }) => starts);
+    if (!proxy?.starts) return undefined;
+    const { id: node, starts, failure, problem, running } = proxy;
+    if (failure && (problem?.lasting || starts.count >= STARTS_PER_NODE))
+        return { kind: "blocked", code: "proxy-failed", node };
+    return failure || running === false ? starts.step : { kind: "wait", for: "proxy-start", node };
+};
+
+export const tendProxies: Rule = (view) => proxyPlan(view)[0]?.[0];
+
+/** What is left to do, in order. The decisions for one proxy are a list, of which the last is the one that a plan shows. */
+export function proxyPlan({ nodes }: View): Decision[][] {
+    const wanted = nodes.filter((node) => node.wanted && node.inspection === "seen");
+    const ready = wanted.filter((node) => node.ready);
+    const current = ready.filter(({ proxy }) => proxy?.changes.length === 0);
+    const start = ({ id }: Node, because = ""): Decision[] => [{ kind: "start-proxy", node: id, because }];
+    return [
+        ...current
+            .filter(({ proxy }) => proxy?.hasOldEndpoints)
+            .map(({ id }): Decision[] => [{ kind: "repoint-proxy", node: id }]),
+        ...wanted.filter(({ running }) => !running).map((node) => start(node)),
+        ...wanted.filter((node) => node.running && !node.ready).map((n) => start(n, `since ${n.proxy?.fault ?? ""}`)),
+        ...current.filter(({ listed, inService }) => listed === false || inService === false).map(enterService),
+        ...nodes
+            .filter((node) => node.wanted && node.inspection !== "seen")
+            .map(({ id }): Decision[] => [{ kind: "blocked", code: "proxy-unusable", node: id }]),
+        ...ready
+            .filter((n) => !current.includes(n))
+            .map((n) => start(n, `with ${n.proxy?.changes.join(" and ") ?? ""}`)),
+        ...nodes.filter((node) => !node.wanted && node.running).map(leaveService),
+    ];
+}
+
+function enterService({ id: node, listed }: Node): Decision[] {
+    const wait: Decision = { kind: "wait", for: "endpoint", node };
+    return listed === false ? [{ kind: "list", node }, wait] : [wait];
+}
+
+function leaveService({ id: node, listed, inService }: Node): Decision[] {
+    const stop: Decision = { kind: "stop-proxy", node };
+    if (listed) return [{ kind: "unlist", node }, stop];
+    return listed === false && inService ? [{ kind: "wait", for: "endpoint", node }, stop] : [stop];
 }

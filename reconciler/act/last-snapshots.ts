@@ -3,10 +3,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { snapshotsIn } from "../../backups/archive";
 import type { SnapshotName } from "../../backups/names";
-import { DEFAULT_KEEP, type Backup } from "../../spec/backup";
 import { openStore } from "../../backups/store";
 import { stateFolder } from "../../drivers/local/ports";
-import type { SecretArguments } from "../../spec/arguments";
+import type { Arguments, SecretArguments } from "../../spec/arguments";
+import { DEFAULT_KEEP, type Backup } from "../../spec/backup";
 
 export type Located = SnapshotName & { location: string };
 
@@ -25,7 +25,8 @@ export async function destroySnapshotsIn(store: Backup, { slug, stack }: SecretA
 }
 
 /** Their paths. The newest stays, since it may be the only copy of the data. */
-export async function prunableLastSnapshots(data: SecretArguments, afterMs: number | undefined): Promise<string[]> {
+export async function prunableLastSnapshots(data: Arguments): Promise<string[]> {
+    const afterMs = data.pruneAfterMs;
     if (afterMs === undefined) return [];
     return (await destroySnapshotsIn(lastSnapshotStore(), data))
         .slice(1)

@@ -2,22 +2,22 @@
 import type { NodeSpec } from "../../drivers/driver";
 import { DEFAULT_LEAVES, signerOf, type LeafFiles, type LeafOptions, type Pki } from "../../etcd/pki/pki";
 
-const early = new Map<string, Promise<LeafFiles | undefined>>();
+export class Leaves {
+    private readonly early = new Map<string, Promise<LeafFiles | undefined>>();
 
-/** They go unused if the cluster turns out to have options of its own. */
-export function makeLeavesAhead(pki: Pki, node: NodeSpec): void {
-    early.set(
-        keyOf(pki, node, DEFAULT_LEAVES),
-        make(pki, node, DEFAULT_LEAVES).catch(() => undefined),
-    );
-}
+    /** They go unused if the cluster turns out to have options of its own. */
+    makeAhead(pki: Pki, node: NodeSpec): void {
+        const made = make(pki, node, DEFAULT_LEAVES).catch(() => undefined);
+        this.early.set(keyOf(pki, node, DEFAULT_LEAVES), made);
+    }
 
-/** No two calls give the same key. */
-export async function takeLeaves(pki: Pki, node: NodeSpec, options = DEFAULT_LEAVES): Promise<LeafFiles> {
-    const key = keyOf(pki, node, options);
-    const made = early.get(key);
-    early.delete(key);
-    return (await made) ?? make(pki, node, options);
+    /** No two calls give the same private key. */
+    async take(pki: Pki, node: NodeSpec, options = DEFAULT_LEAVES): Promise<LeafFiles> {
+        const key = keyOf(pki, node, options);
+        const made = this.early.get(key);
+        this.early.delete(key);
+        return (await made) ?? make(pki, node, options);
+    }
 }
 
 function keyOf(pki: Pki, { name, clientUrl, peerUrl, clientNames }: NodeSpec, options: LeafOptions): string {

@@ -4,20 +4,21 @@ import { dirname, join } from "node:path";
 import { Archive } from "../../backups/archive";
 import type { Occasion } from "../../backups/names";
 import { fetchSource } from "../../backups/source";
-import { readDatabaseFacts, type DatabaseFacts } from "../../etcd/database/bolt";
-import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import { messageOf } from "../../base/errors";
+import { megabytes } from "../../base/sizes";
+import { readDatabaseFacts, type DatabaseFacts } from "../../etcd/database/bolt";
 import { checkSnapshot, restoreSnapshot } from "../../etcd/database/restore";
 import { snapshotOfFile } from "../../etcd/database/snapshot";
-import { megabytes } from "../../base/sizes";
-import type { Revocation } from "../../planner/types";
-import type { Goal } from "../run/job";
-import { SKIP_BACKUP } from "../../dynamic-providers/words/overrides";
+import type { Revocation } from "../../spec/status";
+import { speaker } from "../context";
+import { Fatal } from "../outcome";
 import type { Fleet, NodeLink } from "../run/fleet";
+import type { Job } from "../run/job";
+import { lastSnapshotStore } from "./last-snapshots";
+import { noteOf } from "./restore-request";
 import { deletedAgain, needsUpdate, undeclaredUsers, updateAccess, type SeedAccess } from "./seed-access";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "./snapshot-fitness";
 import { WorkFolder } from "./work-folder";
-import { Fatal, type Voice } from "../run/world";
 
 export interface Planting {
     seed: NodeLink;
@@ -38,8 +39,7 @@ export class Recovery {
 
     constructor(
         private readonly fleet: Fleet,
-        private readonly goal: Goal,
-        private readonly voice: Voice,
+        private readonly job: Job,
         private readonly clusterId: () => string | undefined,
     ) {}
 
@@ -59,21 +59,22 @@ export class Recovery {
         const { seed, source, key } = planting;
         const plan = JSON.stringify([seed.spec.id, source?.spec.id, key]);
         if (this.planted === plan) return;
-        const { restore, backup, version, settings } = this.goal;
+        const { restore, spec, desired } = this.job;
+        const { backup, version } = spec;
         const from = restore?.from ?? "";
         const refuse = (error: unknown): never => {
             const what = source ? `The database of ${source.spec.name}` : from;
-            const cure = source ? "Fix that, or restore from a snapshot" : "Fix that, or correct `restore`";
-            throw new Fatal(
-                `${what} ${messageOf(error)}. No member's data was changed. ${cure}, and run \`pulumi up\`.`,
-            );
+            throw new Fatal(source ? "unusable-survivor" : "unusable-source", `${what} ${messageOf(error)}`);
         };
 
         if (!source && restore?.unreadable) refuse(restore.unreadable);
         const driver = await seed.driver();
         if (!driver.plant)
-            throw new Fatal(`The driver of ${seed.spec.name} cannot restore. Give it a \`plant\` method.`);
-        const limit = quotaOf(withDefaults(settings, version));
+            throw new Fatal(
+                "driver-lacks",
+                `The driver of ${seed.spec.name} cannot restore. Give it a \`plant\` method`,
+            );
+        const limit = desired.quota;
         const scratch = await this.scratch();
         const file = source
             ? await this.databaseOf(source, scratch)
@@ -86,9 +87,7 @@ export class Recovery {
         // Only now is the file known to be sound.
         if (source) await this.save(source, "recovery", () => checkedSnapshotOf(file));
         await driver.plant(data, version).catch((error: unknown) => {
-            throw new Fatal(
-                `Could not copy the data to ${seed.spec.name}: ${messageOf(error)}. No member's data was changed. Fix that, and run \`pulumi up\`.`,
-            );
+            throw new Fatal("copy-failed", `Could not copy the data to ${seed.spec.name}: ${seed.explain(error)}`);
         });
         this.planted = plan;
     }
@@ -101,10 +100,10 @@ export class Recovery {
     private async makeDataFolder(file: string, data: string, planting: Planting, mirror?: string): Promise<void> {
         const { seed, source, key, serving } = planting;
         const { identity } = this.fleet;
-        const { version } = this.goal;
+        const { version, auth } = this.job.spec;
         const facts = await checkSnapshot(file, version);
         const access = this.accessFor(planting);
-        refuseLockOut(facts, identity, this.goal.auth);
+        refuseLockOut(facts, identity, auth);
         if (!source) this.checkOrigin(facts, planting, access);
 
         const founder = { ...seed.spec, version, mirror };
@@ -118,18 +117,19 @@ export class Recovery {
         const { withPrivateMember } = await import("../../etcd/database/private-member.js");
         await withPrivateMember(data, founder, (admin) => updateAccess(admin, access, identity));
         const deleted = deletedAgain(facts, access);
-        if (deleted.length > 0) this.voice.tell(`Left out, since this stack has deleted them: ${deleted.join(", ")}.`);
+        if (deleted.length > 0)
+            speaker(this.job.context, "info")(`Left out, since this stack has deleted them: ${deleted.join(", ")}.`);
     }
 
     private accessFor({ source, revoked, serving, isInUse }: Planting): SeedAccess {
-        const { auth, wasAuthOn, access } = this.goal;
+        const { auth, declared } = this.job.spec;
         // Only `auth: false` turns it off.
-        const staysOn = (serving?.auth ?? wasAuthOn) === true || undefined;
+        const staysOn = (serving?.auth ?? this.job.status.isAuthOn) === true || undefined;
         const restore = isInUse ? "restore" : "first-restore";
         return {
             users: [],
             roles: [],
-            ...access,
+            ...declared,
             auth: auth ?? staysOn,
             revoked,
             origin: source ? "survivor" : restore,
@@ -137,13 +137,16 @@ export class Recovery {
     }
 
     private checkOrigin(facts: DatabaseFacts, { serving, isInUse }: Planting, access: SeedAccess): void {
-        const { from = "", fromAnotherCluster } = this.goal.restore ?? {};
+        const { from = "", fromAnotherCluster } = this.job.restore ?? {};
         const nodes = this.fleet.links.map(({ spec }) => spec);
         const origin = otherOrigin(from, facts, this.fleet.identity, nodes);
         if (serving && isInUse && !fromAnotherCluster) refuseOtherOrigin(origin);
         const users = origin === undefined ? [] : undeclaredUsers(facts, access);
         if (users.length > 0) {
-            this.voice.warn(
+            speaker(
+                this.job.context,
+                "warning",
+            )(
                 `These users come along from ${from}, with their passwords and rights: ${users.join(", ")}. ` +
                     "Delete those that do not belong here with `etcdctl user delete`.",
             );
@@ -151,22 +154,27 @@ export class Recovery {
     }
 
     private async save(link: NodeLink, occasion: Occasion, take: () => Promise<AsyncIterable<Buffer>>): Promise<void> {
-        const { lastResort, skipBackup, restore, notes } = this.goal;
-        const backup = this.goal.backup ?? (occasion === "destroy" && lastResort !== "refuse" ? lastResort : undefined);
-        if (!backup || (skipBackup && occasion !== "initial") || this.saved.has(occasion)) return;
+        const { spec, status, context, desired, restore } = this.job;
+        const isLastResort = occasion === "destroy" && desired.ifKeysAtEnd === "save";
+        const backup = spec.backup ?? (isLastResort ? lastSnapshotStore() : undefined);
+        if (!backup || (context.skipBackup && occasion !== "initial") || this.saved.has(occasion)) return;
         try {
-            const { token } = this.fleet.identity;
-            const origin = { slug: "etcd", ...this.goal.origin, token, clusterId: this.clusterId() ?? "0" };
-            const options = { warn: this.voice.warn, inUse: restore?.from, note: notes?.[occasion] };
+            const { slug, stack, identity } = spec;
+            const origin = { slug, stack, token: identity.token, clusterId: this.clusterId() ?? "0" };
+            const notes: Partial<Record<Occasion, string>> = {
+                upgrade: status.applied?.version,
+                destroy: spec.restore && noteOf(spec.restore),
+            };
+            const options = { warn: speaker(context, "warning"), inUse: restore?.from, note: notes[occasion] };
             const location = await new Archive(backup, origin).save(occasion, await take(), options);
             this.saved.add(occasion);
-            this.voice.tell(`Saved a snapshot of ${link.spec.name} as ${location}`);
+            speaker(this.job.context, "info")(`Saved a snapshot of ${link.spec.name} as ${location}`);
         } catch (error) {
+            if (occasion === "initial")
+                throw new Fatal("unusable-store", `\`backup\` cannot be used: ${messageOf(error)}`);
             throw new Fatal(
-                occasion === "initial"
-                    ? `\`backup\` cannot be used: ${messageOf(error)}. Correct it, and run \`pulumi up\`.`
-                    : `The snapshot of ${link.spec.name} failed, so the ${occasion} was not made: ${messageOf(error)}. ` +
-                          `Fix that and run again, or go on without one by setting ${SKIP_BACKUP}=true.`,
+                "snapshot-failed",
+                `The snapshot of ${link.spec.name} failed, so the ${occasion} was not made: ${link.explain(error)}`,
             );
         }
     }
@@ -175,7 +183,8 @@ export class Recovery {
         const driver = await link.driver();
         if (!driver.fetchDatabase)
             throw new Fatal(
-                `The driver of ${link.spec.name} cannot read its files. Give it a \`fetchDatabase\` method.`,
+                "driver-lacks",
+                `The driver of ${link.spec.name} cannot read its files. Give it a \`fetchDatabase\` method`,
             );
         return driver.fetchDatabase(scratch ?? (await this.scratch()));
     }

@@ -1,17 +1,23 @@
-// Decides whether the program's `restore` is one that has yet to run.
+// Decides whether the spec's `restore` is one that has yet to run.
 import { basename, relative } from "node:path";
-import { digestOfSource, type Source } from "../../backups/source";
-import { isInS3, requestKeyOf } from "../../spec/backup";
+import { digestOfSource } from "../../backups/source";
 import { messageOf } from "../../base/errors";
-import { hasRestored } from "../../planner/facts/lineage";
-import { partsOfRestoreKey, restoreKey } from "../../spec/requests";
-import type { RestoreRequest } from "../run/job";
 import { digestOf } from "../../base/json";
-import type { SecretArguments } from "../../spec/arguments";
-import type { MembershipState } from "../../dynamic-providers/cluster/membership-state";
-import type { Run } from "../../dynamic-providers/host/run";
+import { quotaOf, withDefaults } from "../../etcd/config/defaults";
+import { hasRestored } from "../../planner/facts/lineage";
+import type { Arguments, SecretArguments } from "../../spec/arguments";
+import { isInS3, requestKeyOf } from "../../spec/backup";
+import { partsOfRestoreKey, restoreKey } from "../../spec/requests";
+import type { Status } from "../../spec/status";
+import type { Context } from "../context";
 
 type Asked = NonNullable<SecretArguments["restore"]>;
+
+export interface RestoreRequest extends Asked {
+    /** Why its content could not be told. It may have been restored already, so it must not run. */
+    unreadable?: string;
+    spellings?: string[];
+}
 
 export interface Verdict {
     /** Undefined if it is spent. */
@@ -26,40 +32,35 @@ export interface Verdict {
 export const noteOf = ({ from, id }: Asked): string => `r${digestOf({ from: basename(from), id }).slice(0, 8)}`;
 
 export async function judgeRestore(
-    run: Run,
-    olds: MembershipState | undefined,
-    { restore, backup }: SecretArguments,
-    quota: number,
+    { restore, backup, settings, version }: Arguments,
+    { clusterId, lineage = [], spent = [], applied }: Status,
+    { snapshotDigests = new Map() }: Context,
 ): Promise<Verdict> {
     if (!restore) return {};
-    const { lineage = [], spent = [] } = olds ?? {};
     const spellings = spellingsOf(restore);
-    const isLeftIn = olds?.clusterId !== undefined && spellings.includes(olds.data.restore?.key ?? "");
+    const isLeftIn = clusterId !== undefined && spellings.includes(applied?.restore?.key ?? "");
     // A key of format 1 does not say what was restored. The first run that finds its request still in the program adds that.
     const bare = lineage.find((key) => spellings.includes(key) && !spent.some((other) => other.startsWith(`${key}:`)));
     if (isLeftIn && !bare) return {};
     const notice = `\`restore\` does nothing, since ${restore.from} has been restored already. To restore it again, give \`restore.id\` a new value.`;
     if (bare && !isLeftIn) return { notice };
 
-    const digest = await digestOnce(run, { from: restore.from, backup, limit: quota });
+    const source = { from: restore.from, backup, limit: quotaOf(withDefaults(settings, version)) };
+    const reading =
+        snapshotDigests.get(source.from) ??
+        digestOfSource(source).catch((error: unknown) => new Error(messageOf(error)));
+    snapshotDigests.set(source.from, reading);
+    const digest = await reading;
     const content = digest instanceof Error ? undefined : digestOf({ digest, id: restore.id });
     const key = restoreKey(partsOfRestoreKey(bare ?? restore.key).request ?? "", content);
     if (bare) return { spent: content && key };
     if (content && hasRestored(key, [...lineage, ...spent], [...lineage, ...spent])) return { notice };
     const unreadable = digest instanceof Error ? digest.message : undefined;
-    return { request: { ...restore, key, unreadable, spellings: olds ? undefined : spellings } };
+    return { request: { ...restore, key, unreadable, spellings: applied ? undefined : spellings } };
 }
 
 /** The keys that this request would have in each way of writing its path. */
 function spellingsOf({ key, from, id }: Asked): string[] {
     const near = relative(process.cwd(), from);
     return isInS3(from) ? [key] : [key, ...[from, near, `./${near}`].map((path) => requestKeyOf(path, id))];
-}
-
-function digestOnce(run: Run, source: Source): Promise<string | Error> {
-    const digest =
-        run.snapshotDigests.get(source.from) ??
-        digestOfSource(source).catch((error: unknown) => new Error(messageOf(error)));
-    run.snapshotDigests.set(source.from, digest);
-    return digest;
 }

@@ -1,7 +1,7 @@
 import { REVOCATION_FILE, type Driver, type NodeSpec } from "../../drivers/driver";
 import { signerOf, type Pki } from "../../etcd/pki/pki";
-import type { Revocation } from "../../planner/types";
-import { Fatal } from "../run/world";
+import type { Revocation } from "../../spec/status";
+import { Fatal } from "../outcome";
 
 /** What a node needs to refuse the deleted certificates. Undefined if there are none. */
 export async function revocationListFor(
@@ -14,8 +14,9 @@ export async function revocationListFor(
     if (!pki || serialNumbers.length === 0) return undefined;
     if (!driver.takesRevocations) {
         throw new Fatal(
+            "driver-lacks",
             `The driver of ${name} cannot revoke a certificate. Have its \`writeTicket\` write \`revocations\` ` +
-                `as ${REVOCATION_FILE} in \`layout.tlsDir\`, and give it \`takesRevocations: true\`.`,
+                `as ${REVOCATION_FILE} in \`layout.tlsDir\`, and give it \`takesRevocations: true\``,
         );
     }
     const { createRevocationList } = await import("../../etcd/pki/x509.js");

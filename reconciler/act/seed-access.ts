@@ -4,8 +4,8 @@ import { randomUUID } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
-import type { Revocation } from "../../planner/types";
-import type { DeclaredAccess, Identity } from "../run/job";
+import type { DeclaredAccess, Identity } from "../../spec/spec";
+import type { Revocation } from "../../spec/status";
 import { Copies, titleOf } from "../stored/copies";
 
 export interface SeedAccess extends DeclaredAccess {

@@ -2,7 +2,7 @@
 import { digitsOf, parseName } from "../../backups/names";
 import type { NodeSpec } from "../../drivers/driver";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
-import type { Identity } from "../run/job";
+import type { Identity } from "../../spec/spec";
 
 /** Words on whose it is, if it is not shown to be this cluster's. Without `facts`, a file of another name gets the benefit of the doubt. */
 export function otherOrigin(

@@ -1,6 +1,7 @@
 // Writes tickets and certificates to nodes.
-import type { NodeSpec, TicketFiles } from "../../drivers/driver";
 import { until } from "../../base/until";
+import type { NodeSpec, TicketFiles } from "../../drivers/driver";
+import { shakeHands, type Handshake } from "../../etcd/client/served-certificate";
 import {
     foundingConfig,
     joiningConfig,
@@ -11,16 +12,15 @@ import {
     withRevocationList,
 } from "../../etcd/config/config";
 import { withDefaults } from "../../etcd/config/defaults";
-import type { Pki, Validity } from "../../etcd/pki/pki";
-import { shakeHands, type Handshake } from "../../etcd/client/served-certificate";
+import type { LeafFiles, Pki, Validity } from "../../etcd/pki/pki";
 import type { Ticket } from "../../planner/types";
-import type { Goal } from "../run/job";
-import type { Fleet, NodeLink } from "../run/fleet";
-import { takeLeaves } from "./leaves";
 import type { Sighting } from "../observe/observe";
-import { revocationListFor } from "./revocation-list";
+import { Fatal } from "../outcome";
+import type { Fleet, NodeLink } from "../run/fleet";
+import type { Job } from "../run/job";
 import { formatTicket, type TicketContent, type TicketFile } from "../stored/ticket-file";
-import { Fatal } from "../run/world";
+import { Leaves } from "./leaves";
+import { revocationListFor } from "./revocation-list";
 
 /** The longest that a platform takes to bring changed files to a running node. */
 const PICK_UP_MS = 90_000;
@@ -29,15 +29,15 @@ const PICK_UP_POLL_MS = 100;
 export class Tickets {
     constructor(
         private readonly fleet: Fleet,
-        private readonly goal: Goal,
+        private readonly job: Job,
         private readonly sighting: Sighting,
     ) {}
 
     async issue(link: NodeLink, ticket: Ticket): Promise<void> {
         const { identity } = this.fleet;
         const driver = await link.driver();
-        const { version } = this.goal;
-        const settings = withDefaults(this.goal.settings, version);
+        const { version } = this.job.spec;
+        const settings = withDefaults(this.job.spec.settings, version);
         const member = { ...link.spec, layout: driver.layout, tls: identity.pki !== undefined, version, settings };
         const config = {
             founding: () => foundingConfig(member, identity.token),
@@ -45,8 +45,7 @@ export class Tickets {
             seeded: () => sealedConfig(member),
             sealed: () => sealedConfig(member),
         }[ticket.kind]();
-        const { files, validity } =
-            (identity.pki && (await takeLeaves(identity.pki, link.spec, this.goal.leaves))) ?? {};
+        const { files, validity } = (identity.pki && (await this.leavesFor(identity.pki, link))) ?? {};
         const tls = identity.pki && { ...trustFiles(identity.pki), ...files };
         const content = { config, ticket, validity, fallback: this.fallbackOf(link, ticket), hasFingerprints: true };
         await this.write(link, content, { tls, isNew: true });
@@ -62,7 +61,7 @@ export class Tickets {
         if (inspection) inspection.text = null;
     }
 
-    async restore(link: NodeLink, ticket: Ticket): Promise<void> {
+    async revert(link: NodeLink, ticket: Ticket): Promise<void> {
         const { fallback, validity, hasFingerprints } = this.present(link);
         if (!fallback) throw new Error("its earlier configuration is gone");
         await (await link.driver()).prepare(ticket.version);
@@ -74,7 +73,7 @@ export class Tickets {
     async renew(link: NodeLink, ticket: Ticket): Promise<void> {
         const { pki } = this.fleet.identity;
         if (!pki) return;
-        const renewed = await takeLeaves(pki, link.spec, this.goal.leaves);
+        const renewed = await this.leavesFor(pki, link);
         await this.write(link, this.amended(link, ticket, renewed.validity), { tls: renewed.files });
         await this.requireServed(link, renewed.files[TLS_FILES.server] ?? "", pki);
     }
@@ -93,10 +92,7 @@ export class Tickets {
         await until(isSettled, PICK_UP_MS, PICK_UP_POLL_MS);
         if (seen.shows === "this" || seen.shows === "silent") return;
         const reason = "reason" in seen ? seen.reason : `it still serves the old one after ${PICK_UP_MS / 1000} s`;
-        throw new Fatal(
-            `The new certificate of ${link.spec.name} cannot be used: ${reason}. No other member was given one after it. ` +
-                "Take back the change to `certificates`, or fix the cause, and run `pulumi up`.",
-        );
+        throw new Fatal("unusable-certificate", `The new certificate of ${link.spec.name} cannot be used: ${reason}`);
     }
 
     /** It replaces only the ticket that this run has seen, for a step can outlast the lock. */
@@ -120,6 +116,10 @@ export class Tickets {
             replaces: inspection?.text,
         });
         if (inspection) inspection.text = text;
+    }
+
+    private leavesFor(pki: Pki, { spec }: NodeLink): Promise<LeafFiles> {
+        return (this.job.context.leaves ?? new Leaves()).take(pki, spec, this.job.spec.leaves);
     }
 
     private fallbackOf({ spec }: NodeLink, { previous }: Ticket): TicketContent["fallback"] {
@@ -147,7 +147,7 @@ export class Tickets {
 
     private peers(): NodeSpec[] {
         const members = this.sighting.observed.quorum?.members.map(({ node }) => node);
-        const wanted = this.goal.nodes.map(({ id }) => id);
+        const wanted = this.job.desired.nodes;
         const specs = this.fleet.links.map(({ spec }) => spec);
         return specs.filter(({ id }) => wanted.includes(id) || (members?.includes(id) ?? true));
     }

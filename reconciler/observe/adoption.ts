@@ -1,13 +1,13 @@
 // Finds the members of a cluster that something else built.
+import { addressOf } from "../../base/addresses";
+import { messageOf } from "../../base/errors";
+import { minorOf } from "../../base/versions";
 import { adoptedNode } from "../../drivers/adopted";
 import type { NodeSpec } from "../../drivers/driver";
 import { Admin, type MemberStatus } from "../../etcd/client/admin";
-import { messageOf } from "../../base/errors";
-import { addressOf } from "../../base/addresses";
 import { readQuota } from "../../etcd/client/metrics";
-import { minorOf } from "../../planner/facts/minors";
 import type { Adoption } from "../../spec/adoption";
-import type { Identity } from "../run/job";
+import type { Identity } from "../../spec/spec";
 import { Records } from "../stored/records";
 
 /** No endpoint serves. */

@@ -1,8 +1,8 @@
 // The costly questions, which a run asks once and not at every observation: the members' clocks, whether auth is on,
 // and the voters' hashes.
 import { messageOf } from "../../base/errors";
+import { minorOf } from "../../base/versions";
 import { isCorruption } from "../../planner/facts/alarms";
-import { minorOf } from "../../planner/facts/minors";
 import type { Observed, Quorum } from "../../planner/types";
 import { measureSkew, skewTolerance } from "./clock";
 import type { Sighting } from "./observe";

@@ -1,17 +1,26 @@
 import type { NodeSpec } from "../../drivers/driver";
-import type { MemberInfo, MemberStatus } from "../../etcd/client/admin";
-import { quotaOf } from "../../etcd/config/defaults";
+import type { MemberInfo } from "../../etcd/client/admin";
 import { isCorruption } from "../../planner/facts/alarms";
 import { isOfAnotherLineage, lineageOf } from "../../planner/facts/lineage";
-import { minorOf } from "../../planner/facts/minors";
-import type { Database, Fault, Member, Observed, ObservedNode } from "../../planner/types";
-import type { ClusterAccess, Identity } from "../run/job";
-import { faultOf } from "./faults";
+import type { Fault, Member, Observed } from "../../planner/types";
+import type { Identity, Spec } from "../../spec/spec";
+import type { Status } from "../../spec/status";
 import type { Fleet, NodeLink } from "../run/fleet";
-import { askMembers, askRaftState, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
-import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
 import { Records, type Recorded } from "../stored/records";
-import type { TicketFile } from "../stored/ticket-file";
+import { assemble, type Finding } from "./assemble";
+import { faultOf } from "./faults";
+import {
+    askMembers,
+    askRaftState,
+    askStatus,
+    inspect,
+    ofAnotherCluster,
+    probeLearner,
+    type Answer,
+    type Inspection,
+    type LearnerState,
+    type VoterAnswer,
+} from "./probe";
 
 /** An observation, and what acting on it needs. */
 export interface Sighting {
@@ -28,8 +37,12 @@ export interface Sighting {
     proxies?: NodeSpec[];
 }
 
-/** What the stack's state says of the cluster. */
-export type Expected = Pick<ClusterAccess, "clusterId" | "lineage" | "wanted">;
+/** What the cluster is known to be, and the ids of its wanted nodes. */
+export type Expected = Pick<Status, "clusterId" | "lineage"> & { wanted?: string[] };
+
+export function expectedOf({ adopt }: Pick<Spec, "adopt">, { clusterId, lineage }: Status, wanted: string[]): Expected {
+    return { clusterId: clusterId ?? adopt?.clusterId, lineage, wanted };
+}
 
 interface Probe {
     link: NodeLink;
@@ -43,20 +56,20 @@ interface Probe {
 /** Looks at every node, and at those that they and etcd lead to. Changes nothing, and never throws for a node's sake. */
 export async function observe(fleet: Fleet, expected: Expected): Promise<Sighting> {
     for (;;) {
-        const { sighting, heardOf } = await look(fleet, expected);
+        const { sighting, heardOf } = await gather(fleet, expected);
         if (!fleet.add(heardOf)) return sighting;
     }
 }
 
-async function look(
+async function gather(
     fleet: Fleet,
     { clusterId: storedId, lineage: storedLineage = [], wanted = [] }: Expected,
 ): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
     const inspections = fleet.links.map((link) => ({ link, inspection: inspect(link, fleet.identity) }));
     const holders = await Promise.all(
         inspections.map(async ({ link, inspection }) => {
-            const { file, hasData } = await inspection;
-            return { id: link.spec.id, ticket: file?.ticket, hasData, adopted: link.isAdopted };
+            const { ticket, hasData } = (await inspection).state;
+            return { id: link.spec.id, ticket, hasData, adopted: link.isAdopted };
         }),
     );
     const lineage = lineageOf(holders, storedLineage, wanted);
@@ -69,7 +82,9 @@ async function look(
         const faults: Fault[] = [];
         const note = (fault: Fault): void => void faults.push(fault);
         const onTrial = holders.some(({ id, ticket }) => id === link.spec.id && ticket?.previous);
-        const status = inspection.then(({ running }) => (running && !isStranger ? askStatus(link, note) : undefined));
+        const status = inspection.then(({ state }) =>
+            state.running && !isStranger ? askStatus(link, note) : undefined,
+        );
         const served = status.then((answer) => askMembers(isOurs(answer) ? answer : undefined, onTrial, note));
         return { link, inspection, status, served, faults };
     });
@@ -92,56 +107,36 @@ async function look(
     const memberOn = ({ link }: Probe): Member | undefined => members?.find(({ node }) => node === link.spec.id);
 
     const voters = await servingVoters(probes, memberOn, clusterId);
-    const [leader] = voters.values();
-    const inspected = new Map<string, Inspection>();
     const nodes = await Promise.all(
-        probes.map(async (probe): Promise<ObservedNode> => {
-            const { id, name } = probe.link.spec;
+        probes.map(async (probe): Promise<Finding> => {
+            const { link, faults } = probe;
+            const { id, name } = link.spec;
             const service = await serviceOf(probe, memberOn(probe), voters);
-            const inspection = await stateOf(probe, service, clusterId, fleet.identity);
-            inspected.set(id, inspection);
-            const { file } = inspection;
-            const answer = voters.get(id);
-            const facts = answer && leader && factsOf(answer, leader);
-            const database = databaseOf(answer?.status ?? service.status, file, probe.link);
-            const recorded = stored?.nodes.some((node) => node.id === id) ?? false;
-            const { health, version, progress, receiving } = service;
-            const maySurvive = inspection.running && (inspection.hasData || file?.ticket.handedOver === true);
+            const inspection = await inspectionOf(probe, service, clusterId, fleet.identity);
+            const { running, hasData, ticket } = inspection.state;
+            const maySurvive = running && (hasData || ticket?.handedOver);
             const raft =
-                !leader && maySurvive
-                    ? await askRaftState(probe.link, await probe.status, file)
+                voters.size === 0 && maySurvive
+                    ? await askRaftState(link, await probe.status, inspection.file)
                     : { appliedIndex: service.appliedIndex };
-            const [fault] = health === "ready" ? [] : probe.faults;
-            const seen = { health, version, progress, receiving, ...raft, fault, adopted: probe.link.isAdopted };
-            return {
-                id,
-                name,
-                ...forPlanner(inspection, fault),
-                ...facts,
-                ...seen,
-                database,
-                ticket: file?.ticket,
-                recorded,
-            };
+            const voter = voters.get(id);
+            return { id, name, adopted: link.isAdopted, inspection, service, voter, raft, fault: faults[0] };
         }),
     );
 
-    // A member that is already on 3.5 does not tell.
-    const [downgradingTo] = [...voters.values()].flatMap(({ status }) => status.downgradingTo ?? []).map(minorOf);
-    const quorum = members &&
-        leader && { members, leaderId: leader.status.leaderId, alarms: leader.status.alarms, downgradingTo };
-    const forwarded =
-        quorum && !quorum.alarms.some(isCorruption)
-            ? []
-            : [...inspected.values()].flatMap(({ file }) => file?.peers ?? []);
+    const observed = assemble({ nodes, members, voters: [...voters.values()], stored });
+    const inspected = new Map(nodes.map(({ id, inspection }) => [id, inspection]));
+    // Tickets lead to the other nodes when etcd's records cannot be read.
+    const hasRecords = observed.quorum && !observed.quorum.alarms.some(isCorruption);
+    const forwarded = hasRecords ? [] : nodes.flatMap(({ inspection }) => inspection.file?.peers ?? []);
     const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
     return {
         sighting: {
-            observed: { nodes, quorum, owner: stored?.owner },
+            observed,
             clusterId,
             voters,
             inspections: inspected,
-            running: fleet.links.filter(({ spec, isAdopted }) => !isAdopted && inspected.get(spec.id)?.running),
+            running: fleet.links.filter(({ spec, isAdopted }) => !isAdopted && inspected.get(spec.id)?.state.running),
             peerUrls,
             proxies: stored?.proxies,
         },
@@ -157,12 +152,12 @@ async function serviceOf(probe: Probe, member: Member | undefined, voters: Map<s
         return { health: voters.has(probe.link.spec.id) ? "ready" : "silent", version, clusterId };
     }
     const [leader] = voters.values();
-    if (!leader || !(await probe.inspection).running) return { health: "silent" };
+    if (!leader || !(await probe.inspection).state.running) return { health: "silent" };
     const gate = { clusterId: leader.status.clusterId, memberId: member.id, index: leader.status.raftIndex };
     return probeLearner(probe.link, gate, probe.status);
 }
 
-async function stateOf(
+async function inspectionOf(
     probe: Probe,
     service: Service,
     clusterId: string | undefined,
@@ -173,34 +168,7 @@ async function stateOf(
     }
     const inspection = await probe.inspection;
     // A node that was starting may have made its data between our look at its disk and its answer.
-    return service.health !== "silent" && !inspection.hasData ? inspect(probe.link, identity) : inspection;
-}
-
-function forPlanner(inspection: Inspection, fault: Fault | undefined): Omit<Inspection, "file"> {
-    const { running, hasData, dataDir, remains, unreachable, foreign, problem, outdated, inService, listed, renamed } =
-        inspection;
-    const state = {
-        running,
-        hasData,
-        dataDir,
-        remains,
-        unreachable,
-        foreign,
-        problem,
-        outdated,
-        inService,
-        listed,
-        renamed,
-    };
-    // Without fingerprints, a CA that we do not know may be the one that the members trust under the name of ours.
-    const mayBeOtherCa =
-        !inspection.file?.hasFingerprints && /unable to|self.signed|signature/.test(fault?.evidence ?? "");
-    const isUnusable = fault?.kind === "certificate" && !mayBeOtherCa;
-    const known = inspection.certificates?.state === "due" ? undefined : inspection.certificates;
-    return {
-        ...state,
-        certificates: isUnusable ? (known ?? { state: "unusable", reason: fault.evidence }) : inspection.certificates,
-    };
+    return service.health !== "silent" && !inspection.state.hasData ? inspect(probe.link, identity) : inspection;
 }
 
 function firstOf<Value>(answers: Promise<Value | undefined>[]): Promise<Value | undefined> {
@@ -241,31 +209,4 @@ async function servingVoters(
     }
     const leads = ([, { status }]: [string, VoterAnswer]): number => Number(status.leaderId === status.memberId);
     return new Map(serving.sort((a, b) => leads(b) - leads(a)));
-}
-
-function factsOf(
-    { status, members }: VoterAnswer,
-    leader: VoterAnswer,
-): Pick<ObservedNode, "storageMinor" | "disagrees"> {
-    const [own, leaders] = [rollOf(members), rollOf(leader.members)];
-    return {
-        storageMinor: status.storageVersion === undefined ? undefined : minorOf(status.storageVersion),
-        disagrees: own === leaders ? undefined : `it lists ${own}, and the leader lists ${leaders}`,
-    };
-}
-
-function databaseOf(
-    status: MemberStatus | undefined,
-    file: TicketFile | undefined,
-    link: NodeLink,
-): Database | undefined {
-    const quota = link.isAdopted ? Infinity : file && quotaOf(file.config);
-    return status && quota !== undefined ? { size: status.size, inUse: status.sizeInUse, quota } : undefined;
-}
-
-function rollOf(members: MemberInfo[]): string {
-    return members
-        .map(({ id, isLearner }) => (isLearner ? `${id} (a learner)` : id))
-        .sort()
-        .join(" ");
 }

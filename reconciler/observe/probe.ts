@@ -1,17 +1,16 @@
 // Questions put to one node.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NodeState } from "../../drivers/driver";
+import { Refused, type NodeState } from "../../drivers/driver";
 import type { Admin, MemberInfo, MemberStatus } from "../../etcd/client/admin";
-import { messageOf } from "../../base/errors";
 import { readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
-import { isDue, isFromFuture } from "../../etcd/pki/pki";
 import { electionMsOf } from "../../etcd/config/settings";
+import { isDue, isFromFuture } from "../../etcd/pki/pki";
 import { isNoSpace } from "../../planner/facts/alarms";
-import type { Fault, ObservedNode } from "../../planner/types";
-import type { Identity } from "../run/job";
-import { describeFault, faultOf } from "./faults";
+import type { Fault, ObservedNode, Seen, Unseen } from "../../planner/types";
+import type { Identity } from "../../spec/spec";
 import type { NodeLink } from "../run/fleet";
 import { parseTicket, type TicketFile } from "../stored/ticket-file";
+import { describeFault, faultOf } from "./faults";
 
 /** A learner hears of a commit after the leader does, so under steady writes it needs a moment to reach any index. */
 const CATCH_UP_WINDOW_MS = 1000;
@@ -19,26 +18,13 @@ const CATCH_UP_WINDOW_MS = 1000;
 const FIRST_METRICS_MS = 250;
 const METRICS_POLL_MS = 50;
 
-export type Inspection = Pick<
-    ObservedNode,
-    | "running"
-    | "hasData"
-    | "unreachable"
-    | "foreign"
-    | "problem"
-    | "outdated"
-    | "inService"
-    | "listed"
-    | "renamed"
-    | "certificates"
-    | "dataDir"
-    | "remains"
-> &
-    Pick<NodeState, "template" | "claim" | "setAside"> & {
-        file?: TicketFile;
-        /** The ticket as it is on the node. Null if there is none, and undefined if that is not known. */
-        text?: string | null;
-    };
+export interface Inspection extends Pick<NodeState, "template" | "claim" | "setAside"> {
+    state: Seen | Unseen;
+    certificates?: ObservedNode["certificates"];
+    file?: TicketFile;
+    /** The ticket as it is on the node. Null if there is none, and undefined if that is not known. */
+    text?: string | null;
+}
 
 type OnFault = (fault: Fault) => void;
 
@@ -66,26 +52,25 @@ export interface LearnerGate {
 export async function inspect(link: NodeLink, identity: Identity): Promise<Inspection> {
     try {
         const driver = await link.driver();
-        const { ticket, ...state } = await driver.inspect();
+        const { ticket, template, claim, setAside, ...found } = await driver.inspect();
         const file = parseTicket(ticket, identity);
         if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
-        const renamed = file && file.config.name !== link.spec.name;
-        return {
-            ...state,
-            file,
-            text: ticket ?? null,
+        const { running, hasData, remains, problem, outdated, inService, listed } = found;
+        const state: Seen = {
+            ...{ inspection: "seen", running, hasData, remains, problem, outdated, inService, listed },
             dataDir: driver.layout.dataDir,
-            renamed,
-            certificates: file && ageOf(file),
+            ticket: file?.ticket,
+            renamed: file && file.config.name !== link.spec.name,
         };
+        return { state, template, claim, setAside, file, text: ticket ?? null, certificates: file && ageOf(file) };
     } catch (error) {
         const fault = faultOf(error);
-        return {
-            running: false,
-            hasData: false,
-            unreachable: fault.kind === "bug" ? describeFault(fault) : messageOf(error),
-        };
+        return { state: unseen(error, fault.kind === "bug" ? describeFault(fault) : link.explain(error)) };
     }
+}
+
+export function unseen(error: unknown, evidence: string): Unseen {
+    return { inspection: error instanceof Refused ? "refused" : "unreachable", evidence };
 }
 
 function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
@@ -96,10 +81,7 @@ function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
     return isDue(validity) ? { state: "due", until } : undefined;
 }
 
-/** Shown as empty, so that no rule stops it or writes to it. */
-export function ofAnotherCluster(evidence: string): Inspection {
-    return { running: false, hasData: false, foreign: evidence };
-}
+export const ofAnotherCluster = (evidence: string): Inspection => ({ state: { inspection: "foreign", evidence } });
 
 export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answer | undefined> {
     try {

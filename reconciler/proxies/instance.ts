@@ -1,22 +1,24 @@
 // Looks at one proxy, and starts and stops it.
+import { messageOf } from "../../base/errors";
+import { digestOf, parseJson } from "../../base/json";
 import type { Driver, NodeSpec, NodeState, TicketFiles } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
-import { messageOf } from "../../base/errors";
-import { summarizeLog } from "../../etcd/log";
 import { proxyHealthFault } from "../../etcd/client/metrics";
-import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki/pki";
 import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/config/proxy";
-import type { ObservedProxy } from "../../planner/rules/proxies";
-import type { Revocation } from "../../planner/types";
-import { authoritiesOf, type Identity } from "../run/job";
-import type { NodeLink } from "../run/fleet";
-import { digestOf, parseJson } from "../../base/json";
+import { summarizeLog } from "../../etcd/log";
+import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki/pki";
+import type { Action } from "../../planner/decisions";
+import type { ObservedNode } from "../../planner/types";
+import { authoritiesOf, type Identity } from "../../spec/spec";
+import type { Revocation } from "../../spec/status";
 import { revocationListFor } from "../act/revocation-list";
+import { unseen } from "../observe/probe";
+import type { NodeLink } from "../run/fleet";
 import { refuseNewer } from "../stored/ticket-file";
 
 const FORMAT = 2;
 
-export interface ProxyGoal {
+export interface ProxySpec {
     identity: Identity;
     clusterId: string;
     nodes: NodeSpec[];
@@ -25,6 +27,7 @@ export interface ProxyGoal {
     settings: ProxySettings;
     leaves: LeafOptions;
     revoked?: Revocation[];
+    timeouts: Record<string, string>;
 }
 
 interface ProxyTicket {
@@ -50,10 +53,6 @@ const CHANGES = {
 /** Runs a call on a voter of the cluster. */
 export type OnVoter = <Result>(use: (voter: Admin) => Promise<Result>) => Promise<Result>;
 
-function isOfAnotherCluster({ ticket }: NodeState, { token }: Identity): boolean {
-    return (parseTicket(ticket)?.token ?? token) !== token;
-}
-
 function parseTicket(text: string | undefined): ProxyTicket | undefined {
     const ticket = parseJson(text) as ProxyTicket | undefined;
     if (ticket) refuseNewer(ticket.format, FORMAT);
@@ -61,55 +60,52 @@ function parseTicket(text: string | undefined): ProxyTicket | undefined {
 }
 
 export class ProxyInstance {
-    state: NodeState | undefined;
     private ticket: ProxyTicket | undefined;
 
     constructor(
         readonly link: NodeLink,
-        private readonly goal: ProxyGoal,
+        private readonly spec: ProxySpec,
         private readonly onVoter: OnVoter,
     ) {}
 
-    async observe(): Promise<ObservedProxy> {
+    async observe(): Promise<ObservedNode> {
         const { id, name } = this.link.spec;
-        const wanted = this.goal.nodes.some((node) => node.id === id);
-        const blank = { id, name, wanted, running: false, changes: [], hasOldEndpoints: false, isOutOfService: false };
+        const silent = { id, name, recorded: false, health: "silent" } as const;
         let state: NodeState;
         try {
-            state = this.state = await (await this.link.driver()).inspect();
+            state = await (await this.link.driver()).inspect();
             this.ticket = parseTicket(state.ticket);
         } catch (error) {
-            return {
-                ...blank,
-                obstacle: `it cannot be reached (${messageOf(error)}). Fix that, or add "${name}" to the Proxy's \`replace\` argument`,
-            };
+            return { ...silent, ...unseen(error, this.link.explain(error)) };
         }
-        if (isOfAnotherCluster(state, this.goal.identity))
-            return {
-                ...blank,
-                obstacle: "a proxy of another cluster has its address. Give the platform other `ports`",
-            };
-        if (!state.running || !wanted) return { ...blank, running: state.running, fault: state.problem?.reason };
-        return {
-            ...blank,
-            running: true,
-            fault: await this.fault(),
-            changes: this.changes(state),
-            hasOldEndpoints: this.ticket?.flags.endpoints !== this.goal.endpoints.join(","),
-            isOutOfService: state.listed === false || state.inService === false,
-        };
+        if (this.ticket && this.ticket.token !== this.spec.identity.token)
+            return { ...silent, inspection: "foreign", evidence: "a proxy of another cluster has its address" };
+        const { running, problem, listed, inService } = state;
+        const seen = { ...silent, inspection: "seen", hasData: false, running, problem, listed, inService } as const;
+        if (!running || !this.spec.nodes.some((node) => node.id === id)) return { ...seen, proxy: { changes: [] } };
+        const fault = await this.fault();
+        const hasOldEndpoints = this.ticket?.flags.endpoints !== this.spec.endpoints.join(",");
+        const proxy = { fault, changes: this.changes(state), hasOldEndpoints };
+        return { ...seen, health: fault ? "silent" : "ready", proxy };
+    }
+
+    async act(action: Action): Promise<void> {
+        if (action.do === "start-proxy") await this.restart();
+        else if (action.do === "repoint-proxy") await this.amendEndpoints();
+        else if (action.do === "stop-proxy") await this.stop();
+        else await (await this.link.driver()).list?.(action.do === "list");
     }
 
     /** The ticket is written while it is stopped, so a ticket never says more than the process knows. */
-    async restart(): Promise<void> {
-        const { identity, version, leaves, endpoints, settings } = this.goal;
-        const { spec } = this.link;
+    private async restart(): Promise<void> {
+        const { identity, version, leaves, endpoints, settings } = this.spec;
+        const node = this.link.spec;
         const driver = await this.link.driver();
         const { pki } = identity;
-        const tls = pki && (await (await import("../../etcd/pki/certificates.js")).createProxyFiles(pki, spec, leaves));
-        const list = await revocationListFor(spec, driver, pki, this.goal.revoked);
+        const tls = pki && (await (await import("../../etcd/pki/certificates.js")).createProxyFiles(pki, node, leaves));
+        const list = await revocationListFor(node, driver, pki, this.spec.revoked);
         const flags = proxyFlags(
-            { clientUrl: spec.clientUrl, layout: driver.layout, endpoints, revocationList: list?.path },
+            { clientUrl: node.clientUrl, layout: driver.layout, endpoints, revocationList: list?.path },
             settings,
         );
         await this.stop(flags);
@@ -122,14 +118,14 @@ export class ProxyInstance {
         await driver.start(version);
     }
 
-    async amendEndpoints(): Promise<void> {
+    private async amendEndpoints(): Promise<void> {
         if (!this.ticket) return;
-        const flags = { ...this.ticket.flags, endpoints: this.goal.endpoints.join(",") };
+        const flags = { ...this.ticket.flags, endpoints: this.spec.endpoints.join(",") };
         await this.write(await this.link.driver(), { ...this.ticket, flags });
     }
 
     /** Its key would outlive it, send clients to a closed port, and pass for its successor's. */
-    async stop(next?: ProxyFlags): Promise<void> {
+    private async stop(next?: ProxyFlags): Promise<void> {
         await (await this.link.driver()).stop();
         const keys = [this.ticket?.flags, next].flatMap((flags) => (flags && registrationKey(flags)) ?? []);
         for (const key of new Set(keys)) await this.onVoter((voter) => voter.delete(key));
@@ -167,12 +163,12 @@ export class ProxyInstance {
     }
 
     private madeFrom(): ProxyTicket["madeFrom"] {
-        const { version, settings, leaves, identity, clusterId } = this.goal;
+        const { version, settings, leaves, identity, clusterId } = this.spec;
         const names = this.link.spec.clientNames ?? [];
         const certificates = digestOf({ ...leaves, names, authorities: authoritiesOf(identity) });
         const { namespace = "", ...rest } = settings;
         const authorities = identity.pki?.authorities.map(fingerprintOf).join();
-        const serialNumbers = (this.goal.revoked ?? []).flatMap(({ kind, id }) => (kind === "certificate" ? id : []));
+        const serialNumbers = (this.spec.revoked ?? []).flatMap(({ kind, id }) => (kind === "certificate" ? id : []));
         const revoked = serialNumbers.length > 0 ? digestOf({ serialNumbers: serialNumbers.sort() }) : undefined;
         const { name } = this.link.spec;
         return { version, settings: digestOf(rest), namespace, certificates, authorities, revoked, name, clusterId };
@@ -184,6 +180,6 @@ export class ProxyInstance {
         more: Pick<TicketFiles, "tls" | "revocations" | "isNew"> = {},
     ): Promise<void> {
         const config = `${JSON.stringify(ticket, undefined, 2)}\n`;
-        return driver.writeTicket({ config, flags: ticket.flags, version: this.goal.version, ...more });
+        return driver.writeTicket({ config, flags: ticket.flags, version: this.spec.version, ...more });
     }
 }

@@ -2,30 +2,32 @@
 // must not all leave before it has.
 import type { NodeSpec } from "../../drivers/driver";
 import type { Observed } from "../../planner/types";
-import type { Fleet, NodeLink } from "../run/fleet";
-import { isGivenUp } from "../../dynamic-providers/words/overrides";
+import { speaker } from "../context";
 import { askStatus } from "../observe/probe";
+import { Fleet, type NodeLink } from "../run/fleet";
+import type { Job } from "../run/job";
 
 /** Many times what a proxy needs to learn the members, so one that we cannot ask has had its chance. */
 const PATIENCE_MS = 10_000;
 
-export class Followers {
+export class LaggingProxies {
+    private readonly fleet: Fleet;
     private readonly following = new Set<string>();
     private readonly silentSince = new Map<string, number>();
 
-    constructor(
-        private readonly fleet: Fleet,
-        private readonly wanted: string[],
-        private readonly warn: (line: string) => void,
-    ) {}
+    constructor(private readonly job: Job) {
+        this.fleet = new Fleet(job.spec.identity, job.context);
+    }
 
     /** The name of a proxy that has not been seen to serve from a voter that stays, if a voter is to leave. */
-    async lagging(proxies: NodeSpec[], { quorum }: Observed): Promise<string | undefined> {
+    async find(proxies: NodeSpec[], { quorum }: Observed): Promise<string | undefined> {
         const voters = quorum?.members.filter(({ isLearner }) => !isLearner) ?? [];
-        const staying = voters.filter(({ node = "" }) => this.wanted.includes(node)).map(({ id }) => id);
+        const staying = voters.filter(({ node = "" }) => this.job.desired.nodes.includes(node)).map(({ id }) => id);
         if (staying.length === 0 || staying.length === voters.length) return undefined;
         this.fleet.add(proxies);
-        const unproven = proxies.filter(({ id, name }) => !this.following.has(id) && !isGivenUp(name));
+        const unproven = proxies.filter(
+            ({ id, name }) => !this.following.has(id) && !this.job.context.forceDeleted?.includes(name),
+        );
         await Promise.all(unproven.map(({ id }) => this.ask(this.fleet.link(id), staying, voters.length)));
         return unproven.find(({ id }) => !this.following.has(id))?.name;
     }
@@ -46,7 +48,10 @@ export class Followers {
             const since = this.silentSince.get(id) ?? performance.now();
             this.silentSince.set(id, since);
             if (performance.now() - since < PATIENCE_MS && !(await isStopped(link))) return;
-            this.warn(`The proxy ${name} does not answer, so members leave without waiting for it.`);
+            speaker(
+                this.job.context,
+                "warning",
+            )(`The proxy ${name} does not answer, so members leave without waiting for it.`);
             this.following.add(id);
         }
     }

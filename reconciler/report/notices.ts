@@ -1,9 +1,9 @@
 // What an operator should hear of, whether or not a run can cure it.
-import { DAY_MS, lifeOf, type Pki } from "../../etcd/pki/pki";
-import { describeAlarms } from "../../planner/table";
 import { megabytes } from "../../base/sizes";
+import { DAY_MS, lifeOf, type Pki } from "../../etcd/pki/pki";
+import { describeAlarms } from "../../planner/facts/alarms";
 import type { Observed } from "../../planner/types";
-import { hashesOf, stateOf } from "../../dynamic-providers/words/blocked";
+import { hashesOf, stateOf } from "./states";
 
 const NEAR_QUOTA = 0.8;
 const CA_NOTICE_MS = 365 * DAY_MS;

@@ -1,22 +1,21 @@
-import { describe, isBookkeeping } from "../../planner/table";
 import type { Forecast } from "../../planner/forecast";
-import type { Desired } from "../../planner/types";
-import { stateOf } from "../../dynamic-providers/words/blocked";
+import { isShown, wordsOf } from "../../planner/table";
+import { stateOf } from "./states";
 
 /** A forecast in words. Undefined if it holds nothing that a person need be told of. */
-export function planText({ plan, end, weakest, final }: Forecast, desired: Desired): string | undefined {
+export function planText({ plan, end, weakest, final }: Forecast): string | undefined {
     let steps = 0;
     const lines = plan
-        .filter(({ decision }) => !isBookkeeping(decision))
+        .filter(({ decision }) => isShown(decision))
         // The numbers are those of the status line, which counts no wait.
-        .map(({ decision, observed }) => {
+        .map(({ decision, view }) => {
             const number = decision.kind === "wait" ? "" : `${++steps}.`;
-            return `${number.padStart(5)} ${describe(decision, observed, desired)}`;
+            return `${number.padStart(5)} ${wordsOf(decision, view)}`;
         });
     if (end.decision.kind === "wait") {
         lines.push(
             "      wait for a quorum; the steps after that cannot be known without one",
-            ...end.observed.nodes.map((node) => `        ${node.name}: ${stateOf(node)}`),
+            ...end.view.observed.nodes.map((node) => `        ${node.name}: ${stateOf(node)}`),
         );
     }
     return lines.length === 0 ? undefined : ["The steps, in order:", ...lines, ...tolerance(weakest, final)].join("\n");

@@ -1,7 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
-import { describe, isBookkeeping } from "../../planner/table";
+import type { Step, Wait } from "../../planner/decisions";
 import { forecast } from "../../planner/forecast";
-import type { Desired, Observed, Step, Wait } from "../../planner/types";
+import { isShown, wordsOf } from "../../planner/table";
+import type { View } from "../../planner/view";
+
+/** Hears what the loop does. */
+export type Listener = Pick<Progress, "deciding" | "completed" | "refused" | "say">;
 
 /** The status line: the step, its number, and how far its node has come. */
 export class Progress {
@@ -13,16 +17,13 @@ export class Progress {
     private refusal = "";
     private line = "";
 
-    constructor(
-        private readonly desired: Desired,
-        private readonly report: (line: string) => void,
-    ) {}
+    constructor(private readonly report: (line: string) => void) {}
 
-    deciding(decision: Step | Wait, observed: Observed): void {
-        if (isBookkeeping(decision)) return;
-        const text = describe(decision, observed, this.desired);
+    deciding(decision: Step | Wait, view: View): void {
+        if (!isShown(decision)) return;
+        const text = wordsOf(decision, view);
         if (decision.kind === "wait") {
-            const node = observed.nodes.find(({ id }) => "node" in decision && id === decision.node);
+            const node = view.nodes.find(({ id }) => "node" in decision && id === decision.node);
             const detail = node?.unreachable ?? node?.progress;
             this.say(`${this.current ? this.number() : ""}${text}${detail ? `: ${detail}` : ""}`);
             return;
@@ -30,8 +31,8 @@ export class Progress {
         if (this.current?.text !== text || this.current.completed) {
             // A forecast takes as long as a step, so it stands while the run keeps to it.
             if (!isDeepStrictEqual(this.ahead[0], decision)) {
-                const left = forecast(observed, this.desired).plan.map((planned) => planned.decision);
-                this.ahead = left.filter((step) => step.kind !== "wait" && !isBookkeeping(step));
+                const left = forecast(view).plan.map((planned) => planned.decision);
+                this.ahead = left.filter((step) => step.kind !== "wait" && isShown(step));
             }
             this.total = this.taken + this.ahead.length;
             this.ahead.shift();
@@ -43,7 +44,7 @@ export class Progress {
     }
 
     completed(step: Step): void {
-        if (this.current && !isBookkeeping(step)) this.current.completed = true;
+        if (this.current && isShown(step)) this.current.completed = true;
     }
 
     refused(error: string): void {
@@ -59,5 +60,13 @@ export class Progress {
 
     private number(): string {
         return `step ${this.taken} of ${this.total}: `;
+    }
+}
+
+/** Proxies have no model to forecast on, so their steps have no numbers. */
+export class ProxyProgress extends Progress {
+    override deciding(decision: Step | Wait, view: View): void {
+        if (decision.kind === "wait" ? decision.for === "endpoint" : isShown(decision))
+            this.say(wordsOf(decision, view));
     }
 }

@@ -1,10 +1,8 @@
-import type { Observed, Step, Wait } from "../../planner/types";
-import type { TimeoutName, Timeouts } from "../../spec/timeouts";
+import type { Step, Wait } from "../../planner/decisions";
+import type { Observed } from "../../planner/types";
+import { WAITS } from "../../planner/waits";
+import type { Timeouts } from "../../spec/timeouts";
 
-/** How long an unwanted voter may be silent before it counts as dead. */
-const SIGN_OF_LIFE_MS = 5000;
-/** Several elections, at etcd's default timers. */
-const ELECTION_MS = 10_000;
 const LOCK_POLL_MS = 500;
 /** A step that is done this often in one run is being undone by something else. */
 const MAX_REPEATS = 20;
@@ -43,11 +41,11 @@ export class Deadlines {
     spend(subject: Subject, milliseconds: number): string | undefined {
         const spent = (this.spent.get(keyOf(subject)) ?? 0) + milliseconds;
         this.spent.set(keyOf(subject), spent);
-        const [name, ceiling = Infinity] = limitOf(subject);
-        const limit = Math.min(this.timeouts[name], ceiling);
+        const { timeout, share = 1, atMostMs = Infinity } = limitOf(subject);
+        const limit = Math.min(this.timeouts[timeout] * share, atMostMs);
         if (spent < limit) return undefined;
         this.spent.delete(keyOf(subject));
-        return `${limit / 1000} s${limit < ceiling ? ` (\`timeouts.${name}\`)` : ""}`;
+        return `${limit / 1000} s${limit < atMostMs ? ` (\`timeouts.${timeout}\`)` : ""}`;
     }
 
     /** Once the step is being repeated without end, returns that in words. */
@@ -63,11 +61,8 @@ function keyOf(subject: Subject): string {
     return [subject.kind, "for" in subject ? subject.for : "", "node" in subject ? subject.node : ""].join(" ");
 }
 
-function limitOf(subject: Subject): [TimeoutName, number?] {
-    if (subject.kind === "lock") return ["lock"];
-    if (subject.kind !== "wait") return ["change"];
-    if (subject.for === "catch-up" || subject.for === "endpoint") return ["join"];
-    if (subject.for === "agreement") return ["change", SIGN_OF_LIFE_MS];
-    if (subject.for === "sign-of-life") return ["start", SIGN_OF_LIFE_MS];
-    return subject.for === "election" ? ["start", ELECTION_MS] : ["start"];
+function limitOf(subject: Subject): (typeof WAITS)["quorum"]["limit"] {
+    return subject.kind === "wait"
+        ? WAITS[subject.for].limit
+        : { timeout: subject.kind === "lock" ? "lock" : "change" };
 }

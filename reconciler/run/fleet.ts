@@ -1,9 +1,9 @@
+import { messageOf } from "../../base/errors";
 import { ADOPTED } from "../../drivers/adopted";
-import type { Driver, NodeSpec } from "../../drivers/driver";
+import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
 import { Admin } from "../../etcd/client/admin";
-import type { Identity } from "./job";
-
-export type DriverLoader = (node: NodeSpec) => Promise<Driver>;
+import type { Identity } from "../../spec/spec";
+import type { Context } from "../context";
 
 /** One node's driver and etcd client, each opened when first needed. */
 export class NodeLink {
@@ -15,7 +15,7 @@ export class NodeLink {
     constructor(
         readonly spec: NodeSpec,
         private readonly identity: Identity,
-        private readonly load: DriverLoader,
+        private readonly context: Context,
     ) {}
 
     get isAdopted(): boolean {
@@ -23,7 +23,7 @@ export class NodeLink {
     }
 
     driver(): Promise<Driver> {
-        return (this.loading ??= this.load(this.spec).then(
+        return (this.loading ??= this.context.connections.loadDriver(this.spec, this.credentials()).then(
             (driver) => {
                 this.pollMs = driver.pollMs ?? 0;
                 return driver;
@@ -33,6 +33,10 @@ export class NodeLink {
                 throw error;
             },
         ));
+    }
+
+    explain(error: unknown): string {
+        return (this.context.explain ?? messageOf)(error);
     }
 
     async admin(): Promise<Admin> {
@@ -50,6 +54,11 @@ export class NodeLink {
         this.client?.admin.close();
         (await this.loading?.catch(() => undefined))?.close();
     }
+
+    private credentials(): Credentials | undefined {
+        const { credentials, proxyCredentials } = this.context;
+        return (this.spec.role === "proxy" ? proxyCredentials?.get(this.spec.id) : undefined) ?? credentials;
+    }
 }
 
 /** Every node that this run has heard of. */
@@ -58,7 +67,7 @@ export class Fleet {
 
     constructor(
         readonly identity: Identity,
-        private readonly load: DriverLoader,
+        private readonly context: Context,
     ) {}
 
     get links(): NodeLink[] {
@@ -75,7 +84,7 @@ export class Fleet {
     add(specs: NodeSpec[]): boolean {
         const before = this.byId.size;
         for (const spec of specs) {
-            if (!this.byId.has(spec.id)) this.byId.set(spec.id, new NodeLink(spec, this.identity, this.load));
+            if (!this.byId.has(spec.id)) this.byId.set(spec.id, new NodeLink(spec, this.identity, this.context));
         }
         return this.byId.size > before;
     }

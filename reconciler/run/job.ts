@@ -1,137 +1,67 @@
-import type { Occasion, Origin } from "../../backups/names";
-import type { Adoption } from "../../spec/adoption";
-import type { Backup } from "../../spec/backup";
-import type { Connections } from "../../drivers/connections";
-import type { Credentials, NodeSpec } from "../../drivers/driver";
-import { quotaOf, withDefaults } from "../../etcd/config/defaults";
-import type { Permission } from "../../etcd/client/permission";
-import { DEFAULT_LEAVES, type LeafOptions, type Pki } from "../../etcd/pki/pki";
-import type { Settings } from "../../etcd/config/settings";
-import { minorOf } from "../../planner/facts/minors";
-import type { Desired, Intent, Revocation } from "../../planner/types";
+// What one call of `reconcile` is to do, and how that is put to the planner.
 import { digestOf } from "../../base/json";
+import { ADOPTED } from "../../drivers/adopted";
+import { quotaOf, withDefaults } from "../../etcd/config/defaults";
+import type { Desired, Intent } from "../../planner/types";
+import { storedIn, type Arguments, type OpenArguments } from "../../spec/arguments";
+import type { Backup } from "../../spec/backup";
+import type { Spec } from "../../spec/spec";
+import type { Status } from "../../spec/status";
+import type { RestoreRequest } from "../act/restore-request";
+import type { Context } from "../context";
 
-/** What makes a cluster this one, for all of its life. */
-export interface Identity {
-    /** etcd's `initial-cluster-token`. Every ticket names it. */
-    token: string;
-    /** Signs the node descriptions that we leave in etcd and on nodes. */
-    signingKey: string;
-    /** Undefined without TLS. */
-    pki?: Pki;
-}
-
-/** Enough to find a cluster and look at it. */
-export interface ClusterAccess {
-    identity: Identity;
-    /** From the stack's state. */
-    clusterId?: string;
-    /** Also from the state: the restores and recoveries that led to that cluster. */
-    lineage?: string[];
-    /** The ids of the nodes that the program asks for. */
-    wanted?: string[];
-    /** Until the adoption has finished. After that, etcd's records lead to the adopted members. */
-    adoption?: Adoption;
-    /** Where to start looking. Others are found from these. */
-    nodes: NodeSpec[];
-    credentials?: Credentials;
-    connections?: Connections;
-}
-
-export interface RestoreRequest {
-    key: string;
-    from: string;
-    /** The user means to put another cluster's data in the place of this one's. */
-    fromAnotherCluster?: boolean;
-    /** Why its content could not be told. It may have been restored already, so it must not run. */
-    unreadable?: string;
-    spellings?: string[];
-}
-
-/** Rights that are not known before the cluster serves are left out, and count as none. */
-export interface DeclaredAccess {
-    users: { name: string; roles: string[]; hasPassword: boolean }[];
-    roles: { name: string; permissions: Permission[] }[];
-}
-
-export interface Goal {
-    intent: Intent;
-    /** Those that are to be the voters. A destroy has none. */
-    nodes: NodeSpec[];
-    version: string;
-    settings: Settings;
-    leaves?: LeafOptions;
-    /** A minor, such as "3.6". */
-    downgradeTo?: string;
-    auth?: boolean;
-    defragmentAboveMiB?: number;
-    backup?: Backup;
-    /** `backup` names another place than at the last run that finished. */
-    firstBackup?: boolean;
-    /** Without `backup`, where a destroy saves users' keys, or that it must refuse. Undefined if they may be lost. */
-    lastResort?: Backup | "refuse";
-    /** The user has asked to go on without the snapshot. */
-    skipBackup?: boolean;
-    /** For the names of this cluster's snapshots. */
-    origin?: Pick<Origin, "slug" | "stack">;
-    /** For the name of a snapshot of that kind. */
-    notes?: Partial<Record<Occasion, string>>;
+export interface Job {
+    spec: Spec;
+    status: Status;
+    context: Context;
+    desired: Desired;
+    /** The spec's `restore`, unless it has run already. */
     restore?: RestoreRequest;
-    /** What a restored database is brought to before it takes clients. */
-    access?: DeclaredAccess;
-    /** At the last run that finished. */
-    wasAuthOn?: boolean;
-    revoked?: Revocation[];
-    presumedRevoked?: Revocation[];
-    /** Data that was set aside longer ago than this is deleted. */
-    pruneAfterMs?: number;
-    recover?: string;
-    spent?: string[];
-    hasAdopted?: boolean;
-    retireAdopted?: boolean;
-    /** The id of the Membership resource. */
-    owner: string;
 }
 
-export const authoritiesOf = ({ pki }: Identity): string[] => pki?.authorities.map(({ name }) => name) ?? [];
+/** The nodes of a preview may be no more than an id, and its CAs no more than a name. */
+export type Asked = Arguments & { nodes: { id: string; driver?: string }[]; owner: string };
 
-/** A preview has nodes that are no more than an id, and CAs that are no more than a name. */
 export function desiredOf(
-    goal: Omit<Goal, "nodes"> & { nodes: { id: string }[] },
-    authorities: string[],
-    { clusterId, lineage = [] }: Pick<ClusterAccess, "clusterId" | "lineage">,
+    asked: Asked,
+    status: Status,
+    { intent, skipBackup, forceDeleted }: Pick<Context, "skipBackup" | "forceDeleted"> & { intent: Intent },
+    restore?: RestoreRequest,
 ): Desired {
-    const { version, settings, leaves = DEFAULT_LEAVES, downgradeTo, auth, defragmentAboveMiB, owner } = goal;
-    const { intent, skipBackup } = goal;
-    const lastResort = skipBackup ? undefined : goal.lastResort;
-    if (intent === "converge" && goal.nodes.length === 0)
+    const { version, settings, leaves, backup, adopt, recover, owner } = asked;
+    if (intent === "converge" && asked.nodes.length === 0)
         throw new Error(
             "The platform has no node for the cluster. Give it at least one. To end a cluster, destroy it.",
         );
+    // On any other platform, the machine that saves the snapshot may be a CI runner whose disk is about to go.
+    const isLocal = [...asked.nodes, ...(status.nodes ?? [])].every(({ driver }) => driver === "local");
+    const mayLoseKeys = intent !== "destroy" || skipBackup === true || asked.isBackupDeclined === true;
     return {
+        ...(storedIn("options", asked) as Partial<OpenArguments>),
         intent,
-        nodes: goal.nodes.map(({ id }) => id),
+        nodes: intent === "destroy" ? [] : asked.nodes.map(({ id }) => id),
         version,
         // Of the user's settings alone, so that a new release of this package makes no member stale.
         settings: digestOf(settings),
         quota: quotaOf(withDefaults(settings, version)),
-        authorities,
+        authorities: asked.authorities,
         leaves: digestOf(leaves),
-        downgradeTo: downgradeTo === undefined ? undefined : minorOf(downgradeTo),
-        auth,
-        defragmentAbove: defragmentAboveMiB === undefined ? undefined : defragmentAboveMiB * 2 ** 20,
-        backup: goal.backup !== undefined && !skipBackup,
-        firstBackup: goal.backup !== undefined && goal.firstBackup,
-        ifKeysAtEnd: typeof lastResort === "object" ? "save" : lastResort,
-        revoked: goal.revoked,
-        presumedRevoked: goal.presumedRevoked,
-        restore: goal.restore,
-        recover: goal.recover,
-        spent: goal.spent,
-        lineage,
-        hasAdopted: goal.hasAdopted,
-        retireAdopted: goal.retireAdopted,
+        backup: backup !== undefined && !skipBackup,
+        firstBackup: backup && (!status.clusterId || placeOf(backup) !== placeOf(status.applied?.backup)),
+        ifKeysAtEnd: mayLoseKeys ? undefined : isLocal ? "save" : "refuse",
+        revoked: status.revoked,
+        presumedRevoked: status.presumedRevoked,
+        restore,
+        recover,
+        spent: status.spent,
+        lineage: status.lineage ?? [],
+        hasAdopted: (status.hasAdopted ?? adopt !== undefined) && !forceDeleted?.includes(ADOPTED),
+        retireAdopted: adopt?.retire,
         owner,
-        founded: clusterId !== undefined,
+        founded: (status.clusterId ?? adopt) !== undefined,
     };
+}
+
+function placeOf(backup: Backup | undefined): string {
+    return JSON.stringify([backup?.directory, backup?.s3?.endpoint, backup?.s3?.bucket, backup?.s3?.prefix]);
 }

@@ -1,24 +1,25 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../base/errors";
 import type { Peer } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
-import { messageOf } from "../../base/errors";
 import { summarizeLog } from "../../etcd/log";
-import { DEFAULT_LEAVES } from "../../etcd/pki/pki";
-import type { Action, ClusterAction } from "../../planner/actions";
+import type { Action, OnNode } from "../../planner/decisions";
 import type { Observed, Ticket } from "../../planner/types";
-import { Audit } from "../observe/audit";
-import type { Goal } from "./job";
-import type { Fleet, NodeLink } from "./fleet";
-import { Lock } from "./lock";
-import { observe, type Expected, type Sighting } from "../observe/observe";
-import { probeLearner } from "../observe/probe";
-import type { Followers } from "../proxies/lagging";
+import { parseTimeouts, type Timeouts } from "../../spec/timeouts";
 import { dueForPruning } from "../act/pruning";
-import { holdsUsersKeys, Records } from "../stored/records";
 import { Recovery } from "../act/recovery";
 import { Tickets } from "../act/tickets";
-import type { Timeouts } from "../../spec/timeouts";
-import { Fatal, type LockState, type Voice, type World } from "./world";
+import { speaker } from "../context";
+import { Audit } from "../observe/audit";
+import { expectedOf, observe, type Sighting } from "../observe/observe";
+import { probeLearner } from "../observe/probe";
+import { Fatal } from "../outcome";
+import { LaggingProxies } from "../proxies/lagging";
+import { holdsUsersKeys, Records } from "../stored/records";
+import type { Fleet, NodeLink } from "./fleet";
+import type { Job } from "./job";
+import { Lock } from "./lock";
+import type { LockState, World } from "./world";
 
 /** Carries out the planner's actions on real nodes and real etcd. */
 export class LiveWorld implements World {
@@ -39,19 +40,22 @@ export class LiveWorld implements World {
     private auth: boolean | undefined;
     private readonly audit: Audit;
     private readonly recovery: Recovery;
+    private readonly proxies: LaggingProxies;
+    private readonly warn: (line: string) => void;
+    private hasAnnounced = false;
+    readonly timeouts: Timeouts;
 
     constructor(
         private readonly fleet: Fleet,
-        private readonly expected: Expected,
-        private readonly goal: Goal,
-        private readonly timeouts: Timeouts,
-        private readonly voice: Voice,
-        private readonly followers: Followers,
+        private readonly job: Job,
     ) {
-        this.clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin), voice.warn);
-        const lifetimeMs = fleet.identity.pki && (goal.leaves ?? DEFAULT_LEAVES).lifetimeMs;
-        this.audit = new Audit({ lifetimeMs, deadlineMs: timeouts.change }, voice.warn);
-        this.recovery = new Recovery(fleet, goal, voice, () => this.clusterId);
+        this.timeouts = parseTimeouts(job.spec.timeouts);
+        this.warn = speaker(job.context, "warning");
+        this.clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin), this.warn);
+        const lifetimeMs = fleet.identity.pki && job.spec.leaves.lifetimeMs;
+        this.audit = new Audit({ lifetimeMs, deadlineMs: this.timeouts.change }, this.warn);
+        this.recovery = new Recovery(fleet, job, () => this.clusterId);
+        this.proxies = new LaggingProxies(job);
     }
 
     get clusterId(): string | undefined {
@@ -59,14 +63,15 @@ export class LiveWorld implements World {
     }
 
     async observe(): Promise<Observed> {
-        this.sighting = await observe(this.fleet, this.expected);
-        const isConverging = this.goal.intent === "converge";
+        const { spec, status, desired } = this.job;
+        this.sighting = await observe(this.fleet, expectedOf(spec, status, desired.nodes));
+        const isConverging = desired.intent === "converge";
         const observed = isConverging ? await this.audit.complete(this.sighting) : this.sighting.observed;
         this.auth = observed.quorum?.auth;
-        const nodes = observed.nodes.map((node) => ({ ...node, ticket: this.unwritten.get(node.id) ?? node.ticket }));
-        const laggingProxy = isConverging
-            ? await this.followers.lagging(this.sighting.proxies ?? [], observed)
-            : undefined;
+        const nodes = observed.nodes.map((node) =>
+            node.inspection === "seen" ? { ...node, ticket: this.unwritten.get(node.id) ?? node.ticket } : node,
+        );
+        const laggingProxy = isConverging ? await this.proxies.find(this.sighting.proxies ?? [], observed) : undefined;
         return { ...observed, nodes, laggingProxy, holdsKeys: await this.lookForKeys() };
     }
 
@@ -79,30 +84,34 @@ export class LiveWorld implements World {
         return this.clusterLock.hold(this.voter(), this.records(), Boolean(observed.quorum?.alarms.length), nodes);
     }
 
-    /** Only once the cluster is healthy, when nobody needs that data to recover from. */
-    async prune(): Promise<void> {
-        const wanted = this.goal.nodes.map(({ id }) => id);
-        for (const { node, name } of dueForPruning(this.sighting, wanted, this.goal.pruneAfterMs)) {
+    /** For a run that is done. Only then is nobody left who needs the data that was set aside. */
+    async finish(): Promise<void> {
+        this.hasAnnounced = true;
+        await this.announceVoters();
+        const { spec, desired, context } = this.job;
+        for (const { node, name } of dueForPruning(this.sighting, desired.nodes, spec.pruneAfterMs)) {
             const link = this.fleet.link(node);
             await (await link.driver()).prune?.(name);
-            this.voice.tell(`Deleted ${name} on ${link.spec.name}, as \`pruneAfter\` asks.`);
+            speaker(context, "info")(`Deleted ${name} on ${link.spec.name}, as \`pruneAfter\` asks.`);
         }
     }
 
     async close(): Promise<void> {
-        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp(), this.followers.close()]);
+        // If this fails, the platform goes on expecting more voters than there are, which is the safe side.
+        if (!this.hasAnnounced) await this.announceVoters().catch(() => undefined);
+        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp(), this.proxies.close()]);
     }
 
     async act(action: Action): Promise<void> {
         if (!("node" in action)) return this.actOnCluster(action);
         const link = this.fleet.link(action.node);
-        const tickets = new Tickets(this.fleet, this.goal, this.sighting);
+        const tickets = new Tickets(this.fleet, this.job, this.sighting);
         switch (action.do) {
             case "issue":
                 this.unwritten.delete(action.node);
                 return tickets.issue(link, action.ticket);
             case "renew":
-            case "restore":
+            case "revert":
                 return tickets[action.do](link, action.ticket);
             case "amend":
                 return tickets.amend(link, action.ticket).catch((error: unknown) => {
@@ -153,14 +162,18 @@ export class LiveWorld implements World {
                 return this.voter().moveLeader(action.memberId);
             case "defragment":
                 return (await link.admin()).defragment(this.timeouts.join);
+            case "start-proxy":
+            case "repoint-proxy":
+            case "stop-proxy":
+                throw new Error(`${link.spec.name} is no proxy`);
         }
     }
 
     /** To the platform of the wanted nodes, which they all share. */
-    async announceVoters(joining = 0): Promise<void> {
+    private async announceVoters(joining = 0): Promise<void> {
         const voters = this.sighting.observed.quorum?.members.filter(({ isLearner }) => !isLearner);
-        const [wanted] = this.goal.nodes;
-        if (voters && wanted) await (await this.fleet.link(wanted.id).driver()).expectVoters?.(voters.length + joining);
+        const [wanted] = this.job.desired.nodes;
+        if (voters && wanted) await (await this.fleet.link(wanted).driver()).expectVoters?.(voters.length + joining);
     }
 
     async readLog(node: string): Promise<string[]> {
@@ -189,7 +202,7 @@ export class LiveWorld implements World {
         return performance.now();
     }
 
-    private actOnCluster(action: ClusterAction): Promise<void> {
+    private actOnCluster(action: Exclude<Action, OnNode>): Promise<void> {
         const voter = this.voter();
         switch (action.do) {
             case "stamp":
@@ -203,9 +216,7 @@ export class LiveWorld implements World {
             case "disarm":
                 // A joiner's alarm comes and goes within the run, and would leave no trace in its summary.
                 return voter.disarm(action.alarm).then(() => {
-                    this.voice.warn(
-                        `etcd refused writes while it had the alarm ${action.alarm.type}, which is now cleared.`,
-                    );
+                    this.warn(`etcd refused writes while it had the alarm ${action.alarm.type}, which is now cleared.`);
                 });
             case "set-auth":
                 this.audit.authMayHaveChanged();
@@ -213,22 +224,22 @@ export class LiveWorld implements World {
         }
     }
 
-    private requireMarks({ spec }: NodeLink, error: unknown, unmarkedAtMost: number | undefined): void {
+    private requireMarks(link: NodeLink, error: unknown, unmarkedAtMost: number | undefined): void {
         if (unmarkedAtMost === undefined) return;
-        this.unmarked.set(spec.name, messageOf(error));
+        this.unmarked.set(link.spec.name, link.explain(error));
         if (this.unmarked.size <= unmarkedAtMost) return;
         const failures = [...this.unmarked].map(([name, reason]) => `${name}: ${reason}`);
         throw new Fatal(
-            `Could not mark the old members (${failures.join("; ")}), so a later run could start them beside the new cluster. ` +
-                "No member was stopped. Fix that, or add them to the cluster's `replace` argument, and run `pulumi up`.",
+            "unmarked",
+            `Could not mark the old members (${failures.join("; ")}), so a later run could start them beside the new cluster`,
         );
     }
 
     /** An election in the middle of a destroy must not make an empty cluster look full, so the last answer stands. */
     private async lookForKeys(): Promise<boolean | undefined> {
-        const { intent, backup, lastResort } = this.goal;
+        const { backup, ifKeysAtEnd } = this.job.desired;
         const [leader] = this.sighting.voters.values();
-        if (intent !== "destroy" || backup || !lastResort || !leader || this.holdsKeys) return this.holdsKeys;
+        if (backup || !ifKeysAtEnd || !leader || this.holdsKeys) return this.holdsKeys;
         this.holdsKeys = await holdsUsersKeys(leader.admin, this.sighting.proxies ?? []).catch(() => this.holdsKeys);
         return this.holdsKeys;
     }
@@ -253,8 +264,8 @@ export class LiveWorld implements World {
             const other = await peer.driver();
             return { name: peer.spec.name, peerUrl: peer.spec.peerUrl, dial: other.dial?.bind(other) };
         });
-        for (const warning of await driver.preflight(this.goal.version, await Promise.all(peers)))
-            this.voice.warn(`On ${link.spec.name}, ${warning}.`);
+        for (const warning of await driver.preflight(this.job.spec.version, await Promise.all(peers)))
+            this.warn(`On ${link.spec.name}, ${warning}.`);
         this.fit.add(link);
     }
 

@@ -1,37 +1,38 @@
-import { Unfit } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
-import { actionsFor } from "../../planner/actions";
+import { Unfit } from "../../drivers/driver";
+import { isEnd, type End, type Step, type Wait } from "../../planner/decisions";
+import type { History } from "../../planner/history";
 import { next } from "../../planner/next";
-import type { Desired, Done, Observed, Step, Wait } from "../../planner/types";
-import { Attempts } from "../../planner/reducer";
-import { Deadlines, type Subject } from "./deadlines";
-import { diagnose, lockTimeout, stepFailure, waitedInVain } from "../../dynamic-providers/words/blocked";
-import type { Progress } from "../report/progress";
+import { remember } from "../../planner/reducer";
+import { actionsOf } from "../../planner/table";
+import type { Desired, Observed } from "../../planner/types";
+import { viewOf, type View } from "../../planner/view";
 import type { Timeouts } from "../../spec/timeouts";
-import { Fatal, type World } from "./world";
+import type { Context } from "../context";
+import { Fatal, type Failed, type Outcome } from "../outcome";
+import type { Listener } from "../report/progress";
+import { waitedInVain } from "../report/states";
+import { Deadlines, type Subject } from "./deadlines";
+import type { LockState, World } from "./world";
 
-export interface LoopOptions {
+export interface LoopOptions extends Pick<Context, "signal" | "explain"> {
     timeouts: Timeouts;
-    progress?: Progress;
-    signal?: AbortSignal;
+    progress?: Listener;
 }
 
-export interface Outcome extends Done {
-    observed: Observed;
-}
-
-/** Observe, plan, lock, carry out one step, and again, until the planner is done or blocked. */
-export function converge(world: World, desired: Desired, options: LoopOptions): Promise<Outcome> {
+/** Observes, locks, plans and takes one step, again and again, until the planner or a failure ends the run. */
+export function runLoop(world: World, desired: Desired, options: LoopOptions): Promise<Outcome> {
     return new Loop(world, desired, options).run();
 }
 
 class Loop {
-    private readonly attempts = new Attempts();
+    private history: History = { nodes: {} };
     private readonly deadlines: Deadlines;
     private readonly logs = new Map<string, string[]>();
     private readonly indexes = new Map<string, number | undefined>();
     private readonly isEnding: boolean;
     private turnBegan = 0;
+    private destroyBegan: number;
     private hasJustAcquired = false;
 
     constructor(
@@ -41,81 +42,95 @@ class Loop {
     ) {
         this.deadlines = new Deadlines(options.timeouts);
         this.isEnding = desired.intent === "destroy";
+        this.destroyBegan = world.now();
     }
 
     async run(): Promise<Outcome> {
-        const { world, desired, attempts } = this;
-        let destroyBegan = world.now();
         for (;;) {
             this.options.signal?.throwIfAborted();
-            this.turnBegan = world.now();
-            if (this.isEnding && this.turnBegan - destroyBegan > this.options.timeouts.destroy) attempts.overdue = true;
-            const observed = await this.withIndexesOfStopped(attempts.overlay(await world.observe()));
-            await this.keepLogsOfFailed(observed);
-
-            if (observed.quorum && !(await this.holdLock())) {
-                // Time spent behind another run does not count against a destroy.
-                destroyBegan += world.now() - this.turnBegan;
-                continue;
-            }
-            if (observed.quorum && !this.isEnding) attempts.overdue = false;
-
-            const decision = next(observed, desired);
-            if (decision.kind === "done") return { ...decision, observed };
-            if (decision.kind === "blocked") throw new Error(diagnose(decision, observed, desired, this.logs));
-            this.options.progress?.deciding(decision, observed);
-            await (decision.kind === "wait" ? this.wait(decision, observed) : this.take(decision, observed));
-            if (decision.kind === "back-up") destroyBegan = world.now();
+            const view = await this.look();
+            const end = await this.turn(view);
+            if (end) return { ...end, view, logs: Object.fromEntries(this.logs) };
         }
     }
 
-    private async holdLock(): Promise<boolean> {
-        const lock = await this.world.lock();
+    private async look(): Promise<View> {
+        this.turnBegan = this.world.now();
+        if (this.isEnding && this.turnBegan - this.destroyBegan > this.options.timeouts.destroy) this.setOverdue(true);
+        const seen = await this.world.observe();
+        this.history = remember(this.history, { type: "observed", observed: seen });
+        const observed = await this.withIndexesOfStopped(seen);
+        await this.keepLogsOfFailed(observed);
+        return viewOf(observed, this.desired, this.history);
+    }
+
+    /** Returns how the run ends, if it does. */
+    private async turn(view: View): Promise<End | Failed | undefined> {
+        const lock = view.quorum ? await this.world.lock() : "held";
+        if (lock !== "held") {
+            const failure = await this.awaitLock(lock);
+            // Time spent behind another run does not count against a destroy.
+            this.destroyBegan += this.world.now() - this.turnBegan;
+            return failure;
+        }
+        if (view.quorum) this.hasJustAcquired = false;
+        if (view.quorum && !this.isEnding) this.setOverdue(false);
+
+        const decision = next(view);
+        if (isEnd(decision)) return decision;
+        this.options.progress?.deciding(decision, view);
+        const failure = await (decision.kind === "wait" ? this.wait(decision, view) : this.take(decision, view));
+        // Nor does the time that its snapshot takes.
+        if (decision.kind === "back-up") this.destroyBegan = this.world.now();
+        return failure;
+    }
+
+    private async awaitLock(lock: Exclude<LockState, "held">): Promise<Failed | undefined> {
         // A lock that is acquired again and again, and never found to be held, is as good as refused.
         const isFirstTry = lock === "acquired" && !this.hasJustAcquired;
         this.hasJustAcquired = lock === "acquired";
-        if (lock === "held" || isFirstTry) return lock === "held";
+        if (isFirstTry) return undefined;
         const waitingFor = lock === "acquired" ? "it was lost again each time that it was taken" : lock.waitingFor;
         this.options.progress?.say(`waiting for the lock: ${waitingFor}`);
         const limit = await this.pause({ kind: "lock" });
-        if (limit) throw new Error(lockTimeout(limit, waitingFor));
-        return false;
+        if (!limit) return undefined;
+        const evidence = `Could not take the cluster's lock in ${limit}: ${waitingFor}`;
+        return { kind: "failed", code: "lock-timeout", evidence };
     }
 
-    private async wait(wait: Wait, observed: Observed): Promise<void> {
-        if (wait.for === "catch-up") this.deadlines.extendIfMoving(wait, observed);
+    private async wait(wait: Wait, view: View): Promise<Failed | undefined> {
+        if (wait.for === "catch-up") this.deadlines.extendIfMoving(wait, view.observed);
         const limit = await this.pause(wait);
-        if (limit) this.giveUp(wait, observed, waitedInVain(wait, observed, limit));
+        return limit ? this.giveUp(wait, view, waitedInVain(wait, view, limit)) : undefined;
     }
 
-    private async take(step: Step, observed: Observed): Promise<void> {
-        const failure = await this.perform(step, observed);
-        const error = failure && messageOf(failure.cause);
-        this.attempts.tried(step, observed, error);
+    private async take(step: Step, view: View): Promise<Failed | undefined> {
+        const failure = await this.perform(step, view);
+        const cause = failure?.cause;
+        if (cause instanceof Fatal) return { kind: "failed", code: cause.code, evidence: cause.message };
+        const error = failure && (this.options.explain ?? messageOf)(cause);
+        this.history = remember(this.history, { type: "tried", step, error, observed: view.observed });
         if (error === undefined) {
             this.options.progress?.completed(step);
             const undone = this.deadlines.completed(step);
-            if (undone) this.giveUp(step, observed, undone);
-            return;
+            return undone ? this.giveUp(step, view, undone) : undefined;
         }
-        if (failure?.cause instanceof Unfit) {
-            this.giveUp(step, observed, error);
-            return;
-        }
+        if (cause instanceof Unfit) return this.giveUp(step, view, error);
         // It may have applied all the same. The next observation tells.
         this.options.progress?.refused(error);
         const limit = await this.pause(step);
-        if (limit) this.giveUp(step, observed, `it was tried for ${limit}, and the last answer was: ${error}`);
+        return limit
+            ? this.giveUp(step, view, `it was tried for ${limit}, and the last answer was: ${error}`)
+            : undefined;
     }
 
     /** Returns the error that cut the step short. */
-    private async perform(step: Step, observed: Observed): Promise<{ cause: unknown } | undefined> {
-        for (const action of actionsFor(step, observed, this.desired)) {
+    private async perform(step: Step, view: View): Promise<{ cause: unknown } | undefined> {
+        for (const action of actionsOf(step, view)) {
             this.options.signal?.throwIfAborted();
             try {
                 await this.world.act(action);
             } catch (cause) {
-                if (cause instanceof Fatal) throw new Error(cause.message);
                 return { cause };
             }
         }
@@ -127,37 +142,43 @@ class Loop {
         return this.deadlines.spend(subject, this.world.now() - this.turnBegan);
     }
 
-    private giveUp(decision: Step | Wait, observed: Observed, reason: string): void {
-        if (this.isEnding && !this.attempts.overdue) this.attempts.overdue = true;
-        else if (!this.attempts.giveUp(decision, observed, reason)) {
-            throw new Error(stepFailure(decision, observed, this.desired, reason));
-        }
+    /** The run goes on if that tells the planner something new. A destroy first stops waiting for members to leave in order. */
+    private giveUp(decision: Step | Wait, { observed }: View, reason: string): Failed | undefined {
+        const before = this.history;
+        if (this.isEnding && !before.overdue) this.setOverdue(true);
+        else this.history = remember(before, { type: "gave-up", decision, reason, observed });
+        return this.history === before ? { kind: "failed", code: "gave-up", decision, evidence: reason } : undefined;
     }
 
-    /** It can take a download, so only for those that will not be started to tell it themselves. */
+    private setOverdue(overdue: boolean): void {
+        this.history = { ...this.history, overdue };
+    }
+
+    /** Reading an index from a file can take a download, so it is done only for members that will not be started. */
     private async withIndexesOfStopped(observed: Observed): Promise<Observed> {
         if (observed.quorum) {
             this.indexes.clear();
             return observed;
         }
         const { backup, ifKeysAtEnd } = this.desired;
-        const needsSource = this.isEnding && (backup === true || ifKeysAtEnd === "save") && !observed.backedUp;
+        const needsSource = this.isEnding && (backup === true || ifKeysAtEnd === "save") && !this.history.backedUp;
         const nodes = [];
         for (const node of observed.nodes) {
-            const { id, hasData, running, failure, ticket } = node;
+            const { id, hasData, running, ticket } = node;
             // An index only rises, so the last that was seen stands in for an answer that is late.
             if (node.appliedIndex !== undefined) this.indexes.set(id, node.appliedIndex);
-            const matters = failure !== undefined || needsSource;
+            const matters = this.history.nodes[id]?.failure !== undefined || needsSource;
             if (matters && hasData && !running && !ticket?.released && !this.indexes.has(id))
-                this.indexes.set(id, await this.world.readAppliedIndex(id));
+                this.indexes.set(id, await this.world.readAppliedIndex?.(id));
             nodes.push({ ...node, appliedIndex: hasData ? this.indexes.get(id) : undefined });
         }
         return { ...observed, nodes };
     }
 
-    /** Read now, because a removal or a rollback adds lines that hide the cause. */
+    /** Logs are read at once, because a removal or a rollback adds lines that hide the cause. */
     private async keepLogsOfFailed({ nodes }: Observed): Promise<void> {
-        for (const { id, failure, rolledBack } of nodes) {
+        for (const { id } of nodes) {
+            const { failure, rolledBack } = this.history.nodes[id] ?? {};
             if (!failure && !rolledBack) this.logs.delete(id);
             else if (!this.logs.has(id)) this.logs.set(id, await this.world.readLog(id));
         }

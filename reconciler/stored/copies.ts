@@ -2,8 +2,8 @@
 // a copy of what it knows in etcd, where the next run finds it. Clients can read etcd, so a copy is encrypted.
 import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
-import type { Revocation } from "../../planner/types";
-import type { Identity } from "../run/job";
+import type { Identity } from "../../spec/spec";
+import type { Revocation } from "../../spec/status";
 import { copiesPrefixOf } from "./records";
 
 export interface Copy {

@@ -1,9 +1,9 @@
 // Our keys in etcd. They are under the cluster's id, so that those in a snapshot of another cluster mean nothing.
+import { addressOf } from "../../base/addresses";
+import { parseJson } from "../../base/json";
 import type { NodeSpec } from "../../drivers/driver";
 import type { Admin, Entry } from "../../etcd/client/admin";
-import { addressOf } from "../../base/addresses";
-import type { Identity } from "../run/job";
-import { parseJson } from "../../base/json";
+import type { Identity } from "../../spec/spec";
 import { sign, verify } from "./signed-nodes";
 
 export interface Recorded {

@@ -2,7 +2,7 @@
 // which others can write to, so it counts only with our signature.
 import { createHmac } from "node:crypto";
 import type { NodeSpec } from "../../drivers/driver";
-import type { Identity } from "../run/job";
+import type { Identity } from "../../spec/spec";
 
 export interface SignedNode {
     /** A NodeSpec as JSON. */

@@ -1,12 +1,12 @@
 // A ticket is etcd's configuration file with one more key, which etcd ignores. One rename so changes both what etcd
 // will do and what we know of it.
-import type { NodeSpec } from "../../drivers/driver";
+import { parseJson } from "../../base/json";
+import { Refused, type NodeSpec } from "../../drivers/driver";
 import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
 import { isUnknownToStack, nameOf, withFingerprint } from "../../planner/facts/authorities";
 import type { Ticket } from "../../planner/types";
-import type { Identity } from "../run/job";
-import { parseJson } from "../../base/json";
+import type { Identity } from "../../spec/spec";
 import { sign, verify, type SignedNode } from "./signed-nodes";
 
 const NOTE_KEY = "pulumi-etcd-cluster";
@@ -82,5 +82,5 @@ function nameInStack(stored: string, identity: Identity): string {
 }
 
 export function refuseNewer(format: number, known: number): void {
-    if (format > known) throw new Error("its ticket is from a newer pulumi-etcd-cluster: install that release");
+    if (format > known) throw new Refused("its ticket is from a newer pulumi-etcd-cluster: install that release");
 }

@@ -155,7 +155,7 @@ describe.concurrent("a destroy", () => {
     test("does nothing under another's stamp", async (context) => {
         const bed = await Bed.running(context, "a", { owner: "old" });
         await bed.up("a", { owner: "new" });
-        expect(await bed.destroy({ owner: "old" })).toMatchObject({ superseded: true });
+        expect(await bed.destroy({ owner: "old" })).toMatchObject({ code: "superseded" });
         await bed.expectVoters("a");
     });
 });

@@ -2,7 +2,6 @@ import type { Etcd3 } from "etcd3";
 import { describe, expect, test, vi } from "vitest";
 import { Audit } from "../../reconciler/observe/audit";
 import { noticesOf } from "../../reconciler/report/notices";
-import { survey } from "../../reconciler/reconcile";
 import { Bed, is } from "../support/bed";
 import { corruptValue } from "../support/corrupt";
 import { until, type Cleanup } from "../support/scratch";
@@ -30,9 +29,8 @@ async function free(etcd: Etcd3) {
 }
 
 async function notices(bed: Bed, names: string) {
-    const nodes = names.split(" ").map((name) => bed.spec(name));
     const audit = new Audit({ deadlineMs: 30_000 }, expect.unreachable);
-    return noticesOf((await survey({ identity: bed.identity, nodes }, audit)).observed, undefined).join("\n");
+    return noticesOf((await bed.survey(names, audit)).observed, undefined).join("\n");
 }
 
 /** Pages that a compaction has freed count as unused only after later commits. */

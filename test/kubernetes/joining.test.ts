@@ -1,12 +1,12 @@
 import { describe, expect, test } from "vitest";
-import type { Driver, NodeSpec } from "../../drivers/driver";
 import { Connections } from "../../drivers/connections";
+import type { Driver, NodeSpec } from "../../drivers/driver";
 import { reconcile } from "../../reconciler/reconcile";
-import { parseTimeouts } from "../../spec/timeouts";
+import { BLANK_ARGUMENTS } from "../../spec/spec";
 import { memberList } from "../support/clients/client";
+import { grpcProxy } from "../support/clients/proxies";
 import { BED, storageClass } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
-import { grpcProxy } from "../support/clients/proxies";
 import { until } from "../support/scratch";
 import { UP } from "../support/stack";
 
@@ -70,8 +70,9 @@ describe("a pod", () => {
         const after = (method: string) => method === "MemberAdd" && ++adds && "drop";
         const connections = new Connections();
         context.onTestFinished(() => connections.close());
-        const throughProxy = async (node: NodeSpec): Promise<Driver> => {
-            const driver = await connections.loadDriver(node, credentials);
+        const loadDriver = connections.loadDriver.bind(connections);
+        connections.loadDriver = async (node: NodeSpec): Promise<Driver> => {
+            const driver = await loadDriver(node, credentials);
             const [reach, proxy] = [
                 driver.reach.bind(driver),
                 await grpcProxy(context, await driver.reach("client"), { after }),
@@ -80,19 +81,11 @@ describe("a pod", () => {
                 reach: async (listener: "client" | "metrics") => (listener === "client" ? proxy : reach(listener)),
             });
         };
-        const goal = {
-            intent: "converge" as const,
-            nodes,
-            version: "3.5.36",
-            settings,
-            owner: stack.resources(":Membership")[0].id,
-        };
-        await reconcile({ identity, nodes, clusterId: first.clusterId }, goal, {
-            timeouts: parseTimeouts(),
-            report() {},
-            loadDriver: throughProxy,
-        });
+        const owner = stack.resources(":Membership")[0].id;
+        const spec = { ...BLANK_ARGUMENTS, identity, nodes, version: "3.5.36", settings, owner };
+        const { outcome } = await reconcile(spec, { clusterId: first.clusterId }, { intent: "converge", connections });
 
+        expect(outcome.code).toBe("done");
         expect(adds).toBe(1);
         expect(await stack.kubectl("logs", `${first.members[0].name}-0`)).toContain("sent database snapshot");
         const lives = await stack.lives();

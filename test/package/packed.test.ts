@@ -66,7 +66,7 @@ describe.concurrent("the packed package", () => {
         );
 
         edit(stack, "etcd/releases/versions.js", '"3.6.17"', '"3.6.99"');
-        edit(stack, "planner/describe.js", "`stop ${name}`", "`halt ${name}`");
+        edit(stack, "planner/rules/cluster/ending.js", "`stop ${node.name}`", "`halt ${node.name}`");
         await stack.ok("preview", "--expect-no-changes");
         expect(await stack.destroy()).toContain("halt main-0");
     });

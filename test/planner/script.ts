@@ -1,11 +1,12 @@
 // Plays a script: `>` lines are commands, `#` lines are comments, and all else is what the last command printed.
-import { describe, isBookkeeping } from "../../planner/table";
-import { forecast } from "../../planner/forecast";
+import type { Step, Wait } from "../../planner/decisions";
 import { reasonToKeep } from "../../planner/facts/guard";
-import { recoveryKey } from "../../spec/requests";
-import type { Observed, Step, Wait } from "../../planner/types";
+import { forecast } from "../../planner/forecast";
+import { isShown, wordsOf } from "../../planner/table";
+import { viewOf, type View } from "../../planner/view";
 import { planText } from "../../reconciler/report/plan-text";
 import { Progress } from "../../reconciler/report/progress";
+import { recoveryKey } from "../../spec/requests";
 import { ModelWorld } from "../simulation/model-world";
 
 const MIB = 2 ** 20;
@@ -18,12 +19,12 @@ class Transcript extends Progress {
         private readonly world: ModelWorld,
         private readonly killAfter?: string,
     ) {
-        super(world.desired, () => {});
+        super(() => {});
     }
 
-    override deciding(decision: Step | Wait, observed: Observed) {
-        const text = describe(decision, observed, this.world.desired);
-        const line = isBookkeeping(decision) || decision.kind === "wait" ? `  (${text})` : text;
+    override deciding(decision: Step | Wait, view: View) {
+        const text = wordsOf(decision, view);
+        const line = !isShown(decision) || decision.kind === "wait" ? `  (${text})` : text;
         if (this.lines.at(-1) !== line) this.lines.push(line);
     }
 
@@ -41,7 +42,7 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
     const run = async (...words: string[]) => {
         const transcript = new Transcript(world, words.slice(2).join(" "));
         const end = await world.run(transcript).then(
-            ({ superseded }) => (superseded ? "left alone" : "done"),
+            ({ code }) => (code === "superseded" ? "left alone" : "done"),
             (error) => `stopped: ${error.message}`,
         );
         return [...transcript.lines, end, members()];
@@ -67,7 +68,7 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         /** `up`, or `up killed after <step>`. */
         up: run,
         destroy: (...words) => (world.want([]), run(...words)),
-        preview: async () => planText(forecast(await world.observe(), world.desired), world.desired) ?? "no steps",
+        preview: async () => planText(forecast(viewOf(await world.observe(), world.desired))) ?? "no steps",
         guard: async (node) => reasonToKeep(await world.observe(), node) ?? "it may be deleted",
         kill: each((name) => (model.node(name).process = undefined)),
         wipe: each((name) => (model.node(name).process = model.node(name).data = undefined)),
@@ -95,10 +96,10 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         lagging: (name) => void (model.laggingProxy = name),
         rename: each((name) => (model.node(name).renamed = true)),
         alarm: (type, name) => void (model.alarms = [{ type, memberId: model.memberOn(name)?.id ?? name }]),
-        downgradeTo: (minor) => void (world.desired = { ...world.desired, downgradeTo: Number(minor.slice(2)) }),
+        downgradeTo: (downgradeTo) => void (world.desired = { ...world.desired, downgradeTo }),
         authorities: (...authorities) => void (world.desired = { ...world.desired, authorities }),
         auth: (state) => void (world.desired = { ...world.desired, auth: state === "on" }),
-        defragmentAbove: (size) => void (world.desired = { ...world.desired, defragmentAbove: +size * MIB }),
+        defragmentAbove: (size) => void (world.desired = { ...world.desired, defragmentAboveMiB: +size }),
         /** The size of every database, and how much of it is in use. The quota is 1024. */
         database: (size, inUse) => {
             for (const node of model.nodes)

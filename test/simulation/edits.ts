@@ -29,7 +29,8 @@ export class Editor {
         const { world, random, versions } = this;
         const { desired, model } = world;
         const { nodes } = desired;
-        const downgrade = () => Object.assign(desired, { version: versions.old, downgradeTo: Number(versions.old[2]) });
+        const downgrade = () =>
+            Object.assign(desired, { version: versions.old, downgradeTo: versions.old.slice(0, 3) });
         const edits = [
             () => this.resize(nodes),
             () => this.resize(nodes),
@@ -113,7 +114,7 @@ export class Editor {
         if (!member) return;
         for (const node of model.nodes) node.database &&= { ...node.database, size: node.database.quota };
         model.alarms = [...model.alarms, { type: "NOSPACE", memberId: member.id }];
-        desired.defragmentAbove = 1;
+        desired.defragmentAboveMiB = 2 ** -20;
     }
 
     private corrupt() {

@@ -1,4 +1,4 @@
-import type { Action } from "../../planner/actions";
+import type { Action } from "../../planner/decisions";
 import type { ModelNode } from "../../planner/model";
 import { ModelWorld, Violation } from "./model-world";
 import { brokenBy } from "./promises";

@@ -1,10 +1,11 @@
-import type { Action } from "../../planner/actions";
+import { requireDone } from "../../dynamic-providers/words/outcome";
+import type { Action } from "../../planner/decisions";
 import { lineageOf } from "../../planner/facts/lineage";
 import type { Desired, Observed } from "../../planner/types";
-import { converge } from "../../reconciler/run/loop";
-import type { Progress } from "../../reconciler/report/progress";
-import { parseTimeouts } from "../../spec/timeouts";
+import type { Listener } from "../../reconciler/report/progress";
+import { runLoop } from "../../reconciler/run/loop";
 import type { LockState, World } from "../../reconciler/run/world";
+import { parseTimeouts } from "../../spec/timeouts";
 import { QUOTA, StrictModel } from "./strict-model";
 
 export const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });
@@ -48,15 +49,16 @@ export class ModelWorld implements World {
         this.interrupt = new AbortController();
     }
 
-    async run(progress?: Progress) {
+    async run(progress?: Listener) {
         this.begin();
-        const outcome = await converge(this, this.desired, {
+        const outcome = await runLoop(this, this.desired, {
             timeouts: TIMEOUTS,
             signal: this.interrupt.signal,
             progress,
         });
+        requireDone(outcome);
         this.stored = this.desired.nodes;
-        const lineage = lineageOf(outcome.observed.nodes, this.desired.lineage, this.desired.nodes);
+        const lineage = lineageOf(outcome.view.observed.nodes, this.desired.lineage, this.desired.nodes);
         // As in Membership, a recovery that has found a quorum is spent.
         this.desired = { ...this.desired, founded: true, lineage, recover: undefined };
         return outcome;

@@ -1,5 +1,5 @@
 // The promises, judged from the model's true state. Nothing here uses the planner's own view of it.
-import type { Action } from "../../planner/actions";
+import type { Action } from "../../planner/decisions";
 import type { Desired, Member } from "../../planner/types";
 import type { StrictModel } from "./strict-model";
 
@@ -7,7 +7,7 @@ export const quorumOf = (count: number) => (count >> 1) + 1;
 
 /** Which promise the action would break. `troubled` are the nodes that a fault has hit in this run, or still holds. */
 export function brokenBy(action: Action, model: StrictModel, desired: Desired, troubled: Set<string>) {
-    if (action.do === "enable-downgrade" && desired.downgradeTo !== action.minor)
+    if (action.do === "enable-downgrade" && desired.downgradeTo !== `3.${action.minor}`)
         return "promise 8: a downgrade that nobody asked for";
     if (action.do === "disarm" && action.alarm.type === "CORRUPT") {
         const hashes = model.voters().map(({ node }) => model.node(node!).hash);

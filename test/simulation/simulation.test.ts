@@ -46,7 +46,7 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
         "renew",
         "activate",
         "back-up",
-        "restore",
+        "revert",
         "defragment",
         "disarm",
         "set-auth",

@@ -1,5 +1,6 @@
-import { forecast } from "../../planner/forecast";
 import { reasonToKeep } from "../../planner/facts/guard";
+import { forecast } from "../../planner/forecast";
+import { viewOf } from "../../planner/view";
 import { BAD_SETTINGS, Editor } from "./edits";
 import { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";
@@ -51,7 +52,7 @@ async function play(world: FaultyWorld, random: Random) {
 /** Returns the error that ended the run. */
 async function attempt(world: FaultyWorld) {
     // The preview, which throws if its plan has no end.
-    forecast(world.model.observe(), world.desired);
+    forecast(viewOf(world.model.observe(), world.desired));
     try {
         await world.run();
         return undefined;

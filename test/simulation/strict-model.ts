@@ -1,6 +1,7 @@
-import type { Action } from "../../planner/actions";
-import { minorOf } from "../../planner/facts/minors";
+import { minorOf } from "../../base/versions";
+import type { Action } from "../../planner/decisions";
 import { Model, type ModelNode } from "../../planner/model";
+import { applyTo } from "../../planner/table";
 import type { Member } from "../../planner/types";
 
 export const QUOTA = 2 ** 30;
@@ -79,7 +80,7 @@ export class StrictModel extends Model {
             "plant",
             "activate",
             "back-up",
-            "restore",
+            "revert",
         ].includes(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
         if ("ticket" in action && this.readOnly.has(action.node)) throw new Error("no space left on device");
@@ -115,8 +116,8 @@ export class StrictModel extends Model {
         }
     }
 
-    override apply(action: Action) {
-        super.apply(action);
+    apply(action: Action) {
+        applyTo(this, action);
         if (action.do !== "promote") return;
         // It serves as a voter only once it has applied its own promotion.
         const { process } = this.node(action.node);
@@ -141,7 +142,7 @@ export class StrictModel extends Model {
         return id;
     }
 
-    protected override beginCluster(node: ModelNode) {
+    override beginCluster(node: ModelNode) {
         Object.assign(node, { appliedIndex: 1, hash: "right", database: { size: 100, inUse: 100, quota: QUOTA } });
         return super.beginCluster(node);
     }

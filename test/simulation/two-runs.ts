@@ -1,6 +1,7 @@
 // Two runs from two copies of the state, under an alarm, with the real lock on a model of etcd's and of the nodes' claims.
+import { requireDone } from "../../dynamic-providers/words/outcome";
 import { Lock } from "../../reconciler/run/lock";
-import { converge } from "../../reconciler/run/loop";
+import { runLoop } from "../../reconciler/run/loop";
 import type { World } from "../../reconciler/run/world";
 import type { FaultyWorld } from "./faulty-world";
 import { TIMEOUTS } from "./model-world";
@@ -63,9 +64,9 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
             now: () => world.now(),
         };
         const desired = { ...world.desired, settings, quota: 2 * QUOTA };
-        await converge(own, desired, { timeouts: { ...TIMEOUTS, start: 60_000, lock: 600_000 } }).finally(() =>
-            lock.release(),
-        );
+        await runLoop(own, desired, { timeouts: { ...TIMEOUTS, start: 60_000, lock: 600_000 } })
+            .then(requireDone)
+            .finally(() => lock.release());
     };
 
     // Claims expire by this clock.

@@ -3,25 +3,27 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
-import type { Driver, NodeSpec } from "../../drivers/driver";
 import { Connections } from "../../drivers/connections";
+import type { Driver, NodeSpec } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
+import { requireDone } from "../../dynamic-providers/words/outcome";
 import { trustBundle } from "../../etcd/pki/pki";
-import { DEFAULT_VERSION } from "../../etcd/releases/versions";
-import { lineageOf } from "../../planner/facts/lineage";
-import type { Adoption } from "../../spec/adoption";
-import type { Goal, Identity } from "../../reconciler/run/job";
-import { reconcile, survey } from "../../reconciler/reconcile";
-import { parseTimeouts } from "../../spec/timeouts";
+import type { RunEvent } from "../../reconciler/context";
+import type { Audit } from "../../reconciler/observe/audit";
+import { reconcile } from "../../reconciler/reconcile";
+import { survey } from "../../reconciler/survey";
+import { BLANK_ARGUMENTS, type Identity, type Spec } from "../../spec/spec";
+import type { Status } from "../../spec/status";
 import { contentsOf, hex, memberList, withClient, type Credentials } from "./clients/client";
-import { createPki } from "./pki";
 import { grpcProxy, PeerLink } from "./clients/proxies";
-import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 import { Witness } from "./clients/witness";
+import { createPki } from "./pki";
+import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 
-export interface RunOptions extends Partial<Omit<Goal, "nodes">> {
-    timeouts?: Record<string, string>;
+export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
+    intent?: "converge" | "destroy";
+    skipBackup?: boolean;
     onWarning?: (line: string) => void;
     signal?: AbortSignal;
     onStatus?: (line: string) => void;
@@ -43,15 +45,10 @@ export class Bed {
     after: (call: Call) => unknown = () => {};
     readonly calls: Call[] = [];
     readonly folder: string;
-    clusterId: string | undefined;
-    lineage: string[] = [];
-    /** Until a run has finished. */
-    adoption: Adoption | undefined;
+    status: Status = {};
     defaults: RunOptions = {};
     private readonly specs = new Map<string, NodeSpec>();
     private readonly proxies = new Map<string, Promise<string>>();
-    /** What a stack's state would list. */
-    private stored: NodeSpec[] = [];
 
     private constructor(
         private readonly context: Cleanup,
@@ -101,40 +98,37 @@ export class Bed {
         for (const name of names.split(" ").filter(Boolean))
             nodes.push(this.specs.get(name) ?? (await this.declare(name)));
         const {
-            version = DEFAULT_VERSION,
-            settings = {},
-            owner = "test",
-            timeouts,
+            intent = "converge",
+            skipBackup,
             signal,
-            onStatus = () => {},
+            onStatus,
             onWarning,
-            ...rest
+            ...given
         } = { ...this.defaults, ...options };
-        const result = await reconcile(
-            {
-                identity: this.identity,
-                clusterId: this.clusterId,
-                lineage: this.lineage,
-                adoption: this.adoption,
-                nodes: this.stored,
-            },
-            { intent: "converge", ...rest, nodes, version, settings, owner },
-            {
-                timeouts: parseTimeouts(timeouts),
-                report: onStatus,
-                warn: onWarning,
-                signal,
-                loadDriver: this.loadDriver,
-            },
-        );
-        if (result.superseded) return result;
-        [this.clusterId, this.stored, this.adoption] = [result.clusterId, nodes, undefined];
-        this.lineage = lineageOf(
-            result.observed.nodes,
-            this.lineage,
-            nodes.map(({ id }) => id),
-        );
-        return result;
+        const spec = {
+            ...BLANK_ARGUMENTS,
+            isBackupDeclined: true,
+            owner: "test",
+            ...given,
+            identity: this.identity,
+            nodes,
+        };
+        const connections = Object.assign(new Connections(), { loadDriver: this.loadDriver });
+        const onEvent = ({ level, message }: RunEvent) => ((level === "warning" && onWarning) || onStatus)?.(message);
+        const { status, outcome } = await reconcile(spec, this.status, {
+            intent,
+            connections,
+            skipBackup,
+            signal,
+            onEvent,
+        });
+        requireDone(outcome);
+        this.status = status;
+        return outcome;
+    }
+
+    get clusterId() {
+        return this.status.clusterId;
     }
 
     /** Ends the run just after the first call that matches. */
@@ -149,8 +143,9 @@ export class Bed {
         return this.up("", { ...options, intent: "destroy" });
     }
 
-    survey(names: string) {
-        return survey({ identity: this.identity, nodes: names.split(" ").map((name) => this.spec(name)) });
+    survey(names: string, audit?: Audit) {
+        const nodes = names.split(" ").map((name) => this.spec(name));
+        return survey({ identity: this.identity, nodes: [] }, { nodes }, { connections: new Connections() }, audit);
     }
 
     spec(name: string) {

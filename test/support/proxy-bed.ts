@@ -1,17 +1,18 @@
 import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
+import { Connections } from "../../drivers/connections";
 import type { NodeSpec } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
+import { requireDone } from "../../dynamic-providers/words/outcome";
 import { Admin } from "../../etcd/client/admin";
+import { proxyFlags, type ProxyFlags } from "../../etcd/config/proxy";
 import { createProxyFiles } from "../../etcd/pki/certificates";
 import { DEFAULT_LEAVES } from "../../etcd/pki/pki";
-import { proxyFlags, type ProxyFlags } from "../../etcd/config/proxy";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
-import type { OnVoter, ProxyGoal } from "../../reconciler/proxies/instance";
-import { rollProxies } from "../../reconciler/proxies/proxy-world";
-import { withVoter } from "../../reconciler/reconcile";
+import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
+import { reconcileProxies } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
-import { parseTimeouts } from "../../spec/timeouts";
+import { withVoter } from "../../reconciler/survey";
 import type { Bed } from "./bed";
 import { withClient } from "./clients/client";
 import { proxyPidsUnder } from "./scratch";
@@ -34,13 +35,14 @@ export class ProxyBed {
     }
 
     /** Returns its status lines. */
-    async roll(members: string, goal: Partial<ProxyGoal> = {}, timeouts = {}) {
+    async roll(members: string, goal: Partial<ProxySpec> = {}, timeouts = {}) {
         const { bed, nodes } = this;
-        const access = { identity: bed.identity, nodes: members.split(" ").map((name) => bed.spec(name)) };
-        const onVoter: OnVoter = (use) => withVoter(access, 30_000, use);
+        const connections = new Connections();
+        const target = { identity: bed.identity, nodes: members.split(" ").map((name) => bed.spec(name)) };
+        const onVoter: OnVoter = (use) => withVoter(target, { connections }, 30_000, use);
         const lines: string[] = [];
         await this.record(members);
-        await rollProxies(
+        const outcome = await reconcileProxies(
             {
                 identity: bed.identity,
                 clusterId: bed.clusterId!,
@@ -49,11 +51,12 @@ export class ProxyBed {
                 version: DEFAULT_VERSION,
                 settings: { resolverPrefix: PREFIX },
                 leaves: DEFAULT_LEAVES,
+                timeouts,
                 ...goal,
             },
-            { earlier: [], onVoter },
-            { timeouts: parseTimeouts(timeouts), report: (line) => lines.push(line) },
+            { earlier: [], onVoter, connections, onEvent: ({ message }) => lines.push(message) },
         );
+        requireDone(outcome);
         return lines;
     }
 

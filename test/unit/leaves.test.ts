@@ -3,23 +3,24 @@ import { expect, test } from "vitest";
 import type { NodeSpec } from "../../drivers/driver";
 import { TLS_FILES } from "../../etcd/config/config";
 import { DAY_MS, DEFAULT_LEAVES, signerOf } from "../../etcd/pki/pki";
-import { makeLeavesAhead, takeLeaves } from "../../reconciler/act/leaves";
+import { Leaves } from "../../reconciler/act/leaves";
 import { createPki } from "../support/pki";
 
 const node = { name: "a", clientUrl: "https://127.0.0.1:1", peerUrl: "https://127.0.0.1:2" } as NodeSpec;
-const serving = async (...args: Parameters<typeof takeLeaves>) =>
-    new X509Certificate((await takeLeaves(...args)).files[TLS_FILES.server]);
+const leaves = new Leaves();
+const serving = async (...args: Parameters<typeof leaves.take>) =>
+    new X509Certificate((await leaves.take(...args)).files[TLS_FILES.server]);
 
 test("certificates that were made ahead are given out once", async () => {
     const pki = await createPki();
-    makeLeavesAhead(pki, node);
+    leaves.makeAhead(pki, node);
     const [first, second] = [await serving(pki, node), await serving(pki, node)];
     expect(first.publicKey.equals(second.publicKey)).toBe(false);
 });
 
 test("certificates that were made ahead serve no other CA, address, names or lifetime", async () => {
     const [pki, other] = [await createPki(), await createPki()];
-    makeLeavesAhead(pki, node);
+    leaves.makeAhead(pki, node);
     expect((await serving(other, node)).verify(new X509Certificate(signerOf(other).clientCa.cert).publicKey)).toBe(
         true,
     );

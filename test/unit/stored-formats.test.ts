@@ -5,6 +5,7 @@ import { host } from "../../dynamic-providers/index";
 import type { Ticket } from "../../planner/types";
 import { desiredOf } from "../../reconciler/run/job";
 import { formatTicket, parseTicket } from "../../reconciler/stored/ticket-file";
+import { BLANK_ARGUMENTS } from "../../spec/spec";
 
 const identity = { token: "t", signingKey: "k" };
 const node = { id: "a-1", name: "a", peerUrl: "http://a:2", clientUrl: "http://a:1", driver: "local", options: {} };
@@ -52,7 +53,7 @@ test("a ticket of format 2 has its CAs' fingerprints and the deleted credentials
 
 test("the digest of the settings never changes, or an upgrade of the package would restart every member", () => {
     const digest = (settings: object) =>
-        desiredOf({ intent: "destroy", nodes: [], version: "3.6.17", owner: "", settings: { ...settings } }, [], {})
+        desiredOf({ ...BLANK_ARGUMENTS, nodes: [], owner: "", settings: { ...settings } }, {}, { intent: "destroy" })
             .settings;
     expect(digest({})).toBe("44136fa355b3678a");
     expect(digest({ b: 1, a: ["x"] })).toBe(digest({ a: ["x"], b: 1 }));

@@ -1,27 +1,29 @@
 // Destroying a cluster.
+import { dismiss } from "../../actions";
+import { QUICK_CHANGE, type Table } from "../../entries";
 import { canRemove, followersFirst, majority, type Rule } from "../../view";
 
 /** `--replace` on Membership runs the new one's create, and then the old one's delete, on the same live cluster. */
 export const yieldToOwner: Rule = ({ observed, desired }) =>
-    observed.owner !== undefined && observed.owner !== desired.owner ? { kind: "done", superseded: true } : undefined;
+    observed.owner !== undefined && observed.owner !== desired.owner ? { kind: "done", code: "superseded" } : undefined;
 
 /** A voter that we did not add may serve someone, and we cannot tell whether it would keep its quorum without ours. */
-export const spareForeignVoter: Rule = ({ observed }) => {
-    const member = observed.quorum?.members.find(({ node, isLearner, started }) => !node && !isLearner && started);
-    return member && { kind: "blocked", by: "foreign-member", member };
+export const spareForeignVoter: Rule = ({ quorum }) => {
+    const member = quorum?.members.find(({ node, isLearner, started }) => !node && !isLearner && started);
+    return member && { kind: "blocked", code: "foreign-member", member };
 };
 
 export const leaveInOrder: Rule = (view) => {
-    if (view.observed.overdue) return undefined;
+    if (view.history.overdue) return undefined;
     const voters = [...view.voters.filter((voter) => !voter.ready), ...followersFirst(view.readyVoters.toReversed())];
     const node = view.learners[0] ?? voters.find((voter) => canRemove(view, voter));
     return node && { kind: "remove", node: node.id };
 };
 
 /** One missed answer, or an election, is no lost quorum: members that run may still leave in order. */
-export const awaitOrder: Rule = ({ nodes, voters, observed }) => {
-    if (observed.overdue || nodes.some(({ ticket }) => ticket?.released === "ended")) return undefined;
-    if (observed.quorum) {
+export const awaitOrder: Rule = ({ nodes, voters, quorum, history }) => {
+    if (history.overdue || nodes.some(({ ticket }) => ticket?.released === "ended")) return undefined;
+    if (quorum) {
         const silent = voters.find((voter) => voter.running && !voter.ready);
         return silent && { kind: "wait", for: "sign-of-life", node: silent.id };
     }
@@ -34,4 +36,21 @@ export const awaitOrder: Rule = ({ nodes, voters, observed }) => {
 export const endCluster: Rule = ({ nodes }) => {
     const node = nodes.find(({ running, ticket, adopted }) => (running && !adopted) || (ticket && !ticket.released));
     return node && { kind: "end", node: node.id };
+};
+
+declare module "../../decisions" {
+    interface Steps {
+        end: OnNode;
+    }
+}
+
+export const table: Table<"end"> = {
+    steps: {
+        end: {
+            traits: QUICK_CHANGE,
+            words: ({ node }) => `stop ${node.name}`,
+            actions: ({ node }) => dismiss(node, "ended"),
+        },
+    },
+    effects: {},
 };

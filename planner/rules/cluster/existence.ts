@@ -1,16 +1,18 @@
 // That there is one cluster, and that it has a quorum.
+import { amend, startAnew } from "../../actions";
+import { BOOKKEEPING, NO_EFFECT, START, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
 import type { Node, Rule } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
-const holdsData = (node: Node): boolean => node.hasData && !node.lostData;
+const holdsData = (node: Node): boolean => node.hasData === true && !node.lostData;
 
 /** It was a member of a cluster that had users. A destroy that was cut short leaves such nodes. */
-export const holdsUsersData = ({ hasData, ticket }: Node): boolean => hasData && ticket?.handedOver === true;
+export const holdsUsersData = ({ hasData, ticket }: Node): boolean => hasData === true && ticket?.handedOver === true;
 
 export const refuseOtherCluster: Rule = ({ nodes }) => {
-    const node = nodes.find(({ foreign, wanted }) => foreign && wanted);
-    return node && { kind: "blocked", by: "other-cluster", node: node.id };
+    const node = nodes.find(({ inspection, wanted }) => inspection === "foreign" && wanted);
+    return node && { kind: "blocked", code: "other-cluster", node: node.id };
 };
 
 /** An open ticket lets an empty node found a cluster or take an old member's place, so it lasts for one start. */
@@ -21,45 +23,78 @@ export const sealTickets: Rule = ({ nodes }) => {
     return node && { kind: "seal", node: node.id };
 };
 
-export const found: Rule = ({ nodes, observed, established, lineage }) => {
-    if (observed.quorum || established || lineage.length > 0) return undefined;
+export const found: Rule = ({ nodes, quorum, established, lineage }) => {
+    if (quorum || established || lineage.length > 0) return undefined;
     if (nodes.some((node) => node.unreachable ?? holdsData(node))) return undefined;
-    if (nodes.some(holdsUsersData)) return { kind: "blocked", by: "ended-data" };
+    if (nodes.some(holdsUsersData)) return { kind: "blocked", code: "ended-data" };
     const stray = nodes.find((node) => node.running && (!node.wanted || node.ticket?.kind !== "founding"));
     if (stray) return { kind: "retire", node: stray.id };
 
     const failed = nodes.find((node) => node.failure);
-    if (failed) return { kind: "blocked", by: "failed-join", node: failed.id };
+    if (failed) return { kind: "blocked", code: "failed-join", node: failed.id };
     const [first] = nodes;
     return first && !nodes.some((node) => node.running) ? { kind: "found", node: first.id } : undefined;
 };
 
 /** Without a quorum the member list cannot be trusted, so whatever has data may be needed. */
 export const regainQuorum: Rule = (view) => {
-    const { nodes, observed, desired, established } = view;
-    if (observed.quorum) return undefined;
+    const { nodes, quorum, history, desired, established } = view;
+    if (quorum) return undefined;
     const stopped = nodes.find(
         (node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established),
     );
     if (stopped) {
         // What it last ran on comes first: a change that reaches all members at once has passed no gate.
         const hasProgram = stopped.wanted || stopped.ticket?.version === desired.version;
-        const refresh = !stopped.ticket || (hasProgram && mayRefresh(view, stopped) && stopped.starting === true);
+        const refresh = !stopped.ticket || (hasProgram && mayRefresh(view, stopped) && stopped.starts !== undefined);
         return { kind: "start", node: stopped.id, refresh };
     }
     const hopeful = nodes.filter((node) => (node.running && !node.failure) || node.unreachable);
-    if (hopeful.length > 0 && !observed.overdue) {
-        return { kind: "wait", for: hopeful.some((node) => node.starting) ? "quorum" : "election" };
+    if (hopeful.length > 0 && !history.overdue) {
+        return { kind: "wait", for: hopeful.some((node) => node.starts) ? "quorum" : "election" };
     }
     // A setting can leave etcd running and mute. One that answers is left alone, for a restart would silence it.
     const mute = nodes.find((node) => node.wanted && node.running && holdsData(node) && node.stale && !node.version);
     const isRefused = nodes.some(({ fault }) => fault?.kind === "login");
     if (mute?.ticket?.version === desired.version && !isRefused && !isNeededUnseen(view, mute))
         return { kind: "restart", node: mute.id };
-    if (ledMembers(view).length > 0) return { kind: "blocked", by: "shut-out" };
+    if (ledMembers(view).length > 0) return { kind: "blocked", code: "shut-out" };
 
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
-    if (unseen && !dataSeen && !established) return { kind: "blocked", by: "unseen", node: unseen.id };
-    return { kind: "blocked", by: dataSeen || unseen ? "no-quorum" : "all-data-lost" };
+    if (unseen && !dataSeen && !established) return { kind: "blocked", code: "unseen", node: unseen.id };
+    return { kind: "blocked", code: dataSeen || unseen ? "no-quorum" : "all-data-lost" };
+};
+
+declare module "../../decisions" {
+    interface Steps {
+        found: OnNode;
+        seal: OnNode;
+    }
+    interface Actions {
+        /** Has the driver check that nothing on the node would break its start. */
+        preflight: OnNode;
+    }
+}
+
+export const table: Table<"found" | "seal", "preflight"> = {
+    steps: {
+        found: {
+            traits: START,
+            words: ({ node }) => `start the cluster on ${node.name}`,
+            actions: ({ node, view }) => [
+                { do: "park", node: node.id },
+                { do: "preflight", node: node.id },
+                ...startAnew("founding", node, view),
+            ],
+        },
+        seal: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `seal the ticket of ${node.name}`,
+            actions: ({ node }) => amend(node, { kind: "sealed" }),
+        },
+    },
+    effects: {
+        preflight: NO_EFFECT,
+    },
 };

@@ -1,17 +1,63 @@
 // Whose members these are, and whose cluster.
-import { isUnsettled, type Rule } from "../../view";
+import { amend } from "../../actions";
+import { BOOKKEEPING, type Table } from "../../entries";
+import { isUnsettled, type QuorumRule } from "../../view";
 
-export const refuseForeignMember: Rule = ({ observed }) => {
-    const member = observed.quorum?.members.find(({ node }) => node === undefined);
-    return member && { kind: "blocked", by: "foreign-member", member };
+export const refuseForeignMember: QuorumRule = ({ quorum }) => {
+    const member = quorum.members.find(({ node }) => node === undefined);
+    return member && { kind: "blocked", code: "foreign-member", member };
 };
 
 /** The founder has no record yet, and a client may have deleted the others. */
-export const recordMembers: Rule = ({ nodes, alarmed }) => {
+export const recordMembers: QuorumRule = ({ nodes, alarmed }) => {
     const node = alarmed ? undefined : nodes.find(({ member, recorded }) => member && !recorded);
     return node && { kind: "record", node: node.id };
 };
 
 /** Last, so that a Membership that never finished has taken nothing from the one it was to replace. */
-export const claim: Rule = ({ observed, desired, voters }) =>
+export const claim: QuorumRule = ({ observed, desired, voters }) =>
     observed.owner !== desired.owner || voters.some(isUnsettled) ? { kind: "claim" } : undefined;
+
+declare module "../../decisions" {
+    interface Steps {
+        record: OnNode;
+        forget: OnNode;
+        claim: object;
+    }
+    interface Actions {
+        record: OnNode;
+        forget: OnNode;
+        stamp: { owner: string };
+    }
+}
+
+export const table: Table<"record" | "forget" | "claim", "record" | "forget" | "stamp"> = {
+    steps: {
+        record: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `record ${node.name} as a node of this cluster`,
+            actions: ({ node }) => [{ do: "record", node: node.id }],
+        },
+        forget: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `forget ${node.name} as a node of this cluster`,
+            actions: ({ node }) => [{ do: "forget", node: node.id }],
+        },
+        claim: {
+            traits: BOOKKEEPING,
+            words: () => "mark the cluster as this stack's",
+            actions({ view: { voters, observed, desired } }) {
+                const settled = { handedOver: true, released: undefined, previous: undefined };
+                const amendments = voters.filter(isUnsettled).flatMap((voter) => amend(voter, settled));
+                return observed.owner === desired.owner
+                    ? amendments
+                    : [...amendments, { do: "stamp", owner: desired.owner }];
+            },
+        },
+    },
+    effects: {
+        record: (model, { node }) => void (model.node(node).recorded = true),
+        forget: (model, { node }) => void (model.node(node).recorded = false),
+        stamp: (model, { owner }) => void (model.owner = owner),
+    },
+};

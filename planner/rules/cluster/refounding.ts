@@ -1,8 +1,8 @@
 // Restore and recovery: a new cluster on one node, the seed, which the others then join as usual.
+import { minorOf } from "../../../base/versions";
+import type { Decision } from "../../decisions";
 import { hasRestored } from "../../facts/lineage";
-import { minorOf } from "../../facts/minors";
 import { ledMembers, unaccountedMembers } from "../../facts/quorum-evidence";
-import type { Decision } from "../../types";
 import { majority, type Node, type Rule, type View } from "../../view";
 import { regainQuorum } from "./existence";
 
@@ -23,27 +23,23 @@ export function unrankedSurvivor(view: View): Node | undefined {
 }
 
 /** Once a seed has its ticket there is no way back, whatever the program says by then. */
-export const finishRefounding: Rule = ({ nodes, lineage, observed, desired }) => {
+export const finishRefounding: Rule = ({ nodes, lineage, quorum, desired }) => {
     const seed = nodes.find(({ ticket, superseded }) => ticket?.kind === "seeded" && !superseded);
-    if (seed?.ticket && minorOf(seed.ticket.version) > minorOf(desired.version)) {
-        const reason =
-            `\`version\` is ${desired.version}, but an interrupted run has prepared the data on ${seed.name} for ${seed.ticket.version}, ` +
-            `and an older minor may not open it. Set \`version\` to ${seed.ticket.version} until a run has finished.`;
-        return { kind: "blocked", by: "version", reason };
-    }
+    if (seed?.ticket && minorOf(seed.ticket.version) > minorOf(desired.version))
+        return { kind: "rejected", code: "seed-version", node: seed.id };
     if (seed) return { kind: "activate", node: seed.id };
     // Only once the new cluster serves. Until then their marks are what leads a run to the seed.
-    const old = observed.quorum && nodes.find(({ ticket }) => ticket && (ticket.lineage?.length ?? 0) < lineage.length);
+    const old = quorum && nodes.find(({ ticket }) => ticket && (ticket.lineage?.length ?? 0) < lineage.length);
     return old && { kind: "fence", node: old.id };
 };
 
 export const restore: Rule = (view) => {
-    const { nodes, desired, observed, lineage } = view;
+    const { nodes, desired, quorum, lineage } = view;
     const yielding = nodes.find(({ ticket, superseded }) => ticket?.yieldsTo && !superseded);
     const { seed: seedId, source: sourceId } = yielding?.ticket?.yieldsTo ?? {};
     // It may have begun the new cluster, and the old one must not start again beside that.
     const unseen = nodes.find(({ id, wanted, unreachable }) => id === seedId && wanted && unreachable);
-    if (unseen) return { kind: "blocked", by: "unseen-seed", node: unseen.id };
+    if (unseen) return { kind: "blocked", code: "unseen-seed", node: unseen.id };
 
     const keys = desired.restore ? [desired.restore.key, ...(desired.restore.spellings ?? [])] : [];
     if (desired.restore && !keys.some((key) => hasRestored(key, lineage, desired.lineage)))
@@ -52,7 +48,7 @@ export const restore: Rule = (view) => {
     // A recovery that was interrupted keeps its choice, unless a member that it did not weigh has come back.
     const survivors = survivorsOf(view);
     const source = survivors.find(({ id }) => id === sourceId);
-    const hasQuorum = observed.quorum !== undefined || ledMembers(view).length > 0;
+    const hasQuorum = quorum !== undefined || ledMembers(view).length > 0;
     const stands = isRecoveryAsked(view) && !hasQuorum && survivors.every(({ ticket }) => ticket?.yieldsTo);
     return source && stands ? refoundFrom(view, source) : { kind: "unmark", node: yielding.id };
 };
@@ -61,10 +57,10 @@ export const restore: Rule = (view) => {
 export const recover: Rule = (view) => {
     if (!isRecoveryAsked(view)) return undefined;
     // Left armed, it would run at the next lost quorum, which nobody has asked for.
-    if (view.observed.quorum) return view.voters.some(({ ticket }) => ticket) ? { kind: "spend-recovery" } : undefined;
+    if (view.quorum) return view.voters.some(({ ticket }) => ticket) ? { kind: "spend-recovery" } : undefined;
     if (ledMembers(view).length > 0) {
         // A member that has just lost its leader takes a moment to notice.
-        const isSure = view.observed.overdue && ledMembers(view).some(({ ticket }) => ticket);
+        const isSure = view.history.overdue && ledMembers(view).some(({ ticket }) => ticket);
         return isSure ? { kind: "spend-recovery" } : undefined;
     }
     if (unaccountedMembers(view).some(({ running }) => running)) return undefined;
@@ -77,26 +73,19 @@ export function isRecoveryAsked({ desired, lineage, spent, established }: View):
     return established && desired.recover !== undefined && ![...lineage, ...spent].includes(desired.recover);
 }
 
-export function mayHaveAdopted({ voters, observed, desired, lineage }: View): boolean {
-    return observed.quorum
-        ? voters.some(({ adopted }) => adopted)
-        : desired.hasAdopted === true && lineage.length === 0;
+export function mayHaveAdopted({ voters, quorum, desired, lineage }: View): boolean {
+    return quorum ? voters.some(({ adopted }) => adopted) : desired.hasAdopted === true && lineage.length === 0;
 }
 
 function refoundFrom(view: View, source: Node | undefined): Decision | undefined {
     const { nodes, voters, voterCount } = view;
-    if (mayHaveAdopted(view)) {
-        const reason =
-            "Cannot restore or recover while adopted members may vote, since they cannot be stopped or read from here. " +
-            "Retire them first or, if they are gone for good, run with `PULUMI_ETCD_FORCE_DELETE=adopted`.";
-        return { kind: "blocked", by: "adoption", reason };
-    }
+    if (mayHaveAdopted(view)) return { kind: "rejected", code: "refound-beside-adopted" };
     // Members that cannot be stopped may go on as the old cluster, so each must be given up by name.
     const cutOff = voters.filter(({ unreachable }) => unreachable);
     const unseen = nodes.find(({ wanted, unreachable }) => wanted && unreachable);
-    if (unseen && !unseen.failure && !view.observed.overdue) return { kind: "wait", for: "contact", node: unseen.id };
+    if (unseen && !unseen.failure && !view.history.overdue) return { kind: "wait", for: "contact", node: unseen.id };
     const obstacle = unseen ?? (cutOff.length >= majority(voterCount) ? cutOff[0] : undefined);
-    if (obstacle) return { kind: "blocked", by: "unstoppable", node: obstacle.id };
+    if (obstacle) return { kind: "blocked", code: "unstoppable", node: obstacle.id };
 
     const seed = source?.wanted ? source : nodes.find(({ wanted }) => wanted);
     return seed && { kind: "refound", node: seed.id, source: source?.id };

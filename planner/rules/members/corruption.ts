@@ -1,13 +1,13 @@
 // Members whose data differs from the others'.
 import { isCorruption } from "../../facts/alarms";
 import { canRemove, followersFirst, handOverFirst, majority } from "../../view";
-import type { Node, Rule, View } from "../../view";
+import type { Node, QuorumRule, View } from "../../view";
 
 /** The voters whose data is in doubt. `proven` if a majority has outvoted them. */
-export function suspectsOf({ voters, voterCount, observed }: View): { suspects: Node[]; proven: boolean } {
+export function suspectsOf({ voters, voterCount, quorum }: View): { suspects: Node[]; proven: boolean } {
     const hashed = voters.filter(({ hash }) => hash !== undefined);
     const sharing = (node: Node): number => hashed.filter(({ hash }) => hash === node.hash).length;
-    const accused = observed.quorum?.alarms.filter(isCorruption).map(({ memberId }) => memberId);
+    const accused = quorum?.alarms.filter(isCorruption).map(({ memberId }) => memberId);
     if (hashed.every((node) => sharing(node) === hashed.length)) {
         // etcd blames whoever differs from the leader, so its word counts only where a majority of others agree.
         const named = voters.filter(({ member }) => member && accused?.includes(member.id));
@@ -19,13 +19,13 @@ export function suspectsOf({ voters, voterCount, observed }: View): { suspects: 
 }
 
 /** Before any join, since a corrupt leader would hand its data on. The node then joins again, as any other does. */
-export const removeCorruptVoter: Rule = (view) => {
+export const removeCorruptVoter: QuorumRule = (view) => {
     const { suspects, proven } = suspectsOf(view);
     if (suspects.length === 0) return undefined;
     // Without a majority only the user can choose, by keeping some and not others.
     const chosen = suspects.filter((node) => !node.wanted || node.renamed);
     const candidates = proven ? suspects : chosen.length < suspects.length ? chosen : [];
     const voter = followersFirst(candidates).find((node) => canRemove(view, node) && !(node.adopted && node.wanted));
-    if (!voter) return { kind: "blocked", by: "corruption" };
+    if (!voter) return { kind: "blocked", code: "corruption" };
     return handOverFirst(view, voter, candidates) ?? { kind: "remove", node: voter.id };
 };

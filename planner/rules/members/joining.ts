@@ -1,21 +1,22 @@
 // From a parked node to a voter.
-import { minorOf } from "../../facts/minors";
-import { majority, runsWrongProgram, type Node, type Rule, type View } from "../../view";
-import { isDowngrading } from "../upkeep/downgrade";
+import { MAX_LEARNERS, minorOf } from "../../../base/versions";
+import { onMember, startAnew, startAsItIs, stop } from "../../actions";
+import { NO_EFFECT, QUICK_CHANGE, START, type Table } from "../../entries";
+import { withFreshChance, withNode } from "../../history";
+import { majority, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { disarmNoSpace } from "../upkeep/disarming";
+import { isDowngrading } from "../upkeep/downgrade";
 import { voterDown } from "./voters";
-
-/** What every member's `max-learners` is set to. */
-const MAX_LEARNERS = 9;
 
 /** A member id gets one start on an empty disk. A second try needs a new id, for the first may have acknowledged. */
 function hasUsedItsTicket(learner: Node): boolean {
     if (!learner.lostData) return false;
-    if (learner.running) return learner.hasData || learner.ready || learner.ticket?.kind !== "joining";
-    return learner.hasData || learner.ticket !== undefined || learner.member?.started === true;
+    if (learner.hasData) return true;
+    if (learner.running) return learner.ready || learner.ticket?.kind !== "joining";
+    return learner.ticket !== undefined || learner.member?.started === true;
 }
 
-export const withdrawLearners: Rule = (view) => {
+export const withdrawLearners: QuorumRule = (view) => {
     const learner = view.learners.find(
         (node) =>
             !node.wanted || isDowngrading(view) || node.failure || hasUsedItsTicket(node) || runsWrongProgram(node),
@@ -23,12 +24,12 @@ export const withdrawLearners: Rule = (view) => {
     return learner && { kind: "remove", node: learner.id };
 };
 
-export const endAfterFailedJoin: Rule = (view) => {
+export const endAfterFailedJoin: QuorumRule = (view) => {
     const node = view.outsiders.find(({ wanted, failure }) => wanted && failure?.during === "join");
-    return node && (disarmNoSpace(view) ?? { kind: "blocked", by: "failed-join", node: node.id });
+    return node && (disarmNoSpace(view) ?? { kind: "blocked", code: "failed-join", node: node.id });
 };
 
-export const tendLearners: Rule = ({ learners }) => {
+export const tendLearners: QuorumRule = ({ learners }) => {
     const learner = learners.find((node) => !node.ready);
     if (!learner) return undefined;
     const node = learner.id;
@@ -46,7 +47,7 @@ function roomForLearners({ nodes, learners, desired }: View): number {
     return [...versions, desired.version].every((version) => version && minorOf(version) >= 6) ? MAX_LEARNERS : 1;
 }
 
-export const addLearner: Rule = (view) => {
+export const addLearner: QuorumRule = (view) => {
     const wanted = view.outsiders.filter((outsider) => outsider.wanted);
     const node = wanted.find(({ unreachable }) => !unreachable) ?? wanted[0];
     if (
@@ -60,8 +61,61 @@ export const addLearner: Rule = (view) => {
     return node.unreachable ? { kind: "wait", for: "contact", node: node.id } : { kind: "add", node: node.id };
 };
 
-export const promoteLearner: Rule = ({ learners, voterCount, readyVoters, desired }) => {
+export const promoteLearner: QuorumRule = ({ learners, voterCount, readyVoters, desired }) => {
     const learner = learners.find((node) => node.ready && node.hasData);
     if (!learner || voterCount > desired.nodes.length) return undefined;
     return readyVoters.length + 1 >= majority(voterCount + 1) ? { kind: "promote", node: learner.id } : undefined;
+};
+
+declare module "../../decisions" {
+    interface Steps {
+        add: OnNode;
+        join: OnNode;
+        nudge: OnNode;
+        promote: OnNode;
+    }
+    interface Actions {
+        "add-learner": OnNode;
+        "check-learner": OnMember;
+        promote: OnMember;
+    }
+}
+
+export const table: Table<"add" | "join" | "nudge" | "promote", "add-learner" | "check-learner" | "promote"> = {
+    steps: {
+        add: {
+            traits: { ...QUICK_CHANGE, blamesNode: true },
+            words: ({ node }) => `add ${node.name} as a learner`,
+            // The record comes before the add, because a member that has not started is known only by its peer URL.
+            actions: ({ node }) =>
+                (["park", "preflight", "record", "add-learner"] as const).map((kind) => ({ do: kind, node: node.id })),
+            remember: (history, { node }) => withNode(withFreshChance(history, node), node, { done: [] }),
+        },
+        join: {
+            traits: START,
+            words: ({ node }) => `start ${node.name}, and wait until it has caught up`,
+            actions: ({ node, view }) => startAnew("joining", node, view),
+        },
+        nudge: {
+            traits: { ...QUICK_CHANGE, blamesNode: true },
+            words: ({ node }) => `restart ${node.name}, which has its snapshot`,
+            actions: ({ node, view }) => [stop(node), startAsItIs(node, view)],
+        },
+        promote: {
+            traits: { ...QUICK_CHANGE, blamesNode: true },
+            words: ({ node }) => `promote ${node.name} to a voter`,
+            // etcd would promote a learner that has died since it caught up.
+            actions: ({ node }) => [
+                { do: "check-learner", ...onMember(node) },
+                { do: "promote", ...onMember(node) },
+            ],
+        },
+    },
+    effects: {
+        "add-learner": (model, { node }) => void model.addMember(model.node(node), true),
+        "check-learner": NO_EFFECT,
+        promote(model, { memberId }) {
+            model.members = model.members.map((m) => (m.id === memberId ? { ...m, isLearner: false } : m));
+        },
+    },
 };

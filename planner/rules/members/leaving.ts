@@ -1,8 +1,11 @@
 // From a voter to a node that may be deleted.
-import { canRemove, followersFirst, handOverFirst, type Rule } from "../../view";
+import { amend, dismiss, onMember } from "../../actions";
+import { BOOKKEEPING, QUICK_CHANGE, type Table } from "../../entries";
+import { canRemove, followersFirst, handOverFirst, type Node, type QuorumRule, type Rule, type View } from "../../view";
+import { suspectsOf } from "./corruption";
 
 /** etcd refuses to add a member while one of three is down, so the dead go first. */
-export const removeDeadVoter: Rule = (view) => {
+export const removeDeadVoter: QuorumRule = (view) => {
     const voter = view.voters.find(
         (node) => !node.ready && (!node.wanted || node.lostData || node.renamed) && canRemove(view, node),
     );
@@ -13,7 +16,7 @@ export const removeDeadVoter: Rule = (view) => {
 };
 
 /** Only voters that serve are counted, so an old one never leaves for a successor that has not passed its gate. */
-export const removeSurplusVoter: Rule = (view) => {
+export const removeSurplusVoter: QuorumRule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => !node.wanted).reverse());
     if (!voter || view.readyVoters.length <= view.desired.nodes.length || !canRemove(view, voter)) return undefined;
     if (view.observed.laggingProxy) return { kind: "wait", for: "proxy", node: voter.id };
@@ -23,13 +26,13 @@ export const removeSurplusVoter: Rule = (view) => {
 };
 
 /** etcd runs on with files that were deleted under it, but would not survive a restart. A member that is replaced on its own machine goes the same way. */
-export const rebuildVoter: Rule = (view) => {
+export const rebuildVoter: QuorumRule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     const isNeeded = !canRemove(view, voter);
-    if (isNeeded && voter.lostData) return { kind: "blocked", by: "last-copy", node: voter.id };
+    if (isNeeded && voter.lostData) return { kind: "blocked", code: "last-copy", node: voter.id };
     if (view.alarmed) return undefined;
-    if (isNeeded) return { kind: "blocked", by: "only-voter", node: voter.id };
+    if (isNeeded) return { kind: "blocked", code: "only-voter", node: voter.id };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 
@@ -41,4 +44,50 @@ export const retireOutsiders: Rule = ({ outsiders, alarmed }) => {
     if (active) return { kind: "retire", node: active.id };
     const recorded = alarmed ? undefined : leaving.find((node) => node.recorded);
     return recorded && { kind: "forget", node: recorded.id };
+};
+
+function whyRemoved(node: Node, view: View): string {
+    if (node.member?.isLearner) return node.wanted ? ", whose join has failed" : ", a learner";
+    if (node.lostData) return ", which has lost its data";
+    if (suspectsOf(view).suspects.includes(node)) return ", whose data is corrupt";
+    if (node.adopted) return ", which was adopted";
+    if (node.renamed) return ", to rebuild it";
+    return node.ready ? "" : ", which is down";
+}
+
+declare module "../../decisions" {
+    interface Steps {
+        lead: OnNode;
+        remove: OnNode;
+        retire: OnNode;
+    }
+    interface Actions {
+        "move-leader": OnMember;
+        remove: OnMember;
+    }
+}
+
+export const table: Table<"lead" | "remove" | "retire", "move-leader" | "remove"> = {
+    steps: {
+        lead: {
+            traits: QUICK_CHANGE,
+            words: ({ node }) => `move leadership to ${node.name}`,
+            actions: ({ node }) => [{ do: "move-leader", ...onMember(node) }],
+        },
+        remove: {
+            traits: QUICK_CHANGE,
+            words: ({ node, view }) => `remove ${node.name}${whyRemoved(node, view)}`,
+            // Rewriting the ticket updates its list of the cluster's nodes. This may be the only node that a later run knows of.
+            actions: ({ node }) => [...amend(node, {}, { optional: true }), { do: "remove", ...onMember(node) }],
+        },
+        retire: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `stop ${node.name}`,
+            actions: ({ node }) => dismiss(node, "removed"),
+        },
+    },
+    effects: {
+        "move-leader": (model, { memberId }) => void (model.leaderId = memberId),
+        remove: (model, { memberId }) => void (model.members = model.members.filter(({ id }) => id !== memberId)),
+    },
 };

@@ -1,10 +1,14 @@
 // Changes that etcd reads at start, one member at a time, and the way back from one that fails.
-import { minorOf } from "../../facts/minors";
+import { minorOf } from "../../../base/versions";
+import { amend, startAnew, startAsItIs, stop, type OnTicket } from "../../actions";
+import { RESTART, START, type Table } from "../../entries";
 import { isNeededUnseen } from "../../facts/quorum-evidence";
-import { canRemove, followersFirst, handOverIfSpared, type Node, type Rule, type View } from "../../view";
+import { withNode } from "../../history";
+import { canRemove, followersFirst, handOverIfSpared, hasNewAuthorities, pauseNotice } from "../../view";
+import type { Node, QuorumRule, Rule, View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
-export const restartStaleVoter: Rule = (view) => {
+export const restartStaleVoter: QuorumRule = (view) => {
     // One that is about to leave matters only while its quota keeps its successor out.
     const matters = (voter: Node): boolean =>
         voter.wanted || (view.alarmed && voter.ticket?.version === view.desired.version);
@@ -21,16 +25,16 @@ export const restartStaleVoter: Rule = (view) => {
 };
 
 /** Old patches of 3.5 kept a second member list, which an upgrade can bring to light on one member. */
-export const awaitAgreement: Rule = ({ readyVoters }) => {
+export const awaitAgreement: QuorumRule = ({ readyVoters }) => {
     const voter = readyVoters.find((node) => node.disagrees);
     return voter && { kind: "wait", for: "agreement", node: voter.id };
 };
 
 export const rollBack: Rule = (view) => {
-    const { nodes, voters, observed } = view;
+    const { nodes, voters, quorum, history } = view;
     const hasFailed = (node: Node): boolean =>
-        node.failure?.during === "service" || (!observed.quorum && observed.overdue === true && node.starting === true);
-    const failed = (observed.quorum ? voters : nodes).filter(
+        node.failure?.during === "service" || (!quorum && history.overdue === true && node.starts !== undefined);
+    const failed = (quorum ? voters : nodes).filter(
         (node) => !node.ready && hasFailed(node) && !node.lostData && !isNeededUnseen(view, node),
     );
     for (const node of failed) {
@@ -46,20 +50,91 @@ export const rollBack: Rule = (view) => {
 };
 
 function canGoBack(view: View, node: Node): boolean {
-    const { nodes, observed, desired } = view;
+    const { nodes, quorum, desired } = view;
     const { ticket, wanted, renamed, onTrial, running } = node;
-    const mayLeave = observed.quorum && (!wanted || renamed) && !onTrial && canRemove(view, node);
+    const mayLeave = quorum && (!wanted || renamed) && !onTrial && canRemove(view, node);
     if (!ticket?.previous || mayLeave) return false;
     // A change that the program has since taken back or corrected is cured by the restart that is still to come.
-    const willRestart = observed.quorum ? mayRefresh(view, node) : node.stale && ticket.version === desired.version;
-    if (wanted && running && !node.starting && willRestart) return false;
+    const willRestart = quorum ? mayRefresh(view, node) : node.stale && ticket.version === desired.version;
+    if (wanted && running && !node.starts && willRestart) return false;
     const minor = minorOf(ticket.previous.version);
     if (minor >= minorOf(ticket.version)) return true;
     // Once every member has run on the new minor, etcd converts the data.
-    return nodes.every(({ storageMinor = 0 }) => storageMinor <= minor) && (observed.quorum !== undefined || !running);
+    return nodes.every(({ storageMinor = 0 }) => storageMinor <= minor) && (quorum !== undefined || !running);
 }
 
-export const haltAfterRollback: Rule = ({ nodes }) => {
+export const haltAfterRollback: QuorumRule = ({ nodes }) => {
     const node = nodes.find(({ triedInVain }) => triedInVain);
-    return node && { kind: "blocked", by: "rolled-back", node: node.id };
+    return node && { kind: "blocked", code: "rolled-back", node: node.id };
+};
+
+function describeChanges({ ticket, outdated }: Node, { desired }: View): string {
+    const names = desired.authorities.map((name) => `"${name}"`);
+    const all = [
+        ticket?.version !== desired.version && `etcd ${desired.version}`,
+        ticket?.settings !== desired.settings && "the new settings",
+        ticket &&
+            hasNewAuthorities(ticket, desired) &&
+            `trust in ${names.join(" and ")}${names.length === 1 ? " alone" : ""}`,
+        outdated && "its new template",
+    ];
+    return all.filter(Boolean).join(" and ");
+}
+
+declare module "../../decisions" {
+    interface Steps {
+        restart: OnNode;
+        /** `from` is the change that has failed. If its ticket was never `written`, the node has only to be started. */
+        "roll-back": OnNode & { from: { version: string; settings: string }; written: boolean };
+    }
+    interface Actions {
+        /** Writes the configuration that the present one replaced. */
+        revert: OnTicket;
+    }
+}
+
+export const table: Table<"start" | "restart" | "roll-back", "revert"> = {
+    steps: {
+        start: {
+            traits: START,
+            words: ({ node, view, refresh }) =>
+                `start ${node.name} on its data${refresh ? `, with ${describeChanges(node, view)}` : ""}`,
+            actions({ node, view, refresh }) {
+                if (refresh || !node.ticket) return startAnew("sealed", node, view);
+                return [...(node.ticket.released ? amend(node, { released: undefined }) : []), startAsItIs(node, view)];
+            },
+        },
+        restart: {
+            traits: RESTART,
+            words: ({ node, view }) =>
+                `restart ${node.name}, with ${describeChanges(node, view)}${pauseNotice(view, node)}`,
+            // It is stopped before its ticket changes, so the ticket always describes the process that runs.
+            actions: ({ node, view }) => [stop(node), ...startAnew("sealed", node, view)],
+        },
+        "roll-back": {
+            traits: { ...RESTART, pauses: "nothing" },
+            words: ({ node: { name, ticket }, written }) =>
+                `put ${name} back as it was, on etcd ${(written ? ticket?.previous : ticket)?.version ?? ""}`,
+            actions({ node, view, written }) {
+                if (node.ticket && !written) return [startAsItIs(node, view)];
+                if (!node.ticket?.previous) throw new Error(`${node.name} has no earlier ticket to go back to.`);
+                const ticket = { ...node.ticket, ...node.ticket.previous, previous: undefined };
+                return [
+                    stop(node),
+                    { do: "revert", node: node.id, ticket },
+                    { do: "start", node: node.id, version: ticket.version },
+                ];
+            },
+            remember(history, { node, from: { version, settings }, written }, succeeded) {
+                const reason = history.nodes[node]?.failure?.reason ?? "it runs, but does not serve";
+                return withNode(history, node, {
+                    rolledBack: { version, settings, reason },
+                    isRollingBack: written && !succeeded,
+                });
+            },
+        },
+    },
+    effects: {
+        revert: (model, { node, ticket }) => void (model.node(node).ticket = ticket),
+    },
 };

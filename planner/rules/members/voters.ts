@@ -1,6 +1,7 @@
 // That the wanted voters run and serve.
+import { BOOKKEEPING, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
-import { canRemove, runsWrongProgram, type Node, type Rule, type View } from "../../view";
+import { canRemove, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
 /** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
@@ -9,31 +10,31 @@ function expectedBack(view: View): Node[] {
     return down.filter((node) => (node.wanted && !node.renamed) || node.onTrial || !canRemove(view, node));
 }
 
-export const startVoters: Rule = (view) => {
+export const startVoters: QuorumRule = (view) => {
     const voter = expectedBack(view).find((node) => node.hasData && !node.running);
     return voter && { kind: "start", node: voter.id, refresh: voter.wanted && mayRefresh(view, voter) };
 };
 
 /** The gate after a start, a restart and a promotion. */
-export const awaitVoters: Rule = (view) => {
+export const awaitVoters: QuorumRule = (view) => {
     const [voter] = expectedBack(view);
     return voter && { kind: "wait", for: "service", node: voter.id };
 };
 
 /** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
-export const awaitEndpoint: Rule = ({ readyVoters, observed }) => {
+export const awaitEndpoint: QuorumRule = ({ readyVoters, quorum }) => {
     // All are listed before any is awaited, since an endpoint can take minutes over each.
     const unlisted = readyVoters.find((node) => node.wanted && node.listed === false && !node.stale);
     if (unlisted) return { kind: "list", node: unlisted.id };
     const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);
     // `/readyz` fails on every member under CORRUPT, and on none under NOSPACE.
-    if (!voter || observed.quorum?.alarms.some(isCorruption)) return undefined;
+    if (!voter || quorum.alarms.some(isCorruption)) return undefined;
     return { kind: "wait", for: "endpoint", node: voter.id };
 };
 
-export const refuseWrongProgram: Rule = ({ voters }) => {
+export const refuseWrongProgram: QuorumRule = ({ voters }) => {
     const voter = voters.find((node) => node.wanted && !node.stale && runsWrongProgram(node));
-    return voter && { kind: "blocked", by: "wrong-program", node: voter.id };
+    return voter && { kind: "blocked", code: "wrong-program", node: voter.id };
 };
 
 export function voterDown({ voters }: View): Node | undefined {
@@ -41,9 +42,39 @@ export function voterDown({ voters }: View): Node | undefined {
 }
 
 /** No rule above could act. Says why, unless the cluster is what was asked for. */
-export const reportUnfinished: Rule = (view) => {
+export const reportUnfinished: QuorumRule = (view) => {
     const down = voterDown(view);
-    if (down) return { kind: "blocked", by: "voter-down", node: down.id };
+    if (down) return { kind: "blocked", code: "voter-down", node: down.id };
     if (view.nodes.every((node) => (node.wanted ? node.member?.isLearner === false : !node.member))) return undefined;
-    return { kind: "blocked", by: view.alarmed ? "alarm" : "unsafe" };
+    return { kind: "blocked", code: view.alarmed ? "alarm" : "unsafe" };
+};
+
+declare module "../../decisions" {
+    interface Steps {
+        list: OnNode;
+        unlist: OnNode;
+    }
+    interface Actions {
+        list: OnNode;
+        unlist: OnNode;
+    }
+}
+
+export const table: Table<"list" | "unlist", "list" | "unlist"> = {
+    steps: {
+        list: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `put ${node.name} behind the endpoint`,
+            actions: ({ node }) => [{ do: "list", node: node.id }],
+        },
+        unlist: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `take ${node.name} out of the endpoint`,
+            actions: ({ node }) => [{ do: "unlist", node: node.id }],
+        },
+    },
+    effects: {
+        list: (model, { node }) => void (model.node(node).listed = true),
+        unlist: (model, { node }) => void (model.node(node).listed = false),
+    },
 };

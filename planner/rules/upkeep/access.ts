@@ -1,13 +1,33 @@
-import type { Rule } from "../../view";
+import { QUICK_CHANGE, type Table } from "../../entries";
+import type { QuorumRule, Rule } from "../../view";
 
-export const switchAuth: Rule = ({ observed, desired }) =>
-    desired.auth === undefined || observed.quorum?.auth === desired.auth ? undefined : { kind: "switch-auth" };
+export const switchAuth: QuorumRule = ({ quorum, desired }) =>
+    desired.auth === undefined || quorum.auth === desired.auth ? undefined : { kind: "switch-auth" };
 
 /** Turning auth on gives that user all rights, and with it whoever has its password. */
-export const refuseOtherClientUser: Rule = ({ observed: { quorum }, desired }) => {
-    if (!desired.auth || quorum?.auth !== false || !quorum.hasOtherClientUser) return undefined;
-    const reason =
-        '`auth` is true, and etcd has a user called "client" that this stack did not make. That name is for the ' +
-        "cluster's `clientCert`, which gets all rights. Give its clients another user, and run `etcdctl user delete client`.";
-    return { kind: "blocked", by: "auth", reason };
+export const refuseOtherClientUser: Rule = ({ quorum, desired }) =>
+    desired.auth && quorum?.auth === false && quorum.hasOtherClientUser
+        ? { kind: "rejected", code: "other-client-user" }
+        : undefined;
+
+declare module "../../decisions" {
+    interface Steps {
+        "switch-auth": object;
+    }
+    interface Actions {
+        "set-auth": { on: boolean };
+    }
+}
+
+export const table: Table<"switch-auth", "set-auth"> = {
+    steps: {
+        "switch-auth": {
+            traits: QUICK_CHANGE,
+            words: ({ view }) => `turn auth ${view.desired.auth ? "on" : "off"}`,
+            actions: ({ view }) => [{ do: "set-auth", on: view.desired.auth === true }],
+        },
+    },
+    effects: {
+        "set-auth": (model, { on }) => void (model.auth = on),
+    },
 };

@@ -1,22 +1,22 @@
 // Clearing the alarms whose cause is gone.
-import { isNoSpace } from "../../facts/alarms";
+import { QUICK_CHANGE, type Table } from "../../entries";
+import { describeAlarms, isNoSpace } from "../../facts/alarms";
 import type { Alarm } from "../../types";
-import { canRemove, followersFirst, handOverFirst } from "../../view";
-import type { Node, Rule, View } from "../../view";
+import { canRemove, followersFirst, handOverFirst, type Node, type QuorumRule, type Rule, type View } from "../../view";
 import { hasRoom } from "./space";
 
-const hasOnlyNoSpace = ({ observed }: View): boolean => observed.quorum?.alarms.every(isNoSpace) ?? false;
+const hasOnlyNoSpace = ({ quorum }: View): boolean => quorum?.alarms.every(isNoSpace) ?? false;
 
 /** An adopted member's quota is unknown, but one that is full says so itself. */
-function takesWrites({ adopted, database, member }: Node, { observed }: View): boolean {
+function takesWrites({ adopted, database, member }: Node, { quorum }: View): boolean {
     if (!adopted) return hasRoom(database);
-    return !observed.quorum?.alarms.some((alarm) => isNoSpace(alarm) && alarm.memberId === member?.id);
+    return !quorum?.alarms.some((alarm) => isNoSpace(alarm) && alarm.memberId === member?.id);
 }
 
-export function curedAlarms(view: View): Alarm[] {
-    const { voters, learners, readyVoters, voterCount, observed } = view;
+function curedAlarms(view: View): Alarm[] {
+    const { voters, learners, readyVoters, voterCount, quorum } = view;
     if (readyVoters.length < voterCount) return [];
-    return (observed.quorum?.alarms ?? []).filter(({ type, memberId }) => {
+    return (quorum?.alarms ?? []).filter(({ type, memberId }) => {
         if (type === "NOSPACE") {
             // A learner would raise it again at every write, until it votes and can be defragmented.
             const isLearners = learners.some(({ member }) => member?.id === memberId);
@@ -33,7 +33,7 @@ export const disarm: Rule = (view) => (curedAlarms(view).length > 0 ? { kind: "d
 export const disarmNoSpace: Rule = (view) => (hasOnlyNoSpace(view) ? disarm(view) : undefined);
 
 /** Deleted files cannot be defragmented. No successor can come under the alarm, so their member leaves first, if that lifts it. */
-export const removeLostFullVoter: Rule = (view) => {
+export const removeLostFullVoter: QuorumRule = (view) => {
     const { readyVoters, voterCount } = view;
     const kept = readyVoters.filter(({ lostData }) => !lostData);
     const liftsIt = hasOnlyNoSpace(view) && kept.length > 0 && kept.every((node) => takesWrites(node, view));
@@ -43,4 +43,30 @@ export const removeLostFullVoter: Rule = (view) => {
 };
 
 /** Last: an alarm stands in the way of nothing that could be done, but the cluster is not healthy. */
-export const reportAlarm: Rule = ({ alarmed }) => (alarmed ? { kind: "blocked", by: "alarm" } : undefined);
+export const reportAlarm: QuorumRule = ({ alarmed }) => (alarmed ? { kind: "blocked", code: "alarm" } : undefined);
+
+declare module "../../decisions" {
+    interface Steps {
+        disarm: object;
+    }
+    interface Actions {
+        disarm: { alarm: Alarm };
+    }
+}
+
+export const table: Table<"disarm", "disarm"> = {
+    steps: {
+        disarm: {
+            traits: QUICK_CHANGE,
+            words: ({ view }) => `clear the alarm ${describeAlarms(curedAlarms(view), view.observed)}`,
+            actions: ({ view }) => curedAlarms(view).map((alarm) => ({ do: "disarm", alarm })),
+        },
+    },
+    effects: {
+        disarm(model, { alarm }) {
+            model.alarms = model.alarms.filter(
+                ({ type, memberId }) => type !== alarm.type || memberId !== alarm.memberId,
+            );
+        },
+    },
+};

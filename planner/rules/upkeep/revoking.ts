@@ -1,7 +1,9 @@
 // etcd checks a certificate only at the handshake, and a user's rights only as a watch begins. So a deleted credential
 // keeps what it has open until the member restarts.
+import { amend, startAsItIs, stop } from "../../actions";
+import { BOOKKEEPING, RESTART, type Table } from "../../entries";
 import { enforcing } from "../../facts/revocations";
-import { followersFirst, handOverIfSpared, type Node, type Rule, type View } from "../../view";
+import { followersFirst, handOverIfSpared, pauseNotice, type Node, type Rule, type View } from "../../view";
 
 /** Our own voters that may still hold a connection of a deleted credential. */
 export function withOpenConnections({ voters, revoked }: View): Node[] {
@@ -25,16 +27,45 @@ export const closeConnections: Rule = (view) => {
 };
 
 /** A run that only revokes does not know what the program asks for, so it starts members as they were. */
-export const resumeService: Rule = ({ nodes, voters, observed }) => {
-    const down = (observed.quorum ? voters : nodes).filter(
+export const resumeService: Rule = ({ nodes, voters, quorum, history }) => {
+    const down = (quorum ? voters : nodes).filter(
         ({ ticket, ready, lostData, failure }) =>
             ticket && !ticket.released && !ticket.yieldsTo && !ready && !lostData && !failure,
     );
     const stopped = down.find(({ running }) => !running);
     if (stopped) return { kind: "start", node: stopped.id, refresh: false };
-    if (observed.quorum) return down[0] && { kind: "wait", for: "service", node: down[0].id };
-    return observed.overdue ? { kind: "blocked", by: "open-connections" } : { kind: "wait", for: "quorum" };
+    if (quorum) return down[0] && { kind: "wait", for: "service", node: down[0].id };
+    return history.overdue ? { kind: "blocked", code: "open-connections" } : { kind: "wait", for: "quorum" };
 };
 
 export const reportOpenConnections: Rule = (view) =>
-    withOpenConnections(view).length > 0 ? { kind: "blocked", by: "open-connections" } : undefined;
+    withOpenConnections(view).length > 0 ? { kind: "blocked", code: "open-connections" } : undefined;
+
+declare module "../../decisions" {
+    interface Steps {
+        revoke: OnNode;
+        reopen: OnNode;
+    }
+}
+
+export const table: Table<"revoke" | "reopen"> = {
+    steps: {
+        revoke: {
+            traits: BOOKKEEPING,
+            words: ({ node }) => `tell ${node.name} which credentials are deleted`,
+            actions: ({ node, view }) => amend(node, { revoked: view.revoked }),
+        },
+        reopen: {
+            traits: RESTART,
+            words: ({ node, view }) =>
+                `restart ${node.name}, to close the connections of deleted credentials${pauseNotice(view, node)}`,
+            // If the ticket cannot be written, the member must still come back. The next run then restarts it again.
+            actions: ({ node, view }) => [
+                stop(node),
+                ...amend(node, enforcing(view.revoked), { optional: true }),
+                startAsItIs(node, view),
+            ],
+        },
+    },
+    effects: {},
+};

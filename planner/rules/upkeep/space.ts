@@ -1,9 +1,12 @@
 // Keeping each database within its quota.
-import { isNoSpace } from "../../facts/alarms";
 import { megabytes } from "../../../base/sizes";
-import type { Database, Decision } from "../../types";
-import { followersFirst, handOverIfSpared } from "../../view";
-import type { Node, Rule, View } from "../../view";
+import { onMember } from "../../actions";
+import type { Decision } from "../../decisions";
+import type { Table } from "../../entries";
+import { isNoSpace } from "../../facts/alarms";
+import type { Database } from "../../types";
+import { followersFirst, handOverIfSpared, pauseNotice } from "../../view";
+import type { Node, QuorumRule, Rule, View } from "../../view";
 
 /** With less room than this, the next writes would raise NOSPACE again. */
 const FULL = 0.9;
@@ -16,31 +19,27 @@ export const refuseSmallQuota: Rule = ({ voters, desired: { quota } }) => {
     const voter = voters.find(
         ({ adopted, database }) => !adopted && database && quota < database.quota && !hasRoom({ ...database, quota }),
     );
-    if (!voter) return undefined;
-    const reason =
-        `\`settings\` lowers "quota-backend-bytes" to ${megabytes(quota)}, and the database of ${voter.name} takes ` +
-        `${megabytes(voter.database?.size ?? 0)}. Keep the quota as it was, until a run has made the database smaller.`;
-    return { kind: "blocked", by: "quota", reason };
+    return voter && { kind: "rejected", code: "small-quota", node: voter.id };
 };
 
 /** A joiner may be sent the whole file, and its alarm would stop the adopted members too. */
-export const refuseLargeAdopted: Rule = ({ voters, learners, outsiders, alarmed, desired: { quota } }) => {
+export const refuseLargeAdopted: QuorumRule = ({ voters, learners, outsiders, alarmed, desired: { quota } }) => {
     // A join that has begun is seen through, and its alarm with it.
     if (alarmed || learners.length > 0) return undefined;
     const voter = voters.find(({ adopted, database }) => adopted && database && database.size >= quota);
     if (!voter || !outsiders.some(({ wanted }) => wanted)) return undefined;
-    const reason =
-        `The database of the adopted member ${voter.name} takes ${megabytes(voter.database?.size ?? 0)}, and a new member's ` +
-        `quota is ${megabytes(quota)}. Raise "quota-backend-bytes" in \`settings\`, or defragment the adopted members.`;
-    return { kind: "blocked", by: "quota", reason };
+    return { kind: "rejected", code: "large-adopted", node: voter.id };
 };
 
-const isFull = ({ observed }: View): boolean => observed.quorum?.alarms.some(isNoSpace) ?? false;
+const isFull = ({ quorum }: View): boolean => quorum?.alarms.some(isNoSpace) ?? false;
 
 /** A member serves nothing while it defragments, so this is gated as a restart is. */
 function defragmentOne(view: View, isWorthIt: (database: Database, voter: Node) => boolean): Decision | undefined {
     // One that runs on deleted files has no folder for the copy, and may hold the last of the data.
-    const candidates = view.readyVoters.filter((node) => !node.adopted && !node.lostData && !node.defragmented);
+    // Each gets one turn, since under heavy writes a database is past the threshold again before the others have had theirs.
+    const candidates = view.readyVoters.filter(
+        ({ adopted, lostData, done }) => !adopted && !lostData && !done?.includes("defragment"),
+    );
     const [voter] = followersFirst(candidates.filter((node) => node.database && isWorthIt(node.database, node)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     return handOverIfSpared(view, voter) ?? { kind: "defragment", node: voter.id };
@@ -59,17 +58,45 @@ function isOutgrown(database: Database, view: View): boolean {
 }
 
 /** Before any member comes or goes, so that writes stop briefly, and the cluster never rests on members that cannot write. */
-export const defragmentOutgrown: Rule = (view) => {
+export const defragmentOutgrown: QuorumRule = (view) => {
     // A learner that is about to vote can lead, or make up the quorum, meanwhile.
     if (view.learners.length > 0 && view.voterCount <= view.desired.nodes.length) return undefined;
     return defragmentOne(view, (database, { wanted }) => wanted && isOutgrown(database, view));
 };
 
-export const defragment: Rule = (view) => {
-    const { defragmentAbove } = view.desired;
+export const defragment: QuorumRule = (view) => {
+    const { defragmentAboveMiB } = view.desired;
     // etcd counts freed pages only at later writes, and under NOSPACE there are none.
     const isAskedFor = (database: Database): boolean =>
-        defragmentAbove !== undefined &&
-        (database.size - database.inUse > defragmentAbove || (isFull(view) && !hasRoom(database)));
+        defragmentAboveMiB !== undefined &&
+        (database.size - database.inUse > defragmentAboveMiB * 2 ** 20 || (isFull(view) && !hasRoom(database)));
     return defragmentOne(view, (database) => isAskedFor(database) || isOutgrown(database, view));
+};
+
+declare module "../../decisions" {
+    interface Steps {
+        defragment: OnNode;
+    }
+    interface Actions {
+        defragment: OnMember;
+    }
+}
+
+export const table: Table<"defragment", "defragment"> = {
+    steps: {
+        defragment: {
+            traits: { isShown: true, pauses: "member", starts: false, blamesNode: false },
+            words({ node, view }) {
+                const { size = 0, inUse = 0 } = node.database ?? {};
+                return `defragment ${node.name}, which has ${megabytes(size - inUse)} unused${pauseNotice(view, node)}`;
+            },
+            actions: ({ node }) => [{ do: "defragment", ...onMember(node) }],
+        },
+    },
+    effects: {
+        defragment(model, action) {
+            const node = model.node(action.node);
+            node.database &&= { ...node.database, size: node.database.inUse };
+        },
+    },
 };

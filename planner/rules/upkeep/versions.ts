@@ -1,31 +1,27 @@
 // etcd does not enforce its own upgrade path, and a member that has taken a wrong step cannot go back.
-import { minorOf, minorOn, patchOf, versionOf } from "../../facts/minors";
-import type { Node, Rule, View } from "../../view";
+import { minorOf, patchOf } from "../../../base/versions";
+import type { Rejected } from "../../decisions";
+import { minorOn, versionOf } from "../../facts/minors";
+import type { Node, QuorumRule, Rule, View } from "../../view";
 
 /** From etcd's upgrade guides: the patch that every member must run before the next minor. */
-const PATCH_BEFORE_NEXT_MINOR = new Map([
-    [5, 26],
-    [6, 11],
-]);
+const PATCH_BEFORE_NEXT_MINOR: Partial<Record<number, number>> = { 5: 26, 6: 11 };
 
-export const refuseVersion: Rule = (view) => {
-    const reason = unaskedDowngrade(view) ?? unsafeUpgrade(membersOf(view), view.desired.version);
-    return reason === undefined ? undefined : { kind: "blocked", by: "version", reason };
-};
+export const refuseVersion: Rule = (view) => unaskedDowngrade(view) ?? unsafeUpgrade(view);
 
 /** The leader raises the cluster's version some seconds after the last restart. The next upgrade starts from there. */
-export const awaitClusterVersion: Rule = ({ voters, observed, desired }) => {
+export const awaitClusterVersion: QuorumRule = ({ voters, quorum, desired }) => {
     const minor = minorOf(desired.version);
     const minors = new Set(voters.map(minorOn));
-    if (observed.quorum?.downgradingTo || minors.size > 1 || !voters.every((voter) => voter.ready)) return undefined;
+    if (quorum.downgradingTo || minors.size > 1 || !voters.every((voter) => voter.ready)) return undefined;
     const voter = voters.find(
         (node) => node.ticket?.previous && minorOn(node) <= minor && (node.storageMinor ?? Infinity) < minorOn(node),
     );
     return voter && { kind: "wait", for: "storage", node: voter.id };
 };
 
-function membersOf({ nodes, voters, observed }: View): Node[] {
-    return (observed.quorum ? voters : nodes).filter((node) => !node.lostData && (node.version ?? node.ticket));
+function membersOf({ nodes, voters, quorum }: View): Node[] {
+    return (quorum ? voters : nodes).filter((node) => !node.lostData && (node.version ?? node.ticket));
 }
 
 /** The cluster's version is its lowest member's, so an upgrade can be taken back until the last member has made it. */
@@ -41,36 +37,23 @@ export function isPastDesiredMinor(view: View): boolean {
     );
 }
 
-function unaskedDowngrade(view: View): string | undefined {
+function unaskedDowngrade(view: View): Rejected | undefined {
     const { version, downgradeTo } = view.desired;
     const wanted = minorOf(version);
     const [newest] = membersOf(view).toSorted((a, b) => minorOn(b) - minorOn(a));
     if (!newest || minorOn(newest) <= wanted) return undefined;
-    const problem = `\`version\` is ${version}, but the cluster runs ${versionOf(newest)}`;
-    if (minorOn(newest) > wanted + 1) {
-        return `${problem}, and etcd moves one minor at a time. Downgrade to the newest 3.${minorOn(newest) - 1} first.`;
-    }
-    const isAsked = downgradeTo === wanted || view.observed.quorum?.downgradingTo === wanted;
+    if (minorOn(newest) > wanted + 1) return { kind: "rejected", code: "long-downgrade", node: newest.id };
+    const isAsked = minorOf(downgradeTo ?? "") === wanted || view.quorum?.downgradingTo === wanted;
     if (isAsked || !isPastDesiredMinor(view)) return undefined;
-    return (
-        `${problem}, and an older minor cannot open its data as it is. ` +
-        `Set \`version\` to ${versionOf(newest)}, or ask for a downgrade with \`downgradeTo: "3.${wanted}"\`.`
-    );
+    return { kind: "rejected", code: "unasked-downgrade", node: newest.id };
 }
 
-function unsafeUpgrade(members: Node[], wanted: string): string | undefined {
-    for (const node of members) {
-        const version = versionOf(node);
-        const minor = minorOf(version);
-        const patch = PATCH_BEFORE_NEXT_MINOR.get(minor) ?? 0;
-        if (minorOf(wanted) <= minor) continue;
-        const problem = `\`version\` is ${wanted}, but ${node.name} runs ${version}`;
-        if (patchOf(version) < patch) {
-            return `${problem}, which is too old to move on from. Run \`pulumi up\` with 3.${minor}.${patch} or a later 3.${minor} first.`;
-        }
-        if (minorOf(wanted) > minor + 1) {
-            return `${problem}, and etcd moves one minor at a time. Run \`pulumi up\` with the newest 3.${minor + 1} first.`;
-        }
+function unsafeUpgrade(view: View): Rejected | undefined {
+    const wanted = minorOf(view.desired.version);
+    for (const node of membersOf(view).filter((member) => minorOn(member) < wanted)) {
+        const patch = PATCH_BEFORE_NEXT_MINOR[minorOn(node)] ?? 0;
+        if (patchOf(versionOf(node)) < patch) return { kind: "rejected", code: "old-patch", node: node.id, patch };
+        if (wanted > minorOn(node) + 1) return { kind: "rejected", code: "long-upgrade", node: node.id };
     }
     return undefined;
 }

@@ -1,0 +1,84 @@
+// Why what the program asks for cannot be done to this cluster, and what to ask for instead.
+import { megabytes } from "../../base/sizes";
+import { minorOf } from "../../base/versions";
+import type { Rejected } from "../../planner/decisions";
+import { isUnknownToStack, nameOf } from "../../planner/facts/authorities";
+import { minorOn, versionOf } from "../../planner/facts/minors";
+import type { Desired } from "../../planner/types";
+import { nodeIn, type Node, type View } from "../../planner/view";
+import { forceDelete } from "./overrides";
+
+export function explainRejection(rejected: Rejected, view: View): string {
+    if ("node" in rejected) return aboutNode(rejected, nodeIn(view, rejected.node), view.desired);
+    const { skewSeconds = 0 } = view.observed;
+    return {
+        clock:
+            `The clock of this machine is ${Math.abs(skewSeconds)} s ${skewSeconds > 0 ? "ahead of" : "behind"} the members' clocks, ` +
+            "so certificates from it would cut clients off. Set the wrong clock right, as by turning on NTP, and run `pulumi up`.",
+        "other-client-user":
+            '`auth` is true, and etcd has a user called "client" that this stack did not make. That name is for the ' +
+            "cluster's `clientCert`, which gets all rights. Give its clients another user, and run `etcdctl user delete client`.",
+        "refound-beside-adopted":
+            "Cannot restore or recover while adopted members may vote, since they cannot be stopped or read from here. " +
+            `Retire them first or, if they are gone for good, run with \`${forceDelete("adopted")}\`.`,
+    }[rejected.code];
+}
+
+function aboutNode(rejected: Extract<Rejected, { node: string }>, node: Node, desired: Desired): string {
+    const { name, ticket, certificates } = node;
+    const { version, quota, authorities } = desired;
+    const [runs, minor, size] = [versionOf(node), minorOn(node), megabytes(node.database?.size ?? 0)];
+    const [signer = "", present = ""] = [authorities[0], ticket?.signer];
+    const upgrade = `\`version\` is ${version}, but ${name} runs ${runs}`;
+    const downgrade = `\`version\` is ${version}, but the cluster runs ${runs}`;
+    switch (rejected.code) {
+        case "lapsed-authority":
+            return (
+                `The CA "${nameOf(present)}" expired at ${certificates?.state === "lapsed" ? certificates.until : ""}, and with it the certificates of ${name}. ` +
+                "Give `certificates.authorities` a new one alone, leave `version` as it was, and run `pulumi up`."
+            );
+        case "untrusted-signer": {
+            const cure = isUnknownToStack(present)
+                ? `Its certificates are from a CA called "${nameOf(present)}" that is not among this stack's. List that name first. If it is listed, ` +
+                  "this state is older than the cluster: import the newest with `pulumi stack import`."
+                : `Put "${present}" first and "${signer}" after it, and run \`pulumi up\` to its end before you swap them.`;
+            return `\`certificates.authorities\` has "${signer}" first, so that it signs, but ${name} does not trust it yet. ${cure}`;
+        }
+        case "rotation-beside-adopted":
+            return (
+                `Cannot rotate the CA while the adopted member ${name} votes, since it would not trust the new one. ` +
+                "Leave one name in `certificates.authorities` until a run with `adopt.retire` has finished."
+            );
+        case "small-quota":
+            return (
+                `\`settings\` lowers "quota-backend-bytes" to ${megabytes(quota)}, and the database of ${name} takes ` +
+                `${size}. Keep the quota as it was, until a run has made the database smaller.`
+            );
+        case "large-adopted":
+            return (
+                `The database of the adopted member ${name} takes ${size}, and a new member's ` +
+                `quota is ${megabytes(quota)}. Raise "quota-backend-bytes" in \`settings\`, or defragment the adopted members.`
+            );
+        case "replace-in-downgrade":
+            return (
+                `Cannot replace ${name} and downgrade to ${version} in one run, since no member can join ` +
+                "during a downgrade. Make one of the two changes, run `pulumi up`, and then make the other."
+            );
+        case "seed-version":
+            return (
+                `\`version\` is ${version}, but an interrupted run has prepared the data on ${name} for ${ticket?.version ?? ""}, ` +
+                `and an older minor may not open it. Set \`version\` to ${ticket?.version ?? ""} until a run has finished.`
+            );
+        case "unasked-downgrade":
+            return (
+                `${downgrade}, and an older minor cannot open its data as it is. ` +
+                `Set \`version\` to ${runs}, or ask for a downgrade with \`downgradeTo: "3.${minorOf(version)}"\`.`
+            );
+        case "long-downgrade":
+            return `${downgrade}, and etcd moves one minor at a time. Downgrade to the newest 3.${minor - 1} first.`;
+        case "long-upgrade":
+            return `${upgrade}, and etcd moves one minor at a time. Run \`pulumi up\` with the newest 3.${minor + 1} first.`;
+        case "old-patch":
+            return `${upgrade}, which is too old to move on from. Run \`pulumi up\` with 3.${minor}.${rejected.patch} or a later 3.${minor} first.`;
+    }
+}

@@ -1,0 +1,54 @@
+import type { TimeoutName } from "../spec/timeouts";
+import type { Wait } from "./decisions";
+import type { Node, View } from "./view";
+
+interface WaitEntry {
+    /** Of `timeouts`, the one that limits it. It gets `share` of that, and `atMostMs`. */
+    limit: { timeout: TimeoutName; share?: number; atMostMs?: number };
+    /** If it runs out, the node counts as failed and the run goes on. Otherwise the run ends. */
+    blamesNode: boolean;
+    /** What a forecast assumes: that the node comes to serve, that it stays silent, or that time alone ends the wait. */
+    assume: "serves" | "silent" | "passes";
+    /** What is awaited, for a wait that names a node. */
+    words(node: Node, view: View): string;
+}
+
+const FOR_NODE: WaitEntry = {
+    limit: { timeout: "start" },
+    blamesNode: true,
+    assume: "serves",
+    words: ({ name, member }) => `${name} to ${member?.isLearner ? "catch up" : "answer"}`,
+};
+const FOR_CLUSTER: WaitEntry = { limit: FOR_NODE.limit, blamesNode: false, assume: "passes", words: () => "" };
+
+export const WAITS: Record<Wait["for"], WaitEntry> = {
+    /** For members that this run has started. */
+    quorum: FOR_CLUSTER,
+    /** Among members that were running. The limit is several elections, at etcd's default timers. */
+    election: { ...FOR_CLUSTER, limit: { timeout: "start", atMostMs: 10_000 } },
+    service: FOR_NODE,
+    contact: FOR_NODE,
+    "catch-up": { ...FOR_NODE, limit: { timeout: "join" } },
+    /** The short grace that a voter gets before it is removed as dead. */
+    "sign-of-life": { ...FOR_NODE, limit: { timeout: "start", atMostMs: 5000 }, assume: "silent" },
+    /** A proxy that hangs is started again, and its three starts share the time. */
+    "proxy-start": { ...FOR_NODE, limit: { timeout: "start", share: 1 / 3 } },
+    endpoint: {
+        limit: { timeout: "join" },
+        blamesNode: false,
+        assume: "serves",
+        words: ({ name, wanted, proxy }) =>
+            `the endpoint to ${wanted ? "send" : "stop sending"} clients to ${proxy ? "the proxy " : ""}${name}`,
+    },
+    proxy: {
+        ...FOR_CLUSTER,
+        words: ({ name }, { observed }) =>
+            `the proxy ${observed.laggingProxy ?? ""} to serve from a member that stays, before ${name} leaves`,
+    },
+    storage: { ...FOR_CLUSTER, words: ({ name }) => `${name} to convert its data` },
+    agreement: {
+        ...FOR_CLUSTER,
+        limit: { timeout: "change", atMostMs: 5000 },
+        words: ({ name }) => `${name} to list the same members as the leader`,
+    },
+};

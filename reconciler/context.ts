@@ -1,0 +1,35 @@
+import { Connections } from "../drivers/connections";
+import type { Credentials } from "../drivers/driver";
+import { Leaves } from "./act/leaves";
+
+export interface RunEvent {
+    /** A `status` line replaces the last one. The others stay in the run's output. */
+    level: "status" | "info" | "warning";
+    message: string;
+}
+
+/** What a front end lends to a call of the reconciler. */
+export interface Context {
+    /** The caller closes them. */
+    connections: Connections;
+    /** What the nodes' drivers log in with. */
+    credentials?: Credentials;
+    /** By the proxy's id. It may fill while the run goes on. */
+    proxyCredentials?: ReadonlyMap<string, Credentials | undefined>;
+    /** The names of the nodes that the user has declared gone for good. */
+    forceDeleted?: readonly string[];
+    /** The user has asked to go on without the snapshots that a run would take. */
+    skipBackup?: boolean;
+    /** Certificates that were made ahead of a join. */
+    leaves?: Leaves;
+    /** By location. A preview and the run after it must agree on a snapshot's digest, which can take a download. */
+    snapshotDigests?: Map<string, Promise<string | Error>>;
+    /** Words an error that a driver has thrown. The front end adds the command that cures it. Default: its message. */
+    explain?: (error: unknown) => string;
+    signal?: AbortSignal;
+    onEvent?: (event: RunEvent) => void;
+}
+
+export function speaker({ onEvent }: Context, level: RunEvent["level"]): (message: string) => void {
+    return (message) => onEvent?.({ level, message });
+}

@@ -1,0 +1,107 @@
+// Ways to look at a cluster, or to call it, that take no lock and plan nothing.
+import { setTimeout as sleep } from "node:timers/promises";
+import { ADOPTED, adoptedNode } from "../drivers/adopted";
+import type { NodeSpec } from "../drivers/driver";
+import { NoSuchRole } from "../etcd/client/access";
+import { Admin } from "../etcd/client/admin";
+import type { Observed } from "../planner/types";
+import type { Spec } from "../spec/spec";
+import type { ClusterMember, Status } from "../spec/status";
+import { dueForPruning, type SetAside } from "./act/pruning";
+import type { Context } from "./context";
+import { discover, NotFound } from "./observe/adoption";
+import { Audit } from "./observe/audit";
+import { expectedOf, observe } from "./observe/observe";
+import { stateOf } from "./report/states";
+import { Fleet } from "./run/fleet";
+
+const RETRY_MS = 250;
+
+/** The part of a spec that is needed to find a cluster. */
+export type Whereabouts = Pick<Spec, "identity" | "nodes" | "adopt">;
+
+export interface Survey {
+    observed: Observed;
+    clusterId?: string;
+    /** Every node that was found. */
+    nodes: NodeSpec[];
+    prunable?: SetAside[];
+}
+
+/** Thrown inside `withVoter` for a failure that trying again would not cure. */
+export class Final extends Error {}
+
+/** One observation. */
+export function survey(
+    target: Whereabouts & Pick<Spec, "pruneAfterMs">,
+    status: Status,
+    context: Context,
+    audit?: Audit,
+): Promise<Survey> {
+    return withFleet(target, status, context, async (fleet) => {
+        const wanted = target.nodes.map(({ id }) => id);
+        const sighting = await observe(fleet, expectedOf(target, status, wanted));
+        const observed = (await audit?.complete(sighting)) ?? sighting.observed;
+        const prunable = dueForPruning(sighting, wanted, target.pruneAfterMs);
+        return { observed, prunable, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+    });
+}
+
+/** Makes calls that are safe to repeat on a voter, the leader if it serves, until they succeed or time is up. */
+export function withVoter<Result>(
+    { identity, nodes }: Whereabouts,
+    context: Context,
+    deadlineMs: number,
+    use: (voter: Admin, clusterId: string) => Promise<Result>,
+): Promise<Result> {
+    return withFleet({ identity, nodes }, {}, context, async (fleet) => {
+        const deadline = performance.now() + deadlineMs;
+        for (;;) {
+            const { voters, observed } = await observe(fleet, {});
+            const [voter] = voters.values();
+            try {
+                if (voter) return await use(voter.admin, voter.status.clusterId);
+                const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);
+                throw new Error(`no voter serves (${states.join("; ")})`);
+            } catch (error) {
+                if (error instanceof NoSuchRole || error instanceof Final || performance.now() >= deadline) throw error;
+            }
+            await sleep(RETRY_MS);
+        }
+    });
+}
+
+/** The voters that this cluster added or adopted, in the order of the survey's nodes. Undefined without a quorum. */
+export function membersOf({ observed: { quorum }, nodes }: Survey): ClusterMember[] | undefined {
+    if (!quorum) return undefined;
+    return nodes.flatMap(({ id, name, clientUrl, peerUrl, driver }) => {
+        const member = quorum.members.find(({ node, isLearner }) => node === id && !isLearner);
+        return member
+            ? [{ name, id: member.id, clientUrl, peerUrl, ...(driver === ADOPTED && { adopted: true }) }]
+            : [];
+    });
+}
+
+export async function withFleet<Result>(
+    { identity, nodes, adopt }: Whereabouts,
+    status: Status,
+    context: Context,
+    use: (fleet: Fleet) => Promise<Result>,
+): Promise<Result> {
+    const fleet = new Fleet(identity, context);
+    // etcd's records lead to the adopted members too, but a client can delete those.
+    const adopted = status.members?.filter((member) => member.adopted).map(adoptedNode) ?? [];
+    fleet.add([...nodes, ...(status.nodes ?? []), ...adopted]);
+    try {
+        if (adopt && !status.clusterId) fleet.add(await discover(adopt, identity).catch(unlessNotFound));
+        return await use(fleet);
+    } finally {
+        await fleet.close();
+    }
+}
+
+/** An interrupted run may have retired the adopted members, or have stopped a member of ours that their quorum needs. */
+function unlessNotFound(error: unknown): NodeSpec[] {
+    if (error instanceof NotFound) return [];
+    throw error;
+}

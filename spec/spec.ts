@@ -1,0 +1,43 @@
+import type { NodeSpec } from "../drivers/driver";
+import type { Permission } from "../etcd/client/permission";
+import type { Pki } from "../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../etcd/releases/versions";
+import { DEFAULT_OPTIONS, type Arguments } from "./arguments";
+
+/** What makes a cluster this one, for all of its life. It is a secret. */
+export interface Identity {
+    /** etcd's `initial-cluster-token`. Every ticket names it. */
+    token: string;
+    /** Signs the node descriptions that we leave in etcd and on nodes. */
+    signingKey: string;
+    /** Undefined without TLS. */
+    pki?: Pki;
+}
+
+/** Rights that are not known before the cluster serves are left out, and count as none. */
+export interface DeclaredAccess {
+    users: { name: string; roles: string[]; hasPassword: boolean }[];
+    roles: { name: string; permissions: Permission[] }[];
+}
+
+/** What is asked for, as plain data: the user's arguments, and what the front end has provisioned for them. */
+export interface Spec extends Arguments {
+    identity: Identity;
+    /** The nodes that are to be the voters, in the order in which they join. */
+    nodes: NodeSpec[];
+    /** A restored database gets these users and roles before it takes clients. */
+    declared?: DeclaredAccess;
+    /** A run that finishes stamps this in etcd, and a destroy leaves a cluster with another stamp alone. */
+    owner: string;
+}
+
+/** For an intent that reads none of the user's arguments. */
+export const BLANK_ARGUMENTS: Arguments = {
+    ...DEFAULT_OPTIONS,
+    version: DEFAULT_VERSION,
+    settings: {},
+    timeouts: {},
+    slug: "",
+};
+
+export const authoritiesOf = ({ pki }: Identity): string[] => pki?.authorities.map(({ name }) => name) ?? [];
