@@ -24,5 +24,7 @@ test("a program that imports the root loads no client library", () => {
     const code = `require("@pulumi/pulumi"); const before = new Set(Object.keys(require.cache)); require("pulumi-etcd-cluster");
         console.log(Object.keys(require.cache).filter((file) => !before.has(file)).join("\\n"))`;
     const loaded = execFileSync(process.execPath, ["-e", code], { encoding: "utf8" });
-    expect(new Set(loaded.match(/(?<=node_modules\/)[^/]+/g))).toEqual(new Set(["fastest-levenshtein", "valibot"]));
+    expect(new Set(loaded.match(/(?<=node_modules\/)[^/]+/g))).toEqual(
+        new Set(["fast-json-stable-stringify", "fastest-levenshtein", "valibot"]),
+    );
 });
