@@ -1,38 +1,52 @@
 import js from "@eslint/js";
 import globals from "globals";
 import typescript from "typescript-eslint";
+import noModuleState from "./tools/no-module-state.mjs";
 
 /** Imports point down this list only. */
 const LAYERS = ["components", "dynamic-providers", "reconciler", "planner", "backups", "drivers", "spec", "etcd", "base"];
 const OUTSIDE_THE_PACKAGE = ["test", "bench", "tools", "examples"];
 
-function forbidImports(folder, pattern, message) {
+/** What the planner may import besides itself and the types of spec/. These are held to the planner's own rules. */
+const PURE = ["base/sizes", "base/versions", "spec/requests"];
+/** Each starts a process of a front end, and so owns what its runs share. */
+const ENTRY_POINTS = ["dynamic-providers/index.ts"];
+
+function importsOf(pattern, message, kinds = "") {
     // Slashes are escaped because a selector's own pattern would end at the first.
     const matches = `[value=/${pattern.replaceAll("/", "\\u002F")}/]`;
-    const sources = [
-        `:matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration) > Literal.source${matches}`,
+    return [
+        `:matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)${kinds} > Literal.source${matches}`,
         `TSImportType Literal${matches}`,
-    ];
-    return {
-        files: [`${folder}/**`],
-        rules: { "no-restricted-syntax": ["error", ...sources.map((selector) => ({ selector, message }))] },
-    };
+    ].map((selector) => ({ selector, message }));
 }
 
-const importRules = LAYERS.map((layer, depth) => {
-    if (layer === "planner") {
-        const outside = `^(?!\\.)|^(\\.\\./)+(${[...LAYERS, ...OUTSIDE_THE_PACKAGE, "index"].join("|")})\\b`;
-        return forbidImports(layer, outside, "planner/ is pure, and imports nothing from outside itself.");
-    }
-    const above = [...LAYERS.slice(0, depth), ...OUTSIDE_THE_PACKAGE, "index"].join("|");
-    const pulumi = depth > LAYERS.indexOf("dynamic-providers") ? "|^@pulumi/" : "";
-    const pattern = `^(\\.\\./)+(${above})(/|\\.js$|$)|^pulumi-etcd-cluster${pulumi}`;
-    return forbidImports(
-        layer,
-        pattern,
-        `Imports point down only: ${LAYERS.join(" > ")}. Pulumi stays in the first two.`,
-    );
-});
+const within = (folders) => `^(\\.\\./)+(${folders.join("|")})(/|\\.js$|$)`;
+
+const PULUMI_WORDS = ["Literal[value=/pulumi (up|destroy|preview|stack)/]", "TemplateElement[value.raw=/pulumi (up|destroy|preview|stack)/]"].map(
+    (selector) => ({ selector, message: "Only a front end names a command. Return a code, and word it there." }),
+);
+
+function restrictionsOn(layer, depth) {
+    const above = within([...LAYERS.slice(0, depth), ...OUTSIDE_THE_PACKAGE, "index"]);
+    const upwards = importsOf(`${above}|^pulumi-etcd-cluster`, `Imports point down only: ${LAYERS.join(" > ")}.`);
+    if (depth <= LAYERS.indexOf("dynamic-providers")) return upwards;
+    if (layer !== "planner") return [...upwards, ...PULUMI_WORDS, ...importsOf("^@pulumi/", "Pulumi stays in the front ends.")];
+
+    const message = `planner/ is pure. It may import ${PURE.join(", ")} and the types of spec/.`;
+    const impure = (layers) => `^(?!(\\.\\./)+(${PURE.join("|")})$)${within(layers).slice(1)}`;
+    return [
+        ...upwards,
+        ...PULUMI_WORDS,
+        ...importsOf(`^(?!\\.)|${impure(["backups", "drivers", "etcd", "base"])}`, message),
+        ...importsOf(impure(["spec"]), message, '[importKind!="type"]'),
+    ];
+}
+
+const importRules = LAYERS.map((layer, depth) => ({
+    files: [`${layer}/**`],
+    rules: { "no-restricted-syntax": ["error", ...restrictionsOn(layer, depth)] },
+}));
 
 export default typescript.config(
     { ignores: ["dist", ".state"] },
@@ -52,7 +66,19 @@ export default typescript.config(
     { files: ["test/**/*.ts", "*.mts"], extends: [typescript.configs.recommended] },
     ...importRules,
     {
-        files: ["planner/**"],
+        files: LAYERS.map((layer) => `${layer}/**`),
+        ignores: ENTRY_POINTS,
+        plugins: { own: { rules: { "no-module-state": noModuleState } } },
+        rules: { "own/no-module-state": "error" },
+    },
+    {
+        files: ["reconciler/**", "spec/**"],
+        rules: {
+            "no-restricted-properties": ["error", { object: "process", property: "env", message: "The front end reads it." }],
+        },
+    },
+    {
+        files: ["planner/**", ...PURE.map((file) => `${file}.ts`)],
         rules: {
             "no-restricted-globals": ["error", "Date", "performance", "process", "setTimeout", "console", "fetch"],
         },
