@@ -55,7 +55,7 @@ function isOfAnotherCluster(ticket: string | undefined, identity: Identity): boo
     return ((file?.["pulumi-etcd-cluster"] ?? file)?.token ?? identity.token) !== identity.token;
 }
 
-export async function withDriver<Result>(
+async function withDriver<Result>(
     { node, credentials }: NodeInputs,
     run: Run,
     use: (driver: Driver) => Promise<Result>,

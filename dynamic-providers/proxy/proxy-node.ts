@@ -4,13 +4,12 @@ import { forceDelete } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
 import { changed, known } from "../../spec/unknown";
-import { hasOtherStamp, removeStamp, stampIfInUse, type Stamped } from "./proxy-stamp";
 
 export interface ProxyNodeInputs extends NodeInputs {
     setUrn: string;
 }
 
-export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs & Stamped> = {
+export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
     check(olds, news, run) {
         const [node, credentials] = [known<NodeSpec>(news.node), known(news.credentials)];
         const earlier = run.proxySets.get(news.setUrn)?.credentials;
@@ -35,27 +34,24 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs & Stamped> = {
 
     async create(inputs, run) {
         await prepareNode(inputs, run);
-        return { id: inputs.node.name, state: { ...inputs, stamp: await stampIfInUse(inputs, run) } };
+        return { id: inputs.node.name, state: inputs };
     },
 
-    async update(_id, { stamp }, news, run) {
+    async update(_id, _olds, news, run) {
         await prepareNode(news, run);
-        return { ...news, stamp };
+        return news;
     },
 
     async delete(_id, stored, run) {
         const { node } = stored;
-        if (hasSuccessor(node, run.proxyNodes)) return removeStamp(stored, run);
-        const isForced = run.forceDeleted.includes(node.name);
+        if (hasSuccessor(node, run.proxyNodes)) return;
         const set = run.proxySets.get(stored.setUrn);
-        if (set && !set.isServing && !isForced) {
+        if (set && !set.isServing && !run.forceDeleted.includes(node.name)) {
             throw new Error(
                 `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
                     `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${forceDelete(node.name)}.`,
             );
         }
-        const state = { ...stored, credentials: { ...stored.credentials, ...set?.credentials } };
-        if (isForced || !(await hasOtherStamp(state, run))) return eraseNode(state, run);
-        run.log("warning", `${node.name} was left as it is: another resource of this stack has taken it over.`);
+        await eraseNode({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, run);
     },
 };

@@ -43,16 +43,11 @@ async function started() {
 }
 
 describe.concurrent("a proxy", () => {
-    test.for([
-        ["--replace", "the same"],
-        ["--replace", "another"],
-        ["rename", "the same"],
-        ["rename", "another"],
-    ])("under %s outlives the old delete in %s process, and goes with its successor", async ([change, process]) => {
+    test.for(["--replace", "rename"])("under %s outlives the old delete, and goes with its successor", async (change) => {
         const { old, successor, expectLive, expectGone } = await started();
         const command = new Command();
         const next = await successor(command, change);
-        await (process === "another" ? new Command() : command).delete(old);
+        await command.delete(old);
         expectLive();
         await new Command().delete(next);
         expectGone();
@@ -65,7 +60,7 @@ describe.concurrent("a proxy", () => {
         expectGone();
     });
 
-    test("outlives a delete that a release without stamps left pending", async () => {
+    test("outlives a delete that an earlier run left pending", async () => {
         const { old, expectLive } = await started();
         const command = new Command();
         await command.register("ProxyNode", old.inputs, structuredClone(old));
@@ -80,17 +75,6 @@ describe.concurrent("a proxy", () => {
         await command.delete(dropped);
         expectLive();
         await new Command().delete(kept);
-        expectGone();
-    });
-
-    test("that a killed create has stamped is left with a warning, unless it is force-deleted", async () => {
-        const { old, successor, expectLive, expectGone } = await started();
-        await successor(new Command());
-        const command = new Command();
-        await command.delete(old);
-        expect(command.lines).toEqual([expect.stringContaining("front-0 was left as it is")]);
-        expectLive();
-        await new Command({ PULUMI_ETCD_FORCE_DELETE: "front-0" }).delete(old);
         expectGone();
     });
 
