@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { readDatabaseFacts, type DatabaseFacts } from "./bolt";
 import { messageOf } from "../../base/errors";
-import { exitSignal } from "../../base/exit-signal";
+import { exitSignal } from "../../base/children";
 import { summarizeLog } from "../log";
 import { etcdProgram, thisMachine } from "../releases/programs";
 

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { addAbortSignal, Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
-import { exitSignal } from "../../../base/exit-signal";
+import { exitSignal } from "../../../base/children";
 import { Refused } from "../../driver";
 import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
