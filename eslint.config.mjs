@@ -4,7 +4,17 @@ import typescript from "typescript-eslint";
 import noModuleState from "./tools/no-module-state.mjs";
 
 /** Imports point down this list only. */
-const LAYERS = ["components", "dynamic-providers", "reconciler", "planner", "backups", "drivers", "spec", "etcd", "base"];
+const LAYERS = [
+    "components",
+    "dynamic-providers",
+    "reconciler",
+    "planner",
+    "backups",
+    "drivers",
+    "spec",
+    "etcd",
+    "base",
+];
 const OUTSIDE_THE_PACKAGE = ["test", "bench", "tools", "examples"];
 
 /** What the planner may import besides itself and the types of spec/. These are held to the planner's own rules. */
@@ -23,15 +33,17 @@ function importsOf(pattern, message, kinds = "") {
 
 const within = (folders) => `^(\\.\\./)+(${folders.join("|")})(/|\\.js$|$)`;
 
-const PULUMI_WORDS = ["Literal[value=/pulumi (up|destroy|preview|stack)/]", "TemplateElement[value.raw=/pulumi (up|destroy|preview|stack)/]"].map(
-    (selector) => ({ selector, message: "Only a front end names a command. Return a code, and word it there." }),
-);
+const PULUMI_WORDS = [
+    "Literal[value=/pulumi (up|destroy|preview|stack)/]",
+    "TemplateElement[value.raw=/pulumi (up|destroy|preview|stack)/]",
+].map((selector) => ({ selector, message: "Only a front end names a command. Return a code, and word it there." }));
 
 function restrictionsOn(layer, depth) {
     const above = within([...LAYERS.slice(0, depth), ...OUTSIDE_THE_PACKAGE, "index"]);
     const upwards = importsOf(`${above}|^pulumi-etcd-cluster`, `Imports point down only: ${LAYERS.join(" > ")}.`);
     if (depth <= LAYERS.indexOf("dynamic-providers")) return upwards;
-    if (layer !== "planner") return [...upwards, ...PULUMI_WORDS, ...importsOf("^@pulumi/", "Pulumi stays in the front ends.")];
+    if (layer !== "planner")
+        return [...upwards, ...PULUMI_WORDS, ...importsOf("^@pulumi/", "Pulumi stays in the front ends.")];
 
     const message = `planner/ is pure. It may import ${PURE.join(", ")} and the types of spec/.`;
     const impure = (layers) => `^(?!(\\.\\./)+(${PURE.join("|")})$)${within(layers).slice(1)}`;
@@ -74,7 +86,10 @@ export default typescript.config(
     {
         files: ["reconciler/**", "spec/**"],
         rules: {
-            "no-restricted-properties": ["error", { object: "process", property: "env", message: "The front end reads it." }],
+            "no-restricted-properties": [
+                "error",
+                { object: "process", property: "env", message: "The front end reads it." },
+            ],
         },
     },
     {

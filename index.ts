@@ -19,9 +19,10 @@ export type {
     Platform,
     Site,
 } from "./components/platforms/platform";
-export type { Driver, DriverFactory, Json, NodeSpec, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";
+export type { Driver, DriverFactory, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";
 export type { BastionArgs, SshKeyArgs } from "./components/platforms/ssh";
 export { Unfit } from "./drivers/driver";
+export type { Json, NodeSpec } from "./spec/node-spec";
 export type { ClusterMember } from "./spec/status";
 export type { NodeLayout } from "./etcd/config/config";
 export type { SettingValue } from "./etcd/config/settings";

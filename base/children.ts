@@ -1,10 +1,9 @@
-import { setMaxListeners } from "node:events";
+import type { ChildProcess } from "node:child_process";
 
-const exiting = new AbortController();
-setMaxListeners(0, exiting.signal);
-process.once("exit", () => {
-    exiting.abort();
-});
-
-/** Aborts when this process exits. A child process that outlived us could act while the next run holds the lock. */
-export const exitSignal: AbortSignal = exiting.signal;
+/** Ends the child when this process exits. One that outlived us could act while the next run holds the lock. */
+export function endAtExit(child: ChildProcess): void {
+    const end = (): boolean => child.kill();
+    // There is one listener for each SSH connection, which Node.js would take for a leak.
+    process.setMaxListeners(0).once("exit", end);
+    child.once("close", () => process.off("exit", end));
+}

@@ -1,11 +1,11 @@
 // Outputs for a user's unit tests, where no hook runs.
 import { runtime } from "@pulumi/pulumi";
 import { digestOf } from "../base/json";
-import type { NodeSpec } from "../drivers/driver";
 import type { Kind } from "../dynamic-providers/kinds";
 import { placeSlots, type Ec2PlanState } from "../dynamic-providers/platforms/ec2-plan";
 import type { KeyPair } from "../etcd/pki/pki";
 import { parseOpenState } from "../spec/arguments";
+import type { NodeSpec } from "../spec/node-spec";
 import type { Identity } from "../spec/spec";
 import { typeOf } from "./dynamic-resource";
 

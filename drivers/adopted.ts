@@ -1,5 +1,6 @@
 import { addressOf } from "../base/addresses";
-import type { Driver, NodeSpec } from "./driver";
+import type { NodeSpec } from "../spec/node-spec";
+import type { Driver } from "./driver";
 
 export const ADOPTED = "adopted";
 

@@ -1,6 +1,7 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import type { Credentials, Driver, DriverFactory, Json, NodeSpec } from "./driver";
+import type { Json, NodeSpec } from "../spec/node-spec";
+import type { Credentials, Driver, DriverFactory } from "./driver";
 import { Pool } from "./pool";
 
 type BuiltInFactory = (node: NodeSpec, credentials: Json | undefined, pool: Pool) => Driver | Promise<Driver>;

@@ -1,10 +1,10 @@
 // Ways to look at a cluster, or to call it, that take no lock and plan nothing.
 import { setTimeout as sleep } from "node:timers/promises";
 import { ADOPTED, adoptedNode } from "../drivers/adopted";
-import type { NodeSpec } from "../drivers/driver";
 import { NoSuchRole } from "../etcd/client/access";
 import { Admin } from "../etcd/client/admin";
 import type { Observed } from "../planner/types";
+import type { NodeSpec } from "../spec/node-spec";
 import type { Spec } from "../spec/spec";
 import type { ClusterMember, Status } from "../spec/status";
 import { dueForPruning, type SetAside } from "./act/pruning";

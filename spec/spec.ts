@@ -1,8 +1,8 @@
-import type { NodeSpec } from "../drivers/driver";
 import type { Permission } from "../etcd/client/permission";
 import type { Pki } from "../etcd/pki/pki";
 import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { DEFAULT_OPTIONS, type Arguments } from "./arguments";
+import type { NodeSpec } from "./node-spec";
 
 /** What makes a cluster this one, for all of its life. It is a secret. */
 export interface Identity {

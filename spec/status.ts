@@ -1,5 +1,5 @@
-import type { NodeSpec } from "../drivers/driver";
 import type { Arguments } from "./arguments";
+import type { NodeSpec } from "./node-spec";
 
 export interface ClusterMember {
     name: string;

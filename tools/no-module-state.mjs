@@ -6,7 +6,8 @@ function isChanged(identifier) {
     while (use.parent.type === "MemberExpression" && use.parent.object === use) use = use.parent;
     const { parent } = use;
     if (parent.type === "CallExpression" && parent.callee === use) return MUTATORS.test(use.property?.name ?? "");
-    if (parent.type === "CallExpression") return parent.arguments[0] === use && parent.callee.property?.name === "assign";
+    if (parent.type === "CallExpression")
+        return parent.arguments[0] === use && parent.callee.property?.name === "assign";
     return (
         (parent.type === "AssignmentExpression" && parent.left === use) ||
         parent.type === "UpdateExpression" ||

@@ -2,15 +2,15 @@ import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import * as v from "valibot";
-import type { NodeSpec } from "../../drivers/driver";
+import { messageOf } from "../../base/errors";
 import type { LocalOptions } from "../../drivers/local/driver";
 import type { LocalNodeState } from "../../dynamic-providers/platforms/local-node";
-import { messageOf } from "../../base/errors";
 import { refuseUnknownArguments, spelt } from "../../spec/checks";
-import { declareDynamic, whenMade } from "../dynamic-resource";
+import type { NodeSpec } from "../../spec/node-spec";
 import { MIRROR, toPath } from "../../spec/paths";
-import type { Platform } from "./platform";
+import { declareDynamic, whenMade } from "../dynamic-resource";
 import { checkedInput } from "../refusal";
+import type { Platform } from "./platform";
 
 export interface LocalArgs {
     /**

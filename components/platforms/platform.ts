@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Json, NodeSpec } from "../../drivers/driver";
+import type { Json, NodeSpec } from "../../spec/node-spec";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {

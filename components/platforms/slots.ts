@@ -1,7 +1,8 @@
 // Declares the nodes of a Cluster or of a Proxy. None runs etcd until the reconciler starts it.
 import * as pulumi from "@pulumi/pulumi";
-import type { Credentials, NodeSpec } from "../../drivers/driver";
+import type { Credentials } from "../../drivers/driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
+import type { NodeSpec } from "../../spec/node-spec";
 import { declareDynamic, whenMade } from "../dynamic-resource";
 import { slugOf } from "../names";
 import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";

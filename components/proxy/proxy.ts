@@ -1,17 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { NodeSpec } from "../../drivers/driver";
-import { AUTH_REFUSAL, checkProxyVersion, PROXY_SETTINGS, proxySettings } from "../../spec/proxy";
 import type { ProxyNodeInputs } from "../../dynamic-providers/proxy/proxy-node";
 import type { ProxySetState } from "../../dynamic-providers/proxy/proxy-set";
 import { fields, parse, refuseUnknownArguments } from "../../spec/checks";
-import { checkedOn, plainArguments, plainPart } from "../refusal";
+import type { NodeSpec } from "../../spec/node-spec";
+import { checkRoom, nodeArguments } from "../../spec/nodes";
+import { AUTH_REFUSAL, checkProxyVersion, PROXY_SETTINGS, proxySettings } from "../../spec/proxy";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
 import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import type { DeclaredNode, Platform } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
-import { checkRoom, nodeArguments } from "../../spec/nodes";
+import { checkedOn, plainArguments, plainPart } from "../refusal";
 
 export interface ProxyArgs {
     /** It must have `auth` off. The proxies take its version, its CAs, its `certificates` and its `timeouts`. */

@@ -1,8 +1,9 @@
 import { messageOf } from "../../base/errors";
-import { Curable, curesOf, Refused, type Driver, type Json, type NodeSpec, type NodeState } from "../driver";
+import type { Json, NodeSpec } from "../../spec/node-spec";
+import { Curable, curesOf, Refused, type Driver, type NodeState } from "../driver";
 import type { Pool } from "../pool";
-import { SshDriver, type SshOptions } from "../ssh/driver";
 import type { SshLogin } from "../ssh/connection/login";
+import { SshDriver, type SshOptions } from "../ssh/driver";
 import { Aws } from "./api";
 import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
 

@@ -2,14 +2,14 @@ import { randomUUID } from "node:crypto";
 import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import type { NodeLayout } from "../../etcd/config/config";
+import { until } from "../../base/until";
 import { answersOnMetricsPort } from "../../etcd/client/metrics";
-import { REVOCATION_FILE, TicketChanged } from "../driver";
-import type { Driver, Json, NodeSpec, NodeState, Problem, TicketFiles } from "../driver";
+import type { NodeLayout } from "../../etcd/config/config";
+import type { Json, NodeSpec } from "../../spec/node-spec";
+import { REVOCATION_FILE, TicketChanged, type Driver, type NodeState, type Problem, type TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
 import type { Tunnel } from "../tunnel";
-import { until } from "../../base/until";
 import { connect, type KubernetesCredentials } from "./connect";
 import { FilesPod } from "./files-pod";
 import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";

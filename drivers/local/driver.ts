@@ -1,16 +1,17 @@
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "../../base/files";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
-import { REVOCATION_FILE, type Driver, type NodeSpec, type NodeState, type TicketFiles } from "../driver";
+import type { NodeSpec } from "../../spec/node-spec";
+import { REVOCATION_FILE, type Driver, type NodeState, type TicketFiles } from "../driver";
 import { Pool } from "../pool";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
 import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
-import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "../../base/files";
 import { exclusively } from "./mutex";
 import { processTable } from "./processes";
 

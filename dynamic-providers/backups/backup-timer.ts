@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
-import type { NodeSpec } from "../../drivers/driver";
 import { installEtcdctl } from "../../drivers/ssh/install";
 import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
-import { explain } from "../words/cures";
+import type { NodeSpec } from "../../spec/node-spec";
+import { changed, known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { explain } from "../words/cures";
 import { reach, type TimerMachine } from "./timer-machine";
-import { changed, known } from "../../spec/unknown";
 
 export interface TimerInputs extends TimerMachine {
     version: string;

@@ -2,9 +2,9 @@
 // found out on the day that a snapshot is needed.
 import { parseName } from "../../backups/names";
 import { openStore } from "../../backups/store";
-import type { Json } from "../../drivers/driver";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
 import type { S3Location } from "../../spec/backup";
+import type { Json } from "../../spec/node-spec";
 import { changed } from "../../spec/unknown";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";

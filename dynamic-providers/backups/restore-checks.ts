@@ -2,12 +2,12 @@
 import { parseName } from "../../backups/names";
 import { peekAtSource } from "../../backups/source";
 import { messageOf } from "../../base/errors";
-import type { NodeSpec } from "../../drivers/driver";
 import { checkSnapshot } from "../../etcd/database/restore";
 import { destroySnapshotsIn, lastSnapshotStore } from "../../reconciler/act/last-snapshots";
 import { noteOf, type RestoreRequest } from "../../reconciler/act/restore-request";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 
 export interface RestoreSetting {

@@ -1,9 +1,9 @@
 import { Archive } from "../../backups/archive";
 import { digitsOf, parseName } from "../../backups/names";
 import { messageOf } from "../../base/errors";
-import type { Json } from "../../drivers/driver";
 import { Final } from "../../reconciler/survey";
 import type { SecretArguments } from "../../spec/arguments";
+import type { Json } from "../../spec/node-spec";
 import { parseTimeouts } from "../../spec/timeouts";
 import { changed, known } from "../../spec/unknown";
 import { onVoter, type ClusterRoute } from "../cluster/route";

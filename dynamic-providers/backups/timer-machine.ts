@@ -1,9 +1,9 @@
 // How the hooks for scheduled snapshots reach a member's machine.
-import type { NodeSpec } from "../../drivers/driver";
-import type { SshOptions } from "../../drivers/ssh/driver";
 import type { SshLogin } from "../../drivers/ssh/connection/login";
-import { pathsOf, type Paths } from "../../drivers/ssh/paths";
 import { Session } from "../../drivers/ssh/connection/session";
+import type { SshOptions } from "../../drivers/ssh/driver";
+import { pathsOf, type Paths } from "../../drivers/ssh/paths";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Run } from "../host/run";
 
 export interface TimerMachine {

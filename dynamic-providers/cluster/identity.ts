@@ -1,6 +1,6 @@
 // Checks of the cluster's identity that Pki cannot make, so Member and Membership make them.
-import type { NodeSpec } from "../../drivers/driver";
 import { signerOf, type LeafOptions } from "../../etcd/pki/pki";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { known, type Previewed } from "../../spec/unknown";
 import { pathOf } from "./pki";

@@ -1,7 +1,7 @@
 // A member's node. Its create prepares the node, Membership joins it to the cluster, and its delete erases it.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NodeSpec } from "../../drivers/driver";
 import { reasonToKeep } from "../../planner/facts/guard";
+import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";

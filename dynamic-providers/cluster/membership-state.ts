@@ -1,6 +1,7 @@
-import type { Credentials, NodeSpec } from "../../drivers/driver";
+import type { Credentials } from "../../drivers/driver";
 import type { Context } from "../../reconciler/context";
 import type { OpenState, SecretArguments } from "../../spec/arguments";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity, Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { Declared } from "../access/declared";

@@ -1,12 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { messageOf } from "../../base/errors";
-import type { NodeSpec } from "../../drivers/driver";
 import { isHandedOver, whyUnreachable } from "../../planner/facts/guard";
 import { revocationsOf } from "../../planner/facts/revocations";
 import { reconcile, type Result } from "../../reconciler/reconcile";
 import { stateOf } from "../../reconciler/report/states";
 import { membersOf, survey, type Survey } from "../../reconciler/survey";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Spec } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import { changed, known, UNKNOWN } from "../../spec/unknown";

@@ -1,6 +1,7 @@
 // What Member and ProxyNode share: preparing a node, and erasing it.
 import { parseJson } from "../../base/json";
-import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
+import type { Credentials, Driver } from "../../drivers/driver";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Run } from "../host/run";
 import { explain } from "../words/cures";

@@ -1,5 +1,4 @@
 // The plan that `pulumi preview` prints.
-import type { NodeSpec } from "../../drivers/driver";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { forecast } from "../../planner/forecast";
 import type { ObservedNode } from "../../planner/types";
@@ -12,6 +11,7 @@ import { planText } from "../../reconciler/report/plan-text";
 import { desiredOf } from "../../reconciler/run/job";
 import { survey, type Survey } from "../../reconciler/survey";
 import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { parseTimeouts } from "../../spec/timeouts";
 import { known, UNKNOWN, type Previewed } from "../../spec/unknown";

@@ -1,5 +1,6 @@
-import type { Credentials, NodeSpec } from "../../drivers/driver";
+import type { Credentials } from "../../drivers/driver";
 import type { Copy } from "../../reconciler/stored/copies";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import type { Labels } from "../access/declared";

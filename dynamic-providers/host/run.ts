@@ -1,8 +1,9 @@
 import { Connections } from "../../drivers/connections";
-import type { Credentials, NodeSpec } from "../../drivers/driver";
+import type { Credentials } from "../../drivers/driver";
 import { NAMESPACE_UID } from "../../drivers/pool";
 import { Leaves } from "../../reconciler/act/leaves";
 import type { Context, RunEvent } from "../../reconciler/context";
+import type { NodeSpec } from "../../spec/node-spec";
 import { explain } from "../words/cures";
 import { FORCE_DELETE, SKIP_BACKUP } from "../words/overrides";
 import { ClusterMemory, type ClusterRoute } from "./cluster-memory";

@@ -1,9 +1,9 @@
 // A proxy's node. It does not depend on Membership, so it is checked in time to pass Membership the node's login.
-import type { NodeSpec } from "../../drivers/driver";
-import { forceDelete } from "../words/overrides";
-import type { Hooks } from "../host/hooks";
-import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
+import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
+import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
+import type { Hooks } from "../host/hooks";
+import { forceDelete } from "../words/overrides";
 
 export interface ProxyNodeInputs extends NodeInputs {
     setUrn: string;

@@ -1,13 +1,14 @@
 // The running proxies of one Proxy. It depends on Membership, so they start only once the cluster is healthy.
 import { randomUUID } from "node:crypto";
 import { messageOf } from "../../base/errors";
-import type { Credentials, NodeSpec } from "../../drivers/driver";
+import type { Credentials } from "../../drivers/driver";
 import type { ProxySettings } from "../../etcd/config/proxy";
 import type { LeafOptions } from "../../etcd/pki/pki";
 import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
 import { reconcileProxies, surveyProxies, type ProxyContext } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
 import { Final } from "../../reconciler/survey";
+import type { NodeSpec } from "../../spec/node-spec";
 import { AUTH_REFUSAL } from "../../spec/proxy";
 import { parseTimeouts } from "../../spec/timeouts";
 import { changed, known } from "../../spec/unknown";

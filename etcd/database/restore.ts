@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { readDatabaseFacts, type DatabaseFacts } from "./bolt";
 import { messageOf } from "../../base/errors";
-import { exitSignal } from "../../base/children";
+import { endAtExit } from "../../base/children";
 import { summarizeLog } from "../log";
 import { etcdProgram, thisMachine } from "../releases/programs";
 
@@ -41,18 +41,17 @@ export async function restoreSnapshot(path: string, folder: string, founder: Fou
     const { name, peerUrl, version, token } = founder;
     const { revision, hasHash } = await checkSnapshot(path, version);
     const program = await etcdProgram(version, thisMachine(), founder.mirror, "etcdutl");
-    const etcdutl = (...args: string[]): Promise<unknown> =>
-        promisify(execFile)(program, ["snapshot", ...args], {
-            env: {},
-            timeout: DEADLINE_MS,
-            signal: exitSignal,
-        }).catch((error: unknown) => {
+    const etcdutl = (...args: string[]): Promise<unknown> => {
+        const running = promisify(execFile)(program, ["snapshot", ...args], { env: {}, timeout: DEADLINE_MS });
+        endAtExit(running.child);
+        return running.catch((error: unknown) => {
             const said = summarizeLog((error as { stderr?: string }).stderr ?? "");
             const cause = said.find((line) => /^(Error|panic|fatal)/.test(line)) ?? said.at(-1) ?? messageOf(error);
             throw new Error(
                 cause.includes("expected sha256") ? "does not match its hash" : `cannot be restored: ${cause}`,
             );
         });
+    };
 
     // Without a hash, the only way to find damage is to read every page, which `status` does.
     if (!hasHash) await etcdutl("status", path);

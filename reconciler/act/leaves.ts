@@ -1,6 +1,6 @@
 // A new node's certificates take longer to make than the calls of its join, so they are made while the engine is busy.
-import type { NodeSpec } from "../../drivers/driver";
 import { DEFAULT_LEAVES, signerOf, type LeafFiles, type LeafOptions, type Pki } from "../../etcd/pki/pki";
+import type { NodeSpec } from "../../spec/node-spec";
 
 export class Leaves {
     private readonly early = new Map<string, Promise<LeafFiles | undefined>>();

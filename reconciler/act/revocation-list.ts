@@ -1,5 +1,6 @@
-import { REVOCATION_FILE, type Driver, type NodeSpec } from "../../drivers/driver";
+import { REVOCATION_FILE, type Driver } from "../../drivers/driver";
 import { signerOf, type Pki } from "../../etcd/pki/pki";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Revocation } from "../../spec/status";
 import { Fatal } from "../outcome";
 

@@ -1,7 +1,7 @@
 // What is asked of a snapshot before any member stops for it. Errors are words that follow its name.
 import { digitsOf, parseName } from "../../backups/names";
-import type { NodeSpec } from "../../drivers/driver";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 
 /** Words on whose it is, if it is not shown to be this cluster's. Without `facts`, a file of another name gets the benefit of the doubt. */

@@ -1,6 +1,6 @@
 // Writes tickets and certificates to nodes.
 import { until } from "../../base/until";
-import type { NodeSpec, TicketFiles } from "../../drivers/driver";
+import type { TicketFiles } from "../../drivers/driver";
 import { shakeHands, type Handshake } from "../../etcd/client/served-certificate";
 import {
     foundingConfig,
@@ -14,6 +14,7 @@ import {
 import { withDefaults } from "../../etcd/config/defaults";
 import type { LeafFiles, Pki, Validity } from "../../etcd/pki/pki";
 import type { Ticket } from "../../planner/types";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Sighting } from "../observe/observe";
 import { Fatal } from "../outcome";
 import type { Fleet, NodeLink } from "../run/fleet";

@@ -3,10 +3,10 @@ import { addressOf } from "../../base/addresses";
 import { messageOf } from "../../base/errors";
 import { minorOf } from "../../base/versions";
 import { adoptedNode } from "../../drivers/adopted";
-import type { NodeSpec } from "../../drivers/driver";
 import { Admin, type MemberStatus } from "../../etcd/client/admin";
 import { readQuota } from "../../etcd/client/metrics";
 import type { Adoption } from "../../spec/adoption";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { Records } from "../stored/records";
 

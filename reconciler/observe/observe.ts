@@ -1,8 +1,8 @@
-import type { NodeSpec } from "../../drivers/driver";
 import type { MemberInfo } from "../../etcd/client/admin";
 import { isCorruption } from "../../planner/facts/alarms";
 import { isOfAnotherLineage, lineageOf } from "../../planner/facts/lineage";
 import type { Fault, Member, Observed } from "../../planner/types";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity, Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { Fleet, NodeLink } from "../run/fleet";

@@ -1,7 +1,7 @@
 // Looks at one proxy, and starts and stops it.
 import { messageOf } from "../../base/errors";
 import { digestOf, parseJson } from "../../base/json";
-import type { Driver, NodeSpec, NodeState, TicketFiles } from "../../drivers/driver";
+import type { Driver, NodeState, TicketFiles } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { proxyHealthFault } from "../../etcd/client/metrics";
 import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/config/proxy";
@@ -9,6 +9,7 @@ import { summarizeLog } from "../../etcd/log";
 import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki/pki";
 import type { Action } from "../../planner/decisions";
 import type { ObservedNode } from "../../planner/types";
+import type { NodeSpec } from "../../spec/node-spec";
 import { authoritiesOf, type Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import { revocationListFor } from "../act/revocation-list";

@@ -1,7 +1,7 @@
 // A proxy knows the members that it was started with, and learns others once a second. The members that it knows
 // must not all leave before it has.
-import type { NodeSpec } from "../../drivers/driver";
 import type { Observed } from "../../planner/types";
+import type { NodeSpec } from "../../spec/node-spec";
 import { speaker } from "../context";
 import { askStatus } from "../observe/probe";
 import { Fleet, type NodeLink } from "../run/fleet";

@@ -1,8 +1,8 @@
 // Tends the proxies of one Proxy, with the same loop and the same planner as the members.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { NodeSpec } from "../../drivers/driver";
 import type { Desired } from "../../planner/types";
 import { viewOf, type View } from "../../planner/view";
+import type { NodeSpec } from "../../spec/node-spec";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
 import { parseTimeouts } from "../../spec/timeouts";
 import { speaker, type Context } from "../context";

@@ -1,7 +1,8 @@
 import { messageOf } from "../../base/errors";
 import { ADOPTED } from "../../drivers/adopted";
-import type { Credentials, Driver, NodeSpec } from "../../drivers/driver";
+import type { Credentials, Driver } from "../../drivers/driver";
 import { Admin } from "../../etcd/client/admin";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Context } from "../context";
 

@@ -1,8 +1,8 @@
 // Our keys in etcd. They are under the cluster's id, so that those in a snapshot of another cluster mean nothing.
 import { addressOf } from "../../base/addresses";
 import { parseJson } from "../../base/json";
-import type { NodeSpec } from "../../drivers/driver";
 import type { Admin, Entry } from "../../etcd/client/admin";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { sign, verify } from "./signed-nodes";
 

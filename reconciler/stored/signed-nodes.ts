@@ -1,7 +1,7 @@
 // A node's description names a driver to load and files to delete. It is read back from etcd and from other nodes,
 // which others can write to, so it counts only with our signature.
 import { createHmac } from "node:crypto";
-import type { NodeSpec } from "../../drivers/driver";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 
 export interface SignedNode {

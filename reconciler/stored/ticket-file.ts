@@ -1,11 +1,12 @@
 // A ticket is etcd's configuration file with one more key, which etcd ignores. One rename so changes both what etcd
 // will do and what we know of it.
 import { parseJson } from "../../base/json";
-import { Refused, type NodeSpec } from "../../drivers/driver";
+import { Refused } from "../../drivers/driver";
 import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
 import { isUnknownToStack, nameOf, withFingerprint } from "../../planner/facts/authorities";
 import type { Ticket } from "../../planner/types";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { sign, verify, type SignedNode } from "./signed-nodes";
 

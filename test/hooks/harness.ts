@@ -4,7 +4,7 @@ import type { MembershipOutputs } from "../../dynamic-providers/cluster/membersh
 import type { Hooks } from "../../dynamic-providers/host/hooks";
 import { Run } from "../../dynamic-providers/host/run";
 import { KINDS, type Kind } from "../../dynamic-providers/kinds";
-import type { NodeSpec } from "../../drivers/driver";
+import type { NodeSpec } from "../../spec/node-spec";
 import { scratchFolder } from "../support/scratch";
 
 type StateOf<K extends Kind> = Awaited<ReturnType<Awaited<ReturnType<(typeof KINDS)[K]>>["create"]>>["state"];

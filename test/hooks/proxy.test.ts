@@ -43,15 +43,18 @@ async function started() {
 }
 
 describe.concurrent("a proxy", () => {
-    test.for(["--replace", "rename"])("under %s outlives the old delete, and goes with its successor", async (change) => {
-        const { old, successor, expectLive, expectGone } = await started();
-        const command = new Command();
-        const next = await successor(command, change);
-        await command.delete(old);
-        expectLive();
-        await new Command().delete(next);
-        expectGone();
-    });
+    test.for(["--replace", "rename"])(
+        "under %s outlives the old delete, and goes with its successor",
+        async (change) => {
+            const { old, successor, expectLive, expectGone } = await started();
+            const command = new Command();
+            const next = await successor(command, change);
+            await command.delete(old);
+            expectLive();
+            await new Command().delete(next);
+            expectGone();
+        },
+    );
 
     test.for(["old", "successor"])("goes when both resources are deleted, the %s one first", async (first) => {
         const { old, successor, expectGone } = await started();

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { Connections } from "../../drivers/connections";
-import type { Driver, NodeSpec } from "../../drivers/driver";
+import type { Driver } from "../../drivers/driver";
 import { reconcile } from "../../reconciler/reconcile";
+import type { NodeSpec } from "../../spec/node-spec";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
 import { memberList } from "../support/clients/client";
 import { grpcProxy } from "../support/clients/proxies";

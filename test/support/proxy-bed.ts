@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { Connections } from "../../drivers/connections";
-import type { NodeSpec } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { requireDone } from "../../dynamic-providers/words/outcome";
 import { Admin } from "../../etcd/client/admin";
@@ -13,6 +12,7 @@ import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
 import { reconcileProxies } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
 import { withVoter } from "../../reconciler/survey";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Bed } from "./bed";
 import { withClient } from "./clients/client";
 import { proxyPidsUnder } from "./scratch";

@@ -1,9 +1,9 @@
 import { X509Certificate } from "node:crypto";
 import { expect, test } from "vitest";
-import type { NodeSpec } from "../../drivers/driver";
 import { TLS_FILES } from "../../etcd/config/config";
 import { DAY_MS, DEFAULT_LEAVES, signerOf } from "../../etcd/pki/pki";
 import { Leaves } from "../../reconciler/act/leaves";
+import type { NodeSpec } from "../../spec/node-spec";
 import { createPki } from "../support/pki";
 
 const node = { name: "a", clientUrl: "https://127.0.0.1:1", peerUrl: "https://127.0.0.1:2" } as NodeSpec;

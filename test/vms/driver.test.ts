@@ -1,14 +1,14 @@
 // The SSH driver's own promises, on one machine and with no Pulumi.
 import { expect, test } from "vitest";
+import { quote } from "../../base/quote";
 import { Connections } from "../../drivers/connections";
-import type { NodeSpec } from "../../drivers/driver";
 import { SshDriver } from "../../drivers/ssh/driver";
 import { pathsOf } from "../../drivers/ssh/paths";
-import { quote } from "../../base/quote";
 import { member } from "../../dynamic-providers/cluster/member";
 import { Run } from "../../dynamic-providers/host/run";
 import { sealedConfig } from "../../etcd/config/config";
 import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
+import type { NodeSpec } from "../../spec/node-spec";
 import { HostStack } from "../support/platforms/host-stack";
 import { until, type Cleanup } from "../support/scratch";
 

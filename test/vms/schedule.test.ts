@@ -1,17 +1,17 @@
 import { describe, expect, test } from "vitest";
-import type { NodeSpec } from "../../drivers/driver";
+import { Session } from "../../drivers/ssh/connection/session";
 import { install } from "../../drivers/ssh/install";
 import { pathsOf } from "../../drivers/ssh/paths";
-import { Session } from "../../drivers/ssh/connection/session";
 import { installTimer } from "../../drivers/ssh/timer";
 import { backupTimer, type TimerInputs, type TimerState } from "../../dynamic-providers/backups/backup-timer";
 import { Run } from "../../dynamic-providers/host/run";
-import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { DEFAULT_PORTS } from "../../etcd/config/ports";
-import { HostStack } from "../support/platforms/host-stack";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
+import type { NodeSpec } from "../../spec/node-spec";
 import { startS3 } from "../support/backups/s3";
-import { tryTheSchedule } from "../support/stories/schedule-trial";
+import { HostStack } from "../support/platforms/host-stack";
 import type { Cleanup } from "../support/scratch";
+import { tryTheSchedule } from "../support/stories/schedule-trial";
 
 const BRIDGE = "10.20.0.1";
 

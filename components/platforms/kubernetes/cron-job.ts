@@ -2,7 +2,7 @@
 import { CronJob } from "@pulumi/kubernetes/batch/v1";
 import { Secret } from "@pulumi/kubernetes/core/v1";
 import * as pulumi from "@pulumi/pulumi";
-import type { Json } from "../../../drivers/driver";
+import type { Json } from "../../../spec/node-spec";
 import { declareBackupTrial } from "../../backups/backup-trial";
 import { uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext } from "../platform";

@@ -4,7 +4,7 @@ import { connect } from "node:net";
 import { addAbortSignal, Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
-import { exitSignal } from "../../../base/children";
+import { endAtExit } from "../../../base/children";
 import { Refused } from "../../driver";
 import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
@@ -169,7 +169,8 @@ function startProxy(
         );
     const [program = "", ...args] =
         typeof command === "string" ? ["sh", "-c", fill(command, quote)] : command.map((word) => fill(word, String));
-    const child = spawn(program, args, { env: pool.aws.resolve(login.environment), signal: exitSignal });
+    const child = spawn(program, args, { env: pool.aws.resolve(login.environment) });
+    endAtExit(child);
 
     let complaint = "";
     child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-500)));

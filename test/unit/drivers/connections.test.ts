@@ -7,8 +7,9 @@ import { join } from "node:path";
 import { Server } from "ssh2";
 import { expect, test } from "vitest";
 import { Connections } from "../../../drivers/connections";
-import { Refused, type NodeSpec } from "../../../drivers/driver";
+import { Refused } from "../../../drivers/driver";
 import { explain } from "../../../dynamic-providers/words/cures";
+import type { NodeSpec } from "../../../spec/node-spec";
 import { makeKey } from "../../../tools/vms/machines";
 import { processes, scratchFolder, until, type Cleanup } from "../../support/scratch";
 

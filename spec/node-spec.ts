@@ -1,0 +1,23 @@
+export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
+
+/** A node, as its platform describes it. It is copied to etcd and to other nodes, so it must hold no secret. */
+export interface NodeSpec {
+    /** Different for every node that has other data or another address. A new id is a new node. */
+    id: string;
+    /** The name of its etcd member. */
+    name: string;
+    peerUrl: string;
+    clientUrl: string;
+    /** More names and addresses for the certificate of its client port. */
+    clientNames?: string[];
+    /** A built-in driver's name, or a module that exports `createDriver`, resolved from the program's folder. */
+    driver: string;
+    /** Nodes with the same value share their credentials. Default: the node's id. */
+    credentials?: string;
+    /** Deleting its resources destroys it, so a destroy need not reach it. */
+    disposable?: boolean;
+    /** Set by `Proxy`, on a node that runs `etcd grpc-proxy` and holds no data. Its `peerUrl` is its `clientUrl`. */
+    role?: "proxy";
+    /** What that driver needs to find the node. */
+    options: Json;
+}
