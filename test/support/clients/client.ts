@@ -30,6 +30,7 @@ export async function connect(
         faultHandling: { global: noop, host: () => noop },
         defaultCallOptions: () => ({ deadline: Date.now() + deadlineMs }),
         grpcOptions: {
+            "grpc.enable_channelz": 0,
             "grpc.enable_http_proxy": 0,
             "grpc.use_local_subchannel_pool": 1,
             // Node warns of an address as the server's name.

@@ -25,6 +25,7 @@ export class Witness {
     private readonly clients = new Map<string, Promise<Etcd3>>();
     private readonly loops: Promise<void>[];
     private learnerUrls: string[] = [];
+    private answeredBy: string | undefined;
     private running = true;
     /** Too few voters answered. That is a breach unless the next list shows that they had left. */
     suspicion: { up: number; list: Listed[] } | undefined;
@@ -97,10 +98,21 @@ export class Witness {
         this.acknowledged.push(key);
     }
 
+    /** Asks the member that answered last time, and the others only if it fails or is slow. */
+    private async firstAnswer() {
+        const ask = async (url: string) => ({ url, list: await memberList(await this.client(url)) });
+        const urls = [...this.urls, ...this.learnerUrls];
+        const first = urls.find((url) => url === this.answeredBy) ?? urls[0];
+        const asked = ask(first);
+        const { url, list } =
+            (await Promise.race([asked.catch(() => undefined), sleep(PACE_MS)])) ??
+            (await Promise.any([asked, ...urls.filter((url) => url !== first).map(ask)]));
+        this.answeredBy = url;
+        return list;
+    }
+
     private async list() {
-        const list = await Promise.any(
-            [...this.urls, ...this.learnerUrls].map((url) => this.client(url).then(memberList)),
-        ).catch((error) => {
+        const list = await this.firstAnswer().catch((error) => {
             if (this.outageExpected) this.lastAnswer = performance.now();
             if (performance.now() - this.lastAnswer > NO_QUORUM_MS) this.breach("no quorum", []);
             throw error;
@@ -127,7 +139,12 @@ export class Witness {
 
         const voters = votersOf(this.lists.at(-1));
         if (this.outageExpected || voters.length <= 2) return;
-        let silent = await this.silentAmong(voters, (url) => this.client(url).then(status));
+        const askStatus = (url: string) => this.client(url).then(status);
+        // Once a majority has answered, the others cannot change the verdict. The list was one voter's answer.
+        const others = voters.filter(({ clientUrl }) => !list || clientUrl !== this.answeredBy);
+        const spare = others.splice(0, Math.ceil(voters.length / 2) - 1);
+        let silent = await this.silentAmong(others, askStatus);
+        if (silent.length > 0) silent.push(...(await this.silentAmong(spare, askStatus)));
         // An old connection lags behind a restart, and one round is not one instant. Those that fail two rounds on new
         // connections were down together between them.
         for (let round = 0; round < 2 && silent.length >= voters.length / 2; round++) {
