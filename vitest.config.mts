@@ -8,14 +8,14 @@ function project(name: string, folders: string[], options = {}) {
 
 export default defineConfig({
     test: {
-        globalSetup: "test/support/global-setup.ts",
+        globalSetup: "test/support/setup/global-setup.ts",
         // Most of a test's time goes to etcd's own timers, so more files run than there are cores.
         maxWorkers: 3,
         maxConcurrency: 3,
         testTimeout: 5 * MINUTE,
         hookTimeout: 2 * MINUTE,
         projects: [
-            project("unit", ["unit/**", "planner"]),
+            project("unit", ["unit/**", "planner", "programs"]),
             project("simulation", ["simulation"], { testTimeout: 10 * MINUTE }),
             project("etcd", ["etcd"]),
             project("hooks", ["hooks"]),

@@ -5,7 +5,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../support/scratch";
-import { fillDisk, mountDisk } from "./disk";
+import { fillDisk, mountDisk } from "./bed/disk";
 import { FAULTS } from "./faults";
 import { violationsIn, type Operation } from "./history";
 import { PulumiOperator } from "./operators/pulumi";

@@ -7,7 +7,7 @@ import { withClient, type Credentials } from "../support/clients/client";
 import type { Cleanup } from "../support/scratch";
 import { Witness } from "../support/clients/witness";
 import { History, violationsIn } from "./history";
-import { nodesOf } from "./nodes";
+import { nodesOf } from "./bed/nodes";
 import type { Operator } from "./operators/operator";
 
 const [IN_SNAPSHOT, AFTER_SNAPSHOT] = ["marks/in the snapshot", "marks/after it"];

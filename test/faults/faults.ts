@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { killEtcdUnder, signalIfAlive } from "../support/scratch";
-import { fillDisk } from "./disk";
+import { fillDisk } from "./bed/disk";
 import { PROVIDER_GROUP } from "./groups.cjs";
-import { holdersOf, type Node } from "./nodes";
+import { holdersOf, type Node } from "./bed/nodes";
 import type { PulumiOperator } from "./operators/pulumi";
 import type { Moment, Role, Trial } from "./trial";
 

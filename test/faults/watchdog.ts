@@ -1,6 +1,6 @@
 // Holds each action against the live cluster, while the provider waits.
 import { majority } from "../../planner/view";
-import { membershipOf, nodesOf, type Node } from "./nodes";
+import { membershipOf, nodesOf, type Node } from "./bed/nodes";
 import type { Moment, Trial } from "./trial";
 
 export async function violationAt(trial: Trial, { when, action, node: id, pid, observations }: Moment) {

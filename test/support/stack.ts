@@ -71,7 +71,7 @@ export class Stack {
         this.link("@pulumi/pulumi");
         if (linkPackage) this.install(PACKAGE);
         if (linkPackage) {
-            this.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "lean-sdk.cjs"))}`;
+            this.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "setup/lean-sdk.cjs"))}`;
             // Each of a run's Node processes would parse them all. A real cluster or account may need them.
             if (!process.env.PULUMI_ETCD_TEST_SUBNETS && !process.env.PULUMI_ETCD_TEST_CONTEXT)
                 delete this.env.NODE_EXTRA_CA_CERTS;

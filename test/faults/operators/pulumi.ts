@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { until, type Cleanup } from "../../support/scratch";
 import { DESTROY, Stack, UP, type Outputs } from "../../support/stack";
-import { nodesOf } from "../nodes";
+import { nodesOf } from "../bed/nodes";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
 

@@ -14,7 +14,7 @@ import { memberList } from "../../support/clients/client";
 import { createPki } from "../../support/pki";
 import { etcdPidsUnder, scratchFolder, until, type Cleanup } from "../../support/scratch";
 import { PROVIDER_GROUP } from "../groups.cjs";
-import { Node, nodesOf } from "../nodes";
+import { Node, nodesOf } from "../bed/nodes";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
 

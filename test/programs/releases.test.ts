@@ -7,8 +7,8 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import { afterEach, describe, expect, test, vi, type TestContext } from "vitest";
-import { etcdProgram } from "../../../etcd/releases/programs";
-import { scratchFolder } from "../../support/scratch";
+import { etcdProgram } from "../../etcd/releases/programs";
+import { scratchFolder } from "../support/scratch";
 
 const LINUX = { os: "linux", arch: "amd64" } as const;
 const ARCHIVE = "etcd-v3.6.1-linux-amd64.tar.gz";

@@ -3,7 +3,7 @@
 const Module = require("node:module");
 const { join } = require("node:path");
 
-const SDK = join(__dirname, "../../node_modules/@pulumi/pulumi");
+const SDK = join(__dirname, "../../../node_modules/@pulumi/pulumi");
 const DEFERRED = {
     serializeClosure: ["serializeFunction", "serializeFunctionAsync"],
     codePaths: ["computeCodePaths"],

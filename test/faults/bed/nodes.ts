@@ -2,9 +2,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Etcd3 } from "etcd3";
-import { hex, memberList, withClient } from "../support/clients/client";
-import { etcdPidsUnder } from "../support/scratch";
-import type { Operator } from "./operators/operator";
+import { hex, memberList, withClient } from "../../support/clients/client";
+import { etcdPidsUnder } from "../../support/scratch";
+import type { Operator } from "../operators/operator";
 
 export class Node {
     readonly id: string;

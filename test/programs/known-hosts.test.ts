@@ -6,12 +6,12 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { Server } from "ssh2";
 import { afterEach, expect, test, vi } from "vitest";
-import { parseHostKeys } from "../../../drivers/ssh/connection/host-key";
-import type { SshLogin } from "../../../drivers/ssh/connection/login";
-import { Run } from "../../../dynamic-providers/host/run";
-import { sshHost } from "../../../dynamic-providers/platforms/ssh-host";
-import { makeKey } from "../../../tools/vms/machines";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
+import type { SshLogin } from "../../drivers/ssh/connection/login";
+import { Run } from "../../dynamic-providers/host/run";
+import { sshHost } from "../../dynamic-providers/platforms/ssh-host";
+import { makeKey } from "../../tools/vms/machines";
+import { scratchFolder, type Cleanup } from "../support/scratch";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -1,7 +1,7 @@
 // The tmpfs that a trial's nodes share.
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, statfsSync } from "node:fs";
-import { until } from "../support/scratch";
+import { until } from "../../support/scratch";
 
 const ROOMY = "size=4g";
 const SPARE_BYTES = 16 * 1024;

@@ -1,11 +1,11 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { expect, test, vi } from "vitest";
-import { createAuthority, createClientCertificate } from "../../../etcd/pki/certificates";
-import { readOwnCa, requireFitToSign } from "../../../etcd/pki/own-ca";
-import { DAY_MS, isDue, SERVER_NAME } from "../../../etcd/pki/pki";
-import { noticesOf } from "../../../reconciler/report/notices";
-import { openSslCa } from "../../support/openssl";
-import { scratchFolder } from "../../support/scratch";
+import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
+import { readOwnCa, requireFitToSign } from "../../etcd/pki/own-ca";
+import { DAY_MS, isDue, SERVER_NAME } from "../../etcd/pki/pki";
+import { noticesOf } from "../../reconciler/report/notices";
+import { openSslCa } from "../support/openssl";
+import { scratchFolder } from "../support/scratch";
 
 test("a CA is read as people keep it", async (context) => {
     const folder = scratchFolder(context);

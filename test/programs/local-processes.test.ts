@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, type TestContext } from "vitest";
-import { EtcdProcess } from "../../../drivers/local/etcd-process";
-import { reservePorts, freePorts } from "../../../drivers/local/ports";
-import { ProcFs, ps } from "../../../drivers/local/processes";
-import { scratchFolder } from "../../support/scratch";
+import { EtcdProcess } from "../../drivers/local/etcd-process";
+import { reservePorts, freePorts } from "../../drivers/local/ports";
+import { ProcFs, ps } from "../../drivers/local/processes";
+import { scratchFolder } from "../support/scratch";
 
 /** A program called etcd that only waits. */
 function idleEtcd(context: TestContext) {
