@@ -1,27 +1,38 @@
 import { defineConfig } from "vitest/config";
+import { LongestFirst } from "./test/support/setup/longest-first";
 
 const MINUTE = 60_000;
 
+const setUp = (...names: string[]) => names.map((name) => `test/support/setup/${name}.ts`);
+
+/** Most of a test's time goes to etcd's own timers, so more files run than there are cores. */
 function project(name: string, folders: string[], options = {}) {
-    return { extends: true, test: { name, include: folders.map((folder) => `test/${folder}/*.test.ts`), ...options } };
+    const include = folders.map((folder) => `test/${folder}/*.test.ts`);
+    return { extends: true, test: { name, include, setupFiles: setUp("needs-tools"), maxWorkers: 3, ...options } };
 }
+
+/** Every member runs on this machine. */
+const LOCAL = { setupFiles: setUp("needs-tools", "ready-releases") };
+/** The projects of `npm test`, which share their workers. */
+const MAIN = { maxWorkers: 6 };
+const NO_TOOLS = { ...MAIN, setupFiles: setUp("no-tools") };
 
 export default defineConfig({
     test: {
-        globalSetup: "test/support/setup/global-setup.ts",
-        // Most of a test's time goes to etcd's own timers, so more files run than there are cores.
-        maxWorkers: 3,
+        globalSetup: setUp("global-setup"),
+        sequence: { sequencer: LongestFirst },
         maxConcurrency: 3,
         testTimeout: 5 * MINUTE,
         hookTimeout: 2 * MINUTE,
         projects: [
-            project("unit", ["unit/**", "planner", "programs"]),
-            project("simulation", ["simulation"], { testTimeout: 10 * MINUTE }),
-            project("etcd", ["etcd"]),
-            project("hooks", ["hooks"]),
-            project("e2e", ["e2e"], { testTimeout: 8 * MINUTE }),
-            project("safety", ["safety"], { testTimeout: 8 * MINUTE }),
-            project("runbooks", ["runbooks"], { testTimeout: 10 * MINUTE }),
+            project("unit", ["unit/**", "planner"], NO_TOOLS),
+            project("simulation", ["simulation"], { ...NO_TOOLS, testTimeout: 10 * MINUTE }),
+            project("programs", ["programs"], MAIN),
+            project("etcd", ["etcd"], { ...MAIN, ...LOCAL, maxConcurrency: 4, isolate: false }),
+            project("hooks", ["hooks"], { ...MAIN, ...LOCAL }),
+            project("e2e", ["e2e"], { ...MAIN, ...LOCAL, testTimeout: 8 * MINUTE }),
+            project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
+            project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),
             project("releases", ["releases"], { testTimeout: 8 * MINUTE }),

@@ -49,6 +49,12 @@ need_debian_packages() {
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# Whether anything that the package may be compiled from is newer than this file.
+changed_since() {
+    [ -n "$(cd "$ROOT" && find ./* \( -path ./node_modules -o -path ./dist -o -path ./test -o -path ./docs \) -prune \
+        -o -newer "$1" -print)" ]
+}
+
 # Installs the npm packages if the lockfile has changed, and compiles the package.
 prepare_checkout() {
     local stamp=$ROOT/node_modules/.lockfile-sha256 wanted
@@ -58,7 +64,12 @@ prepare_checkout() {
         (cd "$ROOT" && npm ci --ignore-scripts --include=dev >&2)
         echo "$wanted" >"$stamp"
     fi
+    # With nothing to do, tsc still takes seconds. The suffix keeps the stamp out of the package.
+    local built=$ROOT/dist/stamp.tsbuildinfo begun=$ROOT/dist/begun-$$.tsbuildinfo
+    [ ! -e "$built" ] || [ "$stamp" -nt "$built" ] || changed_since "$built" || return 0
+    mkdir -p "$ROOT/dist" && touch "$begun"
     (cd "$ROOT" && node_modules/.bin/tsc -p tsconfig.build.json >&2)
+    mv "$begun" "$built"
 }
 
 use_tools() {

@@ -12,6 +12,8 @@ test(
     { timeout: 8 * 60_000 },
     async (context) => {
         const stack = await Stack.create(context);
+        // An empty cache, so that the package's own code downloads etcd.
+        stack.env.PULUMI_ETCD_CACHE = join(stack.folder, "cache");
         const up = (args: string, ...flags: string[]) => stack.declare(args, { name }).up(...flags);
 
         const plan = await stack.declare("", { name }).ok("preview");

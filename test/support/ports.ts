@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:net";
 
 // Below the ports of `local()`, and those that the kernel gives to outgoing connections, which could take one before its
-// server has started. Each of the three workers has a range of its own.
-const RANGE = 900;
-const FIRST = 7000 + RANGE * (Number(process.env.VITEST_POOL_ID ?? 0) % 3);
+// server has started. Each of up to six workers has a range of its own.
+const RANGE = 500;
+const FIRST = 7000 + RANGE * (Number(process.env.VITEST_POOL_ID ?? 0) % 6);
 let tried = 0;
 
 export async function freePorts(count: number) {

@@ -58,6 +58,9 @@ export class Stack {
             PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
             PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
             PULUMI_STACK: "test",
+            // The CLI is short-lived and shares two cores, so idle threads and collections would only cost time.
+            GOMAXPROCS: "1",
+            GOGC: "400",
         };
     }
 
