@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { thisMachine } from "../../../etcd/releases/programs";
-import { processes, scratchFolder, signalIfAlive, until } from "../../support/scratch";
-import { ROOT } from "../../support/stack";
+import { thisMachine } from "../../etcd/releases/programs";
+import { processes, scratchFolder, signalIfAlive, until } from "../support/scratch";
+import { ROOT } from "../support/stack";
 
 const CALLS = {
     proxy: `require("./dist/drivers/ssh/connection/dial").dial({ address: "127.0.0.1", port: 22, user: "u", agent: "none", proxyCommand: ["proxy"] }, new (require("./dist/drivers/pool").Pool)())`,

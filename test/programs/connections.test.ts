@@ -6,12 +6,12 @@ import { connect, type AddressInfo, type Server as Listener } from "node:net";
 import { join } from "node:path";
 import { Server } from "ssh2";
 import { expect, test } from "vitest";
-import { Connections } from "../../../drivers/connections";
-import { Refused } from "../../../drivers/driver";
-import { explain } from "../../../dynamic-providers/words/cures";
-import type { NodeSpec } from "../../../spec/node-spec";
-import { makeKey } from "../../../tools/vms/machines";
-import { processes, scratchFolder, until, type Cleanup } from "../../support/scratch";
+import { Connections } from "../../drivers/connections";
+import { Refused } from "../../drivers/driver";
+import { explain } from "../../dynamic-providers/words/cures";
+import type { NodeSpec } from "../../spec/node-spec";
+import { makeKey } from "../../tools/vms/machines";
+import { processes, scratchFolder, until, type Cleanup } from "../support/scratch";
 
 const failureOf = (work: Promise<unknown>) =>
     work.then(
