@@ -1,5 +1,5 @@
 import { defineConfig } from "vitest/config";
-import { LongestFirst } from "./test/support/setup/longest-first";
+import { LongestFirst } from "./test/support/setup/longest-first.mts";
 
 const MINUTE = 60_000;
 
@@ -25,11 +25,11 @@ export default defineConfig({
         testTimeout: 5 * MINUTE,
         hookTimeout: 2 * MINUTE,
         projects: [
-            project("unit", ["unit/**", "planner"], NO_TOOLS),
+            project("unit", ["unit/**", "planner"], { ...NO_TOOLS, isolate: false }),
             project("simulation", ["simulation"], { ...NO_TOOLS, testTimeout: 10 * MINUTE }),
             project("programs", ["programs"], MAIN),
             project("etcd", ["etcd"], { ...MAIN, ...LOCAL, maxConcurrency: 4, isolate: false }),
-            project("hooks", ["hooks"], { ...MAIN, ...LOCAL }),
+            project("hooks", ["hooks"], { ...MAIN, ...LOCAL, isolate: false }),
             project("e2e", ["e2e"], { ...MAIN, ...LOCAL, testTimeout: 8 * MINUTE }),
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),

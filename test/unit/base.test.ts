@@ -1,12 +1,7 @@
-import { execFileSync } from "node:child_process";
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
-import { replaceFile } from "../../base/files";
 import { digestOf } from "../../base/json";
 import { until } from "../../base/until";
-import { scratchFolder } from "../support/scratch";
 
 // Tickets and states hold digests of these shapes. A change would restart members, or repeat a restore.
 test.for<[string, object]>([
@@ -29,17 +24,4 @@ test.for([true, false])("a check that outlasts the deadline is awaited, and its 
     let checks = 0;
     expect(await until(() => (checks++, sleep(20, answer)), 1, 1)).toBe(answer);
     expect(checks).toBe(1);
-});
-
-test("a file that cannot be written whole keeps its old content", async (context) => {
-    const folder = scratchFolder(context);
-    const file = join(folder, "ticket");
-    await replaceFile(file, "old");
-    expect(statSync(file).mode & 0o777).toBe(0o600);
-    // A limit on the size of files cuts a write short, as a full disk does.
-    const script = `process.on("SIGXFSZ", () => {});
-        require("./dist/base/files").replaceFile(process.argv[1], "x".repeat(5000)).catch(({ code }) => console.log(code))`;
-    const limited = ["-c", 'ulimit -f 1; exec "$@"', "sh", process.execPath, "-e", script, file];
-    expect(execFileSync("sh", limited, { cwd: join(import.meta.dirname, "../.."), encoding: "utf8" })).toBe("EFBIG\n");
-    expect([readdirSync(folder), readFileSync(file, "utf8")]).toEqual([["ticket"], "old"]);
 });

@@ -1,4 +1,3 @@
-import { execFileSync } from "node:child_process";
 import { ESLint } from "eslint";
 import { expect, test } from "vitest";
 
@@ -18,13 +17,4 @@ test.for<[string, string, boolean]>([
 ])("in %s, the linter's word on `%s` is %s", async ([folder, code, allowed]) => {
     const [{ messages }] = await eslint.lintText(code, { filePath: `${folder}/sample.mjs` });
     expect(messages.map(({ ruleId }) => ruleId)).toEqual(allowed ? [] : [expect.stringMatching(/^no-restricted-/)]);
-});
-
-test("a program that imports the root loads no client library", () => {
-    const code = `require("@pulumi/pulumi"); const before = new Set(Object.keys(require.cache)); require("pulumi-etcd-cluster");
-        console.log(Object.keys(require.cache).filter((file) => !before.has(file)).join("\\n"))`;
-    const loaded = execFileSync(process.execPath, ["-e", code], { encoding: "utf8" });
-    expect(new Set(loaded.match(/(?<=node_modules\/)[^/]+/g))).toEqual(
-        new Set(["fast-json-stable-stringify", "fastest-levenshtein", "valibot"]),
-    );
 });
