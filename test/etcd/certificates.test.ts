@@ -19,6 +19,8 @@ describe.concurrent("a member's certificates", () => {
         const pids = bed.pids();
         const served = () => servedCertificate(bed.spec("a").clientUrl, bed.credentials);
         const notices = async () => noticesOf((await bed.survey("a b c")).observed, bed.identity.pki).join("\n");
+        const untilAllHave = (notice: RegExp) =>
+            until(`all have ${notice}`, async () => (await notices()).match(notice)?.length === 3, 60_000, 500);
         expect(await notices()).toBe("");
 
         bed.defaults.leaves = { lifetimeMs: 20_000, serverNames: ["etcd.example.com", "10.0.0.9"] };
@@ -26,14 +28,11 @@ describe.concurrent("a member's certificates", () => {
         const first = await served();
         expect(first.subjectAltName).toMatch(/DNS:etcd.example.com, IP Address:10.0.0.9/);
 
-        await until(
-            "all are due",
-            async () => (await notices()).match(/certificates of \w expired? at/g)?.length === 3,
-        );
+        await untilAllHave(/certificates of \w expired? at/g);
         await bed.up("a b c");
         expect(Date.parse((await served()).validTo)).toBeGreaterThan(Date.parse(first.validTo));
 
-        await until("all have expired", async () => (await notices()).match(/expired at/g)?.length === 3);
+        await untilAllHave(/expired at/g);
         await until("clients refuse them", () => bed.members("a").then(() => false, Boolean));
         await bed.up("a b c", { leaves: DEFAULT_LEAVES });
         await bed.expectVoters("a b c");

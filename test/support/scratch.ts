@@ -68,13 +68,13 @@ export function signalIfAlive(pid: number, signal: NodeJS.Signals) {
     }
 }
 
-export async function until<Value>(what: string, look: () => Value | Promise<Value>, deadlineMs = 60_000) {
+export async function until<Value>(what: string, look: () => Value | Promise<Value>, deadlineMs = 60_000, paceMs = 50) {
     const deadline = performance.now() + deadlineMs;
     for (;;) {
         const value = await look();
         if (value) return value;
         if (performance.now() > deadline) throw new Error(`Waited ${deadlineMs / 1000} s in vain until ${what}.`);
-        await sleep(50);
+        await sleep(paceMs);
     }
 }
 

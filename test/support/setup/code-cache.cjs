@@ -2,7 +2,7 @@
 const { createHash } = require("node:crypto");
 const { mkdirSync, readFileSync, renameSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
-const { dirname, join } = require("node:path");
+const { dirname, isAbsolute, join } = require("node:path");
 const { Script } = require("node:vm");
 
 const FOLDER = join(process.env.TEST_FOLDER, "code");
@@ -33,9 +33,9 @@ function read(file) {
 
 const compile = Module.prototype._compile;
 Module.prototype._compile = function (source, filename, format, ...rest) {
-    // Only Node's own loader handles ES modules, `import()` and `#!`.
-    if (format === "module" || !filename || /^#!|\bimport\(/.test(source) || !/\b(exports|require)\b/.test(source))
-        return compile.call(this, source, filename, format, ...rest);
+    const isCommonJsFile = format !== "module" && isAbsolute(filename ?? "") && /\b(exports|require)\b/.test(source);
+    // Only Node's own loader handles `#!` and `import()`.
+    if (!isCommonJsFile || /^#!|\bimport\(/.test(source)) return compile.call(this, source, filename, format, ...rest);
     const file = join(FOLDER, createHash("sha1").update(filename).update(source).digest("hex"));
     const cachedData = read(file);
     const script = new Script(Module.wrap(source), { filename, cachedData });
