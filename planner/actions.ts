@@ -1,4 +1,4 @@
-// The actions on a node's process and ticket, which steps of every subject are made of.
+// Actions on a node's process and ticket, which steps throughout rules/ share.
 import type { Action, OnMember, OnNode } from "./decisions";
 import type { Table } from "./entries";
 import { enforcing } from "./facts/revocations";
@@ -13,7 +13,7 @@ export interface OnTicket extends OnNode {
 export interface AmendOptions {
     /** The step goes on if the ticket cannot be written. */
     optional?: boolean;
-    /** The step fails all the same once more than this many old members have refused the mark of a new cluster. */
+    /** Even so, the step fails once more than this many old members could not be marked with `yieldsTo`. */
     unmarkedAtMost?: number;
 }
 
@@ -57,12 +57,12 @@ export const onMember = ({ id, member }: Node): OnMember => ({ node: id, memberI
 
 export const stop = ({ id }: Node): Action => ({ do: "stop", node: id });
 
-/** Starts it on the ticket that it has. */
+/** Starts the node on the ticket that it has. */
 export function startAsItIs({ id, ticket }: Node, { desired }: View): Action {
     return { do: "start", node: id, version: ticket?.version ?? desired.version };
 }
 
-/** Starts it on a new ticket, made from what is desired. */
+/** Starts the node on a new ticket, made from the spec. */
 export function startAnew(kind: Ticket["kind"], node: Node, view: View, change?: Partial<Ticket>): Action[] {
     return [
         { do: "issue", node: node.id, ticket: { ...newTicket(kind, node, view), ...change } },
@@ -74,7 +74,7 @@ export function amend({ id, ticket }: Node, change: Partial<Ticket>, options: Am
     return ticket ? [{ do: "amend", node: id, ticket: { ...ticket, ...change }, ...options }] : [];
 }
 
-/** Stops it for good, and notes in its ticket why it may be deleted. */
+/** Stops the node for good, and notes in its ticket why it may be deleted. */
 export function dismiss(node: Node, released: Ticket["released"]): Action[] {
     return [stop(node), ...amend(node, { kind: "sealed", released }, { optional: true })];
 }

@@ -11,7 +11,7 @@ export interface OnMember extends OnNode {
 
 /** The arguments of each kind of step. A step is what the loop does between two observations. */
 export interface Steps {
-    /** With `refresh`, on the desired version and settings in place of those in its ticket. */
+    /** With `refresh`, the node starts on the desired version and settings, not on those in its ticket. */
     start: OnNode & { refresh: boolean };
 }
 

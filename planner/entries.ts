@@ -5,13 +5,13 @@ import type { Model } from "./model";
 import type { Node, View } from "./view";
 
 export interface Traits {
-    /** It appears in the plan and the status line. A step that only keeps records does not. */
+    /** Whether the step appears in the plan and the status line. Bookkeeping steps do not. */
     isShown: boolean;
-    /** What serves no client while it runs. */
+    /** What stops serving clients while the step runs. */
     pauses: "nothing" | "member" | "cluster";
-    /** Whether it starts etcd. With `afresh`, the node's earlier failures to serve no longer count. */
+    /** Whether the step starts etcd. With `afresh`, the node's earlier failures to serve no longer count. */
     starts: false | true | "afresh";
-    /** If it keeps failing, the node counts as failed and the run goes on. Otherwise the run ends. */
+    /** If true, a step that keeps failing marks its node as failed and the run goes on. If false, the run ends. */
     blamesNode: boolean;
 }
 
@@ -29,7 +29,7 @@ export interface StepEntry<Kind extends keyof Steps = keyof Steps> {
     traits: Traits;
     words(step: InView<Steps[Kind]>): string;
     actions(step: InView<Steps[Kind]>): Action[];
-    /** What the run must remember of it, beyond what follows from its traits. */
+    /** Adds to the run's history whatever does not already follow from the traits. */
     remember?(history: History, step: Step<Kind>, succeeded: boolean): History;
 }
 

@@ -66,7 +66,7 @@ export function forecast(start: View): Forecast {
     throw new Error(`The plan has no end after ${MAX_DECISIONS} steps. This is a bug in pulumi-etcd-cluster.`);
 }
 
-/** Nobody can know whether a quorum will come back. If a recovery is asked for, the user must see what it would do. */
+/** Nobody can know whether a quorum will return. If a recovery is asked for, assume not, so the user sees its plan. */
 function assumeTheWorst(view: View): View {
     if (view.quorum || !isRecoveryAsked(view)) return view;
     const nodes = view.observed.nodes.map((node) =>

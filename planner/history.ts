@@ -17,7 +17,7 @@ export interface NodeHistory {
         error?: string;
         count: number;
         during: Failure["during"];
-        /** That start was on the node's old ticket, and one on the desired settings is still to come. */
+        /** That start used the node's old ticket, so a start on the desired settings is still to be tried. */
         isProvisional: boolean;
     };
     /** This run has given up on the node. */

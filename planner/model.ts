@@ -16,10 +16,10 @@ export interface ModelNode extends Pick<
     process?: { version: string; health: Health; memberId?: string; outdated?: boolean };
     /** The member whose data is on its disk. */
     data?: string;
-    /** It was seen to follow a leader, in a cluster whose members could not be listed. */
+    /** The node was seen to have a leader, although the cluster's members could not be listed. */
     isLed?: boolean;
     mayBeLearner?: boolean;
-    /** A restored folder waits beside its data. */
+    /** The data folder of a restore or a recovery waits beside the node's own. */
     isPlanted?: boolean;
     ticket?: Ticket;
     recorded: boolean;
@@ -27,7 +27,7 @@ export interface ModelNode extends Pick<
     renamed?: boolean;
 }
 
-/** How etcd and its nodes answer to actions. The preview plans against it, and so does the simulation. */
+/** How etcd and its nodes respond to actions. The forecast and the simulation both run on it. */
 export class Model {
     nodes: ModelNode[] = [];
     members: Member[] = [];
@@ -92,7 +92,7 @@ export class Model {
         return this.members.filter((member) => !member.isLearner);
     }
 
-    /** Whether it takes part in raft. A foreign member is assumed to. */
+    /** Whether the member takes part in raft. A foreign member is assumed to. */
     isUp(member: Member): boolean {
         return member.node === undefined || this.node(member.node).process?.memberId === member.id;
     }
@@ -150,7 +150,7 @@ export class Model {
         return this.beginCluster(node);
     }
 
-    /** Returns the id of its one member. */
+    /** Begins a cluster on this node, and returns the id of its only member. */
     beginCluster(node: ModelNode): string {
         this.members = [];
         this.alarms = [];

@@ -22,7 +22,7 @@ import { awaitClusterVersion, refuseVersion } from "./rules/upkeep/versions";
 import type { Intent } from "./types";
 import { hasQuorum, type QuorumRule, type Rule, type View } from "./view";
 
-/** By name, in their order. */
+/** Lists of rules by the name of their phase, in the order in which they are tried. */
 type Phases = Record<string, Rule[]>;
 
 const withQuorum = (...rules: QuorumRule[]): Rule[] =>
@@ -38,7 +38,7 @@ const CONVERGE: Phases = {
         certificates.leaveLapsedAuthority,
         certificates.refuseUntrustedSigner,
     ],
-    // Without a quorum its last rule always applies, so no run gets further.
+    // Without a quorum, `regainQuorum` always decides something, so no later phase is reached.
     revive: [sealTickets, found, certificates.renewCertificates, rollBack, recover, regainQuorum],
     safeguard: withQuorum(backUpBeforeUpgrade, backUpToNewStore),
     settle: withQuorum(
@@ -52,7 +52,7 @@ const CONVERGE: Phases = {
     ),
     audit: withQuorum(refuseForeignMember, refuseWrongProgram, recordMembers),
     repair: withQuorum(removeDeadVoter, removeCorruptVoter, disarm, endDowngrade, defragmentOutgrown),
-    // Adding before promoting proves every newcomer before any vote changes, and escapes etcd's five-second rule.
+    // Adding first tests every newcomer before any vote changes, and avoids etcd's 5 s wait after a new voter.
     grow: withQuorum(refuseLargeAdopted, joining.addLearner, joining.promoteLearner),
     shrink: withQuorum(awaitEndpoint, removeSurplusVoter, rebuildVoter),
     prepare: withQuorum(awaitAgreement, awaitClusterVersion, beginDowngrade, spreadRevocations),

@@ -1,4 +1,4 @@
-// How a run's history follows from what happens. The loop and the forecast both keep theirs with `remember`.
+// Updates a run's history after each event. The loop and the forecast both do so with `remember`.
 import type { Step, Wait } from "./decisions";
 import { whyUnreachable } from "./facts/guard";
 import { STARTS_PER_NODE, withFreshChance, withNode, type Failure, type History } from "./history";

@@ -1,4 +1,4 @@
-// The step table. The compiler refuses it if any step or action lacks its entry.
+// Joins the step tables of all subjects. The compiler fails here if any step or action lacks its entry.
 import { table as shared } from "./actions";
 import type { Action, Actions, Step, Steps, Wait } from "./decisions";
 import type { InView, StepEntry, Table } from "./entries";

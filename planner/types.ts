@@ -14,29 +14,29 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     authorities: string[];
     /** A digest of what else goes into a member's certificates. */
     leaves: string;
-    /** Snapshots are to be taken before what cannot be taken back. */
+    /** Whether to take a snapshot before a change that cannot be undone. */
     backup?: boolean;
-    /** The store is new, and has yet to be given a snapshot. */
+    /** The backup store is new, and holds no snapshot of this cluster yet. */
     firstBackup?: boolean;
     /** What a destroy with no `backup` does about users' keys. Undefined if the user has chosen to lose them. */
     ifKeysAtEnd?: "save" | "refuse";
     /** A request runs once, by its `key`. With no status to go by, it has also run if one of its `spellings` has. */
     restore?: { key: string; from: string; spellings?: string[] };
     recover?: string;
-    /** The keys of the requests that the stack's state has seen carried out. */
+    /** The keys of the restores and recoveries that the status lists as done. */
     lineage: string[];
     /** The keys of recoveries that found a quorum, and so will never run. */
     spent?: string[];
     /** Adopted members may be voters, and a destroy must leave them a cluster. */
     hasAdopted?: boolean;
     retireAdopted?: boolean;
-    /** The id of the Membership resource that runs this. */
+    /** Who runs this. A run that finishes stamps it in etcd. */
     owner: string;
-    /** The stack's state has a cluster id. */
+    /** The status has a cluster id, or the spec adopts a cluster. */
     founded: boolean;
-    /** The credentials that the stack knows to be deleted. Tickets may know more. */
+    /** The credentials that the status lists as deleted. Tickets may list more. */
     revoked?: Revocation[];
-    /** Those that had left the program at the last run. They count as revoked if no ticket is left to tell. */
+    /** Credentials that were about to be deleted at the last run. They count as revoked if no ticket is left to tell. */
     presumedRevoked?: Revocation[];
     intent: Intent;
 }
@@ -50,29 +50,29 @@ export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies";
 
 /** What a node's configuration file says about the node. A parked node has none. */
 export interface Ticket {
-    /** Only a sealed ticket is of no use without the node's data. A seeded one is for data that is not in place yet. */
+    /** A sealed ticket cannot start etcd on an empty disk. A seeded one is for data that is not in place yet. */
     kind: "founding" | "joining" | "seeded" | "sealed";
     /** The keys of the restores and recoveries that led to its cluster. */
     lineage?: string[];
-    /** The keys of recoveries that found a quorum. A run that fails stores nothing in the stack's state. */
+    /** The keys of recoveries that found a quorum. They are kept here too, since a failed run returns no new status. */
     spent?: string[];
-    /** It is being stopped for a new cluster on `seed`, with the data of `source` or of a snapshot. */
+    /** The node is being stopped for a new cluster on `seed`, with the data of `source` or of a snapshot. */
     yieldsTo?: { seed: string; source?: string };
     /** The member it was issued for. A founder's has none, since etcd picks that id at the first start. */
     memberId?: string;
     version: string;
     settings: string;
-    /** What it replaced, which may be all that the node has ever served on. */
+    /** The ticket that this one replaced, to roll back to. The node may never have served on any other. */
     previous?: { version: string; settings: string };
     /** The CAs that its process was started with, by name. */
     trusts: string[];
     /** The CA of its certificates, and a digest of what else went into them. Undefined without TLS. */
     signer?: string;
     leaves?: string;
-    /** The cluster's outputs have been given out, so it may hold someone's data. */
+    /** Clients have been told how to reach the cluster, so it may hold someone's data. */
     handedOver: boolean;
     revoked?: Revocation[];
-    /** How many of those its process has been restarted for. */
+    /** How many of `revoked` the process has been restarted for, which closed their connections. */
     closed?: number;
     /** Why the node may be deleted. */
     released?: "removed" | "ended";
@@ -90,7 +90,7 @@ export type Health = "silent" | "stalled" | "behind" | "ready";
 export interface Database {
     size: number;
     inUse: number;
-    /** Infinity for an adopted member, whose own is unknown. */
+    /** Infinity for an adopted member, whose quota is unknown. */
     quota: number;
 }
 
@@ -111,15 +111,15 @@ export interface Seen {
     /** The path of a database file that is left although its write-ahead log is gone. */
     remains?: string;
     ticket?: Ticket;
-    /** Why it does not run. `lasting` if starting it again at once would end the same way. */
+    /** Why etcd does not run. `lasting` if starting it again at once would end the same way. */
     problem?: { reason: string; lasting: boolean };
-    /** Its platform has a change for it that takes a restart. */
+    /** The platform has a change for the node that takes a restart. */
     outdated?: boolean;
-    /** Whether the cluster's stable endpoint sends it traffic. Undefined if there is none. */
+    /** Whether the cluster's stable endpoint sends traffic to the node. Undefined if there is no such endpoint. */
     inService?: boolean;
-    /** Whether it has been put behind that endpoint. Undefined where the platform does that by itself. */
+    /** Whether the node has been put behind that endpoint. Undefined where the platform does that by itself. */
     listed?: boolean;
-    /** Its ticket has another name than the spec gives it: the user has asked for this member to be replaced. */
+    /** The ticket and the spec give the node different names: the user has asked for this member to be replaced. */
     renamed?: boolean;
 }
 
@@ -140,23 +140,23 @@ export type ObservedNode = (Seen | Unseen) & Answers;
 export interface Answers {
     id: string;
     name: string;
-    /** Something else built it and runs it. */
+    /** Something else built this member and runs it. */
     adopted?: boolean;
-    /** It is listed under our key in etcd. */
+    /** The node is in our records in etcd. */
     recorded: boolean;
     health: Health;
-    /** Why it runs and was not seen to serve. */
+    /** Why a running node was not seen to serve. */
     fault?: Fault;
-    /** It leads, or hears from a leader. Looked for only when no quorum was seen, on a port that needs no login. */
+    /** The node leads, or hears from a leader. Asked only when no quorum was seen, on a port that needs no login. */
     hasLeader?: boolean;
-    /** It says that it is one, or does not know yet. Looked for with `hasLeader`. */
+    /** The node says that it is a learner, or does not know yet. Asked together with `hasLeader`. */
     mayBeLearner?: boolean;
     /** The version that answered. */
     version?: string;
     /** The minor that its data is written for, which follows the cluster's version. 3.5 does not tell. */
     storageMinor?: number;
     database?: Database;
-    /** Of its keys, at a revision that all voters have. Undefined if they could not be compared. */
+    /** A hash of its keys, at a revision that all voters have. Undefined if the voters could not be compared. */
     hash?: string;
     /** How its member list differs from the leader's. */
     disagrees?: string;
@@ -164,9 +164,9 @@ export interface Answers {
     certificates?: { state: "due" | "expired" | "lapsed"; until: string } | { state: "unusable"; reason: string };
     /** The last raft entry that it has applied. Looked for in a learner, and when there is no quorum. */
     appliedIndex?: number;
-    /** A learner that a snapshot is flowing to. */
+    /** Set on a learner that is receiving a raft snapshot. */
     receiving?: boolean;
-    /** How far it has come, for people. */
+    /** How far a learner has caught up, in words for the user. */
     progress?: string;
     /** Set on a proxy: why it is not ready, what a restart would change, and whether its next start would look for members that have left. */
     proxy?: { fault?: string; changes: string[]; hasOldEndpoints?: boolean };
@@ -183,7 +183,7 @@ export interface Member {
     /** Undefined if this cluster did not add it. */
     node?: string;
     isLearner: boolean;
-    /** It has run at some time. */
+    /** The member has been started at least once. */
     started: boolean;
 }
 
@@ -203,11 +203,11 @@ export interface Observed {
     /** The wanted nodes, and every other one that is known. */
     nodes: ObservedNode[];
     quorum?: Quorum;
-    /** The stamp of the Membership that last finished. */
+    /** The owner that the last finished run stamped in etcd. */
     owner?: string;
     /** The name of a proxy that has not been seen to serve from a voter that stays. */
     laggingProxy?: string;
-    /** Whether it holds any key but ours. Looked for in a destroy, and undefined if that cannot be told. */
+    /** Whether the cluster holds any key but ours. Asked in a destroy, and undefined if that cannot be told. */
     holdsKeys?: boolean;
     /** How far our clock is ahead of the members', if that is enough to spoil a certificate. */
     skewSeconds?: number;

@@ -11,20 +11,20 @@ import type { Desired, Member, Observed, ObservedNode, Quorum, Ticket } from "./
 export type Node = ObservedNode & NodeHistory & Conclusions;
 
 interface Conclusions {
-    /** Why it could not be inspected, whether it was silent or refused us. */
+    /** Why the node could not be inspected, whether it was silent or refused us. */
     unreachable?: string;
     wanted: boolean;
     member?: Member;
     ready: boolean;
-    /** It was inspected, and does not hold the data of the member that it stands for. */
+    /** The node was inspected, and does not hold its member's data. */
     lostData: boolean;
-    /** Its version, settings, CAs or template are not the program's, and those have yet to be tried. */
+    /** The node's version, settings, CAs or template differ from the spec's, which this run has yet to try on it. */
     stale: boolean;
-    /** This run has tried what the program asks for on it, and has taken that back. */
+    /** This run has tried what the spec asks for on the node, and has rolled it back. */
     triedInVain: boolean;
-    /** This run has restarted it, so it is owed a gate and a way back even if it is about to leave. */
+    /** This run has restarted the node, so it must pass its gate or be rolled back, even if it is about to leave. */
     onTrial: boolean;
-    /** It belongs to the cluster that a restore or a recovery has replaced, or to one that was given up. */
+    /** The node belongs to a cluster that a restore or a recovery has replaced, or has begun and abandoned. */
     superseded: boolean;
     isLeader: boolean;
 }
@@ -40,7 +40,7 @@ export interface View {
     learners: Node[];
     /** Nodes that are not members. Without a quorum that is unknown, and this is empty. */
     outsiders: Node[];
-    /** With the foreign ones. */
+    /** Includes the voters that this cluster did not add. */
     voterCount: number;
     readyVoters: Node[];
     lineage: string[];
@@ -158,7 +158,7 @@ export function handOverFirst(view: View, leaving: Node, unfit: Node[] = []): De
     return heir && { kind: "lead", node: heir.id };
 }
 
-/** One or two voters cannot spare any, so service pauses whoever leads. */
+/** With one or two voters service pauses whoever leads, so leadership is moved only in a larger cluster. */
 export function handOverIfSpared(view: View, pausing: Node): Decision | undefined {
     return othersReady(view, pausing) < majority(view.voterCount) ? undefined : handOverFirst(view, pausing);
 }
@@ -167,7 +167,7 @@ export function hasComeDown({ ticket }: Node): boolean {
     return ticket?.previous !== undefined && minorOf(ticket.previous.version) > minorOf(ticket.version);
 }
 
-/** It answers with another version than it was started for, as it can where the user has pinned the program. */
+/** Whether etcd answers with another version than its ticket's, as it can if the user has pinned the executable. */
 export function runsWrongProgram({ version, ticket, outdated }: ObservedNode): boolean {
     return version !== undefined && ticket !== undefined && version !== ticket.version && !outdated;
 }
@@ -176,7 +176,7 @@ export function wrongProgram({ version = "", ticket }: ObservedNode): string {
     return `it was started for etcd ${ticket?.version ?? ""} and answers as ${version}, so its platform is set to run another program than that of \`version\``;
 }
 
-/** Its ticket holds something that is true only until a run has finished. */
+/** Whether the node's ticket still holds something temporary, which a run clears as it finishes. */
 export function isUnsettled({ ticket }: Node): boolean {
     return ticket !== undefined && (!ticket.handedOver || (ticket.released ?? ticket.previous) !== undefined);
 }

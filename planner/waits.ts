@@ -3,9 +3,9 @@ import type { Wait } from "./decisions";
 import type { Node, View } from "./view";
 
 interface WaitEntry {
-    /** Of `timeouts`, the one that limits it. It gets `share` of that, and `atMostMs`. */
+    /** The entry of `timeouts` that limits the wait. The wait gets `share` of that time, and no more than `atMostMs`. */
     limit: { timeout: TimeoutName; share?: number; atMostMs?: number };
-    /** If it runs out, the node counts as failed and the run goes on. Otherwise the run ends. */
+    /** If true, a wait that times out marks its node as failed and the run goes on. If false, the run ends. */
     blamesNode: boolean;
     /** What a forecast assumes: that the node comes to serve, that it stays silent, or that time alone ends the wait. */
     assume: "serves" | "silent" | "passes";

@@ -10,11 +10,11 @@ export interface RunEvent {
 
 /** What a front end lends to a call of the reconciler. */
 export interface Context {
-    /** The caller closes them. */
+    /** The caller closes these connections. */
     connections: Connections;
     /** What the nodes' drivers log in with. */
     credentials?: Credentials;
-    /** By the proxy's id. It may fill while the run goes on. */
+    /** By the proxy's id. The caller may add entries while the run goes on. */
     proxyCredentials?: ReadonlyMap<string, Credentials | undefined>;
     /** The names of the nodes that the user has declared gone for good. */
     forceDeleted?: readonly string[];
@@ -24,7 +24,7 @@ export interface Context {
     leaves?: Leaves;
     /** By location. A preview and the run after it must agree on a snapshot's digest, which can take a download. */
     snapshotDigests?: Map<string, Promise<string | Error>>;
-    /** Words an error that a driver has thrown. The front end adds the command that cures it. Default: its message. */
+    /** Turns a driver's error into text, so that the front end can add the command that cures it. Default: its message. */
     explain?: (error: unknown) => string;
     signal?: AbortSignal;
     onEvent?: (event: RunEvent) => void;

@@ -21,7 +21,7 @@ import { runLoop } from "./run/loop";
 import { membersOf, withFleet, type Survey } from "./survey";
 
 export interface Result {
-    /** To keep for the next run. Unless the outcome is `done`, it is the one that was passed in. */
+    /** The status to keep for the next run. Unless the outcome is `done`, it is the one that was passed in. */
     status: Status;
     outcome: Outcome;
     /** Every node that the run has heard of. */
@@ -86,7 +86,7 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
     const { nodes, quorum } = found.observed;
     const lineage = lineageOf(nodes, desired.lineage, desired.nodes);
     const spent = [...(status.spent ?? []), ...(spentKey ? [spentKey] : [])];
-    // Left armed, it would run at the next lost quorum, which nobody has asked for.
+    // An unspent `recover` would run at the next lost quorum, which nobody has asked for.
     const isIdle = recover !== undefined && ![...lineage, ...spent].includes(recover);
     if (isIdle) tell("The cluster has a quorum, so `recover` has done nothing, and never will.");
     const since = backup?.everyMinutes === status.applied?.backup?.everyMinutes ? status.scheduledSince : undefined;

@@ -4,7 +4,7 @@ import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { DEFAULT_OPTIONS, type Arguments } from "./arguments";
 import type { NodeSpec } from "./node-spec";
 
-/** What makes a cluster this one, for all of its life. It is a secret. */
+/** What sets a cluster apart from all others, for all of its life. It is a secret. */
 export interface Identity {
     /** etcd's `initial-cluster-token`. Every ticket names it. */
     token: string;

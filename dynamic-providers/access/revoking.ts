@@ -7,7 +7,7 @@ import { present, type ClusterRoute } from "../cluster/route";
 import type { Run } from "../host/run";
 import { requireDone } from "../words/outcome";
 
-/** For a delete. It returns once the members refuse the credential, and its connections are closed or are sure to be. */
+/** Returns once the members refuse the deleted credential, and its connections are closed or are sure to be. */
 export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
     memory.learnRevocations(entries);
@@ -37,7 +37,7 @@ async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", ru
     const { target, context } = present(run, route);
     // These intents start each member on its own ticket, and read no version or settings.
     const spec = { ...BLANK_ARGUMENTS, ...target, timeouts: route.timeouts, owner: "" };
-    // `revoked` is the run's own list and not a copy, so a delete that arrives meanwhile shares the restart.
+    // `memory.revoked` is passed itself and not copied, so a delete that arrives meanwhile shares the restart.
     const { outcome } = await reconcile(spec, { revoked: memory.revoked }, { ...context, intent });
     requireDone(outcome);
     const { observed } = outcome.view;
@@ -54,7 +54,7 @@ async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", ru
                 `The adopted members ${adopted.join(", ")} accept deleted certificates, and keep open connections, until they are retired.`,
             );
     }
-    // What was only spread may still be owed its restart, unless that is sure to come.
+    // After `revoke` alone, a credential still needs a restart, unless the old Revocations' delete will bring one.
     const isSettled = intent === "cut-off" || memory.revocations === "replaced";
     for (const { id, unused } of taken) if (isSettled || unused) memory.spread.add(id);
 }

@@ -9,7 +9,7 @@ export async function overdueNotice(state: MembershipState): Promise<string | un
     if (!data.backup || minutes === undefined || scheduledSince === undefined) return undefined;
     try {
         const all = await new Archive(data.backup, { ...data, token: identity.token, clusterId }).list("scheduled");
-        // Once this cluster's jobs name its id, a snapshot without one is from a machine that was given up.
+        // Once this cluster's jobs put its id in the name, a snapshot without one is from a force-deleted machine.
         const newest = all.find((name) => name.clusterId !== undefined || data.stack === undefined);
         if (Date.now() - Math.max(newest?.takenAt ?? 0, scheduledSince) <= 2 * minutes * 60_000) return undefined;
         const found = newest ? `the newest is from ${new Date(newest.takenAt).toISOString()}` : "there is none";

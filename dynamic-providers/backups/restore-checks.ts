@@ -16,11 +16,11 @@ export interface RestoreSetting {
     /** Undefined in the preview of a new cluster. */
     identity?: Identity;
     nodes: NodeSpec[];
-    /** Of the cluster that it would replace. */
+    /** The state of the cluster that the restore would replace. */
     state: "new" | "serving" | "down";
 }
 
-/** Throws if it must not run. Returns what the user should know of it. */
+/** Throws if the restore must not run. Returns what the user should know about it. */
 export async function checkRestore(request: RestoreRequest, setting: RestoreSetting): Promise<string[]> {
     const { from, unreadable, fromAnotherCluster } = request;
     const { asked, identity, state } = setting;

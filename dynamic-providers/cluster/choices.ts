@@ -1,4 +1,4 @@
-// Arguments that may be left out, except where the silence would leave a cluster open or change its version.
+// Requires `auth` and `version` where leaving them out would leave a cluster open or change its version.
 import type { Observed } from "../../planner/types";
 import { isCertificateLabel } from "../access/declared";
 import type { MembershipInputs, MembershipState } from "./membership-state";
@@ -26,7 +26,7 @@ export function requireAuthChoice(
     );
 }
 
-/** Release remembers the last version that was asked for, and cannot know that the members never got there. */
+/** The Release resource remembers the last version asked for, and cannot know whether the members got there. */
 export function requireVersionChoice(
     olds: MembershipState | undefined,
     news: Previewed<MembershipInputs>,

@@ -9,7 +9,7 @@ import type { Run } from "../host/run";
 
 export interface MembershipInputs extends OpenState {
     identity: Identity;
-    /** A preview knows it while Pki is updated, and not while Pki is replaced. */
+    /** Known in a preview that updates Pki, and unknown in one that replaces it. */
     pkiId: string;
     credentials?: Credentials;
     data: SecretArguments;
@@ -20,7 +20,7 @@ export interface MembershipInputs extends OpenState {
     ownAuthorities?: string[];
     /** `label` is what a preview calls a node that has no name yet. */
     slots: { label: string; node: NodeSpec }[];
-    /** Its own, for the lines that it logs. */
+    /** Membership's own URN, for the lines that it logs. */
     ownUrn: string;
 }
 

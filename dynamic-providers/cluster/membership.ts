@@ -38,7 +38,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const nodes = news.slots === UNKNOWN ? [] : news.slots.flatMap(({ node }) => known(node) ?? []);
         refuseTwins(nodes);
         const [wanted, options] = [known(news.identity), known(news.options)];
-        // Not otherwise, or a CA that has expired would stand in the way of the rotation that replaces it.
+        // Check only after such a change, or an expired CA would block the rotation that replaces it.
         const hasNewNames =
             !isDeepStrictEqual(olds.options?.leaves, options?.leaves) || changed(olds, news, ["slots"]).length > 0;
         const hasNewSigner = olds.options?.authorities[0] !== options?.authorities[0];
@@ -57,7 +57,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
 
     async diff(id, olds, news, run) {
         if (!run.cluster(olds.identity).programHasRun) return { changes: false };
-        // Pki moves on at the start of a run. Clients have what the last one that finished gave them.
+        // Pki is updated at the start of a run, even one that then fails. Clients hold the CAs of the last finished run.
         const authorities = known(news.options)?.authorities;
         if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
         const adopt = known(news.data)?.adopt;
@@ -105,7 +105,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
         for (const node of ailing)
             run.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
-        // It is never dropped from the state, for the next `up` would then found a second cluster.
+        // Membership is never dropped from the state, for the next `up` would then found a second cluster.
         return { ...state, members: (state.clusterId ? membersOf(found) : undefined) ?? state.members };
     },
 
@@ -136,7 +136,7 @@ function look(run: Run, spec: Spec, state: MembershipState | undefined): Promise
     return survey(spec, statusOf(run, spec.identity, state), contextOf(run, spec.identity, state));
 }
 
-/** Tells the resources that come after Membership what it has seen. Returns what those that have left the program will revoke. */
+/** Shares what Membership has seen with later resources. Returns what the credentials that left the program will revoke. */
 async function shareWithRun(
     run: Run,
     state: MembershipState,
@@ -174,7 +174,7 @@ async function reconcileFor(
     return result;
 }
 
-/** Once Membership is out of the state, nothing could tell such a node that its cluster has ended. */
+/** Fails if a node was unreachable: once Membership is deleted, nothing could tell it that its cluster has ended. */
 function requireAllEnded(run: Run, { outcome, status, nodes: specs }: Result): void {
     // Tickets also name nodes that were deleted long ago.
     const ours = outcome.view.nodes.filter(

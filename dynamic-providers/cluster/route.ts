@@ -7,7 +7,7 @@ import type { Run } from "../host/run";
 
 export type { ClusterRoute };
 
-/** A delete is shown the route that was stored, and the same run may have replaced every node or rotated the CA. */
+/** Brings a route up to date. A delete gets the stored one, and this run may have replaced every node or rotated the CA. */
 export function present(run: Run, route: ClusterRoute): { target: Whereabouts; context: Context } {
     const { identity = route.identity, credentials, kept } = run.cluster(route.identity);
     const nodes = kept.size > 0 ? [...kept.values()] : route.nodes;
@@ -26,7 +26,7 @@ export function onVoter<Result>(
     );
 }
 
-/** The copies of the cluster's Users, Roles and certificates. Undefined if it does not serve. */
+/** The copies of the cluster's Users, Roles and certificates. Undefined if the cluster does not serve. */
 export function copiesOf(run: Run, route: ClusterRoute): Promise<Copy[] | undefined> {
     return (run.cluster(route.identity).copies ??= onVoter(run, route, 0, (_voter, copies) => copies.all()).catch(
         () => undefined,

@@ -108,7 +108,7 @@ async function roll(inputs: ProxySetState, context: ProxyContext, run: Run): Pro
     requireDone(await reconcileProxies(specOf(run, inputs), context));
 }
 
-/** Its proxies serve. A certificate that is deleted later in this run makes them restart once more. */
+/** Notes that the proxies serve, and how to restart them if a certificate is deleted later in this run. */
 function settle(inputs: ProxySetState, context: ProxyContext, run: Run): void {
     run.proxySets.set(inputs.ownUrn, { ...run.proxySets.get(inputs.ownUrn), isServing: true });
     run.cluster(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, () =>
@@ -116,7 +116,7 @@ function settle(inputs: ProxySetState, context: ProxyContext, run: Run): void {
     );
 }
 
-/** So that Membership, which cannot depend on this resource, knows whom to wait for. */
+/** Lists the proxies in etcd, so that Membership, which cannot depend on this resource, knows whom to wait for. */
 function record(id: string, { cluster, clusterId }: ProxySetState, nodes: NodeSpec[], ask: OnVoter): Promise<void> {
     return ask((voter) => new Records(voter, clusterId, cluster.identity).setProxies(id, nodes));
 }
@@ -140,7 +140,7 @@ function contextOf(
 ): ProxyContext {
     return {
         ...run.context({ ...olds?.credentials, ...credentials }, ownUrn),
-        // Those are for Membership, which has no login of its own for a proxy.
+        // `proxyCredentials` are for Membership, which has no login of its own for a proxy.
         proxyCredentials: undefined,
         earlier: olds?.nodes ?? [],
         onVoter: (use) => onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, use),

@@ -4,7 +4,7 @@ import { unaccountedMembers } from "../../planner/facts/quorum-evidence";
 import { mayHaveAdopted, survivorsOf, unrankedSurvivor } from "../../planner/rules/cluster/refounding";
 import type { View } from "../../planner/view";
 
-/** Content is restored once, so after one restore the same file alone would change nothing. */
+/** The same content is never restored twice, so after one restore the advice includes a new `id`. */
 export function restoreArgument({ lineage }: View): string {
     return lineage.every(isRecoveryKey)
         ? '`restore: { from: "<a snapshot>" }`'

@@ -1,4 +1,4 @@
-// The planner compares CAs by name. A CA on a node that is not the stack's CA of that name has its fingerprint appended.
+// The planner compares CAs by name. If a node's CA differs from the spec's CA of that name, its fingerprint is appended.
 
 export const withFingerprint = (name: string, fingerprint: string): string => `${name}#${fingerprint}`;
 

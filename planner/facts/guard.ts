@@ -1,11 +1,11 @@
 import type { Observed, ObservedNode } from "../types";
 
-/** Undefined if it was inspected, or was found to be another cluster's. */
+/** Undefined if the node was inspected, or was found to belong to another cluster. */
 export function whyUnreachable(node: ObservedNode): string | undefined {
     return node.inspection === "unreachable" || node.inspection === "refused" ? node.evidence : undefined;
 }
 
-/** The cluster's outputs have been given out, so it may hold someone's data. */
+/** Whether clients have been told how to reach the cluster, so that it may hold someone's data. */
 export function isHandedOver({ nodes }: Observed): boolean {
     return nodes.some(({ ticket }) => ticket?.handedOver && !ticket.released);
 }
@@ -14,7 +14,7 @@ export function isHandedOver({ nodes }: Observed): boolean {
 export function reasonToKeep(observed: Observed, id: string): string | undefined {
     const node = observed.nodes.find((candidate) => candidate.id === id);
     if (!node) return "it was not observed";
-    // A first `up` that was killed leaves members, and no Membership in the state whose delete would release them.
+    // If the first run was killed, it left members that no destroy will end. No client has ever used them.
     const neverUsed = node.ticket !== undefined && observed.nodes.every(({ ticket }) => !ticket?.handedOver);
     if (neverUsed) return undefined;
 

@@ -1,28 +1,28 @@
-// A restore or a recovery begins a new cluster. Every ticket lists the requests that led to its own, which is how a
-// request runs once, and how a member of an earlier cluster is known.
+// A restore or a recovery begins a new cluster. A cluster's lineage lists the requests that led to it, and is in every
+// ticket. That is how a request runs only once, and how a member of an earlier cluster is recognised.
 import { partsOfRestoreKey } from "../../spec/requests";
 import type { ObservedNode } from "../types";
 
 type Holder = Pick<ObservedNode, "id" | "ticket" | "hasData" | "adopted">;
 
-/** That of the cluster that counts: the longest of those on the nodes and the one that the stack's state has. */
+/** The current cluster's lineage: the longest of those in the tickets and the one `stored` in the status. */
 export function lineageOf(nodes: Holder[], stored: string[], wanted: string[]): string[] {
     const own = nodes.filter(({ id }) => wanted.includes(id));
-    // A seed that was given up may turn up again, and must not unseat a cluster that has gone on without it.
+    // An abandoned seed may turn up again, and must not displace a cluster that has gone on without it.
     const hasGoneOn = own.some(({ ticket, hasData }) => hasData && ticket && !ticket.released && !ticket.yieldsTo);
     return (hasGoneOn ? own : [...own, ...nodes])
         .map(({ ticket }) => ticket?.lineage ?? [])
         .reduce((longest, lineage) => (lineage.length > longest.length ? lineage : longest), stored);
 }
 
-/** It belongs to an earlier cluster, or to one that was given up. */
+/** Whether the node belongs to an earlier cluster, or to one whose restore or recovery was abandoned. */
 export function isOfAnotherLineage({ ticket, adopted }: Holder, lineage: string[]): boolean {
     return (ticket !== undefined || adopted === true) && (ticket?.lineage ?? []).join("\n") !== lineage.join("\n");
 }
 
 /**
- * Content is restored once, whatever its file is called. A run that failed has left its request in the lineage and not
- * in the `stored` one. That request is still in the program, and does not run again if its file has changed since.
+ * Content is restored once, whatever its file is called. A run that failed leaves its request in the tickets' lineage
+ * but not in the `stored` one. That request is still in the spec, and must not run again even if its file has changed.
  */
 export function hasRestored(key: string, lineage: string[], stored: string[]): boolean {
     const { request, content } = partsOfRestoreKey(key);

@@ -1,14 +1,14 @@
 // Seeing no quorum does not show that there is none: we may be shut out of a cluster that serves everyone else.
 import { majority, type Node, type View } from "../view";
 
-/** Members that follow a leader, which takes a quorum. */
+/** Members that have a leader, which proves that there is a quorum. */
 export function ledMembers({ nodes }: View): Node[] {
     return nodes.filter(({ hasLeader, superseded }) => hasLeader && !superseded);
 }
 
 /**
- * Members that may be serving, for all we know. Even one may be a quorum, since the member list cannot be read.
- * The user gives such a member up by replacing it.
+ * Members that may be serving, for all we know. Even one may be a quorum, since the member list cannot be read. The
+ * user declares such a member dead by replacing it.
  */
 export function unaccountedMembers({ nodes }: View): Node[] {
     return nodes.filter(
@@ -17,7 +17,7 @@ export function unaccountedMembers({ nodes }: View): Node[] {
     );
 }
 
-/** It refuses our calls, but it may be voting, and the others would have no quorum while it restarts. */
+/** Whether the node refuses our calls but may still vote, and restarting it would cost the others their quorum. */
 export function isNeededUnseen({ nodes, voters, voterCount, observed }: View, node: Node): boolean {
     const refusesUs = node.fault !== undefined && !["timeout", "connection"].includes(node.fault.kind);
     if (!(observed.quorum ? refusesUs : node.hasLeader)) return false;

@@ -1,7 +1,7 @@
 import type { Revocation } from "../../spec/status";
 import type { Desired, ObservedNode, Ticket } from "../types";
 
-/** All that the stack and the nodes know of, the nodes of an earlier cluster included: a restore brings none back. */
+/** Every revocation in the status or a ticket. An earlier cluster's tickets count, so that a restore undoes none. */
 export function revocationsOf(
     nodes: Pick<ObservedNode, "ticket">[],
     { revoked = [], presumedRevoked = [] }: Pick<Desired, "revoked" | "presumedRevoked"> = {},
@@ -11,7 +11,7 @@ export function revocationsOf(
     return [...new Map([...revoked, ...fromNodes].map((entry) => [entry.id, entry])).values()];
 }
 
-/** What the ticket of a process that is about to start says of them. */
+/** The revocation fields for the ticket of a process that is about to start. */
 export function enforcing(revoked: Revocation[]): Pick<Ticket, "revoked" | "closed"> {
     return revoked.length === 0 ? {} : { revoked, closed: revoked.filter(({ unused }) => !unused).length };
 }

@@ -1,4 +1,4 @@
-// Proxies are companions: nodes with no vote and no data. So the only promise is that at most one is down at a time.
+// Proxies are nodes with no vote and no data, so the only promise is that at most one is down at a time.
 import type { Decision } from "../decisions";
 import { NO_EFFECT, QUICK_CHANGE, type Table } from "../entries";
 import { STARTS_PER_NODE, withNode } from "../history";
@@ -6,7 +6,7 @@ import type { Node, Rule, View } from "../view";
 
 declare module "../decisions" {
     interface Steps {
-        /** `because` is empty for one that is stopped, and otherwise says why it is restarted. */
+        /** `because` says why a running proxy is restarted. It is empty for a stopped proxy. */
         "start-proxy": OnNode & { because: string };
         "repoint-proxy": OnNode;
         "stop-proxy": OnNode;
@@ -55,7 +55,7 @@ export const awaitStartedProxy: Rule = ({ nodes }) => {
 
 export const tendProxies: Rule = (view) => proxyPlan(view)[0]?.[0];
 
-/** What is left to do, in order. The decisions for one proxy are a list, of which the last is the one that a plan shows. */
+/** What is left to do, in order, as one list of decisions for each proxy. A plan shows only the last of each list. */
 export function proxyPlan({ nodes }: View): Decision[][] {
     const wanted = nodes.filter((node) => node.wanted && node.inspection === "seen");
     const ready = wanted.filter((node) => node.ready);

@@ -15,7 +15,7 @@ export const lastSnapshotStore = (): Backup & { directory: string } => ({
     keep: DEFAULT_KEEP,
 });
 
-/** Those that clusters of this name and stack have left there, the newest first. A name of format 1 may be of any stack. */
+/** The snapshots from destroys of this cluster name and stack, the newest first. A format 1 name matches any stack. */
 export async function destroySnapshotsIn(store: Backup, { slug, stack }: SecretArguments): Promise<Located[]> {
     if (store.directory !== undefined && !existsSync(store.directory)) return [];
     const opened = await openStore(store);
@@ -24,7 +24,7 @@ export async function destroySnapshotsIn(store: Backup, { slug, stack }: SecretA
         .map((name) => ({ ...name, location: opened.locationOf(name.name) }));
 }
 
-/** Their paths. The newest stays, since it may be the only copy of the data. */
+/** The paths of those older than `pruneAfter`. The newest always stays, since it may be the only copy of the data. */
 export async function prunableLastSnapshots(data: Arguments): Promise<string[]> {
     const afterMs = data.pruneAfterMs;
     if (afterMs === undefined) return [];

@@ -1,17 +1,17 @@
-// A new node's certificates take longer to make than the calls of its join, so they are made while the engine is busy.
+// Making a new node's certificates takes longer than its join, so they are made ahead, while the front end is busy.
 import { DEFAULT_LEAVES, signerOf, type LeafFiles, type LeafOptions, type Pki } from "../../etcd/pki/pki";
 import type { NodeSpec } from "../../spec/node-spec";
 
 export class Leaves {
     private readonly early = new Map<string, Promise<LeafFiles | undefined>>();
 
-    /** They go unused if the cluster turns out to have options of its own. */
+    /** Assumes the default options. If the spec turns out to have others, these certificates go unused. */
     makeAhead(pki: Pki, node: NodeSpec): void {
         const made = make(pki, node, DEFAULT_LEAVES).catch(() => undefined);
         this.early.set(keyOf(pki, node, DEFAULT_LEAVES), made);
     }
 
-    /** No two calls give the same private key. */
+    /** Certificates that were made ahead are used once, so no two calls return the same private key. */
     async take(pki: Pki, node: NodeSpec, options = DEFAULT_LEAVES): Promise<LeafFiles> {
         const key = keyOf(pki, node, options);
         const made = this.early.get(key);

@@ -22,7 +22,7 @@ import { WorkFolder } from "./work-folder";
 
 export interface Planting {
     seed: NodeLink;
-    /** With none, the data comes from `restore.from`. */
+    /** The survivor to recover from. If unset, the data comes from `restore.from`. */
     source?: NodeLink;
     key: string;
     revoked: Revocation[];
@@ -43,7 +43,7 @@ export class Recovery {
         private readonly clusterId: () => string | undefined,
     ) {}
 
-    /** From etcd if it answers, and otherwise from the stopped member's file. */
+    /** Takes the snapshot from etcd if the member answers, and otherwise from the stopped member's file. */
     async backUp(link: NodeLink, occasion: Occasion, answers: boolean): Promise<void> {
         await this.save(link, occasion, async () =>
             answers ? (await link.admin()).snapshot() : checkedSnapshotOf(await this.databaseOf(link)),
@@ -96,7 +96,7 @@ export class Recovery {
         return this.folder.remove();
     }
 
-    /** Errors are words that follow the file's name. */
+    /** An error's message completes a sentence that begins with the file's name. */
     private async makeDataFolder(file: string, data: string, planting: Planting, mirror?: string): Promise<void> {
         const { seed, source, key, serving } = planting;
         const { identity } = this.fleet;
@@ -123,7 +123,7 @@ export class Recovery {
 
     private accessFor({ source, revoked, serving, isInUse }: Planting): SeedAccess {
         const { auth, declared } = this.job.spec;
-        // Only `auth: false` turns it off.
+        // If the old cluster had auth on, only `auth: false` turns it off.
         const staysOn = (serving?.auth ?? this.job.status.isAuthOn) === true || undefined;
         const restore = isInUse ? "restore" : "first-restore";
         return {

@@ -14,17 +14,17 @@ import type { Context } from "../context";
 type Asked = NonNullable<SecretArguments["restore"]>;
 
 export interface RestoreRequest extends Asked {
-    /** Why its content could not be told. It may have been restored already, so it must not run. */
+    /** Why the snapshot could not be read. Its content may have been restored already, so the request must not run. */
     unreadable?: string;
     spellings?: string[];
 }
 
 export interface Verdict {
-    /** Undefined if it is spent. */
+    /** Undefined if there is no request that has yet to run. */
     request?: RestoreRequest;
-    /** For a request that is new in the program and does nothing. */
+    /** A warning for a request that is new in the spec, but does nothing. */
     notice?: string;
-    /** A key for the state to list as spent. */
+    /** A key for the status to list as spent. */
     spent?: string;
 }
 
@@ -39,7 +39,7 @@ export async function judgeRestore(
     if (!restore) return {};
     const spellings = spellingsOf(restore);
     const isLeftIn = clusterId !== undefined && spellings.includes(applied?.restore?.key ?? "");
-    // A key of format 1 does not say what was restored. The first run that finds its request still in the program adds that.
+    // A key of format 1 lacks the content's digest. The first run that finds its request still in the spec adds that.
     const bare = lineage.find((key) => spellings.includes(key) && !spent.some((other) => other.startsWith(`${key}:`)));
     if (isLeftIn && !bare) return {};
     const notice = `\`restore\` does nothing, since ${restore.from} has been restored already. To restore it again, give \`restore.id\` a new value.`;

@@ -1,5 +1,5 @@
-// A snapshot has the users, the rights and the auth switch of its day. They are brought up to date on this machine, so
-// that the new cluster never serves with the old ones.
+// A snapshot has the users, roles and auth switch of the day it was taken. They are brought up to date on this machine,
+// so that the new cluster never serves with the old ones.
 import { randomUUID } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
@@ -9,10 +9,10 @@ import type { Revocation } from "../../spec/status";
 import { Copies, titleOf } from "../stored/copies";
 
 export interface SeedAccess extends DeclaredAccess {
-    /** Undefined leaves it as the snapshot has it. */
+    /** Undefined leaves auth as the snapshot has it. */
     auth?: boolean;
     revoked: Revocation[];
-    /** A survivor's database is of the present. With `first-restore`, the stack has had no cluster to find anything in. */
+    /** A survivor's database is up to date already. With `first-restore`, the snapshot replaces no cluster in use. */
     origin: "survivor" | "restore" | "first-restore";
 }
 
@@ -38,20 +38,20 @@ export function needsUpdate(facts: DatabaseFacts, wanted: SeedAccess): boolean {
     return facts.auth.isEnabled || wanted.auth === true || affected.some((named) => holds(facts, named));
 }
 
-/** The titles of what the database has, and will lose for good. */
+/** The titles of the deleted users and roles that the database still has, and will lose for good. */
 export function deletedAgain(facts: DatabaseFacts, wanted: SeedAccess): string[] {
     const held = undeclaredDeletions(wanted).filter((named) => holds(facts, named));
     return [...new Set(held.map(({ kind, name }) => titleOf(kind, name)))];
 }
 
-/** Users that the snapshot brings, and that the program knows nothing of. */
+/** Users that the snapshot brings, and that neither the spec nor the status knows of. */
 export function undeclaredUsers({ auth }: DatabaseFacts, { users, revoked }: SeedAccess): string[] {
     const deleted = revoked.filter(({ kind }) => kind === "user");
     const known = [ROOT, CLIENT_NAME, ...[...users, ...deleted].map(({ name }) => name)];
     return auth.users.filter((name) => !known.includes(name));
 }
 
-/** Errors are words that follow the snapshot's name. */
+/** An error's message completes a sentence that begins with the snapshot's name. */
 export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: Identity): Promise<void> {
     const { access } = admin;
     const isCurrent = wanted.origin === "survivor";
@@ -77,7 +77,7 @@ export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: I
 async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess, identity: Identity): Promise<void> {
     const { access } = admin;
     const copies = new Copies(admin, (await admin.status()).clusterId, identity);
-    // Its resource would otherwise take it for someone else's, and never revoke it.
+    // Without a copy, the front end would take the user or role for someone else's, and never revoke it.
     const markAsOurs = async (kind: Revocation["kind"], name: string, exists: boolean): Promise<void> => {
         if (exists && origin !== "first-restore") return;
         // A full database takes no key, and that must not stop a restore.
@@ -91,7 +91,7 @@ async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess,
         const exists = (await access.rolesOf(name)) !== undefined;
         await markAsOurs("user", name, exists);
         await access.putUser(name, await access.existing(granted), hasPassword ? randomUUID() : undefined, false);
-        // It may have been changed since. The User sets the present one later in the run.
+        // The password may have changed since the snapshot. The front end sets the current one afterwards.
         if (exists && hasPassword) await access.voidPassword(name);
     }
 }

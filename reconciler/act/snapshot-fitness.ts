@@ -1,10 +1,10 @@
-// What is asked of a snapshot before any member stops for it. Errors are words that follow its name.
+// Checks of a snapshot before any member stops for it. An error completes a sentence that begins with its name.
 import { digitsOf, parseName } from "../../backups/names";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 
-/** Words on whose it is, if it is not shown to be this cluster's. Without `facts`, a file of another name gets the benefit of the doubt. */
+/** Says whose snapshot this is, unless it is this cluster's. Without `facts`, a file that we did not name passes. */
 export function otherOrigin(
     from: string,
     facts: DatabaseFacts | undefined,
@@ -32,7 +32,7 @@ export function refuseOtherOrigin(origin: string | undefined): void {
     );
 }
 
-/** Without TLS the package has no login. */
+/** Without TLS the package has no login, so a snapshot with auth on would lock it out. */
 export function refuseLockOut({ auth }: DatabaseFacts, { pki }: Identity, wanted: boolean | undefined): void {
     if (!auth.isEnabled || pki || wanted === false) return;
     throw new Error(

@@ -96,7 +96,7 @@ export class Tickets {
         throw new Fatal("unusable-certificate", `The new certificate of ${link.spec.name} cannot be used: ${reason}`);
     }
 
-    /** It replaces only the ticket that this run has seen, for a step can outlast the lock. */
+    /** A step can outlast the lock, so the write succeeds only in place of the ticket that this run has seen. */
     private async write(
         link: NodeLink,
         content: TicketContent,

@@ -7,19 +7,19 @@ import { cacheFolder } from "../../etcd/releases/programs";
 const PREFIX = ".work-";
 /** Longer than any run. A folder so old was left by a power cut. */
 const ABANDONED_MS = 24 * 3600_000;
-/** Its input closes when we end, however we end. */
+/** A script that deletes the folder once its stdin closes, which happens however this process ends. */
 const REAPER = 'read _; rm -rf -- "$0"';
 
 export class WorkFolder {
     private made: { path: string; reaper: ChildProcess } | undefined;
 
-    /** A new, empty folder that no other run uses. The last one goes. */
+    /** Returns a new, empty folder that no other run uses, and deletes the previous one. */
     async renew(): Promise<string> {
         await this.remove();
         await mkdir(cacheFolder(), { recursive: true });
         await removeAbandoned();
         const path = await mkdtemp(join(cacheFolder(), PREFIX));
-        // In a group of its own, so that a signal to ours does not end it too.
+        // The reaper gets its own process group, so that a signal to ours does not end it too.
         const reaper = spawn("/bin/sh", ["-c", REAPER, path], { detached: true, stdio: ["pipe", "ignore", "ignore"] });
         this.made = { path, reaper: reaper.on("error", () => undefined) };
         return path;

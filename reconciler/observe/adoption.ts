@@ -13,7 +13,7 @@ import { Records } from "../stored/records";
 /** No endpoint serves. */
 export class NotFound extends Error {}
 
-/** The members to adopt, none once a run has finished: whatever comes later is foreign. Changes nothing. */
+/** Returns the members to adopt. Once a run has finished only recorded ones count: the rest are foreign. Changes nothing. */
 export async function discover({ endpoints, clusterId }: Adoption, identity: Identity): Promise<NodeSpec[]> {
     const clients = endpoints.map((url) => ({
         url,

@@ -17,7 +17,7 @@ export interface Finding {
     /** Set for a voter that served. */
     voter?: Pick<VoterAnswer, "status" | "members">;
     raft: Partial<RaftState>;
-    /** Of the first call that failed. */
+    /** The fault of the first call that failed. */
     fault?: Fault;
 }
 

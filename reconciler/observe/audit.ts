@@ -14,7 +14,7 @@ type Hashes = Map<string, string>;
 const ROUNDS = 3;
 
 export interface AuditOptions {
-    /** Of members' certificates. Undefined without TLS. */
+    /** The lifetime of members' certificates. Undefined without TLS. */
     lifetimeMs?: number;
     deadlineMs: number;
 }
@@ -24,7 +24,7 @@ export class Audit {
     private skew: number | undefined;
     private hashes: Hashes = new Map();
     private hasGivenUp = false;
-    /** Members that agreed with the others, or that came by their data in this run. */
+    /** Members whose hash matched the others', or that got their data in this run. */
     private readonly vouchedFor = new Set<string>();
 
     constructor(
@@ -79,14 +79,14 @@ export class Audit {
         for (let round = 1; !this.hasGivenUp; round++) {
             try {
                 const first = await this.hashAll(voters);
-                // A member is rebuilt on this evidence, so it is taken twice.
+                // A member is rebuilt if its hash differs, so a difference is checked a second time.
                 this.hashes = differ(first) ? await this.hashAll(voters) : first;
                 for (const id of this.hashes.keys()) this.vouchedFor[differ(this.hashes) ? "delete" : "add"](id);
                 return;
             } catch (error) {
                 if (round < ROUNDS && performance.now() < giveUpAt) continue;
                 this.warn(`The members' hashes could not be compared: ${messageOf(error)}.`);
-                // What was found stands, and is looked at again.
+                // If the last hashes differed, they are kept, and compared again at the next observation.
                 this.hasGivenUp = !differ(this.hashes);
                 return;
             }
@@ -95,7 +95,7 @@ export class Audit {
 
     private async hashAll(voters: VoterAnswer[]): Promise<Hashes> {
         const revisions = await Promise.all(voters.map(async ({ admin }) => (await admin.status()).revision));
-        // The middle one, which a majority has reached. After a linearizable read, one that lacks it has lost writes.
+        // Take the median, which a majority has reached. A member that lacks it after a linearizable read has lost writes.
         const revision = revisions.toSorted((a, b) => Number(a - b))[Math.floor((voters.length - 1) / 2)] ?? 0n;
         const answers = await Promise.all(
             voters.map(async ({ admin, status }) => {

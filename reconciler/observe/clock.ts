@@ -2,10 +2,10 @@ import { readClock } from "../../etcd/client/metrics";
 import { BACKDATE_MS } from "../../etcd/pki/pki";
 import type { NodeLink } from "../run/fleet";
 
-/** What a machine must meet to join. */
+/** The skew that a machine may have when it joins, so the tolerance is never less. */
 const LEAST_TOLERANCE_MS = 30_000;
 
-/** Within this, a new certificate is neither from the future nor due at once. */
+/** The largest skew at which a new certificate is valid already, and not yet due for renewal. */
 export function skewTolerance(lifetimeMs: number): number {
     return Math.min(BACKDATE_MS / 2, Math.max(LEAST_TOLERANCE_MS, lifetimeMs / 3));
 }
@@ -17,6 +17,6 @@ export async function measureSkew(running: NodeLink[]): Promise<number | undefin
         return Date.now() - theirs;
     });
     const skews = (await Promise.all(asked.map((skew) => skew.catch(() => NaN)))).filter(Number.isFinite);
-    // One member with a wrong clock is no reason to distrust ours.
+    // Take the median: one member with a wrong clock is no reason to distrust ours.
     return skews.sort((a, b) => Math.abs(a) - Math.abs(b))[Math.floor((skews.length - 1) / 2)];
 }

@@ -32,7 +32,7 @@ export interface Sighting {
     inspections: Map<string, Inspection>;
     /** Our own nodes on which etcd runs. */
     running: NodeLink[];
-    /** Of all members, for a joiner's configuration. */
+    /** The peer URLs of all members, for a joiner's configuration. */
     peerUrls: string[];
     proxies?: NodeSpec[];
 }
@@ -49,11 +49,11 @@ interface Probe {
     inspection: Promise<Inspection>;
     status: Promise<Answer | undefined>;
     served: Promise<VoterAnswer | undefined>;
-    /** Of the calls that have failed so far. */
+    /** The faults of the calls that have failed so far. */
     faults: Fault[];
 }
 
-/** Looks at every node, and at those that they and etcd lead to. Changes nothing, and never throws for a node's sake. */
+/** Observes every node, and any others that tickets and records name. Changes nothing, and a failing node never throws. */
 export async function observe(fleet: Fleet, expected: Expected): Promise<Sighting> {
     for (;;) {
         const { sighting, heardOf } = await gather(fleet, expected);
@@ -74,7 +74,7 @@ async function gather(
     );
     const lineage = lineageOf(holders, storedLineage, wanted);
     const strangers = holders.filter((node) => node.ticket?.kind === "seeded" || isOfAnotherLineage(node, lineage));
-    // A restore or a recovery that the state has not heard of has changed the cluster's id.
+    // If the status has not heard of the last restore or recovery, its cluster id is out of date.
     const expectedId = lineage.length > storedLineage.length ? undefined : storedId;
     const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
     const probes = inspections.map(({ link, inspection }): Probe => {
@@ -89,7 +89,7 @@ async function gather(
         return { link, inspection, status, served, faults };
     });
 
-    // One voter's word is enough for the member list, and the list says which nodes are worth waiting for.
+    // One voter's answer is enough for the member list, and the list says which nodes are worth waiting for.
     const witness = await firstOf(probes.map(({ served }) => served));
     const source =
         witness ??
@@ -100,7 +100,7 @@ async function gather(
             if ((await status)?.admin === source?.admin) faults.push(faultOf(error));
         return undefined;
     });
-    // A quorum that was lost in the middle of our questions is none.
+    // If the records could not be read, the quorum may have been lost meanwhile, so report none.
     const listed = stored && witness ? witness.members : undefined;
     const known = [...(stored?.nodes ?? []), ...fleet.links.map(({ spec }) => spec)];
     const members = listed?.map((member) => toMember(member, known));
@@ -182,13 +182,13 @@ async function readRecords(
     hasQuorum: boolean,
 ): Promise<Recorded | undefined> {
     if (!source) return undefined;
-    // Under a CORRUPT alarm etcd serves no key, and the members can still be told by the program's nodes.
+    // Under a CORRUPT alarm etcd serves no key. Members can still be matched to the spec's nodes.
     if (source.status.alarms.some(isCorruption)) return { nodes: [] };
     const records = new Records(source.admin, source.status.clusterId, identity);
     return records.read({ serializable: !hasQuorum });
 }
 
-/** By the whole peer URL: names are empty until a member starts, and one address can begin another. */
+/** Matches by the whole peer URL: a member has no name until it starts, and one address can be a prefix of another. */
 function toMember({ id, name, peerUrls, isLearner }: MemberInfo, known: NodeSpec[]): Member {
     const node = known.find(({ peerUrl }) => peerUrls.includes(peerUrl))?.id;
     return { id, peerUrl: peerUrls.join(","), node, isLearner, started: name !== "" };

@@ -38,7 +38,7 @@ export interface VoterAnswer extends Answer {
 }
 
 export type LearnerState = Pick<ObservedNode, "health" | "progress" | "version" | "appliedIndex" | "receiving"> & {
-    /** Once it has caught up. */
+    /** Set once the learner has caught up. */
     status?: MemberStatus;
 };
 
@@ -93,7 +93,7 @@ export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answ
     }
 }
 
-/** The client port may refuse us, and that of a member which was started without a quorum stays shut. */
+/** Falls back on the metrics port: the client port may refuse us, and stays shut on a member started without a quorum. */
 export async function askRaftState(
     link: NodeLink,
     answer: Answer | undefined,
@@ -101,7 +101,7 @@ export async function askRaftState(
 ): Promise<Partial<RaftState>> {
     const status = answer?.status;
     const told = status && { appliedIndex: Number(status.appliedIndex), mayBeLearner: status.isLearner };
-    // A voter's word is enough, since it forgets a leader that has gone silent.
+    // A voter's answer can be trusted, since it forgets a leader that has gone silent.
     if (status && !status.isLearner) return { ...told, hasLeader: status.leaderId !== undefined };
     const read = await link
         .driver()
@@ -149,7 +149,7 @@ export async function probeLearner(
     for (; answer; answer = await askStatus(link)) {
         const { clusterId, memberId, leaderId, appliedIndex, version, alarms } = answer.status;
         if (clusterId !== gate.clusterId || memberId !== gate.memberId) break;
-        // NOSPACE does not hold it back: the cure is to defragment, which etcd refuses on a learner.
+        // NOSPACE does not fail the gate: the cure is to defragment, which etcd refuses on a learner.
         const alarm = alarms.find((raised) => raised.memberId === memberId && !isNoSpace(raised));
         if (leaderId && !alarm && appliedIndex >= gate.index)
             return { health: "ready", version, status: answer.status };

@@ -35,7 +35,7 @@ interface ProxyTicket {
     format: number;
     token: string;
     flags: ProxyFlags;
-    /** Of the user's values alone, so that a new release of this package restarts no proxy. */
+    /** Covers the user's values alone, so that a new release of this package restarts no proxy. */
     madeFrom: Partial<Record<keyof typeof CHANGES, string>>;
     validity?: Validity;
 }
@@ -97,7 +97,7 @@ export class ProxyInstance {
         else await (await this.link.driver()).list?.(action.do === "list");
     }
 
-    /** The ticket is written while it is stopped, so a ticket never says more than the process knows. */
+    /** The ticket is written while the proxy is stopped, so it always describes the process that runs. */
     private async restart(): Promise<void> {
         const { identity, version, leaves, endpoints, settings } = this.spec;
         const node = this.link.spec;
@@ -125,7 +125,7 @@ export class ProxyInstance {
         await this.write(await this.link.driver(), { ...this.ticket, flags });
     }
 
-    /** Its key would outlive it, send clients to a closed port, and pass for its successor's. */
+    /** Also deletes the proxy's registration, which would send clients to a closed port and pass for the next process's. */
     private async stop(next?: ProxyFlags): Promise<void> {
         await (await this.link.driver()).stop();
         const keys = [this.ticket?.flags, next].flatMap((flags) => (flags && registrationKey(flags)) ?? []);

@@ -7,7 +7,7 @@ import { askStatus } from "../observe/probe";
 import { Fleet, type NodeLink } from "../run/fleet";
 import type { Job } from "../run/job";
 
-/** Many times what a proxy needs to learn the members, so one that we cannot ask has had its chance. */
+/** Many times what a proxy needs to learn the members. After this, a proxy that does not answer is not waited for. */
 const PATIENCE_MS = 10_000;
 
 export class LaggingProxies {
@@ -38,7 +38,7 @@ export class LaggingProxies {
 
     private async ask(link: NodeLink, staying: string[], voterCount: number): Promise<void> {
         const { id, name } = link.spec;
-        // It sends each call to the next member, and passes on that member's header.
+        // A proxy sends each call to the next member in turn, and the answer's header names that member.
         for (let calls = 0; calls < voterCount && !this.following.has(id); calls++) {
             const answer = await askStatus(link);
             if (answer) this.silentSince.delete(id);

@@ -12,7 +12,7 @@ export class Progress {
     private taken = 0;
     private total = 0;
     private ahead: (Step | Wait)[] = [];
-    /** Of the step that is under way, or whose gate is. */
+    /** The step that is under way, or whose gate is being awaited. */
     private current: { text: string; completed: boolean } | undefined;
     private refusal = "";
     private line = "";
@@ -29,7 +29,7 @@ export class Progress {
             return;
         }
         if (this.current?.text !== text || this.current.completed) {
-            // A forecast takes as long as a step, so it stands while the run keeps to it.
+            // A forecast takes as long as a step, so it is reused for as long as the run follows it.
             if (!isDeepStrictEqual(this.ahead[0], decision)) {
                 const left = forecast(view).plan.map((planned) => planned.decision);
                 this.ahead = left.filter((step) => step.kind !== "wait" && isShown(step));

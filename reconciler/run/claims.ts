@@ -20,7 +20,7 @@ export interface ClaimedNode {
 }
 
 export class Claims {
-    /** A text is this, and a count. */
+    /** A claim's text is this, followed by a count. */
     private readonly holder = `process ${process.pid} on ${hostname().slice(0, MAX_HOSTNAME)} #${randomBytes(8).toString("hex")}`;
     private count = 0;
     private readonly own = new Map<string, NodeClaim>();
@@ -34,7 +34,7 @@ export class Claims {
         const [majority, had] = [majorityOf(nodes), this.oursAmong(nodes)];
         const rival = this.rivalOn(nodes);
         if (had.length >= majority) {
-            // New voters are claimed too, but only claims that we had all along prove that no other run has acted.
+            // New voters are claimed too, but only the claims that we held all along prove that no other run has acted.
             for (const node of nodes) if (!had.includes(node)) this.take(node).catch(() => undefined);
             const failures = await failuresOf(
                 had.map(({ link }) => this.claimOn(link).keep()),
@@ -67,21 +67,21 @@ export class Claims {
         return live && `${live.claim?.replace(/ #.*/, "") ?? ""} has a claim on ${live.link.spec.name}`;
     }
 
-    /** Returns whether there were any. An inspection may be old, so only the swap proves that a claim has not changed. */
+    /** Returns whether any had expired. An inspection may be old, so only the swap proves that a claim has not changed. */
     async clearExpired(nodes: ClaimedNode[]): Promise<boolean> {
         const expired = nodes.filter((node) => this.isAnothers(node) && !this.isLive(node));
         await Promise.all(expired.map(async ({ link, claim }) => (await link.driver()).swapClaim?.(claim, undefined)));
         return expired.length > 0;
     }
 
-    /** A failure is harmless, as the claim then expires. */
+    /** Clears our claims. A failure is harmless, as the claim then expires. */
     async release(): Promise<void> {
         clearInterval(this.renewal);
         this.renewal = undefined;
         await Promise.allSettled([...this.own.values()].map((claim) => claim.release()));
     }
 
-    /** Releases without waiting for the nodes, one of which may be dead. */
+    /** Clears our claims without waiting for the nodes, one of which may be dead. */
     letGo(): void {
         void this.release();
     }
@@ -94,7 +94,7 @@ export class Claims {
         return this.isLive(node) ? Promise.resolve(false) : this.claimOn(node.link).take(node.claim);
     }
 
-    /** Rivals that have split the nodes each let go, and come back after a time of their own. */
+    /** If rival runs have split the nodes between them, each lets go and tries again after a random delay. */
     private giveWay(nodes: ClaimedNode[], failures: string[]): LockState {
         this.letGo();
         const waitingFor = `this run could not claim a majority of the ${nodes.length} voters' nodes: ${[...new Set(failures)].join("; ")}`;
@@ -124,7 +124,7 @@ export class Claims {
 
 const majorityOf = (nodes: ClaimedNode[]): number => Math.floor(nodes.length / 2) + 1;
 
-/** Undefined as soon as enough have succeeded, since a dead node is slow to fail. Else why the others have not. */
+/** Resolves to undefined as soon as enough succeed, since a dead node is slow to fail. Otherwise, to the failures. */
 function failuresOf(attempts: Promise<boolean>[], needed: number): Promise<string[] | undefined> {
     const failures: string[] = [];
     let successes = 0;

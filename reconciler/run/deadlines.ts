@@ -18,7 +18,7 @@ export class Deadlines {
 
     constructor(private readonly timeouts: Timeouts) {}
 
-    /** Quick at first, when the answer is near. */
+    /** How long to pause before the next try. Pauses start short, since most waits end soon. */
     pauseFor(subject: Subject): number {
         if (subject.kind === "lock") return LOCK_POLL_MS;
         const extendedBy =
@@ -27,7 +27,7 @@ export class Deadlines {
         return Math.min(500, Math.max(5, Math.min(60, spent / 10), spent / 100));
     }
 
-    /** The time of a learner that has come further begins anew, up to `joinExtension` in all. */
+    /** Restarts the timeout of a learner that has made progress, by up to `joinExtension` in all. */
     extendIfMoving(wait: Wait & { node: string }, { nodes }: Observed): void {
         const { receiving, appliedIndex = 0 } = nodes.find(({ id }) => id === wait.node) ?? {};
         const { index, extendedBy } = this.joins.get(wait.node) ?? { index: 0, extendedBy: 0 };
@@ -37,7 +37,7 @@ export class Deadlines {
         this.spent.set(keyOf(wait), 0);
     }
 
-    /** Once its time is up, returns the limit in words. */
+    /** Adds to the time spent on the subject. Once its time is up, returns the limit in words. */
     spend(subject: Subject, milliseconds: number): string | undefined {
         const spent = (this.spent.get(keyOf(subject)) ?? 0) + milliseconds;
         this.spent.set(keyOf(subject), spent);
@@ -48,7 +48,7 @@ export class Deadlines {
         return `${limit / 1000} s${limit < atMostMs ? ` (\`timeouts.${timeout}\`)` : ""}`;
     }
 
-    /** Once the step is being repeated without end, returns that in words. */
+    /** Notes that the run has made progress. If the step is being repeated without end, returns that in words. */
     completed(step: Step): string | undefined {
         this.spent.clear();
         const repeats = (this.repeats.get(keyOf(step)) ?? 0) + 1;

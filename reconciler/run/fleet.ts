@@ -81,7 +81,7 @@ export class Fleet {
         return link;
     }
 
-    /** The first description of a node wins, since the program's is newer than a stored one. True if any was new. */
+    /** The first description of a node wins, since the spec's is newer than a stored one. True if any node was new. */
     add(specs: NodeSpec[]): boolean {
         const before = this.byId.size;
         for (const spec of specs) {

@@ -19,7 +19,7 @@ export interface Job {
     restore?: RestoreRequest;
 }
 
-/** The nodes of a preview may be no more than an id, and its CAs no more than a name. */
+/** A spec as far as a preview knows it: a node may be no more than an id, and a CA no more than a name. */
 export type Asked = Arguments & { nodes: { id: string; driver?: string }[]; owner: string };
 
 export function desiredOf(
@@ -41,7 +41,7 @@ export function desiredOf(
         intent,
         nodes: intent === "destroy" ? [] : asked.nodes.map(({ id }) => id),
         version,
-        // Of the user's settings alone, so that a new release of this package makes no member stale.
+        // Covers the user's settings alone, so that a new release of this package makes no member stale.
         settings: digestOf(settings),
         quota: quotaOf(withDefaults(settings, version)),
         authorities: asked.authorities,

@@ -33,7 +33,7 @@ export class LiveWorld implements World {
     private readonly clusterLock: Lock;
     /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
     private readonly unwritten = new Map<string, Ticket>();
-    /** By name, why each refused the mark of a new cluster. */
+    /** By node name, why each old member could not be marked with `yieldsTo`. */
     private readonly unmarked = new Map<string, string>();
     private readonly fit = new Set<NodeLink>();
     private holdsKeys: boolean | undefined;
@@ -84,7 +84,7 @@ export class LiveWorld implements World {
         return this.clusterLock.hold(this.voter(), this.records(), Boolean(observed.quorum?.alarms.length), nodes);
     }
 
-    /** For a run that is done. Only then is nobody left who needs the data that was set aside. */
+    /** Called only once a run is done, since until then the data that was set aside may still be needed. */
     async finish(): Promise<void> {
         this.hasAnnounced = true;
         await this.announceVoters();
@@ -169,7 +169,7 @@ export class LiveWorld implements World {
         }
     }
 
-    /** To the platform of the wanted nodes, which they all share. */
+    /** Tells the platform how many voters to expect. The wanted nodes all share one, so any of their drivers will do. */
     private async announceVoters(joining = 0): Promise<void> {
         const voters = this.sighting.observed.quorum?.members.filter(({ isLearner }) => !isLearner);
         const [wanted] = this.job.desired.nodes;

@@ -9,7 +9,7 @@ import type { LockState } from "./world";
 const TTL_SECONDS = 10;
 const RENEW_MS = 2000;
 
-/** Errors that etcd will give again until a member is restarted or an alarm is cleared. */
+/** Errors that etcd will repeat until a member is restarted or an alarm is cleared. */
 const REFUSALS = /too many operations|request is too large|larger than max|database space exceeded|corrupt/;
 
 /**
@@ -34,7 +34,7 @@ export class Lock {
         try {
             const holder = await records.lockHolder();
             if (holder) {
-                // Another run that has the key waits for our claims, and this run needs them no more if the key is its own.
+                // A rival that has the key waits for our claims to go. If the key is ours, we no longer need them.
                 this.claims.letGo();
                 if (holder.lease !== this.lease) return { waitingFor: `it is held by ${holder.value}` };
                 if (rival) return { waitingFor: rival };
@@ -42,7 +42,7 @@ export class Lock {
             }
             // A full database grants no lease, to us or to any other run, and its repair must not wait for one.
             if (alarmed) return await this.holdClaims(nodes, "etcd grants no lock while it has an alarm");
-            // Otherwise a run that has just cleared an alarm would lose its turn halfway.
+            // A run that holds most claims does not give way, or it would lose its turn just after clearing an alarm.
             if (rival && !this.claims.hasMajorityOf(nodes)) {
                 this.claims.letGo();
                 return { waitingFor: rival };
@@ -67,7 +67,7 @@ export class Lock {
         this.renewal ??= setInterval(() => void this.renew(), RENEW_MS).unref();
         const holder = `process ${process.pid} on ${hostname()}, since ${new Date().toISOString()}`;
         await records.offerLock(holder, this.lease).catch(async (error: unknown) => {
-            // It is offered again before every step, each time with a new lease.
+            // The lock is offered again before every step, each time with a new lease, so refused ones would pile up.
             if (REFUSALS.test(messageOf(error))) await this.revoke();
             throw error;
         });
@@ -102,7 +102,7 @@ export class Lock {
         }
     }
 
-    /** Through all voters at once, since one may be frozen. If the lease is lost, the next confirmation sees it. */
+    /** Renews through all voters at once, since one may be frozen. If the lease is lost, the next `hold` notices. */
     private async renew(): Promise<void> {
         const { lease } = this;
         if (lease !== undefined) await Promise.allSettled(this.voters().map((voter) => voter.renewLease(lease)));

@@ -80,7 +80,7 @@ class Loop {
         if (isEnd(decision)) return decision;
         this.options.progress?.deciding(decision, view);
         const failure = await (decision.kind === "wait" ? this.wait(decision, view) : this.take(decision, view));
-        // Nor does the time that its snapshot takes.
+        // The time that a snapshot takes does not count against a destroy.
         if (decision.kind === "back-up") this.destroyBegan = this.world.now();
         return failure;
     }
@@ -116,7 +116,7 @@ class Loop {
             return undone ? this.giveUp(step, view, undone) : undefined;
         }
         if (cause instanceof Unfit) return this.giveUp(step, view, error);
-        // It may have applied all the same. The next observation tells.
+        // The step may have taken effect despite the error. The next observation tells.
         this.options.progress?.refused(error);
         const limit = await this.pause(step);
         return limit
@@ -142,7 +142,7 @@ class Loop {
         return this.deadlines.spend(subject, this.world.now() - this.turnBegan);
     }
 
-    /** The run goes on if that tells the planner something new. A destroy first stops waiting for members to leave in order. */
+    /** The run goes on if giving up tells the planner something new. A destroy first stops waiting for an orderly exit. */
     private giveUp(decision: Step | Wait, { observed }: View, reason: string): Failed | undefined {
         const before = this.history;
         if (this.isEnding && !before.overdue) this.setOverdue(true);

@@ -7,7 +7,7 @@ type Text = string | undefined;
 export class NodeClaim {
     /** What the node has confirmed. Undefined while the claim is not ours. */
     private text: Text;
-    /** A swap that got no answer. It may have applied, and making it again tells. */
+    /** A swap that got no answer. It may have taken effect, and repeating it shows whether it has. */
     private unanswered: [from: Text, to: Text] | undefined;
     private last: Promise<unknown> = Promise.resolve();
     /** The call that waits for its turn. */
@@ -46,7 +46,7 @@ export class NodeClaim {
             this.queued = undefined;
             if (this.unanswered) await this.swap(...this.unanswered);
             const { wish, text } = this;
-            // `found` grows old, so it counts for one attempt.
+            // `found` soon goes out of date, so it is used for one attempt only.
             if (typeof wish === "object") this.wish = "keep";
             if (text !== undefined) await this.swap(text, wish === "release" ? undefined : this.nextText());
             else if (typeof wish === "object") await this.swap(wish.found, this.nextText());

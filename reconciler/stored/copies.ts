@@ -1,5 +1,5 @@
-// A destroy takes Users, Roles and certificates out of the stack's state before the cluster can refuse it. So each keeps
-// a copy of what it knows in etcd, where the next run finds it. Clients can read etcd, so a copy is encrypted.
+// A front end may forget its users, roles and certificates in a destroy that the cluster then refuses. So it keeps a
+// copy of each one's state in etcd, where the next run finds it. Clients can read etcd, so copies are encrypted.
 import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
 import type { Identity } from "../../spec/spec";
@@ -7,13 +7,13 @@ import type { Revocation } from "../../spec/status";
 import { copiesPrefixOf } from "./records";
 
 export interface Copy {
-    /** Which resource it is of. */
+    /** Names the user, role or certificate that this is a copy of. */
     title: string;
-    /** What deleting the resource revokes. */
+    /** What deleting that credential revokes. */
     revokes: Revocation[];
     /** Its entry among the cluster's declarations. Undefined if it was declared too late to have one. */
     declaredAs?: string;
-    /** These two are of a User or a Role. */
+    /** This and `hasPassword` are set only for a user or a role. */
     of?: { kind: "user" | "role"; name: string };
     hasPassword?: boolean;
 }
@@ -54,7 +54,7 @@ export class Copies {
         return this.admin.delete(this.keyOf(title));
     }
 
-    /** Undefined for what someone else has put there. */
+    /** Decrypts a copy. Undefined for a value that someone else has written. */
     private open(value: string): Copy | undefined {
         const sealed = Buffer.from(value, "base64");
         try {

@@ -14,9 +14,9 @@ export interface Recorded {
 
 /** All of the package's keys are under this, those of earlier clusters too. */
 export const OWN_PREFIX = "/pulumi-etcd-cluster/";
-/** Apart from the records, which every observation reads. */
+/** Copies have a prefix of their own, since every observation reads all of the records. */
 export const copiesPrefixOf = (clusterId: string): string => `${OWN_PREFIX}${clusterId}.copies/`;
-/** More than all the proxies of a cluster register. */
+/** More keys than all the proxies of a cluster register. */
 const KEYS_TO_LOOK_AT = 100;
 
 /** Whether there is any key but the package's own, and those under which these proxies register. */
@@ -56,7 +56,7 @@ export class Records {
         return this.admin.delete(this.keyOf(node));
     }
 
-    /** All that one Proxy has. Others' stay. */
+    /** Replaces the recorded proxies of this owner. Other owners' proxies stay. */
     async setProxies(owner: string, proxies: NodeSpec[]): Promise<void> {
         const prefix = `${this.prefix}proxies/${owner}/`;
         // The first description of a node is the newest.
@@ -69,7 +69,7 @@ export class Records {
         return this.admin.put(`${this.prefix}owner`, owner);
     }
 
-    /** With the copies of resources, and without the lock, which goes with its lease. */
+    /** Deletes the records and the copies. The lock stays, and goes with its lease. */
     async erase(): Promise<void> {
         const entries = await this.admin.entriesUnder(this.prefix);
         const copies = await this.admin.entriesUnder(copiesPrefixOf(this.clusterId));

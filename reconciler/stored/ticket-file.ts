@@ -1,5 +1,5 @@
-// A ticket is etcd's configuration file with one more key, which etcd ignores. One rename so changes both what etcd
-// will do and what we know of it.
+// A ticket is etcd's configuration file with one more key, which etcd ignores. So one atomic rename changes both what
+// etcd will do and what we know about the node.
 import { parseJson } from "../../base/json";
 import { Refused } from "../../drivers/driver";
 import type { ConfigFile } from "../../etcd/config/config";
@@ -16,9 +16,9 @@ const FORMAT = 2;
 export interface TicketContent {
     config: ConfigFile;
     ticket: Ticket;
-    /** Of the node's certificates. */
+    /** The validity of the node's certificates. */
     validity?: Validity;
-    /** What goes with the ticket's `previous`. */
+    /** The configuration and template to roll back to, while the ticket has a `previous`. */
     fallback?: { config: ConfigFile; template?: string };
     /** False for a ticket that was issued in format 1, which knew its CAs by name alone. */
     hasFingerprints?: boolean;

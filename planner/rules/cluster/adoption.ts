@@ -9,7 +9,7 @@ export const refuseRotationBesideAdopted: Rule = ({ voters, desired }) => {
     return { kind: "rejected", code: "rotation-beside-adopted", node: voter.id };
 };
 
-/** A destroy takes our own members out, and leaves the adopted ones a cluster. So it stops no voter, however long it takes. */
+/** A destroy removes our own members and keeps the adopted cluster alive. So it never stops a voter, even when overdue. */
 export const leaveAdoptedCluster: Rule = (view) => {
     const { nodes, voters, learners, observed, quorum, history, desired } = view;
     if (!quorum) {

@@ -1,4 +1,4 @@
-// A snapshot before what cannot be taken back. A recovery takes its own, of the file that it recovers from.
+// Snapshots before changes that cannot be undone. A recovery takes its own, of the file that it recovers from.
 import { stop } from "../../actions";
 import type { Decision } from "../../decisions";
 import { NO_EFFECT, QUICK_CHANGE, type Table } from "../../entries";
@@ -24,12 +24,12 @@ function firstSnapshot(view: View): Decision | undefined {
 /** Before any member changes, since the user may have set `backup` for the sake of this very run. */
 export const backUpToNewStore: QuorumRule = (view) => (view.established ? firstSnapshot(view) : undefined);
 
-/** Once it is whole, and before its outputs are given out. */
+/** A new cluster's first snapshot comes once all its members have joined, and before any client is told of it. */
 export const backUpNewCluster: QuorumRule = firstSnapshot;
 
 export const backUpBeforeEnd: Rule = (view) => {
     const { nodes, observed, quorum, history, desired, established } = view;
-    // An earlier destroy stopped a member only after it had its snapshot.
+    // If an earlier destroy has stopped a member, it had already taken its snapshot.
     const hasEnded = nodes.some(({ ticket }) => ticket?.released === "ended");
     if (history.backedUp || !established || hasEnded) return undefined;
     // Reading a member's file means stopping it, and the adopted members may need its vote.
@@ -64,7 +64,7 @@ export const table: Table<"back-up", "back-up"> = {
             traits: QUICK_CHANGE,
             words: ({ node, view }) =>
                 `take a snapshot of ${node.name}${view.quorum ? "" : ", which is furthest ahead"}`,
-            // If it does not answer, its file is copied, and that file must not change meanwhile.
+            // If the member does not answer, its file is copied instead, and must not change meanwhile.
             actions: ({ node, occasion }) => [
                 ...(node.version ? [] : [stop(node)]),
                 { do: "back-up", node: node.id, occasion },

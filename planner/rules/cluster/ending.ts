@@ -3,7 +3,7 @@ import { dismiss } from "../../actions";
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { canRemove, followersFirst, majority, type Rule } from "../../view";
 
-/** `--replace` on Membership runs the new one's create, and then the old one's delete, on the same live cluster. */
+/** A front end may converge under a new owner and then destroy under the old one. The cluster must survive that. */
 export const yieldToOwner: Rule = ({ observed, desired }) =>
     observed.owner !== undefined && observed.owner !== desired.owner ? { kind: "done", code: "superseded" } : undefined;
 
@@ -20,7 +20,7 @@ export const leaveInOrder: Rule = (view) => {
     return node && { kind: "remove", node: node.id };
 };
 
-/** One missed answer, or an election, is no lost quorum: members that run may still leave in order. */
+/** A missed answer or an election is not a lost quorum. Wait, since running members may still be removed one by one. */
 export const awaitOrder: Rule = ({ nodes, voters, quorum, history }) => {
     if (history.overdue || nodes.some(({ ticket }) => ticket?.released === "ended")) return undefined;
     if (quorum) {
@@ -32,7 +32,7 @@ export const awaitOrder: Rule = ({ nodes, voters, quorum, history }) => {
     return running > 1 && running >= majority(members.length) ? { kind: "wait", for: "election" } : undefined;
 };
 
-/** etcd does not remove its last voter, nor any without a quorum: those are stopped. */
+/** etcd cannot remove its last voter, or any voter without a quorum, so those are stopped instead. */
 export const endCluster: Rule = ({ nodes }) => {
     const node = nodes.find(({ running, ticket, adopted }) => (running && !adopted) || (ticket && !ticket.released));
     return node && { kind: "end", node: node.id };

@@ -1,4 +1,4 @@
-// That there is one cluster, and that it has a quorum.
+// Founding the cluster exactly once, and bringing back its quorum.
 import { amend, startAnew } from "../../actions";
 import { BOOKKEEPING, NO_EFFECT, START, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
@@ -7,7 +7,7 @@ import { mayRefresh } from "../upkeep/downgrade";
 
 const holdsData = (node: Node): boolean => node.hasData === true && !node.lostData;
 
-/** It was a member of a cluster that had users. A destroy that was cut short leaves such nodes. */
+/** Whether the node has data of a cluster that had users. An interrupted destroy leaves such nodes. */
 export const holdsUsersData = ({ hasData, ticket }: Node): boolean => hasData === true && ticket?.handedOver === true;
 
 export const refuseOtherCluster: Rule = ({ nodes }) => {
@@ -15,7 +15,7 @@ export const refuseOtherCluster: Rule = ({ nodes }) => {
     return node && { kind: "blocked", code: "other-cluster", node: node.id };
 };
 
-/** An open ticket lets an empty node found a cluster or take an old member's place, so it lasts for one start. */
+/** An unsealed ticket lets an empty node found a cluster or take an old member's place, so it lasts for one start. */
 export const sealTickets: Rule = ({ nodes }) => {
     const node = nodes.find(
         ({ ticket, hasData, running }) => ticket && ticket.kind !== "sealed" && (hasData || !running),
@@ -44,7 +44,7 @@ export const regainQuorum: Rule = (view) => {
         (node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established),
     );
     if (stopped) {
-        // What it last ran on comes first: a change that reaches all members at once has passed no gate.
+        // Try the node's old ticket first: a change that reached all members at once would have passed no gate.
         const hasProgram = stopped.wanted || stopped.ticket?.version === desired.version;
         const refresh = !stopped.ticket || (hasProgram && mayRefresh(view, stopped) && stopped.starts !== undefined);
         return { kind: "start", node: stopped.id, refresh };
@@ -53,7 +53,7 @@ export const regainQuorum: Rule = (view) => {
     if (hopeful.length > 0 && !history.overdue) {
         return { kind: "wait", for: hopeful.some((node) => node.starts) ? "quorum" : "election" };
     }
-    // A setting can leave etcd running and mute. One that answers is left alone, for a restart would silence it.
+    // A bad setting can leave etcd running but mute. A member that answers is left alone, as a restart would silence it.
     const mute = nodes.find((node) => node.wanted && node.running && holdsData(node) && node.stale && !node.version);
     const isRefused = nodes.some(({ fault }) => fault?.kind === "login");
     if (mute?.ticket?.version === desired.version && !isRefused && !isNeededUnseen(view, mute))

@@ -1,4 +1,4 @@
-// Whose members these are, and whose cluster.
+// Recording which members are ours, and who owns the cluster.
 import { amend } from "../../actions";
 import { BOOKKEEPING, type Table } from "../../entries";
 import { isUnsettled, type QuorumRule } from "../../view";
@@ -14,7 +14,7 @@ export const recordMembers: QuorumRule = ({ nodes, alarmed }) => {
     return node && { kind: "record", node: node.id };
 };
 
-/** Last, so that a Membership that never finished has taken nothing from the one it was to replace. */
+/** This comes last, so that a new owner whose run fails has taken nothing from the old owner. */
 export const claim: QuorumRule = ({ observed, desired, voters }) =>
     observed.owner !== desired.owner || voters.some(isUnsettled) ? { kind: "claim" } : undefined;
 

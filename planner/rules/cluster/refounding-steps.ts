@@ -6,7 +6,7 @@ import { BOOKKEEPING, QUICK_CHANGE, START, type Table } from "../../entries";
 import { ledMembers } from "../../facts/quorum-evidence";
 import { majority, type Node, type View } from "../../view";
 
-/** In a forecast, the raft index of a stopped survivor, which tells its real one once the run has started it. */
+/** A forecast's placeholder for a stopped survivor's raft index, which is known only once the run has started it. */
 export const INDEX_TO_COME = -1;
 
 function refound(seed: Node, source: string | undefined, view: View): Action[] {
@@ -14,7 +14,7 @@ function refound(seed: Node, source: string | undefined, view: View): Action[] {
     const old = view.nodes.filter(
         ({ ticket, running, adopted }) => !adopted && (running || (ticket && !ticket.released)),
     );
-    // A later run would start any old member that lacks the mark. So those must be too few for a quorum, or be named in `replace`.
+    // A later run would start any member without `yieldsTo`, so those must be too few for a quorum, or be in `replace`.
     const optionsFor = ({ wanted, renamed, lostData }: Node): AmendOptions => ({
         optional: true,
         unmarkedAtMost: wanted && !renamed && !lostData ? majority(old.length) - 1 : undefined,
@@ -50,7 +50,7 @@ function describeRefounding(seed: string, sourceId: string | undefined, view: Vi
 
 declare module "../../decisions" {
     interface Steps {
-        /** Gives the seed its data, from the survivor `source` or from a snapshot, stops the old members, and gives the seed its ticket. */
+        /** Copies the survivor `source` or a snapshot to the seed, stops the old members, and writes the seed's ticket. */
         refound: OnNode & { source?: string };
         activate: OnNode;
         fence: OnNode;
@@ -70,7 +70,7 @@ export const table: Table<"refound" | "activate" | "fence" | "unmark" | "spend-r
             traits: { ...QUICK_CHANGE, pauses: "cluster" },
             words: ({ node, source, view }) => describeRefounding(node.name, source, view),
             actions: ({ node, source, view }) => refound(node, source, view),
-            // What was remembered of the nodes was true of the old cluster.
+            // The nodes' history was about the old cluster.
             remember: (history, _step, succeeded) => (succeeded ? { ...history, nodes: {}, overdue: false } : history),
         },
         activate: {
@@ -81,7 +81,7 @@ export const table: Table<"refound" | "activate" | "fence" | "unmark" | "spend-r
                 { do: "activate", node: node.id },
                 ...startAnew("sealed", node, view, { previous: undefined }),
             ],
-            // What a restore brings is in a snapshot already, and a recovery has taken one.
+            // Restored data is in a snapshot already, and a recovery has just taken one.
             remember: (history, _step, succeeded) => (succeeded ? { ...history, backedUp: true } : history),
         },
         fence: {

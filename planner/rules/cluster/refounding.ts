@@ -13,7 +13,7 @@ export function survivorsOf({ nodes }: View): Node[] {
         .toSorted((a, b) => (b.appliedIndex ?? -1) - (a.appliedIndex ?? -1));
 }
 
-/** A survivor that may be furthest ahead, for all we know. The user gives it up by replacing it. */
+/** A survivor whose raft index is unknown, so it may be furthest ahead. The user rules it out by replacing it. */
 export function unrankedSurvivor(view: View): Node | undefined {
     const survivors = survivorsOf(view);
     const unranked = survivors.find(
@@ -22,13 +22,13 @@ export function unrankedSurvivor(view: View): Node | undefined {
     return survivors.length > 1 ? unranked : undefined;
 }
 
-/** Once a seed has its ticket there is no way back, whatever the program says by then. */
+/** Once a seed has its ticket there is no way back, whatever the spec says by then. */
 export const finishRefounding: Rule = ({ nodes, lineage, quorum, desired }) => {
     const seed = nodes.find(({ ticket, superseded }) => ticket?.kind === "seeded" && !superseded);
     if (seed?.ticket && minorOf(seed.ticket.version) > minorOf(desired.version))
         return { kind: "rejected", code: "seed-version", node: seed.id };
     if (seed) return { kind: "activate", node: seed.id };
-    // Only once the new cluster serves. Until then their marks are what leads a run to the seed.
+    // Old members are parked only once the new cluster serves. Until then their `yieldsTo` leads a run to the seed.
     const old = quorum && nodes.find(({ ticket }) => ticket && (ticket.lineage?.length ?? 0) < lineage.length);
     return old && { kind: "fence", node: old.id };
 };
@@ -37,7 +37,7 @@ export const restore: Rule = (view) => {
     const { nodes, desired, quorum, lineage } = view;
     const yielding = nodes.find(({ ticket, superseded }) => ticket?.yieldsTo && !superseded);
     const { seed: seedId, source: sourceId } = yielding?.ticket?.yieldsTo ?? {};
-    // It may have begun the new cluster, and the old one must not start again beside that.
+    // An unreachable seed may have begun the new cluster, and the old one must not start again beside it.
     const unseen = nodes.find(({ id, wanted, unreachable }) => id === seedId && wanted && unreachable);
     if (unseen) return { kind: "blocked", code: "unseen-seed", node: unseen.id };
 
@@ -45,7 +45,7 @@ export const restore: Rule = (view) => {
     if (desired.restore && !keys.some((key) => hasRestored(key, lineage, desired.lineage)))
         return refoundFrom(view, undefined);
     if (!yielding) return undefined;
-    // A recovery that was interrupted keeps its choice, unless a member that it did not weigh has come back.
+    // An interrupted recovery keeps its source, unless a member that it never considered has come back.
     const survivors = survivorsOf(view);
     const source = survivors.find(({ id }) => id === sourceId);
     const hasQuorum = quorum !== undefined || ledMembers(view).length > 0;
@@ -53,10 +53,10 @@ export const restore: Rule = (view) => {
     return source && stands ? refoundFrom(view, source) : { kind: "unmark", node: yielding.id };
 };
 
-/** Only when starting whatever has data has brought no quorum, and the members themselves say that there is none. */
+/** A recovery runs only if starting every node with data has brought no quorum, and the members say they have none. */
 export const recover: Rule = (view) => {
     if (!isRecoveryAsked(view)) return undefined;
-    // Left armed, it would run at the next lost quorum, which nobody has asked for.
+    // An unspent request would run at the next lost quorum, which nobody has asked for.
     if (view.quorum) return view.voters.some(({ ticket }) => ticket) ? { kind: "spend-recovery" } : undefined;
     if (ledMembers(view).length > 0) {
         // A member that has just lost its leader takes a moment to notice.
@@ -80,7 +80,7 @@ export function mayHaveAdopted({ voters, quorum, desired, lineage }: View): bool
 function refoundFrom(view: View, source: Node | undefined): Decision | undefined {
     const { nodes, voters, voterCount } = view;
     if (mayHaveAdopted(view)) return { kind: "rejected", code: "refound-beside-adopted" };
-    // Members that cannot be stopped may go on as the old cluster, so each must be given up by name.
+    // Members that cannot be stopped may go on as the old cluster, so the user must replace each by name.
     const cutOff = voters.filter(({ unreachable }) => unreachable);
     const unseen = nodes.find(({ wanted, unreachable }) => wanted && unreachable);
     if (unseen && !unseen.failure && !view.history.overdue) return { kind: "wait", for: "contact", node: unseen.id };

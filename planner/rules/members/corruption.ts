@@ -9,7 +9,7 @@ export function suspectsOf({ voters, voterCount, quorum }: View): { suspects: No
     const sharing = (node: Node): number => hashed.filter(({ hash }) => hash === node.hash).length;
     const accused = quorum?.alarms.filter(isCorruption).map(({ memberId }) => memberId);
     if (hashed.every((node) => sharing(node) === hashed.length)) {
-        // etcd blames whoever differs from the leader, so its word counts only where a majority of others agree.
+        // etcd blames whoever differs from the leader, so its alarm is believed only if a majority of the others agree.
         const named = voters.filter(({ member }) => member && accused?.includes(member.id));
         const others = hashed.filter((node) => !named.includes(node));
         return { suspects: others.length >= majority(voterCount) ? named : [], proven: true };
@@ -18,7 +18,7 @@ export function suspectsOf({ voters, voterCount, quorum }: View): { suspects: No
     return { suspects, proven: suspects.length < hashed.length };
 }
 
-/** Before any join, since a corrupt leader would hand its data on. The node then joins again, as any other does. */
+/** This precedes any join, since a corrupt leader would pass its data on. The node then joins again as usual. */
 export const removeCorruptVoter: QuorumRule = (view) => {
     const { suspects, proven } = suspectsOf(view);
     if (suspects.length === 0) return undefined;

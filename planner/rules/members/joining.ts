@@ -8,7 +8,7 @@ import { disarmNoSpace } from "../upkeep/disarming";
 import { isDowngrading } from "../upkeep/downgrade";
 import { voterDown } from "./voters";
 
-/** A member id gets one start on an empty disk. A second try needs a new id, for the first may have acknowledged. */
+/** A member id gets one start on an empty disk. A retry needs a new id, as the first may have acknowledged entries. */
 function hasUsedItsTicket(learner: Node): boolean {
     if (!learner.lostData) return false;
     if (learner.hasData) return true;
@@ -38,9 +38,9 @@ export const tendLearners: QuorumRule = ({ learners }) => {
     return learner.hasData ? { kind: "start", node, refresh: learner.stale } : { kind: "join", node };
 };
 
-/** 3.5 takes one learner, as an adopted member may, and every member enforces its own limit. */
+/** etcd 3.5 allows one learner, an adopted member may allow no more, and every member enforces its own limit. */
 function roomForLearners({ nodes, learners, desired }: View): number {
-    // The next write will stop all others until this learner votes, so that must not wait for another to catch up.
+    // A full learner raises NOSPACE at the next write, until it votes. So its promotion must not wait for another learner.
     if (learners.some(({ database }) => database && database.size >= database.quota)) return 1;
     if (nodes.some(({ member, adopted }) => member && adopted)) return 1;
     const versions = nodes.filter((node) => node.member).map((node) => node.version ?? node.ticket?.version);

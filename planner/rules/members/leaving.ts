@@ -25,7 +25,10 @@ export const removeSurplusVoter: QuorumRule = (view) => {
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 
-/** etcd runs on with files that were deleted under it, but would not survive a restart. A member that is replaced on its own machine goes the same way. */
+/**
+ * Removes a voter so that it joins again, if it is replaced on its own machine or its files were deleted. etcd keeps
+ * running on deleted files, but would not survive a restart.
+ */
 export const rebuildVoter: QuorumRule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;

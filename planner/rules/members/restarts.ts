@@ -9,13 +9,13 @@ import type { Node, QuorumRule, Rule, View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
 export const restartStaleVoter: QuorumRule = (view) => {
-    // One that is about to leave matters only while its quota keeps its successor out.
+    // A voter that is about to leave is restarted only under an alarm, when its quota may keep its successor out.
     const matters = (voter: Node): boolean =>
         voter.wanted || (view.alarmed && voter.ticket?.version === view.desired.version);
     const stale = view.voters.filter(
         (voter) => matters(voter) && mayRefresh(view, voter) && voter.running && !voter.lostData,
     );
-    // One that does not serve takes nothing from the quorum, and the change may be its cure.
+    // Restarting a voter that does not serve costs the quorum nothing, and the change may cure it.
     const sick = stale.find((voter) => !voter.ready && !isNeededUnseen(view, voter));
     if (sick) return { kind: "restart", node: sick.id };
 
@@ -40,7 +40,7 @@ export const rollBack: Rule = (view) => {
     for (const node of failed) {
         const { id, ticket, wanted, running, rolledBack } = node;
         if (!ticket) continue;
-        // It was stopped for the change, and its new ticket could not be written.
+        // The member was stopped for the change, and its new ticket could not be written.
         if (wanted && !running && !rolledBack && mayRefresh(view, node)) {
             return { kind: "roll-back", node: id, from: view.desired, written: false };
         }
@@ -54,7 +54,7 @@ function canGoBack(view: View, node: Node): boolean {
     const { ticket, wanted, renamed, onTrial, running } = node;
     const mayLeave = quorum && (!wanted || renamed) && !onTrial && canRemove(view, node);
     if (!ticket?.previous || mayLeave) return false;
-    // A change that the program has since taken back or corrected is cured by the restart that is still to come.
+    // If the spec has since undone or corrected the change, the coming restart cures the member.
     const willRestart = quorum ? mayRefresh(view, node) : node.stale && ticket.version === desired.version;
     if (wanted && running && !node.starts && willRestart) return false;
     const minor = minorOf(ticket.previous.version);
@@ -108,7 +108,7 @@ export const table: Table<"start" | "restart" | "roll-back", "revert"> = {
             traits: RESTART,
             words: ({ node, view }) =>
                 `restart ${node.name}, with ${describeChanges(node, view)}${pauseNotice(view, node)}`,
-            // It is stopped before its ticket changes, so the ticket always describes the process that runs.
+            // The member is stopped before its ticket changes, so the ticket always describes the process that runs.
             actions: ({ node, view }) => [stop(node), ...startAnew("sealed", node, view)],
         },
         "roll-back": {

@@ -1,10 +1,10 @@
-// That the wanted voters run and serve.
+// Making sure that the wanted voters run and serve.
 import { BOOKKEEPING, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
 import { canRemove, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
-/** Those that should serve and still may. An unwanted one is needed until enough others serve to remove it. */
+/** Voters that are down and may yet return. An unwanted one counts until enough others serve to remove it. */
 function expectedBack(view: View): Node[] {
     const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure);
     return down.filter((node) => (node.wanted && !node.renamed) || node.onTrial || !canRemove(view, node));
@@ -41,7 +41,7 @@ export function voterDown({ voters }: View): Node | undefined {
     return voters.find((voter) => voter.wanted && !voter.ready);
 }
 
-/** No rule above could act. Says why, unless the cluster is what was asked for. */
+/** Reached when no earlier rule could act. Says why, unless the membership is what was asked for. */
 export const reportUnfinished: QuorumRule = (view) => {
     const down = voterDown(view);
     if (down) return { kind: "blocked", code: "voter-down", node: down.id };

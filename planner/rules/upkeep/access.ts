@@ -4,7 +4,7 @@ import type { QuorumRule, Rule } from "../../view";
 export const switchAuth: QuorumRule = ({ quorum, desired }) =>
     desired.auth === undefined || quorum.auth === desired.auth ? undefined : { kind: "switch-auth" };
 
-/** Turning auth on gives that user all rights, and with it whoever has its password. */
+/** Turning auth on grants all rights to the user `client`, and so to whoever has an existing one's password. */
 export const refuseOtherClientUser: Rule = ({ quorum, desired }) =>
     desired.auth && quorum?.auth === false && quorum.hasOtherClientUser
         ? { kind: "rejected", code: "other-client-user" }

@@ -13,11 +13,11 @@ function holders({ nodes, quorum }: View): Node[] {
     );
 }
 
-/** We would issue certificates that the members and their clients find to be from the future, or expired. */
+/** With a wrong clock we would issue certificates that members and clients see as not yet valid, or as expired. */
 export const refuseSkewedClock: Rule = ({ observed }) =>
     observed.skewSeconds === undefined ? undefined : { kind: "rejected", code: "clock" };
 
-/** Nobody can connect to such a member, the package included, so there is no phase to keep and no gate to pass. */
+/** Once a member's CA has expired nobody can connect to it, so it moves to the new CA with no rotation and no gate. */
 export const leaveLapsedAuthority: Rule = (view) => {
     const { authorities, version } = view.desired;
     const node = holders(view).find(({ certificates }) => certificates?.state === "lapsed");
@@ -33,12 +33,12 @@ export const refuseUntrustedSigner: Rule = (view) => {
     return node && { kind: "rejected", code: "untrusted-signer", node: node.id };
 };
 
-/** It takes no call to etcd, so it comes before the quorum, which may be waiting for it. */
+/** Renewing needs no call to etcd, so it is done even without a quorum, which expired certificates may have cost. */
 export const renewCertificates: Rule = (view) => {
     const { desired, quorum, nodes } = view;
     // A member that cannot be inspected may not trust a new signer.
     const allAreSeen = quorum !== undefined && !nodes.some((node) => node.member && node.unreachable);
-    // It comes first, so that a run which brings the same fault again stops there, and spares the others.
+    // Unusable certificates come first. If new ones have the same fault, the run stops there and spares the other members.
     const unusable = holders(view).find(
         ({ certificates, done }) => certificates?.state === "unusable" && !done?.includes("renew"),
     );
@@ -78,7 +78,7 @@ export const table: Table<"renew", "renew"> = {
                 `renew the certificates of ${node.name}, ${whyRenewed(node, view.desired.authorities)}`,
             actions: ({ node: { id, ticket }, view }) =>
                 ticket ? [{ do: "renew", node: id, ticket: { ...ticket, ...leavesOf(view.desired) } }] : [],
-            // The quorum may have been waiting for these certificates, so it gets its time again.
+            // The quorum may have been waiting for these certificates, so the wait for it starts again.
             remember: (history) => ({ ...history, overdue: false }),
         },
     },

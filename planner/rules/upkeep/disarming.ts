@@ -7,7 +7,7 @@ import { hasRoom } from "./space";
 
 const hasOnlyNoSpace = ({ quorum }: View): boolean => quorum?.alarms.every(isNoSpace) ?? false;
 
-/** An adopted member's quota is unknown, but one that is full says so itself. */
+/** An adopted member's quota is unknown, so it counts as full only if it has raised NOSPACE. */
 function takesWrites({ adopted, database, member }: Node, { quorum }: View): boolean {
     if (!adopted) return hasRoom(database);
     return !quorum?.alarms.some((alarm) => isNoSpace(alarm) && alarm.memberId === member?.id);
@@ -18,7 +18,7 @@ function curedAlarms(view: View): Alarm[] {
     if (readyVoters.length < voterCount) return [];
     return (quorum?.alarms ?? []).filter(({ type, memberId }) => {
         if (type === "NOSPACE") {
-            // A learner would raise it again at every write, until it votes and can be defragmented.
+            // A full learner would raise NOSPACE again at every write, until it votes and can be defragmented.
             const isLearners = learners.some(({ member }) => member?.id === memberId);
             return !isLearners && voters.every((voter) => takesWrites(voter, view));
         }
@@ -32,7 +32,7 @@ export const disarm: Rule = (view) => (curedAlarms(view).length > 0 ? { kind: "d
 /** For a run that ends early. A NOSPACE outlives the member that raised it, and would keep a sound cluster from writing. */
 export const disarmNoSpace: Rule = (view) => (hasOnlyNoSpace(view) ? disarm(view) : undefined);
 
-/** Deleted files cannot be defragmented. No successor can come under the alarm, so their member leaves first, if that lifts it. */
+/** A full voter on deleted files cannot be defragmented, and NOSPACE bars a successor. So it leaves first, if that helps. */
 export const removeLostFullVoter: QuorumRule = (view) => {
     const { readyVoters, voterCount } = view;
     const kept = readyVoters.filter(({ lostData }) => !lostData);
@@ -42,7 +42,7 @@ export const removeLostFullVoter: QuorumRule = (view) => {
     return voter && (handOverFirst(view, voter) ?? { kind: "remove", node: voter.id });
 };
 
-/** Last: an alarm stands in the way of nothing that could be done, but the cluster is not healthy. */
+/** An alarm that is left blocks no other step, so it is reported last. The cluster is still not healthy. */
 export const reportAlarm: QuorumRule = ({ alarmed }) => (alarmed ? { kind: "blocked", code: "alarm" } : undefined);
 
 declare module "../../decisions" {

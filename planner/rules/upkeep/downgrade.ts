@@ -10,7 +10,7 @@ export function isDowngrading(view: View): boolean {
     return view.quorum?.downgradingTo !== undefined || isPastDesiredMinor(view);
 }
 
-/** Whether its next start may be on what the program asks for. An older minor cannot open data that is not ready. */
+/** Whether the node is stale and may start on what the spec asks for. An older minor cannot open unconverted data. */
 export function mayRefresh(view: View, node: Node): boolean {
     const wanted = minorOf(view.desired.version);
     const isReady = minorOn(node) <= wanted || (node.storageMinor ?? (isDowngrading(view) ? Infinity : 0)) <= wanted;
@@ -29,7 +29,7 @@ export const beginDowngrade: QuorumRule = (view) => {
     return voter && { kind: "wait", for: "storage", node: voter.id };
 };
 
-/** etcd would end a finished one by itself within seconds. 3.5 does not tell whether it has, so the tickets do. */
+/** etcd ends a finished downgrade by itself within seconds. 3.5 does not report whether it has, so we go by the tickets. */
 export const endDowngrade: QuorumRule = ({ voters, quorum, desired }) => {
     const target = quorum.downgradingTo ?? voters.filter(hasComeDown).map(minorOn)[0];
     if (target === undefined) return undefined;

@@ -18,7 +18,7 @@ export const spreadRevocations: Rule = ({ voters, revoked }) => {
 };
 
 export const closeConnections: Rule = (view) => {
-    // A restart would be the end of one that runs on deleted files, and would bring an untried template to an outdated one.
+    // A member on deleted files would not survive a restart, and an outdated one would get an untried template.
     const [voter] = followersFirst(
         withOpenConnections(view).filter(({ ticket, lostData, outdated }) => ticket && !lostData && !outdated),
     );
@@ -26,7 +26,7 @@ export const closeConnections: Rule = (view) => {
     return handOverIfSpared(view, voter) ?? { kind: "reopen", node: voter.id };
 };
 
-/** A run that only revokes does not know what the program asks for, so it starts members as they were. */
+/** A run that only revokes does not know the user's arguments, so it starts members on the tickets that they have. */
 export const resumeService: Rule = ({ nodes, voters, quorum, history }) => {
     const down = (quorum ? voters : nodes).filter(
         ({ ticket, ready, lostData, failure }) =>

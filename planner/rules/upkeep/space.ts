@@ -14,7 +14,7 @@ const FULL = 0.9;
 export const hasRoom = (database?: Database): boolean =>
     database !== undefined && database.size < FULL * database.quota;
 
-/** Every member would pass its gate, which is a read, and the next write would stop them all. */
+/** Under too small a quota every member would pass its gate, which only reads. The next write would raise NOSPACE. */
 export const refuseSmallQuota: Rule = ({ voters, desired: { quota } }) => {
     const voter = voters.find(
         ({ adopted, database }) => !adopted && database && quota < database.quota && !hasRoom({ ...database, quota }),
@@ -24,7 +24,7 @@ export const refuseSmallQuota: Rule = ({ voters, desired: { quota } }) => {
 
 /** A joiner may be sent the whole file, and its alarm would stop the adopted members too. */
 export const refuseLargeAdopted: QuorumRule = ({ voters, learners, outsiders, alarmed, desired: { quota } }) => {
-    // A join that has begun is seen through, and its alarm with it.
+    // A join that has begun is finished, and so is the cure of any alarm that it raises.
     if (alarmed || learners.length > 0) return undefined;
     const voter = voters.find(({ adopted, database }) => adopted && database && database.size >= quota);
     if (!voter || !outsiders.some(({ wanted }) => wanted)) return undefined;
@@ -35,8 +35,8 @@ const isFull = ({ quorum }: View): boolean => quorum?.alarms.some(isNoSpace) ?? 
 
 /** A member serves nothing while it defragments, so this is gated as a restart is. */
 function defragmentOne(view: View, isWorthIt: (database: Database, voter: Node) => boolean): Decision | undefined {
-    // One that runs on deleted files has no folder for the copy, and may hold the last of the data.
-    // Each gets one turn, since under heavy writes a database is past the threshold again before the others have had theirs.
+    // A member on deleted files has no folder for the copy, and may hold the last of the data. Each member gets one
+    // turn, since under heavy writes a database passes the threshold again before the others have had theirs.
     const candidates = view.readyVoters.filter(
         ({ adopted, lostData, done }) => !adopted && !lostData && !done?.includes("defragment"),
     );
@@ -46,20 +46,20 @@ function defragmentOne(view: View, isWorthIt: (database: Database, voter: Node) 
 }
 
 /**
- * Its file stops every member's writes, or will at the next one, though some voter shows that the keys would fit. That
- * befalls a joiner that replays the log, with all that has since been compacted. Such a file is defragmented unasked.
+ * Whether this file has raised NOSPACE, or will at the next write, although another voter shows that the keys fit. That
+ * happens to a joiner that replays the log, compacted values included. Such a file is defragmented unasked.
  */
 function isOutgrown(database: Database, view: View): boolean {
     const { voters, desired } = view;
     if (!voters.some((voter) => voter.database && voter.database.inUse < FULL * desired.quota)) return false;
-    // A user who raises the quota has chosen the cure that needs no room for a copy.
+    // If the user is raising the quota, go by the new one: that cure needs no disk space for a copy.
     const quota = Math.max(database.quota, desired.quota);
     return isFull(view) ? !hasRoom({ ...database, quota }) : database.size >= quota;
 }
 
-/** Before any member comes or goes, so that writes stop briefly, and the cluster never rests on members that cannot write. */
+/** This precedes any change of members, so that writes stop only briefly and the quorum never rests on full members. */
 export const defragmentOutgrown: QuorumRule = (view) => {
-    // A learner that is about to vote can lead, or make up the quorum, meanwhile.
+    // Promote a waiting learner first: it can lead, or make up the quorum, while another member defragments.
     if (view.learners.length > 0 && view.voterCount <= view.desired.nodes.length) return undefined;
     return defragmentOne(view, (database, { wanted }) => wanted && isOutgrown(database, view));
 };
