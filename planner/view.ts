@@ -163,7 +163,7 @@ export function handOverIfSpared(view: View, pausing: Node): Decision | undefine
     return othersReady(view, pausing) < majority(view.voterCount) ? undefined : handOverFirst(view, pausing);
 }
 
-export function hasComeDown({ ticket }: Node): boolean {
+export function wasDowngraded({ ticket }: Node): boolean {
     return ticket?.previous !== undefined && minorOf(ticket.previous.version) > minorOf(ticket.version);
 }
 

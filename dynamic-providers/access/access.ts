@@ -36,7 +36,7 @@ export interface RoleInputs extends Common {
 }
 
 /** What a delete must know to undo a resource's work. The copy in etcd has it too, for a successor with the same name. */
-export interface History<Rights> {
+export interface Undo<Rights> {
     /** The rights that the user or role had when this stack took it over. Undefined if this stack made it. */
     found?: Rights;
     /** Whether this stack has set a password. Undefined where that is not known. */
@@ -45,7 +45,7 @@ export interface History<Rights> {
     stamp?: string;
 }
 
-type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<History<Rights>, "found">;
+type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<Undo<Rights>, "found">;
 
 interface Entity<Inputs, Rights> {
     kind: "user" | "role";
@@ -55,7 +55,7 @@ interface Entity<Inputs, Rights> {
     /** Undefined if the user or role does not exist. */
     rightsOf(access: Access, name: string): Promise<Rights | undefined>;
     isLive(access: Access, state: Inputs): Promise<boolean>;
-    put(access: Access, news: Inputs, history: History<Rights>, lastPassword?: string): Promise<void>;
+    put(access: Access, news: Inputs, undo: Undo<Rights>, lastPassword?: string): Promise<void>;
     putBack(access: Access, name: string, found: Rights): Promise<void>;
     remove(access: Access, name: string): Promise<void>;
 }
@@ -100,11 +100,11 @@ export const role = hooksOf<RoleInputs, KeyRange[]>({
 
 function hooksOf<Inputs extends Common, Rights>(
     entity: Entity<Inputs, Rights>,
-): Hooks<Inputs, Inputs & Omit<History<Rights>, "hasPassword">> & {
+): Hooks<Inputs, Inputs & Omit<Undo<Rights>, "hasPassword">> & {
     /** What `delete` does, for a user or role that is no longer in the state. */
     retire(state: Leaving<Rights>, run: Run): Promise<void>;
 } {
-    type State = Inputs & Omit<History<Rights>, "hasPassword">;
+    type State = Inputs & Omit<Undo<Rights>, "hasPassword">;
     const { kind } = entity;
     const change = <Result>(
         run: Run,
@@ -117,12 +117,9 @@ function hooksOf<Inputs extends Common, Rights>(
                 `Could not ${verb} the ${titleOf(kind, name)}: ${messageOf(error)}. Then run \`pulumi up\`.`,
             );
         });
-    const readCopy = (copies: Copies, name: string): Promise<(Copy & History<Rights>) | undefined> =>
+    const readCopy = (copies: Copies, name: string): Promise<(Copy & Undo<Rights>) | undefined> =>
         copies.read(titleOf(kind, name));
-    const copyOf = (
-        { name, declaredAs }: Common,
-        { found, hasPassword, stamp }: History<Rights>,
-    ): Copy & History<Rights> => {
+    const copyOf = ({ name, declaredAs }: Common, { found, hasPassword, stamp }: Undo<Rights>): Copy & Undo<Rights> => {
         const title = titleOf(kind, name);
         const revokes = found ? [] : [{ kind, name, id: `last ${title}` }];
         return { title, declaredAs, revokes, of: { kind, name }, found, hasPassword, stamp };
@@ -131,7 +128,7 @@ function hooksOf<Inputs extends Common, Rights>(
     async function bringAbout(verb: string, olds: State | undefined, news: Inputs, run: Run): Promise<State> {
         const hasPassword = news.password !== undefined;
         const stamp = olds?.stamp ?? randomUUID();
-        const history = await change(run, verb, news, async (access, copies) => {
+        const undo = await change(run, verb, news, async (access, copies) => {
             const copy = await readCopy(copies, news.name);
             const record = copy ?? olds ?? { found: await entity.rightsOf(access, news.name) };
             const past = {
@@ -146,9 +143,9 @@ function hooksOf<Inputs extends Common, Rights>(
             return past;
         });
         // Snapshots still have the user with its password, so a restore must delete that user.
-        if (history.hasPassword && !hasPassword)
+        if (undo.hasPassword && !hasPassword)
             await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], run);
-        return { ...news, found: history.found, stamp };
+        return { ...news, found: undo.found, stamp };
     }
 
     async function retire(state: Leaving<Rights>, run: Run): Promise<void> {
@@ -242,7 +239,7 @@ function hooksOf<Inputs extends Common, Rights>(
     };
 }
 
-function hasOtherStamp(copy: History<unknown> | undefined, { stamp }: History<unknown>): boolean {
+function hasOtherStamp(copy: Undo<unknown> | undefined, { stamp }: Undo<unknown>): boolean {
     return copy?.stamp !== undefined && copy.stamp !== stamp;
 }
 

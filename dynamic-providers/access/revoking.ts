@@ -3,7 +3,7 @@ import { revocationsOf } from "../../planner/facts/revocations";
 import { reconcile } from "../../reconciler/reconcile";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
-import { present, type ClusterRoute } from "../cluster/route";
+import { currentRoute, type ClusterRoute } from "../cluster/route";
 import type { Run } from "../host/run";
 import { requireDone } from "../words/outcome";
 
@@ -34,7 +34,7 @@ function inTurn(run: Run, route: ClusterRoute, work: () => Promise<void>): Promi
 
 async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
-    const { target, context } = present(run, route);
+    const { target, context } = currentRoute(run, route);
     // These intents start each member on its own ticket, and read no version or settings.
     const spec = { ...BLANK_ARGUMENTS, ...target, timeouts: route.timeouts, owner: "" };
     // `memory.revoked` is passed itself and not copied, so a delete that arrives meanwhile shares the restart.

@@ -65,7 +65,7 @@ function prepare(inputs: NodeInputs, run: Run): Promise<void> {
 /** Throws unless the node has provably left its cluster, or the cluster has ended. False if the node is not ours. */
 async function guard({ node, identity, credentials }: NodeInputs, run: Run): Promise<boolean> {
     const memory = run.cluster(identity);
-    if (memory.released.has(node.id)) return true;
+    if (memory.erasable.has(node.id)) return true;
 
     const { survey } = await import("../../reconciler/survey.js");
     const target = { identity: memory.identity ?? identity, nodes: [] };
@@ -80,7 +80,7 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
 
     await Promise.race([memory.ended, sleep(MEMBERSHIP_HEAD_START_MS)]);
     if (memory.isEnding) await memory.ended;
-    if (memory.released.has(node.id)) return true;
+    if (memory.erasable.has(node.id)) return true;
     throw new Error(
         `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which takes it out of the ` +
             `cluster first. To delete it all the same, at the risk of the quorum, set ${forceDelete(node.name)}.`,

@@ -90,7 +90,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             return { id, state: await bringAbout(id, undefined, inputs, run) };
         } catch (error) {
             // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
-            const { observed } = await look(run, specOf(id, inputs), undefined);
+            const { observed } = await surveyCluster(run, specOf(id, inputs), undefined);
             const isInUse = inputs.data.adopt ? observed.owner !== undefined : isHandedOver(observed);
             const mayBeInUse = isInUse || observed.nodes.some(whyUnreachable);
             throw mayBeInUse ? error : new Unfinished(messageOf(error), id, inputs);
@@ -101,7 +101,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     update: bringAbout,
 
     async read(id, state, run) {
-        const found = await look(run, { ...specOf(id, state), nodes: [] }, state);
+        const found = await surveyCluster(run, { ...specOf(id, state), nodes: [] }, state);
         const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
         for (const node of ailing)
             run.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
@@ -132,7 +132,7 @@ async function bringAbout(
     return { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined };
 }
 
-function look(run: Run, spec: Spec, state: MembershipState | undefined): Promise<Survey> {
+function surveyCluster(run: Run, spec: Spec, state: MembershipState | undefined): Promise<Survey> {
     return survey(spec, statusOf(run, spec.identity, state), contextOf(run, spec.identity, state));
 }
 
@@ -169,7 +169,7 @@ async function reconcileFor(
         const isGone =
             node.inspection !== "foreign" &&
             !(intent === "converge" && nodesOf(inputs).some((own) => own.id === node.id));
-        if (isGone) run.cluster(identity).released.add(node.id);
+        if (isGone) run.cluster(identity).erasable.add(node.id);
     }
     return result;
 }

@@ -8,7 +8,7 @@ import type { Run } from "../host/run";
 export type { ClusterRoute };
 
 /** Brings a route up to date. A delete gets the stored one, and this run may have replaced every node or rotated the CA. */
-export function present(run: Run, route: ClusterRoute): { target: Whereabouts; context: Context } {
+export function currentRoute(run: Run, route: ClusterRoute): { target: Whereabouts; context: Context } {
     const { identity = route.identity, credentials, kept } = run.cluster(route.identity);
     const nodes = kept.size > 0 ? [...kept.values()] : route.nodes;
     return { target: { identity, nodes }, context: run.context({ ...route.credentials, ...credentials }) };
@@ -20,7 +20,7 @@ export function onVoter<Result>(
     deadlineMs: number,
     use: (voter: Admin, copies: Copies) => Promise<Result>,
 ): Promise<Result> {
-    const { target, context } = present(run, route);
+    const { target, context } = currentRoute(run, route);
     return withVoter(target, context, deadlineMs, (voter, clusterId) =>
         use(voter, new Copies(voter, clusterId, route.identity)),
     );

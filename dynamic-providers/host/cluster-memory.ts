@@ -20,7 +20,7 @@ export class ClusterMemory {
     /** By id, the nodes whose Member stays in the program. Under `--replace`, the old Member's delete must not erase them. */
     readonly kept = new Map<string, NodeSpec>();
     /** The ids of the nodes that may be erased: Membership has seen them leave the cluster, or has ended the cluster. */
-    readonly released = new Set<string>();
+    readonly erasable = new Set<string>();
     /** The program's logins, merged over the stored ones. A delete gets only stored logins, which may have expired. */
     credentials: Credentials = {};
     /** The identity that Membership has applied in this run. A stored one may have CAs that the members no longer trust. */

@@ -2,7 +2,7 @@
 import { megabytes } from "../../base/sizes";
 import { minorOf } from "../../base/versions";
 import type { Rejected } from "../../planner/decisions";
-import { isUnknownToStack, nameOf } from "../../planner/facts/authorities";
+import { hasFingerprint, nameOf } from "../../planner/facts/authorities";
 import { minorOn, versionOf } from "../../planner/facts/minors";
 import type { Desired } from "../../planner/types";
 import { nodeIn, type Node, type View } from "../../planner/view";
@@ -38,7 +38,7 @@ function aboutNode(rejected: Extract<Rejected, { node: string }>, node: Node, de
                 "Give `certificates.authorities` a new one alone, leave `version` as it was, and run `pulumi up`."
             );
         case "untrusted-signer": {
-            const cure = isUnknownToStack(present)
+            const cure = hasFingerprint(present)
                 ? `Its certificates are from a CA called "${nameOf(present)}" that is not among this stack's. List that name first. If it is listed, ` +
                   "this state is older than the cluster: import the newest with `pulumi stack import`."
                 : `Put "${present}" first and "${signer}" after it, and run \`pulumi up\` to its end before you swap them.`;

@@ -2,6 +2,6 @@
 
 export const withFingerprint = (name: string, fingerprint: string): string => `${name}#${fingerprint}`;
 
-export const isUnknownToStack = (authority = ""): boolean => authority.includes("#");
+export const hasFingerprint = (authority = ""): boolean => authority.includes("#");
 
 export const nameOf = (authority = ""): string => authority.replace(/#.*/, "");

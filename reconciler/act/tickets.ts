@@ -63,7 +63,7 @@ export class Tickets {
     }
 
     async revert(link: NodeLink, ticket: Ticket): Promise<void> {
-        const { fallback, validity, hasFingerprints } = this.present(link);
+        const { fallback, validity, hasFingerprints } = this.currentFile(link);
         if (!fallback) throw new Error("its earlier configuration is gone");
         await (await link.driver()).prepare(ticket.version);
         const content = { config: seal(fallback.config), ticket, validity, hasFingerprints };
@@ -130,7 +130,7 @@ export class Tickets {
     }
 
     private amended(link: NodeLink, ticket: Ticket, validity?: Validity): TicketContent {
-        const old = this.present(link);
+        const old = this.currentFile(link);
         return {
             config: ticket.kind === "sealed" ? seal(old.config) : old.config,
             ticket,
@@ -140,7 +140,7 @@ export class Tickets {
         };
     }
 
-    private present({ spec }: NodeLink): TicketFile {
+    private currentFile({ spec }: NodeLink): TicketFile {
         const file = this.sighting.inspections.get(spec.id)?.file;
         if (!file) throw new Error("its ticket is gone");
         return file;

@@ -12,7 +12,8 @@ const PATIENCE_MS = 10_000;
 
 export class LaggingProxies {
     private readonly fleet: Fleet;
-    private readonly following = new Set<string>();
+    /** The ids of the proxies that need not be waited for any more. */
+    private readonly cleared = new Set<string>();
     private readonly silentSince = new Map<string, number>();
 
     constructor(private readonly job: Job) {
@@ -26,10 +27,10 @@ export class LaggingProxies {
         if (staying.length === 0 || staying.length === voters.length) return undefined;
         this.fleet.add(proxies);
         const unproven = proxies.filter(
-            ({ id, name }) => !this.following.has(id) && !this.job.context.forceDeleted?.includes(name),
+            ({ id, name }) => !this.cleared.has(id) && !this.job.context.forceDeleted?.includes(name),
         );
         await Promise.all(unproven.map(({ id }) => this.ask(this.fleet.link(id), staying, voters.length)));
-        return unproven.find(({ id }) => !this.following.has(id))?.name;
+        return unproven.find(({ id }) => !this.cleared.has(id))?.name;
     }
 
     close(): Promise<void> {
@@ -39,10 +40,10 @@ export class LaggingProxies {
     private async ask(link: NodeLink, staying: string[], voterCount: number): Promise<void> {
         const { id, name } = link.spec;
         // A proxy sends each call to the next member in turn, and the answer's header names that member.
-        for (let calls = 0; calls < voterCount && !this.following.has(id); calls++) {
+        for (let calls = 0; calls < voterCount && !this.cleared.has(id); calls++) {
             const answer = await askStatus(link);
             if (answer) this.silentSince.delete(id);
-            if (answer && staying.includes(answer.status.memberId)) this.following.add(id);
+            if (answer && staying.includes(answer.status.memberId)) this.cleared.add(id);
             if (answer) continue;
 
             const since = this.silentSince.get(id) ?? performance.now();
@@ -52,7 +53,7 @@ export class LaggingProxies {
                 this.job.context,
                 "warning",
             )(`The proxy ${name} does not answer, so members leave without waiting for it.`);
-            this.following.add(id);
+            this.cleared.add(id);
         }
     }
 }

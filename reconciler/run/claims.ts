@@ -43,7 +43,7 @@ export class Claims {
             return failures ? this.giveWay(nodes, failures) : "held";
         }
         if (rival) {
-            this.letGo();
+            this.dropUnawaited();
             return { waitingFor: rival };
         }
         if (this.backOff && performance.now() < this.backOff.until) return { waitingFor: this.backOff.waitingFor };
@@ -75,15 +75,15 @@ export class Claims {
     }
 
     /** Clears our claims. A failure is harmless, as the claim then expires. */
-    async release(): Promise<void> {
+    async drop(): Promise<void> {
         clearInterval(this.renewal);
         this.renewal = undefined;
-        await Promise.allSettled([...this.own.values()].map((claim) => claim.release()));
+        await Promise.allSettled([...this.own.values()].map((claim) => claim.drop()));
     }
 
     /** Clears our claims without waiting for the nodes, one of which may be dead. */
-    letGo(): void {
-        void this.release();
+    dropUnawaited(): void {
+        void this.drop();
     }
 
     private oursAmong(nodes: ClaimedNode[]): ClaimedNode[] {
@@ -96,7 +96,7 @@ export class Claims {
 
     /** If rival runs have split the nodes between them, each lets go and tries again after a random delay. */
     private giveWay(nodes: ClaimedNode[], failures: string[]): LockState {
-        this.letGo();
+        this.dropUnawaited();
         const waitingFor = `this run could not claim a majority of the ${nodes.length} voters' nodes: ${[...new Set(failures)].join("; ")}`;
         this.backOff = { until: performance.now() + randomInt(MAX_BACK_OFF_MS), waitingFor };
         return { waitingFor };

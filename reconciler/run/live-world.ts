@@ -99,7 +99,7 @@ export class LiveWorld implements World {
     async close(): Promise<void> {
         // If this fails, the platform goes on expecting more voters than there are, which is the safe side.
         if (!this.hasAnnounced) await this.announceVoters().catch(() => undefined);
-        await Promise.all([this.clusterLock.release(), this.recovery.cleanUp(), this.proxies.close()]);
+        await Promise.all([this.clusterLock.unlock(), this.recovery.cleanUp(), this.proxies.close()]);
     }
 
     async act(action: Action): Promise<void> {

@@ -35,7 +35,7 @@ export class Lock {
             const holder = await records.lockHolder();
             if (holder) {
                 // A rival that has the key waits for our claims to go. If the key is ours, we no longer need them.
-                this.claims.letGo();
+                this.claims.dropUnawaited();
                 if (holder.lease !== this.lease) return { waitingFor: `it is held by ${holder.value}` };
                 if (rival) return { waitingFor: rival };
                 return (await this.claims.clearExpired(nodes)) ? "acquired" : "held";
@@ -44,7 +44,7 @@ export class Lock {
             if (alarmed) return await this.holdClaims(nodes, "etcd grants no lock while it has an alarm");
             // A run that holds most claims does not give way, or it would lose its turn just after clearing an alarm.
             if (rival && !this.claims.hasMajorityOf(nodes)) {
-                this.claims.letGo();
+                this.claims.dropUnawaited();
                 return { waitingFor: rival };
             }
 
@@ -58,8 +58,8 @@ export class Lock {
         }
     }
 
-    async release(): Promise<void> {
-        await Promise.all([this.claims.release(), this.revoke()]);
+    async unlock(): Promise<void> {
+        await Promise.all([this.claims.drop(), this.endLease()]);
     }
 
     private async offer(admin: Admin, records: Records): Promise<void> {
@@ -68,7 +68,7 @@ export class Lock {
         const holder = `process ${process.pid} on ${hostname()}, since ${new Date().toISOString()}`;
         await records.offerLock(holder, this.lease).catch(async (error: unknown) => {
             // The lock is offered again before every step, each time with a new lease, so refused ones would pile up.
-            if (REFUSALS.test(messageOf(error))) await this.revoke();
+            if (REFUSALS.test(messageOf(error))) await this.endLease();
             throw error;
         });
     }
@@ -87,7 +87,7 @@ export class Lock {
     }
 
     /** A failure is harmless, as the lease then expires. */
-    private async revoke(): Promise<void> {
+    private async endLease(): Promise<void> {
         clearInterval(this.renewal);
         const { lease } = this;
         [this.lease, this.renewal] = [undefined, undefined];

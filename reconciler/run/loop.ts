@@ -48,13 +48,13 @@ class Loop {
     async run(): Promise<Outcome> {
         for (;;) {
             this.options.signal?.throwIfAborted();
-            const view = await this.look();
+            const view = await this.observe();
             const end = await this.turn(view);
             if (end) return { ...end, view, logs: Object.fromEntries(this.logs) };
         }
     }
 
-    private async look(): Promise<View> {
+    private async observe(): Promise<View> {
         this.turnBegan = this.world.now();
         if (this.isEnding && this.turnBegan - this.destroyBegan > this.options.timeouts.destroy) this.setOverdue(true);
         const seen = await this.world.observe();

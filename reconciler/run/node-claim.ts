@@ -13,7 +13,7 @@ export class NodeClaim {
     /** The call that waits for its turn. */
     private queued: Promise<boolean> | undefined;
     /** What the next call is to do: hold the claim, in place of `found` if it is not ours yet, or let it go. */
-    private wish: { found: Text } | "keep" | "release" = "release";
+    private wish: { found: Text } | "keep" | "drop" = "drop";
 
     constructor(
         private readonly link: NodeLink,
@@ -35,8 +35,8 @@ export class NodeClaim {
         return this.sync();
     }
 
-    async release(): Promise<void> {
-        this.wish = "release";
+    async drop(): Promise<void> {
+        this.wish = "drop";
         await this.sync();
     }
 
@@ -48,7 +48,7 @@ export class NodeClaim {
             const { wish, text } = this;
             // `found` soon goes out of date, so it is used for one attempt only.
             if (typeof wish === "object") this.wish = "keep";
-            if (text !== undefined) await this.swap(text, wish === "release" ? undefined : this.nextText());
+            if (text !== undefined) await this.swap(text, wish === "drop" ? undefined : this.nextText());
             else if (typeof wish === "object") await this.swap(wish.found, this.nextText());
             return this.isOurs;
         });

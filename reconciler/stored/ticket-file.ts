@@ -4,7 +4,7 @@ import { parseJson } from "../../base/json";
 import { Refused } from "../../drivers/driver";
 import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
-import { isUnknownToStack, nameOf, withFingerprint } from "../../planner/facts/authorities";
+import { hasFingerprint, nameOf, withFingerprint } from "../../planner/facts/authorities";
 import type { Ticket } from "../../planner/types";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
@@ -59,8 +59,8 @@ export function parseTicket(text: string | undefined, identity: Identity): Ticke
     refuseNewer(format, FORMAT);
     return {
         config,
-        ticket: withAuthorities(ticket, (stored) => nameInStack(stored, identity)),
-        hasFingerprints: ticket.trusts.some(isUnknownToStack),
+        ticket: withAuthorities(ticket, (stored) => nameInSpec(stored, identity)),
+        hasFingerprints: ticket.trusts.some(hasFingerprint),
         validity,
         fallback,
         token,
@@ -78,7 +78,7 @@ function storedName(name: string, { pki }: Identity): string {
     return authority ? withFingerprint(name, fingerprintOf(authority)) : name;
 }
 
-function nameInStack(stored: string, identity: Identity): string {
+function nameInSpec(stored: string, identity: Identity): string {
     return storedName(nameOf(stored), identity) === stored ? nameOf(stored) : stored;
 }
 

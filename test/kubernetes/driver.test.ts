@@ -50,7 +50,7 @@ test("tickets and claims are swapped atomically beside a pod, which is erased ev
     const remove = async (token: string) => {
         const identity = { token, signingKey: "key" };
         const run = new Run({ log: () => {} });
-        run.cluster(identity).released.add(node.id);
+        run.cluster(identity).erasable.add(node.id);
         await member.delete!(name, { node, version, identity, credentials }, run);
     };
     await remove("stranger");

@@ -66,7 +66,7 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
         const desired = { ...world.desired, settings, quota: 2 * QUOTA };
         await runLoop(own, desired, { timeouts: { ...TIMEOUTS, start: 60_000, lock: 600_000 } })
             .then(requireDone)
-            .finally(() => lock.release());
+            .finally(() => lock.unlock());
     };
 
     // Claims expire by this clock.

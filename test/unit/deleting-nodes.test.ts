@@ -36,9 +36,9 @@ type State = ReturnType<typeof nodeWith>["state"];
 describe.for<[string, (token: string) => object, (state: State, run: Run) => unknown, object?]>([
     ["the forced delete of a member", ofMember, (state, run) => member.delete!("a", state, run), FORCED],
     [
-        "the delete of a member that this run has released",
+        "the delete of a member that this run has seen leave",
         ofMember,
-        (state, run) => (run.cluster(state.identity).released.add(state.node.id), member.delete!("a", state, run)),
+        (state, run) => (run.cluster(state.identity).erasable.add(state.node.id), member.delete!("a", state, run)),
     ],
     ["the delete of a proxy", ofProxy, (state, run) => proxyNode.delete!("a", state, run)],
 ])("%s", ([, own, remove, env]) => {

@@ -110,7 +110,7 @@ describe.for<[string, Partial<Cluster>]>([
             await pass(1);
         }
         expect(await first.hold()).toBe("held");
-        await first.lock.release();
+        await first.lock.unlock();
         expect([cluster.claimed, cluster.leases.size]).toEqual(["", 0]);
         expect(await second.mayAct()).toBe(true);
     });
@@ -154,7 +154,7 @@ test("a renewal whose reply is lost costs neither the claim nor its release", as
     await pass(5);
     first.faults = {};
     expect([await first.hold(), cluster.claimed]).toEqual(["held", "abc"]);
-    await first.lock.release();
+    await first.lock.unlock();
     expect(cluster.claimed).toBe("");
 });
 

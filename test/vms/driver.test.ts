@@ -96,7 +96,7 @@ test("a delete leaves another cluster's node, and does not pass while the disk i
     const remove = async (token: string) => {
         const identity = { token, signingKey: "key" };
         const run = new Run({ log: () => {} });
-        run.cluster(identity).released.add(node.id);
+        run.cluster(identity).erasable.add(node.id);
         await member.delete!("a", { node, version, identity, credentials: { [node.id]: login } }, run);
     };
     await driver.writeTicket({ config: JSON.stringify({ "pulumi-etcd-cluster": { token: "owner" } }), version });

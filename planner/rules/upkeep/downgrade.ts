@@ -3,7 +3,7 @@ import { minorOf } from "../../../base/versions";
 import { amend } from "../../actions";
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { minorOn } from "../../facts/minors";
-import { hasComeDown, type Node, type QuorumRule, type View } from "../../view";
+import { wasDowngraded, type Node, type QuorumRule, type View } from "../../view";
 import { isPastDesiredMinor } from "./versions";
 
 export function isDowngrading(view: View): boolean {
@@ -31,7 +31,7 @@ export const beginDowngrade: QuorumRule = (view) => {
 
 /** etcd ends a finished downgrade by itself within seconds. 3.5 does not report whether it has, so we go by the tickets. */
 export const endDowngrade: QuorumRule = ({ voters, quorum, desired }) => {
-    const target = quorum.downgradingTo ?? voters.filter(hasComeDown).map(minorOn)[0];
+    const target = quorum.downgradingTo ?? voters.filter(wasDowngraded).map(minorOn)[0];
     if (target === undefined) return undefined;
     const isFinished = voters.every((voter) => minorOn(voter) <= target);
     const isTakenBack = quorum.downgradingTo !== undefined && target !== minorOf(desired.version);
@@ -61,7 +61,7 @@ export const table: Table<"begin-downgrade" | "end-downgrade", "enable-downgrade
             words: () => "end the downgrade",
             actions: ({ view }) => [
                 { do: "cancel-downgrade" },
-                ...view.voters.filter(hasComeDown).flatMap((voter) => amend(voter, { previous: undefined })),
+                ...view.voters.filter(wasDowngraded).flatMap((voter) => amend(voter, { previous: undefined })),
             ],
         },
     },
