@@ -39,4 +39,12 @@ export interface Table<StepKind extends keyof Steps, ActionKind extends keyof Ac
     effects: { [Kind in ActionKind]: (model: Model, action: Action<Kind>) => void };
 }
 
+type NodeEntry = Omit<StepEntry<NodeAction>, "remember">;
+type NodeAction = "record" | "forget" | "list" | "unlist" | "repoint-proxy" | "stop-proxy";
+
+/** The entry of a step that is a single action on its node. `words` gets the node's name. */
+export function oneAction(kind: NodeAction, traits: Traits, words: (name: string) => string): NodeEntry {
+    return { traits, words: ({ node }) => words(node.name), actions: ({ node }) => [{ do: kind, node: node.id }] };
+}
+
 export const NO_EFFECT = (): void => undefined;

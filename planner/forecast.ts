@@ -88,16 +88,8 @@ function assumeItComes(model: Model, id: string, desired: Desired): void {
     const { version, settings, authorities, lineage } = desired;
     const node = model.node(id);
     const memberId = model.memberOn(id)?.id;
-    if (node.unreachable && memberId)
-        node.ticket = {
-            kind: "sealed",
-            version,
-            settings,
-            trusts: authorities,
-            lineage,
-            ...leavesOf(desired),
-            handedOver: true,
-        };
+    const current = { version, settings, trusts: authorities, lineage, ...leavesOf(desired) };
+    if (node.unreachable && memberId) node.ticket = { kind: "sealed", ...current, handedOver: true };
     node.unreachable = node.fault = undefined;
     node.data = memberId;
     node.process = memberId ? { version: node.ticket?.version ?? version, health: "ready", memberId } : undefined;

@@ -60,20 +60,10 @@ export class Model {
             // The quorum that was seen may rest on nodes that we cannot reach.
             const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
-            const { storageMinor, database, hash, certificates, adopted, appliedIndex } = node;
-            const facts = {
-                fault: node.fault,
-                storageMinor,
-                database,
-                hash,
-                certificates,
-                adopted,
-                appliedIndex,
-                isLed: node.hasLeader,
-                mayBeLearner: node.mayBeLearner,
-                isPlanted: ticket?.kind === "seeded",
-            };
-            return { id, name, unreachable, foreign, ticket, recorded, process, data, listed, renamed, ...facts };
+            const { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner } = node;
+            const facts = { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner };
+            const state = { process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
+            return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...state };
         });
         return model;
     }

@@ -48,11 +48,7 @@ export async function reconcile(
         const world = new LiveWorld(fleet, job);
         try {
             const progress = new Progress(speaker(context, "status"));
-            const outcome = await runLoop(world, desired, {
-                timeouts: world.timeouts,
-                ...context,
-                progress,
-            });
+            const outcome = await runLoop(world, desired, { timeouts: world.timeouts, ...context, progress });
             const nodes = fleet.links.map((link) => link.spec);
             if (outcome.kind !== "done") return { status, outcome, nodes };
             await world.finish();

@@ -14,7 +14,7 @@ export interface NodeSpec {
     driver: string;
     /** Nodes with the same value share their credentials. Default: the node's id. */
     credentials?: string;
-    /** Deleting its resources destroys it, so a destroy need not reach it. */
+    /** The platform destroys the node when it deletes it, so a destroy need not reach it. */
     disposable?: boolean;
     /** Set by `Proxy`, on a node that runs `etcd grpc-proxy` and holds no data. Its `peerUrl` is its `clientUrl`. */
     role?: "proxy";

@@ -11,7 +11,7 @@ export interface ClusterMember {
     adopted?: true;
 }
 
-/** A credential that this stack has deleted. The list only grows. */
+/** A credential that the user has deleted. The list only grows. */
 export interface Revocation {
     kind: "certificate" | "user" | "role";
     name: string;

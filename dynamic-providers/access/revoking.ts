@@ -13,11 +13,8 @@ export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Pr
     memory.learnRevocations(entries);
     return inTurn(run, route, async () => {
         if (entries.every(({ id }) => memory.spread.has(id))) return;
-        await tellMembers(
-            route,
-            memory.revocations === "replaced" || entries.every(({ unused }) => unused) ? "revoke" : "cut-off",
-            run,
-        );
+        const needsRestartNow = memory.revocations !== "replaced" && entries.some(({ unused }) => !unused);
+        await tellMembers(route, needsRestartNow ? "cut-off" : "revoke", run);
     });
 }
 

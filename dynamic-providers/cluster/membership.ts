@@ -24,6 +24,8 @@ import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { copiesOf } from "./route";
 
+const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn"] as const;
+
 export const membership: Hooks<MembershipInputs, MembershipState> = {
     async check(olds, given, run) {
         if (olds.pkiId && given.pkiId === UNKNOWN) {
@@ -72,16 +74,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const presumed = found && (await shareWithRun(run, olds, found, known(news.declared)));
         const hasDeletions = lacksAny(olds, [...run.cluster(olds.identity).revoked, ...(presumed ?? [])]);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
-        const inputs = changed(olds, news, [
-            ...RELEASE_KEYS,
-            "slots",
-            "identity",
-            "pkiId",
-            "credentials",
-            "data",
-            "ownUrn",
-        ]);
-        return { changes: hasWork || hasDeletions || outputsAreStale || inputs.length > 0 };
+        return { changes: hasWork || hasDeletions || outputsAreStale || changed(olds, news, KEYS).length > 0 };
     },
 
     async create(inputs, run) {

@@ -97,11 +97,8 @@ export async function previewRun(
     if (text) run.log("info", text, urn);
     if (decision.kind === "blocked") warn(`The run will stop. ${explainBlock(decision, atEnd)}`);
     if (olds && !(version && settings && known(news.options) && known(news.data))) {
-        run.log(
-            "info",
-            "An argument is not known yet, so there may be more steps, such as a restart of each member.",
-            urn,
-        );
+        const caveat = "An argument is not known yet, so there may be more steps, such as a restart of each member.";
+        run.log("info", caveat, urn);
     }
     return { hasWork: outlook.plan.length > 0 || prunable.length > 0 || decision.kind !== "done", found };
 }

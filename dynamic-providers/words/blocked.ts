@@ -112,6 +112,7 @@ export function explainBlock(blocked: Blocked, view: View, logs: Logs = {}): str
 
 function aboutNode(code: Extract<Blocked, { node: string }>["code"], node: Node, view: View, logs: Logs): string {
     const { observed } = view;
+    const alarms = describeAlarms(observed.quorum?.alarms ?? [], observed);
     const replace = `add "${node.name}" to the cluster's \`replace\` argument`;
     switch (code) {
         case "proxy-unusable":
@@ -142,11 +143,7 @@ function aboutNode(code: Extract<Blocked, { node: string }>["code"], node: Node,
             return lines(
                 `${observed.quorum ? "Joining" : "Founding the cluster on"} ${node.name} failed: ${node.failure?.reason ?? ""}.`,
                 ...logOf(node, logs),
-                ...(observed.quorum?.alarms.length
-                    ? [
-                          `etcd takes no writes while it has an alarm: ${describeAlarms(observed.quorum.alarms, observed)}.`,
-                      ]
-                    : []),
+                ...(alarms ? [`etcd takes no writes while it has an alarm: ${alarms}.`] : []),
                 (observed.quorum ? "It is not a member, and the join changed no voter. " : "") +
                     `Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );

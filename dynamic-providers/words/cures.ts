@@ -2,12 +2,10 @@
 import { messageOf } from "../../base/errors";
 import { curesOf, type Cure } from "../../drivers/driver";
 
-/** The rest of the sentence that an error's message begins. */
-export const adviceOn = (cures: readonly Cure[]): string => cures.map(wordsOf).join("");
-
 /** The error's message, with its advice. */
-export const explain = (error: unknown): string => messageOf(error) + adviceOn(curesOf(error));
+export const explain = (error: unknown): string => messageOf(error) + curesOf(error).map(wordsOf).join("");
 
+/** The rest of the sentence that the error's message begins. */
 function wordsOf(cure: Cure): string {
     if (cure.code === "refresh") {
         return cure.instance

@@ -27,7 +27,7 @@ export function requireDone(outcome: Outcome): void {
     if (outcome.kind !== "done") throw new Error(explainOutcome(outcome));
 }
 
-export function explainOutcome(outcome: Exclude<Outcome, Done>): string {
+function explainOutcome(outcome: Exclude<Outcome, Done>): string {
     const { view, logs } = outcome;
     if (outcome.kind === "rejected") return explainRejection(outcome, view);
     if (outcome.kind === "blocked") return explainBlock(outcome, view, logs);

@@ -1,6 +1,6 @@
 // Proxies are nodes with no vote and no data, so the only promise is that at most one is down at a time.
 import type { Decision } from "../decisions";
-import { NO_EFFECT, QUICK_CHANGE, type Table } from "../entries";
+import { NO_EFFECT, oneAction, QUICK_CHANGE, type Table } from "../entries";
 import { STARTS_PER_NODE, withNode } from "../history";
 import type { Node, Rule, View } from "../view";
 
@@ -18,7 +18,7 @@ declare module "../decisions" {
     }
 }
 
-export type ProxyAction = "start-proxy" | "repoint-proxy" | "stop-proxy";
+type ProxyAction = "start-proxy" | "repoint-proxy" | "stop-proxy";
 
 export const table: Table<ProxyAction, ProxyAction> = {
     steps: {
@@ -29,16 +29,12 @@ export const table: Table<ProxyAction, ProxyAction> = {
             actions: ({ node }) => [{ do: "start-proxy", node: node.id }],
             remember: (history, { node }) => withNode(history, node, { failure: undefined }),
         },
-        "repoint-proxy": {
-            traits: QUICK_CHANGE,
-            words: ({ node }) => `give the proxy ${node.name} the present members for its next start`,
-            actions: ({ node }) => [{ do: "repoint-proxy", node: node.id }],
-        },
-        "stop-proxy": {
-            traits: QUICK_CHANGE,
-            words: ({ node }) => `stop the proxy ${node.name}`,
-            actions: ({ node }) => [{ do: "stop-proxy", node: node.id }],
-        },
+        "repoint-proxy": oneAction(
+            "repoint-proxy",
+            QUICK_CHANGE,
+            (name) => `give the proxy ${name} the present members for its next start`,
+        ),
+        "stop-proxy": oneAction("stop-proxy", QUICK_CHANGE, (name) => `stop the proxy ${name}`),
     },
     effects: { "start-proxy": NO_EFFECT, "repoint-proxy": NO_EFFECT, "stop-proxy": NO_EFFECT },
 };

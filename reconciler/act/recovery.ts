@@ -142,11 +142,9 @@ export class Recovery {
         const origin = otherOrigin(from, facts, this.fleet.identity, nodes);
         if (serving && isInUse && !fromAnotherCluster) refuseOtherOrigin(origin);
         const users = origin === undefined ? [] : undeclaredUsers(facts, access);
+        const warn = speaker(this.job.context, "warning");
         if (users.length > 0) {
-            speaker(
-                this.job.context,
-                "warning",
-            )(
+            warn(
                 `These users come along from ${from}, with their passwords and rights: ${users.join(", ")}. ` +
                     "Delete those that do not belong here with `etcdctl user delete`.",
             );
@@ -168,7 +166,7 @@ export class Recovery {
             const options = { warn: speaker(context, "warning"), inUse: restore?.from, note: notes[occasion] };
             const location = await new Archive(backup, origin).save(occasion, await take(), options);
             this.saved.add(occasion);
-            speaker(this.job.context, "info")(`Saved a snapshot of ${link.spec.name} as ${location}`);
+            speaker(context, "info")(`Saved a snapshot of ${link.spec.name} as ${location}`);
         } catch (error) {
             if (occasion === "initial")
                 throw new Fatal("unusable-store", `\`backup\` cannot be used: ${messageOf(error)}`);

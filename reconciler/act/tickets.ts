@@ -83,10 +83,9 @@ export class Tickets {
     private async requireServed(link: NodeLink, pem: string, pki: Pki): Promise<void> {
         const { running, fault } = this.sighting.observed.nodes.find(({ id }) => id === link.spec.id) ?? {};
         if (!running) return;
-        const driver = await link.driver();
         let seen = { shows: "another" } as Handshake;
         const isSettled = async (): Promise<boolean> => {
-            seen = await shakeHands(pem, await driver.reach("client"), pki);
+            seen = await shakeHands(pem, await link.reach("client"), pki);
             // Where handshakes failed before, the old certificate may still be the cause.
             return seen.shows !== "another" && !(seen.shows === "failure" && fault?.kind === "certificate");
         };

@@ -9,18 +9,8 @@ import type { Fleet, NodeLink } from "../run/fleet";
 import { Records, type Recorded } from "../stored/records";
 import { assemble, type Finding } from "./assemble";
 import { faultOf } from "./faults";
-import {
-    askMembers,
-    askRaftState,
-    askStatus,
-    inspect,
-    ofAnotherCluster,
-    probeLearner,
-    type Answer,
-    type Inspection,
-    type LearnerState,
-    type VoterAnswer,
-} from "./probe";
+import { askMembers, askRaftState, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
+import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
 
 /** An observation, and what acting on it needs. */
 export interface Sighting {

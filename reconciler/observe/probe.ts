@@ -103,11 +103,8 @@ export async function askRaftState(
     const told = status && { appliedIndex: Number(status.appliedIndex), mayBeLearner: status.isLearner };
     // A voter's answer can be trusted, since it forgets a leader that has gone silent.
     if (status && !status.isLearner) return { ...told, hasLeader: status.leaderId !== undefined };
-    const read = await link
-        .driver()
-        .then(async (driver) => readRaftState(await driver.reach("metrics"), electionMsOf(file?.config ?? {})))
-        .catch(() => ({}));
-    return { ...read, ...told };
+    const reading = link.reach("metrics").then((address) => readRaftState(address, electionMsOf(file?.config ?? {})));
+    return { ...(await reading.catch(() => ({}))), ...told };
 }
 
 /** The voter gate. A member that is `onTrial`, after a restart with a change, must also take the package's own calls. */
@@ -136,10 +133,8 @@ export async function probeLearner(
     // The client port takes the connection and says nothing until the learner has published itself.
     let answer = await Promise.race([asked, sleep(FIRST_METRICS_MS, "pending" as const)]);
     while (answer === "pending") {
-        const snapshot = await link
-            .driver()
-            .then(async (driver) => readSnapshotProgress(await driver.reach("metrics")))
-            .catch(() => undefined);
+        const reading = link.reach("metrics").then(readSnapshotProgress);
+        const snapshot = await reading.catch(() => undefined);
         if (snapshot?.receiving) progress = "receiving a snapshot";
         answer = await Promise.race([asked, sleep(METRICS_POLL_MS, "pending" as const)]);
         if (answer === "pending" && snapshot?.applied) return { health: "stalled" };

@@ -111,11 +111,8 @@ export class ProxyInstance {
         );
         await this.stop(flags);
         const ticket = { format: FORMAT, token: identity.token, flags, madeFrom: this.madeFrom() };
-        await this.write(
-            driver,
-            { ...ticket, validity: tls?.validity },
-            { tls: tls?.files, revocations: list?.content, isNew: true },
-        );
+        const files = { tls: tls?.files, revocations: list?.content, isNew: true };
+        await this.write(driver, { ...ticket, validity: tls?.validity }, files);
         await driver.start(version);
     }
 
@@ -139,7 +136,7 @@ export class ProxyInstance {
     /** `/health` is 200 on a proxy that cannot register, and a key can be there for one that cannot serve. */
     private async fault(): Promise<string | undefined> {
         if (!this.ticket) return "its ticket is gone";
-        const unhealthy = await proxyHealthFault(await (await this.link.driver()).reach("metrics"));
+        const unhealthy = await proxyHealthFault(await this.link.reach("metrics"));
         if (unhealthy) return `it serves no read (${unhealthy})`;
         const key = registrationKey(this.ticket.flags);
         if (key === undefined) return undefined;

@@ -49,10 +49,8 @@ export class LaggingProxies {
             const since = this.silentSince.get(id) ?? performance.now();
             this.silentSince.set(id, since);
             if (performance.now() - since < PATIENCE_MS && !(await isStopped(link))) return;
-            speaker(
-                this.job.context,
-                "warning",
-            )(`The proxy ${name} does not answer, so members leave without waiting for it.`);
+            const warn = speaker(this.job.context, "warning");
+            warn(`The proxy ${name} does not answer, so members leave without waiting for it.`);
             this.cleared.add(id);
         }
     }

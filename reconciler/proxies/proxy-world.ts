@@ -30,11 +30,7 @@ export function surveyProxies(spec: ProxySpec, context: ProxyContext): Promise<V
 export function reconcileProxies(spec: ProxySpec, context: ProxyContext): Promise<Outcome> {
     return withProxies(spec, context, async (world, desired) => {
         const progress = new ProxyProgress(speaker(context, "status"));
-        const outcome = await runLoop(world, desired, {
-            timeouts: parseTimeouts(spec.timeouts),
-            ...context,
-            progress,
-        });
+        const outcome = await runLoop(world, desired, { timeouts: parseTimeouts(spec.timeouts), ...context, progress });
         if (outcome.code !== "gave-up" || !("node" in outcome.decision)) return outcome;
         return { ...outcome, logs: { [outcome.decision.node]: await world.readLog(outcome.decision.node) } };
     });

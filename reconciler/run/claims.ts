@@ -4,6 +4,7 @@
 import { randomBytes, randomInt } from "node:crypto";
 import { hostname } from "node:os";
 import { messageOf } from "../../base/errors";
+import { majority } from "../../planner/view";
 import type { NodeLink } from "./fleet";
 import { NodeClaim } from "./node-claim";
 import type { LockState } from "./world";
@@ -31,15 +32,13 @@ export class Claims {
 
     /** Takes a majority of the claims, or confirms that we still have one. */
     async hold(nodes: ClaimedNode[]): Promise<LockState> {
-        const [majority, had] = [majorityOf(nodes), this.oursAmong(nodes)];
+        const [needed, had] = [majority(nodes.length), this.oursAmong(nodes)];
         const rival = this.rivalOn(nodes);
-        if (had.length >= majority) {
+        if (had.length >= needed) {
             // New voters are claimed too, but only the claims that we held all along prove that no other run has acted.
             for (const node of nodes) if (!had.includes(node)) this.take(node).catch(() => undefined);
-            const failures = await failuresOf(
-                had.map(({ link }) => this.claimOn(link).keep()),
-                majority,
-            );
+            const renewals = had.map(({ link }) => this.claimOn(link).keep());
+            const failures = await failuresOf(renewals, needed);
             return failures ? this.giveWay(nodes, failures) : "held";
         }
         if (rival) {
@@ -50,15 +49,13 @@ export class Claims {
         this.renewal ??= setInterval(() => {
             for (const claim of this.own.values()) claim.sync().catch(() => undefined);
         }, RENEW_MS).unref();
-        const failures = await failuresOf(
-            nodes.map((node) => this.take(node)),
-            majority,
-        );
+        const attempts = nodes.map((node) => this.take(node));
+        const failures = await failuresOf(attempts, needed);
         return failures ? this.giveWay(nodes, failures) : "acquired";
     }
 
     hasMajorityOf(nodes: ClaimedNode[]): boolean {
-        return this.oursAmong(nodes).length >= majorityOf(nodes);
+        return this.oursAmong(nodes).length >= majority(nodes.length);
     }
 
     /** Says who has a claim that has not expired, if another run has. */
@@ -121,8 +118,6 @@ export class Claims {
         return claim;
     }
 }
-
-const majorityOf = (nodes: ClaimedNode[]): number => Math.floor(nodes.length / 2) + 1;
 
 /** Resolves to undefined as soon as enough succeed, since a dead node is slow to fail. Otherwise, to the failures. */
 function failuresOf(attempts: Promise<boolean>[], needed: number): Promise<string[] | undefined> {

@@ -40,8 +40,12 @@ export class NodeLink {
         return (this.context.explain ?? messageOf)(error);
     }
 
+    async reach(port: "client" | "metrics"): Promise<string> {
+        return (await this.driver()).reach(port);
+    }
+
     async admin(): Promise<Admin> {
-        const address = await (await this.driver()).reach("client");
+        const address = await this.reach("client");
         if (this.closed) throw new Error("the run has ended");
         if (this.client?.address !== address) {
             this.client?.admin.close();

@@ -191,10 +191,8 @@ export class LiveWorld implements World {
     async pause(milliseconds: number): Promise<void> {
         // On an idle cluster, a learner that came by snapshot cannot publish itself until some entry follows.
         const joining = this.sighting.observed.quorum?.members.some(({ isLearner }) => isLearner);
-        if (joining)
-            await this.voter()
-                .commitEmptyEntry()
-                .catch(() => undefined);
+        const voter = joining ? this.voter() : undefined;
+        await voter?.commitEmptyEntry().catch(() => undefined);
         await sleep(Math.max(milliseconds, ...this.fleet.links.map(({ pollMs }) => pollMs)));
     }
 

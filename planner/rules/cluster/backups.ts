@@ -73,7 +73,5 @@ export const table: Table<"back-up", "back-up"> = {
                 succeeded ? { ...history, backedUp: true, storeIsProven: true } : history,
         },
     },
-    effects: {
-        "back-up": NO_EFFECT,
-    },
+    effects: { "back-up": NO_EFFECT },
 };

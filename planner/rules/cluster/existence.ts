@@ -94,7 +94,5 @@ export const table: Table<"found" | "seal", "preflight"> = {
             actions: ({ node }) => amend(node, { kind: "sealed" }),
         },
     },
-    effects: {
-        preflight: NO_EFFECT,
-    },
+    effects: { preflight: NO_EFFECT },
 };

@@ -1,6 +1,6 @@
 // Recording which members are ours, and who owns the cluster.
 import { amend } from "../../actions";
-import { BOOKKEEPING, type Table } from "../../entries";
+import { BOOKKEEPING, oneAction, type Table } from "../../entries";
 import { isUnsettled, type QuorumRule } from "../../view";
 
 export const refuseForeignMember: QuorumRule = ({ quorum }) => {
@@ -33,16 +33,8 @@ declare module "../../decisions" {
 
 export const table: Table<"record" | "forget" | "claim", "record" | "forget" | "stamp"> = {
     steps: {
-        record: {
-            traits: BOOKKEEPING,
-            words: ({ node }) => `record ${node.name} as a node of this cluster`,
-            actions: ({ node }) => [{ do: "record", node: node.id }],
-        },
-        forget: {
-            traits: BOOKKEEPING,
-            words: ({ node }) => `forget ${node.name} as a node of this cluster`,
-            actions: ({ node }) => [{ do: "forget", node: node.id }],
-        },
+        record: oneAction("record", BOOKKEEPING, (name) => `record ${name} as a node of this cluster`),
+        forget: oneAction("forget", BOOKKEEPING, (name) => `forget ${name} as a node of this cluster`),
         claim: {
             traits: BOOKKEEPING,
             words: () => "mark the cluster as this stack's",

@@ -1,7 +1,6 @@
 // Members whose data differs from the others'.
 import { isCorruption } from "../../facts/alarms";
-import { canRemove, followersFirst, handOverFirst, majority } from "../../view";
-import type { Node, QuorumRule, View } from "../../view";
+import { canRemove, followersFirst, handOverFirst, majority, type Node, type QuorumRule, type View } from "../../view";
 
 /** The voters whose data is in doubt. `proven` if a majority has outvoted them. */
 export function suspectsOf({ voters, voterCount, quorum }: View): { suspects: Node[]; proven: boolean } {

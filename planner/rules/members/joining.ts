@@ -50,14 +50,8 @@ function roomForLearners({ nodes, learners, desired }: View): number {
 export const addLearner: QuorumRule = (view) => {
     const wanted = view.outsiders.filter((outsider) => outsider.wanted);
     const node = wanted.find(({ unreachable }) => !unreachable) ?? wanted[0];
-    if (
-        !node ||
-        view.alarmed ||
-        isDowngrading(view) ||
-        voterDown(view) ||
-        view.learners.length >= roomForLearners(view)
-    )
-        return undefined;
+    if (!node || view.alarmed || isDowngrading(view) || voterDown(view)) return undefined;
+    if (view.learners.length >= roomForLearners(view)) return undefined;
     return node.unreachable ? { kind: "wait", for: "contact", node: node.id } : { kind: "add", node: node.id };
 };
 

@@ -134,7 +134,5 @@ export const table: Table<"start" | "restart" | "roll-back", "revert"> = {
             },
         },
     },
-    effects: {
-        revert: (model, { node, ticket }) => void (model.node(node).ticket = ticket),
-    },
+    effects: { revert: (model, { node, ticket }) => void (model.node(node).ticket = ticket) },
 };

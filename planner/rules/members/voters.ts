@@ -1,5 +1,5 @@
 // Making sure that the wanted voters run and serve.
-import { BOOKKEEPING, type Table } from "../../entries";
+import { BOOKKEEPING, oneAction, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
 import { canRemove, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
@@ -62,16 +62,8 @@ declare module "../../decisions" {
 
 export const table: Table<"list" | "unlist", "list" | "unlist"> = {
     steps: {
-        list: {
-            traits: BOOKKEEPING,
-            words: ({ node }) => `put ${node.name} behind the endpoint`,
-            actions: ({ node }) => [{ do: "list", node: node.id }],
-        },
-        unlist: {
-            traits: BOOKKEEPING,
-            words: ({ node }) => `take ${node.name} out of the endpoint`,
-            actions: ({ node }) => [{ do: "unlist", node: node.id }],
-        },
+        list: oneAction("list", BOOKKEEPING, (name) => `put ${name} behind the endpoint`),
+        unlist: oneAction("unlist", BOOKKEEPING, (name) => `take ${name} out of the endpoint`),
     },
     effects: {
         list: (model, { node }) => void (model.node(node).listed = true),

@@ -27,7 +27,5 @@ export const table: Table<"switch-auth", "set-auth"> = {
             actions: ({ view }) => [{ do: "set-auth", on: view.desired.auth === true }],
         },
     },
-    effects: {
-        "set-auth": (model, { on }) => void (model.auth = on),
-    },
+    effects: { "set-auth": (model, { on }) => void (model.auth = on) },
 };

@@ -82,7 +82,5 @@ export const table: Table<"renew", "renew"> = {
             remember: (history) => ({ ...history, overdue: false }),
         },
     },
-    effects: {
-        renew: giveCertificates,
-    },
+    effects: { renew: giveCertificates },
 };
