@@ -8,7 +8,8 @@ import { until } from "../support/scratch";
 describe.concurrent("a snapshot", () => {
     const backupOf = (bed: Bed) => ({
         backup: { directory: join(bed.folder, "my backups"), keep: 1 },
-        origin: { slug: "main", stack: "shop.prod" },
+        slug: "main",
+        stack: "shop.prod",
     });
     const files = (bed: Bed) => readdirSync(join(bed.folder, "my backups"));
 
@@ -18,7 +19,7 @@ describe.concurrent("a snapshot", () => {
         await bed.up("a");
         const good = files(bed);
         expect(good).toEqual([
-            expect.stringMatching(`^main-[\\da-f]{8}-shop.prod-${bed.clusterId}-\\d{8}T\\d{9}Z-upgrade.db$`),
+            expect.stringMatching(`^main-[\\da-f]{8}-shop.prod-${bed.clusterId}-\\d{8}T\\d{9}Z-3.5.36-upgrade.db$`),
         ]);
 
         const pids = bed.pids();

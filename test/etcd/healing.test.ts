@@ -80,7 +80,7 @@ describe.concurrent("a member that has lost its data", () => {
             if (node !== "a") throw new Error("no route to host");
         };
         // Not even when the stack has forgotten that there is one.
-        for (bed.clusterId of [undefined, clusterId]) {
+        for (bed.status.clusterId of [undefined, clusterId]) {
             await expect(bed.up("a b c", { timeouts: { start: "2s" } })).rejects.toThrow(
                 /no quorum[^]*b: cannot be reached/,
             );

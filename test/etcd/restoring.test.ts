@@ -2,12 +2,13 @@ import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
+import { requestKeyOf } from "../../spec/backup";
 import { Bed, is, once } from "../support/bed";
 import { connect } from "../support/clients/client";
 import { until } from "../support/scratch";
 import { saveSnapshot } from "../support/backups/snapshots";
 
-const restoreOf = (from: string, key = from) => ({ restore: { key, from } });
+const restoreOf = (from: string, id?: string) => ({ restore: { key: requestKeyOf(from, id), from, id } });
 
 describe.concurrent("a restore", () => {
     test("in place sets the old data aside, sends watchers back to list, and runs once", async (context) => {

@@ -2,6 +2,7 @@ import { execFileSync, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import build from "../../tsconfig.build.json";
 import { blocksOfManual, expectToCompile, pagesOf } from "../support/docs";
 import { scratchFolder } from "../support/scratch";
 import { ROOT } from "../support/stack";
@@ -11,11 +12,11 @@ const under = (folder: string, ending: string) =>
     (readdirSync(join(ROOT, folder), { recursive: true }) as string[])
         .filter((name) => name.endsWith(ending))
         .map((name) => join(folder, name));
-const PAGES = pagesOf();
+const PAGES = [...pagesOf(), "CONTRIBUTING.md"];
 
 test("every code block compiles against the built package", (context) => {
     const blocks = blocksOfManual();
-    expect(new Set(blocks.map(({ language }) => language))).toEqual(new Set(["ts", "js", "sh", "text"]));
+    expect(new Set(blocks.map(({ language }) => language))).toEqual(new Set(["ts", "js", "sh", "text", "mermaid"]));
     for (const { code, name } of blocks.filter(({ language }) => language === "sh"))
         expect(spawnSync("bash", ["-n"], { input: code, encoding: "utf8" }).stderr, name).toBe("");
     expectToCompile(context, blocks);
@@ -30,7 +31,7 @@ test("the API reference is what `npm run docs` makes of the doc comments", (cont
 });
 
 test("every message on the troubleshooting page is one of the package's", () => {
-    const folders = ["components", "dynamic-providers", "reconciler", "planner", "backups", "drivers", "etcd"];
+    const folders = build.include.filter((path) => !path.includes("*"));
     const source = folders.flatMap((folder) => under(folder, ".ts").map(read)).join("");
     const cells = read("docs/troubleshooting.md").match(/^\| `.*?` \|/gm)!;
     const messages = cells.flatMap((cell) => cell.split("`").filter((_, index) => index % 2 === 1));

@@ -8,6 +8,7 @@ import type { Driver } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
 import { requireDone } from "../../dynamic-providers/words/outcome";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { trustBundle } from "../../etcd/pki/pki";
 import type { RunEvent } from "../../reconciler/context";
 import type { Audit } from "../../reconciler/observe/audit";
@@ -111,6 +112,7 @@ export class Bed {
             isBackupDeclined: true,
             owner: "test",
             ...given,
+            version: given.version ?? DEFAULT_VERSION,
             identity: this.identity,
             nodes,
         };
