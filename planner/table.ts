@@ -35,7 +35,7 @@ const TABLE: Table<keyof Steps, keyof Actions> = {
     effects: Object.fromEntries(PARTS.flatMap(({ effects }) => Object.entries<unknown>(effects))),
 } as Joined<typeof PARTS>;
 
-export const entryOf = ({ kind }: Step): StepEntry => TABLE.steps[kind] as StepEntry;
+export const entryOf = ({ kind }: Step): StepEntry => TABLE.steps[kind];
 
 export const isShown = (decision: Step | Wait): boolean => decision.kind === "wait" || entryOf(decision).traits.isShown;
 
