@@ -2,7 +2,7 @@ import { Readable } from "node:stream";
 import { DeleteObjectCommand, GetObjectCommand, paginateListObjectsV2, S3Client } from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import { messageOf } from "../base/errors";
-import type { S3Location } from "../spec/backup";
+import type { S3Location } from "../spec/parts/backup";
 import type { Store } from "./store";
 
 const PART_BYTES = 8 * 2 ** 20;

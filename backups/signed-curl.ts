@@ -1,7 +1,7 @@
 // Shell functions that call S3. They sign requests themselves: before 7.87, curl's `--aws-sigv4` signs uploads wrongly.
 import { createHash } from "node:crypto";
 import { quote } from "../base/quote";
-import type { S3Location } from "../spec/backup";
+import type { S3Location } from "../spec/parts/backup";
 
 /** Platforms copy the keys file by this name. */
 export const KEYS_FILE = "curl.conf";

@@ -8,7 +8,7 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES } from "../etcd/database/bolt";
 import { hasCode, messageOf } from "../base/errors";
-import { isInS3, type Backup } from "../spec/backup";
+import { isInS3, type Backup } from "../spec/parts/backup";
 
 export interface Source {
     from: string;

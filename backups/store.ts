@@ -1,4 +1,4 @@
-import type { Backup } from "../spec/backup";
+import type { Backup } from "../spec/parts/backup";
 
 /** A flat set of files. */
 export interface Store {

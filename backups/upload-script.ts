@@ -2,7 +2,7 @@
 import { quote } from "../base/quote";
 import { digitsOf, namePrefixOf, type Origin } from "./names";
 import { KEYS_FILE, keysFile, signedCurl } from "./signed-curl";
-import type { S3Location } from "../spec/backup";
+import type { S3Location } from "../spec/parts/backup";
 
 /** The script, to be run as `upload.sh FILE`, and the keys file that goes beside it. */
 export function uploadFiles(

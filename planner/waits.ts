@@ -1,4 +1,4 @@
-import type { TimeoutName } from "../spec/timeouts";
+import type { TimeoutName } from "../spec/parts/timeouts";
 import type { Wait } from "./decisions";
 import type { Node, View } from "./view";
 

@@ -3,9 +3,9 @@ import type * as v from "valibot";
 import { parseSetting, parseSettings, settingType, type Settings } from "../etcd/config/settings";
 import { DEFAULT_LEAVES, FIRST_AUTHORITY, type LeafOptions } from "../etcd/pki/pki";
 import { DEFAULT_VERSION, seriesOf, MINORS } from "../etcd/releases/versions";
-import { checkAdoptedTls, type AdoptOptions } from "./adoption";
+import { checkAdoptedTls, type AdoptOptions } from "./parts/adoption";
 import { fields, marksOf, parse, type Marks } from "./checks";
-import { checkRoom } from "./nodes";
+import { checkRoom } from "./parts/nodes";
 import { ARGUMENTS } from "./schema";
 import { known, UNKNOWN, type Previewed } from "./unknown";
 

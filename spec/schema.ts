@@ -2,12 +2,12 @@
 // components/cluster/args.ts documents them.
 import * as v from "valibot";
 import { MINORS, parseVersion } from "../etcd/releases/versions";
-import { adopt } from "./adoption";
-import { backup, recover, restore } from "./backup";
-import { certificates } from "./certificates";
+import { adopt } from "./parts/adoption";
+import { backup, recover, restore } from "./parts/backup";
+import { certificates } from "./parts/certificates";
 import { flag, givenEntries, marked, must, orNull, plain, readBy, spelt, type Marked, type Schema } from "./checks";
-import { nodeArguments } from "./nodes";
-import { parseAge, timeouts } from "./timeouts";
+import { nodeArguments } from "./parts/nodes";
+import { parseAge, timeouts } from "./parts/timeouts";
 
 /** An argument that may be an Output and holds no secret. It becomes a field of `OpenArguments`. */
 const option = <Value>(schema: Schema<Value>): Marked<Value | undefined, { storedIn: "options" }> =>

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { checkRole, checkUser } from "../../spec/access";
+import { checkRole, checkUser } from "../../spec/parts/access";
 import { checkedOn, plainPart } from "../refusal";
 import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";

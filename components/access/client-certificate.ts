@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { userName } from "../../spec/access";
+import { userName } from "../../spec/parts/access";
 import type { CertificateState } from "../../dynamic-providers/access/client-certificate";
 import { signerOf } from "../../etcd/pki/pki";
 import { optional, parse, refuseUnknownArguments } from "../../spec/checks";
@@ -8,7 +8,7 @@ import { handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import type { DeclaredCertificate } from "./declarations";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { checkedInput, checkedOn, plainPart } from "../refusal";
-import { reissue } from "../../spec/certificates";
+import { reissue } from "../../spec/parts/certificates";
 
 export interface ClientCertificateArgs {
     cluster: Cluster;

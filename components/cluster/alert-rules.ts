@@ -1,4 +1,4 @@
-import { minutesOf } from "../../spec/backup";
+import { minutesOf } from "../../spec/parts/backup";
 import { fields, parse, plain, readBy, refuseUnknownArguments, text } from "../../spec/checks";
 import { plainArguments } from "../refusal";
 

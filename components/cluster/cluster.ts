@@ -4,7 +4,7 @@ import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
 import type { PkiState } from "../../dynamic-providers/cluster/pki";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
-import { minutesOf } from "../../spec/backup";
+import { minutesOf } from "../../spec/parts/backup";
 import type { ClusterMember } from "../../spec/status";
 import { declareCertificate } from "../access/client-certificate";
 import { Declarations } from "../access/declarations";

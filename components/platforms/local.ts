@@ -7,7 +7,7 @@ import type { LocalOptions } from "../../drivers/local/driver";
 import type { LocalNodeState } from "../../dynamic-providers/platforms/local-node";
 import { refuseUnknownArguments, spelt } from "../../spec/checks";
 import type { NodeSpec } from "../../spec/node-spec";
-import { MIRROR, toPath } from "../../spec/paths";
+import { MIRROR, toPath } from "../../spec/parts/paths";
 import { declareDynamic, whenMade } from "../dynamic-resource";
 import { checkedInput } from "../refusal";
 import type { Platform } from "./platform";

@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors";
 import { isDue, type KeyPair, type Validity } from "../../etcd/pki/pki";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import type { Revocation } from "../../spec/status";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { changed, known, type Previewed } from "../../spec/unknown";
 import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
 import type { Hooks } from "../host/hooks";

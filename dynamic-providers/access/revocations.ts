@@ -2,7 +2,7 @@
 // one restart, and Pulumi has no hook that comes after them. So every credential depends on this resource, and it is
 // replaced when one leaves the program: Pulumi then deletes the old one last.
 import { randomUUID } from "node:crypto";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { role, user } from "./access";
 import { hasLeft, isCertificateLabel, type Labels } from "./declared";
 import type { Hooks } from "../host/hooks";

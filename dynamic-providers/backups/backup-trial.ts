@@ -3,7 +3,7 @@
 import { parseName } from "../../backups/names";
 import { openStore } from "../../backups/store";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
-import type { S3Location } from "../../spec/backup";
+import type { S3Location } from "../../spec/parts/backup";
 import type { Json } from "../../spec/node-spec";
 import { changed } from "../../spec/unknown";
 import { Unfinished, type Hooks } from "../host/hooks";

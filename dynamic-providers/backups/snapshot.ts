@@ -4,7 +4,7 @@ import { messageOf } from "../../base/errors";
 import { Final } from "../../reconciler/survey";
 import type { SecretArguments } from "../../spec/arguments";
 import type { Json } from "../../spec/node-spec";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { changed, known } from "../../spec/unknown";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import type { Hooks } from "../host/hooks";

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { FIRST_AUTHORITY, type Authority } from "../../etcd/pki/pki";
-import type { AdoptOptions } from "../../spec/adoption";
+import type { AdoptOptions } from "../../spec/parts/adoption";
 import type { Identity } from "../../spec/spec";
 
 /** Adopted members trust only their present CAs, so those become the cluster's first authority. */

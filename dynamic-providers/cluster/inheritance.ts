@@ -1,7 +1,7 @@
 // The version and the quota that a new Cluster inherits from the one that it adopts, unless its program sets them.
 import type { Settings } from "../../etcd/config/settings";
 import { parseVersion } from "../../etcd/releases/versions";
-import type { AdoptOptions } from "../../spec/adoption";
+import type { AdoptOptions } from "../../spec/parts/adoption";
 
 const QUOTA = "quota-backend-bytes";
 

@@ -1,7 +1,7 @@
 // A node's resources are named after it, so a new name is how every platform is made to declare a new node.
 import { randomInt } from "node:crypto";
 import type { Json } from "../../spec/node-spec";
-import { LETTERS, SUFFIX_LENGTH } from "../../spec/nodes";
+import { LETTERS, SUFFIX_LENGTH } from "../../spec/parts/nodes";
 import { changed } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { OwnCa } from "../../etcd/pki/own-ca";
 import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../../etcd/pki/pki";
 import { discover } from "../../reconciler/observe/adoption";
-import type { AdoptOptions } from "../../spec/adoption";
+import type { AdoptOptions } from "../../spec/parts/adoption";
 import { authoritiesOf, type Identity } from "../../spec/spec";
 import { known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";

@@ -13,7 +13,7 @@ import { survey, type Survey } from "../../reconciler/survey";
 import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
 import { checkRestore } from "../backups/restore-checks";
 import type { Run } from "../host/run";

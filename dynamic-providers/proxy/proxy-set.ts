@@ -9,8 +9,8 @@ import { reconcileProxies, surveyProxies, type ProxyContext } from "../../reconc
 import { Records } from "../../reconciler/stored/records";
 import { Final } from "../../reconciler/survey";
 import type { NodeSpec } from "../../spec/node-spec";
-import { AUTH_REFUSAL } from "../../spec/proxy";
-import { parseTimeouts } from "../../spec/timeouts";
+import { AUTH_REFUSAL } from "../../spec/parts/proxy";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { changed, known } from "../../spec/unknown";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import { Unfinished, type Hooks } from "../host/hooks";

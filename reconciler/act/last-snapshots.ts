@@ -6,7 +6,7 @@ import type { SnapshotName } from "../../backups/names";
 import { openStore } from "../../backups/store";
 import { stateFolder } from "../../drivers/local/ports";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
-import { DEFAULT_KEEP, type Backup } from "../../spec/backup";
+import { DEFAULT_KEEP, type Backup } from "../../spec/parts/backup";
 
 export type Located = SnapshotName & { location: string };
 

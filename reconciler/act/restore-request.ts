@@ -6,7 +6,7 @@ import { digestOf } from "../../base/json";
 import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import { hasRestored } from "../../planner/facts/lineage";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
-import { isInS3, requestKeyOf } from "../../spec/backup";
+import { isInS3, requestKeyOf } from "../../spec/parts/backup";
 import { partsOfRestoreKey, restoreKey } from "../../spec/requests";
 import type { Status } from "../../spec/status";
 import type { Context } from "../context";

@@ -5,7 +5,7 @@ import { minorOf } from "../../base/versions";
 import { adoptedNode } from "../../drivers/adopted";
 import { Admin, type MemberStatus } from "../../etcd/client/admin";
 import { readQuota } from "../../etcd/client/metrics";
-import type { Adoption } from "../../spec/adoption";
+import type { Adoption } from "../../spec/parts/adoption";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { Records } from "../stored/records";

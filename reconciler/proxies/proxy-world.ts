@@ -4,7 +4,7 @@ import type { Desired } from "../../planner/types";
 import { viewOf, type View } from "../../planner/view";
 import type { NodeSpec } from "../../spec/node-spec";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { speaker, type Context } from "../context";
 import type { Outcome } from "../outcome";
 import { ProxyProgress } from "../report/progress";

@@ -1,7 +1,7 @@
 import type { Step, Wait } from "../../planner/decisions";
 import type { Observed } from "../../planner/types";
 import { WAITS } from "../../planner/waits";
-import type { Timeouts } from "../../spec/timeouts";
+import type { Timeouts } from "../../spec/parts/timeouts";
 
 const LOCK_POLL_MS = 500;
 /** A step that is done this often in one run is being undone by something else. */

@@ -4,7 +4,7 @@ import { ADOPTED } from "../../drivers/adopted";
 import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import type { Desired, Intent } from "../../planner/types";
 import { storedIn, type Arguments, type OpenArguments } from "../../spec/arguments";
-import type { Backup } from "../../spec/backup";
+import type { Backup } from "../../spec/parts/backup";
 import type { Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { RestoreRequest } from "../act/restore-request";

@@ -5,7 +5,7 @@ import type { Admin } from "../../etcd/client/admin";
 import { summarizeLog } from "../../etcd/log";
 import type { Action, OnNode } from "../../planner/decisions";
 import type { Observed, Ticket } from "../../planner/types";
-import { parseTimeouts, type Timeouts } from "../../spec/timeouts";
+import { parseTimeouts, type Timeouts } from "../../spec/parts/timeouts";
 import { dueForPruning } from "../act/pruning";
 import { Recovery } from "../act/recovery";
 import { Tickets } from "../act/tickets";

@@ -7,7 +7,7 @@ import { remember } from "../../planner/reducer";
 import { actionsOf } from "../../planner/table";
 import type { Desired, Observed } from "../../planner/types";
 import { viewOf, type View } from "../../planner/view";
-import type { Timeouts } from "../../spec/timeouts";
+import type { Timeouts } from "../../spec/parts/timeouts";
 import type { Context } from "../context";
 import { Fatal, type Failed, type Outcome } from "../outcome";
 import type { Listener } from "../report/progress";

@@ -2,7 +2,7 @@ import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { requestKeyOf } from "../../spec/backup";
+import { requestKeyOf } from "../../spec/parts/backup";
 import { Bed, is, once } from "../support/bed";
 import { connect } from "../support/clients/client";
 import { until } from "../support/scratch";

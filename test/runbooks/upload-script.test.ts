@@ -8,7 +8,7 @@ import { describe, expect, test } from "vitest";
 import { Archive } from "../../backups/archive";
 import { namePrefixOf, type Origin } from "../../backups/names";
 import { openStore } from "../../backups/store";
-import type { S3Location } from "../../spec/backup";
+import type { S3Location } from "../../spec/parts/backup";
 import { uploadFiles } from "../../backups/upload-script";
 import { startS3, type S3 } from "../support/backups/s3";
 import { errorOf, REGION, startFront } from "../support/backups/s3-front";

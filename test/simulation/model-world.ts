@@ -5,7 +5,7 @@ import type { Desired, Observed } from "../../planner/types";
 import type { Listener } from "../../reconciler/report/progress";
 import { runLoop } from "../../reconciler/run/loop";
 import type { LockState, World } from "../../reconciler/run/world";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 import { QUOTA, StrictModel } from "./strict-model";
 
 export const TIMEOUTS = parseTimeouts({ join: "20s", start: "15s", change: "15s", destroy: "15s" });

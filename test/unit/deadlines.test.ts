@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { ObservedNode } from "../../planner/types";
 import { Deadlines } from "../../reconciler/run/deadlines";
-import { parseTimeouts } from "../../spec/timeouts";
+import { parseTimeouts } from "../../spec/parts/timeouts";
 
 const wait = { kind: "wait", for: "catch-up", node: "a" } as const;
 

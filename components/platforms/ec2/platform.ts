@@ -12,7 +12,7 @@ import type { Ec2PlanState, Subnet } from "../../../dynamic-providers/platforms/
 import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
 import type { Json } from "../../../spec/node-spec";
-import { MIRROR } from "../../../spec/paths";
+import { MIRROR } from "../../../spec/parts/paths";
 import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn } from "../../refusal";

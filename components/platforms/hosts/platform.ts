@@ -5,7 +5,7 @@ import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
 import { between, fields, flag, marked, must, namedList, parse, plain, text } from "../../../spec/checks";
 import { checkedInput, checkedOn, plainPart } from "../../refusal";
-import { MIRROR } from "../../../spec/paths";
+import { MIRROR } from "../../../spec/parts/paths";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { BASTION, bastionOf, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
 import type { HostArgs, HostsArgs } from "./args";

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { local } from "../../../components/platforms/local";
 import { slugOf } from "../../../components/names";
-import { checkRole, checkUser } from "../../../spec/access";
+import { checkRole, checkUser } from "../../../spec/parts/access";
 import { UNKNOWN } from "../../../spec/unknown";
 import { withDefaults } from "../../../etcd/config/defaults";
 import { parseArguments, parseOpenState } from "../../../spec/arguments";

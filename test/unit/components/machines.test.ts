@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
-import { MIRROR } from "../../../spec/paths";
+import { MIRROR } from "../../../spec/parts/paths";
 import { AwsEnvironments, SCOPE } from "../../../drivers/aws-environment";
 import { quote } from "../../../base/quote";
 import { placeSlots } from "../../../dynamic-providers/platforms/ec2-plan";

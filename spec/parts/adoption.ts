@@ -2,8 +2,8 @@
 import type * as v from "valibot";
 import { serverUrl } from "./backup";
 import { OWN_CA } from "./certificates";
-import { fields, flag, listOf, spelt, text, without } from "./checks";
-import { known } from "./unknown";
+import { fields, flag, listOf, spelt, text, without } from "../checks";
+import { known } from "../unknown";
 
 const ca = without("-----", "is PEM. Give `{ cert, key }`.", fields(OWN_CA, ["cert", "key"]));
 const clusterId = spelt(text(/^([\da-f]{1,16}|\d{17,20})$/i, "the id as text, in hex or in decimal"), (id) =>

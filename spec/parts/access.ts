@@ -1,9 +1,9 @@
 // The schemas of a User's and a Role's arguments. Each accepts what is not known yet.
 import * as v from "valibot";
-import { ACCESS_KINDS } from "../etcd/client/permission";
-import { CLIENT_NAME, ROOT } from "../etcd/pki/pki";
-import { orUnknown, parse, refusing, text, wrong } from "./checks";
-import { UNKNOWN } from "./unknown";
+import { ACCESS_KINDS } from "../../etcd/client/permission";
+import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
+import { orUnknown, parse, refusing, text, wrong } from "../checks";
+import { UNKNOWN } from "../unknown";
 
 /** The most that a certificate's common name may hold. */
 const NAME_LENGTH = 64;

@@ -1,10 +1,10 @@
 // The schemas of `backup`, `restore` and `recover`.
 import * as v from "valibot";
-import { digestOf } from "../base/json";
-import { between, fields, flag, plain, readBy, refusing, secretText, spelt, text, without } from "./checks";
+import { digestOf } from "../../base/json";
+import { between, fields, flag, plain, readBy, refusing, secretText, spelt, text, without } from "../checks";
 import { toPath } from "./paths";
-import { recoveryKey, restoreKey } from "./requests";
-import { known } from "./unknown";
+import { recoveryKey, restoreKey } from "../requests";
+import { known } from "../unknown";
 
 export const DEFAULT_KEEP = 14;
 

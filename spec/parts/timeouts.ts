@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { parseNanoseconds } from "../base/duration";
-import { nearest } from "../base/nearest";
-import { DAY_MS } from "../etcd/pki/pki";
-import { givenEntries, must, optional, parse, refusing } from "./checks";
+import { parseNanoseconds } from "../../base/duration";
+import { nearest } from "../../base/nearest";
+import { DAY_MS } from "../../etcd/pki/pki";
+import { givenEntries, must, optional, parse, refusing } from "../checks";
 
 const DEFAULTS = { join: "5m", start: "1m", change: "1m", lock: "2m", destroy: "30s" };
 const NAMES = Object.keys(DEFAULTS);

@@ -1,4 +1,4 @@
-import { between, fields, refusing, text } from "./checks";
+import { between, fields, refusing, text } from "../checks";
 
 export const AUTH_REFUSAL =
     "A Proxy cannot serve a cluster with `auth` on. It has no etcd user, so it could neither follow the members nor " +

@@ -1,7 +1,7 @@
 // `size`, `platform` and `replace`, which a Cluster and a Proxy share.
 import * as v from "valibot";
-import { shown } from "../base/shown";
-import { between, plain, refusing, wrong, type Schema } from "./checks";
+import { shown } from "../../base/shown";
+import { between, plain, refusing, wrong, type Schema } from "../checks";
 
 const MAX_SIZE = 9;
 

@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { shown } from "../base/shown";
-import { spelt } from "./checks";
+import { shown } from "../../base/shown";
+import { spelt } from "../checks";
 
 export const MIRROR = spelt(v.unknown(), (given) => {
     if (typeof given !== "string" || !/^(https?|file):/i.test(given)) return toPath("mirror", given);
