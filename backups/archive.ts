@@ -1,8 +1,8 @@
 // One cluster's snapshots in a store, and how long they are kept.
 import { messageOf } from "../base/errors";
-import { digitsOf, newName, parseName, type Occasion, type Origin, type SnapshotName } from "./names";
-import { openStore } from "./store";
 import type { Backup } from "../spec/parts/backup";
+import { digitsOf, newName, parseName, type Occasion, type Origin, type SnapshotName } from "./names";
+import { openStore } from "./open-store";
 
 /** An attempt that comes more than this long after the previous one counts as a new upgrade. */
 const RETRY_GAP_MS = 7 * 86_400_000;

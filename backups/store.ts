@@ -1,5 +1,3 @@
-import type { Backup } from "../spec/parts/backup";
-
 /** A flat set of files. */
 export interface Store {
     /** Throws if the store cannot be used. */
@@ -9,8 +7,4 @@ export interface Store {
     delete(name: string): Promise<void>;
     /** The file's location, in the form that `restore.from` accepts. */
     locationOf(name: string): string;
-}
-
-export async function openStore({ directory = "", s3 }: Pick<Backup, "directory" | "s3">): Promise<Store> {
-    return s3 ? new (await import("./s3.js")).S3Store(s3) : new (await import("./folder.js")).FolderStore(directory);
 }

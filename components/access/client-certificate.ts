@@ -1,14 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { userName } from "../../spec/parts/access";
-import type { CertificateState } from "../../dynamic-providers/access/client-certificate";
-import { signerOf } from "../../etcd/pki/pki";
 import { optional, parse, refuseUnknownArguments } from "../../spec/checks";
-import type { Cluster } from "../cluster/cluster";
-import { handleOf, type ClusterHandle } from "../cluster/cluster-handle";
-import type { DeclaredCertificate } from "./declarations";
-import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
-import { checkedInput, checkedOn, plainPart } from "../refusal";
+import { userName } from "../../spec/parts/access";
 import { reissue } from "../../spec/parts/certificates";
+import type { Cluster } from "../cluster/cluster";
+import { handleOf } from "../cluster/cluster-handle";
+import { checkedInput, checkedOn, plainPart } from "../refusal";
+import type { DeclaredCertificate } from "./declarations";
+import { declareCertificate } from "./declare-certificate";
 
 export interface ClientCertificateArgs {
     cluster: Cluster;
@@ -44,31 +42,4 @@ export class ClientCertificate extends pulumi.ComponentResource {
 function nameIn(alias: pulumi.Input<pulumi.URN | pulumi.Alias>): string[] {
     const name: unknown = typeof alias === "string" ? alias.split("::").at(-1) : Reflect.get(alias, "name");
     return typeof name === "string" ? [name] : [];
-}
-
-/** Without TLS, the certificate and the key are empty. */
-export function declareCertificate(
-    name: string,
-    commonName: pulumi.Input<string | undefined>,
-    { tls, pki, lifetimeMs, token, membership, declarations, revocations }: ClusterHandle,
-    opts: pulumi.CustomResourceOptions,
-    given: DeclaredCertificate,
-): Record<"cert" | "key", pulumi.Output<string>> {
-    if (!tls) return { cert: lifetimeMs.apply(() => ""), key: pulumi.secret(lifetimeMs.apply(() => "")) };
-    const ca = pulumi.secret(whenMade(pki, (known) => known && signerOf(known).clientCa));
-    const { reissue } = given;
-    const declaredAs = declarations.addCertificate(given);
-    const ownUrn = opts.parent && urnOf("Certificate", name, opts.parent);
-    const { cert, key } = declareDynamic<Pick<CertificateState, "cert" | "key">>(
-        "Certificate",
-        name,
-        { ca, commonName, lifetimeMs, token, reissue, declaredAs, ownUrn, cert: undefined, key: undefined },
-        // It is deleted with the cluster, so a destroy revokes nothing and restarts no member.
-        pulumi.mergeOptions(opts, {
-            dependsOn: revocations,
-            deletedWith: membership,
-            additionalSecretOutputs: ["key"],
-        } as pulumi.CustomResourceOptions),
-    );
-    return { cert, key: pulumi.secret(key) };
 }

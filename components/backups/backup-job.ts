@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Origin } from "../../backups/names";
 import { uploadFiles } from "../../backups/upload-script";
 import { ROOT, trustBundle } from "../../etcd/pki/pki";
-import { declareCertificate } from "../access/client-certificate";
+import { declareCertificate } from "../access/declare-certificate";
 import type { ClusterHandle } from "../cluster/cluster-handle";
 import { whenMade } from "../dynamic-resource";
 

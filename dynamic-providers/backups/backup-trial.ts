@@ -1,10 +1,10 @@
 // Runs a schedule's job once, where it will run, and looks for its snapshot. Otherwise a job that cannot work would be
 // found out on the day that a snapshot is needed.
 import { parseName } from "../../backups/names";
-import { openStore } from "../../backups/store";
+import { openStore } from "../../backups/open-store";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
-import type { S3Location } from "../../spec/parts/backup";
 import type { Json } from "../../spec/node-spec";
+import type { S3Location } from "../../spec/parts/backup";
 import { changed } from "../../spec/unknown";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";

@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { snapshotsIn } from "../../backups/archive";
 import type { SnapshotName } from "../../backups/names";
-import { openStore } from "../../backups/store";
+import { openStore } from "../../backups/open-store";
 import { stateFolder } from "../../drivers/local/ports";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
 import { DEFAULT_KEEP, type Backup } from "../../spec/parts/backup";

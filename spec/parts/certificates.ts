@@ -4,7 +4,19 @@ import * as v from "valibot";
 import { withoutBrackets } from "../../base/addresses";
 import { shown } from "../../base/shown";
 import { FIRST_AUTHORITY } from "../../etcd/pki/pki";
-import { fields, isRecord, listOf, namedList, orNull, plain, readBy, secretText, spelt, text, without } from "../checks";
+import {
+    fields,
+    isRecord,
+    listOf,
+    namedList,
+    orNull,
+    plain,
+    readBy,
+    secretText,
+    spelt,
+    text,
+    without,
+} from "../checks";
 import { parseAge } from "./timeouts";
 
 /** Below this, certificates would be due for renewal again before a run has ended. */

@@ -6,18 +6,7 @@ import { fillDisk } from "./bed/disk";
 import { PROVIDER_GROUP } from "./groups.cjs";
 import { holdersOf, type Node } from "./bed/nodes";
 import type { PulumiOperator } from "./operators/pulumi";
-import type { Moment, Role, Trial } from "./trial";
-
-export interface Fault {
-    /** A script has nothing like it. */
-    needsPulumi?: boolean;
-    /** More flags for the run that meets it. */
-    flags?: string[];
-    /** While the provider is held. Returns how to lift it, or an error for the action to end with. */
-    strike(trial: Trial, moment: Moment): Promise<(() => unknown) | string | void>;
-    /** Between that run and the one that must converge. */
-    afterwards?(trial: Trial): Promise<unknown> | void;
-}
+import type { Fault, Role, Trial } from "./trial";
 
 function killRun({ run }: Trial) {
     run.child.kill("SIGKILL");

@@ -6,7 +6,6 @@ import { dirname, join } from "node:path";
 import { Random } from "../simulation/random";
 import { killEtcdUnder, processes, until, type Cleanup } from "../support/scratch";
 import { mountDisk } from "./bed/disk";
-import type { Fault } from "./faults";
 import { holdersOf, membershipOf, nodesOf, type Node } from "./bed/nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
 import type { Operator, Run } from "./operators/operator";
@@ -21,6 +20,17 @@ export type Role = "joiner" | "follower" | "leader";
 if (!process.env.FAULT_BED) throw new Error("The campaign needs namespaces of its own. Use `npm run test:faults`.");
 
 const LASTS_MS = [1500, 7000, undefined];
+
+export interface Fault {
+    /** A script has nothing like it. */
+    needsPulumi?: boolean;
+    /** More flags for the run that meets it. */
+    flags?: string[];
+    /** While the provider is held. Returns how to lift it, or an error for the action to end with. */
+    strike(trial: Trial, moment: Moment): Promise<(() => unknown) | string | void>;
+    /** Between that run and the one that must converge. */
+    afterwards?(trial: Trial): Promise<unknown> | void;
+}
 
 export class Trial {
     readonly violations: string[] = [];

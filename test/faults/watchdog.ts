@@ -1,9 +1,8 @@
 // Holds each action against the live cluster, while the provider waits.
 import { majority } from "../../planner/view";
 import { membershipOf, nodesOf, type Node } from "./bed/nodes";
-import type { Moment, Trial } from "./trial";
 
-export async function violationAt(trial: Trial, { when, action, node: id, pid, observations }: Moment) {
+export async function violationAt(trial, { when, action, node: id, pid, observations }) {
     const { operator, struck, impaired } = trial;
     const node = nodesOf(operator).find((candidate) => candidate.id === id);
     const isWatched = ["before stop", "before remove", "before promote", "after add-learner", "before erase"].includes(
