@@ -28,7 +28,7 @@ export default defineConfig({
             project("unit", ["unit/**", "planner"], { ...NO_TOOLS, isolate: false }),
             project("simulation", ["simulation"], { ...NO_TOOLS, testTimeout: 10 * MINUTE }),
             project("programs", ["programs"], MAIN),
-            project("etcd", ["etcd"], { ...MAIN, ...LOCAL, maxConcurrency: 4, isolate: false }),
+            project("etcd", ["etcd"], { ...MAIN, ...LOCAL, isolate: false }),
             project("hooks", ["hooks"], { ...MAIN, ...LOCAL, isolate: false }),
             project("e2e", ["e2e"], { ...MAIN, ...LOCAL, testTimeout: 8 * MINUTE }),
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),

@@ -21,6 +21,7 @@ test("no key is in plain text in the state, the output, the logs or a command li
     expect(stack.resources(":Membership")).toHaveLength(1);
 
     stack.before = () => {};
+    stack.declare("size: 2");
     await stack.ok("refresh", "--yes", "--diff");
     await stack.ok("up", "--yes", "--diff");
     await stack.ok("refresh", "--yes", "--skip-preview");
