@@ -26,7 +26,7 @@ const MAX_DECISIONS = 1000;
 
 /** The planner, run to its end against a model in which every step works and every wanted node comes up. */
 export function forecast(start: View): Forecast {
-    const { desired } = start;
+    const desired = start.asked;
     const model = Model.from(start.observed);
     // Without a quorum nobody can tell whether auth is on. It is most likely as the spec has it.
     if (!start.quorum && start.nodes.some(({ hasData }) => hasData)) model.auth = desired.auth;
@@ -72,7 +72,7 @@ function assumeTheWorst(view: View): View {
     const nodes = view.observed.nodes.map((node) =>
         node.hasData ? { ...node, appliedIndex: node.appliedIndex ?? INDEX_TO_COME } : node,
     );
-    return viewOf({ ...view.observed, nodes }, view.desired, { ...view.history, overdue: true });
+    return viewOf({ ...view.observed, nodes }, view.asked, { ...view.history, overdue: true });
 }
 
 function bringUp(model: Model, id: string, { settings, quota }: Desired): void {

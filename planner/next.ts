@@ -11,7 +11,7 @@ import * as joining from "./rules/members/joining";
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/members/leaving";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/members/restarts";
 import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
-import { awaitStartedProxy, tendProxies } from "./rules/proxies";
+import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
 import { refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
 import * as certificates from "./rules/upkeep/certificates";
 import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
@@ -74,7 +74,7 @@ const PHASES: Record<Intent, Phases> = {
         prepare: [spreadRevocations],
         roll: [closeConnections, reportOpenConnections],
     },
-    proxies: { settle: [awaitStartedProxy], roll: [tendProxies] },
+    proxies: { settle: [awaitStartedProxy, awaitListedProxy], roll: [tendProxies] },
 };
 
 /** The one thing to do now. */

@@ -32,6 +32,8 @@ interface Conclusions {
 /** An observation, arranged for the rules. Lists have the wanted nodes first, in their order. */
 export interface View {
     observed: Observed;
+    /** `desired` is `asked`, with the adopted members among its nodes. */
+    asked: Desired;
     desired: Desired;
     history: History;
     quorum: Quorum | undefined;
@@ -98,6 +100,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
     const voters = nodes.filter((node) => node.member?.isLearner === false);
     return {
         observed,
+        asked,
         desired,
         history,
         quorum,

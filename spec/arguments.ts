@@ -43,7 +43,7 @@ export interface Arguments extends OpenArguments, SecretArguments {
     timeouts: Record<string, string>;
 }
 
-/** All that the state keeps in plain text. */
+/** What the Release resource stores. */
 export type OpenState = Pick<Arguments, "version" | "settings" | "timeouts"> & { options: OpenArguments };
 
 export const NAMES = Object.keys(ARGUMENTS) as Name[];

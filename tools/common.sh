@@ -62,6 +62,8 @@ prepare_checkout() {
     if [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ]; then
         say "Installing npm packages"
         (cd "$ROOT" && npm ci --ignore-scripts --include=dev >&2)
+        # tsc leaves the output of files that have moved.
+        rm -rf "$ROOT/dist"
         echo "$wanted" >"$stamp"
     fi
     # With nothing to do, tsc still takes seconds. The suffix keeps the stamp out of the package.

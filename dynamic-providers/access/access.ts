@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Access, KeyRange } from "../../etcd/client/access";
 import { messageOf } from "../../base/errors";
 import type { Permission } from "../../etcd/client/permission";
+import { Final } from "../../reconciler/survey";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { checkRole, checkUser } from "../../spec/parts/access";
@@ -213,23 +214,21 @@ function hooksOf<Inputs extends Common, Rights>(
             const { declaredTitles, labels } = run.cluster(cluster.identity);
             // This covers a successor that is yet to be created, and one that an earlier release created with no stamp.
             const isDeclared = declaredTitles.has(title);
-            const hasSuccessor = await change(
-                run,
-                isDeclared ? "hand on" : "delete",
-                state,
-                async (_access, copies) => {
-                    const copy = await readCopy(copies, name);
-                    if (!copy) return isDeclared;
-                    // A killed create leaves a stamp and no resource, so a stamp counts only while the program may have its owner.
-                    const isOwnerGone = labels !== undefined && hasLeft(copy.declaredAs ?? title, labels);
-                    if (!isDeclared && (!hasOtherStamp(copy, state) || isOwnerGone)) return false;
-                    // The successor may not know whether this stack made it.
-                    await copies.put(
-                        copyOf({ ...state, declaredAs: copy.declaredAs }, { ...copy, found: state.found }),
-                    );
-                    return true;
-                },
-            );
+            const verb = isDeclared ? "hand on" : "delete";
+            const hasSuccessor = await change(run, verb, state, async (_access, copies) => {
+                const copy = await readCopy(copies, name);
+                if (!copy) return isDeclared;
+                if (!isDeclared) {
+                    if (!hasOtherStamp(copy, state)) return false;
+                    // A killed create leaves a stamp and no resource. Only the program can tell that from a successor.
+                    if (!labels) throw new Final("another resource may have taken it over. Leave out `--target`");
+                    if (hasLeft(copy.declaredAs ?? title, labels)) return false;
+                }
+                // The successor may not know whether this stack made it.
+                const declaredAs = copy.declaredAs;
+                await copies.put(copyOf({ ...state, declaredAs }, { ...copy, found: state.found }));
+                return true;
+            });
             if (!hasSuccessor) await retire(state, run);
             else if (!isDeclared)
                 run.log("info", `The ${title} stays: another resource of this stack has taken it over.`);

@@ -1,7 +1,7 @@
 import type { DeclaredAccess } from "../../spec/spec";
 
 /**
- * What the program declares for a cluster before its first `await`. Users, Roles and certificates depend on
+ * What the program declares for a cluster before it yields to the event loop. Users, Roles and certificates depend on
  * Membership, so it cannot learn of them from their resources. This is a hint: only a resource's delete revokes it.
  */
 export interface Declared extends DeclaredAccess, Labels {}

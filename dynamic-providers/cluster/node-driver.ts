@@ -36,7 +36,7 @@ export function hasSuccessor(node: NodeSpec, declared: ReadonlyMap<string, NodeS
 export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
     const { name, disposable } = inputs.node;
     await withDriver(inputs, run, async (driver) => {
-        // Deleting its resources destroys a disposable node anyway, so there is no ticket to protect.
+        // Deleting its resources destroys a disposable node even if it cannot be reached, so its ticket is not read.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
         if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);

@@ -1,5 +1,5 @@
-// The Release resource checks and stores the arguments that are not secret. Every other resource depends on it, so
-// input that it refuses stops a run before anything is created.
+// The Release resource checks and stores `version`, `settings`, `timeouts` and `options`. Every other resource depends
+// on it, so input that it refuses stops a run before anything is created.
 import type { AdoptOptions } from "../../spec/parts/adoption";
 import type { Hooks } from "../host/hooks";
 import { inheritanceOf, withInherited, type Inheritance } from "./inheritance";

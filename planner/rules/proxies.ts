@@ -49,6 +49,12 @@ export const awaitStartedProxy: Rule = ({ nodes }) => {
     return failure || running === false ? starts.step : { kind: "wait", for: "proxy-start", node };
 };
 
+/** A proxy that this run has started must take clients before any other is stopped. */
+export const awaitListedProxy: Rule = ({ nodes }) => {
+    const proxy = nodes.find((node) => node.ready && node.done?.includes("start-proxy") && isOutOfService(node));
+    return proxy && enterService(proxy)[0];
+};
+
 export const tendProxies: Rule = (view) => proxyPlan(view)[0]?.[0];
 
 /** What is left to do, in order, as one list of decisions for each proxy. A plan shows only the last of each list. */
@@ -63,7 +69,7 @@ export function proxyPlan({ nodes }: View): Decision[][] {
             .map(({ id }): Decision[] => [{ kind: "repoint-proxy", node: id }]),
         ...wanted.filter(({ running }) => !running).map((node) => start(node)),
         ...wanted.filter((node) => node.running && !node.ready).map((n) => start(n, `since ${n.proxy?.fault ?? ""}`)),
-        ...current.filter(({ listed, inService }) => listed === false || inService === false).map(enterService),
+        ...current.filter(isOutOfService).map(enterService),
         ...nodes
             .filter((node) => node.wanted && node.inspection !== "seen")
             .map(({ id }): Decision[] => [{ kind: "blocked", code: "proxy-unusable", node: id }]),
@@ -73,6 +79,8 @@ export function proxyPlan({ nodes }: View): Decision[][] {
         ...nodes.filter((node) => !node.wanted && node.running).map(leaveService),
     ];
 }
+
+const isOutOfService = ({ listed, inService }: Node): boolean => listed === false || inService === false;
 
 function enterService({ id: node, listed }: Node): Decision[] {
     const wait: Decision = { kind: "wait", for: "endpoint", node };

@@ -1,5 +1,4 @@
 // Looks at one proxy, and starts and stops it.
-import { messageOf } from "../../base/errors";
 import { digestOf, parseJson } from "../../base/json";
 import type { Driver, NodeState, TicketFiles } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
@@ -130,7 +129,9 @@ export class ProxyInstance {
     }
 
     async readLog(): Promise<string[]> {
-        return summarizeLog(await (await this.link.driver()).readLog().catch(messageOf));
+        return summarizeLog(
+            await (await this.link.driver()).readLog().catch((error: unknown) => this.link.explain(error)),
+        );
     }
 
     /** `/health` is 200 on a proxy that cannot register, and a key can be there for one that cannot serve. */

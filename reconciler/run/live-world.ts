@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../base/errors";
 import type { Peer } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { summarizeLog } from "../../etcd/log";
@@ -180,7 +179,7 @@ export class LiveWorld implements World {
         try {
             return summarizeLog(await (await this.fleet.link(node).driver()).readLog());
         } catch (error) {
-            return [`(it cannot be read: ${messageOf(error)})`];
+            return [`(it cannot be read: ${this.fleet.link(node).explain(error)})`];
         }
     }
 

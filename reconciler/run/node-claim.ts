@@ -1,4 +1,3 @@
-import { messageOf } from "../../base/errors";
 import type { NodeLink } from "./fleet";
 
 type Text = string | undefined;
@@ -61,7 +60,7 @@ export class NodeClaim {
         try {
             this.text = (await (await this.link.driver()).swapClaim?.(from, to)) ? to : undefined;
         } catch (cause) {
-            throw new Error(`on ${this.link.spec.name}, ${messageOf(cause)}`, { cause });
+            throw new Error(`on ${this.link.spec.name}, ${this.link.explain(cause)}`, { cause });
         }
         this.unanswered = undefined;
     }

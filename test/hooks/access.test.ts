@@ -83,7 +83,8 @@ describe.for([
             if (age === "unstamped") await unstamp(old);
             const command = new Command();
             const next = await successor(command, change);
-            await (process === "another process" ? new Command() : command).delete(old);
+            if (process === "the same process") await command.delete(old);
+            else await expect(new Command().delete(old)).rejects.toThrow("another resource may have taken it over");
             await expectLive();
             await new Command().delete(next);
             await expectGone();
@@ -122,7 +123,7 @@ describe.for([
     test.for(["old", "successor"])("goes when both resources are deleted, the %s one first", async (first) => {
         const { old, successor, expectGone } = await created();
         const both = [old, await successor(new Command(), "rename")];
-        for (const entry of first === "old" ? both : both.toReversed()) await new Command().delete(entry);
+        for (const entry of first === "old" ? both : both.toReversed()) await (await withCluster()).delete(entry);
         await expectGone();
     });
 
@@ -134,10 +135,10 @@ describe.for([
     });
 
     test("goes back to the old resource when a rename is undone halfway", async () => {
-        const { old, successor, expectLive, expectGone } = await created();
+        const { old, title, successor, expectLive, expectGone } = await created();
         const dropped = await successor(new Command(), "rename");
         const kept = await new Command().register(kind, old.inputs, old);
-        await new Command().delete(dropped);
+        await (await withCluster(title)).delete(dropped);
         await expectLive();
         await new Command().delete(kept);
         await expectGone();
@@ -151,9 +152,10 @@ describe.for([
     });
 
     test("that was made by hand gets its rights back from the successor's delete", async () => {
-        const { old, successor, rights } = await created({ isTakenOver: true });
+        const { old, title, successor, rights } = await created({ isTakenOver: true });
         const next = await successor(new Command(), "rename");
-        for (const entry of [old, next]) await new Command().delete(entry);
+        await (await withCluster(title)).delete(old);
+        await new Command().delete(next);
         expect(await rights()).toEqual([]);
     });
 

@@ -1,6 +1,7 @@
 // Runs that compete for one cluster, on a clock of the test's.
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import type { Admin } from "../../etcd/client/admin";
+import { messageOf } from "../../base/errors";
 import type { NodeLink } from "../../reconciler/run/fleet";
 import { Lock } from "../../reconciler/run/lock";
 import type { Records } from "../../reconciler/stored/records";
@@ -61,7 +62,11 @@ class Run {
     inspect() {
         return this.cluster.names.map((name) => {
             const driver = this.canClaim ? { swapClaim: this.swap.bind(this, name) } : {};
-            const link = { spec: { id: name, name }, driver: async () => driver } as unknown as NodeLink;
+            const link = {
+                spec: { id: name, name },
+                driver: async () => driver,
+                explain: messageOf,
+            } as unknown as NodeLink;
             return { link, claim: this.cluster.claims.get(name) };
         });
     }

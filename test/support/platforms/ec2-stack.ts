@@ -77,6 +77,7 @@ export class Ec2Stack extends HostStack {
         this.context.onTestFinished(() => void server.close());
         this.env.AWS_STAND_IN_PORT = String((server.address() as AddressInfo).port);
         this.env.PATH = `${join(import.meta.dirname, "../aws")}:${this.env.PATH}`;
+        for (const name of Object.keys(this.env)) if (/^AWS_(?!STAND_IN)/.test(name)) delete this.env[name];
         Object.assign(this.env, (await serveApi(this.context, this.endpoints)).env);
         this.env.PULUMI_DEBUG_PROVIDERS = await servePlugin(this.context, this.cloud);
     }
