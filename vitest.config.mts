@@ -14,7 +14,7 @@ function project(name: string, folders: string[], options = {}) {
 /** Every member runs on this machine. */
 const LOCAL = { setupFiles: setUp("needs-tools", "ready-releases") };
 /** The projects of `npm test`, which share their workers. */
-const MAIN = { maxWorkers: 6 };
+const MAIN = { maxWorkers: 5 };
 const NO_TOOLS = { ...MAIN, setupFiles: setUp("no-tools") };
 
 export default defineConfig({

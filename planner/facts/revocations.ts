@@ -6,9 +6,10 @@ export function revocationsOf(
     nodes: Pick<ObservedNode, "ticket">[],
     { revoked = [], presumedRevoked = [] }: Pick<Desired, "revoked" | "presumedRevoked"> = {},
 ): Revocation[] {
-    const tickets = nodes.flatMap(({ ticket }) => ticket ?? []);
-    const fromNodes = tickets.length > 0 ? tickets.flatMap((ticket) => ticket.revoked ?? []) : presumedRevoked;
-    return [...new Map([...revoked, ...fromNodes].map((entry) => [entry.id, entry])).values()];
+    const known = new Map(revoked.map((entry) => [entry.id, entry]));
+    const lists = nodes.some(({ ticket }) => ticket) ? nodes.map(({ ticket }) => ticket?.revoked) : [presumedRevoked];
+    for (const list of lists) for (const entry of list ?? []) known.set(entry.id, entry);
+    return [...known.values()];
 }
 
 /** The revocation fields for the ticket of a process that is about to start. */

@@ -88,7 +88,8 @@ describe.concurrent("a member that has lost its data", () => {
         }
 
         bed.before = () => {};
-        expect((await bed.up("a b c")).clusterId).toBe(clusterId);
+        await bed.up("a b c");
+        expect(bed.clusterId).toBe(clusterId);
         await bed.expectVoters("a b c");
     });
 

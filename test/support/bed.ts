@@ -31,6 +31,8 @@ export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
     onStatus?: (line: string) => void;
 }
 
+/** As on a remote platform. A dozen runs share two cores, and most of their looks would find nothing new. */
+const POLL_MS = 200;
 const HOOKED = ["inspect", "writeTicket", "start", "stop", "park", "plant", "activate"] as const;
 
 /** A call on a node's driver, such as `start`, or on its etcd, such as `MemberAdd`. */
@@ -116,7 +118,8 @@ export class Bed {
             identity: this.identity,
             nodes,
         };
-        const connections = Object.assign(new Connections(), { loadDriver: this.loadDriver });
+        const connections = new Connections();
+        connections.loadDriver = (node) => this.loadDriver(node, connections);
         const onEvent = ({ level, message }: RunEvent) => ((level === "warning" && onWarning) || onStatus)?.(message);
         const { status, outcome } = await reconcile(spec, this.status, {
             intent,
@@ -245,9 +248,9 @@ export class Bed {
             .filter((method) => /^Member(Add|Promote|Remove|Update)$/.test(method));
     }
 
-    private readonly loadDriver = async (spec: NodeSpec): Promise<Driver> => {
+    private readonly loadDriver = async (spec: NodeSpec, pool: Connections): Promise<Driver> => {
         if (spec.driver !== "local") return new Connections().loadDriver(spec);
-        const driver = new LocalDriver(spec.options as LocalOptions);
+        const driver = new LocalDriver(spec.options as LocalOptions, pool);
         const before = (method: string) => {
             this.calls.push({ node: spec.name, method });
             return this.before({ node: spec.name, method });
@@ -274,7 +277,7 @@ export class Bed {
             return this.proxies.get(spec.id);
         };
         const methods = HOOKED.map((name) => [name, hooked(name)]);
-        return Object.assign(Object.create(driver), Object.fromEntries(methods), { reach });
+        return Object.assign(Object.create(driver), Object.fromEntries(methods), { reach, pollMs: POLL_MS });
     };
 }
 

@@ -6,8 +6,8 @@ import { expect } from "vitest";
 import { connect, memberList, withClient, type Credentials, type Listed } from "./client";
 import { until, type Cleanup } from "../scratch";
 
-/** Steps take seconds on pods and machines, which have better uses for the processor, as has the campaign. */
-const PACE_MS = process.env.FAULT_BED ? 500 : process.env.KUBERNETES_BED || process.env.VM_BED ? 250 : 50;
+/** Shorter than a member takes to restart on that bed. Sampling faster would take the processor from the members. */
+const PACE_MS = process.env.FAULT_BED ? 500 : process.env.KUBERNETES_BED || process.env.VM_BED ? 250 : 150;
 /** Longer than any election. */
 const NO_QUORUM_MS = 20_000;
 
