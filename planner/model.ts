@@ -119,9 +119,7 @@ export class Model {
     /** The leader raises the cluster's version once every member answers, and each then converts its data. */
     convert(): void {
         if (!this.hasQuorum()) return;
-        const running = this.members.flatMap((member) =>
-            member.node && this.isUp(member) ? this.node(member.node) : [],
-        );
+        const running = this.members.filter((m) => m.node && this.isUp(m)).map(({ node = "" }) => this.node(node));
         const lowest = Math.min(...running.map(({ process }) => minorOf(process?.version ?? "")));
         if (this.downgradingTo !== undefined) this.minor = this.downgradingTo;
         else if (running.length === this.members.length) this.minor = Math.max(this.minor ?? 0, lowest);

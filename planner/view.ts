@@ -81,8 +81,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
             const superseded = isOfAnotherLineage(node, lineage);
             const triedInVain = rolledBack?.version === desired.version && rolledBack.settings === desired.settings;
             const issuedForAnother = member !== undefined && (ticket?.memberId ?? member.id) !== member.id;
-            // Object.assign, because a literal with two spreads is several times slower, and this runs at every turn.
-            return Object.assign({}, node, past, {
+            return {
                 unreachable,
                 wanted: desired.nodes.includes(node.id),
                 member,
@@ -94,7 +93,10 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
                 triedInVain,
                 onTrial: starts !== undefined && (ticket?.previous !== undefined || triedInVain),
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
-            });
+                // Last, because V8 is several times slower to add fields after a spread, and this runs at every turn.
+                ...node,
+                ...past,
+            };
         })
         .sort((a, b) => rank(a.id) - rank(b.id));
     const voters = nodes.filter((node) => node.member?.isLearner === false);
@@ -111,7 +113,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
         voterCount: quorum?.members.filter((member) => !member.isLearner).length ?? 0,
         readyVoters: voters.filter((node) => node.ready),
         lineage,
-        spent: [...new Set([...(desired.spent ?? []), ...nodes.flatMap(({ ticket }) => ticket?.spent ?? [])])],
+        spent: [...new Set((desired.spent ?? []).concat(...nodes.map(({ ticket }) => ticket?.spent ?? [])))],
         revoked: revocationsOf(nodes, desired),
         alarmed: (quorum?.alarms.length ?? 0) > 0,
         established: desired.founded || isHandedOver(observed),

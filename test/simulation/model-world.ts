@@ -72,19 +72,16 @@ export class ModelWorld implements World {
     async observe(): Promise<Observed> {
         this.model.clock += 10;
         if (this.model.clock - this.began > RUN_LIMIT_MS) throw new Violation("promise 9: the run has no end");
-        const { quorum, ...observed } = this.model.observe();
+        const observed = this.model.observe();
+        const { quorum } = observed;
         // Tickets lead to the others when there is no quorum, and Members do before a first run has finished.
         for (const { id, recorded } of this.model.nodes)
             if (recorded || !quorum || !this.desired.founded) this.found.add(id);
         const isKnown = (id: string) =>
             this.found.has(id) || this.stored.includes(id) || this.desired.nodes.includes(id);
         for (const member of quorum?.members ?? []) if (member.node && !isKnown(member.node)) member.node = undefined;
-        return {
-            ...observed,
-            quorum,
-            holdsKeys: quorum && this.holdsKeys,
-            nodes: observed.nodes.filter(({ id }) => isKnown(id)),
-        };
+        const nodes = observed.nodes.filter(({ id }) => isKnown(id));
+        return Object.assign(observed, { nodes, holdsKeys: quorum && this.holdsKeys });
     }
 
     async lock(): Promise<LockState> {

@@ -6,6 +6,9 @@ import type { Member } from "../../planner/types";
 
 export const QUOTA = 2 ** 30;
 const SETTLE_MS = 5000;
+const ON_NODE = new Set(
+    "issue amend start stop park preflight check-learner renew plant activate back-up revert".split(" "),
+);
 const quorumOf = (count: number) => (count >> 1) + 1;
 
 /** The preview's model, with a clock and with the refusals of a real etcd. */
@@ -46,7 +49,7 @@ export class StrictModel extends Model {
         const observed = super.observe();
         for (const node of observed.nodes) if (this.unlisted.has(node.id)) node.inService = false;
         for (const node of observed.nodes) if (this.frozen.has(node.id)) node.hasLeader = undefined;
-        return { ...observed, laggingProxy: this.laggingProxy };
+        return Object.assign(observed, { laggingProxy: this.laggingProxy });
     }
 
     override isUp(member: Member) {
@@ -68,20 +71,7 @@ export class StrictModel extends Model {
 
     /** Throws what etcd or the node would answer. */
     refuse(action: Action) {
-        const onNode = [
-            "issue",
-            "amend",
-            "start",
-            "stop",
-            "park",
-            "preflight",
-            "check-learner",
-            "renew",
-            "plant",
-            "activate",
-            "back-up",
-            "revert",
-        ].includes(action.do);
+        const onNode = ON_NODE.has(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
         if ("ticket" in action && this.readOnly.has(action.node)) throw new Error("no space left on device");
         if (!onNode && !this.hasQuorum()) throw new Error("etcdserver: request timed out");

@@ -68,7 +68,12 @@ export function signalIfAlive(pid: number, signal: NodeJS.Signals) {
     }
 }
 
-export async function until<Value>(what: string, look: () => Value | Promise<Value>, deadlineMs = 60_000, paceMs = 100) {
+export async function until<Value>(
+    what: string,
+    look: () => Value | Promise<Value>,
+    deadlineMs = 60_000,
+    paceMs = 100,
+) {
     const deadline = performance.now() + deadlineMs;
     for (;;) {
         const value = await look();
