@@ -14,7 +14,7 @@ function project(name: string, folders: string[], options = {}) {
 /** Every member runs on this machine. */
 const LOCAL = { setupFiles: setUp("needs-tools", "ready-releases") };
 /** The projects of `npm test`, which share their workers. */
-const MAIN = { maxWorkers: 5 };
+const MAIN = { maxWorkers: 5, execArgv: ["--single-threaded-gc", "--min-semi-space-size=16"] };
 const NO_TOOLS = { ...MAIN, setupFiles: setUp("no-tools") };
 
 export default defineConfig({
@@ -30,7 +30,7 @@ export default defineConfig({
             project("programs", ["programs"], MAIN),
             project("etcd", ["etcd"], { ...MAIN, ...LOCAL, isolate: false }),
             project("hooks", ["hooks"], { ...MAIN, ...LOCAL, isolate: false }),
-            project("e2e", ["e2e"], { ...MAIN, ...LOCAL, testTimeout: 8 * MINUTE }),
+            project("e2e", ["e2e"], { ...MAIN, ...LOCAL, isolate: false, testTimeout: 8 * MINUTE }),
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),

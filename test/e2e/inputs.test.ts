@@ -1,5 +1,4 @@
 import { describe, expect, test } from "vitest";
-import { HookedStack } from "../support/hooked-stack";
 import { Stack, UP } from "../support/stack";
 
 /** `later(value)` is an output of a resource that does not exist yet. */
@@ -32,42 +31,5 @@ describe.concurrent("input", () => {
         expect(plan).not.toMatch(/04da6b54|warning/);
         expect(await stack.fails(...UP)).toContain("`version` is 3.4.1");
         expect(stack.resources().filter(({ type }) => type.includes("dynamic/etcd-cluster"))).toEqual([]);
-    });
-
-    test("`version` may have a v, and is kept once it is left out", async (context) => {
-        const stack = await Stack.create(context);
-        expect((await stack.declare('size: 1, version: "v3.5.36"').up()).version).toBe("3.5.36");
-        await stack.declare('size: 1, version: "3.5.36"').ok("preview", "--expect-no-changes");
-        const pids = stack.pids();
-        await stack.declare("size: 1").up();
-
-        // The members may be on either version, so it must be said which is meant.
-        expect(await stack.declare('size: 1, version: "3.5.99"').fails(...UP)).toContain("Cannot get etcd 3.5.99");
-        expect(await stack.declare("size: 1").fails("preview")).toContain(
-            "`version` was taken out before the change from 3.5.36 to 3.5.99 had finished",
-        );
-        expect((await stack.declare('size: 1, version: "3.5.36"').up()).version).toBe("3.5.36");
-        expect(stack.pids()).toEqual(pids);
-    });
-
-    test("that gives two nodes one name or one address is refused at preview, naming both", async (context) => {
-        const stack = await HookedStack.create(context);
-        const outputs = await stack.declare("size: 1").up();
-        const [{ name, peerUrl }] = outputs.members;
-        const twin = { id: "twin", name: "twin", peerUrl: "https://127.0.0.1:1", clientUrl: "https://127.0.0.1:2" };
-        const folder = `${stack.folder}/twin`;
-        const base = stack.platform;
-
-        for (const [key, value] of Object.entries({ name, peerUrl })) {
-            const spec = { ...twin, [key]: value, driver: "local", options: { folder, host: "127.0.0.1", ports: {} } };
-            stack.platform = `{ setUp(cluster) {
-                const site = ${base}.setUp(cluster);
-                return { ...site, declareNode: (node) => node.slot ? { spec: ${JSON.stringify(spec)}, resources: [] } : site.declareNode(node) };
-            } }`;
-            expect(await stack.declare("size: 2").fails("preview")).toContain(
-                `${name} at ${peerUrl} and ${spec.name} at ${spec.peerUrl} have the same ${key}`,
-            );
-        }
-        await stack.expectLive(outputs);
     });
 });

@@ -6,7 +6,8 @@ import { ROOT } from "../support/stack";
 
 const [TABLE, RULES] = [join(ROOT, "planner/table.ts"), join(ROOT, "planner/rules/upkeep/space.ts")];
 const { config } = ts.readConfigFile(join(ROOT, "tsconfig.json"), ts.sys.readFile);
-const { options } = ts.parseJsonConfigFileContent(config, ts.sys, ROOT);
+// The planner uses nothing of Node.js, whose types would take seconds to read.
+const options = { ...ts.parseJsonConfigFileContent(config, ts.sys, ROOT).options, types: [] };
 
 /** What the compiler says of the table, with one edit to a file of rules. */
 function errorsAfter(from: string, to: string) {

@@ -32,7 +32,7 @@ export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
 }
 
 /** As on a remote platform. A dozen runs share two cores, and most of their looks would find nothing new. */
-const POLL_MS = 200;
+const POLL_MS = 250;
 const HOOKED = ["inspect", "writeTicket", "start", "stop", "park", "plant", "activate"] as const;
 
 /** A call on a node's driver, such as `start`, or on its etcd, such as `MemberAdd`. */

@@ -21,7 +21,7 @@ exports.hooked = (platform) => ({
 exports.createDriver = (node) => {
     const driver = local.createDriver(node);
     // As on a remote platform, since each look also asks the test.
-    const hooked = Object.assign(Object.create(driver), { pollMs: 200 });
+    const hooked = Object.assign(Object.create(driver), { pollMs: 250 });
     for (const method of ["prepare", "inspect", "writeTicket", "start", "stop", "park", "erase"]) {
         hooked[method] = async (...args) => {
             const url = `http://127.0.0.1:${process.env.TEST_HOOK_PORT}/${process.pid}/${node.name}/${method}`;

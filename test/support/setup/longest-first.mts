@@ -15,7 +15,6 @@ const FIRST = [
     "etcd/healing",
     "etcd/ownership",
     "etcd/upkeep",
-    "e2e/inputs",
     "etcd/joining",
     "etcd/versions",
     "etcd/restoring",
