@@ -165,6 +165,8 @@ export class LiveWorld implements World {
             case "repoint-proxy":
             case "stop-proxy":
                 throw new Error(`${link.spec.name} is no proxy`);
+            default:
+                return action satisfies never;
         }
     }
 
