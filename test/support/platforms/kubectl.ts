@@ -4,6 +4,7 @@ import { randomBytes } from "node:crypto";
 import { chmodSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { Pool } from "../../../drivers/pool";
 import { Api } from "../../../drivers/kubernetes/api";
 import type { Cleanup } from "../scratch";
 
@@ -12,7 +13,7 @@ export const BED = process.env.KUBERNETES_BED;
 if (!BED && !process.env.PULUMI_ETCD_TEST_CONTEXT)
     throw new Error("There is no Kubernetes. Use `npm run test:kubernetes`.");
 
-export const admin = new Api({}, new AbortController().signal);
+export const admin = new Api({}, new Pool().closed);
 export const unique = (prefix: string) => `${prefix}-${randomBytes(4).toString("hex")}`;
 
 export async function kubectl(...args: string[]) {
