@@ -14,7 +14,7 @@ function project(name: string, folders: string[], options = {}) {
 /** Every member runs on this machine. */
 const LOCAL = { setupFiles: setUp("needs-tools", "ready-releases") };
 /** The projects of `npm test`, which share their workers. */
-const MAIN = { maxWorkers: 5, execArgv: ["--single-threaded-gc", "--min-semi-space-size=16"] };
+const MAIN = { maxWorkers: 4 };
 const NO_TOOLS = { ...MAIN, setupFiles: setUp("no-tools") };
 
 export default defineConfig({
@@ -27,7 +27,7 @@ export default defineConfig({
         projects: [
             project("unit", ["unit/**", "planner"], { ...NO_TOOLS, isolate: false }),
             project("simulation", ["simulation"], { ...NO_TOOLS, testTimeout: 10 * MINUTE }),
-            project("programs", ["programs"], MAIN),
+            project("programs", ["programs"], { ...MAIN, isolate: false }),
             project("etcd", ["etcd"], { ...MAIN, ...LOCAL, isolate: false }),
             project("hooks", ["hooks"], { ...MAIN, ...LOCAL, isolate: false }),
             project("e2e", ["e2e"], { ...MAIN, ...LOCAL, isolate: false, testTimeout: 8 * MINUTE }),

@@ -6,10 +6,8 @@ import { expect } from "vitest";
 import { connect, memberList, withClient, type Credentials, type Listed } from "./client";
 import { until, type Cleanup } from "../scratch";
 
-/** Steps take seconds on pods and machines, which have better uses for the processor, as has the campaign. */
-const PACE_MS = process.env.FAULT_BED ? 500 : process.env.KUBERNETES_BED || process.env.VM_BED ? 250 : 50;
-/** Where calls are slow, so are the steps that they watch. Keeping the pace there would only slow both down further. */
-const BUSY = { pausePerCall: 10, longestPaceMs: 250 };
+/** About as long as a member takes to restart, or shorter. Sampling faster would take the processor from the members. */
+const PACE_MS = process.env.FAULT_BED ? 500 : 250;
 /** Longer than any election. */
 const NO_QUORUM_MS = 20_000;
 
@@ -86,12 +84,7 @@ export class Witness {
     }
 
     private async repeat(work: () => Promise<void>) {
-        while (this.running) {
-            const began = performance.now();
-            await work().catch(() => undefined);
-            const took = performance.now() - began;
-            await sleep(Math.max(0, Math.max(PACE_MS, Math.min(BUSY.longestPaceMs, took * BUSY.pausePerCall)) - took));
-        }
+        while (this.running) await Promise.all([work().catch(() => undefined), sleep(PACE_MS)]);
     }
 
     private client(url: string) {
@@ -112,7 +105,7 @@ export class Witness {
         const first = urls.find((url) => url === this.answeredBy) ?? urls[0];
         const asked = ask(first);
         const { url, list } =
-            (await Promise.race([asked.catch(() => undefined), sleep(BUSY.longestPaceMs)])) ??
+            (await Promise.race([asked.catch(() => undefined), sleep(PACE_MS)])) ??
             (await Promise.any([asked, ...urls.filter((url) => url !== first).map(ask)]));
         this.answeredBy = url;
         return list;

@@ -11,13 +11,21 @@ const FIRST = [
     "etcd/replacing",
     "etcd/lost-quorum",
     "etcd/certificates",
-    "e2e/guards",
-    "etcd/healing",
     "etcd/ownership",
+    "etcd/healing",
+    "e2e/guards",
     "etcd/upkeep",
     "etcd/joining",
+    "etcd/auth",
+    "etcd/claims",
     "etcd/versions",
+    "e2e/secrets",
+    "e2e/inputs",
     "etcd/restoring",
+    "etcd/lost-replies",
+    "etcd/restarting",
+    "etcd/first-member",
+    "programs/without-pulumi",
 ];
 
 function rankOf({ moduleId, project }: TestSpecification) {
