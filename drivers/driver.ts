@@ -23,6 +23,12 @@ export interface NodeState {
     remains?: string;
     /** The data folders that were set aside on it, each with the time of the move in milliseconds since 1970. */
     setAside?: { name: string; at: number }[];
+    /** The text of each `.crt` and `.key` file in `layout.tlsDir`, by name. Without it, their drift goes unnoticed. */
+    tls?: Record<string, string>;
+    /** The content of `revoked.crl` in base64, or null if that file is missing. */
+    revocations?: string | null;
+    /** How the node differs from what the driver installed, such as "its unit is disabled". `repair` undoes each. */
+    drift?: string[];
 }
 
 /** A voter that a joining node must be able to talk to. */
@@ -107,6 +113,8 @@ export interface Driver {
     readonly pollMs?: number;
     /** Where its etcd releases come from. A restore takes etcdutl from there. */
     readonly mirror?: string;
+    /** Where a person finds etcd's whole log: a path, or a command to run. */
+    readonly logLocation?: string;
     /** Whether `writeTicket` writes `revocations`. */
     readonly takesRevocations?: boolean;
     /** Gets a parked or running node ready to run this release, without starting or disturbing etcd. Returns warnings. */
@@ -126,6 +134,9 @@ export interface Driver {
      * must work on a full data disk, and must neither wait for another call nor disturb etcd.
      */
     swapClaim?(expected: string | undefined, next: string | undefined): Promise<boolean>;
+    /** Undoes the `drift` without disturbing etcd. If the running process is affected, the node is then `outdated`. */
+    repair?(version: string): Promise<void>;
+
     /** Starts etcd on its ticket, unless it runs. Does not wait for it to serve. */
     start(version: string): Promise<void>;
     /** Returns once etcd has ended. */
