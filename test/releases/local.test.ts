@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { reservePorts } from "../../drivers/local/ports";
-import { blocksOf } from "../support/docs";
+import { blocksOf, pagesOf } from "../support/docs";
 import { processes, proxyPidsUnder, until } from "../support/scratch";
 import { ROOT, Stack, UP } from "../support/stack";
 import {
@@ -57,7 +57,8 @@ async function killFirstUp(stack: Stack, release: string) {
 /** Writes the files from the release's manual, and returns two ports for its nodes. */
 async function useOwnPlatform(stack: Stack, release: string) {
     stack.install(release);
-    for (const { file, code } of blocksOf("docs/own-platform.md", release)) stack.write(file!, code);
+    const page = pagesOf(release).find((path) => path.endsWith("/own-platform.md"))!;
+    for (const { file, code } of blocksOf(page, release)) stack.write(file!, code);
     // That program has no `backup`.
     stack.env.PULUMI_ETCD_SKIP_BACKUP = "true";
     const reserved = await Promise.all([0, 1].map(() => reservePorts("127.0.0.1", "own")));

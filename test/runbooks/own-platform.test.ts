@@ -8,7 +8,7 @@ import { Stack, UP } from "../support/stack";
 
 test("the manual's own platform grows, heals a lost disk and is destroyed, with no write lost", async (context) => {
     const stack = await Stack.create(context);
-    for (const { file, code } of blocksOf("docs/own-platform.md")) stack.write(file!, code);
+    for (const { file, code } of blocksOf("docs/platforms/own-platform.md")) stack.write(file!, code);
     const reserved = await Promise.all([0, 1, 2].map(() => reservePorts("127.0.0.1", "own")));
     const ports = reserved.map(({ ports }) => ports.client);
     const up = async (size: number) => {
