@@ -16,6 +16,9 @@ export interface KeyRange {
     end: string;
 }
 
+/** A user that is missing has "no rights". One with roles, and without `root`, is "someone else's". */
+export type ClientUser = "all rights" | "no rights" | "someone else's";
+
 export class Access {
     constructor(private readonly auth: AuthClient) {}
 
@@ -25,20 +28,33 @@ export class Access {
 
     /** Turns auth on. The package's own certificate and the cluster's `clientCert` keep their full rights. */
     async enable(): Promise<void> {
+        await this.putOwnUsers();
+        await this.auth.authEnable();
+    }
+
+    /** Grants all rights to the users that the package and the cluster's `clientCert` log in as. */
+    async putOwnUsers(): Promise<void> {
+        const roles = await this.rolesOf(CLIENT_NAME);
+        // Callers have looked before, but someone may have made the user since.
+        if (standingOf(roles) === "someone else's")
+            throw new Error(`etcd has a user called "${CLIENT_NAME}" that this stack did not make`);
         await unless("already exists", this.auth.roleAdd({ name: ROOT }));
         // A `client` user with no role may be a killed run's, or someone else's. Its password must not gain our rights.
-        if ((await this.rolesOf(CLIENT_NAME))?.length === 0) await this.voidPassword(CLIENT_NAME);
+        if (roles?.length === 0) await this.voidPassword(CLIENT_NAME);
         for (const user of [ROOT, CLIENT_NAME]) {
             await unless("already exists", this.auth.userAdd({ name: user, options: { no_password: true } }));
             await this.auth.userGrantRole({ user, role: ROOT });
         }
-        await this.auth.authEnable();
+    }
+
+    /** The standing of the user that the cluster's `clientCert` logs in as. */
+    async clientUser(): Promise<ClientUser> {
+        return standingOf(await this.rolesOf(CLIENT_NAME));
     }
 
     /** Whether a user with the name of `clientCert` has been given rights of its own. */
     async hasOtherClientUser(): Promise<boolean> {
-        const roles = (await this.rolesOf(CLIENT_NAME)) ?? [];
-        return roles.length > 0 && !roles.includes(ROOT);
+        return (await this.clientUser()) === "someone else's";
     }
 
     async disable(): Promise<void> {
@@ -135,6 +151,11 @@ export class NoSuchRole extends Error {
             `\`roles\` has "${role}", and the cluster has no such role. Declare a Role, and give its \`name\` output`,
         );
     }
+}
+
+function standingOf(roles: string[] = []): ClientUser {
+    if (roles.includes(ROOT)) return "all rights";
+    return roles.length === 0 ? "no rights" : "someone else's";
 }
 
 const slowCall = (): { deadline: number } => ({ deadline: Date.now() + PASSWORD_DEADLINE_MS });
