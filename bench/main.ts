@@ -1,4 +1,4 @@
-// `npm run bench`. docs/benchmarks.md gives the method. BENCH_ROUNDS sets how often each figure is taken.
+// `npm run bench`. docs/internals/benchmarks.md gives the method. BENCH_ROUNDS sets how often each figure is taken.
 import { execFileSync, type ExecFileSyncOptions } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { cpus } from "node:os";
