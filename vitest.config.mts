@@ -31,7 +31,7 @@ export default defineConfig({
             project("etcd", ["etcd"], { ...MAIN, ...LOCAL, isolate: false }),
             project("hooks", ["hooks"], { ...MAIN, ...LOCAL, isolate: false }),
             project("e2e", ["e2e"], { ...MAIN, ...LOCAL, isolate: false, testTimeout: 8 * MINUTE }),
-            project("advice", ["advice"], { ...MAIN, ...LOCAL, isolate: false }),
+            project("advice", ["advice/**"], { ...MAIN, ...LOCAL, isolate: false }),
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),

@@ -1,8 +1,11 @@
+import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
+import { ADOPTED } from "../../drivers/adopted";
 import { Connections } from "../../drivers/connections";
 import type { Driver } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
@@ -10,6 +13,7 @@ import { reservePorts } from "../../drivers/local/ports";
 import { requireDone } from "../../dynamic-providers/words/outcome";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { trustBundle } from "../../etcd/pki/pki";
+import type { Intent } from "../../planner/types";
 import type { RunEvent } from "../../reconciler/context";
 import type { Audit } from "../../reconciler/observe/audit";
 import { reconcile } from "../../reconciler/reconcile";
@@ -24,8 +28,9 @@ import { createPki } from "./pki";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 
 export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
-    intent?: "converge" | "destroy";
+    intent?: Exclude<Intent, "proxies">;
     skipBackup?: boolean;
+    forceDeleted?: string[];
     onWarning?: (line: string) => void;
     signal?: AbortSignal;
     onStatus?: (line: string) => void;
@@ -47,6 +52,10 @@ export class Bed {
     before: (call: Call) => unknown = () => {};
     /** Runs after each call that succeeded. It may return "drop", to lose etcd's reply. */
     after: (call: Call) => unknown = () => {};
+    /** The nodes that no run can reach. Their etcd runs on, and so do its peers' connections. */
+    unreachable: string[] = [];
+    /** What a node's driver has in place of the local driver's methods. */
+    driverChanges: (name: string) => Partial<Driver> = () => ({});
     readonly calls: Call[] = [];
     readonly folder: string;
     status: Status = {};
@@ -104,6 +113,7 @@ export class Bed {
         const {
             intent = "converge",
             skipBackup,
+            forceDeleted,
             signal,
             onStatus,
             onWarning,
@@ -125,6 +135,7 @@ export class Bed {
             intent,
             connections,
             skipBackup,
+            forceDeleted,
             signal,
             onEvent,
         });
@@ -193,6 +204,15 @@ export class Bed {
         return withClient(this.spec(name).clientUrl, this.credentials, use);
     }
 
+    /** Runs a command such as "etcdctl alarm list" against that member, in the bed's folder. */
+    etcdctl(through: string, command: string) {
+        const { caCert: cacert, clientCert: cert, clientKey: key } = this.credentials;
+        const tls = Object.entries(cacert ? { cacert, cert: cert!, key: key! } : {});
+        for (const [flag, pem] of tls) writeFileSync(join(this.folder, `${flag}.pem`), pem);
+        const flags = [`--endpoints=${this.spec(through).clientUrl}`, ...tls.map(([flag]) => `--${flag}=${flag}.pem`)];
+        return promisify(execFile)("etcdctl", [...flags, ...command.split(" ").slice(1)], { cwd: this.folder });
+    }
+
     members(through: string) {
         return this.ask(through, memberList);
     }
@@ -208,7 +228,7 @@ export class Bed {
     /** Each of them serves, lists exactly them as voters, and nothing else runs. */
     async expectVoters(names: string) {
         const wanted = names.split(" ");
-        const expected = wanted.map((name) => `${name} ${this.spec(name).peerUrl} voter`).sort();
+        const expected = wanted.map((name) => `${this.spec(name).name} ${this.spec(name).peerUrl} voter`).sort();
         for (const name of wanted) {
             const listed = await this.members(name);
             expect(listed.map((m) => `${m.name} ${m.peerUrl} ${m.isLearner ? "learner" : "voter"}`).sort()).toEqual(
@@ -216,6 +236,14 @@ export class Bed {
             );
         }
         expect(this.pids()).toHaveLength(wanted.length);
+    }
+
+    /** They are the voters, each takes a write, which an alarm would bar, and they agree. `keys` are all that they hold. */
+    async expectHealthy(names: string, keys?: string[]) {
+        await this.expectVoters(names);
+        for (const name of names.split(" ")) await this.put("/healthy", name);
+        const held = await this.contents(names);
+        if (keys) expect(held).toEqual(keys);
     }
 
     /** Every key that is not the package's, having checked that all members have the same hash at one revision. */
@@ -249,8 +277,11 @@ export class Bed {
     }
 
     private readonly loadDriver = async (spec: NodeSpec, pool: Connections): Promise<Driver> => {
-        if (spec.driver !== "local") return new Connections().loadDriver(spec);
+        if (spec.driver === ADOPTED) return new Connections().loadDriver(spec);
         const driver = new LocalDriver(spec.options as LocalOptions, pool);
+        const requireRoute = () => {
+            if (this.unreachable.includes(spec.name)) throw new Error("no route to host");
+        };
         const before = (method: string) => {
             this.calls.push({ node: spec.name, method });
             return this.before({ node: spec.name, method });
@@ -259,12 +290,14 @@ export class Bed {
         const hooked =
             (method: (typeof HOOKED)[number]) =>
             async (...args: unknown[]) => {
+                requireRoute();
                 await before(method);
                 const result = await (driver[method] as (...args: unknown[]) => unknown)(...args);
                 await after(method);
                 return result;
             };
         const reach = async (listener: "client" | "metrics") => {
+            requireRoute();
             const address = await driver.reach(listener);
             if (listener === "metrics" || this.identity.pki) return address;
             if (!this.proxies.has(spec.id)) {
@@ -277,7 +310,8 @@ export class Bed {
             return this.proxies.get(spec.id);
         };
         const methods = HOOKED.map((name) => [name, hooked(name)]);
-        return Object.assign(Object.create(driver), Object.fromEntries(methods), { reach, pollMs: POLL_MS });
+        const own = { ...Object.fromEntries(methods), reach, pollMs: POLL_MS };
+        return Object.assign(Object.create(driver), own, this.driverChanges(spec.name));
     };
 }
 
