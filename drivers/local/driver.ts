@@ -1,5 +1,6 @@
 import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { hasCode } from "../../base/errors";
 import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "../../base/files";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
@@ -10,6 +11,7 @@ import { Pool } from "../pool";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
+import { isTlsFile, tlsStateOf } from "../tls-files";
 import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
 import { exclusively } from "./mutex";
@@ -36,10 +38,10 @@ export class LocalDriver implements Driver {
     readonly takesRevocations = true;
     readonly layout: NodeLayout;
     readonly mirror: string | undefined;
+    readonly logLocation: string;
     private readonly configFile: string;
     private readonly database: string;
     private readonly flagsFile: string;
-    private readonly logFile: string;
     private readonly programLink: string;
     private readonly process: EtcdProcess;
 
@@ -61,7 +63,7 @@ export class LocalDriver implements Driver {
         this.configFile = join(folder, CONFIG_FILE);
         this.database = join(this.layout.dataDir, "member", "snap", "db");
         this.flagsFile = join(folder, "flags.json");
-        this.logFile = join(folder, "etcd.log");
+        this.logLocation = join(folder, "etcd.log");
         this.programLink = join(folder, "etcd");
         this.process = new EtcdProcess(this.configFile, pool.share("process table", null, processTable));
     }
@@ -75,13 +77,22 @@ export class LocalDriver implements Driver {
     async inspect(): Promise<NodeState> {
         // Check the process first. If it has exited, it cannot create a write-ahead log after we have looked for one.
         const running = await this.process.isRunning();
-        const [hasData, ticket, files = []] = await Promise.all([
+        const [hasData, ticket, tlsFiles, files = []] = await Promise.all([
             this.hasData(),
             this.readTicket(),
+            this.readTlsFiles(),
             ifPresent(readdir(this.options.folder)),
         ]);
         const remains = !hasData && (await wasUsed(this.database)) ? this.database : undefined;
-        return { running, hasData, ticket, claim: readClaim(files), remains, setAside: setAsideAmong(files) };
+        return {
+            running,
+            hasData,
+            ticket,
+            claim: readClaim(files),
+            remains,
+            setAside: setAsideAmong(files),
+            ...tlsStateOf(tlsFiles),
+        };
     }
 
     readTicket(): Promise<string | undefined> {
@@ -109,7 +120,7 @@ export class LocalDriver implements Driver {
         await replaceLink(this.programLink, await this.release(version));
         const flags = await ifPresent(readFile(this.flagsFile, "utf8"));
         const proxyFlags = flags === undefined ? undefined : (JSON.parse(flags) as Record<string, string>);
-        await this.process.start(this.programLink, this.logFile, proxyFlags);
+        await this.process.start(this.programLink, this.logLocation, proxyFlags);
     }
 
     stop(): Promise<void> {
@@ -153,7 +164,7 @@ export class LocalDriver implements Driver {
     }
 
     async readLog(): Promise<string> {
-        return (await ifPresent(readTail(this.logFile, LOG_TAIL_BYTES))) ?? "";
+        return (await ifPresent(readTail(this.logLocation, LOG_TAIL_BYTES))) ?? "";
     }
 
     reach(listener: "client" | "metrics"): Promise<string> {
@@ -169,6 +180,21 @@ export class LocalDriver implements Driver {
         // Even with no write-ahead log, its database may be the only copy of the keys.
         if ((await ifPresent(readdir(dataDir)))?.length) await rename(dataDir, `${dataDir}.set-aside-${Date.now()}`);
         else await rm(dataDir, { recursive: true, force: true });
+    }
+
+    /** etcd runs as the same user, so a file that we may not read is as good as missing. */
+    private async readTlsFiles(): Promise<[string, Buffer][]> {
+        const { tlsDir } = this.layout;
+        const names = ((await ifPresent(readdir(tlsDir))) ?? []).filter(isTlsFile);
+        const files = names.map(async (name): Promise<[string, Buffer][]> => {
+            try {
+                return [[name, await readFile(join(tlsDir, name))]];
+            } catch (error) {
+                if (hasCode(error, "ENOENT", "EACCES")) return [];
+                throw error;
+            }
+        });
+        return (await Promise.all(files)).flat();
     }
 
     private async hasData(): Promise<boolean> {

@@ -44,6 +44,18 @@ test("a revocation list is written byte for byte", async (context) => {
     expect(readFileSync(join(folder, "tls/revoked.crl"))).toEqual(revocations);
 });
 
+test("the TLS files are reported as they are on disk, not as they were written", async (context) => {
+    const { driver, folder, put } = nodeIn(context);
+    expect(await driver.inspect()).toMatchObject({ tls: {}, revocations: null });
+    const tls = { "peer.crt": "one", "peer.key": "two", "server.key": "three" };
+    await driver.writeTicket({ config: "ticket", version, tls, revocations: Buffer.from([0x30, 0xff]) });
+    put("tls/peer.crt", "edited");
+    put("tls/notes.txt");
+    rmSync(join(folder, "tls/server.key"));
+    const state = await driver.inspect();
+    expect([state.tls, state.revocations]).toEqual([{ "peer.crt": "edited", "peer.key": "two" }, "MP8="]);
+});
+
 describe("a claim", () => {
     test("goes to one of many runs, and a swap may be repeated", async (context) => {
         const { driver, folder } = nodeIn(context);
