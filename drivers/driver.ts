@@ -23,7 +23,7 @@ export interface NodeState {
     remains?: string;
     /** The data folders that were set aside on it, each with the time of the move in milliseconds since 1970. */
     setAside?: { name: string; at: number }[];
-    /** The text of each `.crt` and `.key` file in `layout.tlsDir`, by name. Without it, their drift goes unnoticed. */
+    /** The text of each `.crt` and `.pem` file in `layout.tlsDir`, by name. Without it, their drift goes unnoticed. */
     tls?: Record<string, string>;
     /** The content of `revoked.crl` in base64, or null if that file is missing. */
     revocations?: string | null;

@@ -1,6 +1,6 @@
 import { REVOCATION_FILE, type NodeState } from "./driver";
 
-export const isTlsFile = (name: string): boolean => /\.(crt|key)$/.test(name) || name === REVOCATION_FILE;
+export const isTlsFile = (name: string): boolean => /\.(crt|pem)$/.test(name) || name === REVOCATION_FILE;
 
 /** `files` are the names and contents of those in a node's `tlsDir`. */
 export function tlsStateOf(files: (readonly [string, Buffer])[]): Required<Pick<NodeState, "tls" | "revocations">> {

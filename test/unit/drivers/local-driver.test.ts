@@ -47,13 +47,13 @@ test("a revocation list is written byte for byte", async (context) => {
 test("the TLS files are reported as they are on disk, not as they were written", async (context) => {
     const { driver, folder, put } = nodeIn(context);
     expect(await driver.inspect()).toMatchObject({ tls: {}, revocations: null });
-    const tls = { "peer.crt": "one", "peer.key": "two", "server.key": "three" };
+    const tls = { "peer.crt": "one", "peer.pem": "two", "server.pem": "three" };
     await driver.writeTicket({ config: "ticket", version, tls, revocations: Buffer.from([0x30, 0xff]) });
     put("tls/peer.crt", "edited");
     put("tls/notes.txt");
-    rmSync(join(folder, "tls/server.key"));
+    rmSync(join(folder, "tls/server.pem"));
     const state = await driver.inspect();
-    expect([state.tls, state.revocations]).toEqual([{ "peer.crt": "edited", "peer.key": "two" }, "MP8="]);
+    expect([state.tls, state.revocations]).toEqual([{ "peer.crt": "edited", "peer.pem": "two" }, "MP8="]);
 });
 
 describe("a claim", () => {
