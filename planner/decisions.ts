@@ -29,6 +29,7 @@ export type Action<Kind extends keyof Actions = keyof Actions> = { [Each in Kind
 export type Wait =
     | { kind: "wait"; for: "quorum" | "election" }
     | { kind: "wait"; for: "catch-up" | "service" | "contact" | "sign-of-life" | "proxy-start"; node: string }
+    | { kind: "wait"; for: "answer"; node: string }
     | { kind: "wait"; for: "endpoint" | "proxy" | "storage" | "agreement"; node: string };
 
 /** The cluster is in a state that a person must deal with. A preview warns of it. */
@@ -37,6 +38,7 @@ export type Blocked = { kind: "blocked" } & (
     | { code: "no-survivor" | "only-copy" | "adopted-quorum" | "open-connections" }
     | { code: "other-cluster" | "unseen" | "unseen-seed" | "unstoppable" | "failed-join"; node: string }
     | { code: "voter-down" | "last-copy" | "only-voter" | "rolled-back" | "wrong-program"; node: string }
+    | { code: "unknown-cluster" | "restored-by-hand"; node: string }
     | { code: "proxy-unusable" | "proxy-failed"; node: string }
     | { code: "foreign-member"; member: Member }
 );

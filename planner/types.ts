@@ -63,7 +63,9 @@ export interface Ticket {
     version: string;
     settings: string;
     /** The ticket that this one replaced, to roll back to. The node may never have served on any other. */
-    previous?: { version: string; settings: string };
+    previous?: Pick<Ticket, "version" | "settings" | "edited">;
+    /** Someone else has changed the configuration since it was issued. Only a new ticket clears this. */
+    edited?: boolean;
     /** The CAs that its process was started with, by name. */
     trusts: string[];
     /** The CA of its certificates, and a digest of what else went into them. Undefined without TLS. */
@@ -98,6 +100,8 @@ export interface Database {
 export interface Fault {
     /** With `certificate` we could not verify the member. With `tls` the handshake failed in another way. */
     kind: "login" | "certificate" | "tls" | "timeout" | "connection" | "bug" | "other";
+    /** The URL that was dialled. */
+    url?: string;
     evidence: string;
 }
 
@@ -115,6 +119,12 @@ export interface Seen {
     problem?: { reason: string; lasting: boolean };
     /** The platform has a change for the node that takes a restart. */
     outdated?: boolean;
+    /** How the node differs from what its driver installed. The driver can undo that without a restart. */
+    drift?: string[];
+    /** What is wrong with the files of the CAs that it trusts. etcd reads them only at start. */
+    damagedTrust?: string;
+    /** The node has our ticket and answers as this other cluster, as after a restore by hand. */
+    otherClusterId?: string;
     /** Whether the cluster's stable endpoint sends traffic to the node. Undefined if there is no such endpoint. */
     inService?: boolean;
     /** Whether the node has been put behind that endpoint. Undefined where the platform does that by itself. */
@@ -126,7 +136,7 @@ export interface Seen {
 /**
  * Nothing is known of its process, its data or its ticket, so no rule stops it or writes to it.
  * - `unreachable`: it did not answer.
- * - `refused`: it answered, and turned our login away or holds a ticket that this release cannot read.
+ * - `refused`: it answered, and turned our login away, holds a ticket that this release cannot read, or met a bug.
  * - `foreign`: it belongs to another cluster.
  */
 export interface Unseen extends Partial<Record<Exclude<keyof Seen, "inspection">, never>> {
@@ -142,6 +152,11 @@ export interface Answers {
     name: string;
     /** Something else built this member and runs it. */
     adopted?: boolean;
+    /** The user lists its machine, so a replacement of the node lands on the same machine. */
+    isOnListedMachine?: boolean;
+    clientUrl?: string;
+    /** Where a person finds its whole log. */
+    logLocation?: string;
     /** The node is in our records in etcd. */
     recorded: boolean;
     health: Health;
@@ -195,6 +210,8 @@ export interface Quorum {
     /** The minor that a downgrade under way leads to. */
     downgradingTo?: number;
     auth?: boolean;
+    /** The voters' hashes can be compared only after a write. */
+    awaitsWrite?: boolean;
     /** Someone else has made a user with the name of the cluster's `clientCert`. Looked for while auth is to be turned on. */
     hasOtherClientUser?: boolean;
 }

@@ -31,6 +31,8 @@ export const WAITS: Record<Wait["for"], WaitEntry> = {
     "catch-up": { ...FOR_NODE, limit: { timeout: "join" } },
     /** The short grace that a voter gets before it is removed as dead. */
     "sign-of-life": { ...FOR_NODE, limit: { timeout: "start", atMostMs: 5000 }, assume: "silent" },
+    /** The grace that a running voter gets before it is restarted as hung. */
+    answer: { ...FOR_NODE, limit: { timeout: "start", atMostMs: 10_000 }, assume: "silent" },
     /** A proxy that hangs is started again, and its three starts share the time. */
     "proxy-start": { ...FOR_NODE, limit: { timeout: "start", share: 1 / 3 } },
     endpoint: {

@@ -14,20 +14,29 @@ export function restoreArgument({ lineage }: View): string {
 export function remainsAdvice({ nodes }: View): string[] {
     return nodes.flatMap(({ name, remains }) =>
         remains
-            ? `${name} has lost its write-ahead log, but ${remains} is still there. It may be newer than any snapshot, and \`restore.from\` takes a copy of it.`
+            ? `${name} has lost its write-ahead log, but its database ${remains} is still there. That file may be newer than any snapshot. You can copy it to this machine and pass it as \`restore.from\`.`
             : [],
     );
 }
 
 export function adviceWithoutQuorum(view: View): string[] {
-    if (mayHaveAdopted(view)) return ["The adopted members count towards the quorum, and are not started from here."];
-    const unaccounted = unaccountedMembers(view).map(({ name }) => name);
+    if (mayHaveAdopted(view))
+        return [
+            "The adopted members count towards the quorum, and this package cannot start them. Start them yourself.",
+        ];
+    const unaccounted = unaccountedMembers(view);
+    const names = unaccounted.map(({ name }) => name);
+    const isListed = unaccounted.some(({ isOnListedMachine, unreachable }) => isOnListedMachine && unreachable);
     if (unaccounted.length > 0) {
         return [
-            `For all that this run can tell, ${unaccounted.join(", ")} may still serve clients. Make them answer, or make sure that they are off for good. ` +
-                "In that case add this to the cluster's arguments, and the next run says how to go on:",
-            `  replace: ${JSON.stringify(unaccounted)},`,
-            "With `hosts()`, take the dead hosts off the list and add new ones.",
+            `${names.join(", ")} may still serve clients that can reach them. If they are gone for good, make sure that they are off.`,
+            ...(isListed
+                ? [
+                      "Then take their machines off the platform's list (`hosts`), add new ones, and add this to the cluster's arguments:",
+                      `  forceDelete: ${JSON.stringify(names)},`,
+                  ]
+                : ["Then add this to the cluster's arguments:", `  replace: ${JSON.stringify(names)},`]),
+            "Run `pulumi up`, which then says how to recover.",
         ];
     }
     const [survivor] = survivorsOf(view);
@@ -44,10 +53,12 @@ export function adviceWithoutQuorum(view: View): string[] {
     return [
         ...remainsAdvice(view),
         ...(unranked
-            ? [`A recovery waits for ${unranked.name} to tell its raft index, or to be named in \`replace\`.`]
+            ? [
+                  `${unranked.name} may have newer data, and its raft index cannot be read. A recovery waits until it can, or until you add it to \`replace\`.`,
+              ]
             : []),
         ...(givenUp.length > 0 ? [`Make sure that these are off: ${givenUp.join(", ")}.`] : []),
-        `If their data is gone for good, recover from ${survivor.name}, which is furthest ahead. Writes that it lacks are lost. Add this to the cluster's arguments:`,
+        `If their data is gone for good, recover from ${survivor.name}, which has the newest data. Writes that it lacks are lost. Add this to the cluster's arguments:`,
         `  recover: "lost-quorum-${number}",`,
     ];
 }
@@ -57,9 +68,9 @@ export function adviceWhenShutOut({ nodes, desired }: View): string {
     if (kinds.includes("login")) {
         return desired.authorities.length === 0
             ? "Someone has turned auth on, and with `tls: false` the package has no login. Run `etcdctl --user root auth disable`, and then `pulumi up`."
-            : 'With auth on, the package needs the user "root" to have the role "root". Give it that, and run `pulumi up`.';
+            : "Auth is on, and these members do not read the user from a client's certificate. Turn on their `client-cert-auth`, or run `etcdctl --user root auth disable`. Then run `pulumi up`.";
     }
     if (kinds.includes("tls") || kinds.includes("certificate"))
-        return "Check this machine's clock, and that the stack's state is the newest: an old one may lack a CA that the members use. Then run `pulumi up`.";
-    return "Fix what keeps this machine from the members' client ports, and run `pulumi up`.";
+        return "Check this machine's clock. Check also that the stack's state is the newest, since an old state may lack a CA that the members use. Then run `pulumi up`.";
+    return "Let this machine reach the members' client ports (check firewalls and tunnels), and run `pulumi up`.";
 }

@@ -1,4 +1,5 @@
 // Why what the program asks for cannot be done to this cluster, and what to ask for instead.
+import { withCode } from "../../base/diagnosis";
 import { megabytes } from "../../base/sizes";
 import { minorOf } from "../../base/versions";
 import type { Rejected } from "../../planner/decisions";
@@ -9,18 +10,25 @@ import { nodeIn, type Node, type View } from "../../planner/view";
 import { forceDelete } from "./overrides";
 
 export function explainRejection(rejected: Rejected, view: View): string {
-    if ("node" in rejected) return aboutNode(rejected, nodeIn(view, rejected.node), view.desired);
+    const message =
+        "node" in rejected
+            ? aboutNode(rejected, nodeIn(view, rejected.node), view.desired)
+            : aboutCluster(rejected, view);
+    return withCode(rejected.code, message);
+}
+
+function aboutCluster(rejected: Exclude<Rejected, { node: string }>, view: View): string {
     const { skewSeconds = 0 } = view.observed;
     return {
         clock:
             `The clock of this machine is ${Math.abs(skewSeconds)} s ${skewSeconds > 0 ? "ahead of" : "behind"} the members' clocks, ` +
-            "so certificates from it would cut clients off. Set the wrong clock right, as by turning on NTP, and run `pulumi up`.",
+            "so the certificates that it issues would cut clients off. Correct the wrong clock, for example by turning on NTP, and run `pulumi up`.",
         "other-client-user":
             '`auth` is true, and etcd has a user called "client" that this stack did not make. That name is for the ' +
-            "cluster's `clientCert`, which gets all rights. Give its clients another user, and run `etcdctl user delete client`.",
+            "cluster's `clientCert`, which gets all rights. Move that user's clients to another user, run `etcdctl user delete client`, and then `pulumi up`.",
         "refound-beside-adopted":
-            "Cannot restore or recover while adopted members may vote, since they cannot be stopped or read from here. " +
-            `Retire them first or, if they are gone for good, run with \`${forceDelete("adopted")}\`.`,
+            "Cannot restore or recover while adopted members may vote, since this package cannot stop them or read their files. " +
+            `First set \`adopt.retire\` and run \`pulumi up\`. If they are gone for good, run with \`${forceDelete("adopted")}\`.`,
     }[rejected.code];
 }
 
@@ -35,13 +43,13 @@ function aboutNode(rejected: Extract<Rejected, { node: string }>, node: Node, de
         case "lapsed-authority":
             return (
                 `The CA "${nameOf(present)}" expired at ${certificates?.state === "lapsed" ? certificates.until : ""}, and with it the certificates of ${name}. ` +
-                "Give `certificates.authorities` a new one alone, leave `version` as it was, and run `pulumi up`."
+                "Set `certificates.authorities` to one new name, leave `version` as it was, and run `pulumi up`."
             );
         case "untrusted-signer": {
             const cure = hasFingerprint(present)
-                ? `Its certificates are from a CA called "${nameOf(present)}" that is not among this stack's. List that name first. If it is listed, ` +
+                ? `Its certificates are from a CA called "${nameOf(present)}" that this stack does not have. Put that name first in the list. If it is in the list already, ` +
                   "this state is older than the cluster: import the newest with `pulumi stack import`."
-                : `Put "${present}" first and "${signer}" after it, and run \`pulumi up\` to its end before you swap them.`;
+                : `Put "${present}" first and "${signer}" after it, and let one \`pulumi up\` finish. Then swap them.`;
             return `\`certificates.authorities\` has "${signer}" first, so that it signs, but ${name} does not trust it yet. ${cure}`;
         }
         case "rotation-beside-adopted":
@@ -52,7 +60,7 @@ function aboutNode(rejected: Extract<Rejected, { node: string }>, node: Node, de
         case "small-quota":
             return (
                 `\`settings\` lowers "quota-backend-bytes" to ${megabytes(quota)}, and the database of ${name} takes ` +
-                `${size}. Keep the quota as it was, until a run has made the database smaller.`
+                `${size}. Put the old quota back. To lower it, first delete keys, compact, and run \`pulumi up\` with \`defragmentAboveMiB\`.`
             );
         case "large-adopted":
             return (

@@ -59,7 +59,7 @@ describe.concurrent("a CA", () => {
         await bed.up("a b");
         await bed.ask("a", (etcd) => etcd.put("k").value("v").exec());
         await until("it has expired", () => lifeOf(bed.identity.pki!.authorities[0]).to < Date.now());
-        await expect(bed.up("a b")).rejects.toThrow(/The CA "brief" expired at .* a new one alone/);
+        await expect(bed.up("a b")).rejects.toThrow(/The CA "brief" expired at .* one new name/);
 
         refuseSkippedPhase(bed.identity, ["next"]);
         bed.identity.pki = { authorities: [await createAuthority("next")] };

@@ -116,7 +116,7 @@ describe.concurrent("a member that has lost its data", () => {
         const bed = await Bed.running(context, "a");
         await bed.kill("a");
         rmSync(bed.optionsOf("a").folder, { recursive: true });
-        await expect(bed.up("a")).rejects.toThrow("an empty cluster is never founded in its place");
+        await expect(bed.up("a")).rejects.toThrow("never starts an empty cluster in its place");
         expect(bed.pids()).toEqual([]);
     });
 });

@@ -89,7 +89,7 @@ describe.concurrent("a learner whose leader serves out of our reach", () => {
         bed.before = ({ node }) => (node === "a" ? Promise.reject(new Error("no route")) : undefined);
         bed.after = ({ node }) => node === "a" && "drop";
 
-        await expect(bed.up("b")).rejects.toThrow(/the cluster has a leader, as b can tell/);
+        await expect(bed.up("b")).rejects.toThrow(/the cluster has a leader, according to b/);
         await expect(bed.up("b", { recover: "recover:1" })).rejects.toThrow(/the cluster has a leader/);
         await bed.put("kept");
         bed.before = bed.after = () => {};

@@ -58,7 +58,7 @@ test.concurrent(
 
         for (const link of links) link.cut();
         await expect(bed.up("x y z")).rejects.toThrow(
-            /no quorum[^]*If their addresses have changed, give them the old ones/,
+            /no quorum[^]*If the members have new addresses, restore the old ones/,
         );
         expect(bed.calls.filter(({ method }) => /^(start|stop|park|writeTicket|Member[APRU])/.test(method))).toEqual(
             [],

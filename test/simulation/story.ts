@@ -59,9 +59,9 @@ async function attempt(world: FaultyWorld) {
     } catch (error) {
         if (!(error instanceof Error) || error.constructor !== Error) throw error;
         world.note(`error: ${error.message}`);
-        const [, joiner] = /^Joining (\w+) failed/.exec(error.message) ?? [];
+        const [, joiner] = /^\[failed-join\] Joining (\w+) failed/.exec(error.message) ?? [];
         if (joiner) world.count("failed join");
-        const [, putBack] = /^The change failed on (\w+)[^]*, and serves\./.exec(error.message) ?? [];
+        const [, putBack] = /^\[rolled-back\] The change failed on (\w+)[^]*, and serves\./.exec(error.message) ?? [];
         if (putBack && world.model.node(putBack).ticket?.settings === BAD_SETTINGS)
             throw new Violation("a member was left on bad settings");
         if (joiner && world.model.memberOn(joiner)) throw new Violation("promise 3: a failed join left its learner");

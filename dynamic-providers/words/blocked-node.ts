@@ -1,0 +1,97 @@
+// Each state of one node that a person must deal with, in words: the cause, the evidence, and what to do next.
+import type { Blocked } from "../../planner/decisions";
+import { describeAlarms } from "../../planner/facts/alarms";
+import { wrongProgram, type Node, type View } from "../../planner/view";
+import { stateOf } from "../../reconciler/report/states";
+import { restoreArgument } from "./advice";
+import { obstacleOf, proxyStartFailure } from "./proxies";
+import { lines, logOf, replacing, states, type Logs } from "./sentences";
+
+type Code = Extract<Blocked, { node: string }>["code"];
+
+export function aboutNode(code: Code, node: Node, view: View, logs: Logs): string {
+    const { name } = node;
+    const { observed, quorum } = view;
+    const alarms = describeAlarms(quorum?.alarms ?? [], observed);
+    const replace = replacing(node);
+    const ifGone = `If it is gone for good, make sure that it is off. Then ${replace}, and run \`pulumi up\`.`;
+    switch (code) {
+        case "proxy-unusable":
+            return `Cannot go on with the proxy ${name}: ${obstacleOf(node)}, and run \`pulumi up\`.`;
+        case "proxy-failed":
+            return proxyStartFailure(node, view, logs);
+        case "other-cluster":
+            return lines(
+                `Cannot use ${name}: ${stateOf(node)}. It was left untouched.`,
+                `Put this cluster's own files back on it, or ${replace}. Then run \`pulumi up\`.`,
+            );
+        case "unknown-cluster":
+            return lines(
+                "Cannot found the cluster: another cluster is already installed on its nodes, and this stack's state does not know it. Nothing there was changed.",
+                ...states(view, logs),
+                "If that cluster is yours, run `pulumi login` and `pulumi stack select` for the stack that made it. If its state is lost, load a saved copy with `pulumi stack import`. Do not run `pulumi up` here again.",
+                `If no copy of the state is left, stop that cluster and copy member/snap/db from the data folder of one member. Then list other machines, add ${restoreArgument(view)} with that file, and run \`pulumi up\`.`,
+                "If that cluster is someone else's, use other machines or other `ports`.",
+            );
+        case "restored-by-hand":
+            return lines(
+                `Cannot use ${name}: ${stateOf(node)}. That happens after a restore by hand. It was left untouched.`,
+                `To keep its data, stop your clients and run \`etcdctl --endpoints ${node.clientUrl ?? ""} snapshot save FILE\`. ` +
+                    `Then add ${restoreArgument(view)} with that file, and run \`pulumi up\`. Every member gets that data.`,
+                quorum
+                    ? `To discard its data and keep that of the other members, ${replace}, and run \`pulumi up\`.`
+                    : "To end the cluster, run `pulumi destroy`.",
+            );
+        case "unseen":
+            return lines(
+                `Cannot found the cluster: ${name} ${stateOf(node)}, and may hold the data of an earlier run.`,
+                "Make it reachable and run `pulumi up`.",
+            );
+        case "unstoppable":
+            return lines(
+                `Cannot start a new cluster while ${name} ${stateOf(node)}: it may go on serving as part of the old cluster. Nothing was changed.`,
+                `Make it reachable and run \`pulumi up\`. ${ifGone}`,
+            );
+        case "unseen-seed":
+            return lines(
+                `Cannot go on: an earlier run was starting a new cluster on ${name}, which ${stateOf(node)}.`,
+                `Make it reachable and run \`pulumi up\`. ${ifGone}`,
+            );
+        case "failed-join":
+            return lines(
+                `${quorum ? "Joining" : "Founding the cluster on"} ${name} failed: ${node.failure?.reason ?? ""}.`,
+                ...logOf(node, logs),
+                ...(alarms ? [`etcd takes no writes while it has an alarm: ${alarms}.`] : []),
+                (quorum ? "It is not a member, and the join changed no voter. " : "") +
+                    `Fix the cause and run \`pulumi up\`, or ${replace}.`,
+            );
+        case "voter-down":
+            return lines(
+                `Cannot go on while the voter ${name} is down: ${node.failure?.reason ?? stateOf(node)}.`,
+                ...logOf(node, logs),
+                `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
+            );
+        case "rolled-back":
+            return lines(
+                `The change failed on ${name}: ${node.rolledBack?.reason ?? ""}.`,
+                ...logOf(node, logs),
+                node.health === "ready"
+                    ? `It was put back as it was, on etcd ${node.ticket?.version ?? ""}, and serves. No other member was restarted after it. ` +
+                          "Correct the change or undo it, and run `pulumi up`."
+                    : `It was put back as it was, and does not serve that way either: ${node.failure?.reason ?? stateOf(node)}. ` +
+                          `Fix the cause and run \`pulumi up\`, or ${replace}.`,
+            );
+        case "only-voter":
+            return `Cannot replace ${name} on its own machine: it is the only voter. Add a second machine, and run \`pulumi up\`.`;
+        case "wrong-program":
+            return `Cannot go on with ${name}: ${wrongProgram(node)}. Make the platform run the etcd of \`version\`, stop etcd on ${name}, and run \`pulumi up\`.`;
+        case "last-copy":
+            return lines(
+                `Cannot rebuild ${name}: it is the only voter, and runs on files that have been deleted or moved.`,
+                "Do not stop it. Save its data with `etcdctl snapshot save` now.",
+                node.isOnListedMachine
+                    ? "Then add a second machine, and run `pulumi up`."
+                    : `Then ${replace}, and run \`pulumi up\`.`,
+            );
+    }
+}
