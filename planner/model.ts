@@ -36,6 +36,7 @@ export class Model {
     alarms: Alarm[] = [];
     downgradingTo: number | undefined;
     auth: boolean | undefined;
+    clientUser: NonNullable<Observed["quorum"]>["clientUser"];
     /** The cluster's version. Unset until it is founded. */
     minor: number | undefined;
     protected idPrefix = "new-";
@@ -48,6 +49,7 @@ export class Model {
         model.alarms = observed.quorum?.alarms ?? [];
         model.downgradingTo = observed.quorum?.downgradingTo;
         model.auth = observed.quorum?.auth;
+        model.clientUser = observed.quorum?.clientUser;
         model.owner = observed.owner;
         const minors = observed.nodes.flatMap((node) => (node.version ? minorOn(node) : []));
         model.minor = model.downgradingTo ?? (minors.length > 0 ? Math.min(...minors) : undefined);
@@ -98,8 +100,8 @@ export class Model {
         const served = nodes.some(({ id, health }) => health === "ready" && this.memberOn(id)?.isLearner === false);
         if (!served) return { nodes: nodes.map((node) => ({ ...node, health: "silent" })), owner: this.owner };
         const members = this.members.map((member) => ({ ...member }));
-        const { owner, leaderId, alarms, downgradingTo, auth } = this;
-        return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth } };
+        const { owner, leaderId, alarms, downgradingTo, auth, clientUser } = this;
+        return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser } };
     }
 
     /** Lets a running node go one stage further: read its disk, catch up, or exit. */

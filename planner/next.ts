@@ -12,7 +12,7 @@ import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } fr
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/members/restarts";
 import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
 import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
-import { refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
+import { grantClientRights, refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
 import * as certificates from "./rules/upkeep/certificates";
 import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
 import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
@@ -57,7 +57,7 @@ const CONVERGE: Phases = {
     shrink: withQuorum(awaitEndpoint, removeSurplusVoter, rebuildVoter),
     prepare: withQuorum(awaitAgreement, awaitClusterVersion, beginDowngrade, spreadRevocations),
     roll: withQuorum(restartStaleVoter, closeConnections, defragment, removeLostFullVoter),
-    finish: withQuorum(reportUnfinished, switchAuth, reportAlarm, backUpNewCluster, claim),
+    finish: withQuorum(reportUnfinished, switchAuth, grantClientRights, reportAlarm, backUpNewCluster, claim),
 };
 
 const PHASES: Record<Intent, Phases> = {

@@ -212,8 +212,8 @@ export interface Quorum {
     auth?: boolean;
     /** The voters' hashes can be compared only after a write. */
     awaitsWrite?: boolean;
-    /** Someone else has made a user with the name of the cluster's `clientCert`. Looked for while auth is to be turned on. */
-    hasOtherClientUser?: boolean;
+    /** The user that the cluster's `clientCert` logs in as. A missing one has "no rights". */
+    clientUser?: "all rights" | "no rights" | "someone else's";
 }
 
 export interface Observed {

@@ -20,7 +20,7 @@ export interface AuditOptions {
 }
 
 export class Audit {
-    private access: Pick<Quorum, "auth" | "hasOtherClientUser"> | undefined;
+    private access: Pick<Quorum, "auth" | "clientUser"> | undefined;
     private skew: number | undefined;
     private hashes: Hashes = new Map();
     private hasGivenUp = false;
@@ -110,9 +110,9 @@ export class Audit {
     }
 }
 
-async function askAccess({ admin: { access } }: VoterAnswer): Promise<Pick<Quorum, "auth" | "hasOtherClientUser">> {
-    const [auth, hasOtherClientUser] = await Promise.all([access.isEnabled(), access.hasOtherClientUser()]);
-    return { auth, hasOtherClientUser };
+async function askAccess({ admin: { access } }: VoterAnswer): Promise<Pick<Quorum, "auth" | "clientUser">> {
+    const [auth, clientUser] = await Promise.all([access.isEnabled(), access.clientUser()]);
+    return { auth, clientUser };
 }
 
 const differ = (hashes: Hashes): boolean => new Set(hashes.values()).size > 1;

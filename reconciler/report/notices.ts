@@ -16,6 +16,12 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
         .map((node) => `${node.name}: ${stateOf(node)}.`);
 
     if (quorum?.alarms.length) notices.push(`etcd has an alarm: ${describeAlarms(quorum.alarms, observed)}.`);
+    if (quorum?.auth && quorum.clientUser === "someone else's") {
+        notices.push(
+            '`clientCert` logs in as the user "client", and has only the roles that someone gave that user by hand. ' +
+                "For all rights, move that user's other clients to a new name, and run `etcdctl user delete client`.",
+        );
+    }
     if (new Set(nodes.flatMap(({ hash }) => hash ?? [])).size > 1) {
         notices.push(`The members' hashes differ: ${hashesOf(observed)}.`);
     }

@@ -220,6 +220,9 @@ export class LiveWorld implements World {
             case "set-auth":
                 this.audit.authMayHaveChanged();
                 return action.on ? voter.access.enable() : voter.access.disable();
+            case "put-own-users":
+                this.audit.authMayHaveChanged();
+                return voter.access.putOwnUsers();
         }
     }
 
