@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ADOPTED, adoptedNode } from "../drivers/adopted";
 import { NoSuchRole } from "../etcd/client/access";
 import { Admin } from "../etcd/client/admin";
-import type { Observed } from "../planner/types";
+import type { Intent, Observed } from "../planner/types";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Spec } from "../spec/spec";
 import type { ClusterMember, Status } from "../spec/status";
@@ -31,11 +31,11 @@ export interface Survey {
 /** Thrown inside `withVoter` for a failure that trying again would not cure. */
 export class Final extends Error {}
 
-/** One observation. */
+/** One observation. A preview passes the `intent` of the run that it foretells. */
 export function survey(
     target: Whereabouts & Pick<Spec, "pruneAfterMs">,
     status: Status,
-    context: Context,
+    context: Context & { intent?: Intent },
     audit?: Audit,
 ): Promise<Survey> {
     return withFleet(target, status, context, async (fleet) => {
