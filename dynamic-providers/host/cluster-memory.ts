@@ -41,6 +41,12 @@ export class ClusterMemory {
     /** The copies in etcd. They are read once in a run, and again after Membership has changed the cluster. */
     copies: Promise<Copy[] | undefined> | undefined;
 
+    /** The route that a credential's `check` got from the program, or that a refresh got from Membership's state. */
+    lentRoute: ClusterRoute | undefined;
+    private announceRoute: () => void = () => undefined;
+    /** Settles once a route has been lent, if one ever is. */
+    readonly routeIsLent = new Promise<void>((resolve) => (this.announceRoute = resolve));
+
     /** What has become of the Revocations resource in this run. `made` can follow a refused destroy, which drops it. */
     revocations: "kept" | "replaced" | "made" | undefined;
     /** Deletes revoke one at a time. This settles when the last one in the queue is done. */
@@ -54,6 +60,11 @@ export class ClusterMemory {
     /** Settles when Membership's delete has returned, if it is called at all. */
     readonly ended = new Promise<void>((resolve) => (this.finishEnding = resolve));
     isEnding = false;
+
+    lendRoute(route: ClusterRoute): void {
+        this.lentRoute = route;
+        this.announceRoute();
+    }
 
     learnCredentials(stored: Credentials | undefined, present: Credentials | undefined): void {
         this.credentials = { ...stored, ...this.credentials, ...present };
