@@ -5,8 +5,20 @@ import { MINORS, parseVersion } from "../etcd/releases/versions";
 import { adopt } from "./parts/adoption";
 import { backup, recover, restore } from "./parts/backup";
 import { certificates } from "./parts/certificates";
-import { flag, givenEntries, marked, must, orNull, plain, readBy, spelt, type Marked, type Schema } from "./checks";
-import { nodeArguments } from "./parts/nodes";
+import {
+    flag,
+    givenEntries,
+    listOf,
+    marked,
+    must,
+    orNull,
+    plain,
+    readBy,
+    spelt,
+    type Marked,
+    type Schema,
+} from "./checks";
+import { NODE_NAME, nodeArguments } from "./parts/nodes";
 import { parseAge, timeouts } from "./parts/timeouts";
 
 /** An argument that may be an Output and holds no secret. It becomes a field of `OpenArguments`. */
@@ -23,6 +35,14 @@ export const ARGUMENTS = {
     settings: orNull(givenEntries),
     timeouts: orNull(timeouts),
     replace,
+    forceDelete: plain(
+        listOf(
+            must<string>(
+                (name) => name === "adopted" || (typeof name === "string" && NODE_NAME.test(name)),
+                'the name of a node, such as "main-0-x7kq", or "adopted"',
+            ),
+        ),
+    ),
     downgradeTo: option(readBy(minorIn, 'the minor of `version` as text, such as "3.6"')),
     certificates: plain(certificates),
     auth: option(flag),

@@ -47,8 +47,15 @@ export interface ClusterArgs {
     adopt?: AdoptArgs;
     /** How long each kind of wait may last. */
     timeouts?: pulumi.Input<ClusterTimeouts>;
-    /** Names of members to replace with new nodes. A name that is no longer a member's does nothing. Default: none. */
+    /** Names of members to replace with new nodes. Any other name does nothing, and gets a warning. Default: none. */
     replace?: string[];
+    /**
+     * Names of members or proxies whose machines are gone for good. When such a node is deleted and cannot be erased,
+     * the run goes on, and its data stays on its disk. Naming a member does not remove it, and one that still votes is
+     * never erased. `"adopted"` allows a restore or a recovery when the adopted members are gone. A destroy uses the
+     * names that the last `up` stored. Default: none.
+     */
+    forceDelete?: string[];
 }
 
 /** Each is a duration with its unit, such as `"90s"` or `"1h30m"`. */

@@ -54,11 +54,12 @@ export function handleFor(
     const { identity, timeouts, pkiId } = membership;
     const nodes = whenMade(membership.slots, (slots) => nodesOf({ slots }));
     const token = pulumi.unsecret(whenMade(identity, (known) => known.token));
+    const route = pulumi.secret({ identity, credentials: credentials ?? {}, nodes, timeouts });
     const labels = given.declarations.all.then((all) => ({ credentials: all.credentials, renamed: all.renamed }));
     const revocations = declareDynamic<RevocationsState>(
         "Revocations",
         name,
-        { token, labels },
+        { token, labels, cluster: route },
         { ...opts, deletedWith: membership },
     );
     return {
@@ -66,7 +67,7 @@ export function handleFor(
         token,
         revocations,
         pkiId,
-        route: pulumi.secret({ identity, credentials: credentials ?? {}, nodes, timeouts }),
+        route,
         ...given,
         pki: whenMade(identity, ({ pki }) => pki),
         lifetimeMs: whenMade(membership.options.leaves, ({ lifetimeMs }) => lifetimeMs),
@@ -75,6 +76,6 @@ export function handleFor(
 
 export function handleOf(cluster: object): ClusterHandle {
     const handle = findHandle(cluster);
-    if (!handle) throw new Error("`cluster` is not a Cluster. Give one that this program has declared.");
+    if (!handle) throw new Error("`cluster` is not a Cluster. Pass one that this program has declared.");
     return handle;
 }

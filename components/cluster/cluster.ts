@@ -122,6 +122,8 @@ export class Cluster extends pulumi.ComponentResource {
                 isVersionImplied: release.isImplied,
                 ownAuthorities: authorities.flatMap((authority) => ("cert" in authority ? authority.name : [])),
                 ownUrn: urnOf("Membership", name, this),
+                replace: args.replace,
+                forceDelete: args.forceDelete,
                 clusterId: undefined,
                 members: undefined,
             },

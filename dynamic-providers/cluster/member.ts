@@ -1,5 +1,6 @@
 // A member's node. Its create prepares the node, Membership joins it to the cluster, and its delete erases it.
 import { setTimeout as sleep } from "node:timers/promises";
+import { Diagnosis } from "../../base/diagnosis";
 import { reasonToKeep } from "../../planner/facts/guard";
 import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
@@ -30,7 +31,7 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
         if (changed(olds.node, node, ["peerUrl", "clientUrl"]).length > 0) {
             throw new Error(
                 `The address of ${node.name} would change from ${olds.node.peerUrl} to ${node.peerUrl}, and a member ` +
-                    "cannot move. Its platform must give a node with a new address a new `id`.",
+                    "cannot move. Change the platform so that a node with a new address gets a new `id`.",
             );
         }
         return { changes: changed(olds, news, ["node", "version", "identity", "credentials"]).length > 0 };
@@ -52,8 +53,9 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
         const { kept, credentials } = run.cluster(identity);
         const state = { ...stored, credentials: { ...stored.credentials, ...credentials } };
         // In a process that has not seen the successor, the guard still refuses to erase a live member.
-        if (kept.has(node.id) || !(run.forceDeleted.includes(node.name) || (await guard(state, run)))) return;
-        if (!hasSuccessor(node, kept)) await eraseNode(state, run);
+        if (kept.has(node.id)) return;
+        const hasLeft = async (): Promise<boolean> => run.unguarded.includes(node.name) || guard(state, run);
+        await eraseNode(state, run, async () => (await hasLeft()) && !hasSuccessor(node, kept));
     },
 };
 
@@ -68,11 +70,12 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
     if (memory.erasable.has(node.id)) return true;
 
     const { survey } = await import("../../reconciler/survey.js");
-    const target = { identity: memory.identity ?? identity, nodes: [] };
+    // A node that cannot be reached leads to no quorum, so the members that stay are asked too.
+    const target = { identity: memory.identity ?? identity, nodes: [...memory.kept.values()] };
     const { observed } = await survey(target, { nodes: [node] }, run.context(credentials));
     const found = observed.nodes.find(({ id }) => id === node.id);
     if (found?.inspection === "foreign") {
-        run.log("warning", `${node.name} was left as it is: ${found.evidence}.`);
+        run.log("warning", `${node.name} was not erased, because another cluster now uses it.`);
         return false;
     }
     const reason = reasonToKeep(observed, node.id);
@@ -81,8 +84,9 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
     await Promise.race([memory.ended, sleep(MEMBERSHIP_HEAD_START_MS)]);
     if (memory.isEnding) await memory.ended;
     if (memory.erasable.has(node.id)) return true;
-    throw new Error(
-        `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which takes it out of the ` +
-            `cluster first. To delete it all the same, at the risk of the quorum, set ${forceDelete(node.name)}.`,
+    throw new Diagnosis(
+        "still-a-member",
+        `Refusing to delete ${node.name}: ${reason}. Run \`pulumi up\` with no \`--target\`, which removes it from the ` +
+            `cluster first. To delete it anyway, at the risk of the quorum, set ${forceDelete(node.name)}.`,
     );
 }

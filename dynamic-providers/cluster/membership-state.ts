@@ -5,6 +5,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity, Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { Declared } from "../access/declared";
+import type { ClusterRoute } from "../host/cluster-memory";
 import type { Run } from "../host/run";
 
 export interface MembershipInputs extends OpenState {
@@ -22,6 +23,8 @@ export interface MembershipInputs extends OpenState {
     slots: { label: string; node: NodeSpec }[];
     /** Membership's own URN, for the lines that it logs. */
     ownUrn: string;
+    replace?: string[];
+    forceDelete?: string[];
 }
 
 /** The `nodes` and `applied` of the status are not stored, since the inputs hold them. */
@@ -30,6 +33,11 @@ export interface MembershipState extends MembershipInputs, Status {}
 export type MembershipOutputs = Required<MembershipInputs & Pick<MembershipState, "clusterId" | "members">>;
 
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);
+
+export function routeOf(inputs: MembershipInputs): ClusterRoute {
+    const { identity, credentials = {}, timeouts } = inputs;
+    return { identity, credentials, nodes: nodesOf(inputs), timeouts };
+}
 
 export function specOf(owner: string, inputs: MembershipInputs): Spec {
     const { options, data, version, settings, timeouts, identity, declared } = inputs;
@@ -43,4 +51,9 @@ export function statusOf(run: Run, identity: Identity, state: MembershipState | 
 
 export function contextOf(run: Run, identity: Identity, state: MembershipState | undefined, urn?: string): Context {
     return run.context({ ...state?.credentials, ...run.cluster(identity).credentials }, urn);
+}
+
+/** Adds what the Run does not share between clusters: that this one's adopted members are gone. */
+export function withForceDelete(context: Context, argument: string[] = []): Context {
+    return { ...context, forceDeleted: [...(context.forceDeleted ?? []), ...argument] };
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { isHandedOver, whyUnreachable } from "../../planner/facts/guard";
 import { revocationsOf } from "../../planner/facts/revocations";
@@ -7,6 +8,7 @@ import { reconcile, type Result } from "../../reconciler/reconcile";
 import { stateOf } from "../../reconciler/report/states";
 import { membersOf, survey, type Survey } from "../../reconciler/survey";
 import type { NodeSpec } from "../../spec/node-spec";
+import { clusterIdsOf } from "../../spec/parts/adoption";
 import type { Spec } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
@@ -17,14 +19,24 @@ import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { requireDone } from "../words/outcome";
 import { forceDelete } from "../words/overrides";
+import { unreachableAmong } from "./force-delete";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
-import { contextOf, nodesOf, specOf, statusOf, type MembershipInputs, type MembershipState } from "./membership-state";
+import {
+    contextOf,
+    nodesOf,
+    routeOf,
+    specOf,
+    statusOf,
+    withForceDelete,
+    type MembershipInputs,
+    type MembershipState,
+} from "./membership-state";
 import { refuseSkippedPhase } from "./pki";
 import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { copiesOf } from "./route";
 
-const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn"] as const;
+const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn", "forceDelete"] as const;
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
     async check(olds, given, run) {
@@ -52,6 +64,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             run.cluster(identity).programHasRun = true;
             run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
         }
+        run.learnForceDelete(known(news.forceDelete));
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, run);
         return news;
@@ -63,7 +76,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const authorities = known(news.options)?.authorities;
         if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
         const adopt = known(news.data)?.adopt;
-        if (adopt && olds.clusterId && adopt.clusterId !== olds.clusterId && !olds.lineage?.length) {
+        if (adopt && olds.clusterId && !clusterIdsOf(adopt).includes(olds.clusterId) && !olds.lineage?.length) {
             throw new Error(
                 `\`adopt.clusterId\` is ${adopt.clusterId}, and this Cluster is ${olds.clusterId} already. Correct it, or adopt with a new Cluster.`,
             );
@@ -94,6 +107,8 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     update: bringAbout,
 
     async read(id, state, run) {
+        // This comes before any await: in a refresh, the `diff` of each User and Role waits for it.
+        run.cluster(state.identity).lendRoute(routeOf(state));
         const found = await surveyCluster(run, { ...specOf(id, state), nodes: [] }, state);
         const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
         for (const node of ailing)
@@ -105,6 +120,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     async delete(id, state, run) {
         const memory = run.cluster(state.identity);
         if ((memory.owner ?? id) !== id) return;
+        run.learnForceDelete(state.forceDelete);
         await memory.whileEnding(async () => {
             const result = await reconcileFor(run, "destroy", id, state, state);
             if (result.outcome.code !== "superseded") requireAllEnded(run, result);
@@ -118,7 +134,10 @@ async function bringAbout(
     news: MembershipInputs,
     run: Run,
 ): Promise<MembershipState> {
-    const { status, outcome } = await reconcileFor(run, "converge", id, olds, news);
+    const result = await reconcileFor(run, "converge", id, olds, news);
+    const { status, outcome } = result;
+    for (const [name, evidence] of lostNodesOf(result, olds ? nodesOf(olds) : []))
+        run.erasuresOf(news.identity).failures.set(name, evidence);
     Object.assign(run.cluster(news.identity), { owner: id, identity: news.identity, copies: undefined });
     // Credentials are deleted after Membership has run, so the state can only presume this run's revocations.
     const presumedRevoked = await shareWithRun(run, { ...news, revoked: olds?.revoked }, outcome.view, news.declared);
@@ -136,9 +155,9 @@ async function shareWithRun(
     { observed }: Pick<Survey, "observed">,
     declared: Declared | undefined,
 ): Promise<Revocation[]> {
-    const { identity, credentials = {}, timeouts, revoked } = state;
+    const { identity, revoked } = state;
     const memory = run.cluster(identity);
-    memory.route = { identity, credentials, nodes: nodesOf(state), timeouts };
+    memory.route = routeOf(state);
     memory.isAuthOn = observed.quorum?.auth;
     memory.learnRevocations(revocationsOf(observed.nodes, { revoked }));
     const copies = declared && observed.quorum && (await copiesOf(run, memory.route));
@@ -154,7 +173,9 @@ async function reconcileFor(
     inputs: MembershipInputs,
 ): Promise<Result> {
     const { identity, ownUrn } = inputs;
-    const context = { ...contextOf(run, identity, olds, ownUrn), intent };
+    // A destroy has only the stored argument, whose "adopted" may no longer be true.
+    const argument = intent === "converge" ? inputs.forceDelete : [];
+    const context = { ...withForceDelete(contextOf(run, identity, olds, ownUrn), argument), intent };
     const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds), context);
     const { code, view } = result.outcome;
     requireDone(result.outcome);
@@ -167,20 +188,27 @@ async function reconcileFor(
     return result;
 }
 
-/** Fails if a node was unreachable: once Membership is deleted, nothing could tell it that its cluster has ended. */
-function requireAllEnded(run: Run, { outcome, status, nodes: specs }: Result): void {
+/** By name, why each node that is about to be deleted could not be reached. */
+function lostNodesOf({ outcome: { view }, status, nodes }: Result, earlier = status.nodes ?? []): Map<string, string> {
     // Tickets also name nodes that were deleted long ago.
-    const ours = outcome.view.nodes.filter(
-        ({ id, recorded }) => recorded || status.nodes?.some((node) => node.id === id),
+    const leaving = view.nodes.filter(
+        ({ id, wanted, recorded }) => !wanted && (recorded || earlier.some((node) => node.id === id)),
     );
-    const isDisposable = (id: string): boolean => specs.some((spec) => spec.id === id && spec.disposable);
-    const unseen = ours.filter(
-        ({ id, name, unreachable }) => unreachable && !isDisposable(id) && !run.forceDeleted.includes(name),
-    );
-    if (unseen.length === 0) return;
-    throw new Error(
-        `Could not stop every node. ${unseen.map((node) => `${node.name} ${stateOf(node)}.`).join(" ")} Fix that and run ` +
-            `\`pulumi destroy\` again, or give up what is left there with ${forceDelete(...unseen.map(({ name }) => name))}.`,
+    return unreachableAmong(nodes, { nodes: leaving });
+}
+
+/** Fails if a node was unreachable: once Membership is deleted, nothing could tell it that its cluster has ended. */
+function requireAllEnded(run: Run, result: Result): void {
+    const lost = [...lostNodesOf(result)].filter(([name]) => !run.forceDeleted.includes(name));
+    if (lost.length === 0) return;
+    throw new Diagnosis(
+        "not-stopped",
+        [
+            "Could not stop every node, so etcd may still run on these:",
+            ...lost.map(([name, evidence]) => `  ${name}: cannot be reached (${evidence})`),
+            "Fix that and run `pulumi destroy` again. If they are gone for good, force-delete them: " +
+                `\`${forceDelete(...lost.map(([name]) => name))} pulumi destroy\`.`,
+        ].join("\n"),
     );
 }
 

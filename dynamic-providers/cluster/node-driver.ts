@@ -1,4 +1,5 @@
 // What Member and ProxyNode share: preparing a node, and erasing it.
+import { Diagnosis } from "../../base/diagnosis";
 import { parseJson } from "../../base/json";
 import type { Credentials, Driver } from "../../drivers/driver";
 import type { NodeSpec } from "../../spec/node-spec";
@@ -6,6 +7,7 @@ import type { Identity } from "../../spec/spec";
 import type { Run } from "../host/run";
 import { explain } from "../words/cures";
 import { forceDelete } from "../words/overrides";
+import { forceDeleteArgument } from "./force-delete";
 
 export interface NodeInputs {
     node: NodeSpec;
@@ -17,7 +19,10 @@ export interface NodeInputs {
 export async function prepareNode(inputs: NodeInputs, run: Run): Promise<void> {
     const warnings = await withDriver(inputs, run, (driver) => driver.prepare(inputs.version)).catch(
         (error: unknown) => {
-            throw new Error(`Could not prepare ${inputs.node.name}: ${explain(error)}`);
+            throw new Diagnosis(
+                "not-prepared",
+                `Could not prepare ${inputs.node.name}: ${explain(error)}\nFix that, and run \`pulumi up\`.`,
+            );
         },
     );
     for (const warning of warnings) run.log("warning", warning);
@@ -29,23 +34,51 @@ export function hasSuccessor(node: NodeSpec, declared: ReadonlyMap<string, NodeS
     return declared.has(node.id) || (node.disposable === true && hasSameAddress);
 }
 
-/**
- * A node that holds another cluster's ticket is left alone, and so is one whose ticket cannot be read. For a node that the
- * user force-deletes, a failure is only a warning.
- */
-export async function eraseNode(inputs: NodeInputs, run: Run): Promise<void> {
+/** Erases the node, if `mayErase` allows it. For a node that the user force-deletes, a failure is only a warning. */
+export async function eraseNode(inputs: NodeInputs, run: Run, mayErase?: () => Promise<boolean>): Promise<void> {
+    const { name } = inputs.node;
+    const erasures = run.erasuresOf(inputs.identity);
+    const attempt = async (): Promise<void> => {
+        if (mayErase && !(await mayErase())) return;
+        await eraseIfOurs(inputs, run).then(
+            () => erasures.failures.delete(name),
+            (error: unknown) => erasures.failures.set(name, explain(error)),
+        );
+    };
+    erasures.failures.delete(name);
+    await erasures.track(attempt());
+    const failure = erasures.failures.get(name);
+    if (failure === undefined) return;
+    if (run.forceDeleted.includes(name)) {
+        run.log("warning", `${name} was force-deleted, and its data and keys stay on its disk: ${failure}.`);
+        return;
+    }
+
+    await erasures.settled();
+    if (erasures.reporter) throw new Error(`Could not erase ${name} either. See the error of ${erasures.reporter}.`);
+    erasures.reporter = name;
+    const failed = [...erasures.failures].filter(([other]) => !run.forceDeleted.includes(other)).sort();
+    const names = failed.map(([other]) => other);
+    throw new Diagnosis(
+        "not-erased",
+        [
+            "Could not erase these nodes, which the cluster no longer needs:",
+            ...failed.map(([other, reason]) => `  ${other}: ${reason}`),
+            `Fix that and run again. If they are gone for good, add ${forceDeleteArgument(names)} to the Cluster and run \`pulumi up\`. ` +
+                `Their data then stays on their disks. In a destroy, set ${forceDelete(...names)} instead.`,
+        ].join("\n"),
+    );
+}
+
+/** A node that holds another cluster's ticket is left alone, and so is one whose ticket cannot be read. */
+function eraseIfOurs(inputs: NodeInputs, run: Run): Promise<void> {
     const { name, disposable } = inputs.node;
-    await withDriver(inputs, run, async (driver) => {
+    return withDriver(inputs, run, async (driver) => {
         // Deleting its resources destroys a disposable node even if it cannot be reached, so its ticket is not read.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
         if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);
-        run.log("warning", `${name} was left as it is: it holds the ticket of another cluster.`);
-    }).catch((error: unknown) => {
-        const failure = `Could not erase ${name}: ${explain(error)}.`;
-        if (!run.forceDeleted.includes(name))
-            throw new Error(`${failure} Fix that, or give the node up with ${forceDelete(name)}.`);
-        run.log("warning", failure);
+        run.log("warning", `${name} was not erased, because another cluster now uses it.`);
     });
 }
 

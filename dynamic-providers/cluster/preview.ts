@@ -21,7 +21,15 @@ import { explainBlock } from "../words/blocked";
 import { explainRejection } from "../words/rejected";
 import { visitorOf } from "./adopted-ca";
 import { requireAuthChoice, requireVersionChoice } from "./choices";
-import { contextOf, statusOf, type MembershipInputs, type MembershipState } from "./membership-state";
+import { forceDeleteWarnings, refuseLiveAdopted } from "./force-delete";
+import {
+    contextOf,
+    nodesOf,
+    statusOf,
+    withForceDelete,
+    type MembershipInputs,
+    type MembershipState,
+} from "./membership-state";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
 export async function previewRun(
@@ -47,19 +55,25 @@ export async function previewRun(
         warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
     const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
     const status = identity ? statusOf(run, identity, olds) : {};
-    const context = identity ? contextOf(run, identity, olds) : run.context();
+    const argument = known(news.forceDelete) ?? [];
+    const context = withForceDelete(identity ? contextOf(run, identity, olds) : run.context(), argument);
     const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
     const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
     const target = identity && { ...options, ...data, identity, nodes: slots.flatMap(({ node }) => node ?? []) };
-    const found = target && (await survey(target, status, context, audit));
+    const found = target && (await survey(target, status, { ...context, intent: "converge" }, audit));
     if (found) noticesOf(found.observed, target.identity.pki).forEach(warn);
     const isNew = !olds?.clusterId && !("adopt" in given);
     requireAuthChoice(olds, news, found?.observed.quorum?.auth ?? (isNew ? false : olds?.isAuthOn));
     if (found) requireVersionChoice(olds, news, found.observed);
+    if (found) refuseLiveAdopted(found.observed, argument);
 
     const adopted = found?.observed.nodes.filter((node) => node.adopted).map(({ name }) => name) ?? [];
     if (data.adopt && !status.clusterId && adopted.length > 0)
-        run.log("info", `Adopting the cluster ${data.adopt.clusterId}, with its members ${adopted.join(", ")}.`, urn);
+        run.log(
+            "info",
+            `Adopting the cluster ${found?.clusterId ?? data.adopt.clusterId}, with its members ${adopted.join(", ")}.`,
+            urn,
+        );
 
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
@@ -96,11 +110,21 @@ export async function previewRun(
     const text = planText(outlook);
     if (text) run.log("info", text, urn);
     if (decision.kind === "blocked") warn(`The run will stop. ${explainBlock(decision, atEnd)}`);
+    if (olds && target && decision.kind === "done") {
+        const nodes = { leaving: leavingOf(olds, target.nodes, known(news.replace)), staying: target.nodes };
+        forceDeleteWarnings(observed, nodes, { argument, forceDeleted: run.forceDeleted }).forEach(warn);
+    }
     if (olds && !(version && settings && known(news.options) && known(news.data))) {
         const caveat = "An argument is not known yet, so there may be more steps, such as a restart of each member.";
         run.log("info", caveat, urn);
     }
     return { hasWork: outlook.plan.length > 0 || prunable.length > 0 || decision.kind !== "done", found };
+}
+
+function leavingOf(olds: MembershipState, staying: NodeSpec[], replace: string[] = []): NodeSpec[] {
+    // A host in `replace` is rebuilt in place. A preview does not know the id of its new node, which will be the same.
+    const isRebuilt = ({ name, driver }: NodeSpec): boolean => driver === "ssh" && replace.includes(name);
+    return nodesOf(olds).filter((node) => !staying.some(({ id }) => id === node.id) && !isRebuilt(node));
 }
 
 function parked(label: string): ObservedNode {

@@ -1,3 +1,4 @@
+import { ADOPTED } from "../../drivers/adopted";
 import { Connections } from "../../drivers/connections";
 import type { Credentials } from "../../drivers/driver";
 import { NAMESPACE_UID } from "../../drivers/pool";
@@ -7,6 +8,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import { explain } from "../words/cures";
 import { FORCE_DELETE, SKIP_BACKUP } from "../words/overrides";
 import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
+import { Erasures } from "./erasures";
 
 /** A `status` line replaces the resource's last one. The other kinds stay in the run's output. */
 export type Log = (kind: "status" | "info" | "warning", message: string, urn?: string) => void;
@@ -26,8 +28,10 @@ export class Run {
     readonly connections: Connections;
     /** The user has asked to go on without the snapshots that a run would take. */
     readonly skipBackup: boolean;
-    /** The names of the nodes that the user has asked to delete past any refusal. */
-    readonly forceDeleted: readonly string[];
+    /** The names of the nodes that the user has declared gone for good, in the environment or in `forceDelete`. */
+    readonly forceDeleted: string[];
+    /** The names from the environment alone. They also pass the guard, since they cannot be left in a program by mistake. */
+    readonly unguarded: readonly string[];
 
     /** By id, the proxies' nodes that the program declares. Not kept by cluster, since two clusters can share a host. */
     readonly proxyNodes = new Map<string, NodeSpec>();
@@ -42,13 +46,26 @@ export class Run {
     readonly leaves = new Leaves();
 
     private readonly clusters = new Map<string, ClusterMemory>();
+    private readonly erasures = new Map<string, Erasures>();
 
     constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
         this.log = log;
         this.signal = signal;
         this.connections = new Connections({ namespaceUid: env[NAMESPACE_UID] });
         this.skipBackup = env[SKIP_BACKUP] === "true";
-        this.forceDeleted = env[FORCE_DELETE]?.split(/[\s,]+/) ?? [];
+        this.unguarded = env[FORCE_DELETE]?.split(/[\s,]+/) ?? [];
+        this.forceDeleted = [...this.unguarded];
+    }
+
+    /** Takes a Cluster's `forceDelete`. A node's name is unique in the stack, but "adopted" is about one cluster. */
+    learnForceDelete(names: string[] = []): void {
+        this.forceDeleted.push(...names.filter((name) => name !== ADOPTED));
+    }
+
+    erasuresOf({ token }: { token: string }): Erasures {
+        const erasures = this.erasures.get(token) ?? new Erasures();
+        this.erasures.set(token, erasures);
+        return erasures;
     }
 
     cluster({ token }: { token: string }): ClusterMemory {

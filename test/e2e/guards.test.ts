@@ -71,8 +71,8 @@ describe.concurrent("a destroy", () => {
         stack.before = ({ node }) => {
             if (node === members[1].name) throw new Error("permission denied (publickey)");
         };
-        expect(await stack.fails(...DESTROY)).toContain(
-            `(permission denied (publickey)). Fix that and run \`pulumi destroy\` again, or give up what is left there with PULUMI_ETCD_FORCE_DELETE=${members[1].name}`,
+        expect((await stack.fails(...DESTROY)).replace(/\n +/g, "\n")).toContain(
+            `(permission denied (publickey))\nFix that and run \`pulumi destroy\` again. If they are gone for good, force-delete them: \`PULUMI_ETCD_FORCE_DELETE=${members[1].name} pulumi destroy\`.`,
         );
         expect(stack.resources(":Member").map(({ id }) => id)).toContain(members[1].name);
 

@@ -47,7 +47,7 @@ describe.for<[string, (token: string) => object, (state: State, run: Run) => unk
         const { run, lines } = recording(env);
         await remove(state, run);
         expect(hasData()).toBe(true);
-        expect(lines).toEqual(["a was left as it is: it holds the ticket of another cluster."]);
+        expect(lines).toEqual(["a was not erased, because another cluster now uses it."]);
     });
 
     test("erases its own", async (context) => {
