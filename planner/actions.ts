@@ -23,25 +23,31 @@ declare module "./decisions" {
         issue: OnTicket;
         /** Changes our note in the ticket. The configuration is kept, except that it may be sealed. */
         amend: OnTicket & AmendOptions;
+        /** Has the driver put back what it installed, without disturbing etcd. */
+        repair: OnNode & { version: string };
         /** Stops etcd, sets its data aside, and removes its ticket. */
         park: OnNode;
     }
 }
 
-export const table: Table<never, "issue" | "amend" | "start" | "stop" | "park"> = {
+export const table: Table<never, "issue" | "amend" | "start" | "stop" | "repair" | "park"> = {
     steps: {},
     effects: {
-        issue: giveCertificates,
+        issue(model, action) {
+            giveCertificates(model, action);
+            model.node(action.node).damagedTrust = undefined;
+        },
         amend: (model, { node, ticket }) => void (model.node(node).ticket = ticket),
         start: (model, { node, version }) => void (model.node(node).process ??= { version, health: "silent" }),
         stop(model, action) {
             const node = model.node(action.node);
-            node.process = node.isLed = undefined;
+            node.process = node.isLed = node.otherClusterId = undefined;
         },
+        repair: (model, { node }) => void (model.node(node).drift = undefined),
         park(model, action) {
             const node = model.node(action.node);
             node.process = node.data = node.ticket = node.renamed = node.isLed = undefined;
-            node.storageMinor = node.database = node.hash = undefined;
+            node.storageMinor = node.database = node.hash = node.otherClusterId = node.damagedTrust = undefined;
         },
     },
 };
@@ -57,6 +63,10 @@ export const onMember = ({ id, member }: Node): OnMember => ({ node: id, memberI
 
 export const stop = ({ id }: Node): Action => ({ do: "stop", node: id });
 
+export function repair({ id, ticket, drift }: Node, { desired }: View): Action[] {
+    return drift?.length ? [{ do: "repair", node: id, version: ticket?.version ?? desired.version }] : [];
+}
+
 /** Starts the node on the ticket that it has. */
 export function startAsItIs({ id, ticket }: Node, { desired }: View): Action {
     return { do: "start", node: id, version: ticket?.version ?? desired.version };
@@ -64,9 +74,10 @@ export function startAsItIs({ id, ticket }: Node, { desired }: View): Action {
 
 /** Starts the node on a new ticket, made from the spec. */
 export function startAnew(kind: Ticket["kind"], node: Node, view: View, change?: Partial<Ticket>): Action[] {
+    const ticket = { ...newTicket(kind, node, view), ...change };
     return [
-        { do: "issue", node: node.id, ticket: { ...newTicket(kind, node, view), ...change } },
-        { do: "start", node: node.id, version: view.desired.version },
+        { do: "issue", node: node.id, ticket },
+        { do: "start", node: node.id, version: ticket.version },
     ];
 }
 
@@ -89,7 +100,7 @@ export function newTicket(kind: Ticket["kind"], node: Node, view: View): Ticket 
         memberId: node.member?.id ?? old?.memberId,
         version: desired.version,
         settings: desired.settings,
-        previous: previous && { version: previous.version, settings: previous.settings },
+        previous: previous && { version: previous.version, settings: previous.settings, edited: previous.edited },
         lineage: lineage.length > 0 ? lineage : undefined,
         spent: spent.length > 0 ? spent : undefined,
         trusts: desired.authorities,

@@ -7,7 +7,7 @@ import { isRecoveryAsked } from "./rules/cluster/refounding";
 import { INDEX_TO_COME } from "./rules/cluster/refounding-steps";
 import { actionsOf, applyTo, entryOf } from "./table";
 import type { Desired } from "./types";
-import { majority, nodeIn, viewOf, type View } from "./view";
+import { majority, nodeIn, viewOf, type Node, type View } from "./view";
 import { WAITS } from "./waits";
 
 export interface Forecast {
@@ -24,7 +24,7 @@ export interface Forecast {
 /** Far above any real plan: nine nodes are replaced in about a hundred steps. */
 const MAX_DECISIONS = 1000;
 
-/** The planner, run to its end against a model in which every step works and every wanted node comes up. */
+/** The planner, run to its end against a model in which every step works and every node that can be reached comes up. */
 export function forecast(start: View): Forecast {
     const desired = start.asked;
     const model = Model.from(start.observed);
@@ -52,8 +52,13 @@ export function forecast(start: View): Forecast {
             for (const action of actionsOf(decision, view)) applyTo(model, action);
             if (node && model.node(node.id).process?.memberId === undefined) bringUp(model, node.id, desired);
             history = remember(history, { type: "tried", step: decision, observed });
-        } else if (WAITS[decision.for].assume === "silent") {
-            history = remember(history, { type: "gave-up", decision, reason: "it does not answer", observed });
+        } else if (WAITS[decision.for].assume === "silent" || staysAway(decision, view)) {
+            history = remember(history, {
+                type: "gave-up",
+                decision,
+                reason: silenceOf(nodeIn(view, decision.node)),
+                observed,
+            });
         } else if (WAITS[decision.for].assume === "serves") {
             assumeItComes(model, decision.node, desired);
         }
@@ -65,6 +70,15 @@ export function forecast(start: View): Forecast {
     }
     throw new Error(`The plan has no end after ${MAX_DECISIONS} steps. This is a bug in pulumi-etcd-cluster.`);
 }
+
+/** A node of a running cluster that cannot be reached now is unlikely to be reached by the run. */
+function staysAway(wait: Wait & { node: string }, view: View): boolean {
+    const { unreachable, failure } = nodeIn(view, wait.node);
+    return view.established && unreachable !== undefined && !failure && WAITS[wait.for].blamesNode;
+}
+
+const silenceOf = ({ unreachable }: Node): string =>
+    unreachable ? `it cannot be reached (${unreachable})` : "it does not answer";
 
 /** Nobody can know whether a quorum will return. If a recovery is asked for, assume not, so the user sees its plan. */
 function assumeTheWorst(view: View): View {

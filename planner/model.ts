@@ -6,7 +6,18 @@ import { majority } from "./view";
 
 export interface ModelNode extends Pick<
     ObservedNode,
-    "storageMinor" | "database" | "hash" | "certificates" | "adopted" | "appliedIndex" | "fault"
+    | "storageMinor"
+    | "database"
+    | "hash"
+    | "certificates"
+    | "adopted"
+    | "appliedIndex"
+    | "fault"
+    | "drift"
+    | "damagedTrust"
+    | "otherClusterId"
+    | "isOnListedMachine"
+    | "clientUrl"
 > {
     id: string;
     name: string;
@@ -36,6 +47,7 @@ export class Model {
     alarms: Alarm[] = [];
     downgradingTo: number | undefined;
     auth: boolean | undefined;
+    awaitsWrite: boolean | undefined;
     clientUser: NonNullable<Observed["quorum"]>["clientUser"];
     /** The cluster's version. Unset until it is founded. */
     minor: number | undefined;
@@ -50,6 +62,7 @@ export class Model {
         model.downgradingTo = observed.quorum?.downgradingTo;
         model.auth = observed.quorum?.auth;
         model.clientUser = observed.quorum?.clientUser;
+        model.awaitsWrite = observed.quorum?.awaitsWrite;
         model.owner = observed.owner;
         const minors = observed.nodes.flatMap((node) => (node.version ? minorOn(node) : []));
         model.minor = model.downgradingTo ?? (minors.length > 0 ? Math.min(...minors) : undefined);
@@ -64,8 +77,10 @@ export class Model {
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
             const { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner } = node;
             const facts = { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner };
+            const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl } = node;
+            const more = { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl };
             const state = { process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
-            return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...state };
+            return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...more, ...state };
         });
         return model;
     }
@@ -100,8 +115,8 @@ export class Model {
         const served = nodes.some(({ id, health }) => health === "ready" && this.memberOn(id)?.isLearner === false);
         if (!served) return { nodes: nodes.map((node) => ({ ...node, health: "silent" })), owner: this.owner };
         const members = this.members.map((member) => ({ ...member }));
-        const { owner, leaderId, alarms, downgradingTo, auth, clientUser } = this;
-        return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser } };
+        const { owner, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite } = this;
+        return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite } };
     }
 
     /** Lets a running node go one stage further: read its disk, catch up, or exit. */
@@ -157,10 +172,10 @@ export class Model {
     }
 
     private observeNode(node: ModelNode, hasQuorum: boolean): ObservedNode {
-        const { id, name, unreachable, foreign, recorded, ticket, process } = node;
+        const { id, name, unreachable, foreign, recorded, ticket, process, isOnListedMachine } = node;
         const evidence = unreachable ?? foreign;
         const inspection = unreachable ? "unreachable" : "foreign";
-        if (evidence) return { id, name, recorded, health: "silent", inspection, evidence };
+        if (evidence) return { id, name, recorded, isOnListedMachine, health: "silent", inspection, evidence };
         const member = this.memberOn(id);
         const takesPart = hasQuorum && member !== undefined && this.isUp(member);
         const health = process && takesPart && !node.fault ? process.health : "silent";
@@ -185,6 +200,11 @@ export class Model {
             adopted: node.adopted,
             appliedIndex: node.appliedIndex,
             outdated: process?.outdated,
+            drift: node.drift,
+            damagedTrust: node.damagedTrust,
+            otherClusterId: node.otherClusterId,
+            isOnListedMachine,
+            clientUrl: node.clientUrl,
             renamed: node.renamed,
             listed: node.listed,
             inService: node.listed,

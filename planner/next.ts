@@ -3,12 +3,13 @@ import type { Decision } from "./decisions";
 import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/cluster/adoption";
 import { backUpBeforeEnd, backUpBeforeUpgrade, backUpNewCluster, backUpToNewStore } from "./rules/cluster/backups";
 import { awaitOrder, endCluster, leaveInOrder, spareForeignVoter, yieldToOwner } from "./rules/cluster/ending";
-import { found, regainQuorum, refuseOtherCluster, sealTickets } from "./rules/cluster/existence";
+import { found, regainQuorum, refuseOtherCluster, refuseRestoredByHand, sealTickets } from "./rules/cluster/existence";
 import { claim, recordMembers, refuseForeignMember } from "./rules/cluster/ownership";
 import { finishRefounding, recover, restore } from "./rules/cluster/refounding";
-import { removeCorruptVoter } from "./rules/members/corruption";
+import { enableComparison, removeCorruptVoter } from "./rules/members/corruption";
 import * as joining from "./rules/members/joining";
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/members/leaving";
+import { repairDrift, restartHungVoter } from "./rules/members/repairs";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/members/restarts";
 import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
 import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
@@ -29,7 +30,7 @@ const withQuorum = (...rules: QuorumRule[]): Rule[] =>
     rules.map((rule) => (view) => (hasQuorum(view) ? rule(view) : undefined));
 
 const CONVERGE: Phases = {
-    identify: [refuseOtherCluster, certificates.refuseSkewedClock, finishRefounding, restore],
+    identify: [refuseOtherCluster, certificates.refuseSkewedClock, finishRefounding, restore, refuseRestoredByHand],
     admit: [
         refuseVersion,
         refuseRotationBesideAdopted,
@@ -43,6 +44,7 @@ const CONVERGE: Phases = {
     safeguard: withQuorum(backUpBeforeUpgrade, backUpToNewStore),
     settle: withQuorum(
         startVoters,
+        restartHungVoter,
         awaitVoters,
         joining.withdrawLearners,
         retireOutsiders,
@@ -51,11 +53,11 @@ const CONVERGE: Phases = {
         joining.tendLearners,
     ),
     audit: withQuorum(refuseForeignMember, refuseWrongProgram, recordMembers),
-    repair: withQuorum(removeDeadVoter, removeCorruptVoter, disarm, endDowngrade, defragmentOutgrown),
+    repair: withQuorum(removeDeadVoter, enableComparison, removeCorruptVoter, disarm, endDowngrade, defragmentOutgrown),
     // Adding first tests every newcomer before any vote changes, and avoids etcd's 5 s wait after a new voter.
     grow: withQuorum(refuseLargeAdopted, joining.addLearner, joining.promoteLearner),
     shrink: withQuorum(awaitEndpoint, removeSurplusVoter, rebuildVoter),
-    prepare: withQuorum(awaitAgreement, awaitClusterVersion, beginDowngrade, spreadRevocations),
+    prepare: withQuorum(repairDrift, awaitAgreement, awaitClusterVersion, beginDowngrade, spreadRevocations),
     roll: withQuorum(restartStaleVoter, closeConnections, defragment, removeLostFullVoter),
     finish: withQuorum(reportUnfinished, switchAuth, grantClientRights, reportAlarm, backUpNewCluster, claim),
 };

@@ -9,8 +9,10 @@ import { table as ending } from "./rules/cluster/ending";
 import { table as existence } from "./rules/cluster/existence";
 import { table as ownership } from "./rules/cluster/ownership";
 import { table as refounding } from "./rules/cluster/refounding-steps";
+import { table as corruption } from "./rules/members/corruption";
 import { table as joining } from "./rules/members/joining";
 import { table as leaving } from "./rules/members/leaving";
+import { table as repairs } from "./rules/members/repairs";
 import { table as restarts } from "./rules/members/restarts";
 import { table as voters } from "./rules/members/voters";
 import { table as proxies } from "./rules/proxies";
@@ -24,7 +26,7 @@ import { nodeIn, type View } from "./view";
 import { WAITS } from "./waits";
 
 const CLUSTER = [adoption, backups, ending, existence, ownership, refounding] as const;
-const MEMBERS = [joining, leaving, restarts, voters] as const;
+const MEMBERS = [corruption, joining, leaving, repairs, restarts, voters] as const;
 const UPKEEP = [access, certificates, disarming, downgrade, revoking, space] as const;
 const PARTS = [shared, proxies, ...CLUSTER, ...MEMBERS, ...UPKEEP] as const;
 

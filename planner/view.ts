@@ -18,7 +18,7 @@ interface Conclusions {
     ready: boolean;
     /** The node was inspected, and does not hold its member's data. */
     lostData: boolean;
-    /** The node's version, settings, CAs or template differ from the spec's, which this run has yet to try on it. */
+    /** The node's version, settings, CAs, template or files differ from the spec's, which this run has yet to try on it. */
     stale: boolean;
     /** This run has tried what the spec asks for on the node, and has rolled it back. */
     triedInVain: boolean;
@@ -79,6 +79,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
             const { rolledBack, starts } = past ?? {};
             const unreachable = whyUnreachable(node);
             const superseded = isOfAnotherLineage(node, lineage);
+            const isElsewhere = superseded || node.otherClusterId !== undefined;
             const triedInVain = rolledBack?.version === desired.version && rolledBack.settings === desired.settings;
             const issuedForAnother = member !== undefined && (ticket?.memberId ?? member.id) !== member.id;
             return {
@@ -87,7 +88,8 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
                 member,
                 ready: node.health === "ready",
                 lostData:
-                    !unreachable && (!node.hasData || superseded || issuedForAnother || ticket?.released === "removed"),
+                    !unreachable &&
+                    (!node.hasData || isElsewhere || issuedForAnother || ticket?.released === "removed"),
                 stale: isStale(node, desired) && !triedInVain && !node.adopted,
                 superseded,
                 triedInVain,
@@ -133,9 +135,14 @@ function withAdopted({ nodes, quorum }: Observed, desired: Desired): Desired {
     return { ...desired, nodes: [...desired.nodes, ...adopted.map(({ id }) => id)] };
 }
 
-function isStale({ ticket, outdated = false }: ObservedNode, desired: Desired): boolean {
+/** Whether a file that etcd reads at start is no longer as it was issued. */
+export const isTampered = ({ ticket, damagedTrust }: ObservedNode): boolean =>
+    ticket?.edited === true || damagedTrust !== undefined;
+
+function isStale(node: ObservedNode, desired: Desired): boolean {
+    const { ticket, outdated = false } = node;
     const isCurrent = ticket?.version === desired.version && ticket.settings === desired.settings;
-    return !isCurrent || hasNewAuthorities(ticket, desired) || outdated;
+    return !isCurrent || hasNewAuthorities(ticket, desired) || outdated || isTampered(node);
 }
 
 export function hasNewAuthorities({ trusts }: Ticket, { authorities }: Desired): boolean {

@@ -28,7 +28,11 @@ export function adviceWithoutQuorum(view: View): string[] {
     const names = unaccounted.map(({ name }) => name);
     const isListed = unaccounted.some(({ isOnListedMachine, unreachable }) => isOnListedMachine && unreachable);
     if (unaccounted.length > 0) {
+        const hung = unaccounted.filter(({ fault }) => fault?.kind === "timeout").map(({ name }) => name);
         return [
+            ...(hung.length > 0
+                ? [`If etcd hangs on ${hung.join(", ")}, kill its process there. \`pulumi up\` starts it again.`]
+                : []),
             `${names.join(", ")} may still serve clients that can reach them. If they are gone for good, make sure that they are off.`,
             ...(isListed
                 ? [

@@ -69,7 +69,9 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
             return lines(
                 `Cannot go on while the voter ${name} is down: ${node.failure?.reason ?? stateOf(node)}.`,
                 ...logOf(node, logs),
-                `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
+                node.adopted
+                    ? `The others have a quorum. If it is stopped, start it. If it runs, add a URL at which this machine reaches it to \`adopt.endpoints\`. If it is gone for good, ${replace}. Then run \`pulumi up\`.`
+                    : `The others have a quorum. Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
         case "rolled-back":
             return lines(

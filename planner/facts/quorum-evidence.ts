@@ -3,7 +3,7 @@ import { majority, type Node, type View } from "../view";
 
 /** Members that have a leader, which proves that there is a quorum. */
 export function ledMembers({ nodes }: View): Node[] {
-    return nodes.filter(({ hasLeader, superseded }) => hasLeader && !superseded);
+    return nodes.filter(({ hasLeader, superseded, otherClusterId }) => hasLeader && !superseded && !otherClusterId);
 }
 
 /**

@@ -37,7 +37,7 @@ export class Tickets {
     async issue(link: NodeLink, ticket: Ticket): Promise<void> {
         const { identity } = this.fleet;
         const driver = await link.driver();
-        const { version } = this.job.spec;
+        const { version } = ticket;
         const settings = withDefaults(this.job.spec.settings, version);
         const member = { ...link.spec, layout: driver.layout, tls: identity.pki !== undefined, version, settings };
         const config = {

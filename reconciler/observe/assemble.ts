@@ -4,13 +4,14 @@ import type { MemberInfo } from "../../etcd/client/admin";
 import type { RaftState } from "../../etcd/client/metrics";
 import { quotaOf } from "../../etcd/config/defaults";
 import type { Fault, Member, Observed, ObservedNode } from "../../planner/types";
+import type { NodeSpec } from "../../spec/node-spec";
 import type { Recorded } from "../stored/records";
-import type { Inspection, LearnerState, VoterAnswer } from "./probe";
+import type { Inspection } from "./inspect";
+import type { LearnerState, VoterAnswer } from "./probe";
 
 /** The answers of one node. */
 export interface Finding {
-    id: string;
-    name: string;
+    spec: NodeSpec;
     adopted: boolean;
     inspection: Inspection;
     service: LearnerState;
@@ -36,14 +37,17 @@ export function assemble({ nodes, members, voters, stored }: Findings): Observed
     const [downgradingTo] = voters.flatMap(({ status }) => status.downgradingTo ?? []).map(minorOf);
     const quorum = members &&
         leader && { members, leaderId: leader.status.leaderId, alarms: leader.status.alarms, downgradingTo };
-    const toNode = ({ id, name, adopted, inspection, service, voter, raft, ...rest }: Finding): ObservedNode => {
+    const toNode = ({ spec, adopted, inspection, service, voter, raft, ...rest }: Finding): ObservedNode => {
+        const { id, name, clientUrl } = spec;
         const { health, version, progress, receiving } = service;
         const status = voter?.status ?? service.status;
-        const fault = health === "ready" ? undefined : rest.fault;
+        const fault = health === "ready" ? undefined : rest.fault && { ...rest.fault, url: clientUrl };
         const quota = adopted ? Infinity : inspection.file && quotaOf(inspection.file.config);
         return {
             ...inspection.state,
-            ...{ id, name, adopted, health, version, progress, receiving, fault },
+            ...{ id, name, clientUrl, adopted, health, version, progress, receiving, fault },
+            isOnListedMachine: spec.driver === "ssh" && !spec.disposable,
+            logLocation: inspection.logLocation,
             ...raft,
             recorded: stored?.nodes.some((node) => node.id === id) ?? false,
             certificates: certificatesOf(inspection, fault),

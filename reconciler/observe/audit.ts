@@ -13,6 +13,16 @@ type Hashes = Map<string, string>;
 
 const ROUNDS = 3;
 
+/**
+ * At a compacted revision, a member answers with the hash that it cached at that compaction, and a member that has
+ * restarted since with a fresh one. Only a write gets an idle cluster past that revision.
+ */
+class OtherCompactions extends Error {
+    constructor(readonly revision: bigint) {
+        super("a compaction came between their answers");
+    }
+}
+
 export interface AuditOptions {
     /** The lifetime of members' certificates. Undefined without TLS. */
     lifetimeMs?: number;
@@ -24,6 +34,9 @@ export class Audit {
     private skew: number | undefined;
     private hashes: Hashes = new Map();
     private hasGivenUp = false;
+    /** The revision at which the members told of different compactions. */
+    private stuckAt: bigint | undefined;
+    private awaitsWrite = false;
     /** Members whose hash matched the others', or that got their data in this run. */
     private readonly vouchedFor = new Set<string>();
 
@@ -60,17 +73,18 @@ export class Audit {
         this.access ??= await askAccess(leader).catch(() => undefined);
 
         if (quorum.members.length === 1) this.vouchedFor.add(leader.status.memberId);
+        this.awaitsWrite = false;
         const isAccused = quorum.alarms.some(isCorruption);
         if (isAccused || answers.some(({ status }) => !this.vouchedFor.has(status.memberId)))
-            await this.compare(answers);
+            await this.compare(answers, quorum.alarms.length === 0);
         const nodes = observed.nodes.map((node) => ({
             ...node,
             hash: this.hashes.get(voters.get(node.id)?.status.memberId ?? ""),
         }));
-        return { ...observed, nodes, quorum: { ...quorum, ...this.access } };
+        return { ...observed, nodes, quorum: { ...quorum, ...this.access, awaitsWrite: this.awaitsWrite } };
     }
 
-    private async compare(voters: VoterAnswer[]): Promise<void> {
+    private async compare(voters: VoterAnswer[], takesWrites: boolean): Promise<void> {
         // etcd does not promise that two minors hash alike.
         const minors = new Set(voters.map(({ status }) => minorOf(status.version)));
         if (voters.length < 2 || minors.size > 1) return;
@@ -85,6 +99,10 @@ export class Audit {
                 return;
             } catch (error) {
                 if (round < ROUNDS && performance.now() < giveUpAt) continue;
+                if (error instanceof OtherCompactions && takesWrites) {
+                    this.awaitsWrite = (this.stuckAt ??= error.revision) === error.revision;
+                    if (this.awaitsWrite) return;
+                }
                 this.warn(`The members' hashes could not be compared: ${messageOf(error)}.`);
                 // If the last hashes differed, they are kept, and compared again at the next observation.
                 this.hasGivenUp = !differ(this.hashes);
@@ -103,9 +121,8 @@ export class Audit {
                 return { id: status.memberId, ...(await admin.hashKeys(revision, this.options.deadlineMs)) };
             }),
         );
-        if (new Set(answers.flatMap(({ compactedAt }) => compactedAt ?? [])).size > 1) {
-            throw new Error("a compaction came between their answers");
-        }
+        if (new Set(answers.flatMap(({ compactedAt }) => compactedAt ?? [])).size > 1)
+            throw new OtherCompactions(revision);
         return new Map(answers.map(({ id, hash }) => [id, hash]));
     }
 }

@@ -21,7 +21,7 @@ export function faultOf(error: unknown): Fault {
     return { kind: KINDS.find(([, pattern]) => pattern.test(messageOf(error)))?.[0] ?? "other", evidence };
 }
 
-export function describeFault({ kind, evidence }: Fault): string {
+export function describeFault({ kind, evidence, url }: Fault): string {
     const what = {
         login: "it has auth on, and refuses the package's login",
         certificate: "its certificate cannot be used",
@@ -31,5 +31,5 @@ export function describeFault({ kind, evidence }: Fault): string {
         bug: "a bug in pulumi-etcd-cluster or in the node's driver",
         other: "it answers with an error",
     }[kind];
-    return `${what}: ${evidence}`;
+    return `${what}: ${evidence}${url ? `, from ${url}` : ""}`;
 }

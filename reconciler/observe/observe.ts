@@ -3,14 +3,16 @@ import { isCorruption } from "../../planner/facts/alarms";
 import { isOfAnotherLineage, lineageOf } from "../../planner/facts/lineage";
 import type { Fault, Member, Observed } from "../../planner/types";
 import type { NodeSpec } from "../../spec/node-spec";
-import type { Identity, Spec } from "../../spec/spec";
+import { clusterIdsOf } from "../../spec/parts/adoption";
+import type { Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { Fleet, NodeLink } from "../run/fleet";
 import { Records, type Recorded } from "../stored/records";
 import { assemble, type Finding } from "./assemble";
 import { faultOf } from "./faults";
-import { askMembers, askRaftState, askStatus, inspect, ofAnotherCluster, probeLearner } from "./probe";
-import type { Answer, Inspection, LearnerState, VoterAnswer } from "./probe";
+import { inspect, ofAnotherCluster, type Inspection } from "./inspect";
+import { askMembers, askRaftState, askStatus, probeLearner } from "./probe";
+import type { Answer, LearnerState, VoterAnswer } from "./probe";
 
 /** An observation, and what acting on it needs. */
 export interface Sighting {
@@ -22,16 +24,26 @@ export interface Sighting {
     inspections: Map<string, Inspection>;
     /** Our own nodes on which etcd runs. */
     running: NodeLink[];
-    /** The peer URLs of all members, for a joiner's configuration. */
+    /** Each member's peer URLs, joined by commas, for a joiner's configuration. */
     peerUrls: string[];
     proxies?: NodeSpec[];
 }
 
 /** What the cluster is known to be, and the ids of its wanted nodes. */
-export type Expected = Pick<Status, "clusterId" | "lineage"> & { wanted?: string[] };
+export type Expected = Pick<Status, "lineage"> &
+    Partial<Pick<Spec, "settings">> & { clusterIds?: string[]; wanted?: string[] };
 
-export function expectedOf({ adopt }: Pick<Spec, "adopt">, { clusterId, lineage }: Status, wanted: string[]): Expected {
-    return { clusterId: clusterId ?? adopt?.clusterId, lineage, wanted };
+export function expectedOf(
+    { adopt, settings }: Partial<Pick<Spec, "adopt" | "settings">>,
+    { clusterId, lineage }: Status,
+    wanted: string[],
+): Expected {
+    return {
+        clusterIds: clusterId === undefined ? adopt && clusterIdsOf(adopt) : [clusterId],
+        lineage,
+        settings,
+        wanted,
+    };
 }
 
 interface Probe {
@@ -53,9 +65,10 @@ export async function observe(fleet: Fleet, expected: Expected): Promise<Sightin
 
 async function gather(
     fleet: Fleet,
-    { clusterId: storedId, lineage: storedLineage = [], wanted = [] }: Expected,
+    { clusterIds: storedIds, lineage: storedLineage = [], wanted = [], settings }: Expected,
 ): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
-    const inspections = fleet.links.map((link) => ({ link, inspection: inspect(link, fleet.identity) }));
+    const look = (link: NodeLink): Promise<Inspection> => inspect(link, fleet.identity, settings);
+    const inspections = fleet.links.map((link) => ({ link, inspection: look(link) }));
     const holders = await Promise.all(
         inspections.map(async ({ link, inspection }) => {
             const { ticket, hasData } = (await inspection).state;
@@ -65,8 +78,9 @@ async function gather(
     const lineage = lineageOf(holders, storedLineage, wanted);
     const strangers = holders.filter((node) => node.ticket?.kind === "seeded" || isOfAnotherLineage(node, lineage));
     // If the status has not heard of the last restore or recovery, its cluster id is out of date.
-    const expectedId = lineage.length > storedLineage.length ? undefined : storedId;
-    const isOurs = (answer?: Answer): boolean => (expectedId ?? answer?.status.clusterId) === answer?.status.clusterId;
+    const expectedIds = lineage.length > storedLineage.length ? undefined : storedIds;
+    const isOurs = (answer?: Answer): boolean =>
+        answer !== undefined && (expectedIds?.includes(answer.status.clusterId) ?? true);
     const probes = inspections.map(({ link, inspection }): Probe => {
         const isStranger = strangers.some(({ id }) => id === link.spec.id);
         const faults: Fault[] = [];
@@ -84,7 +98,7 @@ async function gather(
     const source =
         witness ??
         (await Promise.all(probes.map(({ status }) => status))).find((a) => a && isOurs(a) && !a.status.isLearner);
-    const clusterId = expectedId ?? source?.status.clusterId;
+    const clusterId = source?.status.clusterId ?? expectedIds?.[0];
     const stored = await readRecords(source, fleet, witness !== undefined).catch(async (error: unknown) => {
         for (const { status, faults } of probes)
             if ((await status)?.admin === source?.admin) faults.push(faultOf(error));
@@ -100,26 +114,25 @@ async function gather(
     const nodes = await Promise.all(
         probes.map(async (probe): Promise<Finding> => {
             const { link, faults } = probe;
-            const { id, name } = link.spec;
             const service = await serviceOf(probe, memberOn(probe), voters);
-            const inspection = await inspectionOf(probe, service, clusterId, fleet.identity);
+            const inspection = await inspectionOf(probe, service, clusterId, look);
             const { running, hasData, ticket } = inspection.state;
             const maySurvive = running && (hasData || ticket?.handedOver);
             const raft =
                 voters.size === 0 && maySurvive
                     ? await askRaftState(link, await probe.status, inspection.file)
                     : { appliedIndex: service.appliedIndex };
-            const voter = voters.get(id);
-            return { id, name, adopted: link.isAdopted, inspection, service, voter, raft, fault: faults[0] };
+            const voter = voters.get(link.spec.id);
+            return { spec: link.spec, adopted: link.isAdopted, inspection, service, voter, raft, fault: faults[0] };
         }),
     );
 
     const observed = assemble({ nodes, members, voters: [...voters.values()], stored });
-    const inspected = new Map(nodes.map(({ id, inspection }) => [id, inspection]));
+    const inspected = new Map(nodes.map(({ spec, inspection }) => [spec.id, inspection]));
     // Tickets lead to the other nodes when etcd's records cannot be read.
     const hasRecords = observed.quorum && !observed.quorum.alarms.some(isCorruption);
     const forwarded = hasRecords ? [] : nodes.flatMap(({ inspection }) => inspection.file?.peers ?? []);
-    const peerUrls = listed?.flatMap((member) => member.peerUrls) ?? [];
+    const peerUrls = listed?.map((member) => member.peerUrls.join(",")) ?? [];
     return {
         sighting: {
             observed,
@@ -151,14 +164,19 @@ async function inspectionOf(
     probe: Probe,
     service: Service,
     clusterId: string | undefined,
-    identity: Identity,
+    look: (link: NodeLink) => Promise<Inspection>,
 ): Promise<Inspection> {
-    if (service.clusterId && clusterId && service.clusterId !== clusterId) {
-        return ofAnotherCluster(`it answers as the cluster ${service.clusterId}, and this one is ${clusterId}`);
-    }
     const inspection = await probe.inspection;
+    if (service.clusterId && clusterId && service.clusterId !== clusterId) {
+        const { state, file } = inspection;
+        if (file && state.inspection === "seen")
+            return { ...inspection, state: { ...state, otherClusterId: service.clusterId } };
+        return ofAnotherCluster(
+            `${probe.link.spec.clientUrl} answers as the cluster ${service.clusterId}, and this one is ${clusterId}`,
+        );
+    }
     // A node that was starting may have made its data between our look at its disk and its answer.
-    return service.health !== "silent" && !inspection.state.hasData ? inspect(probe.link, identity) : inspection;
+    return service.health !== "silent" && !inspection.state.hasData ? look(probe.link) : inspection;
 }
 
 function firstOf<Value>(answers: Promise<Value | undefined>[]): Promise<Value | undefined> {

@@ -1,15 +1,13 @@
-// Questions put to one node.
+// Questions put to the etcd of one node.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Refused, type NodeState } from "../../drivers/driver";
+import { Refused } from "../../drivers/driver";
 import type { Admin, MemberInfo, MemberStatus } from "../../etcd/client/admin";
 import { readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
 import { electionMsOf } from "../../etcd/config/settings";
-import { isDue, isFromFuture } from "../../etcd/pki/pki";
 import { isNoSpace } from "../../planner/facts/alarms";
-import type { Fault, ObservedNode, Seen, Unseen } from "../../planner/types";
-import type { Identity } from "../../spec/spec";
+import type { Fault, ObservedNode, Unseen } from "../../planner/types";
 import type { NodeLink } from "../run/fleet";
-import { parseTicket, type TicketFile } from "../stored/ticket-file";
+import type { TicketFile } from "../stored/ticket-file";
 import { describeFault, faultOf } from "./faults";
 
 /** A learner hears of a commit after the leader does, so under steady writes it needs a moment to reach any index. */
@@ -17,14 +15,6 @@ const CATCH_UP_WINDOW_MS = 1000;
 /** Longer than etcd takes to start, which a request for its metrics slows down. */
 const FIRST_METRICS_MS = 250;
 const METRICS_POLL_MS = 50;
-
-export interface Inspection extends Pick<NodeState, "template" | "claim" | "setAside"> {
-    state: Seen | Unseen;
-    certificates?: ObservedNode["certificates"];
-    file?: TicketFile;
-    /** The ticket as it is on the node. Null if there is none, and undefined if that is not known. */
-    text?: string | null;
-}
 
 type OnFault = (fault: Fault) => void;
 
@@ -49,39 +39,11 @@ export interface LearnerGate {
     index: bigint;
 }
 
-export async function inspect(link: NodeLink, identity: Identity): Promise<Inspection> {
-    try {
-        const driver = await link.driver();
-        const { ticket, template, claim, setAside, ...found } = await driver.inspect();
-        const file = parseTicket(ticket, identity);
-        if (file && file.token !== identity.token) return ofAnotherCluster("it holds the ticket of another cluster");
-        const { running, hasData, remains, problem, outdated, inService, listed } = found;
-        const state: Seen = {
-            ...{ inspection: "seen", running, hasData, remains, problem, outdated, inService, listed },
-            dataDir: driver.layout.dataDir,
-            ticket: file?.ticket,
-            renamed: file && file.config.name !== link.spec.name,
-        };
-        return { state, template, claim, setAside, file, text: ticket ?? null, certificates: file && ageOf(file) };
-    } catch (error) {
-        const fault = faultOf(error);
-        return { state: unseen(error, fault.kind === "bug" ? describeFault(fault) : link.explain(error)) };
-    }
-}
-
 export function unseen(error: unknown, evidence: string): Unseen {
+    const fault = faultOf(error);
+    if (fault.kind === "bug") return { inspection: "refused", evidence: describeFault(fault) };
     return { inspection: error instanceof Refused ? "refused" : "unreachable", evidence };
 }
-
-function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
-    if (!validity || ticket.released) return undefined;
-    if (isFromFuture(validity)) return { state: "unusable", reason: "they were issued by a clock that was ahead" };
-    const until = new Date(validity.expiresAt).toISOString();
-    if (Date.now() >= validity.expiresAt) return { state: validity.renewAt ? "expired" : "lapsed", until };
-    return isDue(validity) ? { state: "due", until } : undefined;
-}
-
-export const ofAnotherCluster = (evidence: string): Inspection => ({ state: { inspection: "foreign", evidence } });
 
 export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answer | undefined> {
     try {

@@ -30,10 +30,7 @@ export class Progress {
         }
         if (this.current?.text !== text || this.current.completed) {
             // A forecast takes as long as a step, so it is reused for as long as the run follows it.
-            if (!isDeepStrictEqual(this.ahead[0], decision)) {
-                const left = forecast(view).plan.map((planned) => planned.decision);
-                this.ahead = left.filter((step) => step.kind !== "wait" && isShown(step));
-            }
+            if (!isDeepStrictEqual(this.ahead[0], decision)) this.ahead = stepsAhead(decision, view);
             this.total = this.taken + this.ahead.length;
             this.ahead.shift();
             this.taken++;
@@ -60,6 +57,17 @@ export class Progress {
 
     private number(): string {
         return `step ${this.taken} of ${this.total}: `;
+    }
+}
+
+/** The forecast only numbers the steps here, so a bug in it must not end a change that is under way. */
+function stepsAhead(step: Step, view: View): (Step | Wait)[] {
+    try {
+        return forecast(view).plan.flatMap(({ decision }) =>
+            decision.kind !== "wait" && isShown(decision) ? decision : [],
+        );
+    } catch {
+        return [step];
     }
 }
 

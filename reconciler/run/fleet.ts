@@ -5,10 +5,13 @@ import { Admin } from "../../etcd/client/admin";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Context } from "../context";
+import type { TlsDrift } from "../observe/tls-drift";
 
 /** One node's driver and etcd client, each opened when first needed. */
 export class NodeLink {
     pollMs = 0;
+    /** The verdict on the TLS files that were last inspected. */
+    tlsDrift: (TlsDrift & { key: string }) | undefined;
     private loading: Promise<Driver> | undefined;
     private client: { address: string; admin: Admin } | undefined;
     private closed = false;

@@ -120,6 +120,8 @@ export class LiveWorld implements World {
                 });
             case "start":
                 return (await link.driver()).start(action.version);
+            case "repair":
+                return (await link.driver()).repair?.(action.version);
             case "stop":
                 return (await link.driver()).stop();
             case "park":
@@ -206,6 +208,8 @@ export class LiveWorld implements World {
         switch (action.do) {
             case "stamp":
                 return this.records().stamp(action.owner);
+            case "move-revision":
+                return this.records().moveRevision();
             case "erase-records":
                 return this.records().erase();
             case "enable-downgrade":

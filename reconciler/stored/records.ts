@@ -69,6 +69,12 @@ export class Records {
         return this.admin.put(`${this.prefix}owner`, owner);
     }
 
+    /** Leaves no key behind. */
+    async moveRevision(): Promise<void> {
+        await this.admin.put(`${this.prefix}touch`, "");
+        await this.admin.delete(`${this.prefix}touch`);
+    }
+
     /** Deletes the records and the copies. The lock stays, and goes with its lease. */
     async erase(): Promise<void> {
         const entries = await this.admin.entriesUnder(this.prefix);

@@ -1,6 +1,6 @@
 // A ticket is etcd's configuration file with one more key, which etcd ignores. So one atomic rename changes both what
 // etcd will do and what we know about the node.
-import { parseJson } from "../../base/json";
+import { digestOf, parseJson } from "../../base/json";
 import { Refused } from "../../drivers/driver";
 import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
@@ -12,6 +12,8 @@ import { sign, verify, type SignedNode } from "./signed-nodes";
 
 const NOTE_KEY = "pulumi-etcd-cluster";
 const FORMAT = 2;
+/** etcd reads this JSON as YAML, which refuses these characters or takes them for line breaks unless they are escaped. */
+const NOT_PLAIN_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
 export interface TicketContent {
     config: ConfigFile;
@@ -27,6 +29,8 @@ export interface TicketContent {
 interface Note extends Ticket, Pick<TicketContent, "validity" | "fallback"> {
     format: number;
     token: string;
+    /** Of the configuration as it was written, to notice an edit. Older tickets lack it. */
+    digest?: string;
     /** The cluster's nodes when this was written: where to look if this one has been removed. */
     peers: SignedNode[];
 }
@@ -34,6 +38,7 @@ interface Note extends Ticket, Pick<TicketContent, "validity" | "fallback"> {
 export interface TicketFile extends TicketContent {
     token: string;
     peers: NodeSpec[];
+    hasDigest: boolean;
 }
 
 export function formatTicket(
@@ -44,28 +49,40 @@ export function formatTicket(
     const note: Note = {
         format: FORMAT,
         token: identity.token,
+        digest: digestOf(config),
         ...(hasFingerprints ? withAuthorities(ticket, (name) => storedName(name, identity)) : ticket),
         ...rest,
         peers: peers.map((p) => sign(p, identity)),
     };
-    return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2)}\n`;
+    const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2).replace(NOT_PLAIN_IN_YAML, escaped)}\n`;
 }
 
 /** Undefined for a file that is missing or damaged: a member that has its data is then given a new one. */
 export function parseTicket(text: string | undefined, identity: Identity): TicketFile | undefined {
     const { [NOTE_KEY]: note, ...config } = (parseJson(text?.trim()) ?? {}) as ConfigFile & { [NOTE_KEY]?: Note };
     if (!note) return undefined;
-    const { format, token, peers, validity, fallback, ...ticket } = note;
+    const { format, token, digest, peers, validity, fallback, ...ticket } = note;
     refuseNewer(format, FORMAT);
+    if (!isWhole(note)) return undefined;
+    if (digest !== undefined && digest !== digestOf(config)) ticket.edited = true;
     return {
         config,
         ticket: withAuthorities(ticket, (stored) => nameInSpec(stored, identity)),
         hasFingerprints: ticket.trusts.some(hasFingerprint),
+        hasDigest: digest !== undefined,
         validity,
         fallback,
         token,
         peers: peers.flatMap((peer) => verify(peer, identity) ?? []),
     };
+}
+
+function isWhole({ token, kind, version, settings, trusts, peers }: Partial<Note>): boolean {
+    return (
+        [token, kind, version, settings].every((field) => typeof field === "string") &&
+        [trusts, peers].every(Array.isArray)
+    );
 }
 
 function withAuthorities(ticket: Ticket, rename: (name: string) => string): Ticket {
@@ -83,5 +100,6 @@ function nameInSpec(stored: string, identity: Identity): string {
 }
 
 export function refuseNewer(format: number, known: number): void {
-    if (format > known) throw new Refused("its ticket is from a newer pulumi-etcd-cluster: install that release");
+    if (format > known)
+        throw new Refused("its configuration file is from a newer pulumi-etcd-cluster: install that release");
 }

@@ -1,4 +1,5 @@
 // Plays a script: `>` lines are commands, `#` lines are comments, and all else is what the last command printed.
+import { explainBlock } from "../../dynamic-providers/words/blocked";
 import type { Step, Wait } from "../../planner/decisions";
 import { reasonToKeep } from "../../planner/facts/guard";
 import { forecast } from "../../planner/forecast";
@@ -68,13 +69,28 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         /** `up`, or `up killed after <step>`. */
         up: run,
         destroy: (...words) => (world.want([]), run(...words)),
-        preview: async () => planText(forecast(viewOf(await world.observe(), world.desired))) ?? "no steps",
+        async preview() {
+            const outlook = forecast(viewOf(await world.observe(), world.desired));
+            const { decision, view } = outlook.end;
+            return [
+                planText(outlook) ?? "no steps",
+                ...(decision.kind === "blocked" ? [explainBlock(decision, view)] : []),
+            ];
+        },
         guard: async (node) => reasonToKeep(await world.observe(), node) ?? "it may be deleted",
         kill: each((name) => (model.node(name).process = undefined)),
         wipe: each((name) => (model.node(name).process = model.node(name).data = undefined)),
         /** Its data is deleted under the running process. */
         unlink: each((name) => (model.node(name).data = undefined)),
         freeze: each((name) => model.frozen.add(name)),
+        hang: each((name) => model.hung.add(model.node(name).process!)),
+        edit: each((name) => (model.node(name).ticket = { ...model.node(name).ticket!, edited: true })),
+        /** Its configuration file is no longer JSON. */
+        garble: each((name) => (model.node(name).ticket = undefined)),
+        distrust: each((name) => (model.node(name).damagedTrust = "client-ca.crt is missing")),
+        mask: each((name) => (model.node(name).drift = ["its unit is masked"])),
+        /** Nodes of `hosts()`. */
+        hosts: each((name) => (model.node(name).isOnListedMachine = true)),
         break: each((name) => model.broken.add(name)),
         mend: each((name) => model.broken.delete(name)),
         cut: each((name) => (model.node(name).unreachable = "no route")),

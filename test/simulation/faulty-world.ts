@@ -3,7 +3,15 @@ import type { ModelNode } from "../../planner/model";
 import { ModelWorld, Violation } from "./model-world";
 import { brokenBy } from "./promises";
 import type { Random } from "./random";
+import { hasDamagedFiles } from "./strict-model";
 
+export const FILE_FAULTS = [
+    "edited configuration",
+    "damaged configuration",
+    "damaged CA file",
+    "damaged certificate",
+    "masked unit",
+];
 const CHANGES = ["add-learner", "promote", "remove"];
 
 /** Things go wrong at random, and every action is judged before it applies. */
@@ -50,7 +58,16 @@ export class FaultyWorld extends ModelWorld {
         this.troubled = new Set([
             ...broken,
             ...frozen,
-            ...nodes.filter((n) => n.unreachable || n.fault).map(({ id }) => id),
+            ...nodes
+                .filter(
+                    (n) =>
+                        n.unreachable ||
+                        n.fault ||
+                        this.model.isFrozen(n.id) ||
+                        n.drift ||
+                        (n.data && hasDamagedFiles(n)),
+                )
+                .map(({ id }) => id),
         ]);
         for (const node of nodes) if (!node.data && this.model.memberOn(node.id)) this.troubled.add(node.id);
         this.note(`run ${JSON.stringify(this.desired)}`);
@@ -120,6 +137,7 @@ export class FaultyWorld extends ModelWorld {
         this.commitLate();
         this.model.broken.clear();
         this.model.frozen.clear();
+        this.model.hung = new WeakSet();
         this.model.readOnly.clear();
         for (const node of this.model.nodes) node.unreachable = node.fault = undefined;
     }
@@ -141,6 +159,8 @@ export class FaultyWorld extends ModelWorld {
             "long log",
             "full disk",
             "refused login",
+            "hang",
+            "files",
         ]);
         if (!node) return;
         this.note(`${kind} ${node.id}`);
@@ -160,6 +180,8 @@ export class FaultyWorld extends ModelWorld {
         }
         if (kind === "cut") node.unreachable = "no route";
         if (kind === "refused login") this.refuseLogins(random.chance(0.7) ? model.nodes : [node]);
+        if (kind === "hang" && node.process) model.hung.add(node.process);
+        if (kind === "files" && node.ticket) this.count(this.changeFiles(node));
         if (kind === "break") model.broken.add(node.id);
         if (kind === "freeze") model.frozen.add(node.id);
         if (kind === "full disk") model.readOnly.add(node.id);
@@ -170,6 +192,18 @@ export class FaultyWorld extends ModelWorld {
             model.broken.delete(node.id);
             model.frozen.delete(node.id);
         }
+    }
+
+    /** What an operator, a configuration manager or a bad disk does to a node. A process that runs does not notice. */
+    private changeFiles(node: ModelNode) {
+        const kind = this.random.pick(FILE_FAULTS);
+        this.note(kind);
+        if (kind === "edited configuration") node.ticket = { ...node.ticket!, edited: true };
+        if (kind === "damaged configuration") node.ticket = undefined;
+        if (kind === "damaged CA file") node.damagedTrust = "client-ca.crt is damaged";
+        if (kind === "damaged certificate") node.certificates = { state: "unusable", reason: "server.pem is damaged" };
+        if (kind === "masked unit") node.drift = ["its unit is masked"];
+        return kind;
     }
 
     refuseLogins(nodes: ModelNode[]) {

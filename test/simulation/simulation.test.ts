@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FaultyWorld } from "./faulty-world";
+import { FaultyWorld, FILE_FAULTS } from "./faulty-world";
 import { ModelWorld } from "./model-world";
 import { Random } from "./random";
 import { playStory } from "./story";
@@ -39,11 +39,14 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
         "shut out",
         "old state",
         "two runs",
+        "hang",
+        ...FILE_FAULTS,
     ]) {
         expect(seen.get(event), event).toBeGreaterThan(RUNS / 50);
     }
     for (const action of [
         "renew",
+        "repair",
         "activate",
         "back-up",
         "revert",

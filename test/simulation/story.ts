@@ -6,6 +6,7 @@ import { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";
 import { quorumOf } from "./promises";
 import { Random } from "./random";
+import { hasDamagedFiles } from "./strict-model";
 import { raceUnderAlarm } from "./two-runs";
 
 /** One cluster's life: a few edits to the program under faults, then a calm run, then a destroy. */
@@ -133,6 +134,8 @@ async function convergeInCalm(world: FaultyWorld, editor: Editor) {
         const isKeptUp = node.hash === model.node(nodes[0]).hash && node.database?.size === node.database?.inUse;
         return (
             hasItsCertificates &&
+            !hasDamagedFiles(node) &&
+            !node.drift &&
             isKeptUp &&
             member &&
             !member.isLearner &&

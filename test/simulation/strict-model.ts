@@ -7,9 +7,13 @@ import type { Member } from "../../planner/types";
 export const QUOTA = 2 ** 30;
 const SETTLE_MS = 5000;
 const ON_NODE = new Set(
-    "issue amend start stop park preflight check-learner renew plant activate back-up revert".split(" "),
+    "issue amend start stop park preflight check-learner renew plant activate back-up revert repair".split(" "),
 );
 const quorumOf = (count: number) => (count >> 1) + 1;
+
+/** etcd would not start on these. */
+export const hasDamagedFiles = ({ ticket, damagedTrust, certificates }: ModelNode) =>
+    !ticket || ticket.edited || damagedTrust !== undefined || certificates?.state === "unusable";
 
 /** The preview's model, with a clock and with the refusals of a real etcd. */
 export class StrictModel extends Model {
@@ -23,6 +27,8 @@ export class StrictModel extends Model {
     override auth = false as boolean | undefined;
     /** Nodes on which etcd runs and never serves. */
     frozen = new Set<string>();
+    /** Processes that answer nothing until they are ended. */
+    hung = new WeakSet<object>();
     /** Nodes whose next join is by snapshot, which keeps the client port shut until a restart. */
     bySnapshot = new Set<string>();
     /** Nodes whose next join replays more than the quota holds. */
@@ -48,12 +54,17 @@ export class StrictModel extends Model {
     override observe() {
         const observed = super.observe();
         for (const node of observed.nodes) if (this.unlisted.has(node.id)) node.inService = false;
-        for (const node of observed.nodes) if (this.frozen.has(node.id)) node.hasLeader = undefined;
+        for (const node of observed.nodes.filter(({ id, running }) => running && this.isFrozen(id)))
+            Object.assign(node, { hasLeader: undefined, fault: { kind: "timeout", evidence: "Deadline exceeded" } });
         return Object.assign(observed, { laggingProxy: this.laggingProxy });
     }
 
     override isUp(member: Member) {
-        return super.isUp(member) && !this.frozen.has(member.node ?? "");
+        return super.isUp(member) && !(member.node && this.isFrozen(member.node));
+    }
+
+    isFrozen(id: string) {
+        return this.frozen.has(id) || this.hung.has(this.node(id).process ?? this);
     }
 
     override advance(node: ModelNode) {
@@ -61,9 +72,9 @@ export class StrictModel extends Model {
             const { version } = node.process;
             const isBad = [node.ticket?.settings ?? "", version].some((what) => this.badSettings.has(what));
             const cannotOpen = minorOf(version) < (node.data ? (node.storageMinor ?? 0) : 0);
-            if (this.broken.has(node.id) || isBad || cannotOpen) node.process = undefined;
+            if (this.broken.has(node.id) || isBad || cannotOpen || hasDamagedFiles(node)) node.process = undefined;
         }
-        if (this.frozen.has(node.id)) return;
+        if (this.isFrozen(node.id)) return;
         super.advance(node);
         if (!this.isIdle) this.raiseIfFull(node);
         if (node.process && !this.upSince.has(node.process)) this.upSince.set(node.process, this.clock);
@@ -74,6 +85,7 @@ export class StrictModel extends Model {
         const onNode = ON_NODE.has(action.do);
         if (onNode && "node" in action && this.node(action.node).unreachable) throw new Error("connection refused");
         if ("ticket" in action && this.readOnly.has(action.node)) throw new Error("no space left on device");
+        if (action.do === "start" && this.node(action.node).drift) throw new Error("Unit is masked");
         if (!onNode && !this.hasQuorum()) throw new Error("etcdserver: request timed out");
         const member = "memberId" in action ? this.members.find(({ id }) => id === action.memberId) : undefined;
         if ("memberId" in action && !member) throw new Error("etcdserver: member not found");

@@ -35,6 +35,7 @@ test("a ticket of format 1 is read as it always was", () => {
         token: "t",
         peers: [node],
         hasFingerprints: false,
+        hasDigest: false,
     });
 });
 
@@ -48,7 +49,19 @@ test("a ticket of format 2 has its CAs' fingerprints and the deleted credentials
     const newer = { ...content, ticket: { ...ticket, revoked, closed: 1 }, hasFingerprints: true };
     const text = formatTicket(newer, [node], withCa);
     await expect(text).toMatchFileSnapshot("formats/ticket-2.json");
-    expect(parseTicket(text, withCa)).toEqual({ ...newer, token: "t", peers: [node] });
+    expect(parseTicket(text, withCa)).toEqual({ ...newer, token: "t", peers: [node], hasDigest: true });
+
+    const withoutDigest = text.replace(/ *"digest".*\n/, "");
+    expect(parseTicket(withoutDigest, withCa)).toEqual({ ...newer, token: "t", peers: [node], hasDigest: false });
+});
+
+test("an edit to a ticket is noticed, and a change of its layout alone is not", () => {
+    const text = formatTicket(content, [], identity);
+    const isEdited = (file: string) => parseTicket(file, identity)?.ticket.edited;
+    expect(isEdited(text.replace("{", '{ "force-new-cluster": true,'))).toBe(true);
+    expect(isEdited(`\ufeff${text.replaceAll("\n", "\r\n")}`)).toBeUndefined();
+    expect(isEdited(JSON.stringify(JSON.parse(text)))).toBeUndefined();
+    expect(parseTicket(text.replace('"trusts"', '"trust"'), identity)).toBeUndefined();
 });
 
 test("the digest of the settings never changes, or an upgrade of the package would restart every member", () => {

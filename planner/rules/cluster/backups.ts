@@ -34,7 +34,8 @@ export const backUpBeforeEnd: Rule = (view) => {
     if (history.backedUp || !established || hasEnded) return undefined;
     // Reading a member's file means stopping it, and the adopted members may need its vote.
     if (!quorum && mayHaveAdopted(view)) return undefined;
-    const source = liveSource(view) ?? survivorsOf(view)[0] ?? nodes.find(hasRemains);
+    const restoredByHand = nodes.find(({ otherClusterId }) => otherClusterId);
+    const source = liveSource(view) ?? restoredByHand ?? survivorsOf(view)[0] ?? nodes.find(hasRemains);
     const snapshot: Decision = source
         ? { kind: "back-up", node: source.id, occasion: "destroy" }
         : { kind: "blocked", code: "no-survivor" };

@@ -10,9 +10,15 @@ const holdsData = (node: Node): boolean => node.hasData === true && !node.lostDa
 /** Whether the node has data of a cluster that had users. An interrupted destroy leaves such nodes. */
 export const holdsUsersData = ({ hasData, ticket }: Node): boolean => hasData === true && ticket?.handedOver === true;
 
-export const refuseOtherCluster: Rule = ({ nodes }) => {
+export const refuseOtherCluster: Rule = ({ nodes, established }) => {
     const node = nodes.find(({ inspection, wanted }) => inspection === "foreign" && wanted);
-    return node && { kind: "blocked", code: "other-cluster", node: node.id };
+    return node && { kind: "blocked", code: established ? "other-cluster" : "unknown-cluster", node: node.id };
+};
+
+/** Someone meant that data to be there, and clients may use it. So only a restore, or the node's replacement, moves it aside. */
+export const refuseRestoredByHand: Rule = ({ nodes }) => {
+    const node = nodes.find(({ otherClusterId, wanted, renamed }) => otherClusterId && wanted && !renamed);
+    return node && { kind: "blocked", code: "restored-by-hand", node: node.id };
 };
 
 /** An unsealed ticket lets an empty node found a cluster or take an old member's place, so it lasts for one start. */
@@ -46,6 +52,7 @@ export const regainQuorum: Rule = (view) => {
     if (stopped) {
         // Try the node's old ticket first: a change that reached all members at once would have passed no gate.
         const hasProgram = stopped.wanted || stopped.ticket?.version === desired.version;
+
         const refresh = !stopped.ticket || (hasProgram && mayRefresh(view, stopped) && stopped.starts !== undefined);
         return { kind: "start", node: stopped.id, refresh };
     }
@@ -59,6 +66,8 @@ export const regainQuorum: Rule = (view) => {
     if (mute?.ticket?.version === desired.version && !isRefused && !isNeededUnseen(view, mute))
         return { kind: "restart", node: mute.id };
     if (ledMembers(view).length > 0) return { kind: "blocked", code: "shut-out" };
+    const restored = nodes.find((node) => node.otherClusterId);
+    if (restored) return { kind: "blocked", code: "restored-by-hand", node: restored.id };
 
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);

@@ -1,4 +1,5 @@
 // Members whose data differs from the others'.
+import { QUICK_CHANGE, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
 import { canRemove, followersFirst, handOverFirst, majority, type Node, type QuorumRule, type View } from "../../view";
 
@@ -17,6 +18,9 @@ export function suspectsOf({ voters, voterCount, quorum }: View): { suspects: No
     return { suspects, proven: suspects.length < hashed.length };
 }
 
+export const enableComparison: QuorumRule = ({ quorum }) =>
+    quorum.awaitsWrite ? { kind: "move-revision" } : undefined;
+
 /** This precedes any join, since a corrupt leader would pass its data on. The node then joins again as usual. */
 export const removeCorruptVoter: QuorumRule = (view) => {
     const { suspects, proven } = suspectsOf(view);
@@ -27,4 +31,24 @@ export const removeCorruptVoter: QuorumRule = (view) => {
     const voter = followersFirst(candidates).find((node) => canRemove(view, node) && !(node.adopted && node.wanted));
     if (!voter) return { kind: "blocked", code: "corruption" };
     return handOverFirst(view, voter, candidates) ?? { kind: "remove", node: voter.id };
+};
+
+declare module "../../decisions" {
+    interface Steps {
+        "move-revision": object;
+    }
+    interface Actions {
+        "move-revision": object;
+    }
+}
+
+export const table: Table<"move-revision", "move-revision"> = {
+    steps: {
+        "move-revision": {
+            traits: QUICK_CHANGE,
+            words: () => "write a key of the package's own, so that the members' data can be compared",
+            actions: () => [{ do: "move-revision" }],
+        },
+    },
+    effects: { "move-revision": (model) => void (model.awaitsWrite = false) },
 };

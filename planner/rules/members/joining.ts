@@ -1,6 +1,6 @@
 // From a parked node to a voter.
 import { MAX_LEARNERS, minorOf } from "../../../base/versions";
-import { onMember, startAnew, startAsItIs, stop } from "../../actions";
+import { onMember, repair, startAnew, startAsItIs, stop } from "../../actions";
 import { NO_EFFECT, QUICK_CHANGE, START, type Table } from "../../entries";
 import { withFreshChance, withNode } from "../../history";
 import { majority, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
@@ -88,7 +88,7 @@ export const table: Table<"add" | "join" | "nudge" | "promote", "add-learner" | 
         join: {
             traits: START,
             words: ({ node }) => `start ${node.name}, and wait until it has caught up`,
-            actions: ({ node, view }) => startAnew("joining", node, view),
+            actions: ({ node, view }) => [...repair(node, view), ...startAnew("joining", node, view)],
         },
         nudge: {
             traits: { ...QUICK_CHANGE, blamesNode: true },

@@ -1,10 +1,10 @@
 // Changes that etcd reads at start, one member at a time, and the way back from one that fails.
 import { minorOf } from "../../../base/versions";
-import { amend, startAnew, startAsItIs, stop, type OnTicket } from "../../actions";
+import { amend, repair, startAnew, startAsItIs, stop, type OnTicket } from "../../actions";
 import { RESTART, START, type Table } from "../../entries";
 import { isNeededUnseen } from "../../facts/quorum-evidence";
 import { withNode } from "../../history";
-import { canRemove, followersFirst, handOverIfSpared, hasNewAuthorities, pauseNotice } from "../../view";
+import { canRemove, followersFirst, handOverIfSpared, hasNewAuthorities, isTampered, pauseNotice } from "../../view";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
@@ -68,15 +68,19 @@ export const haltAfterRollback: QuorumRule = ({ nodes }) => {
     return node && { kind: "blocked", code: "rolled-back", node: node.id };
 };
 
-function describeChanges({ ticket, outdated }: Node, { desired }: View): string {
+/** An edited ticket could say anything, such as `force-new-cluster`. Only a converging run has the spec for a new one. */
+const mustReissue = (node: Node, { desired }: View): boolean => isTampered(node) && desired.intent === "converge";
+
+function describeChanges({ ticket, outdated, damagedTrust }: Node, { desired }: View): string {
+    if (!ticket) return "a new configuration file, since its own is missing or damaged";
     const names = desired.authorities.map((name) => `"${name}"`);
     const all = [
-        ticket?.version !== desired.version && `etcd ${desired.version}`,
-        ticket?.settings !== desired.settings && "the new settings",
-        ticket &&
-            hasNewAuthorities(ticket, desired) &&
-            `trust in ${names.join(" and ")}${names.length === 1 ? " alone" : ""}`,
+        ticket.version !== desired.version && `etcd ${desired.version}`,
+        ticket.settings !== desired.settings && "the new settings",
+        hasNewAuthorities(ticket, desired) && `trust in ${names.join(" and ")}${names.length === 1 ? " alone" : ""}`,
         outdated && "its new template",
+        ticket.edited && "the edits to its configuration file undone",
+        damagedTrust && `its CAs put back, since ${damagedTrust}`,
     ];
     return all.filter(Boolean).join(" and ");
 }
@@ -97,11 +101,19 @@ export const table: Table<"start" | "restart" | "roll-back", "revert"> = {
     steps: {
         start: {
             traits: START,
-            words: ({ node, view, refresh }) =>
-                `start ${node.name} on its data${refresh ? `, with ${describeChanges(node, view)}` : ""}`,
+            words({ node, view, refresh }) {
+                const changes = refresh ? describeChanges(node, view) : mustReissue(node, view) && "its files put back";
+                return `start ${node.name} on its data${changes ? `, with ${changes}` : ""}`;
+            },
             actions({ node, view, refresh }) {
-                if (refresh || !node.ticket) return startAnew("sealed", node, view);
-                return [...(node.ticket.released ? amend(node, { released: undefined }) : []), startAsItIs(node, view)];
+                if (refresh || !node.ticket) return [...repair(node, view), ...startAnew("sealed", node, view)];
+                if (mustReissue(node, view))
+                    return [
+                        ...repair(node, view),
+                        ...startAnew("sealed", node, view, { version: node.ticket.version }),
+                    ];
+                const undismiss = node.ticket.released ? amend(node, { released: undefined }) : [];
+                return [...repair(node, view), ...undismiss, startAsItIs(node, view)];
             },
         },
         restart: {
@@ -118,7 +130,7 @@ export const table: Table<"start" | "restart" | "roll-back", "revert"> = {
             actions({ node, view, written }) {
                 if (node.ticket && !written) return [startAsItIs(node, view)];
                 if (!node.ticket?.previous) throw new Error(`${node.name} has no earlier ticket to go back to.`);
-                const ticket = { ...node.ticket, ...node.ticket.previous, previous: undefined };
+                const ticket = { ...node.ticket, edited: undefined, ...node.ticket.previous, previous: undefined };
                 return [
                     stop(node),
                     { do: "revert", node: node.id, ticket },

@@ -2,6 +2,7 @@
 import { BOOKKEEPING, oneAction, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
 import { canRemove, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
+import { isHung } from "./repairs";
 import { mayRefresh } from "../upkeep/downgrade";
 
 /** Voters that are down and may yet return. An unwanted one counts until enough others serve to remove it. */
@@ -18,7 +19,7 @@ export const startVoters: QuorumRule = (view) => {
 /** The gate after a start, a restart and a promotion. */
 export const awaitVoters: QuorumRule = (view) => {
     const [voter] = expectedBack(view);
-    return voter && { kind: "wait", for: "service", node: voter.id };
+    return voter && { kind: "wait", for: isHung(view, voter) ? "answer" : "service", node: voter.id };
 };
 
 /** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */

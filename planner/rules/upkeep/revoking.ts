@@ -3,7 +3,7 @@
 import { amend, startAsItIs, stop } from "../../actions";
 import { BOOKKEEPING, RESTART, type Table } from "../../entries";
 import { enforcing } from "../../facts/revocations";
-import { followersFirst, handOverIfSpared, pauseNotice, type Node, type Rule, type View } from "../../view";
+import { followersFirst, handOverIfSpared, isTampered, pauseNotice, type Node, type Rule, type View } from "../../view";
 
 /** Our own voters that may still hold a connection of a deleted credential. */
 export function withOpenConnections({ voters, revoked }: View): Node[] {
@@ -18,9 +18,11 @@ export const spreadRevocations: Rule = ({ voters, revoked }) => {
 };
 
 export const closeConnections: Rule = (view) => {
-    // A member on deleted files would not survive a restart, and an outdated one would get an untried template.
+    // A member on deleted or edited files may not survive a restart, and an outdated one would get an untried template.
     const [voter] = followersFirst(
-        withOpenConnections(view).filter(({ ticket, lostData, outdated }) => ticket && !lostData && !outdated),
+        withOpenConnections(view).filter(
+            (node) => node.ticket && !node.lostData && !node.outdated && !isTampered(node),
+        ),
     );
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     return handOverIfSpared(view, voter) ?? { kind: "reopen", node: voter.id };

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
 import { summarizeLog } from "../../../etcd/log";
 
-test("a log's summary keeps the cause, and drops stacks and repeats", () => {
+test("a log's summary keeps the cause and the last time of each line, and drops stacks and repeats", () => {
     const log = [
-        '{"level":"warn","msg":"slow"}',
-        '{"level":"warn","msg":"slow"}',
+        '{"level":"warn","ts":"2026-01-02T03:04:05Z","msg":"slow"}',
+        '{"level":"warn","ts":"2026-01-02T03:04:06Z","msg":"slow"}',
         '{"level":"fatal","msg":"discovery failed","error":"member count is unequal","stacktrace":"x"}',
         "panic: tocommit(9) is out of range",
         "",
@@ -13,7 +13,7 @@ test("a log's summary keeps the cause, and drops stacks and repeats", () => {
         "\tgo.etcd.io/raft/v3/log.go:324 +0xf3",
     ];
     expect(summarizeLog(log.join("\n"))).toEqual([
-        "warn: slow",
+        "2026-01-02T03:04:06Z warn: slow",
         "fatal: discovery failed: member count is unequal",
         "panic: tocommit(9) is out of range",
     ]);

@@ -1,0 +1,79 @@
+// Asks a node's driver what is on the node, and compares that with what the package put there.
+import type { Driver, NodeState } from "../../drivers/driver";
+import type { Settings } from "../../etcd/config/settings";
+import { isDue, isFromFuture } from "../../etcd/pki/pki";
+import type { ObservedNode, Seen, Unseen } from "../../planner/types";
+import type { Identity } from "../../spec/spec";
+import type { NodeLink } from "../run/fleet";
+import { parseTicket, type TicketFile } from "../stored/ticket-file";
+import { differsFromSpec } from "./config-drift";
+import { unseen } from "./probe";
+import { tlsDriftOf, type TlsDrift } from "./tls-drift";
+
+export interface Inspection extends Pick<NodeState, "template" | "claim" | "setAside">, Pick<Driver, "logLocation"> {
+    state: Seen | Unseen;
+    certificates?: ObservedNode["certificates"];
+    file?: TicketFile;
+    /** The ticket as it is on the node. Null if there is none, and undefined if that is not known. */
+    text?: string | null;
+}
+
+/** `settings` are the user's, if the caller knows them. */
+export async function inspect(link: NodeLink, identity: Identity, settings?: Settings): Promise<Inspection> {
+    try {
+        const driver = await link.driver();
+        const found = await driver.inspect();
+        const { layout, logLocation } = driver;
+        const file = parseTicket(found.ticket, identity);
+        if (file && file.token !== identity.token) {
+            const { name, "data-dir": dataDir } = file.config;
+            return ofAnotherCluster(
+                `it holds the member ${String(name)} of a cluster that this stack does not know, with its data in ${String(dataDir)}`,
+            );
+        }
+        const { running, hasData, remains, problem, outdated, inService, listed, drift } = found;
+        if (file && !file.hasDigest && settings && !outdated && differsFromSpec(file, link.spec, layout, settings))
+            file.ticket.edited = true;
+        const { leaves, trust } = file ? tlsDriftOn(link, found, file, identity) : {};
+        const state: Seen = {
+            ...{ inspection: "seen", running, hasData, remains, problem, outdated, inService, listed, drift },
+            dataDir: layout.dataDir,
+            ticket: file?.ticket,
+            renamed: file && file.config.name !== link.spec.name,
+            damagedTrust: trust,
+            ...(file && movedData(file, layout.dataDir)),
+        };
+        const certificates = leaves ? ({ state: "unusable", reason: leaves } as const) : file && ageOf(file);
+        const { template, claim, setAside, ticket: text = null } = found;
+        return { state, template, claim, setAside, file, text, certificates, logLocation };
+    } catch (error) {
+        return { state: unseen(error, link.explain(error)) };
+    }
+}
+
+export const ofAnotherCluster = (evidence: string): Inspection => ({ state: { inspection: "foreign", evidence } });
+
+/** If etcd was pointed at another folder, ours may hold an old copy. A voter that started on it would forget its votes. */
+function movedData({ ticket, config }: TicketFile, dataDir: string): Pick<Seen, "hasData" | "problem"> | undefined {
+    if (!ticket.edited || config["data-dir"] === dataDir) return undefined;
+    const reason = `"data-dir" in its configuration file was changed from ${dataDir} to ${String(config["data-dir"])}`;
+    return { hasData: false, problem: { reason, lasting: true } };
+}
+
+/** Checking signatures takes milliseconds, and a run inspects each node at every turn. */
+function tlsDriftOn(link: NodeLink, { tls, revocations }: NodeState, file: TicketFile, { pki }: Identity): TlsDrift {
+    const { released, trusts, revoked } = file.ticket;
+    if (!pki || !tls || released) return {};
+    const key = JSON.stringify([tls, revocations, trusts, revoked, file.hasFingerprints, file.config.name]);
+    if (link.tlsDrift?.key !== key)
+        link.tlsDrift = { key, ...tlsDriftOf({ tls, revocations }, file, pki, link.spec.name) };
+    return link.tlsDrift;
+}
+
+function ageOf({ validity, ticket }: TicketFile): ObservedNode["certificates"] {
+    if (!validity || ticket.released) return undefined;
+    if (isFromFuture(validity)) return { state: "unusable", reason: "they were issued by a clock that was ahead" };
+    const until = new Date(validity.expiresAt).toISOString();
+    if (Date.now() >= validity.expiresAt) return { state: validity.renewAt ? "expired" : "lapsed", until };
+    return isDue(validity) ? { state: "due", until } : undefined;
+}
