@@ -12,6 +12,8 @@ const KEY_PATTERNS = [
 ];
 /** JSON, YAML or a file's lines, which may hold a secret anywhere. */
 const DOCUMENT = /^\s*[[{].*["'=]|\S\s*[\r\n]\s*\S/s;
+/** Characters that JSON leaves as they are, and that a terminal shows as a space or not at all. */
+const INVISIBLE = /(?! )[\p{Cc}\p{Cf}\p{Z}]/gu;
 /** A longer text is not searched for secrets. */
 const MAX_SEARCHED = 2000;
 
@@ -26,7 +28,7 @@ export function shown(value: unknown): string {
     const text = withoutCredentials(value);
     if (KEY_PATTERNS.some((pattern) => pattern.test(text))) return "a text that looks like a key";
     if (DOCUMENT.test(text)) return `a text of ${value.length} characters`;
-    return JSON.stringify(clipped(text));
+    return JSON.stringify(clipped(text)).replace(INVISIBLE, escaped);
 }
 
 /**
@@ -43,6 +45,9 @@ export function withoutCredentials(url: string): string {
     return scheme + rest.slice(at + 1, query < 0 ? undefined : query);
 }
 
-function clipped(text: string): string {
+const escaped = (character: string): string => `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`;
+
+/** For a name, which holds no secret, and may still be of any length. */
+export function clipped(text: string): string {
     return text.length > MAX_LENGTH ? `${text.slice(0, MAX_LENGTH)}…` : text;
 }

@@ -2,7 +2,7 @@
 import type * as v from "valibot";
 import { parseSetting, parseSettings, settingType, type Settings } from "../etcd/config/settings";
 import { DEFAULT_LEAVES, FIRST_AUTHORITY, type LeafOptions } from "../etcd/pki/pki";
-import { DEFAULT_VERSION, seriesOf, MINORS } from "../etcd/releases/versions";
+import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { checkAdoptedTls, type AdoptOptions } from "./parts/adoption";
 import { fields, marksOf, parse, type Marks } from "./checks";
 import { checkRoom } from "./parts/nodes";
@@ -57,7 +57,7 @@ export function storedIn<Place extends Marks["storedIn"]>(place: Place, args: Gi
 /** Checks any of a cluster's arguments as far as they are known, alone and against each other, and spells them one way. */
 export function parseArguments(given: Given<Name>): Parsed {
     const parsed = parse(CLUSTER, given, "", "Cluster");
-    const { tls = true, settings, version = UNKNOWN } = parsed;
+    const { tls = true, settings, version } = parsed;
     checkRoom(parsed);
     if (!tls && (parsed.certificates ?? parsed.auth)) {
         const need = parsed.certificates
@@ -66,16 +66,14 @@ export function parseArguments(given: Given<Name>): Parsed {
         throw new Error(`${need}, and \`tls\` is false. Remove one of the two.`);
     }
     if (parsed.adopt) checkAdoptedTls(given.adopt as AdoptOptions, tls);
-    return { ...parsed, settings: settings && settingsFor(version, settings) };
+    return { ...parsed, settings: settings && settingsFor(known(version), settings) };
 }
 
-/** While the version is unknown, a setting of any minor passes. */
-function settingsFor(version: string, settings: Record<string, unknown>): Record<string, unknown> {
-    const minors = version === UNKNOWN ? MINORS : [seriesOf(version)];
-    if (known(settings)) return parseSettings(settings, minors);
+function settingsFor(version: string | undefined, settings: Record<string, unknown>): Record<string, unknown> {
+    if (known(settings)) return parseSettings(settings, version);
     for (const [name, value] of Object.entries((settings as unknown) === UNKNOWN ? {} : settings)) {
-        if (known(value) === undefined) settingType(name, minors);
-        else parseSetting(name, value, minors);
+        if (known(value) === undefined) settingType(name, version);
+        else parseSetting(name, value, version);
     }
     return settings;
 }

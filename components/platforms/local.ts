@@ -83,7 +83,7 @@ function checkDataDir(given: unknown): string {
         accessSync(existing, constants.W_OK | constants.X_OK);
     } catch (error) {
         throw new Error(
-            `\`dataDir\` is ${folder}, which cannot be used: ${messageOf(error)}. Give a folder that you can write to.`,
+            `\`dataDir\` is ${folder}, which cannot be used: ${messageOf(error)}. Pass a folder that you can write to.`,
         );
     }
     return folder;

@@ -3,8 +3,9 @@ import * as pulumi from "@pulumi/pulumi";
 import type { SshLogin } from "../../drivers/ssh/connection/login";
 import type { SshHostInputs, SshHostState } from "../../dynamic-providers/platforms/ssh-host";
 import { withoutBrackets } from "../../base/addresses";
+import { LIMITS } from "../../base/limits";
 import { declareBackupTrial } from "../backups/backup-trial";
-import { between, fields, secretText, text } from "../../spec/checks";
+import { between, fields, line, secretText, text } from "../../spec/checks";
 import { declareDynamic, whenMade } from "../dynamic-resource";
 import type { BackupJob, ClusterContext } from "./platform";
 
@@ -32,11 +33,11 @@ export const SSH_CHECKS = {
         "a host name or an IP address, with no user or port",
     ),
     port: between(1, 65535, "a port's number"),
-    user: text(/^\P{Cc}+$/u, "a user's name"),
+    user: line("a user's name"),
     privateKey: secretText,
     passphrase: secretText,
-    agent: text(/./, "the path of a socket"),
-    hostKey: text(/./, "a public key or a fingerprint"),
+    agent: line("the path of a socket"),
+    hostKey: text(/./, "a public key or a fingerprint", LIMITS.documentCharacters),
 };
 
 export const BASTION = fields(SSH_CHECKS, ["address", "user"]);

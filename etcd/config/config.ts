@@ -71,10 +71,12 @@ export function foundingConfig(member: MemberConfig, token: string): ConfigFile 
     return { ...sealedConfig(member), "initial-cluster-state": "new", "initial-cluster-token": token };
 }
 
-/** `peerUrls` must be exactly those of the current members, the joiner's included. */
+/** `peerUrls` has one entry for each current member, the joiner included. A member with several URLs has commas between them. */
 export function joiningConfig(member: MemberConfig, peerUrls: readonly string[]): ConfigFile {
     // Only the joiner's own name matters to etcd, and two equal names would count as one member.
-    const entries = peerUrls.map((url, index) => `${url === member.peerUrl ? member.name : `_peer${index}`}=${url}`);
+    const entries = peerUrls.flatMap((urls, index) =>
+        urls.split(",").map((url) => `${urls === member.peerUrl ? member.name : `_peer${index}`}=${url}`),
+    );
     return { ...sealedConfig(member), "initial-cluster": entries.join(",") };
 }
 

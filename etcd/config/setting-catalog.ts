@@ -2,6 +2,10 @@
 // mistake would otherwise pass in silence.
 import type { Minor } from "../releases/versions";
 
+export type SettingValue = string | number | boolean | string[];
+/** etcd's own options, under etcd's names. */
+export type Settings = Record<string, SettingValue>;
+
 export type SettingType = "count" | "integer" | "boolean" | "duration" | "text" | "list" | readonly string[];
 type Catalog = Record<string, SettingType>;
 
@@ -40,7 +44,7 @@ const EVERY_MINOR: Catalog = {
     "tls-max-version": ["TLS1.2", "TLS1.3"],
     "tls-min-version": ["TLS1.2", "TLS1.3"],
     "unsafe-no-fsync": "boolean",
-    "v2-deprecation": "text",
+    "v2-deprecation": ["not-yet", "write-only", "write-only-skip-check", "write-only-drop-data", "gone"],
 };
 
 /** Spelt `experimental-…` in 3.5, either way in 3.6, and plainly in 3.7. */
@@ -104,6 +108,32 @@ export const FEATURE_GATES: Record<Minor, readonly string[]> = {
     "3.7": [...GATES_3_6, "FastLeaseKeepAlive", "PriorityRequest"],
 };
 
+/** The gate that each of these options sets in 3.6. In 3.5 there are only the options. */
+export const GATE_OPTIONS = {
+    CompactHashCheck: "experimental-compact-hash-check-enabled",
+    InitialCorruptCheck: "experimental-initial-corrupt-check",
+    LeaseCheckpoint: "experimental-enable-lease-checkpoint",
+    LeaseCheckpointPersist: "experimental-enable-lease-checkpoint-persist",
+    StopGRPCServiceOnDefrag: "experimental-stop-grpc-service-on-defrag",
+    TxnModeWriteWithSharedBuffer: "experimental-txn-mode-write-with-shared-buffer",
+};
+
+/** The first patch of a minor that has an option, or a `name=value`. An older one ignores it, or exits. */
+export const FIRST_PATCH: Record<Minor, Partial<Record<string, number>>> = {
+    "3.5": {
+        "experimental-compaction-sleep-interval": 16,
+        "experimental-snapshot-catch-up-entries": 14,
+        "experimental-snapshot-catchup-entries": 14,
+        "experimental-stop-grpc-service-on-defrag": 14,
+        "v2-deprecation=write-only-skip-check": 32,
+    },
+    "3.6": { "v2-deprecation=write-only-skip-check": 13 },
+    "3.7": {},
+};
+
+/** An option's name in the newest minor. */
+export const plainNameOf = (name: string): string => name.replace(/^experimental-/, "").replace("catch-up", "catchup");
+
 /** Below these, a run could not take its lock or write its records. `zeroIsDefault`: 0 or less means etcd's default. */
 export const FLOORS: Partial<Record<string, { least: number; zeroIsDefault?: boolean }>> = {
     "max-txn-ops": { least: 1 },
@@ -115,8 +145,9 @@ export const FLOORS: Partial<Record<string, { least: number; zeroIsDefault?: boo
 /** The options that the package sets itself, with the reason. */
 export const OWNED: readonly (readonly [RegExp, string])[] = [
     [/^(name|data-dir|wal-dir|config-file)$/, "the platform names each node and places its files"],
-    [/^(listen-.*-urls|(initial-)?advertise-.*-urls)$/, "the platform gives each node its addresses"],
+    [/^(listen-.*-urls|(initial-)?advertise-.*-urls)$/, "the platform assigns each node its addresses"],
     [/^(initial-cluster.*|discovery.*|max-learners|strict-reconfig-check)$/, "the package manages the membership"],
+    [/^proxy(-.*)?$/, "no member is a v2 proxy, and the Proxy component runs gRPC proxies"],
     [/^force-new-cluster$/, "it would evict every other member at each start"],
     [
         /^(peer-)?((client-)?(cert|key)-file|trusted-ca-file|client-cert-auth|auto-tls|(client-)?crl-file)$/,

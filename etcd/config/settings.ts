@@ -1,57 +1,82 @@
 import { parseNanoseconds } from "../../base/duration";
+import { LIMITS } from "../../base/limits";
 import { nearest } from "../../base/nearest";
-import { FEATURE_GATES, FLOORS, OWNED, SETTINGS, type SettingType } from "./setting-catalog";
-import { shown } from "../../base/shown";
-import { MINORS, type Minor } from "../releases/versions";
+import { clipped, shown } from "../../base/shown";
+import { patchOf } from "../../base/versions";
+import { MINORS, seriesOf, type Minor } from "../releases/versions";
+import { FIRST_PATCH, OWNED, SETTINGS, type SettingType, type Settings, type SettingValue } from "./setting-catalog";
+import { conflictAmong } from "./setting-conflicts";
+import { faultOf } from "./setting-values";
 
-export type SettingValue = string | number | boolean | string[];
-/** etcd's own options, under etcd's names. */
-export type Settings = Record<string, SettingValue>;
+export { electionMsOf } from "./setting-conflicts";
+export type { Settings, SettingValue };
 
-/** Throws, with advice, unless one of these minor versions has the option and the user may set it. */
-export function settingType(name: string, minors: readonly Minor[]): SettingType {
+/** While the version is not known, what any minor takes passes. */
+const minorsOf = (version: string | undefined): readonly Minor[] => (version ? [seriesOf(version)] : MINORS);
+
+/** Throws, with advice, unless this version has the option and the user may set it. */
+export function settingType(name: string, version: string | undefined): SettingType {
+    const has = `\`settings\` has "${clipped(name)}"`;
     const owned = OWNED.find(([pattern]) => pattern.test(name));
-    if (owned) throw new Error(`\`settings\` has "${name}", which the package owns: ${owned[1]}. Remove it.`);
+    if (owned) throw new Error(`${has}, which the package owns: ${owned[1]}. Remove it.`);
 
+    const minors = minorsOf(version);
     const known = new Map(minors.flatMap((minor) => Object.entries(SETTINGS[minor])));
     const type = known.get(name);
-    if (type) return type;
-
-    const others = MINORS.filter((minor) => Object.hasOwn(SETTINGS[minor], name));
-    const renamed = [name.replace(/^experimental-/, ""), `experimental-${name}`].find((other) => known.has(other));
-    const cure =
-        others.length > 0 && !renamed
-            ? `Only etcd ${others.join(" and ")} can take it. Remove it.`
-            : `Did you mean "${renamed ?? nearest(name, [...known.keys()])}"?`;
+    if (type) {
+        requirePatch(name, version);
+        return type;
+    }
     const etcd = minors.length === 1 ? `etcd ${minors.join()}` : "etcd";
-    throw new Error(`\`settings\` has "${name}", which ${etcd} does not know. ${cure}`);
+    throw new Error(`${has}, which ${etcd} does not know. ${cureForStranger(name, [...known.keys()])}`);
+}
+
+function cureForStranger(name: string, known: string[]): string {
+    const others = MINORS.filter((minor) => Object.hasOwn(SETTINGS[minor], name));
+    const renamed = [name.replace(/^experimental-/, ""), `experimental-${name}`].find((other) => known.includes(other));
+    if (others.length > 0 && !renamed) return `Only etcd ${others.join(" and ")} can take it. Remove it.`;
+    const meant = renamed ?? nearest(name, known);
+    return meant ? `Did you mean "${meant}"?` : "Remove it, or find the option's name in `etcd --help`.";
+}
+
+function requirePatch(setting: string, version: string | undefined): void {
+    if (!version) return;
+    const minor = seriesOf(version);
+    const patch = FIRST_PATCH[minor][setting] ?? 0;
+    if (patchOf(version) >= patch) return;
+    throw new Error(
+        `\`settings\` has "${setting}", which etcd ${version} does not know yet. ` +
+            `Set \`version\` to ${minor}.${patch} or later, or remove the setting.`,
+    );
 }
 
 /** One value, as the configuration file wants it. Values may be spelt as on etcd's command line. */
-export function parseSetting(name: string, value: unknown, minors: readonly Minor[]): SettingValue {
-    const type = settingType(name, minors);
-    const parsed = convert(value, type);
-    if (parsed === undefined) {
-        throw new Error(`\`settings\` gives "${name}" the value ${shown(value)}. Give it ${expected(type)}.`);
-    }
-    if (typeof parsed === "number") checkFloor(name, parsed);
-    if (name === "feature-gates") checkFeatureGates(String(parsed), minors);
+export function parseSetting(name: string, value: unknown, version: string | undefined): SettingValue {
+    const type = settingType(name, version);
+    const refuse = (fault: string): Error => new Error(`\`settings\` sets "${name}" to ${shown(value)}. ${fault}`);
+    const isTextList = Array.isArray(value) && value.every((item) => typeof item === "string");
+    const isText = isTextList || ["string", "number", "boolean"].includes(typeof value);
+    const text = isText ? String(value).trim() : undefined;
+    if (text && text.length > LIMITS.lineCharacters) throw refuse(`Pass at most ${LIMITS.lineCharacters} characters.`);
+
+    const parsed = text === undefined ? undefined : convert(text, type);
+    if (parsed === undefined) throw refuse(`Pass ${expected(type)}.`);
+    const fault = faultOf(name, type, parsed, minorsOf(version));
+    if (fault) throw refuse(fault);
+    requirePatch(`${name}=${String(parsed)}`, version);
     return parsed;
 }
 
 /** Normalizes order and spelling, so that equal settings have equal digests however the user wrote them. */
-export function parseSettings(settings: Record<string, unknown>, minors: readonly Minor[]): Settings {
+export function parseSettings(settings: Record<string, unknown>, version: string | undefined): Settings {
     const names = Object.keys(settings).sort();
-    const parsed = Object.fromEntries(names.map((name) => [name, parseSetting(name, settings[name], minors)]));
-    checkRaftTimers(parsed);
-    checkCompaction(parsed);
+    const parsed = Object.fromEntries(names.map((name) => [name, parseSetting(name, settings[name], version)]));
+    const conflict = conflictAmong(parsed);
+    if (conflict) throw new Error(`In \`settings\`, ${conflict}`);
     return parsed;
 }
 
-function convert(value: unknown, type: SettingType): SettingValue | undefined {
-    const isTextList = Array.isArray(value) && value.every((item) => typeof item === "string");
-    if (!isTextList && !["string", "number", "boolean"].includes(typeof value)) return undefined;
-    const text = String(value).trim();
+function convert(text: string, type: SettingType): SettingValue | undefined {
     switch (type) {
         case "count":
         case "integer":
@@ -59,13 +84,16 @@ function convert(value: unknown, type: SettingType): SettingValue | undefined {
                 ? Number(text)
                 : undefined;
         case "boolean":
-            return text === "true" ? true : text === "false" ? false : undefined;
+            return /^(true|false)$/i.test(text) ? text.toLowerCase() === "true" : undefined;
         case "duration":
             return parseNanoseconds(text);
         case "text":
             return text;
         case "list":
-            return text.split(",").map((item) => item.trim());
+            return text
+                .split(",")
+                .map((item) => item.trim())
+                .filter(Boolean);
         default:
             return type.includes(text) ? text : undefined;
     }
@@ -81,50 +109,4 @@ function expected(type: SettingType): string {
         text: "text",
         list: "a list of names",
     }[type];
-}
-
-function checkFloor(name: string, value: number): void {
-    const { least = 0, zeroIsDefault = false } = FLOORS[name] ?? {};
-    if (value >= least || (zeroIsDefault && value <= 0)) return;
-    throw new Error(
-        `\`settings\` gives "${name}" the value ${value}, with which etcd would refuse the package's own calls. Give it ${least} or more.`,
-    );
-}
-
-function checkFeatureGates(gates: string, minors: readonly Minor[]): void {
-    const known = minors.flatMap((minor) => FEATURE_GATES[minor]);
-    for (const gate of gates.split(",").filter((item) => item.trim() !== "")) {
-        const [name = "", state = ""] = gate.split("=").map((part) => part.trim());
-        if (!known.includes(name) || !/^(true|false)$/.test(state)) {
-            throw new Error(
-                `\`settings\` has the feature gate "${gate}", which would stop etcd from starting. ` +
-                    `Did you mean "${nearest(name, known)}=true"?`,
-            );
-        }
-    }
-}
-
-export function electionMsOf(settings: Record<string, unknown>): number {
-    return Number(settings["election-timeout"] ?? 1000);
-}
-
-function checkRaftTimers(settings: Settings): void {
-    const heartbeat = Number(settings["heartbeat-interval"] ?? 100);
-    const election = electionMsOf(settings);
-    if (heartbeat === 0 || election < 5 * heartbeat || election > 50_000) {
-        throw new Error(
-            `\`settings\` gives a "heartbeat-interval" of ${heartbeat} ms and an "election-timeout" of ${election} ms. ` +
-                "etcd needs a heartbeat above 0, and an election timeout from 5 heartbeats to 50000 ms.",
-        );
-    }
-}
-
-function checkCompaction(settings: Settings): void {
-    const retention = String(settings["auto-compaction-retention"] ?? 0);
-    if (!/^\d+$/.test(retention) && parseNanoseconds(retention) === undefined) {
-        throw new Error(
-            `\`settings\` gives "auto-compaction-retention" the value "${retention}". ` +
-                'Give it a whole number, or a duration such as "30m".',
-        );
-    }
 }

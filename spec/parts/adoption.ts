@@ -5,7 +5,7 @@ import { OWN_CA } from "./certificates";
 import { fields, flag, listOf, spelt, text, without } from "../checks";
 import { known } from "../unknown";
 
-const ca = without("-----", "is PEM. Give `{ cert, key }`.", fields(OWN_CA, ["cert", "key"]));
+const ca = without("-----", "is PEM. Pass `{ cert, key }`.", fields(OWN_CA, ["cert", "key"]));
 const clusterId = spelt(text(/^\s*((0x)?[\da-f]{1,16}|\d{17,20})\s*$/i, "the id as text, in hex or in decimal"), (id) =>
     BigInt(/^\s*(0x|\d{17})/i.test(id) ? id : `0x${id.trim()}`).toString(16),
 );

@@ -1,9 +1,9 @@
 // `size`, `platform` and `replace`, which a Cluster and a Proxy share.
 import * as v from "valibot";
-import { shown } from "../../base/shown";
-import { between, plain, refusing, wrong, type Schema } from "../checks";
+import { LIMITS } from "../../base/limits";
+import { atMost, between, plain, text, wrong, type Schema } from "../checks";
 
-const MAX_SIZE = 9;
+const MAX_SIZE = LIMITS.nodes;
 
 /** For the random end of a node's name. Without vowels no word is spelt, and without 0, 1 and l nothing is misread. */
 export const LETTERS = "bcdfghjkmnpqrstvwxz23456789";
@@ -21,12 +21,9 @@ export function nodeArguments(sizes: string, output: string): { [Name in keyof N
     const cure = `a list of names from the \`${output}\` output, such as ["main-0-x7kq"]`;
     const platform = v.custom(
         (value) => value instanceof Object && "setUp" in value,
-        "is not a platform. Give it what a call such as `local()` returns.",
+        "is not a platform. Pass the result of a call such as `local()`.",
     ) as Schema<Nodes["platform"]>;
-    const replace = refusing(v.array(v.unknown(), wrong(cure)), (names) => {
-        const index = names.findIndex((name) => typeof name !== "string" || !NODE_NAME.test(name));
-        return index >= 0 && `has ${shown(names[index])}. Give ${cure}.`;
-    });
+    const replace = atMost(LIMITS.items, v.array(text(NODE_NAME, cure), wrong(cure, Array.isArray)));
     return {
         size: plain(between(1, MAX_SIZE, `a whole number from 1 to ${MAX_SIZE}, such as ${sizes}`)),
         platform: plain(platform),
@@ -36,10 +33,11 @@ export function nodeArguments(sizes: string, output: string): { [Name in keyof N
 
 export function checkRoom({ size, platform }: Partial<Nodes>): void {
     const room = platform?.slots?.length;
-    if (room === 0) throw new Error("`platform` has no slots, and so no place for a node. Give it at least one.");
+    if (room === 0)
+        throw new Error("`platform` has no slots, and so no place for a node. Pass one with at least one slot.");
     if (room !== undefined && (size ?? room) > Math.min(room, MAX_SIZE)) {
         throw new Error(
-            `\`size\` comes to ${size ?? room}, and the platform has ${room} hosts. Give a size of at most ${Math.min(room, MAX_SIZE)}, or more hosts.`,
+            `\`size\` comes to ${size ?? room}, and the platform has ${room} hosts. Pass a size of at most ${Math.min(room, MAX_SIZE)}, or more hosts.`,
         );
     }
 }

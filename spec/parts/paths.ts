@@ -1,22 +1,40 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import * as v from "valibot";
+import { LIMITS } from "../../base/limits";
 import { shown } from "../../base/shown";
-import { spelt } from "../checks";
+import { atMost, spelt } from "../checks";
+import { trimmed, withWhiteSpace } from "../slips";
 
-export const MIRROR = spelt(v.unknown(), (given) => {
-    if (typeof given !== "string" || !/^(https?|file):/i.test(given)) return toPath("mirror", given);
-    const url = URL.canParse(given) ? new URL(given) : undefined;
-    if (url && !url.username && !url.password && !url.search) return given;
+export const MIRROR = spelt(atMost(LIMITS.lineCharacters, v.unknown()), (given) => {
+    const text = typeof given === "string" ? trimmed(given) : "";
+    if (!/^(https?|file):/i.test(text)) return toPath("mirror", given);
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    if (url && !url.username && !url.password && !url.search) return text;
     throw new Error(
         "`mirror` must be a well-formed URL with no login and no query, since it is stored in plain text. " +
-            "Give a URL that holds a secret in PULUMI_ETCD_MIRROR.",
+            "Put a URL that holds a secret in PULUMI_ETCD_MIRROR.",
     );
 });
 
+/** The absolute form of a path on this machine. */
 export function toPath(argument: string, given: unknown): string {
-    if (typeof given !== "string" || given.trim() === "" || /\p{Cc}/u.test(given)) {
-        throw new Error(`\`${argument}\` is ${shown(given)}. Give a folder's path, or leave it out.`);
-    }
-    return resolve(given.replace(/^~(?=\/|$)/, () => homedir()));
+    const isText = typeof given === "string" && given.trim() !== "";
+    if (!isText || /\p{Cc}/u.test(trimmed(given)))
+        throw new Error(`\`${argument}\` is ${shown(given)}. Pass a path, or leave it out.`);
+    const path = resolve(given.replace(/^~(?=\/|$)/, () => homedir()));
+    const problem = trimmed(given) === given ? whyTooLong(path) : withWhiteSpace(given);
+    if (problem) throw new Error(`\`${argument}\` ${problem}`);
+    return path;
+}
+
+/** A message without its subject. */
+export function whyTooLong(path: string): string | undefined {
+    const { pathBytes, fileNameBytes } = LIMITS;
+    const bytes = Buffer.byteLength(path);
+    if (bytes > pathBytes)
+        return `is a path of ${bytes} bytes. Pass one of at most ${pathBytes}, with no name in it over ${fileNameBytes}.`;
+    const longest = Math.max(...path.split("/").map((name) => Buffer.byteLength(name)));
+    if (longest <= fileNameBytes) return undefined;
+    return `has a name of ${longest} bytes in it, and file systems allow ${fileNameBytes}. Pass a shorter one.`;
 }

@@ -22,5 +22,5 @@ export const proxySettings = refusing(
     ({ resolverPrefix, resolverTtlSeconds }) =>
         resolverTtlSeconds !== undefined &&
         resolverPrefix === undefined &&
-        "`resolverTtlSeconds` is the life of a key under `resolverPrefix`. Give both, or neither.",
+        "`resolverTtlSeconds` is the life of a key under `resolverPrefix`. Pass both, or neither.",
 );

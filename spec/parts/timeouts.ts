@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { parseNanoseconds } from "../../base/duration";
-import { nearest } from "../../base/nearest";
+import { LIMITS } from "../../base/limits";
 import { DAY_MS } from "../../etcd/pki/pki";
-import { givenEntries, must, optional, parse, refusing } from "../checks";
+import { givenEntries, must, optional, refusing, strangerAmong } from "../checks";
 
 const DEFAULTS = { join: "5m", start: "1m", change: "1m", lock: "2m", destroy: "30s" };
 const NAMES = Object.keys(DEFAULTS);
@@ -14,34 +14,41 @@ export type Timeouts = Record<TimeoutName | "joinExtension", number>;
 /** How much longer a learner that makes progress may take. A `join` that the user sets is not extended. */
 const JOIN_EXTENSION_MS = 6 * 3600_000;
 
+const LONGEST_MS = LIMITS.timeoutHours * 3600_000;
+const OLDEST_MS = LIMITS.ageDays * DAY_MS;
+
 const millisecondsOf = (text: unknown): number =>
     typeof text === "string" ? (parseNanoseconds(text.trim()) ?? 0) / 1e6 : 0;
 
 const durations = Object.entries(DEFAULTS).map(([name, example]) => {
-    const cure = `a duration above zero with its unit, such as "${example}"`;
-    return [name, optional(must<string>((text) => millisecondsOf(text) > 0, cure))] as const;
+    const cure = `a duration above zero with its unit, such as "${example}", of at most "${LIMITS.timeoutHours}h"`;
+    const holds = (text: unknown): boolean => millisecondsOf(text) > 0 && millisecondsOf(text) <= LONGEST_MS;
+    return [name, optional(must<string>(holds, cure))] as const;
 });
 
 /** The state keeps them as the user wrote them. */
 export const timeouts = v.pipe(
     refusing(givenEntries, (given) => {
         const stranger = Object.keys(given).find((name) => !NAMES.includes(name));
-        return stranger !== undefined && `has no "${stranger}". Did you mean "${nearest(stranger, NAMES)}"?`;
+        return stranger !== undefined && strangerAmong(NAMES, stranger);
     }),
     v.object(Object.fromEntries(durations)),
 );
 
+/** Takes what the state holds. An earlier release may have stored a timeout that is over the limit, which must not stop a destroy. */
 export function parseTimeouts(given: Record<string, unknown> = {}): Timeouts {
-    const all = Object.entries({ ...DEFAULTS, ...parse(timeouts, given, "timeouts") });
+    const all = Object.entries(DEFAULTS);
     return {
-        ...Object.fromEntries(all.map(([name, text]) => [name, millisecondsOf(text)])),
+        ...Object.fromEntries(
+            all.map(([name, text]) => [name, Math.min(millisecondsOf(given[name] ?? text), LONGEST_MS)]),
+        ),
         joinExtension: given.join === undefined ? JOIN_EXTENSION_MS : 0,
     } as Timeouts;
 }
 
-/** The milliseconds in a number of days, or in a duration as Go writes it. Undefined if that is less than `leastMs`. */
+/** The milliseconds in a number of days, or in a duration as Go writes it. Undefined if that is less than `leastMs`, or over the limit. */
 export function parseAge(given: unknown, leastMs: number): number | undefined {
-    const days = typeof given === "string" && /^(\d{1,5})d$/.exec(given.trim())?.[1];
+    const days = typeof given === "string" && /^(\d+)d$/.exec(given.trim())?.[1];
     const milliseconds = days ? Number(days) * DAY_MS : Math.round(millisecondsOf(given));
-    return milliseconds >= leastMs ? milliseconds : undefined;
+    return milliseconds >= leastMs && milliseconds <= OLDEST_MS ? milliseconds : undefined;
 }

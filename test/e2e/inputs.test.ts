@@ -12,7 +12,7 @@ describe.concurrent("input", () => {
     test("that is bad fails the preview, with the argument and the cure", async (context) => {
         const stack = await Stack.create(context);
         const cases = {
-            "size: 2.5": "`size` is 2.5. Give a whole number from 1 to 9",
+            "size: 2.5": "`size` is 2.5. Pass a whole number from 1 to 9",
             'settings: pulumi.output({ "quota-backend-byte": 1 })': 'Did you mean "quota-backend-bytes"?',
             "platform: etcd.local({ dataDir: __filename })": "is not a folder",
         };

@@ -38,7 +38,7 @@ describe("a pod", () => {
         stack.pod = "";
         await failsWith(
             /etcd exited with code 1[^]*invalid auth options/,
-            'size: 2, settings: { "auth-token": "no-such-kind" }',
+            'size: 2, settings: { "auth-token": "jwt,sign-method=RS256,priv-key=/no/such/key" }',
         );
         const { className } = stack;
         stack.className = await storageClass(context, { volumes: 0 });

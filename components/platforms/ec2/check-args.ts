@@ -29,7 +29,7 @@ const sources = plain(
 const volume = fields({
     size: between(1, 65_536),
     iops: between(3000, 80_000),
-    kmsKeyId: text(/^arn:/, "the key's ARN"),
+    kmsKeyId: text(/^arn:\S+$/, "the key's ARN"),
 });
 const ssh = fields({
     via: plain(oneOf("ssm", "instance-connect", "bastion", "direct")),
@@ -47,7 +47,7 @@ const endpoint = fields(
 
 const shape = fields(
     {
-        subnetIds: refusing(listOf(id("subnet")), (ids) => ids.length === 0 && "is a list. Give at least one subnet."),
+        subnetIds: refusing(listOf(id("subnet")), (ids) => ids.length === 0 && "is empty. Pass at least one subnet."),
         instanceType: text(/^[a-z][\w-]*\.[\w-]+$/, 'a type such as "m7g.large"'),
         ami: id("ami"),
         volume: plain(volume),
@@ -65,11 +65,11 @@ const shape = fields(
 
 const ARGS = refusing(shape, ({ ssh, endpoint, securityGroupIds }) => {
     if ((ssh?.via === "bastion") !== (ssh?.bastion !== undefined))
-        return '`ssh.bastion` and `ssh.via: "bastion"` go together. Give both.';
+        return '`ssh.bastion` and `ssh.via: "bastion"` go together. Pass both.';
     if ((ssh?.via ?? "ssm") !== "ssm" && !ssh?.from && !securityGroupIds)
-        return "Nothing opens port 22 for `ssh.via`. Give `ssh.from`, or a group that does in `securityGroupIds`.";
+        return "Nothing opens port 22 for `ssh.via`. Pass `ssh.from`, or a group that does in `securityGroupIds`.";
     const lacksName = endpoint?.type === "route53" && !(endpoint.zoneId && endpoint.name);
-    return lacksName && "A Route 53 `endpoint` needs `zoneId` and `name`. Give both.";
+    return lacksName && "A Route 53 `endpoint` needs `zoneId` and `name`. Pass both.";
 });
 
 /** Checks the plain values, and skips the Outputs. */

@@ -204,7 +204,7 @@ class Ec2Site implements Site {
             checkedOn(opts.parent, () => {
                 if (args.endpoint?.type === "route53" && args.endpoint === upstream.args.endpoint)
                     throw new Error(
-                        "The Route 53 name in `endpoint` is the members'. Give the Proxy a `platform` of its own.",
+                        "The Route 53 name in `endpoint` is the members'. Pass the Proxy a `platform` of its own.",
                     );
             });
             firewall.reach(upstream.firewall, DEFAULT_PORTS.client);

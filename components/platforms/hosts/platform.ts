@@ -3,9 +3,9 @@ import type { SshOptions } from "../../../drivers/ssh/driver";
 import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
-import { between, fields, flag, marked, must, namedList, parse, plain, text } from "../../../spec/checks";
+import { between, fields, flag, marked, must, namedList, parse, plain, refusing, text } from "../../../spec/checks";
 import { checkedInput, checkedOn, plainPart } from "../../refusal";
-import { MIRROR } from "../../../spec/parts/paths";
+import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { BASTION, bastionOf, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
 import type { HostArgs, HostsArgs } from "./args";
@@ -26,9 +26,12 @@ const SHARED_CHECKS = {
     ...LOGIN_CHECKS,
     ports: fields({ client: etcdPort, peer: etcdPort, metrics: etcdPort, proxy: etcdPort, proxyMetrics: etcdPort }),
     // The systemd unit has a private /tmp, so it would not see a folder there.
-    dataDir: text(
-        /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*$/u,
-        "an absolute path outside /tmp, with no .. and no backslash",
+    dataDir: refusing(
+        text(
+            /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*(?<!\s)$/u,
+            "an absolute path outside /tmp, with no .. and no backslash",
+        ),
+        whyTooLong,
     ),
     mirror: text(/./, "a URL or a folder"),
 };
@@ -120,7 +123,7 @@ function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): Po
     const used = isProxy ? { ...ports, proxy, proxyMetrics } : ports;
     if (new Set(Object.values(used)).size < Object.keys(used).length)
         throw new Error(
-            `\`ports\` comes to ${JSON.stringify(used)}. Give ${isProxy ? "five" : "three"} different ones.`,
+            `\`ports\` comes to ${JSON.stringify(used)}. Pass ${isProxy ? "five" : "three"} different ones.`,
         );
     return isProxy ? { client: proxy, peer: proxy, metrics: proxyMetrics } : ports;
 }
@@ -137,7 +140,7 @@ function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {
         proxyCommand,
     } = host;
     if (bastion && proxyCommand)
-        throw new Error(`The host "${host.name}" has both a \`bastion\` and a \`proxyCommand\`. Give one.`);
+        throw new Error(`The host "${host.name}" has both a \`bastion\` and a \`proxyCommand\`. Pass one.`);
     const key = { privateKey, passphrase, agent };
     return {
         address: withoutBrackets(host.address),

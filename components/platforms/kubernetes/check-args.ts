@@ -1,4 +1,5 @@
 // Checks what the API server would refuse only when a pod is made, or with a message that names no argument.
+import { LIMITS } from "../../../base/limits";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
 import { fields, flag, isRecord, listOf, mapOf, must, oneOf, plain, text, type Schema } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
@@ -11,7 +12,7 @@ const quantity = (example: string): Schema =>
         (value) => typeof value === "string" && bytesOf(value) !== undefined,
         `a quantity as text, such as "${example}"`,
     );
-const anyText = text(/^/, "text");
+const anyText = text(/^/, "text", LIMITS.documentCharacters);
 const objectName = text(DNS_NAME, "a Kubernetes name: lower-case letters, digits, dashes and dots");
 const labels = mapOf(
     text(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "up to 63 letters, digits, dashes, dots and underscores"),

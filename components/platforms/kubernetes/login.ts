@@ -20,7 +20,7 @@ export function providerLogin(parent: pulumi.Resource | undefined): LoginInputs 
     if (!("kubeconfig" in given)) {
         throw new Error(
             "The Kubernetes provider in `providers` is only a reference, which does not tell where it connects. " +
-                "Give one that this program made with `new k8s.Provider`.",
+                "Pass one that this program made with `new k8s.Provider`.",
         );
     }
     return {

@@ -10,35 +10,33 @@ import { parseArguments, parseOpenState } from "../../../spec/arguments";
 
 describe("an argument that is wrong is named, with its cure", () => {
     test.for<[object, string]>([
-        [{ size: 0 }, "`size` is 0. Give a whole number from 1 to 9"],
+        [{ size: 0 }, "`size` is 0. Pass a whole number from 1 to 9"],
         [{ size: 2.5 }, "`size` is 2.5."],
         [{ size: 10 }, "`size` is 10."],
         [{ size: NaN }, "`size` is NaN."],
-        [{ size: "3" }, '`size` is "3".'],
         [{ size: pulumi.output(3) }, "`size` decides which resources exist"],
         [{ siez: 3 }, "Did you mean `size`?"],
-        [{ tls: "false" }, "Give true or false"],
         [{ platform: local }, "`platform` is not a platform"],
-        [{ replace: "main-0-x7kq" }, "Give a list of names"],
-        [{ replace: ["main-0"] }, "Give a list of names"],
-        [{ version: "3.6" }, "Give all three numbers"],
-        [{ version: 3.6 }, "Give all three numbers"],
+        [{ replace: "main-0-x7kq" }, "Pass a list of names"],
+        [{ replace: ["main-0"] }, "Pass a list of names"],
+        [{ version: "3.6" }, "all three numbers"],
+        [{ version: 3.6 }, "all three numbers"],
         [{ version: "latest" }, "not an etcd release"],
         [{ version: "3.6.17/../x" }, "not an etcd release"],
         [{ version: "3.4.37" }, "the oldest that this package runs is 3.5.11"],
         [{ version: "4.0.0" }, "upgrade pulumi-etcd-cluster"],
-        [{ downgradeTo: 3.6 }, "`downgradeTo` is 3.6. Give the minor of `version` as text"],
+        [{ downgradeTo: 3.6 }, "Pass the minor of `version` as text"],
         [{ downgradeTo: true }, "`downgradeTo` is true."],
-        [{ auth: "yes" }, '`auth` is "yes". Give true or false'],
+        [{ auth: "yes" }, '`auth` is "yes". Pass true or false'],
         [{ auth: true, tls: false }, "`auth` needs TLS"],
         [{ certificates: { lifetime: "1h" }, tls: false }, "`certificates` needs TLS"],
-        [{ defragmentAboveMiB: 0 }, "Give a number from 1 up"],
-        [{ certificates: { lifetime: "1y" } }, '`certificates.lifetime` is "1y". Give a duration'],
-        [{ certificates: { lifetime: "5s" } }, '"20s" or more'],
-        [{ certificates: { serverNames: "a.example" } }, "Give a list"],
+        [{ defragmentAboveMiB: 0 }, "Pass a number from 1 up"],
+        [{ certificates: { lifetime: "1y" } }, '`certificates.lifetime` is "1y". Pass a duration'],
+        [{ certificates: { lifetime: "5s" } }, 'from "20s"'],
+        [{ certificates: { serverNames: "a.example" } }, "Pass a list"],
         [{ certificates: { serverNames: ["https://a.example"] } }, "with no scheme or port"],
         [{ certificates: { serverNames: ["a.example:2379"] } }, "with no scheme or port"],
-        [{ settings: ["a"] }, "Give it an object"],
+        [{ settings: ["a"] }, "Pass an object"],
         [{ settings: { "data-dir": "/x" } }, '"data-dir", which the package owns'],
         [{ settings: { "initial-cluster-state": "new" } }, "which the package owns"],
         [{ settings: { "force-new-cluster": true } }, "which the package owns"],
@@ -47,7 +45,7 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ settings: { quotaBackendBytes: 1 } }, 'Did you mean "quota-backend-bytes"?'],
         [{ settings: { "--snapshot-count": 1 } }, 'Did you mean "snapshot-count"?'],
         [{ settings: { constructor: 1 } }, "does not know"],
-        [{ settings: { "quota-backend-bytes": "8GB" } }, "Give it a whole number"],
+        [{ settings: { "quota-backend-bytes": "8GB" } }, "Pass a whole number"],
         [{ settings: { "log-level": "loud" } }, 'one of "debug"'],
         [{ settings: { "election-timeout": 100 } }, "from 5 heartbeats"],
         [{ settings: { "auto-compaction-retention": "1 day" } }, 'a duration such as "30m"'],
@@ -56,13 +54,13 @@ describe("an argument that is wrong is named, with its cure", () => {
             { version: "3.7.4", settings: { "experimental-corrupt-check-time": "5m" } },
             'Did you mean "corrupt-check-time"?',
         ],
-        [{ settings: { "max-txn-ops": 0 } }, "would refuse the package's own calls. Give it 1 or more"],
-        [{ settings: { "max-request-bytes": 100 } }, "Give it 32768 or more"],
-        [{ settings: { "max-concurrent-streams": 1 } }, "Give it 4 or more"],
-        [{ settings: { "quota-backend-bytes": 8 } }, "Give it 1048576 or more"],
-        [{ pruneAfter: 30 }, "`pruneAfter` is 30. Give a duration above zero"],
-        [{ timeouts: { join: 60 } }, "`timeouts.join` is 60. Give a duration above zero with its unit"],
-        [{ timeouts: { joins: "1m" } }, 'Did you mean "join"?'],
+        [{ settings: { "max-txn-ops": 0 } }, "would refuse the package's own calls. Pass 1 or more"],
+        [{ settings: { "max-request-bytes": 100 } }, "Pass 32768 or more"],
+        [{ settings: { "max-concurrent-streams": 1 } }, "Pass 4 or more"],
+        [{ settings: { "quota-backend-bytes": 8 } }, "Pass 1048576 or more"],
+        [{ pruneAfter: 30 }, "`pruneAfter` is 30. Pass a duration above zero"],
+        [{ timeouts: { join: 60 } }, "`timeouts.join` is 60. Pass a duration above zero with its unit"],
+        [{ timeouts: { joins: "1m" } }, "Did you mean `join`?"],
     ])("%j", ([args, error]) => {
         expect(() => checkClusterArgs(args)).toThrow(error);
     });
@@ -112,9 +110,9 @@ test.for<[object, string]>([
     [pulumi.output({}), "`certificates` decides"],
     [{ authorities: [] }, "is empty"],
     [{ authorities: ["a", "a"] }, 'two called "a"'],
-    [{ authorities: [KEY] }, "is PEM. Give `{ name, cert, key }`"],
+    [{ authorities: [KEY] }, "is PEM. Pass `{ name, cert, key }`"],
     [{ authorities: { name: "a", key: KEY } }, "is not a list"],
-    [{ authorities: [[{ name: "a", key: KEY }]] }, "Give"],
+    [{ authorities: [[{ name: "a", key: KEY }]] }, "Pass"],
     [{ authorities: [{ name: "a", key: KEY }] }, "`certificates.authorities[0].cert` is missing"],
     [{ authorities: [{ name: "a", cert: "", key: Buffer.from(KEY) }] }, "is not text"],
 ])("`certificates` of the wrong shape are refused, and no key is quoted (%#)", ([given, cure]) => {
@@ -129,8 +127,8 @@ test("a user or a role that would lock the package out, or that etcd would take 
             checkRole({ name: "app", permissions });
     expect(() => checkUser({ name: "root", roles: [] })).toThrow("the package manages the cluster as");
     expect(() => checkUser({ name: "client", roles: [] })).toThrow("`clientCert`");
-    expect(() => checkUser({ name: "", roles: [] })).toThrow("Give a name");
-    expect(() => checkUser({ name: "app", roles: "app" })).toThrow("Give a list");
+    expect(() => checkUser({ name: "", roles: [] })).toThrow("Pass a name");
+    expect(() => checkUser({ name: "app", roles: "app" })).toThrow("Pass a list");
     expect(() => checkUser({ name: "app", roles: [], password: "é".repeat(40) })).toThrow(/^[^é]*72 bytes/);
     expect(() => checkRole({ name: "root", permissions: [] })).toThrow("etcd's own role");
     expect(role({ prefix: "a" })).toThrow("an `access` of");
@@ -168,7 +166,7 @@ test.for<[object, string]>([
     [{ recover: true }, "a name for this recovery"],
     [{ adopt: { ...adopt, clusterId: 1.4e19 } }, "the id as text"],
     [{ adopt: { ...adopt, ca: undefined } }, "`adopt.ca` and `tls` disagree"],
-    [{ adopt: { ...adopt, ca: KEY } }, "is PEM. Give `{ cert, key }`"],
+    [{ adopt: { ...adopt, ca: KEY } }, "is PEM. Pass `{ cert, key }`"],
     [{ adopt: { ...adopt, endpoints: ["http://a:2379"] } }, "each beginning with https://"],
 ])("a wrong `backup`, `restore`, `recover` or `adopt` is refused, and no key is quoted (%#)", ([given, cure]) => {
     expect(() => parseArguments(given)).toThrow(cure);

@@ -83,7 +83,7 @@ describe("an argument that is wrong is named, with its cure", () => {
 
     test.for<[object, string]>([
         [{ subnetIds: [] }, "at least one subnet"],
-        [{ subnetIds: "subnet-a" }, "Give a list"],
+        [{ subnetIds: "subnet-a" }, "Pass a list"],
         [{ volume: { size: "20Gi" } }, "`volume.size`"],
         [{ volume: { kmsKeyId: "alias/etcd" } }, "the key's ARN"],
         [{ clients: { cidrBlocks: ["10.0.0.1"] } }, "an IPv4 range"],

@@ -99,7 +99,7 @@ test.for([
     [{ size: 4, platform: PLATFORMS.hosts() }, "the platform has 3 hosts"],
     [{ prefix: "/p" }, "Proxy has no argument `prefix`"],
     [{ resolverPrefix: "/proxies/" }, "`resolverPrefix` is"],
-    [{ resolverTtlSeconds: 5 }, "Give both, or neither"],
+    [{ resolverTtlSeconds: 5 }, "Pass both, or neither"],
     [{ resolverPrefix: "/p", resolverTtlSeconds: "5s" }, "`resolverTtlSeconds` is"],
     [{ namespace: "a\nb" }, "`namespace` is"],
     [{ platform: { setUp: local().setUp } }, "cannot run proxies"],

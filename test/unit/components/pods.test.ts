@@ -136,7 +136,7 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["image", { pullSecrets: [{ name: "quay" }] }, "`image.pullSecrets[0]`"],
     ["storage", { size: "10GB" }, '"10Gi"'],
     ["storage", { size: "500m" }, 'at least "256Mi"'],
-    ["storage", { class: "fast" }, "Did you mean `className`?"],
+    ["storage", { class: "fast" }, "It takes `className`,"],
     ["resources", { limits: { memory: "1 GB" } }, "`resources.limits.memory`"],
     ["labels", { "pulumi-etcd-cluster/node": "x" }, "which the package owns"],
     ["labels", { team: "a b" }, "up to 63 letters"],
