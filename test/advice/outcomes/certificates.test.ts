@@ -1,0 +1,54 @@
+// Certificates and logins that would cut clients off.
+import { describe, expect, test, vi } from "vitest";
+import { createAuthority } from "../../../etcd/pki/certificates";
+import { DEFAULT_LEAVES } from "../../../etcd/pki/pki";
+import { followAdvice } from "../../support/advice";
+import { Bed } from "../../support/bed";
+
+// Not beside other tests, which would share its clock.
+test("a run goes on once this machine's clock is set right", async (context) => {
+    const bed = await Bed.running(context, "a", { tls: true });
+    const now = Date.now;
+    const clock = vi.spyOn(Date, "now").mockImplementation(() => now() + 3 * 3600_000);
+    context.onTestFinished(() => clock.mockRestore());
+    await followAdvice("clock", {
+        meet: () => bed.up("a b"),
+        advice: /clock right/,
+        follow: () => (clock.mockRestore(), bed.up("a b")),
+        expectHealthy: () => bed.expectHealthy("a b"),
+    });
+});
+
+describe.concurrent("the advice cures", () => {
+    test("a state that lacks the members' CA, and someone else's user called `client`", async (context) => {
+        const bed = await Bed.running(context, "a", { tls: true });
+        const newest = bed.identity.pki!;
+        bed.identity.pki = { authorities: [await createAuthority(newest.authorities[0].name)] };
+        await followAdvice("untrusted-signer", {
+            meet: () => bed.up("a"),
+            advice: /`pulumi stack import`/,
+            follow: () => ((bed.identity.pki = newest), bed.up("a")),
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
+
+        await bed.etcdctl("a", "etcdctl user add client:theirs");
+        await followAdvice("other-client-user", {
+            meet: () => bed.up("a", { auth: true }),
+            advice: /`(etcdctl user delete \w+)`/,
+            follow: ([, command]) => bed.etcdctl("a", command).then(() => bed.up("a", { auth: true })),
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
+        expect(bed.status.isAuthOn).toBe(true);
+    });
+
+    test("a certificate with more names than a handshake takes", async (context) => {
+        const bed = await Bed.running(context, "a b", { tls: true });
+        const serverNames = Array.from({ length: 600 }, (_, index) => `${"long-name.".repeat(20)}n${index}.test`);
+        await followAdvice("unusable-certificate", {
+            meet: () => bed.up("a b", { leaves: { ...DEFAULT_LEAVES, serverNames } }),
+            advice: /Take back the change/,
+            follow: () => bed.up("a b"),
+            expectHealthy: () => bed.expectHealthy("a b"),
+        });
+    });
+});

@@ -1,0 +1,106 @@
+// Restores and recoveries that cannot go on.
+import { copyFileSync, truncateSync } from "node:fs";
+import { join } from "node:path";
+import { describe, test } from "vitest";
+import { recoveryKey } from "../../../spec/requests";
+import { followAdvice } from "../../support/advice";
+import { restoreOf, saveSnapshot } from "../../support/backups/snapshots";
+import { Bed, is } from "../../support/bed";
+import type { Cleanup } from "../../support/scratch";
+
+const SOON = { timeouts: { start: "2s" } };
+const REPLACE = /is off and add "(\w+)" to/;
+
+/** A cluster with the keys "kept" and "later", and the request that restores the first alone. */
+async function withSnapshot(context: Cleanup, names: string) {
+    const bed = await Bed.running(context, names);
+    await bed.put("kept");
+    const restore = restoreOf(await saveSnapshot(bed, "a"));
+    await bed.put("later");
+    return { bed, restore };
+}
+
+describe.concurrent("the advice finishes a restore that has met", () => {
+    test("an old member that cannot be reached", async (context) => {
+        const { bed, restore } = await withSnapshot(context, "a b c");
+        bed.unreachable = ["c"];
+        await followAdvice("unstoppable", {
+            meet: () => bed.up("a b c", { ...restore, ...SOON }),
+            advice: REPLACE,
+            async follow([, name]) {
+                await bed.kill(name);
+                await bed.up("a b c".replace(name, "d"), restore);
+            },
+            expectHealthy: () => bed.expectHealthy("a b d", ["kept"]),
+        });
+    });
+
+    test("the loss of the node on which an earlier run had begun it", async (context) => {
+        const { bed, restore } = await withSnapshot(context, "a b");
+        await bed.upUntil("a b", is("stop", "b"), restore);
+        bed.unreachable = ["a"];
+        await followAdvice("unseen-seed", {
+            meet: () => bed.up("a b", restore),
+            advice: REPLACE,
+            async follow([, name]) {
+                await bed.kill(name);
+                await bed.up("a b".replace(name, "c"), restore);
+            },
+            expectHealthy: () => bed.expectHealthy("c b", ["kept"]),
+        });
+    });
+
+    test("a `version` that was lowered halfway", async (context) => {
+        const { bed, restore } = await withSnapshot(context, "a");
+        await bed.upUntil("a", (call) => is("writeTicket")(call) && bed.callsOf("stop").length > 0, restore);
+        await followAdvice("seed-version", {
+            meet: () => bed.up("a", { ...restore, version: "3.5.36" }),
+            advice: /Set `version` to ([\d.]+\d)/,
+            follow: ([, version]) => bed.up("a", { ...restore, version }),
+            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+        });
+    });
+
+    test("a driver that cannot restore", async (context) => {
+        const { bed, restore } = await withSnapshot(context, "a");
+        bed.driverChanges = () => ({ plant: undefined });
+        await followAdvice("driver-lacks", {
+            meet: () => bed.up("a", restore),
+            advice: /`plant` method/,
+            follow: () => ((bed.driverChanges = () => ({})), bed.up("a", restore)),
+            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+        });
+    });
+});
+
+describe.concurrent("the advice brings back", () => {
+    test("a cluster whose only survivor has a damaged database, from a snapshot", async (context) => {
+        const { bed, restore } = await withSnapshot(context, "a");
+        await bed.driver("a").stop();
+        truncateSync(await bed.driver("a").fetchDatabase(), 3 * 4096);
+        const recover = recoveryKey("lost-quorum-1");
+        await followAdvice("unusable-survivor", {
+            meet: () => bed.up("a", { recover }),
+            advice: /restore from a snapshot/,
+            follow: () => bed.up("a", { recover, ...restore }),
+            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+        });
+    });
+
+    test("a cluster whose destroy did not finish, from a file that it names", async (context) => {
+        const bed = await Bed.running(context, "a");
+        await bed.put("kept");
+        await bed.destroy();
+        bed.status = {};
+        await followAdvice("ended-data", {
+            meet: () => bed.up("a"),
+            advice: /a: (\S+\/db)\n[^]*`restore: {[^]*a copy of/,
+            async follow([, database]) {
+                const copy = join(bed.folder, "copy.db");
+                copyFileSync(database, copy);
+                await bed.up("a", restoreOf(copy));
+            },
+            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+        });
+    });
+});
