@@ -1,16 +1,9 @@
-import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import build from "../../tsconfig.build.json";
+import { filesUnder, ROOT, SOURCE_FILES } from "../support/source-files";
 
-const ROOT = join(import.meta.dirname, "../..");
-const listed = (...paths: string[]) =>
-    execFileSync("find", [...paths, "-type", "f"], { cwd: ROOT, encoding: "utf8" })
-        .trim()
-        .split("\n");
-const source = listed(...build.include.filter((path) => !path.includes("*")));
-const code = [...source, ...listed("test", "bench")];
+const code = [...SOURCE_FILES, ...filesUnder("test", "bench")];
 
 /** Imports of types count too, and so do those that are loaded later. */
 function importsOf(file: string) {

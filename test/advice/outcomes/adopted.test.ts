@@ -87,7 +87,11 @@ describe.concurrent("when the quorum is lost with an adopted member, the advice"
         await followAdvice("adopted-quorum", {
             meet: () => bed.destroy(SOON),
             advice: /Bring back those/,
-            follow: () => old.driver("x").start(DEFAULT_VERSION).then(() => bed.destroy()),
+            follow: () =>
+                old
+                    .driver("x")
+                    .start(DEFAULT_VERSION)
+                    .then(() => bed.destroy()),
             expectHealthy: () => old.expectHealthy("x", ["kept"]),
         });
         expect(bed.pids()).toEqual([]);

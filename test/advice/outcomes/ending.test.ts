@@ -54,21 +54,24 @@ describe.concurrent("a destroy of the only copy", () => {
     });
 });
 
-test.concurrent("a `backup` that cannot be used is corrected, and a destroy gets a member back for it", async (context) => {
-    const bed = await Bed.running(context, "a");
-    await bed.put("kept");
-    await followAdvice("unusable-store", {
-        meet: () => bed.up("a", { backup: { directory: "/dev/null/x", keep: 1 } }),
-        advice: /Correct it/,
-        follow: () => bed.up("a", backupOf(bed)),
-        expectHealthy: () => bed.expectHealthy("a", ["kept"]),
-    });
+test.concurrent(
+    "a `backup` that cannot be used is corrected, and a destroy gets a member back for it",
+    async (context) => {
+        const bed = await Bed.running(context, "a");
+        await bed.put("kept");
+        await followAdvice("unusable-store", {
+            meet: () => bed.up("a", { backup: { directory: "/dev/null/x", keep: 1 } }),
+            advice: /Correct it/,
+            follow: () => bed.up("a", backupOf(bed)),
+            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+        });
 
-    bed.unreachable = ["a"];
-    await followAdvice("no-survivor", {
-        meet: () => bed.destroy(backupOf(bed)),
-        advice: /Bring one back/,
-        follow: () => ((bed.unreachable = []), bed.destroy(backupOf(bed))),
-        expectHealthy: () => expectEndedAndSaved(context, bed),
-    });
-});
+        bed.unreachable = ["a"];
+        await followAdvice("no-survivor", {
+            meet: () => bed.destroy(backupOf(bed)),
+            advice: /Bring one back/,
+            follow: () => ((bed.unreachable = []), bed.destroy(backupOf(bed))),
+            expectHealthy: () => expectEndedAndSaved(context, bed),
+        });
+    },
+);

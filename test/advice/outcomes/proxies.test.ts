@@ -40,7 +40,10 @@ describe.concurrent("the advice cures a proxy", () => {
     test("whose port is taken, and one whose files cannot be read", async (context) => {
         const bed = await Bed.running(context, "a");
         const proxies = await ProxyBed.create(bed, "p");
-        const squatter = createServer((socket) => socket.destroy()).listen(bed.optionsOf("p").ports.client, "127.0.0.1");
+        const squatter = createServer((socket) => socket.destroy()).listen(
+            bed.optionsOf("p").ports.client,
+            "127.0.0.1",
+        );
         context.onTestFinished(() => void squatter.close());
         await once(squatter, "listening");
         await followAdvice("proxy-failed", {

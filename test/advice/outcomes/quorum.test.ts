@@ -44,7 +44,9 @@ describe.concurrent("the advice cures", () => {
 
         await bed.declare("closed");
         const closed = bed.driver("closed");
-        bed.driverChanges = (name) => ({ reach: (port) => (port === "client" ? closed : bed.driver(name)).reach(port) });
+        bed.driverChanges = (name) => ({
+            reach: (port) => (port === "client" ? closed : bed.driver(name)).reach(port),
+        });
         await followAdvice("shut-out", {
             meet: () => bed.up("a b", SOON),
             advice: /client ports/,

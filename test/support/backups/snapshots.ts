@@ -17,7 +17,10 @@ export async function saveSnapshot(bed: Bed, name: string) {
 export const restoreOf = (from: string, id?: string) => ({ restore: { key: requestKeyOf(from, id), from, id } });
 
 /** A `backup` in the bed's folder. */
-export const backupOf = (bed: Bed) => ({ backup: { directory: join(bed.folder, "my backups"), keep: 1 }, slug: "main" });
+export const backupOf = (bed: Bed) => ({
+    backup: { directory: join(bed.folder, "my backups"), keep: 1 },
+    slug: "main",
+});
 
 /** The paths of the snapshots in that `backup`. */
 export function backupsOf(bed: Bed) {
