@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { followAdvice } from "../support/advice";
 import { Bed } from "../support/bed";
 import { until } from "../support/scratch";
 
@@ -24,14 +25,17 @@ describe.concurrent("a snapshot", () => {
 
         const pids = bed.pids();
         bed.after = ({ method }) => method === "Snapshot" && "cut";
-        await expect(bed.up("a", { version: "3.7.4" })).rejects.toThrow(
-            /snapshot of a failed, so the upgrade was not made[^]*SKIP_BACKUP/,
-        );
-        await expect(bed.destroy()).rejects.toThrow("so the destroy was not made");
-        expect([files(bed), bed.pids()]).toEqual([good, pids]);
-
-        bed.after = () => {};
-        await bed.up("a", { version: "3.7.4" });
+        await followAdvice("snapshot-failed", {
+            meet: () => bed.up("a", { version: "3.7.4" }),
+            advice: /snapshot of a failed, so the upgrade was not made[^]*Fix that and run again/,
+            async follow() {
+                await expect(bed.destroy()).rejects.toThrow("so the destroy was not made");
+                expect([files(bed), bed.pids()]).toEqual([good, pids]);
+                bed.after = () => {};
+                await bed.up("a", { version: "3.7.4" });
+            },
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
         expect(files(bed)).toHaveLength(1);
         expect(files(bed)).not.toEqual(good);
     });
@@ -60,7 +64,11 @@ describe.concurrent("a snapshot", () => {
         truncateSync(await bed.driver("a").fetchDatabase(), 3 * 4096);
         await expect(bed.destroy(backupOf(bed))).rejects.toThrow("its database is cut short");
         await bed.wipe("a");
-        await expect(bed.destroy(backupOf(bed))).rejects.toThrow(/no member with data[^]*PULUMI_ETCD_SKIP_BACKUP=true/);
-        await bed.destroy({ ...backupOf(bed), skipBackup: true });
+        await followAdvice("no-survivor", {
+            meet: () => bed.destroy(backupOf(bed)),
+            advice: /PULUMI_ETCD_SKIP_BACKUP=true/,
+            follow: () => bed.destroy({ ...backupOf(bed), skipBackup: true }),
+            expectHealthy: async () => expect((await bed.survey("a")).observed.nodes[0].ticket?.released).toBe("ended"),
+        });
     });
 });

@@ -7,6 +7,7 @@ import { readOwnCa } from "../../etcd/pki/own-ca";
 import { DEFAULT_LEAVES, lifeOf, type Authority } from "../../etcd/pki/pki";
 import { createCa } from "../../etcd/pki/x509";
 import { noticesOf } from "../../reconciler/report/notices";
+import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 import { memberList, servedCertificate, withClient } from "../support/clients/client";
 import { openSslCa } from "../support/openssl";
@@ -59,12 +60,16 @@ describe.concurrent("a CA", () => {
         await bed.up("a b");
         await bed.ask("a", (etcd) => etcd.put("k").value("v").exec());
         await until("it has expired", () => lifeOf(bed.identity.pki!.authorities[0]).to < Date.now());
-        await expect(bed.up("a b")).rejects.toThrow(/The CA "brief" expired at .* one new name/);
-
-        refuseSkippedPhase(bed.identity, ["next"]);
-        bed.identity.pki = { authorities: [await createAuthority("next")] };
-        await bed.up("a b");
-        expect(await bed.ask("b", (etcd) => etcd.get("k").string())).toBe("v");
+        await followAdvice("lapsed-authority", {
+            meet: () => bed.up("a b"),
+            advice: /The CA "brief" expired at .* one new name/,
+            async follow() {
+                refuseSkippedPhase(bed.identity, ["next"]);
+                bed.identity.pki = { authorities: [await createAuthority("next")] };
+                await bed.up("a b");
+            },
+            expectHealthy: () => bed.expectHealthy("a b", ["k"]),
+        });
     });
 
     test("is rotated under load, with each phase interrupted, and the old one is then refused", async (context) => {
@@ -90,8 +95,12 @@ describe.concurrent("a CA", () => {
 
         const early = new Witness(context, bed.urls("a b c"), login(old));
         bed.identity.pki = { authorities: [next, old] };
-        await expect(bed.up("a b c")).rejects.toThrow('has "next" first, so that it signs, but a does not trust it');
-        await phase([old, next], "stop");
+        await followAdvice("untrusted-signer", {
+            meet: () => bed.up("a b c"),
+            advice: /Put "initial" first and "next" after it/,
+            follow: () => phase([old, next], "stop"),
+            expectHealthy: () => bed.expectVoters("a b c"),
+        });
         expect([await accepts(old), await accepts(next)].flat()).toEqual(Array(6).fill(true));
 
         const late = new Witness(context, bed.urls("a b c"), login(next));

@@ -1,6 +1,7 @@
 import { cpSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { followAdvice } from "../support/advice";
 import { Bed } from "../support/bed";
 import { signalIfAlive, until } from "../support/scratch";
 
@@ -125,13 +126,15 @@ describe.concurrent("a voter that is beyond repair", () => {
     test("blocks growth while it is frozen, and can be replaced", async (context) => {
         const bed = await Bed.running(context, "a b c");
         signalIfAlive(bed.pids("c")[0], "SIGSTOP");
-        await expect(bed.up("a b c d e", { timeouts: { start: "4s" } })).rejects.toThrow(
-            /the voter c is down[^]*add "c" to the cluster's `replace`/,
-        );
-        expect(bed.membershipChanges()).toEqual([]);
-
-        await bed.up("a b d");
-        await bed.expectVoters("a b d");
+        await followAdvice("voter-down", {
+            meet: () => bed.up("a b c d e", { timeouts: { start: "4s" } }),
+            advice: /add "(\w+)" to the cluster's `replace`/,
+            async follow([, name]) {
+                expect(bed.membershipChanges()).toEqual([]);
+                await bed.up("a b c".replace(name, "d"));
+            },
+            expectHealthy: () => bed.expectHealthy("a b d"),
+        });
         expect(bed.membershipChanges()[0]).toBe("MemberRemove");
     });
 

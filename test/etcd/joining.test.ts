@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { once as eventOf } from "node:events";
 import { createServer } from "node:net";
 import { describe, expect, test, type TestContext } from "vitest";
+import { followAdvice } from "../support/advice";
 import { Bed, is, once } from "../support/bed";
 import { until } from "../support/scratch";
 
@@ -97,20 +98,30 @@ describe.concurrent("a join that fails", () => {
         context.onTestFinished(() => void squatter.close());
         await eventOf(squatter, "listening");
 
-        await expect(bed.up("a b c d")).rejects.toThrow(
-            /Joining d failed: it cannot start[^]*address already in use[^]*`replace`/,
-        );
-        expect(await bed.members("a")).toEqual(before);
-
-        await bed.up("a b c e");
-        await bed.expectVoters("a b c e");
+        await followAdvice("failed-join", {
+            meet: () => bed.up("a b c d"),
+            advice: /Joining d failed: it cannot start[^]*address already in use[^]*add "(\w+)" to the cluster's `replace`/,
+            async follow([, name]) {
+                expect(await bed.members("a")).toEqual(before);
+                await bed.up("a b c d".replace(name, "e"));
+            },
+            expectHealthy: () => bed.expectHealthy("a b c e"),
+        });
     });
 
     test("names a missing program", async (context) => {
         const bed = await Bed.running(context, "a");
         bed.before = (call) => is("start", "b")(call) && bed.driver("b").start("3.6.99");
-        await expect(bed.up("a b")).rejects.toThrow(/Joining b failed: it cannot start: Cannot get etcd 3.6.99/);
-        await bed.expectVoters("a");
+        await followAdvice("failed-join", {
+            meet: () => bed.up("a b"),
+            advice: /Joining b failed: it cannot start: .*etcd 3.6.99[^]*Fix the cause/,
+            async follow() {
+                await bed.expectVoters("a");
+                bed.before = () => {};
+                await bed.up("a b");
+            },
+            expectHealthy: () => bed.expectHealthy("a b"),
+        });
     });
 
     test("tells a slow learner from a dead one, and waits as long as it is told to", async (context) => {

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { followAdvice } from "../support/advice";
 import { Bed, is, once } from "../support/bed";
 import { signalIfAlive } from "../support/scratch";
 
@@ -57,16 +58,18 @@ test.concurrent(
         bed.calls.length = 0;
 
         for (const link of links) link.cut();
-        await expect(bed.up("x y z")).rejects.toThrow(
-            /no quorum[^]*If the members have new addresses, restore the old ones/,
-        );
-        expect(bed.calls.filter(({ method }) => /^(start|stop|park|writeTicket|Member[APRU])/.test(method))).toEqual(
-            [],
-        );
-
-        for (const link of links) link.mend();
-        await bed.up("a b c");
+        await followAdvice("no-quorum", {
+            meet: () => bed.up("x y z"),
+            advice: /new addresses, restore the old ones/,
+            async follow() {
+                expect(
+                    bed.calls.filter(({ method }) => /^(start|stop|park|writeTicket|Member[APRU])/.test(method)),
+                ).toEqual([]);
+                for (const link of links) link.mend();
+                await bed.up("a b c");
+            },
+            expectHealthy: () => bed.expectHealthy("a b c", ["k"]),
+        });
         expect(await bed.members("a")).toEqual(members);
-        expect(await bed.ask("c", (etcd) => etcd.get("k").string())).toBe("v");
     },
 );

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 
 const FATAL = { "auth-token": "no-such-kind" };
@@ -44,15 +45,18 @@ describe.concurrent("a change of settings", () => {
         const witness = bed.witness("a b c");
         const before = bed.pids();
         await bed.upUntil("a b c", is("start"), { settings: FATAL });
-        await expect(bed.up("a b c", { settings: FATAL })).rejects.toThrow(
-            /The change failed on \w: it cannot start[^]*invalid auth options[^]*put back as it was, on etcd 3.6.17, and serves/,
-        );
-        await bed.expectVoters("a b c");
-        expect(bed.pids().filter((pid) => before.includes(pid))).toHaveLength(2);
-
-        const after = bed.pids();
-        await bed.up("a b c");
-        expect(bed.pids()).toEqual(after);
+        await followAdvice("rolled-back", {
+            meet: () => bed.up("a b c", { settings: FATAL }),
+            advice: /The change failed on \w: it cannot start[^]*invalid auth options[^]*on etcd 3.6.17, and serves[^]*Correct the change or/,
+            async follow() {
+                await bed.expectVoters("a b c");
+                const after = bed.pids();
+                expect(after.filter((pid) => before.includes(pid))).toHaveLength(2);
+                await bed.up("a b c");
+                expect(bed.pids()).toEqual(after);
+            },
+            expectHealthy: () => bed.expectVoters("a b c"),
+        });
         await witness.verify(bed.urls("a b c"));
     });
 

@@ -2,13 +2,11 @@ import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs"
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
-import { requestKeyOf } from "../../spec/parts/backup";
+import { followAdvice } from "../support/advice";
 import { Bed, is, once } from "../support/bed";
 import { connect } from "../support/clients/client";
 import { until } from "../support/scratch";
-import { saveSnapshot } from "../support/backups/snapshots";
-
-const restoreOf = (from: string, id?: string) => ({ restore: { key: requestKeyOf(from, id), from, id } });
+import { restoreOf, saveSnapshot } from "../support/backups/snapshots";
 
 describe.concurrent("a restore", () => {
     test("in place sets the old data aside, sends watchers back to list, and runs once", async (context) => {
@@ -114,14 +112,16 @@ describe.concurrent("a restore", () => {
         bed.before = ({ method, node }) => {
             if (method === "writeTicket" && node !== "a") throw new Error("read-only file system");
         };
-        await expect(bed.up("a b c", restoreOf(file))).rejects.toThrow(
-            /Could not mark the old members \(b: read-only file system; c: .*`replace`/,
-        );
-        expect([bed.callsOf("stop"), await bed.contents("a b c")]).toEqual([[], ["kept"]]);
-
-        bed.before = () => {};
-        await bed.up("a b c", restoreOf(file));
-        expect(await bed.contents("a b c")).toEqual([]);
+        await followAdvice("unmarked", {
+            meet: () => bed.up("a b c", restoreOf(file)),
+            advice: /\(b: read-only file system; c: .*Fix that/,
+            async follow() {
+                expect([bed.callsOf("stop"), await bed.contents("a b c")]).toEqual([[], ["kept"]]);
+                bed.before = () => {};
+                await bed.up("a b c", restoreOf(file));
+            },
+            expectHealthy: () => bed.expectHealthy("a b c", []),
+        });
     });
 
     test("that is taken back before the seed has its ticket leaves the old cluster", async (context) => {

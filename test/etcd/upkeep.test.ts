@@ -2,6 +2,7 @@ import type { Etcd3 } from "etcd3";
 import { describe, expect, test, vi } from "vitest";
 import { Audit } from "../../reconciler/observe/audit";
 import { noticesOf } from "../../reconciler/report/notices";
+import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 import { corruptValue } from "../support/corrupt";
 import { until, type Cleanup } from "../support/scratch";
@@ -49,12 +50,16 @@ describe.concurrent("a full database", () => {
         expect(await notices(bed, "a b c")).toMatch(
             /alarm: NOSPACE on \w[^]*database of a takes [\d.]+ MiB of its quota of 2.9 MiB/,
         );
-        await expect(bed.up("a b c d")).rejects.toThrow(/alarm: NOSPACE on \w[^]*quota-backend-bytes/);
-        expect(bed.membershipChanges()).toEqual([]);
-
-        // The member that is about to leave needs the higher quota too, or its successor could not join.
-        await bed.up("a b d", { settings: {} });
-        await bed.expectVoters("a b d");
+        await followAdvice("alarm", {
+            meet: () => bed.up("a b c d"),
+            advice: /alarm: NOSPACE on \w[^]*Raise "quota-backend-bytes"/,
+            async follow() {
+                expect(bed.membershipChanges()).toEqual([]);
+                // The member that is about to leave needs the higher quota too, or its successor could not join.
+                await bed.up("a b d", { settings: {} });
+            },
+            expectHealthy: () => bed.expectHealthy("a b d"),
+        });
         await bed.ask("d", (etcd) => put(etcd, 100_000));
         expect(await notices(bed, "a b d")).toBe("");
     });
@@ -68,11 +73,12 @@ describe.concurrent("a full database", () => {
             await etcd.maintenance.alarm({ action: "Activate", memberID, alarm: "Nospace" });
         });
         await bed.wipe("c");
-        await expect(bed.up("a b d")).rejects.toThrow(/NOSPACE left by the former member \w+/);
-
-        await bed.ask("a", free);
-        await bed.up("a b d", { defragmentAboveMiB: 1 });
-        await bed.expectVoters("a b d");
+        await followAdvice("alarm", {
+            meet: () => bed.up("a b d"),
+            advice: /NOSPACE left by the former member \w+[^]*delete keys, compact, and set `defragmentAboveMiB`/,
+            follow: () => bed.ask("a", free).then(() => bed.up("a b d", { defragmentAboveMiB: 1 })),
+            expectHealthy: () => bed.expectHealthy("a b d"),
+        });
         expect(await bed.ask("a", alarms)).toEqual([]);
     });
 });
@@ -145,10 +151,17 @@ test.concurrent(
         await untilUnused(bed, "a b c", 4e6);
         await bed.up("a b c", { defragmentAboveMiB: 100 });
         expect(bed.callsOf("Defragment")).toEqual([]);
-        await expect(bed.up("a b c", { settings: TINY })).rejects.toThrow('lowers "quota-backend-bytes" to 2.9 MiB');
 
-        await bed.upUntil("a b c", is("Defragment"), { defragmentAboveMiB: 2 });
-        await bed.up("a b c", { defragmentAboveMiB: 2 });
+        await followAdvice("small-quota", {
+            meet: () => bed.up("a b c", { settings: TINY }),
+            advice: /to 2.9 MiB[^]*Put the old quota back[^]*`defragmentAboveMiB`/,
+            async follow() {
+                await bed.upUntil("a b c", is("Defragment"), { defragmentAboveMiB: 2 });
+                await bed.up("a b c", { defragmentAboveMiB: 2 });
+                await bed.up("a b c", { settings: TINY });
+            },
+            expectHealthy: () => bed.expectVoters("a b c"),
+        });
         expect(bed.callsOf("Defragment").toSorted()).toEqual(["a", "b", "c"]);
         expect(pausedLeaders).toEqual([]);
         for (const { database } of (await bed.survey("a b c")).observed.nodes) expect(database?.size).toBeLessThan(2e6);
@@ -194,10 +207,15 @@ describe.concurrent("a corrupt member", () => {
     test("of two is left for the user to choose", async (context) => {
         const bed = await Bed.running(context, "a b");
         await corruptValue(bed, "b");
-        await expect(bed.up("a b c")).rejects.toThrow(/data differs \(a has \d+, b has \d+\)[^]*`replace`/);
-        expect(bed.membershipChanges()).toEqual([]);
-
-        await bed.up("a c");
+        await followAdvice("corruption", {
+            meet: () => bed.up("a b c"),
+            advice: /data differs \(a has \d+, b has \d+\)[^]*members that are wrong to the cluster's `replace`/,
+            async follow() {
+                expect(bed.membershipChanges()).toEqual([]);
+                await bed.up("a c");
+            },
+            expectHealthy: () => bed.expectHealthy("a c"),
+        });
         expect(await bed.ask("c", (etcd) => etcd.get("precious").string())).toBe("the right value");
     });
 });

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 
 /** Before the fixes for promotions that one of 3.5's two member lists missed. */
@@ -10,25 +11,35 @@ describe.concurrent("an upgrade", () => {
         await bed.up("a b c");
         const witness = bed.witness("a b c");
         const members = await bed.members("a");
-        const expectRefused = async (version: string, error: RegExp) => {
+        const refused = async (version: string) => {
             const pids = bed.pids();
-            await expect(bed.up("a b c", { version })).rejects.toThrow(error);
-            expect(bed.pids()).toEqual(pids);
+            await bed.up("a b c", { version }).finally(() => expect(bed.pids()).toEqual(pids));
+        };
+        const expectOn = async (version: string) => {
+            expect(await bed.versions("a b c")).toEqual([version, version, version]);
+            for (const name of "abc") expect(await bed.members(name)).toEqual(members);
+        };
+        const upgradeTo = async (version: string) => {
+            await bed.up("a b c", { version });
+            await expectOn(version);
+            const { nodes } = (await bed.survey("a b c")).observed;
+            expect(nodes.map(({ storageMinor }) => storageMinor)).toEqual(Array(3).fill(Number(version[2])));
         };
 
         let started = 0;
         await bed.upUntil("a b c", (call) => is("start")(call) && ++started === 2, { version: "3.5.36" });
-        await expectRefused("3.6.17", /\w runs 3.5.16, which is too old to move on from. Run `pulumi up` with 3.5.26/);
-        await bed.up("a b c", { version: "3.5.36" });
-        await expectRefused("3.7.4", /one minor at a time. Run `pulumi up` with the newest 3.6 first/);
-
-        for (const version of ["3.6.17", "3.7.4"]) {
-            await bed.up("a b c", { version });
-            expect(await bed.versions("a b c")).toEqual([version, version, version]);
-            for (const name of "abc") expect(await bed.members(name)).toEqual(members);
-            const { nodes } = (await bed.survey("a b c")).observed;
-            expect(nodes.map(({ storageMinor }) => storageMinor)).toEqual(Array(3).fill(Number(version[2])));
-        }
+        await followAdvice("old-patch", {
+            meet: () => refused("3.6.17"),
+            advice: /\w runs 3.5.16, .* with 3.5.26 or a later (3.5)/,
+            follow: ([, minor]) => bed.up("a b c", { version: `${minor}.36` }),
+            expectHealthy: () => expectOn("3.5.36"),
+        });
+        await followAdvice("long-upgrade", {
+            meet: () => refused("3.7.4"),
+            advice: /with the newest (3.6) first/,
+            follow: ([, minor]) => upgradeTo(`${minor}.17`).then(() => upgradeTo("3.7.4")),
+            expectHealthy: () => bed.expectVoters("a b c"),
+        });
         await witness.verify(bed.urls("a b c"));
     });
 
@@ -58,13 +69,18 @@ describe.concurrent("a downgrade", () => {
     test("is asked for by name, resumes, and goes from 3.7 to 3.5 with a join at the end", async (context) => {
         const bed = await Bed.running(context, "a b c", { version: "3.7.4" });
         const witness = bed.witness("a b c");
-        await expect(bed.up("a b c", { version: "3.6.17" })).rejects.toThrow('`downgradeTo: "3.6"`');
-        expect(bed.callsOf("Downgrade")).toEqual([]);
-
-        const first = { version: "3.6.17", downgradeTo: "3.6" };
-        await bed.upUntil("a b c", is("Downgrade"), first);
-        await bed.upUntil("a b c", is("stop"), first);
-        await bed.up("a b c", first);
+        await followAdvice("unasked-downgrade", {
+            meet: () => bed.up("a b c", { version: "3.6.17" }),
+            advice: /`downgradeTo: "(.+?)"`/,
+            async follow([, downgradeTo]) {
+                expect(bed.callsOf("Downgrade")).toEqual([]);
+                const first = { version: "3.6.17", downgradeTo };
+                await bed.upUntil("a b c", is("Downgrade"), first);
+                await bed.upUntil("a b c", is("stop"), first);
+                await bed.up("a b c", first);
+            },
+            expectHealthy: () => bed.expectVoters("a b c"),
+        });
         expect(await bed.versions("a b c")).toEqual(Array(3).fill("3.6.17"));
 
         await bed.up("a b c d", { version: "3.5.36", downgradeTo: "3.5" });

@@ -44,7 +44,7 @@ describe.concurrent("retiring the adopted members, as advised,", () => {
         await bed.put("later");
         await followAdvice("refound-beside-adopted", {
             meet: () => bed.up("a", restore),
-            advice: /Retire them first/,
+            advice: /First set `adopt.retire`/,
             follow: () => bed.up("a", retire).then(() => bed.up("a", { ...retire, ...restore })),
             expectHealthy: () => bed.expectHealthy("a", ["kept"]),
         });
@@ -86,7 +86,7 @@ describe.concurrent("when the quorum is lost with an adopted member, the advice"
         const { old, bed } = await withoutQuorum(context);
         await followAdvice("adopted-quorum", {
             meet: () => bed.destroy(SOON),
-            advice: /Bring back those/,
+            advice: /Bring back the members/,
             follow: () =>
                 old
                     .driver("x")

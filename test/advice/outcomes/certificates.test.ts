@@ -13,7 +13,7 @@ test("a run goes on once this machine's clock is set right", async (context) => 
     context.onTestFinished(() => clock.mockRestore());
     await followAdvice("clock", {
         meet: () => bed.up("a b"),
-        advice: /clock right/,
+        advice: /Correct the wrong clock/,
         follow: () => (clock.mockRestore(), bed.up("a b")),
         expectHealthy: () => bed.expectHealthy("a b"),
     });
@@ -46,7 +46,7 @@ describe.concurrent("the advice cures", () => {
         const serverNames = Array.from({ length: 600 }, (_, index) => `${"long-name.".repeat(20)}n${index}.test`);
         await followAdvice("unusable-certificate", {
             meet: () => bed.up("a b", { leaves: { ...DEFAULT_LEAVES, serverNames } }),
-            advice: /Take back the change/,
+            advice: /Undo the change/,
             follow: () => bed.up("a b"),
             expectHealthy: () => bed.expectHealthy("a b"),
         });

@@ -61,7 +61,7 @@ test.concurrent(
         await bed.put("kept");
         await followAdvice("unusable-store", {
             meet: () => bed.up("a", { backup: { directory: "/dev/null/x", keep: 1 } }),
-            advice: /Correct it/,
+            advice: /Correct `backup`/,
             follow: () => bed.up("a", backupOf(bed)),
             expectHealthy: () => bed.expectHealthy("a", ["kept"]),
         });

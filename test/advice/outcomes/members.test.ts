@@ -41,15 +41,28 @@ describe.concurrent("the advice cures", () => {
         bed.driverChanges = (name) => ({ start: () => bed.driver(name).start("3.5.16") });
         await followAdvice("wrong-program", {
             meet: () => bed.up("a"),
-            advice: /Correct that/,
-            follow: () => ((bed.driverChanges = () => ({})), bed.up("a")),
+            advice: /run the etcd of `version`, stop etcd on (\w+)/,
+            async follow([, name]) {
+                bed.driverChanges = () => ({});
+                await bed.driver(name).stop();
+                await bed.up("a");
+            },
             expectHealthy: () => bed.expectHealthy("a"),
         });
         expect(await bed.versions("a")).toEqual(["3.5.36"]);
     });
 
-    test("a CORRUPT alarm on data that is sound", async (context) => {
+    test("a member that was added by hand, and a CORRUPT alarm on data that is sound", async (context) => {
         const bed = await Bed.running(context, "a");
+        const { peerUrl } = await bed.declare("stranger");
+        await bed.etcdctl("a", `etcdctl member add stranger --learner --peer-urls ${peerUrl}`);
+        await followAdvice("foreign-member", {
+            meet: () => bed.up("a"),
+            advice: /`(etcdctl member remove \w+)`/,
+            follow: ([, command]) => bed.etcdctl("a", command).then(() => bed.up("a")),
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
+
         await bed.ask("a", async (etcd) => {
             const memberID = (await etcd.maintenance.status()).header.member_id;
             await etcd.maintenance.alarm({ action: "Activate", memberID, alarm: "Corrupt" });

@@ -9,7 +9,7 @@ import { Bed, is } from "../../support/bed";
 import type { Cleanup } from "../../support/scratch";
 
 const SOON = { timeouts: { start: "2s" } };
-const REPLACE = /is off and add "(\w+)" to/;
+const REPLACE = /is off. Then add "(\w+)" to/;
 
 /** A cluster with the keys "kept" and "later", and the request that restores the first alone. */
 async function withSnapshot(context: Cleanup, names: string) {
@@ -61,14 +61,35 @@ describe.concurrent("the advice finishes a restore that has met", () => {
         });
     });
 
-    test("a driver that cannot restore", async (context) => {
+    test("a wrong path, a full disk, and a driver that cannot restore", async (context) => {
         const { bed, restore } = await withSnapshot(context, "a");
+        const expectHealthy = () => bed.expectHealthy("a", ["kept"]);
+        const { from } = restore.restore;
+        const upWithWholeDriver = (id: string) => ((bed.driverChanges = () => ({})), bed.up("a", restoreOf(from, id)));
+
+        await followAdvice("unusable-source", {
+            meet: () => bed.up("a", restoreOf(`${from}.typo`)),
+            advice: /correct `restore`/,
+            follow: () => bed.up("a", restore),
+            expectHealthy,
+        });
+
+        await bed.put("later");
+        bed.driverChanges = () => ({ plant: () => Promise.reject(new Error("no space left on device")) });
+        await followAdvice("copy-failed", {
+            meet: () => bed.up("a", restoreOf(from, "second")),
+            advice: /no space left on device.*Fix that/,
+            follow: () => upWithWholeDriver("second"),
+            expectHealthy,
+        });
+
+        await bed.put("later");
         bed.driverChanges = () => ({ plant: undefined });
         await followAdvice("driver-lacks", {
-            meet: () => bed.up("a", restore),
+            meet: () => bed.up("a", restoreOf(from, "third")),
             advice: /`plant` method/,
-            follow: () => ((bed.driverChanges = () => ({})), bed.up("a", restore)),
-            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+            follow: () => upWithWholeDriver("third"),
+            expectHealthy,
         });
     });
 });
@@ -94,7 +115,7 @@ describe.concurrent("the advice brings back", () => {
         bed.status = {};
         await followAdvice("ended-data", {
             meet: () => bed.up("a"),
-            advice: /a: (\S+\/db)\n[^]*`restore: {[^]*a copy of/,
+            advice: /a: (\S+\/db)\n.*`restore: {.*a copy of/,
             async follow([, database]) {
                 const copy = join(bed.folder, "copy.db");
                 copyFileSync(database, copy);
