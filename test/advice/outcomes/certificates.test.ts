@@ -31,7 +31,8 @@ describe.concurrent("the advice cures", () => {
             expectHealthy: () => bed.expectHealthy("a"),
         });
 
-        await bed.etcdctl("a", "etcdctl user add client:theirs");
+        for (const command of ["user add client:theirs", "role add app", "user grant-role client app"])
+            await bed.etcdctl("a", `etcdctl ${command}`);
         await followAdvice("other-client-user", {
             meet: () => bed.up("a", { auth: true }),
             advice: /`(etcdctl user delete \w+)`/,

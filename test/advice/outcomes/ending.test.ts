@@ -1,9 +1,13 @@
-// Destroys that would lose data. The healthy cluster at the end is a new one, from the snapshot that was saved.
+// Destroys, and the snapshots before them. After a destroy, the healthy cluster is a new one.
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Command, HookedCluster } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
 import { backupOf, backupsOf, restoreOf } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
-import type { Cleanup } from "../../support/scratch";
+import { contentsOf } from "../../support/clients/client";
+import { killEtcdUnder, scratchFolder, type Cleanup } from "../../support/scratch";
 
 /** With no `backup`, on a platform other than `local()`, which would save a snapshot unasked. */
 async function remoteCluster(context: Cleanup) {
@@ -75,3 +79,35 @@ test.concurrent(
         });
     },
 );
+
+test.concurrent("an upgrade whose snapshot fails goes on without one", async (context) => {
+    const bed = await Bed.create(context, { version: "3.5.16" });
+    await bed.up("a", backupOf(bed));
+    const upgrade = { ...backupOf(bed), version: "3.5.36" };
+    bed.after = ({ method }) => method === "Snapshot" && "cut";
+    await followAdvice("snapshot-failed", {
+        meet: () => bed.up("a", upgrade),
+        advice: /PULUMI_ETCD_SKIP_BACKUP=true/,
+        follow: () => bed.up("a", { ...upgrade, skipBackup: true }),
+        expectHealthy: () => bed.expectHealthy("a"),
+    });
+    expect(await bed.versions("a")).toEqual(["3.5.36"]);
+});
+
+test.concurrent("a cluster that has lost all its data starts again after a destroy", async (context) => {
+    const [lost, next] = [new HookedCluster(), new HookedCluster()];
+    lost.folder = next.folder = scratchFolder(context);
+    await lost.up();
+    await killEtcdUnder(lost.folder);
+    rmSync(join(lost.nodes[0].state.folder, "data"), { recursive: true });
+    await followAdvice("all-data-lost", {
+        meet: () => lost.up(),
+        advice: /run `pulumi destroy` first/,
+        async follow() {
+            const destroy = new Command();
+            for (const resource of [lost.membership, ...lost.members, ...lost.nodes]) await destroy.delete(resource);
+            await next.up();
+        },
+        expectHealthy: async () => expect(await contentsOf([next.outputs.members[0].clientUrl], {})).toEqual([]),
+    });
+});

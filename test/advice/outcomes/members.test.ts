@@ -90,7 +90,8 @@ describe.concurrent("the advice cures", () => {
     });
 
     test("a step that keeps failing, and a second run that the first keeps out", async (context) => {
-        const bed = await Bed.running(context, "a b");
+        const bed = await Bed.running(context, "a");
+        await bed.upUntil("a b", is("start", "b"));
         bed.driverChanges = () => ({ stop: () => Promise.reject(new Error("sudo: a password is required")) });
         await followAdvice("gave-up", {
             meet: () => bed.up("a", { timeouts: { change: "1s" } }),

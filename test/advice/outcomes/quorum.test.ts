@@ -34,7 +34,7 @@ describe.concurrent("the advice cures", () => {
         const recover = recoveryKey("lost-quorum-1");
         await followAdvice("shut-out", {
             meet: () => bed.up("a b", { ...SOON, recover }),
-            advice: /`(etcdctl --user root auth disable)`/,
+            advice: /^(?![^]*recover: )[^]*`(etcdctl --user root auth disable)`/,
             async follow([, command]) {
                 await bed.etcdctl("a", `${command} --password secret`);
                 await bed.up("a b", { recover });

@@ -50,6 +50,18 @@ describe.concurrent("the advice finishes a restore that has met", () => {
         });
     });
 
+    test("old members whose disks take no writes", async (context) => {
+        const { bed, restore } = await withSnapshot(context, "a b c");
+        const readOnly = { writeTicket: () => Promise.reject(new Error("read-only file system")) };
+        bed.driverChanges = (name) => ("bc".includes(name) ? readOnly : {});
+        await followAdvice("unmarked", {
+            meet: () => bed.up("a b c", restore),
+            advice: /\(b: .*; c: .*add them to the cluster's `replace`/,
+            follow: () => bed.up("a d e", restore),
+            expectHealthy: () => bed.expectHealthy("a d e", ["kept"]),
+        });
+    });
+
     test("a `version` that was lowered halfway", async (context) => {
         const { bed, restore } = await withSnapshot(context, "a");
         await bed.upUntil("a", (call) => is("writeTicket")(call) && bed.callsOf("stop").length > 0, restore);
@@ -109,19 +121,21 @@ describe.concurrent("the advice brings back", () => {
     });
 
     test("a cluster whose destroy did not finish, from a file that it names", async (context) => {
-        const bed = await Bed.running(context, "a");
+        const bed = await Bed.running(context, "a b");
         await bed.put("kept");
         await bed.destroy();
+        // The member that was stopped last would simply be started again.
+        await bed.driver(bed.callsOf("stop").at(-1)!).erase();
         bed.status = {};
         await followAdvice("ended-data", {
-            meet: () => bed.up("a"),
-            advice: /a: (\S+\/db)\n.*`restore: {.*a copy of/,
+            meet: () => bed.up("a b"),
+            advice: /: (\S+\/db)\n.*`restore: {.*a copy of/,
             async follow([, database]) {
                 const copy = join(bed.folder, "copy.db");
                 copyFileSync(database, copy);
-                await bed.up("a", restoreOf(copy));
+                await bed.up("a b", restoreOf(copy));
             },
-            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+            expectHealthy: () => bed.expectHealthy("a b", ["kept"]),
         });
     });
 });
