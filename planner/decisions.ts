@@ -38,7 +38,7 @@ export type Blocked = { kind: "blocked" } & (
     | { code: "no-survivor" | "only-copy" | "adopted-quorum" | "open-connections" }
     | { code: "other-cluster" | "unseen" | "unseen-seed" | "unstoppable" | "failed-join"; node: string }
     | { code: "voter-down" | "last-copy" | "only-voter" | "rolled-back" | "wrong-program"; node: string }
-    | { code: "unknown-cluster" | "restored-by-hand"; node: string }
+    | { code: "unknown-cluster" | "unknown-data" | "restored-by-hand"; node: string }
     | { code: "proxy-unusable" | "proxy-failed"; node: string }
     | { code: "foreign-member"; member: Member }
 );

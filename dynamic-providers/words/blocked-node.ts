@@ -33,6 +33,11 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
                 `If no copy of the state is left, stop that cluster and copy member/snap/db from the data folder of one member. Then list other machines, add ${restoreArgument(view)} with that file, and run \`pulumi up\`.`,
                 "If that cluster is someone else's, use other machines or other `ports`.",
             );
+        case "unknown-data":
+            return lines(
+                `Cannot found the cluster: ${name} already has etcd data in ${node.dataDir ?? "its data folder"}, and no configuration file of this stack. The data was left untouched.`,
+                `Move that folder away, and run \`pulumi up\`. To keep its keys, first add ${restoreArgument(view)} with a copy of its file member/snap/db.`,
+            );
         case "restored-by-hand":
             return lines(
                 `Cannot use ${name}: ${stateOf(node)}. That happens after a restore by hand. It was left untouched.`,

@@ -30,7 +30,7 @@ describe.concurrent("an upgrade", () => {
         await bed.upUntil("a b c", (call) => is("start")(call) && ++started === 2, { version: "3.5.36" });
         await followAdvice("old-patch", {
             meet: () => refused("3.6.17"),
-            advice: /\w runs 3.5.16, .* with 3.5.26 or a later (3.5)/,
+            advice: /\w runs 3.5.16, .* with 3.5.32 or a later (3.5)/,
             follow: ([, minor]) => bed.up("a b c", { version: `${minor}.36` }),
             expectHealthy: () => expectOn("3.5.36"),
         });

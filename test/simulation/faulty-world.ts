@@ -39,6 +39,7 @@ export class FaultyWorld extends ModelWorld {
     private late: Action | undefined;
     /** The planner cannot answer for what happened after it looked. */
     private lookIsStale = false;
+    private ticks = 0;
     private lastAction: Action | undefined;
 
     constructor(private readonly random: Random) {
@@ -129,7 +130,8 @@ export class FaultyWorld extends ModelWorld {
             if (this.random.chance(0.7)) this.model.advance(node);
         }
         this.model.elect();
-        if (this.random.chance(0.3)) this.model.convert();
+        // It may be late, but never later than a run waits.
+        if (this.random.chance(0.3) || ++this.ticks % 10 === 0) this.model.convert();
     }
 
     liftFaults() {

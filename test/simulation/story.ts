@@ -96,7 +96,9 @@ async function attemptAsAdvised(world: FaultyWorld, { versions }: Editor) {
     let error = await attempt(world);
     for (let advice = 0; advice < 3; advice++) {
         const [, trusted, signer] = /Put "(.+)" first and "(.+)" after it/.exec(error ?? "") ?? [];
+        const [, stray] = /(\w+) already has etcd data/.exec(error ?? "") ?? [];
         if (trusted) world.desired.authorities = [trusted, signer];
+        else if (stray) world.wipe(stray);
         else if (/Make one of the two changes|an older minor may not open it/.test(error ?? ""))
             world.desired.version = versions.new;
         else break;

@@ -47,8 +47,9 @@ export const backUpBeforeEnd: Rule = (view) => {
     return desired.ifKeysAtEnd === "save" ? snapshot : { kind: "blocked", code: "only-copy" };
 };
 
-const hasRemains = ({ remains, ticket, superseded }: Node): boolean =>
-    remains !== undefined && !superseded && !ticket?.released;
+/** A database that has lost its write-ahead log, or data that has lost its ticket. */
+const hasRemains = ({ remains, hasData, adopted, ticket, superseded }: Node): boolean =>
+    (remains !== undefined || (hasData === true && !ticket && !adopted)) && !superseded && !ticket?.released;
 
 declare module "../../decisions" {
     interface Steps {

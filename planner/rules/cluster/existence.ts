@@ -69,6 +69,8 @@ export const regainQuorum: Rule = (view) => {
     const restored = nodes.find((node) => node.otherClusterId);
     if (restored) return { kind: "blocked", code: "restored-by-hand", node: restored.id };
 
+    const stray = nodes.find((node) => holdsData(node) && !node.ticket && !node.running && !established);
+    if (stray) return { kind: "blocked", code: "unknown-data", node: stray.id };
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
     if (unseen && !dataSeen && !established) return { kind: "blocked", code: "unseen", node: unseen.id };

@@ -71,14 +71,14 @@ export const haltAfterRollback: QuorumRule = ({ nodes }) => {
 /** An edited ticket could say anything, such as `force-new-cluster`. Only a converging run has the spec for a new one. */
 const mustReissue = (node: Node, { desired }: View): boolean => isTampered(node) && desired.intent === "converge";
 
-function describeChanges({ ticket, outdated, damagedTrust }: Node, { desired }: View): string {
+function describeChanges({ ticket, outdated, drift, damagedTrust }: Node, { desired }: View): string {
     if (!ticket) return "a new configuration file, since its own is missing or damaged";
     const names = desired.authorities.map((name) => `"${name}"`);
     const all = [
         ticket.version !== desired.version && `etcd ${desired.version}`,
         ticket.settings !== desired.settings && "the new settings",
         hasNewAuthorities(ticket, desired) && `trust in ${names.join(" and ")}${names.length === 1 ? " alone" : ""}`,
-        outdated && "its new template",
+        outdated && (drift?.length ? "its repaired installation" : "its new template"),
         ticket.edited && "the edits to its configuration file undone",
         damagedTrust && `its CAs put back, since ${damagedTrust}`,
     ];

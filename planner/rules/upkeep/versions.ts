@@ -5,7 +5,7 @@ import { minorOn, versionOf } from "../../facts/minors";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 
 /** From etcd's upgrade guides: the patch that every member must run before the next minor. */
-const PATCH_BEFORE_NEXT_MINOR: Partial<Record<number, number>> = { 5: 26, 6: 11 };
+const PATCH_BEFORE_NEXT_MINOR: Partial<Record<number, number>> = { 5: 32, 6: 11 };
 
 export const refuseVersion: Rule = (view) => unaskedDowngrade(view) ?? unsafeUpgrade(view);
 
