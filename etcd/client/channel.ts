@@ -1,25 +1,42 @@
-import { Channel, connectivityState, credentials, type ChannelCredentials, type ChannelInterface } from "@grpc/grpc-js";
+import { isIP } from "node:net";
+import { checkServerIdentity, createSecureContext } from "node:tls";
+import { Channel, connectivityState, credentials } from "@grpc/grpc-js";
+import type { ChannelCredentials, ChannelInterface, ChannelOptions, VerifyOptions } from "@grpc/grpc-js";
+import { withoutBrackets } from "../../base/addresses";
 import { cachedOn } from "../../base/cached";
-import { SERVER_NAME, signerOf, trustBundle, type Pki } from "../pki/pki";
+import { loginOf, SERVER_NAME, type Pki } from "../pki/pki";
 
 /** With the default window, a snapshot's stream would pause for our acknowledgement after every 64 KiB. */
 const STREAM_WINDOW_BYTES = 2 ** 22;
 
 const LOGIN = Symbol("gRPC login");
 
-/** Parsing the certificates takes 2 ms, and a member that is starting is dialled many times. */
-function loginOf(pki: Pki): ChannelCredentials {
-    const { cert, key } = signerOf(pki).admin;
-    return cachedOn(pki, LOGIN, () =>
-        credentials.createSsl(Buffer.from(trustBundle(pki)), Buffer.from(key), Buffer.from(cert)),
-    );
+/** How to log in at `address`, and the name to send as SNI if that is not the host in it. */
+function securityOf(
+    address: string,
+    pki: Pki,
+    isOurs: boolean,
+): { login: ChannelCredentials; options: ChannelOptions } {
+    // Parsing the certificates takes 2 ms, and a member that is starting is dialled many times.
+    const context = cachedOn(pki, LOGIN, () => createSecureContext(loginOf(pki)));
+    const login = credentials.createFromSecureContext(context);
+    const renamed = { "grpc.ssl_target_name_override": SERVER_NAME };
+    if (isOurs) return { login, options: { ...renamed, "grpc.default_authority": SERVER_NAME } };
+
+    // An adopted member's certificate lacks SERVER_NAME, so we verify it by its host.
+    const host = withoutBrackets(address.replace(/:\d+$/, ""));
+    if (!isIP(host)) return { login, options: {} };
+    // grpc-js always sends a name as SNI. TLS forbids an address there, and newer versions of Node throw on one.
+    const verify: VerifyOptions = {
+        checkServerIdentity: (_sent, certificate) => checkServerIdentity(host, certificate),
+    };
+    return { login: credentials.createFromSecureContext(context, verify), options: renamed };
 }
 
 /** One connection to a member, shared by all of etcd's services. etcd3 would open one for each service. */
 export class SharedChannel implements Pick<ChannelInterface, "createCall" | "getConnectivityState" | "close"> {
     private channel: Channel | undefined;
 
-    /** An adopted member's certificate lacks SERVER_NAME, so we verify it by its address. */
     constructor(
         private readonly address: string,
         private readonly pki: Pki | undefined,
@@ -27,16 +44,19 @@ export class SharedChannel implements Pick<ChannelInterface, "createCall" | "get
     ) {}
 
     createCall(...call: Parameters<Channel["createCall"]>): ReturnType<Channel["createCall"]> {
-        const { address, pki, isOurs } = this;
-        this.channel ??= new Channel(address, pki ? loginOf(pki) : credentials.createInsecure(), {
+        this.channel ??= this.open();
+        return this.channel.createCall(...call);
+    }
+
+    private open(): Channel {
+        const security = this.pki && securityOf(this.address, this.pki, this.isOurs);
+        return new Channel(this.address, security?.login ?? credentials.createInsecure(), {
             "grpc.enable_channelz": 0,
             "grpc.enable_http_proxy": 0,
             "grpc.use_local_subchannel_pool": 1,
             "grpc-node.flow_control_window": STREAM_WINDOW_BYTES,
-            ...(pki &&
-                isOurs && { "grpc.ssl_target_name_override": SERVER_NAME, "grpc.default_authority": SERVER_NAME }),
+            ...security?.options,
         });
-        return this.channel.createCall(...call);
     }
 
     /** Always idle: etcd3 delays closing a channel that is connecting, and would then close its replacement. */

@@ -3,7 +3,7 @@ import { get as getSecurely } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors";
-import { signerOf, trustBundle, type Pki } from "../pki/pki";
+import { loginOf, type Pki } from "../pki/pki";
 
 /** What a member's metrics port reports while its client port is still closed. */
 export interface SnapshotProgress {
@@ -123,7 +123,7 @@ function fetchPage(address: string, path: string, deadlineMs = DEADLINE_MS): Pro
 
 function fetchUrl(url: URL, deadlineMs: number, pki?: Pki): Promise<Page> {
     return new Promise((resolve, reject) => {
-        const login = pki && { ...signerOf(pki).admin, ca: trustBundle(pki) };
+        const login = pki && loginOf(pki);
         // A one-off agent: the global one may send loopback traffic to a proxy.
         const options = { ...login, agent: false, signal: AbortSignal.timeout(deadlineMs) };
         (pki ? getSecurely : get)(url, options, (response) => {

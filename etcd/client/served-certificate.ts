@@ -4,7 +4,7 @@ import { connect } from "node:tls";
 import { CALL_DEADLINE_MS } from "./connection";
 import { hasCode, messageOf } from "../../base/errors";
 import { withoutBrackets } from "../../base/addresses";
-import { SERVER_NAME, signerOf, trustBundle, type Pki } from "../pki/pki";
+import { loginOf, SERVER_NAME, type Pki } from "../pki/pki";
 
 /** `silent` means that nothing answered, so the certificate is unknown. */
 export type Handshake = { shows: "this" | "another" | "silent" } | { shows: "unusable" | "failure"; reason: string };
@@ -14,7 +14,7 @@ export async function shakeHands(pem: string, address: string, pki: Pki): Promis
     const { hostname, port } = new URL(`https://${address}`);
     const target = { host: withoutBrackets(hostname), port: Number(port), servername: SERVER_NAME };
     // Skip verification: the old certificate may have expired, and we must still recognize it. No data is sent.
-    const socket = connect({ ...target, ...signerOf(pki).admin, ca: trustBundle(pki), rejectUnauthorized: false });
+    const socket = connect({ ...target, ...loginOf(pki), rejectUnauthorized: false });
     socket.on("error", () => socket.destroy());
     try {
         await once(socket, "secureConnect", { signal: AbortSignal.timeout(CALL_DEADLINE_MS) });

@@ -1,9 +1,12 @@
 // Reads a CA that the user supplies. Errors say what to do, and never quote a key.
-import { createPrivateKey, X509Certificate, type KeyObject } from "node:crypto";
+import { X509Certificate } from "node:crypto";
 import { Duplex, PassThrough } from "node:stream";
-import { connect, createServer } from "node:tls";
+import { connect, createSecureContext, createServer, type TlsOptions } from "node:tls";
+import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
-import { SERVER_NAME, splitCertificates, type KeyPair } from "./pki";
+import { readCertificates, readKey } from "./ca-files";
+import { bestChain, isRoot } from "./chain";
+import { quoted, SERVER_NAME, splitCertificates, trusting, type KeyPair } from "./pki";
 import { algorithmOf, createLeaf } from "./x509";
 
 export interface OwnCa {
@@ -15,41 +18,67 @@ export interface OwnCa {
 const TRIAL_LIFETIME_MS = 3600_000;
 
 /** Returns the CA's certificate followed by its issuers, and its key as PKCS#8. `path` names the argument in errors. */
-export function readOwnCa(given: OwnCa, path: string): KeyPair {
-    const certificates = readCertificates(given.cert, path);
-    const key = readKey(given, path);
-    // A CA that was renewed on the same key can be there twice.
-    const [own] = certificates
-        .filter((certificate) => certificate.checkPrivateKey(key))
-        .sort((a, b) => Date.parse(b.validTo) - Date.parse(a.validTo));
-    if (!own) throw new Error(`\`${path}.key\` is not the key of any certificate in \`${path}.cert\`. Give the pair.`);
-    if (!own.ca) throw new Error(`\`${path}.cert\` is ${nameOf(own)}, which may not sign certificates. Give a CA's.`);
-
-    const chain = [own];
-    for (let last = own; !(last.subject === last.issuer && last.verify(last.publicKey));) {
-        const issuer = certificates.find((other) => !chain.includes(other) && last.verify(other.publicKey));
-        if (!issuer) {
-            throw new Error(
-                `\`${path}.cert\` lacks ${oneLine(last.issuer)}, the issuer of ${nameOf(last)}. Append every issuer up to the root.`,
-            );
-        }
-        chain.push((last = issuer));
+export function readOwnCa(given: OwnCa, path: string, warn?: (line: string) => void): KeyPair {
+    const all = readCertificates(given.cert, `${path}.cert`);
+    const key = readKey(given.key, given.passphrase, `${path}.key`);
+    if (!algorithmOf(key)) {
+        const kind = key.asymmetricKeyDetails?.namedCurve ?? key.asymmetricKeyType ?? "unknown";
+        throw unfit(
+            `\`${path}.key\` is of the kind ${kind}. Pass a CA with an RSA, ECDSA (P-256, P-384, P-521) or Ed25519 key.`,
+        );
     }
-    return { cert: chain.join(""), key: key.export({ type: "pkcs8", format: "pem" }).toString() };
+    // A CA that was renewed or cross-signed can be there more than once.
+    const own = all.filter((certificate) => certificate.checkPrivateKey(key));
+    if (own.length === 0) {
+        const names = all.slice(0, 3).map(({ subject }) => quoted(subject));
+        throw new Error(
+            `\`${path}.key\` is not the key of any certificate in \`${path}.cert\`, which holds ${names.join(", ")}${all.length > 3 ? " and more" : ""}. ` +
+                "Pass the CA's certificate together with its own key.",
+        );
+    }
+
+    const { certificates, flaw } = bestChain(own, all);
+    const last = certificates.at(-1);
+    const what = flaw && `\`${path}.cert\` holds ${quoted(flaw.certificate.subject)}, which ${flaw.reason}.`;
+    if (!last) throw unfit(`${what ?? ""} Pass a CA's certificate that etcd can use.`);
+    if (flaw?.isUnreadable) throw unfit(`${what ?? ""} Pass a corrected certificate in its place, or leave it out.`);
+    if (!isRoot(last)) {
+        warn?.(
+            `${what ?? `\`${path}.cert\` lacks ${quoted(last.issuer)}.`} So the chain in \`caCert\` ends at ${quoted(last.subject)}, which is no root. ` +
+                "etcd and Go clients accept that, but many other clients need every issuer up to a valid root.",
+        );
+    }
+    return { cert: certificates.join(""), key: key.export({ type: "pkcs8", format: "pem" }).toString() };
+}
+
+/** Whether `given` holds this CA with its whole chain. It judges nothing, so a CA that has expired still counts. */
+export function holdsCa(given: OwnCa, stored: KeyPair): boolean {
+    const chain = splitCertificates(stored.cert).map((pem) => new X509Certificate(pem));
+    try {
+        const held = readCertificates(given.cert, "cert").map(({ fingerprint256 }) => fingerprint256);
+        const isItsKey = chain[0]?.checkPrivateKey(readKey(given.key, given.passphrase, "key")) === true;
+        return isItsKey && chain.every(({ fingerprint256 }) => held.includes(fingerprint256));
+    } catch {
+        return false;
+    }
 }
 
 /** Throws unless clients would accept its certificates for these names, given its dates, usages and constraints. */
 export async function requireFitToSign(ca: KeyPair, hosts: string[], path: string): Promise<void> {
-    const unfit = await refusalOf(ca, []);
-    if (unfit !== undefined) {
-        throw new Error(`\`${path}\` cannot sign for TLS servers and clients: ${unfit}. Give a CA that can.`);
-    }
-    if ((await refusalOf(ca, hosts)) === undefined) return;
+    const reason = await refusalOf(ca, []);
+    if (reason !== undefined)
+        throw unfit(
+            `\`${path}\` cannot sign for TLS servers and clients: ${reason}. Pass a CA that can sign for both.`,
+        );
+    if (hosts.length === 0 || (await refusalOf(ca, hosts)) === undefined) return;
     for (const host of hosts) {
         const refusal = await refusalOf(ca, [host]);
         if (refusal === undefined) continue;
         const why = host === SERVER_NAME ? "by which the package verifies members" : "which a member needs";
-        throw new Error(`\`${path}\` may not sign for the name ${host}, ${why}: ${refusal}. Give a CA that may.`);
+        throw new Diagnosis(
+            "ca-forbids-name",
+            `\`${path}\` may not sign for the name ${host}, ${why}: ${refusal}. Pass a CA whose name constraints permit ${host}.`,
+        );
     }
 }
 
@@ -58,17 +87,33 @@ async function refusalOf(ca: KeyPair, hosts: string[]): Promise<string | undefin
     const usages = ["serverAuth" as const, "clientAuth" as const];
     const { cert, key } = await createLeaf(ca, { name: "a trial", usages, hosts, lifetimeMs: TRIAL_LIFETIME_MS });
     const [up, down] = [new PassThrough(), new PassThrough()];
-    const options = { cert, key, ca: ca.cert, rejectUnauthorized: false };
     try {
         return await new Promise<string | undefined>((resolve, reject) => {
-            const server = createServer({ ...options, requestCert: true }, (caller) => {
+            // Trust only the top of the chain, so that the constraints of every issuer count.
+            const secureContext = createSecureContext({
+                cert,
+                key,
+                ...trusting(splitCertificates(ca.cert).at(-1) ?? ""),
+            });
+            const options = { secureContext, rejectUnauthorized: false };
+            // A server ignores `secureContext` and `allowPartialTrustChain` among its own options.
+            const SNICallback: TlsOptions["SNICallback"] = (_name, use) => {
+                use(null, secureContext);
+            };
+            const server = createServer({ ...options, SNICallback, requestCert: true }, (caller) => {
                 caller.on("error", reject);
                 const refusal = [client, caller].find(({ authorized }) => !authorized)?.authorizationError;
-                resolve(refusal && `verifying it fails with ${messageOf(refusal)}`);
+                resolve(refusal && `verifying a trial certificate fails with ${messageOf(refusal)}`);
             });
             server.on("tlsClientError", reject).emit("connection", pipeEnd(up, down).on("error", reject));
             const socket = pipeEnd(down, up).on("error", reject);
-            const client = connect({ ...options, socket, checkServerIdentity: () => undefined }).on("error", reject);
+            const client = connect({
+                ...options,
+                socket,
+                servername: SERVER_NAME,
+                checkServerIdentity: () => undefined,
+            });
+            client.on("error", reject);
         });
     } catch (error) {
         return messageOf(error);
@@ -79,39 +124,4 @@ async function refusalOf(ca: KeyPair, hosts: string[]): Promise<string | undefin
 }
 
 const pipeEnd = (readable: PassThrough, writable: PassThrough): Duplex => Duplex.from({ readable, writable });
-
-function readCertificates(text: string, path: string): X509Certificate[] {
-    const all = splitCertificates(tidy(text));
-    if (all.length === 0)
-        throw new Error(`\`${path}.cert\` holds no certificate. Give the text of a PEM file, not its path.`);
-    try {
-        return all.map((pem) => new X509Certificate(pem));
-    } catch {
-        throw new Error(`\`${path}.cert\` is damaged. Give the whole text of the PEM file.`);
-    }
-}
-
-function readKey({ key: given, passphrase }: OwnCa, path: string): KeyObject {
-    const text = /-----BEGIN [A-Z ]*PRIVATE KEY-----[^]*?-----END [A-Z ]*PRIVATE KEY-----/.exec(tidy(given))?.[0];
-    if (!text) throw new Error(`\`${path}.key\` holds no private key. Give the text of a PEM file, not its path.`);
-    let key: KeyObject;
-    try {
-        key = createPrivateKey({ key: text, passphrase: passphrase ?? "" });
-    } catch {
-        if (!text.includes("ENCRYPTED"))
-            throw new Error(`\`${path}.key\` is damaged. Give the whole text of the PEM file.`);
-        throw new Error(`\`${path}.key\` is encrypted. Give the \`passphrase\` that opens it.`);
-    }
-    if (algorithmOf(key)) return key;
-    throw new Error(`\`${path}.key\` is of a kind that cannot be used. Give an RSA, ECDSA or Ed25519 key.`);
-}
-
-/** Undoes what editors, YAML and environment variables do to PEM. */
-function tidy(text: string): string {
-    const lines = text.replace(/(\\r)?\\n/g, "\n").split(/\r\n?|\n/);
-    const kept = lines.map((line) => line.trim()).filter((line) => line !== "");
-    return kept.join("\n").replace(/^DEK-Info:.*$/gm, "$&\n");
-}
-
-const oneLine = (name: string): string => `"${name.replaceAll("\n", ", ")}"`;
-const nameOf = ({ subject }: X509Certificate): string => oneLine(subject);
+const unfit = (message: string): Diagnosis => new Diagnosis("ca-unfit", message);

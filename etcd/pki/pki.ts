@@ -1,4 +1,5 @@
 import { createHash, X509Certificate } from "node:crypto";
+import type { SecureContextOptions } from "node:tls";
 
 /** A certificate and its private key, as PEM. */
 export interface KeyPair {
@@ -9,7 +10,7 @@ export interface KeyPair {
 /** Everything that a CA rotation replaces. `name` identifies it for the cluster's whole life. */
 export interface Authority {
     name: string;
-    /** For an intermediate CA, `cert` also holds its issuers, up to the root. */
+    /** For an intermediate CA, `cert` also holds those of its issuers that the user has passed. */
     clientCa: KeyPair;
     /** Its certificates all grant a peer's rights, so it signs none for clients, unless an adopted cluster's CA did. */
     peerCa: KeyPair;
@@ -65,6 +66,19 @@ export function signerOf({ authorities: [signer] }: Pki): Authority {
 export function trustBundle({ authorities }: Pki): string {
     return [...new Set(authorities.flatMap(({ clientCa }) => splitCertificates(clientCa.cert)))].join("");
 }
+
+/** Node's TLS options to trust these CAs as Go does, even one whose root is not among them. */
+export function trusting(ca: string): SecureContextOptions {
+    return { ca, allowPartialTrustChain: true };
+}
+
+/** Node's TLS options for the package's own calls to a member. */
+export function loginOf(pki: Pki): SecureContextOptions {
+    return { ...signerOf(pki).admin, ...trusting(trustBundle(pki)) };
+}
+
+/** A certificate's subject or issuer, on one line. Node has none for an empty name. */
+export const quoted = (name = ""): string => `"${name.replaceAll("\n", ", ")}"`;
 
 export function splitCertificates(pem: string): string[] {
     return pem.match(/-----BEGIN CERTIFICATE-----[^]*?-----END CERTIFICATE-----/g)?.map((one) => `${one}\n`) ?? [];

@@ -48,7 +48,7 @@ export async function createLeaf(ca: KeyPair, { name, usages, hosts = [], lifeti
         ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
     ];
     const leaf = await issue(name, lifetimeMs, extensions, ca);
-    return { ...leaf, cert: leaf.cert + splitCertificates(ca.cert).slice(0, -1).join("") };
+    return { ...leaf, cert: leaf.cert + (await issuerOf(ca)).intermediates };
 }
 
 /** Returns DER, the only format that etcd reads from 3.6 on. etcd checks only serial numbers, not who signed the list. */
@@ -79,6 +79,8 @@ interface Issuer {
     /** The key id as the CA's certificate states it, since there is more than one way to derive it from a key. */
     keyId?: string;
     chainEnd: number;
+    /** Its chain without the root, as PEM. */
+    intermediates: string;
     algorithm: NonNullable<ReturnType<typeof algorithmOf>>;
     key: webcrypto.CryptoKey;
 }
@@ -89,7 +91,8 @@ const ISSUER = Symbol("parsed CA");
 const issuerOf = (ca: KeyPair): Promise<Issuer> => cachedOn(ca, ISSUER, () => readIssuer(ca));
 
 async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
-    const chain = splitCertificates(cert).map((pem) => new x509.X509Certificate(pem));
+    const pems = splitCertificates(cert);
+    const chain = pems.map((pem) => new x509.X509Certificate(pem));
     const [own] = chain;
     if (!own) throw new Error("The CA has no certificate.");
     const privateKey = createPrivateKey(key);
@@ -99,6 +102,7 @@ async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
         name: own.subjectName,
         keyId: own.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId,
         chainEnd: Math.min(...chain.map(({ notAfter }) => notAfter.getTime())),
+        intermediates: pems.slice(0, chain.at(-1)?.subject === chain.at(-1)?.issuer ? -1 : undefined).join(""),
         algorithm,
         key: await webcrypto.subtle.importKey("pkcs8", der, algorithm, false, ["sign"]),
     };
@@ -108,7 +112,12 @@ async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
 async function issue(name: string, lifetimeMs: number, extensions: x509.Extension[], ca?: KeyPair): Promise<Leaf> {
     const keys = await webcrypto.subtle.generateKey(OUR_KEYS, true, ["sign", "verify"]);
     const subject = new x509.Name([name ? { CN: [{ utf8String: name }] } : { O: ["etcd proxy"] }]);
-    const itself: Issuer = { name: subject, chainEnd: Infinity, algorithm: OUR_KEYS, key: keys.privateKey };
+    const itself: Omit<Issuer, "intermediates"> = {
+        name: subject,
+        chainEnd: Infinity,
+        algorithm: OUR_KEYS,
+        key: keys.privateKey,
+    };
     const { chainEnd, ...issuer } = ca ? await issuerOf(ca) : itself;
 
     const now = Date.now();

@@ -1,10 +1,10 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
-import { readOwnCa, requireFitToSign } from "../../etcd/pki/own-ca";
+import { readOwnCa, requireFitToSign, type OwnCa } from "../../etcd/pki/own-ca";
 import { DAY_MS, isDue, SERVER_NAME } from "../../etcd/pki/pki";
 import { noticesOf } from "../../reconciler/report/notices";
-import { openSslCa } from "../support/openssl";
+import { openssl, openSslCa } from "../support/openssl";
 import { scratchFolder } from "../support/scratch";
 
 test("a CA is read as people keep it", async (context) => {
@@ -25,9 +25,36 @@ test("a CA is read as people keep it", async (context) => {
         both((text) => `\uFEFFBag Attributes\r\n${text.trim().replaceAll("\n", "\r\n")}`),
         both((text) => text.replaceAll("\n", "\\n")),
         both((text) => text.replace(/^/gm, "    ")),
+        both((text) => text.replaceAll("\n", " ")),
     ]) {
         expect(readOwnCa(given, "ca")).toEqual(expected);
     }
+});
+
+test("a CA is read from base64, DER in base64, PKCS#7 and TRUSTED CERTIFICATE", (context) => {
+    const folder = scratchFolder(context);
+    const root = openSslCa(folder, "root");
+    const own = openSslCa(folder, "own", { kind: "rsa", issuer: "root" });
+    const text = (command: string) => String(openssl(folder, command));
+    const der = (command: string) => openssl(folder, `${command} -outform DER`).toString("base64");
+    const bundle = "crl2pkcs7 -nocrl -certfile root.crt -certfile own.crt";
+    const trusted = (name: string) => text(`x509 -in ${name}.crt -addtrust serverAuth -setalias ${name}`);
+
+    const expected = { cert: own.cert + root.cert, key: own.key };
+    for (const cert of [
+        btoa(expected.cert),
+        btoa(expected.cert).replace(/.{76}/g, "$&\r\n"),
+        text(bundle),
+        text(bundle).replaceAll("PKCS7", "CERTIFICATE"),
+        der(bundle),
+        trusted("own") + trusted("root"),
+    ]) {
+        expect(readOwnCa({ cert, key: btoa(own.key) }, "ca")).toEqual(expected);
+    }
+    for (const key of [der("rsa -in own.key -traditional"), der("pkcs8 -topk8 -in own.key -passout pass:sesame")])
+        expect(readOwnCa({ ...expected, key, passphrase: "sesame" }, "ca")).toEqual(expected);
+    for (const key of [der("ec -in root.key"), der("pkcs8 -topk8 -in root.key -nocrypt")])
+        expect(readOwnCa({ cert: der("x509 -in root.crt"), key }, "ca")).toEqual(root);
 });
 
 test("a CA that cannot be used is refused with the cure, and its key is never quoted", async (context) => {
@@ -40,14 +67,28 @@ test("a CA that cannot be used is refused with the cure, and its key is never qu
         cipher: "aes-256-cbc",
         passphrase: "x",
     });
-    const cases: [{ cert: string; key: string }, RegExp][] = [
-        [own, /`ca.cert` lacks ".*CN=root", the issuer of ".*CN=own". Append every issuer/],
+    const made = (command: string, encoding: BufferEncoding) => openssl(folder, command).toString(encoding);
+    const cases: [OwnCa, RegExp][] = [
         [{ ...root, key: own.key }, /`ca.key` is not the key of any certificate/],
-        [{ ...root, cert: "ca.crt" }, /holds no certificate. Give the text of a PEM file, not its path/],
+        [{ ...root, cert: "ca.crt" }, /holds no certificate. Pass the text of a PEM file, not its path/],
         [{ ...root, key: root.cert }, /holds no private key/],
         [{ ...root, cert: root.cert.replace(/\n.*\n/, "\n") }, /`ca.cert` is damaged/],
         [{ ...root, key: root.key.replace(/\n.*\n/, "\n") }, /`ca.key` is damaged/],
-        [{ ...root, key: String(locked) }, /is encrypted. Give the `passphrase`/],
+        [{ ...root, key: String(locked) }, /is encrypted, and has no `passphrase`. Pass the/],
+        [{ ...root, key: String(locked), passphrase: "y" }, /its `passphrase` does not open it/],
+        [{ ...root, cert: root.cert.slice(0, 200) }, /`ca.cert` is damaged/],
+        [{ ...root, cert: "" }, /`ca.cert` is empty/],
+        [{ ...root, cert: made("x509 -in root.crt -outform DER", "utf8") }, /such as a DER file.*in base64/],
+        [{ ...root, key: made("pkey -in root.key -outform DER", "latin1") }, /such as a DER file.*in base64/],
+        [
+            { ...root, cert: made("pkcs12 -export -in root.crt -inkey root.key -passout pass:", "base64") },
+            /is a PKCS#12 file/,
+        ],
+        [
+            { ...root, cert: made("x509 -x509toreq -in root.crt -signkey root.key", "utf8") },
+            /of the type certificate request/,
+        ],
+        [{ ...root, cert: Buffer.from(root.cert, "utf16le").toString() }, /is UTF-16/],
         [openSslCa(folder, "leaf", { isCa: false }), /may not sign certificates/],
     ];
     for (const [given, cure] of cases) {
