@@ -1,6 +1,6 @@
 // Ways to look at a cluster, or to call it, that take no lock and plan nothing.
 import { setTimeout as sleep } from "node:timers/promises";
-import { ADOPTED, adoptedNode } from "../drivers/adopted";
+import { ADOPTED } from "../drivers/adopted";
 import { NoSuchRole } from "../etcd/client/access";
 import { Admin } from "../etcd/client/admin";
 import type { Intent, Observed } from "../planner/types";
@@ -8,8 +8,8 @@ import type { NodeSpec } from "../spec/node-spec";
 import type { Spec } from "../spec/spec";
 import type { ClusterMember, Status } from "../spec/status";
 import { dueForPruning, type SetAside } from "./act/pruning";
+import { enlistAdopted } from "./adoption/enlist";
 import type { Context } from "./context";
-import { discover, NotFound } from "./observe/adoption";
 import { Audit } from "./observe/audit";
 import { expectedOf, observe } from "./observe/observe";
 import { stateOf } from "./report/states";
@@ -85,23 +85,15 @@ export function membersOf({ observed: { quorum }, nodes }: Survey): ClusterMembe
 export async function withFleet<Result>(
     { identity, nodes, adopt }: Whereabouts,
     status: Status,
-    context: Context,
+    context: Context & { intent?: Intent },
     use: (fleet: Fleet) => Promise<Result>,
 ): Promise<Result> {
     const fleet = new Fleet(identity, context);
-    // etcd's records lead to the adopted members too, but a client can delete those.
-    const adopted = status.members?.filter((member) => member.adopted).map(adoptedNode) ?? [];
-    fleet.add([...nodes, ...(status.nodes ?? []), ...adopted]);
+    fleet.add([...nodes, ...(status.nodes ?? [])]);
     try {
-        if (adopt && !status.clusterId) fleet.add(await discover(adopt, identity).catch(unlessNotFound));
+        await enlistAdopted(fleet, adopt, status, context);
         return await use(fleet);
     } finally {
         await fleet.close();
     }
-}
-
-/** An interrupted run may have retired the adopted members, or have stopped a member of ours that their quorum needs. */
-function unlessNotFound(error: unknown): NodeSpec[] {
-    if (error instanceof NotFound) return [];
-    throw error;
 }

@@ -1,9 +1,11 @@
 // The version and the quota that a new Cluster inherits from the one that it adopts, unless its program sets them.
+import { Diagnosis } from "../../base/diagnosis";
 import type { Settings } from "../../etcd/config/settings";
 import { parseVersion } from "../../etcd/releases/versions";
 import type { AdoptOptions } from "../../spec/parts/adoption";
 
 const QUOTA = "quota-backend-bytes";
+const ETCD_DEFAULT_QUOTA = 2 ** 31;
 
 export interface Inheritance {
     version?: string;
@@ -15,17 +17,24 @@ export async function inheritanceOf(
     given: { version: unknown; settings: unknown },
 ): Promise<Inheritance> {
     // Every run loads this file, and only an adoption needs etcd's client here.
-    const { traitsOf } = await import("../../reconciler/observe/adoption.js");
+    const { traitsOf } = await import("../../reconciler/adoption/readiness.js");
     const { visitorOf } = await import("./adopted-ca.js");
-    const { version, quota } = await traitsOf(adopt, await visitorOf(adopt));
-    if (quota === undefined && !(given.settings instanceof Object && QUOTA in given.settings))
-        throw new Error(`The cluster to adopt does not tell its quota. Copy it to "${QUOTA}" in \`settings\`.`);
+    const { version, quota, evidence } = await traitsOf(adopt, await visitorOf(adopt));
+    if (quota === undefined && !(given.settings instanceof Object && QUOTA in given.settings)) {
+        throw new Diagnosis(
+            "adopt-unknown-quota",
+            `The cluster to adopt does not report its quota, which new members must match (${evidence.join("; ")}). ` +
+                `Set "${QUOTA}" in \`settings\` to the old members' \`--${QUOTA}\`, or to ${ETCD_DEFAULT_QUOTA} if they have none.`,
+        );
+    }
     if (given.version !== undefined) return { quota };
     try {
         return { version: parseVersion(version), quota };
     } catch {
-        throw new Error(
-            `The cluster to adopt runs etcd ${version ?? ""}, which this package cannot. Set \`version\` to the newest release of that minor.`,
+        throw new Diagnosis(
+            "adopt-unknown-version",
+            `The cluster to adopt runs etcd ${version ?? "of an unknown version"}, and the package cannot run that release on new members. ` +
+                "Set `version` to the newest release of the same minor version, or upgrade pulumi-etcd-cluster if it does not know that minor.",
         );
     }
 }

@@ -1,14 +1,16 @@
 // The CAs. A new one is stored here before any member hears of it, so no interruption can lose its key.
 import { randomBytes } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { Diagnosis } from "../../base/diagnosis";
 import type { OwnCa } from "../../etcd/pki/own-ca";
 import { lifeOf, SERVER_NAME, signerOf, type Authority, type KeyPair } from "../../etcd/pki/pki";
-import { discover } from "../../reconciler/observe/adoption";
+import { requireAdoptable } from "../../reconciler/adoption/readiness";
 import type { AdoptOptions } from "../../spec/parts/adoption";
 import { authoritiesOf, type Identity } from "../../spec/spec";
 import { known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
-import { adoptedAuthority, visitorOf } from "./adopted-ca";
+import type { Run } from "../host/run";
+import { adoptedAuthority, isAdoptedFrom, visitorOf } from "./adopted-ca";
 
 export type WantedAuthority = { name: string } & Partial<OwnCa>;
 
@@ -30,14 +32,17 @@ export interface PkiState {
 }
 
 export const pki: Hooks<PkiInputs, PkiState> = {
-    async check(olds, news) {
+    async check(olds, news, run) {
+        const warn = (line: string): void => {
+            run.log("warning", line);
+        };
         // This runs in `check`, so that a wrong id or CA is refused before anything is stored or provisioned.
         const adopt = olds.authorities ? undefined : known(news.adopt);
-        if (adopt) await discover(adopt, await visitorOf(adopt));
+        if (adopt) await requireAdoptable(adopt, await visitorOf(adopt, warn));
         for (const authority of known(news.authorities) ?? []) {
             // A known CA is not checked again: if it has expired, that must not block the rotation that replaces it.
             if (olds.authorities?.some((old) => isDeepStrictEqual(old, authority))) continue;
-            const own = await ownCaOf(authority);
+            const own = await ownCaOf(authority, warn);
             if (own)
                 await (
                     await import("../../etcd/pki/own-ca.js")
@@ -48,9 +53,10 @@ export const pki: Hooks<PkiInputs, PkiState> = {
 
     async diff(_id, olds, news, run) {
         if (olds.tls !== news.tls) {
-            throw new Error(
+            throw new Diagnosis(
+                "tls-changed",
                 `\`tls\` is ${String(news.tls)}, and this cluster was created with ${String(olds.tls)}. ` +
-                    "That cannot change on a live cluster. Set it back, or create a second cluster and move the data.",
+                    `That cannot change on a live cluster. Set \`tls: ${String(olds.tls)}\` again, or create a second cluster and move the data.`,
             );
         }
         if (!olds.tls) return { changes: false };
@@ -59,7 +65,16 @@ export const pki: Hooks<PkiInputs, PkiState> = {
 
         const names = wanted.map(({ name }) => name);
         refuseSkippedPhase(olds.identity, names, olds.retired);
-        for (const authority of wanted) await refuseOtherCa(olds, authority);
+        for (const authority of wanted) await refuseOtherCa(olds, authority, run);
+        const adopt = known(news.adopt);
+        const [first, second] = allOf(olds);
+        if (adopt && first && !second && olds.retired.length === 0 && !(await isAdoptedFrom(adopt, first))) {
+            run.log(
+                "warning",
+                "`adopt.ca` or `adopt.peerCa` has changed, but the Cluster keeps the CAs that it was created with. " +
+                    "To use the new ones while no new member has joined, run `pulumi destroy` and then `pulumi up`.",
+            );
+        }
         for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
             run.log(
                 "warning",
@@ -104,10 +119,13 @@ async function provide(wanted: WantedAuthority[], existing: Authority[]): Promis
     );
 }
 
-async function ownCaOf({ cert, key, ...rest }: WantedAuthority): Promise<KeyPair | undefined> {
+async function ownCaOf(
+    { cert, key, ...rest }: WantedAuthority,
+    warn?: (line: string) => void,
+): Promise<KeyPair | undefined> {
     if (cert === undefined && key === undefined) return undefined;
     const { readOwnCa } = await import("../../etcd/pki/own-ca.js");
-    return readOwnCa({ cert: cert ?? "", key: key ?? "", passphrase: rest.passphrase }, pathOf(rest));
+    return readOwnCa({ cert: cert ?? "", key: key ?? "", passphrase: rest.passphrase }, pathOf(rest), warn);
 }
 
 /** Clients need a run in which both CAs are trusted, and then one in which the new one signs. */
@@ -122,18 +140,31 @@ export function refuseSkippedPhase(
     if ((isKnown && names.includes(signer.name)) || lifeOf(signer).to < Date.now()) return;
     const from = present.authorities.map(({ name }) => name);
     const phases = [[signer.name, next], [next, signer.name], [next]].slice(from.includes(next) ? 1 : 0);
-    throw new Error(
+    throw new Diagnosis(
+        "ca-phase-skipped",
         `\`certificates.authorities\` goes from ${JSON.stringify(from)} to ${JSON.stringify(names)} at once, which would cut ` +
             `clients off. Run \`pulumi up\` to its end with each of these in turn: ${phases.map((phase) => JSON.stringify(phase)).join(", then ")}.`,
     );
 }
 
-async function refuseOtherCa(olds: PkiState, wanted: WantedAuthority): Promise<void> {
-    const stored = allOf(olds).find(({ name }) => name === wanted.name);
-    const own = stored && (await ownCaOf(wanted));
-    if (!own || own.cert === stored.clientCa.cert) return;
-    throw new Error(
-        `\`${pathOf(wanted)}.cert\` is not the certificate that this name has stood for. ` +
-            "Give the new one a name of its own, and rotate to it.",
+async function refuseOtherCa(olds: PkiState, wanted: WantedAuthority, run: Run): Promise<void> {
+    const stored = allOf(olds).find(({ name }) => name === wanted.name)?.clientCa;
+    const { cert, key, passphrase } = wanted;
+    if (!stored || (cert === undefined && key === undefined)) return;
+    const { holdsCa } = await import("../../etcd/pki/own-ca.js");
+    const cure = "To use the new one, list it under a new name, and rotate to that name.";
+    if (holdsCa({ cert: cert ?? "", key: key ?? "", passphrase }, stored)) {
+        // The stored chain stays even if it has expired since, or if there is now a better one.
+        const own = await ownCaOf(wanted).catch(() => stored);
+        if (own && !stored.cert.startsWith(own.cert))
+            run.log("warning", `\`${pathOf(wanted)}.cert\` holds a new chain beside the one that is in use. ${cure}`);
+        return;
+    }
+    // Text that is no CA has an error of its own.
+    await ownCaOf(wanted);
+    throw new Diagnosis(
+        "ca-name-reused",
+        `\`${pathOf(wanted)}.cert\` is not the certificate that the name "${wanted.name}" has stood for, and the members do not trust it. ` +
+            `Put the earlier one back under "${wanted.name}", or write that name alone. ${cure}`,
     );
 }

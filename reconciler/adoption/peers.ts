@@ -1,0 +1,40 @@
+// Finds out before any join whether the old members will accept a new one as a peer.
+import { Diagnosis } from "../../base/diagnosis";
+import { refusalOfPeer } from "../../etcd/client/peer-handshake";
+import { signerOf, type Pki } from "../../etcd/pki/pki";
+import type { NodeSpec } from "../../spec/node-spec";
+
+const TRIAL_LIFETIME_MS = 3600_000;
+
+export async function peerError(nodes: NodeSpec[], pki: Pki): Promise<Diagnosis | undefined> {
+    const { createClientCertificate } = await import("../../etcd/pki/certificates.js");
+    const { peerCa } = signerOf(pki);
+    // A new member's name has a random part, so no list of allowed names can hold it either.
+    const login = await createClientCertificate(peerCa, "pulumi-etcd-cluster peer check", TRIAL_LIFETIME_MS);
+    const tries = nodes.map(async ({ name, peerUrl }) => {
+        const refusal = await refusalOfPeer(peerUrl, login, peerCa);
+        return refusal ? [{ over: refusal.over, line: `${name} at ${peerUrl}: ${refusal.evidence}` }] : [];
+    });
+    const refusals = (await Promise.all(tries)).flat();
+    if (refusals.length === 0) return undefined;
+    const lines = refusals.map(({ line }) => line);
+    if (refusals.some(({ over }) => over === "ca")) return peerTlsError(lines, true);
+    return new Diagnosis(
+        "adopt-peer-name",
+        `New members could not join, because old members accept only peers of certain names:\n${indented(lines)}` +
+            "Restart the old members one at a time without `--peer-cert-allowed-cn` and `--peer-cert-allowed-hostname`.",
+    );
+}
+
+export function peerTlsError(evidence: string[], hasTls: boolean): Diagnosis {
+    const cure = hasTls
+        ? "If the old members' peers have a CA of their own, pass it as `adopt.peerCa`. Otherwise restart the old members with https peer URLs, " +
+          "with `--peer-cert-file` and `--peer-key-file` signed by `adopt.ca`, and with that CA in `--peer-trusted-ca-file`."
+        : "Restart the old members with TLS for their clients too, and pass `adopt.ca` in place of `tls: false`.";
+    return new Diagnosis(
+        "adopt-peer-tls",
+        `New members could not join, because their peer TLS does not match the old members':\n${indented(evidence)}${cure}`,
+    );
+}
+
+const indented = (lines: string[]): string => lines.map((line) => `  ${line}\n`).join("");
