@@ -6,6 +6,8 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     /** Ids of the nodes that should be the voters, in the order in which they join. */
     nodes: string[];
     version: string;
+    /** The version that the last finished run was asked for. */
+    lastVersion?: string;
     /** A digest of the settings: the planner only compares it. */
     settings: string;
     /** The database's limit under those settings, in bytes. */

@@ -41,6 +41,7 @@ export function desiredOf(
         intent,
         nodes: intent === "destroy" ? [] : asked.nodes.map(({ id }) => id),
         version,
+        lastVersion: status.applied?.version,
         // Covers the user's settings alone, so that a new release of this package makes no member stale.
         settings: digestOf(settings),
         quota: quotaOf(withDefaults(settings, version)),

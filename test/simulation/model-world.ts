@@ -60,7 +60,13 @@ export class ModelWorld implements World {
         this.stored = this.desired.nodes;
         const lineage = lineageOf(outcome.view.observed.nodes, this.desired.lineage, this.desired.nodes);
         // As in Membership, a recovery that has found a quorum is spent.
-        this.desired = { ...this.desired, founded: true, lineage, recover: undefined };
+        this.desired = {
+            ...this.desired,
+            founded: true,
+            lastVersion: this.desired.version,
+            lineage,
+            recover: undefined,
+        };
         return outcome;
     }
 

@@ -1,9 +1,11 @@
 // Changes that etcd reads at start, one member at a time, and the way back from one that fails.
 import { minorOf } from "../../../base/versions";
 import { amend, repair, startAnew, startAsItIs, stop, type OnTicket } from "../../actions";
+import type { Action } from "../../decisions";
 import { RESTART, START, type Table } from "../../entries";
 import { isNeededUnseen } from "../../facts/quorum-evidence";
 import { withNode } from "../../history";
+import type { Desired } from "../../types";
 import { canRemove, followersFirst, handOverIfSpared, hasNewAuthorities, isTampered, pauseNotice } from "../../view";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
@@ -68,8 +70,19 @@ export const haltAfterRollback: QuorumRule = ({ nodes }) => {
     return node && { kind: "blocked", code: "rolled-back", node: node.id };
 };
 
-/** An edited ticket could say anything, such as `force-new-cluster`. Only a converging run has the spec for a new one. */
-const mustReissue = (node: Node, { desired }: View): boolean => isTampered(node) && desired.intent === "converge";
+/**
+ * Whether a node that must stay on its version needs a new ticket all the same. An edited one could say anything, such
+ * as `force-new-cluster`, and old settings may be why its start has failed. Only a converging run has the spec for it.
+ */
+function mustReissue(node: Node, { desired }: View): boolean {
+    const { wanted, stale, starts, ticket } = node;
+    const hasFailedOnOldSettings = wanted && stale && starts !== undefined && ticket?.settings !== desired.settings;
+    return desired.intent === "converge" && (isTampered(node) || hasFailedOnOldSettings);
+}
+
+/** With no ticket, nothing tells whether the data has been converted for a downgrade. The newer minor opens it either way. */
+const versionThatOpens = ({ version, lastVersion = version }: Desired): string =>
+    minorOf(lastVersion) > minorOf(version) ? lastVersion : version;
 
 function describeChanges({ ticket, outdated, drift, damagedTrust }: Node, { desired }: View): string {
     if (!ticket) return "a new configuration file, since its own is missing or damaged";
@@ -102,16 +115,19 @@ export const table: Table<"start" | "restart" | "roll-back", "revert"> = {
         start: {
             traits: START,
             words({ node, view, refresh }) {
-                const changes = refresh ? describeChanges(node, view) : mustReissue(node, view) && "its files put back";
+                const changes = refresh
+                    ? describeChanges(node, view)
+                    : mustReissue(node, view) && "a new configuration file";
                 return `start ${node.name} on its data${changes ? `, with ${changes}` : ""}`;
             },
             actions({ node, view, refresh }) {
-                if (refresh || !node.ticket) return [...repair(node, view), ...startAnew("sealed", node, view)];
-                if (mustReissue(node, view))
-                    return [
-                        ...repair(node, view),
-                        ...startAnew("sealed", node, view, { version: node.ticket.version }),
-                    ];
+                const anew = (version: string): Action[] => [
+                    ...repair(node, view),
+                    ...startAnew("sealed", node, view, { version }),
+                ];
+                if (!node.ticket) return anew(versionThatOpens(view.desired));
+                if (refresh) return anew(view.desired.version);
+                if (mustReissue(node, view)) return anew(node.ticket.version);
                 const undismiss = node.ticket.released ? amend(node, { released: undefined }) : [];
                 return [...repair(node, view), ...undismiss, startAsItIs(node, view)];
             },
