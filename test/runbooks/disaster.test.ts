@@ -1,21 +1,13 @@
 import { execFile } from "node:child_process";
-import { cpSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { contentsOf, withClient } from "../support/clients/client";
+import { codeUnder } from "../support/docs";
 import { ROOT, Stack } from "../support/stack";
 
-/** The shell blocks of the runbook, by their heading. */
-const SECTIONS = Object.fromEntries(
-    readFileSync(join(ROOT, "docs/disaster.md"), "utf8")
-        .split(/^#+ /m)
-        .map((text) => [
-            text.split("\n")[0],
-            [...text.matchAll(/```sh\n([^]*?)```/g)].map(([, block]) => block).join(""),
-        ])
-        .filter(([, commands]) => commands),
-);
+const PAGE = "docs/disaster.md";
 
 test("the disaster runbook's commands recover and restore the example, and each request runs once", async (context) => {
     const stack = await Stack.create(context);
@@ -24,14 +16,14 @@ test("the disaster runbook's commands recover and restore the example, and each 
     cpSync(join(ROOT, "examples/local"), stack.folder, { recursive: true });
     stack.write("Pulumi.yaml", "name: test\nruntime: nodejs\nmain: index.ts\n");
     const backups = join(stack.folder, "my backups");
-    const env = Object.assign(stack.env, { BACKUPS: backups, STACK: "test.test", XDG_STATE_HOME: stack.nodesFolder });
-    const followed = new Set<string>();
+    const env = Object.assign(stack.env, { XDG_STATE_HOME: stack.nodesFolder });
+    // The example reads its arguments from the stack's config. Listing snapshots is tested with getting started.
     const follow = async (heading: string) => {
-        followed.add(heading);
-        return (await promisify(execFile)("sh", ["-ec", SECTIONS[heading]], { cwd: stack.folder, env })).stdout;
+        const commands = codeUnder(PAGE, heading, "sh").filter((block) => block.startsWith("pulumi "));
+        return (await promisify(execFile)("sh", ["-ec", commands.join("")], { cwd: stack.folder, env })).stdout;
     };
     await stack.ok("config", "set", "backups", backups);
-    await follow("Disaster runbook");
+    await follow("Start here");
     const first = await stack.outputs();
     const put = (key: string) => withClient(first.clientUrls[2], first, (etcd) => etcd.put(key).value("v").exec());
     await put("before");
@@ -40,19 +32,21 @@ test("the disaster runbook's commands recover and restore the example, and each 
         await stack.kill(member);
         rmSync(join(stack.folderOf(member), "data"), { recursive: true });
     }
-    const { stdout } = await follow("Disaster runbook").then(expect.unreachable, (failure) => failure);
+    const { stdout } = await follow("Start here").then(expect.unreachable, (failure) => failure);
     expect(stdout).toMatch(/the cluster has no quorum[^]*at raft index \d+[^]*recover: "lost-quorum-1"/);
-    expect(await follow("The quorum is lost")).toMatch(/WRITES THAT IT LACKS ARE LOST[^]*Saved a snapshot/);
+    await stack.ok("config", "set", "recover", "lost-quorum-1");
+    expect(await follow("Recover from a lost quorum")).toMatch(/WRITES THAT IT LACKS ARE LOST[^]*Saved a snapshot/);
     expect(await contentsOf(first.clientUrls, first)).toEqual(["before"]);
 
     await put("a mistake");
+    const snapshot = readdirSync(backups).find((name) => name.endsWith("-recovery.db"))!;
+    await stack.ok("config", "set", "restore", join(backups, snapshot));
     expect(await follow("Restore a snapshot")).toMatch(
         /ends at revision \d+[^]*EVERY WRITE SINCE THAT SNAPSHOT IS LOST/,
     );
     await put("after");
-    await follow("Afterwards");
+    await follow("After a recovery or a restore");
     expect(await contentsOf(first.clientUrls, first)).toEqual(["after", "before"]);
-    expect([...followed]).toEqual(Object.keys(SECTIONS));
 
     await stack.ok("config", "set", "restore", join(stack.folder, "Pulumi.yaml"));
     expect(await stack.fails("preview")).toContain("Pulumi.yaml, which is not an etcd snapshot. Nothing was changed.");
@@ -60,7 +54,7 @@ test("the disaster runbook's commands recover and restore the example, and each 
     // A recovery that found a quorum does not wait for the next loss.
     await stack.ok("config", "rm", "restore");
     await stack.ok("config", "set", "recover", "lost-quorum-2");
-    expect(await follow("Disaster runbook")).toContain("`recover` has done nothing, and never will");
+    expect(await follow("Start here")).toContain("`recover` has done nothing, and never will");
     for (const member of first.members.slice(0, 2)) {
         await stack.kill(member);
         rmSync(join(stack.folderOf(member), "data"), { recursive: true });

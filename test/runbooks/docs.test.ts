@@ -12,11 +12,27 @@ const under = (folder: string, ending: string) =>
     (readdirSync(join(ROOT, folder), { recursive: true }) as string[])
         .filter((name) => name.endsWith(ending))
         .map((name) => join(folder, name));
-const PAGES = [...pagesOf(), "CONTRIBUTING.md"];
+const readSource = () =>
+    build.include
+        .filter((path) => !path.includes("*"))
+        .flatMap((folder) => under(folder, ".ts").map(read))
+        .join("");
+const PAGES = [...pagesOf(), "CONTRIBUTING.md", "CHANGELOG.md"];
+const anchorsOf = (page: string) =>
+    [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+        heading
+            .toLowerCase()
+            .replace(/[^\w -]/g, "")
+            .replaceAll(" ", "-"),
+    );
+const exists = (path: string, anchor?: string) =>
+    existsSync(join(ROOT, path)) && (!anchor || anchorsOf(path).includes(anchor));
 
 test("every code block compiles against the built package", (context) => {
     const blocks = blocksOfManual();
-    expect(new Set(blocks.map(({ language }) => language))).toEqual(new Set(["ts", "js", "sh", "text", "mermaid"]));
+    expect(new Set(blocks.map(({ language }) => language))).toEqual(
+        new Set(["ts", "js", "sh", "yaml", "text", "mermaid"]),
+    );
     for (const { code, name } of blocks.filter(({ language }) => language === "sh"))
         expect(spawnSync("bash", ["-n"], { input: code, encoding: "utf8" }).stderr, name).toBe("");
     expectToCompile(context, blocks);
@@ -30,30 +46,35 @@ test("the API reference is what `npm run docs` makes of the doc comments", (cont
         expect(read(`docs/api/${page}`)).toBe(readFileSync(join(folder, page), "utf8"));
 });
 
-test("every message on the troubleshooting page is one of the package's", () => {
-    const folders = build.include.filter((path) => !path.includes("*"));
-    const source = folders.flatMap((folder) => under(folder, ".ts").map(read)).join("");
-    const cells = read("docs/troubleshooting.md").match(/^\| `.*?` \|/gm)!;
+// Its codes are checked by unit/error-codes.
+test("every message that the troubleshooting page quotes is one of the package's", () => {
+    const source = readSource();
+    const tables = read("docs/troubleshooting.md")
+        .split("\n\n")
+        .filter((part) => /^\| (?!Code )/.test(part));
+    const cells = tables.join("\n").match(/^\| `.*?` \|/gm)!;
     const messages = cells.flatMap((cell) => cell.split("`").filter((_, index) => index % 2 === 1));
-    expect(messages.length).toBeGreaterThan(30);
+    expect(messages.length).toBeGreaterThan(3);
     expect(messages.filter((message) => !source.includes(message))).toEqual([]);
 });
 
 test("every link leads to a file, and to a heading in it", () => {
-    const anchorsOf = (page: string) =>
-        [...read(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
-            heading
-                .toLowerCase()
-                .replace(/[^\w -]/g, "")
-                .replaceAll(" ", "-"),
-        );
+    expect(PAGES).toContain("docs/internals/architecture.md");
     const broken = PAGES.filter((page) => !page.includes("/api/")).flatMap((page) =>
-        [...read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
-            const target = path ? join(dirname(page), path) : page;
-            return existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor))
-                ? []
-                : `${page}: ${link}`;
-        }),
+        [...read(page).matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) =>
+            exists(path ? join(dirname(page), path) : page, anchor) ? [] : `${page}: ${link}`,
+        ),
     );
     expect(broken).toEqual([]);
+});
+
+test("every page that a message or a comment names exists", () => {
+    const mentions = [...readSource().matchAll(/\b(docs\/[\w/-]+\.md)(?:#([\w-]+))?/g)];
+    expect(mentions).not.toEqual([]);
+    expect(mentions.filter(([, path, anchor]) => !exists(path, anchor)).map(([mention]) => mention)).toEqual([]);
+});
+
+test("the README's index lists every page", () => {
+    const pages = pagesOf().filter((page) => page.startsWith("docs/") && !page.includes("/api/"));
+    expect(pages.filter((page) => !read("README.md").includes(`](${page}) |`))).toEqual([]);
 });

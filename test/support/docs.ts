@@ -10,16 +10,28 @@ export function pagesOf(root = ROOT) {
     return ["README.md", ...names.filter((name) => name.endsWith(".md")).map((name) => join("docs", name))];
 }
 
-/** A page's code blocks. One that is a whole file names it in its first line. */
+/** A page's code blocks, each with the heading above it. One that is a whole file names it in its first line. */
 export function blocksOf(page: string, root = ROOT) {
-    return [...readFileSync(join(root, page), "utf8").matchAll(/```(\w*)\n([^]*?)```/g)].map(
-        ([, language, code], index) => ({
-            language,
-            code,
-            file: /^\/\/ (\S+\.js)\n/.exec(code)?.[1],
-            name: `${page.replaceAll("/", "-")}-${index}`,
-        }),
-    );
+    const parts = readFileSync(join(root, page), "utf8").matchAll(/^#+ (.*)|^( *)```(\w*)\n([^]*?) *```/gm);
+    const blocks: { heading: string; language: string; code: string; file?: string; name: string }[] = [];
+    let heading = "";
+    for (const [, title, indent, language, text] of parts) {
+        if (title) {
+            heading = title;
+            continue;
+        }
+        const code = text.replace(new RegExp(`^${indent}`, "gm"), "");
+        const file = /^(?:\/\/|#) (\S+\.(?:js|ts|yaml))\n/.exec(code)?.[1];
+        blocks.push({ heading, language, code, file, name: `${page.replaceAll("/", "-")}-${blocks.length}` });
+    }
+    return blocks;
+}
+
+/** The code in one language under one heading. */
+export function codeUnder(page: string, heading: string, language: string) {
+    const blocks = blocksOf(page).filter((block) => block.heading === heading && block.language === language);
+    expect(blocks, `${language} under "${heading}" in ${page}`).not.toEqual([]);
+    return blocks.map(({ code }) => code);
 }
 
 export const blocksOfManual = (root = ROOT) => pagesOf(root).flatMap((page) => blocksOf(page, root));
@@ -37,8 +49,8 @@ export function expectToCompile(context: Cleanup, blocks: ReturnType<typeof bloc
     const folder = scratchFolder(context);
     mkdirSync(join(folder, "node_modules"));
     symlinkSync(ROOT, join(folder, "node_modules/pulumi-etcd-cluster"));
-    for (const scope of ["@pulumi", "@types"])
-        symlinkSync(join(ROOT, "node_modules", scope), join(folder, "node_modules", scope));
+    for (const name of ["@pulumi", "@types", "etcd3"])
+        symlinkSync(join(ROOT, "node_modules", name), join(folder, "node_modules", name));
     writeFileSync(join(folder, "assumed.d.ts"), ASSUMED);
     const compilerOptions = {
         strict: true,
