@@ -1,30 +1,27 @@
 // The schemas of a User's and a Role's arguments. Each accepts what is not known yet.
 import * as v from "valibot";
+import { LIMITS } from "../../base/limits";
+import { clipped } from "../../base/shown";
 import { ACCESS_KINDS } from "../../etcd/client/permission";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
-import { orUnknown, parse, refusing, text, wrong } from "../checks";
+import { atMost, isRecord, orUnknown, parse, refusing, text, wrong } from "../checks";
 import { UNKNOWN } from "../unknown";
 
-/** The most that a certificate's common name may hold. */
-const NAME_LENGTH = 64;
-/** bcrypt reads no more. */
-const PASSWORD_BYTES = 72;
-
-const nameCure = `a name of 1 to ${NAME_LENGTH} characters`;
-const name = v.pipe(text(/^\P{Cc}+$/u, nameCure), v.maxLength(NAME_LENGTH, wrong(nameCure)));
+const nameCure = `a name of 1 to ${LIMITS.userNameCharacters} characters`;
+const name = v.pipe(text(/^\P{Cc}+$/u, nameCure), v.maxLength(LIMITS.userNameCharacters, wrong(nameCure)));
 
 export const userName = refusing(name, (given) => {
     if (given !== ROOT && given !== CLIENT_NAME) return false;
     const owner = given === ROOT ? "the package manages the cluster as" : "the cluster's `clientCert` is";
-    return `is "${given}", the user that ${owner}. Give another, and its User \`roles: ["root"]\` if it needs all rights.`;
+    return `is "${given}", the user that ${owner}. Choose another name. For all rights, pass \`roles: ["root"]\` to its User.`;
 });
 
-const badPassword = `must be text of 1 to ${PASSWORD_BYTES} bytes. Leave it out for a user with none.`;
+const badPassword = `must be text of 1 to ${LIMITS.passwordBytes} bytes. Leave it out for a user with none.`;
 const USER = v.object({
     name: userName,
-    roles: orUnknown(v.array(name, wrong("a list"))),
+    roles: orUnknown(atMost(LIMITS.roles, v.array(name, wrong("a list")))),
     password: v.optional(
-        v.pipe(v.string(badPassword), v.nonEmpty(badPassword), v.maxBytes(PASSWORD_BYTES, badPassword)),
+        v.pipe(v.string(badPassword), v.nonEmpty(badPassword), v.maxBytes(LIMITS.passwordBytes, badPassword)),
     ),
 });
 
@@ -39,22 +36,38 @@ const keysOf = (given: unknown): string => {
     const { key = given === UNKNOWN ? UNKNOWN : undefined, prefix } = given as Record<string, unknown>;
     return JSON.stringify([key, prefix]);
 };
+const quoted = (given: unknown): string => clipped(JSON.stringify(given ?? null));
+const keysText = v.optional(atMost(LIMITS.lineCharacters, v.unknown()));
+const shortKeys = v.lazy((given) =>
+    isRecord(given) ? v.looseObject({ key: keysText, prefix: keysText }) : v.unknown(),
+);
+
+function firstRepeated(all: unknown[]): unknown {
+    const seen = new Set<string>();
+    return all.find((given) => {
+        const keys = keysOf(given);
+        const isRepeated = seen.has(keys) && !keys.includes(UNKNOWN);
+        seen.add(keys);
+        return isRepeated;
+    });
+}
+
 const permissions = v.pipe(
-    v.array(v.unknown(), wrong("a list")),
+    v.array(shortKeys, wrong("a list")),
     v.checkItems(
         (given) => v.is(permission, given),
         ({ input }) =>
-            `is ${JSON.stringify(input)}. Give a \`prefix\` or a \`key\`, and an \`access\` of "read", "write" or "readwrite".`,
+            `is ${quoted(input)}. Pass a \`prefix\` or a \`key\`, and an \`access\` of "read", "write" or "readwrite".`,
     ),
-    v.checkItems(
-        (given, index, all) => keysOf(given).includes(UNKNOWN) || all.map(keysOf).indexOf(keysOf(given)) === index,
+    v.check(
+        (all) => firstRepeated(all) === undefined,
         ({ input }) =>
-            `is ${JSON.stringify(input)}, and etcd keeps one permission for the same keys. Give one, with "readwrite" for both.`,
+            `has ${quoted(firstRepeated(input))} and another for the same keys, and etcd keeps only one. Keep one of the two, with "readwrite" for both.`,
     ),
 );
 const ROLE = v.object({
-    name: v.pipe(name, v.notValue(ROOT, 'is "root", which is etcd\'s own role with all rights. Give another.')),
-    permissions: orUnknown(permissions),
+    name: v.pipe(name, v.notValue(ROOT, 'is "root", which is etcd\'s own role with all rights. Choose another name.')),
+    permissions: orUnknown(atMost(LIMITS.permissions, permissions)),
 });
 
 export function checkUser({ name, roles, password }: Partial<Record<keyof typeof USER.entries, unknown>>): void {
