@@ -1,7 +1,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { withClient } from "../support/clients/client";
+import { refusalOf } from "../support/checks/refusal";
 import { Stack } from "../support/stack";
 
 const name = "My-Control-Plane-2-with-a-Very-Long-Name-of-60-Characters-42";
@@ -23,10 +23,7 @@ test(
         const first = await up("");
         expect(first).toMatchObject({ version: "3.6.17", members: { length: 3 } });
         expect(stack.transcript).toMatch(/step 7 of 7: promote /);
-        const withoutCertificate = withClient(first.clientUrls[0], { caCert: first.caCert }, (etcd) =>
-            etcd.get("k").string(),
-        );
-        await expect(withoutCertificate).rejects.toThrow();
+        expect(await refusalOf(first.clientUrls[0], { caCert: first.caCert })).toMatch(/ALERT_CERTIFICATE_REQUIRED/);
         const witness = stack.witness(first);
 
         for (const [size, counts] of [

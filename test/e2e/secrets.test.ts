@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { decoded, secretsIn } from "../support/checks/secrets";
 import { HookedStack } from "../support/hooked-stack";
 import { processes } from "../support/scratch";
 import { UP } from "../support/stack";
@@ -39,14 +40,15 @@ test("no key is in plain text in the state, the output, the logs or a command li
 
     const decrypted = await stack.ok("stack", "export", "--show-secrets");
     const signingKey = /signingKey[\\": ]+([\w+/=]{40,})/.exec(decrypted)![1];
-    expect(decrypted).toContain("PRIVATE KEY");
-    for (const secret of ["PRIVATE KEY", signingKey, "marker-passphrase"]) expect(exposed).not.toContain(secret);
+    expect(secretsIn(decrypted, signingKey)).toEqual(["a key as PEM", "a key as DER", signingKey]);
+    expect(secretsIn(exposed, signingKey, "marker-passphrase")).toEqual([]);
 
     const nodeKeys = stack
         .nodeFolders()
         .flatMap((folder) => filesUnder(join(folder, "tls")).filter((file) => file.endsWith(".pem")));
     const lines = nodeKeys.map((file) => /PRIVATE KEY-----\n.*\n(.*)/.exec(readFileSync(file, "utf8"))![1]);
     expect(new Set(lines).size).toBe(6);
-    for (const line of lines) expect(decrypted).not.toContain(line);
+    const stored = decoded(decrypted);
+    expect(lines.filter((line) => stored.includes(line))).toEqual([]);
     for (const file of nodeKeys) expect(statSync(file).mode & 0o777).toBe(0o600);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { expectNoSecrets } from "../support/checks/secrets";
 import { rotateCa, upgradeWithOneFailure } from "../support/stories/day-two";
 import { PodStack } from "../support/platforms/pod-stack";
 
@@ -8,6 +9,6 @@ test("pods are rolled back from an upgrade that fails, are upgraded, and rotate 
     await upgradeWithOneFailure(stack, first);
     await rotateCa(context, stack, first);
     await stack.ok("preview", "--refresh", "--expect-no-changes");
-    expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    expectNoSecrets(stack);
     await stack.destroy();
 });

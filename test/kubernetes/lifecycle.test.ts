@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { expectNoSecrets } from "../support/checks/secrets";
 import { storageClass } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
 import { expectEventually, until } from "../support/scratch";
@@ -68,6 +69,6 @@ test("pods grow, shrink, take new resources and another class, and leave nothing
 
     await witness.verify(moved.clientUrls);
 
-    expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    expectNoSecrets(stack);
     await stack.destroy();
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { expectNoSecrets } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
 import { Stack, UP, type Outputs } from "../support/stack";
 
@@ -50,7 +51,7 @@ test("users and roles hold clients to their prefixes, are healed, and follow the
 
     await stack.declare(args, { after: after.replace("marker-second", "marker-third") }).ok(...UP, "--diff");
     await logIn("marker-third");
-    expect(stack.state() + stack.transcript).not.toMatch(/marker-(first|second|third)|PRIVATE KEY/);
+    expectNoSecrets(stack, "marker-first", "marker-second", "marker-third");
 
     await stack.kill(outputs.members[0]);
     await stack.destroy();

@@ -1,6 +1,8 @@
 import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { memberList, servedCertificate, withClient } from "../support/clients/client";
+import { refusalOf } from "../support/checks/refusal";
+import { expectNoSecrets } from "../support/checks/secrets";
+import { servedCertificate, withClient } from "../support/clients/client";
 import { rotateCa } from "../support/stories/day-two";
 import { openSslCa } from "../support/openssl";
 import { until } from "../support/scratch";
@@ -28,7 +30,7 @@ describe.concurrent("certificates", () => {
         );
 
         expect((await rotateCa(context, stack, first, next)).caCert).toBe(own.cert + root.cert);
-        expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+        expectNoSecrets(stack);
         await stack.destroy();
     });
 
@@ -42,7 +44,7 @@ describe.concurrent("certificates", () => {
             "they have expired",
             () => Date.now() > Date.parse(new X509Certificate(first.clientCert).validTo) + 1000,
         );
-        await expect(withClient(first.clientUrls[0], first, memberList)).rejects.toThrow();
+        expect(await refusalOf(first.clientUrls[0], first)).toMatch(/EXPIRED/);
 
         const renewed = await stack.declare('size: 1, certificates: { serverNames: ["etcd.example.com"] }').up();
         expect(stack.transcript).toMatch(

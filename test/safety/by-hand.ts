@@ -5,6 +5,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Etcd3 } from "etcd3";
+import { isServed } from "../support/checks/refusal";
 import { contentsOf, withClient, type Credentials } from "../support/clients/client";
 import type { Stack } from "../support/stack";
 
@@ -17,10 +18,11 @@ export const put = (login: Login, key: string) => ask(login, (etcd) => etcd.put(
 
 export const keys = (login: Login) => contentsOf(login.clientUrls, login);
 
-export const isAccepted = (login: Login, key = "probe") => put(login, key).then(Boolean, () => false);
+export const isAccepted = (login: Login, key = "probe") =>
+    isServed(login.clientUrls[0], login, (etcd) => etcd.put(key).value("v").exec());
 
 export const logsIn = (login: Login, name: string, password: string) =>
-    ask(login, (etcd) => etcd.auth.authenticate({ name, password })).then(Boolean, () => false);
+    isServed(login.clientUrls[0], login, (etcd) => etcd.auth.authenticate({ name, password }));
 
 /** In the stack's folder. */
 export function etcdctl(stack: Stack, { clientUrls, caCert, clientCert, clientKey }: Login, ...args: string[]) {

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { makeKey } from "../../tools/vms/machines";
+import { expectNoSecrets } from "../support/checks/secrets";
 import { HostStack } from "../support/platforms/host-stack";
 import { until } from "../support/scratch";
 import { DESTROY, UP } from "../support/stack";
@@ -60,7 +61,7 @@ test("a changed host key and a refused login are never taken for a deleted node"
     await stack.boot("a b");
     const { a, b } = stack.machines;
     const first = await stack.on("a b").up();
-    expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    expectNoSecrets(stack);
 
     await a.run(
         "rm /etc/ssh/ssh_host_*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ssh_host_ed25519_key; systemctl restart ssh",
@@ -79,7 +80,7 @@ test("a changed host key and a refused login are never taken for a deleted node"
     stack.shared = { privateKey: stack.key.privateKey.trim().replaceAll("\n", "\r\n"), passphrase: "open sesame" };
     for (const machine of [a, b]) await authorize(machine, stack.key);
     expect(await stack.fails(...DESTROY)).toContain(
-        "refused the key. Give a `privateKey` that it accepts, and run `pulumi up`",
+        "refused the key. Pass a `privateKey` that it accepts, and run `pulumi up`",
     );
     await stack.expectLive(first);
 

@@ -1,12 +1,13 @@
 // The same steps on every platform.
 import { X509Certificate } from "node:crypto";
 import { expect } from "vitest";
-import { memberList, servedCertificate, withClient, type Credentials } from "../clients/client";
+import { isServed } from "../checks/refusal";
+import { servedCertificate, withClient, type Credentials } from "../clients/client";
 import { UP, type Outputs, type Stack } from "../stack";
 import { Witness } from "../clients/witness";
 import type { Cleanup } from "../scratch";
 
-const FATAL = 'settings: { "auth-token": "no-such-kind" }';
+const FATAL = 'settings: { "auth-token": "jwt,sign-method=RS256,priv-key=/no/such/key" }';
 
 /** Takes a cluster on 3.6 through an upgrade that fails and is rolled back, and then through one that works. */
 export async function upgradeWithOneFailure(stack: Stack, first: Outputs) {
@@ -36,8 +37,7 @@ export async function rotateCa(context: Cleanup, stack: Stack, first: Outputs, n
         await witness.verify(first.clientUrls);
         return outputs;
     };
-    const accepts = (login: Credentials) =>
-        withClient(first.clientUrls[0], login, memberList).then(Boolean, () => false);
+    const accepts = (login: Credentials) => isServed(first.clientUrls[0], login);
 
     const both = await phase(`"initial", ${next}`, first);
     expect(both.caCert).toContain(first.caCert);

@@ -1,6 +1,7 @@
 // The same steps on every platform.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
+import { expectNoSecrets } from "../checks/secrets";
 import { connect, withClient, type Credentials } from "../clients/client";
 import { until, type Cleanup } from "../scratch";
 import { UP, type Outputs, type Stack } from "../stack";
@@ -97,7 +98,7 @@ export async function replaceMembersBehindProxies(
     await verify(replaced, stack.login(replaced));
     await stack.ok("preview", "--expect-no-changes");
     expect(stack.transcript).not.toContain("without waiting for it");
-    expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    expectNoSecrets(stack);
     return replaced;
 }
 

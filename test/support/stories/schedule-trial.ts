@@ -1,5 +1,6 @@
 // The same steps on pods and on machines.
 import { expect } from "vitest";
+import { expectNoSecrets } from "../checks/secrets";
 import type { S3 } from "../backups/s3";
 import { errorOf, REGION, startFront } from "../backups/s3-front";
 import type { Cleanup } from "../scratch";
@@ -47,7 +48,7 @@ export async function tryTheSchedule(
     await stack.up();
     expect(await count()).toBe(2);
 
-    expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY/);
+    expectNoSecrets(stack, "marker-s3");
     expect(stack.state() + stack.transcript).not.toContain(Buffer.from("marker-s3").toString("hex"));
     await stack.destroy();
 }

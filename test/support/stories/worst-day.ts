@@ -1,5 +1,6 @@
 // The same steps on every platform.
 import { expect } from "vitest";
+import { expectNoSecrets } from "../checks/secrets";
 import { contentsOf, withClient } from "../clients/client";
 import type { S3 } from "../backups/s3";
 import { until } from "../scratch";
@@ -47,7 +48,7 @@ export async function surviveTheWorstDay(stack: Stack, s3: S3, disasters: Disast
     await stack.destroy();
     const kinds = (await s3.list()).map((url) => /(\w+)\.db$/.exec(url)![1]);
     expect(kinds.sort()).toEqual(["destroy", "initial", "manual", "recovery", "restore"]);
-    expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY/);
+    expectNoSecrets(stack, "marker-s3");
 }
 
 /**
@@ -63,7 +64,8 @@ export async function backUpOnSchedule(stack: Stack, s3: S3) {
     const isReplaced = async () => !(await s3.list("scheduled")).some((url) => early.includes(url));
     await until("the clock brings a newer one in its place", isReplaced, 180_000);
     await stack.declare(`${base} }`).ok(...UP);
-    expect(stack.state() + stack.transcript).not.toMatch(/marker-s3|PRIVATE KEY|overdue/);
+    expectNoSecrets(stack, "marker-s3");
+    expect(stack.state() + stack.transcript).not.toContain("overdue");
 
     await stack.declare(`${base}, every: "24h" }`).ok(...UP);
     const [from] = await s3.list("scheduled");

@@ -1,5 +1,6 @@
 // This runs on a real account too, so it knows AWS only through the stack's state and the CLI.
 import { expect, test } from "vitest";
+import { expectNoSecrets } from "../../support/checks/secrets";
 import { memberList, withClient } from "../../support/clients/client";
 import { Ec2Stack } from "../../support/platforms/ec2-stack";
 import { until } from "../../support/scratch";
@@ -14,7 +15,7 @@ test("instances grow, shrink, are all replaced, reboot, are terminated and go, w
     const witness = stack.witness(first);
     const firstZones = zones();
     expect(new Set(Object.values(firstZones)).size).toBe(3);
-    expect(stack.state() + stack.transcript).not.toContain("PRIVATE KEY");
+    expectNoSecrets(stack);
     await stack.onEc2("size: 5").up();
     expect((await stack.onEc2().up()).members).toEqual(first.members);
 
