@@ -67,7 +67,7 @@ function declare(
     const { membership, pkiId, route, release, declarations, revocations } = checkedOn(parent, () => {
         refuseUnknownArguments(kind, args, ["cluster", ...Object.keys(inputs)]);
         if ("roles" in args && [args.roles].flat().some((role) => pulumi.Resource.isInstance(role)))
-            throw new Error("`roles` has a Role. Give its `name` output.");
+            throw new Error("`roles` has a Role resource. Pass its `name` output.");
         (kind === "User" ? checkUser : checkRole)(plainPart(inputs) as object);
         return handleOf(args.cluster);
     });
@@ -82,6 +82,6 @@ function declare(
         name,
         { ...inputs, password, cluster: route, pkiId, isAuthChosen, declaredAs, ownUrn: urnOf(kind, name, parent) },
         // It is deleted with the cluster, so a destroy needs no quorum to remove it.
-        { parent, dependsOn: revocations, deletedWith: membership, additionalSecretOutputs: ["cluster", "password"] },
+        { parent, dependsOn: revocations, deletedWith: membership, additionalSecretOutputs: ["password"] },
     ).name;
 }

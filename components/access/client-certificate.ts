@@ -29,13 +29,14 @@ export class ClientCertificate extends pulumi.ComponentResource {
             refuseUnknownArguments("ClientCertificate", args, ["cluster", "commonName", "reissue"]);
             parse(optional(reissue), plainPart(args.reissue), "reissue");
             if (!handleOf(args.cluster).tls)
-                throw new Error("`cluster` has `tls: false`, and so no CA. Give one with TLS.");
+                throw new Error("`cluster` has `tls: false`, so it has no CA to sign with. Pass a Cluster with TLS.");
             return handleOf(args.cluster);
         });
         const commonName = checkedInput(this, userName, args.commonName ?? name, "commonName");
         const given: DeclaredCertificate = { ...args, names: [name, ...(opts.aliases ?? []).flatMap(nameIn)] };
         ({ cert: this.cert, key: this.key } = declareCertificate(name, commonName, handle, { parent: this }, given));
-        this.registerOutputs({ cert: this.cert });
+        // The child has the certificate, and a second copy would only make the state larger.
+        this.registerOutputs();
     }
 }
 

@@ -4,26 +4,25 @@ import { isDeepStrictEqual } from "node:util";
 import type { Access, KeyRange } from "../../etcd/client/access";
 import { messageOf } from "../../base/errors";
 import type { Permission } from "../../etcd/client/permission";
-import { Final } from "../../reconciler/survey";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
-import { parseTimeouts } from "../../spec/parts/timeouts";
 import { checkRole, checkUser } from "../../spec/parts/access";
 import { ROLES_WITHOUT_AUTH } from "../cluster/choices";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { change } from "./change";
 import { hasLeft } from "./declared";
+import { awaitRoute, clusterLeftOut, lendRoute, requireRoute, type OfCluster } from "./lent-route";
 import { revoke } from "./revoking";
 import { onVoter, type ClusterRoute } from "../cluster/route";
-import { changed, known, type Previewed } from "../../spec/unknown";
+import { changed, known, UNKNOWN, type Previewed } from "../../spec/unknown";
 
-export interface Common {
-    cluster: ClusterRoute;
+export interface Common extends OfCluster {
     /** Identifies the cluster even in a preview, where `cluster` may be unknown. */
     pkiId: string;
     name: string;
     ownUrn: string;
-    /** The Cluster has an `auth` argument. */
-    isAuthChosen: boolean;
+    /** The Cluster has an `auth` argument. Only `check` gets this. */
+    isAuthChosen?: boolean;
     declaredAs?: string;
     password?: string;
 }
@@ -46,7 +45,7 @@ export interface Undo<Rights> {
     stamp?: string;
 }
 
-type Leaving<Rights> = Pick<Common, "cluster" | "name"> & Pick<Undo<Rights>, "found">;
+type Leaving<Rights> = Pick<Common, "name"> & Pick<Undo<Rights>, "found">;
 
 interface Entity<Inputs, Rights> {
     kind: "user" | "role";
@@ -103,21 +102,10 @@ function hooksOf<Inputs extends Common, Rights>(
     entity: Entity<Inputs, Rights>,
 ): Hooks<Inputs, Inputs & Omit<Undo<Rights>, "hasPassword">> & {
     /** What `delete` does, for a user or role that is no longer in the state. */
-    retire(state: Leaving<Rights>, run: Run): Promise<void>;
+    retire(route: ClusterRoute, state: Leaving<Rights>, run: Run): Promise<void>;
 } {
     type State = Inputs & Omit<Undo<Rights>, "hasPassword">;
     const { kind } = entity;
-    const change = <Result>(
-        run: Run,
-        verb: string,
-        { cluster, name }: Leaving<Rights>,
-        use: Use<Result>,
-    ): Promise<Result> =>
-        on(run, cluster, parseTimeouts(cluster.timeouts).change, use).catch((error: unknown) => {
-            throw new Error(
-                `Could not ${verb} the ${titleOf(kind, name)}: ${messageOf(error)}. Then run \`pulumi up\`.`,
-            );
-        });
     const readCopy = (copies: Copies, name: string): Promise<(Copy & Undo<Rights>) | undefined> =>
         copies.read(titleOf(kind, name));
     const copyOf = ({ name, declaredAs }: Common, { found, hasPassword, stamp }: Undo<Rights>): Copy & Undo<Rights> => {
@@ -129,7 +117,9 @@ function hooksOf<Inputs extends Common, Rights>(
     async function bringAbout(verb: string, olds: State | undefined, news: Inputs, run: Run): Promise<State> {
         const hasPassword = news.password !== undefined;
         const stamp = olds?.stamp ?? randomUUID();
-        const undo = await change(run, verb, news, async (access, copies) => {
+        const action = `${verb} the ${titleOf(kind, news.name)}`;
+        const route = requireRoute(run, news, action);
+        const undo = await change(run, route, action, async (access, copies) => {
             const copy = await readCopy(copies, news.name);
             const record = copy ?? olds ?? { found: await entity.rightsOf(access, news.name) };
             const past = {
@@ -145,14 +135,14 @@ function hooksOf<Inputs extends Common, Rights>(
         });
         // Snapshots still have the user with its password, so a restore must delete that user.
         if (undo.hasPassword && !hasPassword)
-            await revoke(news.cluster, [{ kind, name: news.name, id: randomUUID(), unused: true }], run);
+            await revoke(route, [{ kind, name: news.name, id: randomUUID(), unused: true }], run);
         return { ...news, found: undo.found, stamp };
     }
 
-    async function retire(state: Leaving<Rights>, run: Run): Promise<void> {
-        const { cluster, name } = state;
+    async function retire(route: ClusterRoute, state: Leaving<Rights>, run: Run): Promise<void> {
+        const { name } = state;
         const title = titleOf(kind, name);
-        const { found, isAuthOn } = await change(run, "delete", state, async (access, copies) => {
+        const { found, isAuthOn } = await change(run, route, `delete the ${title}`, async (access, copies) => {
             const { found: rights } = (await readCopy(copies, name)) ?? state;
             if (!rights) await entity.remove(access, name);
             else if (await entity.rightsOf(access, name)) await entity.putBack(access, name, rights);
@@ -160,44 +150,37 @@ function hooksOf<Inputs extends Common, Rights>(
         });
         if (found)
             run.log("info", `This stack did not make the ${title}, so it stays, with the rights that it had before.`);
-        else await revoke(cluster, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], run);
-        await change(run, "delete", state, (_access, copies) => copies.delete(title));
+        else await revoke(route, [{ kind, name, id: randomUUID(), ...(!isAuthOn && { unused: true }) }], run);
+        await change(run, route, `delete the ${title}`, (_access, copies) => copies.delete(title));
     }
 
     return {
         check(_olds, news, run) {
             entity.check(news);
-            const [cluster, name, urn] = [known<ClusterRoute>(news.cluster), known(news.name), known(news.ownUrn)];
+            const [cluster, name, urn] = [known<ClusterRoute | undefined>(news.cluster), known(news.name), known(news.ownUrn)];
             // Membership makes the same check, but does not know of a User or Role that is declared late.
             const { isAuthOn } = run.cluster(cluster?.identity ?? { token: news.pkiId });
             if (news.isAuthChosen === false && isAuthOn === false) throw new Error(ROLES_WITHOUT_AUTH);
-            if (!cluster || !name || !urn) return news;
-            const { declaredTitles } = run.cluster(cluster.identity);
-            if ((declaredTitles.get(titleOf(kind, name)) ?? urn) !== urn) {
-                throw new Error(
-                    `\`name\` is "${name}", as is that of ${declaredTitles.get(titleOf(kind, name)) ?? ""}. Give each its own.`,
-                );
-            }
-            declaredTitles.set(titleOf(kind, name), urn);
-            return news;
+            if (cluster && name && urn) claimName(run.cluster(cluster.identity).declaredTitles, kind, name, urn);
+            return { ...lendRoute(news, run), token: cluster?.identity.token ?? UNKNOWN, isAuthChosen: undefined };
         },
 
         async diff(_id, olds, news, run) {
             const replaces = changed<keyof Inputs & string>(olds, news, ["pkiId", "name"]);
-            const keys = [...replaces, ...entity.keys, "cluster", "ownUrn", "declaredAs"] as const;
+            // `cluster` differs once, in state of an earlier release. The update then drops its keys from the state.
+            const keys = [...replaces, ...entity.keys, "token", "cluster", "ownUrn", "declaredAs"] as const;
             if (changed<keyof Inputs & string>(olds, news, keys).length > 0) return { changes: true, replaces };
-            const look: Use<{ drift?: string; hasCopy?: boolean }> = async (access, copies) => {
+            const route = await awaitRoute(run, olds);
+            // Only a refresh with `--target` has no route.
+            if (!route) return { changes: false };
+            const { drift, hasCopy } = await onVoter(run, route, 0, async ({ access }, copies) => {
                 const [isLive, copy] = [await entity.isLive(access, olds), await readCopy(copies, olds.name)];
                 return {
                     drift: isLive ? undefined : "is missing, or is not as the program has it",
                     // Another stamp is that of a successor which the program has dropped again. An update takes the name back.
                     hasCopy: copy !== undefined && !hasOtherStamp(copy, olds),
                 };
-            };
-            const { drift, hasCopy } = await on(run, olds.cluster, 0, look).catch((error: unknown) => ({
-                drift: `cannot be read: ${messageOf(error)}`,
-                hasCopy: false,
-            }));
+            }).catch((error: unknown) => ({ drift: `cannot be read: ${messageOf(error)}`, hasCopy: false }));
             if (drift) run.log("warning", `The ${titleOf(kind, olds.name)} ${drift}.`, olds.ownUrn);
             return { changes: drift !== undefined || !hasCopy };
         },
@@ -209,19 +192,19 @@ function hooksOf<Inputs extends Common, Rights>(
         update: (_id, olds, news, run) => bringAbout("update", olds, news, run),
 
         async delete(_id, state, run) {
-            const { cluster, name } = state;
-            const title = titleOf(kind, name);
-            const { declaredTitles, labels } = run.cluster(cluster.identity);
+            const title = titleOf(kind, state.name);
+            const route = requireRoute(run, state, `delete the ${title}`);
+            const { declaredTitles, labels } = run.cluster(route.identity);
             // This covers a successor that is yet to be created, and one that an earlier release created with no stamp.
             const isDeclared = declaredTitles.has(title);
-            const verb = isDeclared ? "hand on" : "delete";
-            const hasSuccessor = await change(run, verb, state, async (_access, copies) => {
-                const copy = await readCopy(copies, name);
+            const action = isDeclared ? `hand the ${title} over to its new resource` : `delete the ${title}`;
+            const hasSuccessor = await change(run, route, action, async (_access, copies) => {
+                const copy = await readCopy(copies, state.name);
                 if (!copy) return isDeclared;
                 if (!isDeclared) {
                     if (!hasOtherStamp(copy, state)) return false;
                     // A killed create leaves a stamp and no resource. Only the program can tell that from a successor.
-                    if (!labels) throw new Final("another resource may have taken it over. Leave out `--target`");
+                    if (!labels) return undefined;
                     if (hasLeft(copy.declaredAs ?? title, labels)) return false;
                 }
                 // The successor may not know whether this stack made it.
@@ -229,7 +212,8 @@ function hooksOf<Inputs extends Common, Rights>(
                 await copies.put(copyOf({ ...state, declaredAs }, { ...copy, found: state.found }));
                 return true;
             });
-            if (!hasSuccessor) await retire(state, run);
+            if (hasSuccessor === undefined) throw clusterLeftOut(action);
+            if (!hasSuccessor) await retire(route, state, run);
             else if (!isDeclared)
                 run.log("info", `The ${title} stays: another resource of this stack has taken it over.`);
         },
@@ -242,8 +226,11 @@ function hasOtherStamp(copy: Undo<unknown> | undefined, { stamp }: Undo<unknown>
     return copy?.stamp !== undefined && copy.stamp !== stamp;
 }
 
-type Use<Result> = (access: Access, copies: Copies) => Promise<Result>;
-
-function on<Result>(run: Run, route: ClusterRoute, deadlineMs: number, use: Use<Result>): Promise<Result> {
-    return onVoter(run, route, deadlineMs, (voter, copies) => use(voter.access, copies));
+function claimName(owners: Map<string, string>, kind: "user" | "role", name: string, urn: string): void {
+    const owner = owners.get(titleOf(kind, name)) ?? urn;
+    if (owner !== urn)
+        throw new Error(
+            `\`name\` is "${name}", and ${owner} declares that ${kind} too. Pass another \`name\` to one of them.`,
+        );
+    owners.set(titleOf(kind, name), urn);
 }

@@ -1,17 +1,21 @@
 import { X509Certificate } from "node:crypto";
-import { messageOf } from "../../base/errors";
+import { digestOf } from "../../base/json";
 import { isDue, type KeyPair, type Validity } from "../../etcd/pki/pki";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import type { Revocation } from "../../spec/status";
-import { parseTimeouts } from "../../spec/parts/timeouts";
-import { changed, known, type Previewed } from "../../spec/unknown";
-import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
+import { changed, known, UNKNOWN, type Previewed } from "../../spec/unknown";
+import { copiesOf, type ClusterRoute } from "../cluster/route";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { change } from "./change";
+import { findRoute, requireRoute } from "./lent-route";
 import { revoke } from "./revoking";
 
 export interface CertificateInputs {
-    ca: KeyPair;
+    /** The program passes it to `check`, which keeps it in the Run, so that no certificate stores the CA's key. */
+    ca?: KeyPair;
+    /** A digest of the CA's certificate, which `check` puts in place of `ca`. */
+    signer?: string;
     commonName: string;
     lifetimeMs: number;
     /** The token of its cluster. */
@@ -24,8 +28,8 @@ export interface CertificateInputs {
 /** State of format 1 lacks the optional fields. */
 export interface CertificateState extends KeyPair, Partial<Omit<CertificateInputs, "ca">> {
     commonName: string;
-    /** The certificate of its CA. */
-    issuer: string;
+    /** The certificate of its CA. Earlier releases stored it in place of `signer`. */
+    issuer?: string;
     validity: Validity;
     /** The certificates that this one has renewed or replaced. They stay valid until this one is deleted. */
     earlier?: { serialNumber: string; expiresAt: number }[];
@@ -36,6 +40,12 @@ interface CertificateCopy extends Copy {
 }
 
 export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
+    check(_olds, news, run) {
+        const ca = known(news.ca);
+        if (ca) run.cluster(news).clientCas.set(digestOfCa(ca.cert), ca);
+        return { ...news, ca: undefined, signer: ca ? digestOfCa(ca.cert) : UNKNOWN };
+    },
+
     async diff(_id, olds, news, run) {
         const { commonName, validity } = olds;
         if (isDue(validity)) {
@@ -66,15 +76,10 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
     update: (_id, olds, news, run) => bringAbout(run, olds, news, true),
 
     async delete(_id, state, run) {
-        const routes = run.routes().filter((route) => isOf(route, state));
-        // State of format 1 has no `deletedWith`, so this delete is also called when the cluster is destroyed.
-        if (routes.length === 0 && state.token === undefined) return;
-        if (routes.length === 0) {
-            throw new Error(
-                `Cannot revoke the certificate "${state.commonName}" in a run that leaves out its Cluster. ` +
-                    "Take it out of the program, and run `pulumi up` with no `--target`.",
-            );
-        }
+        // State of format 1 has no `token`. Nor has it `deletedWith`, so a destroy calls this delete, and finds no route.
+        const routes = state.token
+            ? [requireRoute(run, state, `revoke the certificate "${state.commonName}"`)]
+            : run.routes().filter((route) => hasSigned(route, state));
         for (const route of routes) await revoke(route, revocationsFor(state), run);
         await withCopies(run, state, async (copies) => {
             // If a successor has written its own copy, that copy stays.
@@ -94,7 +99,9 @@ function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): 
 function isOutdated(run: Run, olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
     const isFromFuture = Date.parse(new X509Certificate(olds.cert).validFrom) > Date.now();
     const isRevoked = run.cluster(news).revoked.some(({ id }) => id === serialNumberOf(olds));
-    const hasChanged = olds.issuer !== known(news.ca)?.cert || olds.lifetimeMs !== news.lifetimeMs;
+    // A refresh passes the stored inputs, and those of an earlier release still have `ca`.
+    const signer = news.signer ?? digestOfCa(known(news.ca)?.cert);
+    const hasChanged = (olds.signer ?? digestOfCa(olds.issuer)) !== signer || olds.lifetimeMs !== news.lifetimeMs;
     return hasChanged || isDue(olds.validity) || isFromFuture || isRevoked;
 }
 
@@ -104,12 +111,13 @@ async function bringAbout(
     news: CertificateInputs,
     mayKeep: boolean,
 ): Promise<CertificateState> {
-    const { ca, ...inputs } = news;
     const state = {
-        ...(olds && mayKeep && !isOutdated(run, olds, news) ? olds : await issue(ca, news, olds)),
-        ...inputs,
+        ...(olds && mayKeep && !isOutdated(run, olds, news) ? olds : await issue(run, news, olds)),
+        ...news,
+        reissue: news.reissue ?? olds?.reissue,
+        declaredAs: news.declaredAs,
+        issuer: undefined,
     };
-    Object.assign(state, { reissue: news.reissue ?? olds?.reissue, declaredAs: news.declaredAs });
     const copy: CertificateCopy = {
         title: titleFor(news),
         declaredAs: news.declaredAs,
@@ -124,16 +132,18 @@ async function bringAbout(
 }
 
 async function issue(
-    ca: KeyPair,
-    { commonName, lifetimeMs }: CertificateInputs,
+    run: Run,
+    { token, signer = "", commonName, lifetimeMs }: CertificateInputs,
     olds?: CertificateState,
 ): Promise<CertificateState> {
+    const ca = run.cluster({ token }).clientCas.get(signer);
+    if (!ca) throw new Error(`Pulumi asked for the certificate "${commonName}" before it had checked its inputs.`);
     const { createClientCertificate } = await import("../../etcd/pki/certificates.js");
     const last = olds
         ? [...(olds.earlier ?? []), { serialNumber: serialNumberOf(olds), expiresAt: olds.validity.expiresAt }]
         : [];
     const earlier = last.filter(({ expiresAt }) => expiresAt > Date.now());
-    return { ...(await createClientCertificate(ca, commonName, lifetimeMs)), commonName, issuer: ca.cert, earlier };
+    return { ...(await createClientCertificate(ca, commonName, lifetimeMs)), commonName, earlier };
 }
 
 function revocationsFor(state: CertificateState): Revocation[] {
@@ -144,10 +154,10 @@ function revocationsFor(state: CertificateState): Revocation[] {
 const serialNumberOf = ({ cert }: KeyPair): string => new X509Certificate(cert).serialNumber.toLowerCase();
 const titleFor = ({ ownUrn = "" }: { ownUrn?: string }): string => titleOf("certificate", ownUrn);
 
-function isOf({ identity }: ClusterRoute, { token, issuer }: CertificateState): boolean {
-    return token
-        ? token === identity.token
-        : Boolean(identity.pki?.authorities.some(({ clientCa }) => clientCa.cert === issuer));
+const digestOfCa = (cert: string | undefined): string => digestOf({ cert });
+
+function hasSigned({ identity }: ClusterRoute, { issuer }: CertificateState): boolean {
+    return Boolean(identity.pki?.authorities.some(({ clientCa }) => clientCa.cert === issuer));
 }
 
 /** The copy is lost in a restore, or when a client deletes every key. True if the cluster cannot be asked. */
@@ -160,16 +170,11 @@ async function hasCopy(run: Run, state: CertificateState): Promise<boolean> {
 /** Does nothing in a run that leaves out the Cluster. */
 async function withCopies<Result>(
     run: Run,
-    { token = "", commonName }: Pick<CertificateState, "token" | "commonName">,
+    { token, commonName }: Pick<CertificateState, "token" | "commonName">,
     use: (copies: Copies) => Promise<Result>,
 ): Promise<Result | undefined> {
-    const { route } = run.cluster({ token });
-    if (!route) return undefined;
-    return onVoter(run, route, parseTimeouts(route.timeouts).change, (_voter, copies) => use(copies)).catch(
-        (error: unknown) => {
-            throw new Error(
-                `Could not note the certificate "${commonName}" in the cluster: ${messageOf(error)}. Then run \`pulumi up\`.`,
-            );
-        },
+    const route = findRoute(run, { token });
+    return (
+        route && change(run, route, `record the certificate "${commonName}" in etcd`, (_access, copies) => use(copies))
     );
 }

@@ -2,13 +2,14 @@
 // one restart, and Pulumi has no hook that comes after them. So every credential depends on this resource, and it is
 // replaced when one leaves the program: Pulumi then deletes the old one last.
 import { randomUUID } from "node:crypto";
-import { parseTimeouts } from "../../spec/parts/timeouts";
 import { role, user } from "./access";
+import { change } from "./change";
 import { hasLeft, isCertificateLabel, type Labels } from "./declared";
+import { findRoute, lendRoute } from "./lent-route";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { closeConnections, revoke } from "./revoking";
-import { copiesOf, onVoter, type ClusterRoute } from "../cluster/route";
+import { copiesOf, type ClusterRoute } from "../cluster/route";
 import { changed, known } from "../../spec/unknown";
 
 export interface RevocationsState {
@@ -16,7 +17,9 @@ export interface RevocationsState {
     labels: Labels;
 }
 
-export const revocations: Hooks<RevocationsState, RevocationsState> = {
+export const revocations: Hooks<RevocationsState & { cluster?: ClusterRoute }, RevocationsState> = {
+    check: (_olds, news, run) => lendRoute(news, run),
+
     diff(_id, olds, news, run) {
         const memory = run.cluster(olds);
         const labels = known(news.labels) ?? olds.labels;
@@ -26,8 +29,8 @@ export const revocations: Hooks<RevocationsState, RevocationsState> = {
         if (inUse.length > 0) {
             run.log(
                 "warning",
-                `Deleted or reissued: ${inUse.join(", ")}. Their present clients are cut off, unless this stack only took them over. ` +
-                    "To close their connections, the members then restart one by one.",
+                `Deleted or reissued: ${inUse.join(", ")}. Clients that use them lose access, unless they existed before this stack declared them. ` +
+                    "The members then restart one by one, to close those clients' connections.",
             );
         }
         memory.revocations = gone.length > 0 ? "replaced" : "kept";
@@ -47,7 +50,7 @@ export const revocations: Hooks<RevocationsState, RevocationsState> = {
     update: (_id, _olds, news) => news,
 
     async delete(_id, state, run) {
-        const { route } = run.cluster(state);
+        const route = findRoute(run, state);
         if (route) await closeConnections(route, run);
     },
 };
@@ -60,9 +63,9 @@ async function deleteOrphans(route: ClusterRoute, labels: Labels, run: Run): Pro
     // This makes the revocations below share one restart, in `closeConnections`.
     memory.revocations = "replaced";
     for (const { of, revokes, title } of orphans) {
-        if (of) await { user, role }[of.kind].retire({ cluster: route, name: of.name }, run);
+        if (of) await { user, role }[of.kind].retire(route, of, run);
         else await revoke(route, revokes, run);
-        await onVoter(run, route, parseTimeouts(route.timeouts).change, (_voter, copies) => copies.delete(title));
+        await change(run, route, `delete the ${title}`, (_access, copies) => copies.delete(title));
     }
     await closeConnections(route, run);
     memory.revocations = undefined;

@@ -1,11 +1,12 @@
 import type { Credentials } from "../../drivers/driver";
+import type { KeyPair } from "../../etcd/pki/pki";
 import type { Copy } from "../../reconciler/stored/copies";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import type { Labels } from "../access/declared";
 
-/** How a resource other than Membership reaches the cluster. It holds keys, so it is stored as a secret. */
+/** How a resource other than Membership reaches the cluster. It holds keys, so it is passed as a secret. */
 export interface ClusterRoute {
     identity: Identity;
     credentials: Credentials;
@@ -41,6 +42,8 @@ export class ClusterMemory {
     /** The copies in etcd. They are read once in a run, and again after Membership has changed the cluster. */
     copies: Promise<Copy[] | undefined> | undefined;
 
+    /** By the digest of its certificate, each CA that a Certificate's `check` got from the program. */
+    readonly clientCas = new Map<string, KeyPair>();
     /** The route that a credential's `check` got from the program, or that a refresh got from Membership's state. */
     lentRoute: ClusterRoute | undefined;
     private announceRoute: () => void = () => undefined;

@@ -147,9 +147,7 @@ export class Access {
 
 export class NoSuchRole extends Error {
     constructor(role: string) {
-        super(
-            `\`roles\` has "${role}", and the cluster has no such role. Declare a Role, and give its \`name\` output`,
-        );
+        super(`\`roles\` has "${role}", and etcd has no such role`);
     }
 }
 

@@ -10,6 +10,13 @@ const cluster = HookedCluster.shared({ options });
 const ask: <Result>(use: Parameters<typeof onVoter<Result>>[3]) => Promise<Result> = (use) =>
     onVoter(new Command().run, cluster.route, 5000, use);
 
+/** A `--target` run that has the route, from some other credential, and knows nothing else of the program. */
+function targeted() {
+    const command = new Command();
+    command.run.cluster(cluster.route.identity).lendRoute(cluster.route);
+    return command;
+}
+
 let count = 0;
 
 describe.for([
@@ -84,9 +91,9 @@ describe.for([
             const command = new Command();
             const next = await successor(command, change);
             if (process === "the same process") await command.delete(old);
-            else await expect(new Command().delete(old)).rejects.toThrow("another resource may have taken it over");
+            else await expect(targeted().delete(old)).rejects.toThrow("[cluster-left-out]");
             await expectLive();
-            await new Command().delete(next);
+            await targeted().delete(next);
             await expectGone();
         });
 
@@ -100,11 +107,11 @@ describe.for([
         });
 
         test("outlives a delete that a release without stamps left pending, with no update", async () => {
-            const { old, successor, unstamp, expectLive } = await created();
+            const { old, inputs, successor, unstamp, expectLive } = await created();
             const next = await successor(new Command(), change);
             await unstamp(old, next);
             const command = new Command();
-            await command.register(kind, next.inputs, next);
+            await command.register(kind, inputs(change === "rename" ? "new" : "old"), next);
             await command.delete(old);
             await expectLive();
             expect(command.steps).toEqual([`delete ${kind}`]);
@@ -112,7 +119,7 @@ describe.for([
 
         test("is made again after a delete that came before its successor", async () => {
             const { old, successor, expectLive, expectGone } = await created();
-            const command = new Command();
+            const command = targeted();
             await command.delete(old);
             await expectGone();
             await successor(command, change);
@@ -135,19 +142,19 @@ describe.for([
     });
 
     test("goes back to the old resource when a rename is undone halfway", async () => {
-        const { old, title, successor, expectLive, expectGone } = await created();
+        const { old, inputs, title, successor, expectLive, expectGone } = await created();
         const dropped = await successor(new Command(), "rename");
-        const kept = await new Command().register(kind, old.inputs, old);
+        const kept = await new Command().register(kind, inputs(), old);
         await (await withCluster(title)).delete(dropped);
         await expectLive();
-        await new Command().delete(kept);
+        await targeted().delete(kept);
         await expectGone();
     });
 
     test("goes with a resource that has no stamp", async () => {
         const { old, unstamp, expectGone } = await created();
         await unstamp(old);
-        await new Command().delete(old);
+        await targeted().delete(old);
         await expectGone();
     });
 
@@ -155,14 +162,31 @@ describe.for([
         const { old, title, successor, rights } = await created({ isTakenOver: true });
         const next = await successor(new Command(), "rename");
         await (await withCluster(title)).delete(old);
-        await new Command().delete(next);
+        await targeted().delete(next);
         expect(await rights()).toEqual([]);
+    });
+
+    test("stores nothing of the way to its cluster, and refuses a delete that has no other", async () => {
+        const { old, expectLive } = await created();
+        expect(JSON.stringify(old)).not.toContain(cluster.route.identity.signingKey);
+        await expect(new Command().delete(old)).rejects.toThrow("[cluster-left-out]");
+        await expectLive();
+    });
+
+    test("that an earlier release stored with the route drops it in one update, or is deleted by it", async () => {
+        const { old, inputs, expectGone } = await created();
+        const earlier = { ...old, inputs: inputs(), state: { ...old.state, token: undefined, cluster: cluster.route } };
+        const command = new Command();
+        expect(await command.register(kind, inputs(), earlier)).toEqual(old);
+        expect(command.steps).toEqual([`update ${kind}`]);
+        await new Command().delete(earlier);
+        await expectGone();
     });
 
     test("is refused a name that another resource declares", async () => {
         const { old, inputs } = await created();
         const command = new Command();
-        await command.register(kind, old.inputs, old);
-        await expect(command.register(kind, inputs("twin"))).rejects.toThrow("Give each its own.");
+        await command.register(kind, inputs(), old);
+        await expect(command.register(kind, inputs("twin"))).rejects.toThrow("Pass another `name` to one of them.");
     });
 });

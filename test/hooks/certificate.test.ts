@@ -1,7 +1,10 @@
+import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { copiesOf } from "../../dynamic-providers/cluster/route";
 import { signerOf, trustBundle } from "../../etcd/pki/pki";
-import { withClient } from "../support/clients/client";
+import { isServed } from "../support/checks/refusal";
+import { secretsIn } from "../support/checks/secrets";
+import { createPki } from "../support/pki";
 import { Command, HookedCluster, type Resource } from "./harness";
 
 const cluster = HookedCluster.shared({ tls: true });
@@ -21,11 +24,7 @@ async function withCluster() {
 /** Whether the member accepts it, and whether etcd has its copy. */
 async function standing({ state: { cert, key } }: Resource<"Certificate">) {
     const login = { caCert: trustBundle(cluster.outputs.identity.pki!), clientCert: cert, clientKey: key };
-    const read = withClient(cluster.outputs.members[0].clientUrl, login, (etcd) => etcd.get("key").string());
-    const isAccepted = await read.then(
-        () => true,
-        () => false,
-    );
+    const isAccepted = await isServed(cluster.outputs.members[0].clientUrl, login);
     const copies = (await copiesOf(new Command().run, cluster.route)) as { state?: { cert: string } }[];
     return { isAccepted, hasCopy: copies.some(({ state }) => state?.cert === cert) };
 }
@@ -46,7 +45,7 @@ describe("the delete of an old Certificate revokes it, and leaves its successor"
         if (when === "before the create") await command.delete(old);
         const next = await (change === "rename"
             ? command.register("Certificate", inputsOf(`${resource}, renamed`))
-            : command.register("Certificate", old.inputs, old, { replace: true }));
+            : command.register("Certificate", inputsOf(resource), old, { replace: true }));
         if (when === "after the create") await command.delete(old);
         if (when === "in the next `up`") await (await withCluster()).delete(old);
         expect([await standing(old), await standing(next)]).toEqual([GONE, LIVE]);
@@ -65,4 +64,23 @@ test("a delete in a process that has not seen the Cluster, as under `--target`, 
     const old = await (await withCluster()).register("Certificate", inputsOf("targeted"));
     await expect(new Command().delete(old)).rejects.toThrow("in a run that leaves out its Cluster");
     expect(await standing(old)).toEqual(LIVE);
+});
+
+test("a Certificate stores its own key alone, and is issued in a run that leaves out the Cluster", async () => {
+    const made = await new Command().register("Certificate", inputsOf("alone"));
+    expect(secretsIn(JSON.stringify([made.inputs, { ...made.state, key: undefined }]))).toEqual([]);
+    expect((await standing(made)).isAccepted).toBe(true);
+});
+
+test("one that an earlier release stored with its CA is kept, until another CA signs", async () => {
+    const inputs = inputsOf("earlier");
+    const made = await (await withCluster()).register("Certificate", inputs);
+    const old = { ...made, inputs, state: { ...made.state, signer: undefined, issuer: inputs.ca.cert } };
+    const command = await withCluster();
+    const kept = await command.register("Certificate", inputs, old);
+    expect([command.steps, secretsIn(JSON.stringify(kept.inputs))]).toEqual([[], []]);
+
+    const ca = signerOf(await createPki()).clientCa;
+    const { state } = await command.register("Certificate", { ...inputs, ca }, old);
+    expect(new X509Certificate(state.cert).verify(new X509Certificate(ca.cert).publicKey)).toBe(true);
 });
