@@ -8,6 +8,7 @@ import { Admin } from "../etcd/client/admin";
 import { createAuthority } from "../etcd/pki/certificates";
 import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
+import { costOfCreating, type Cost } from "./credentials";
 import { timeSnapshots, type Round } from "./snapshots";
 import { BenchStack, type Timing } from "./stack";
 import type { Turns } from "./turns";
@@ -149,7 +150,7 @@ function benchTurns(platforms: string[]): void {
 }
 
 async function main(): Promise<void> {
-    const all = ["local", "import", "many", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
+    const all = ["local", "import", "many", "credentials", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
     if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
@@ -159,6 +160,7 @@ async function main(): Promise<void> {
     if (parts.includes("local")) await benchLocal();
     if (parts.includes("import")) benchImport();
     if (parts.includes("many")) await benchMany();
+    if (parts.includes("credentials")) await benchCredentials();
     if (parts.includes("upgrade")) await benchUpgrade();
     if (parts.includes("snapshots")) for (const megabytes of [100, 1000]) await benchSnapshots(megabytes);
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
@@ -185,6 +187,29 @@ async function benchMany(): Promise<void> {
         `the provider's peak memory: ${ten.megabytes.toFixed(0)} MB for 10, ${one.megabytes.toFixed(0)} MB for one (at most 10×)`,
         ten.megabytes <= 10 * one.megabytes,
     );
+}
+
+async function benchCredentials(): Promise<void> {
+    console.log(
+        "\n| Creating | The CLI's processor time | Its peak memory | State for each |\n| --- | --- | --- | --- |",
+    );
+    const measure = async (what: string, ...args: Parameters<typeof costOfCreating>): Promise<Cost> => {
+        const cost = await costOfCreating(...args);
+        console.log(
+            `| ${what} | ${cost.seconds.toFixed(1)} s | ${cost.megabytes.toFixed(0)} MB | ${(cost.bytesEach / 1000).toFixed(1)} kB |`,
+        );
+        return cost;
+    };
+    const ours = await measure("100 each of User, Role and ClientCertificate", 100, "ours");
+    const trivial = await measure("300 components, each around one trivial resource", 100, "components");
+    await measure("300 trivial resources", 100, "bare");
+    for (const [what, key] of [
+        ["processor time", "seconds"],
+        ["peak memory", "megabytes"],
+    ] as const) {
+        const ratio = ours[key] / trivial[key];
+        judge(`the CLI's ${what}: ${ratio.toFixed(2)}× that for trivial components (at most 1.5×)`, ratio <= 1.5);
+    }
 }
 
 async function benchUpgrade(): Promise<void> {

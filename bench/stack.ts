@@ -1,7 +1,7 @@
 // The package, timed through the real CLI.
-import { execFile, spawn } from "node:child_process";
+import { execFile, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
@@ -131,13 +131,18 @@ export class BenchStack {
         return (JSON.parse(stored ?? "") as { pki: Pki }).pki;
     }
 
-    async up(): Promise<Timing> {
+    stateBytes(): number {
+        return statSync(join(this.folder, ".pulumi/stacks/bench/bench.json")).size;
+    }
+
+    async up(onStart?: (cli: ChildProcess) => void): Promise<Timing> {
         const began = performance.now();
         const child = spawn("pulumi", ["up", "--yes", "--skip-preview", "--json"], {
             cwd: this.folder,
             env: this.env,
             stdio: ["ignore", "pipe", "inherit"],
         });
+        onStart?.(child);
         const ended = once(child, "close");
         const lines: string[] = [];
         const statuses: Status[] = [];
