@@ -1,8 +1,8 @@
 // Founding the cluster exactly once, and bringing back its quorum.
 import { amend, startAnew } from "../../actions";
-import { BOOKKEEPING, NO_EFFECT, START, type Table } from "../../entries";
+import { BOOKKEEPING, NO_EFFECT, QUICK_CHANGE, START, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
-import type { Node, Rule } from "../../view";
+import type { Node, Rule, View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
 const holdsData = (node: Node): boolean => node.hasData === true && !node.lostData;
@@ -71,15 +71,26 @@ export const regainQuorum: Rule = (view) => {
 
     const stray = nodes.find((node) => holdsData(node) && !node.ticket && !node.running && !established);
     if (stray) return { kind: "blocked", code: "unknown-data", node: stray.id };
+    const founder = failedFounder(view);
+    if (founder) return { kind: "withdraw-founder", node: founder.id };
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
     if (unseen && !dataSeen && !established) return { kind: "blocked", code: "unseen", node: unseen.id };
     return { kind: "blocked", code: dataSeen || unseen ? "no-quorum" : "all-data-lost" };
 };
 
+/** etcd can exit between creating its log and writing its first member there. It then never elects itself on that data. */
+function failedFounder({ nodes, established, lineage }: View): Node | undefined {
+    const [founder, ...others] = nodes.filter((node) => node.unreachable ?? holdsData(node));
+    return !established && lineage.length === 0 && others.length === 0 && founder?.ticket && founder.failure
+        ? founder
+        : undefined;
+}
+
 declare module "../../decisions" {
     interface Steps {
         found: OnNode;
+        "withdraw-founder": OnNode;
         seal: OnNode;
     }
     interface Actions {
@@ -88,7 +99,7 @@ declare module "../../decisions" {
     }
 }
 
-export const table: Table<"found" | "seal", "preflight"> = {
+export const table: Table<"found" | "withdraw-founder" | "seal", "preflight"> = {
     steps: {
         found: {
             traits: START,
@@ -98,6 +109,11 @@ export const table: Table<"found" | "seal", "preflight"> = {
                 { do: "preflight", node: node.id },
                 ...startAnew("founding", node, view),
             ],
+        },
+        "withdraw-founder": {
+            traits: QUICK_CHANGE,
+            words: ({ node }) => `set aside the data of ${node.name}, on which the cluster has failed to start`,
+            actions: ({ node }) => [{ do: "park", node: node.id }],
         },
         seal: {
             traits: BOOKKEEPING,
