@@ -6,7 +6,7 @@ import type { Pki } from "../pki/pki";
 /** Long enough for an election, short enough that a frozen member does not hold up an observation. */
 export const CALL_DEADLINE_MS = 3000;
 
-/** A stream has no deadline, but fails after this long without data. */
+/** A stream has no deadline, but fails once it has waited this long for etcd. */
 const STALL_MS = 60_000;
 
 export const hex = (decimal: string): string => BigInt(decimal).toString(16);
@@ -35,11 +35,15 @@ export class Connection extends Etcd3 {
                 metadata,
             ),
         );
-        const stall = setTimeout(() => stream.destroy(new Error(`nothing came for ${STALL_MS / 1000} s`)), STALL_MS);
+        const watch = (): NodeJS.Timeout =>
+            setTimeout(() => stream.destroy(new Error(`nothing came for ${STALL_MS / 1000} s`)), STALL_MS);
+        let stall = watch();
         try {
             for await (const message of stream as AsyncIterable<Buffer>) {
-                stall.refresh();
+                // The reader may take minutes, as an upload does while its parts are in flight. That is not etcd's silence.
+                clearTimeout(stall);
                 yield message;
+                stall = watch();
             }
         } finally {
             clearTimeout(stall);

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { createServer as createHttp2Server } from "node:http2";
+import { createServer as createHttp2Server, type ServerHttp2Stream } from "node:http2";
 import { createServer, type AddressInfo } from "node:net";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { Admin } from "../../../etcd/client/admin";
+import { Connection } from "../../../etcd/client/connection";
 
 const CALLS = {
     status: (admin: Admin) => admin.status(),
@@ -38,4 +39,27 @@ test("all of etcd's services share one connection to a member", async (context) 
     await admin.addLearner("http://127.0.0.1:1");
     await admin.put("key", "value");
     expect(connections).toBe(1);
+});
+
+test("a stream fails on etcd's silence, and not on the time that its reader takes", async (context) => {
+    const server = createHttp2Server();
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    const connection = new Connection(`127.0.0.1:${(server.address() as AddressInfo).port}`, undefined, true);
+    context.onTestFinished(() => void (vi.useRealTimers(), connection.close(), server.close()));
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+
+    const messages = connection.streamMaintenance("Snapshot");
+    const first = messages.next();
+    const [stream] = (await once(server, "stream")) as [ServerHttp2Stream];
+    stream.on("error", () => {}).respond({ "content-type": "application/grpc" });
+    stream.write(Buffer.alloc(5));
+    await first;
+
+    await vi.advanceTimersByTimeAsync(10 * 60_000);
+    stream.write(Buffer.alloc(5));
+    expect(await messages.next()).toMatchObject({ done: false });
+
+    const silence = expect(messages.next()).rejects.toThrow("nothing came for 60 s");
+    await vi.advanceTimersByTimeAsync(60_000);
+    await silence;
 });
