@@ -3,15 +3,14 @@ import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import type { ElasticLoadBalancingV2 } from "@aws-sdk/client-elastic-load-balancing-v2";
 import type { Route53 } from "@aws-sdk/client-route-53";
-import { hasCode, messageOf } from "../../base/errors";
+import { messageOf } from "../../base/errors";
+import { createAgent } from "../../base/http/agent";
 import type { Variables } from "../aws-environment";
 import type { Pool } from "../pool";
 
 const DEADLINE_MS = 60_000;
 
 type Clients = { elbv2: ElasticLoadBalancingV2; route53: Route53 };
-type SdkRequest = Record<"protocol" | "hostname" | "path" | "method", string> &
-    Record<"query" | "headers", Record<string, string>> & { port?: number; body?: string };
 
 /** Each client takes a while to load, and most runs need neither. */
 const CLIENTS: { [Service in keyof Clients]: (config: object) => Promise<Clients[Service]> } = {
@@ -39,7 +38,11 @@ export class Aws {
         const abortSignal = AbortSignal.timeout(DEADLINE_MS);
         // The SDK ignores the signal while it looks for credentials.
         const overdue = once(abortSignal, "abort").then(() => Promise.reject(new Error()));
-        return Promise.race([client.then((ready) => send(ready, { abortSignal })), overdue]).catch((error: unknown) => {
+        const answer = client.then((ready) => {
+            this.pool.closed.throwIfAborted();
+            return send(ready, { abortSignal });
+        });
+        return Promise.race([answer, overdue]).catch((error: unknown) => {
             const code = error instanceof Error && error.name !== "Error" ? `${error.name}: ` : "";
             const said = abortSignal.aborted ? `no answer in ${DEADLINE_MS / 1000} s` : code + messageOf(error);
             throw new Error(`aws ${service} ${command}: ${said}`, { cause: error });
@@ -67,31 +70,7 @@ async function configOf(env: NodeJS.ProcessEnv, closed: AbortSignal): Promise<ob
 
 /** The SDK's own HTTP handler ignores HTTPS_PROXY, NO_PROXY and AWS_CA_BUNDLE. */
 async function handlerFor(env: NodeJS.ProcessEnv, closed: AbortSignal): Promise<object> {
-    const { Agent, EnvHttpProxyAgent, request } = await import("undici");
-    closed.throwIfAborted();
     const tls = env.AWS_CA_BUNDLE ? { ca: readFileSync(env.AWS_CA_BUNDLE) } : {};
-    const httpsProxy = (env.https_proxy || env.HTTPS_PROXY)?.replace(/^(?!\w+:\/\/)(?=.)/, "http://");
-    const dispatcher = httpsProxy
-        ? new EnvHttpProxyAgent({ httpProxy: "", httpsProxy, connect: tls, requestTls: tls })
-        : new Agent({ connect: tls });
-    closed.addEventListener("abort", () => void dispatcher.destroy());
-    return {
-        async handle(sent: SdkRequest, options?: { abortSignal?: AbortSignal }): Promise<object> {
-            const { protocol, hostname, port = "", path, query, method, headers, body } = sent;
-            const call = {
-                dispatcher,
-                method: method as "GET" | "POST",
-                query,
-                headers,
-                body,
-                signal: options?.abortSignal,
-            };
-            const response = await request(`${protocol}//${hostname}:${port}${path}`, call).catch((error: unknown) => {
-                // The SDK retries a broken connection only if the error has Node's code for that.
-                const isBroken = hasCode(error, "UND_ERR_SOCKET", "UND_ERR_CONNECT_TIMEOUT");
-                throw Object.assign(error as Error, isBroken && { code: "ECONNRESET" });
-            });
-            return { response };
-        },
-    };
+    const agent = await createAgent({ ...tls, keepAlive: true, env, closed });
+    return { httpAgent: agent, httpsAgent: agent };
 }

@@ -9,12 +9,11 @@ import { text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import { extractFile } from "./archive";
+import { Diagnosis } from "../../base/diagnosis";
 import { hasCode, messageOf } from "../../base/errors";
 import { withoutCredentials } from "../../base/shown";
 
 const OFFICIAL_RELEASES = "https://github.com/etcd-io/etcd/releases/download";
-const STALL_MS = 30_000;
-const DOWNLOAD_DEADLINE_MS = 15 * 60_000;
 
 export interface Target {
     os: "linux" | "darwin";
@@ -48,10 +47,11 @@ export async function etcdProgram(
         );
     downloads.set(program, download);
     await download.catch((error: unknown) => {
-        throw new Error(
+        throw new Diagnosis(
+            "download-failed",
             `Cannot get etcd ${version} for ${target.os}/${target.arch} from ${withoutCredentials(source)}: ` +
-                `${causeOf(error, source)}. Check \`version\`, or point \`mirror\` or PULUMI_ETCD_MIRROR at a URL or ` +
-                `folder that holds v${version}/SHA256SUMS and the archive beside it.`,
+                `${causeOf(error, source)}. Check \`version\`, and HTTPS_PROXY if this machine needs a proxy. Or set \`mirror\` or ` +
+                `PULUMI_ETCD_MIRROR to a URL or folder that holds v${version}/SHA256SUMS and the archive beside it.`,
         );
     });
     return program;
@@ -101,28 +101,17 @@ async function open(source: string, path: string): Promise<Readable> {
         });
         return stream;
     }
-    const { request, EnvHttpProxyAgent, interceptors } = await import("undici");
     const url = new URL(source);
     url.pathname = `${url.pathname.replace(/\/+$/, "")}/${path}`;
-    const login = Buffer.from(decodeURIComponent(`${url.username}:${url.password}`)).toString("base64");
-    const response = await request(url, {
-        dispatcher: new EnvHttpProxyAgent().compose(interceptors.redirect({ maxRedirections: 5 })),
-        headers: url.username ? { authorization: `Basic ${login}` } : {},
-        headersTimeout: STALL_MS,
-        bodyTimeout: STALL_MS,
-        reset: true,
-        signal: AbortSignal.timeout(DOWNLOAD_DEADLINE_MS),
-    });
-    if (response.statusCode === 200) return response.body;
-    await response.body.dump();
-    throw new Error(`${path} answered HTTP ${response.statusCode}`);
+    const { download } = await import("../../base/http/download.js");
+    return download(url).catch((error: unknown) => Promise.reject(new Error(`for ${path}, ${messageOf(error)}`)));
 }
 
 /** If a login makes the URL malformed, it is parsed as a host, port or path, and the error could then reveal it. */
 function causeOf(error: unknown, source: string): string {
     const mayHaveLogin = source.includes("@") && !withoutCredentials(source).includes("@");
     return mayHaveLogin && !/^https?:\/\/[^/?#\\]*@[^@]*$/i.test(source)
-        ? "it is no well-formed http or https URL. Percent-encode each /, ?, # and @ in its login and its path"
+        ? "it is not a well-formed http or https URL. Percent-encode each /, ?, # and @ in its login and its path"
         : messageOf(error);
 }
 

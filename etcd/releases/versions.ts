@@ -15,7 +15,7 @@ export function parseVersion(text: unknown): string {
     if (!match?.[1]) {
         throw new Error(
             `\`version\` is ${shown(text)}, which is not an etcd release. ` +
-                `Give all three numbers as text, such as "${DEFAULT_VERSION}".`,
+                `Pass all three numbers as text, such as "${DEFAULT_VERSION}".`,
         );
     }
     const version = match[1];

@@ -1,13 +1,21 @@
-import { execFileSync } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
+import { createServer, type RequestListener } from "node:http";
+import { createServer as createSecureServer, type ServerOptions } from "node:https";
 import { join } from "node:path";
-import { crc32 } from "node:zlib";
+import { promisify } from "node:util";
 import { afterEach, describe, expect, test, vi, type TestContext } from "vitest";
+import { createCa, createLeaf } from "../../etcd/pki/x509";
 import { etcdProgram } from "../../etcd/releases/programs";
+import {
+    listen,
+    RESOLVE_TO_LOOPBACK,
+    resolveToLoopback,
+    setProxyVariables,
+    startProxy,
+} from "../support/backups/network";
+import { zipOf } from "../support/backups/packing";
 import { scratchFolder } from "../support/scratch";
 
 const LINUX = { os: "linux", arch: "amd64" } as const;
@@ -16,37 +24,13 @@ const PROGRAM = "the program";
 
 afterEach(() => void vi.unstubAllEnvs());
 
-/** One stored file. */
-function zipOf(name: string, content: string) {
-    const words = (...values: number[]) => Buffer.from(Uint16Array.from(values).buffer);
-    const longs = (...values: number[]) => Buffer.from(Uint32Array.from(values).buffer);
-    const entry = [words(20, 0, 0, 0, 0), longs(crc32(content), content.length, content.length), words(name.length, 0)];
-    const file = Buffer.concat([longs(0x04034b50), ...entry, Buffer.from(name + content)]);
-    const index = Buffer.concat([
-        longs(0x02014b50),
-        words(20),
-        ...entry,
-        words(0, 0, 0),
-        longs(0, 0),
-        Buffer.from(name),
-    ]);
-    return Buffer.concat([
-        file,
-        index,
-        longs(0x06054b50),
-        words(0, 0, 1, 1),
-        longs(index.length, file.length),
-        words(0),
-    ]);
-}
-
 function mirrorOf(context: TestContext, line = (sum: string, file: string) => `${sum}  ${file}\n`) {
     const folder = scratchFolder(context);
     const release = join(folder, "v3.6.1");
     for (const name of [release, join(folder, "etcd-v3.6.1-linux-amd64")]) mkdirSync(name);
     writeFileSync(join(folder, "etcd-v3.6.1-linux-amd64/etcd"), PROGRAM);
     execFileSync("tar", ["-czf", join(release, ARCHIVE), "-C", folder, "etcd-v3.6.1-linux-amd64"]);
-    writeFileSync(join(release, "etcd-v3.6.1-darwin-arm64.zip"), zipOf("etcd-v3.6.1-darwin-arm64/etcd", PROGRAM));
+    writeFileSync(join(release, "etcd-v3.6.1-darwin-arm64.zip"), zipOf({ "etcd-v3.6.1-darwin-arm64/etcd": PROGRAM }));
     const sum = (file: string) =>
         createHash("sha256")
             .update(readFileSync(join(release, file)))
@@ -61,22 +45,26 @@ function mirrorOf(context: TestContext, line = (sum: string, file: string) => `$
     return { folder, release, cache: join(folder, "cache") };
 }
 
-/** Redirects each request once, as GitHub does. */
-async function serve(context: TestContext, folder: string) {
+/** Redirects each request once, as GitHub does, by default to the same server. */
+async function serve(
+    context: TestContext,
+    folder: string,
+    { onward = "", tls = undefined as ServerOptions | undefined } = {},
+) {
     const requests: string[] = [];
-    const server = createServer(({ url, headers }, response) => {
+    const logins: unknown[] = [];
+    const answer: RequestListener = ({ url, headers }, response) => {
         if (!url!.startsWith("/files/"))
             return void (
                 requests.push(`${url} ${headers.authorization}`),
-                response.writeHead(302, { location: `/files${url}` }).end()
+                response.writeHead(302, { location: `${onward}/files${url}` }).end()
             );
+        logins.push(headers.authorization);
         const file = join(folder, url!.slice("/files/".length));
         response.writeHead(existsSync(file) ? 200 : 404).end(existsSync(file) ? readFileSync(file) : "");
-    });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
-    vi.stubEnv("no_proxy", "*");
-    return { requests, address: `127.0.0.1:${(server.address() as AddressInfo).port}` };
+    };
+    const port = await listen(context, tls ? createSecureServer(tls, answer) : createServer(answer));
+    return { requests, logins, port, address: `127.0.0.1:${port}` };
 }
 
 describe("a release", () => {
@@ -91,6 +79,45 @@ describe("a release", () => {
         expect(readFileSync(program, "utf8")).toBe(PROGRAM);
         expect(statSync(program).mode & 0o111).toBe(0o111);
         expect(requests).toEqual(["SHA256SUMS", ARCHIVE].map((file) => `/v3.6.1/${file} Basic ${btoa("me:p@ss")}`));
+    });
+
+    test.for([
+        ["", "", 4],
+        ["http://", "", 4],
+        ["", "mirror.test", 2],
+        ["", "test", 0],
+    ] as const)(
+        "comes, with no warning, through HTTPS_PROXY=%shost:port unless NO_PROXY=%s covers it",
+        async ([scheme, NO_PROXY, tunnels], context) => {
+            const { folder, cache } = mirrorOf(context);
+            const ca = await createCa("mirror");
+            const hosts = ["mirror.test", "files.test"];
+            const tls = await createLeaf(ca, { name: "mirror", usages: ["serverAuth"], hosts, lifetimeMs: 3600_000 });
+            writeFileSync(join(folder, "ca.crt"), ca.cert);
+            const files = await serve(context, folder, { tls });
+            const { port } = await serve(context, folder, { tls, onward: `https://files.test:${files.port}` });
+            const proxy = await startProxy(context);
+
+            const code = `${RESOLVE_TO_LOOPBACK} require("./dist/etcd/releases/programs")
+                .etcdProgram("3.6.1", ${JSON.stringify(LINUX)}, "https://me:secret@mirror.test:${port}").then(console.log)`;
+            const trust = { PULUMI_ETCD_CACHE: cache, NODE_EXTRA_CA_CERTS: join(folder, "ca.crt") };
+            const env = { ...trust, HTTPS_PROXY: scheme + proxy.address, NO_PROXY };
+            const { stdout, stderr } = await promisify(execFile)(process.execPath, ["-e", code], { env });
+            expect([readFileSync(stdout.trim(), "utf8"), stderr]).toEqual([PROGRAM, ""]);
+            expect(proxy.asked).toHaveLength(tunnels);
+            expect(files.logins).toEqual([undefined, undefined]);
+        },
+    );
+
+    test("that a proxy refuses is missed with the proxy's name, and without its password", async (context) => {
+        const { port } = await serve(context, mirrorOf(context).folder);
+        const refusing = createServer().on("connect", (_request, client) => client.end("HTTP/1.1 407 No\r\n\r\n"));
+        const proxy = `127.0.0.1:${await listen(context, refusing)}`;
+        resolveToLoopback(context);
+        setProxyVariables(context, { HTTPS_PROXY: `me:secret@${proxy}` });
+        await expect(etcdProgram("3.6.1", LINUX, `https://mirror.test:${port}`)).rejects.toThrow(
+            `https://mirror.test:${port} through the proxy http://${proxy} answered HTTP 407`,
+        );
     });
 
     test("for macOS comes out of a zip", async (context) => {
@@ -113,7 +140,7 @@ describe("a release", () => {
     test("that is missing is named, without the mirror's password", async (context) => {
         const { address } = await serve(context, mirrorOf(context).folder);
         await expect(etcdProgram("3.6.2", LINUX, `http://me:secret@${address}`)).rejects.toThrow(
-            `Cannot get etcd 3.6.2 for linux/amd64 from http://${address}: v3.6.2/SHA256SUMS answered HTTP 404. Check \`version\``,
+            `Cannot get etcd 3.6.2 for linux/amd64 from http://${address}: for v3.6.2/SHA256SUMS, http://${address} answered HTTP 404. Check \`version\``,
         );
     });
 

@@ -1,9 +1,6 @@
 // The real AWS SDK, against the stand-in on loopback.
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import { connect, type AddressInfo, type Server } from "node:net";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { SCOPE } from "../../../drivers/aws-environment";
@@ -16,6 +13,7 @@ import { dnsName } from "../../../dynamic-providers/platforms/dns-name";
 import { createCa, createLeaf } from "../../../etcd/pki/x509";
 import { answerSdk, serveApi } from "../../support/aws/api";
 import { Endpoints } from "../../support/aws/endpoints";
+import { listen, resolveToLoopback, startProxy } from "../../support/backups/network";
 import { scratchFolder, until, type Cleanup } from "../../support/scratch";
 
 const REGION = { AWS_REGION: "eu-west-1" };
@@ -43,12 +41,6 @@ async function account(context: Cleanup) {
     const aws = (stored = {}) => new Aws(run.connections, { ...REGION, ...stored });
     const target = (stored = {}) => targetListing(aws(stored), "arn", ADDRESS, 2379);
     return { endpoints, logins, server, run, skip, aws, target };
-}
-
-async function listen(context: Cleanup, server: Server) {
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
-    return (server.address() as AddressInfo).port;
 }
 
 test("a target is registered, serves, drains and is gone", async (context) => {
@@ -153,7 +145,7 @@ test("a profile's role is assumed", async (context) => {
 test.for([
     ["HTTPS_PROXY", "http://", "", 1],
     ["https_proxy", "", "", 1],
-    ["HTTPS_PROXY", "http://", ADDRESS, 0],
+    ["HTTPS_PROXY", "http://", "aws.test", 0],
     ["HTTP_PROXY", "http://", "", 0],
 ] as const)(
     "with %s=%s… and NO_PROXY=%s, %i calls pass the proxy",
@@ -163,28 +155,24 @@ test.for([
         const leaf = await createLeaf(ca, {
             name: "aws",
             usages: ["serverAuth"],
-            hosts: [ADDRESS],
+            hosts: ["aws.test"],
             lifetimeMs: 3600_000,
         });
         const port = await listen(context, createSecureServer(leaf, answerSdk(endpoints)));
-        const asked: string[] = [];
-        const proxy = createServer().on("connect", ({ url }, client) => {
-            asked.push(url!);
-            client.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");
-            client.pipe(connect(port, ADDRESS).on("error", () => {})).pipe(client);
-        });
+        const { asked, address } = await startProxy(context);
+        resolveToLoopback(context);
         const AWS_CA_BUNDLE = join(scratchFolder(context), "ca.crt");
         writeFileSync(AWS_CA_BUNDLE, ca.cert);
-        const AWS_ENDPOINT_URL = `https://${ADDRESS}:${port}`;
+        const AWS_ENDPOINT_URL = `https://aws.test:${port}`;
         setEnv({
-            [name]: `${scheme}${ADDRESS}:${await listen(context, proxy)}`,
+            [name]: scheme + address,
             NO_PROXY,
             AWS_CA_BUNDLE,
             AWS_ENDPOINT_URL,
         });
 
         expect(await target().read()).toEqual({ listed: false, inService: false });
-        expect(asked).toEqual(Array(count).fill(`${ADDRESS}:${port}`));
+        expect(asked).toEqual(Array(count).fill(`aws.test:${port}`));
     },
 );
 
