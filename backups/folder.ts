@@ -1,8 +1,8 @@
 import { createWriteStream } from "node:fs";
 import { access, constants, mkdir, readdir, rename, rm, stat } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { sync } from "../base/files";
+import { ifPresent, sync } from "../base/files";
 import type { Store } from "./store";
 
 const DRAFT = /^\..+\.db\.partial$/;
@@ -11,6 +11,14 @@ const ABANDONED_MS = 3600_000;
 
 export class FolderStore implements Store {
     constructor(private readonly folder: string) {}
+
+    async check(): Promise<void> {
+        // A missing folder will be created, in the nearest one that exists.
+        let nearest = this.folder;
+        while (!(await ifPresent(stat(nearest)))) nearest = dirname(nearest);
+        if (!(await stat(nearest)).isDirectory()) throw new Error(`${nearest} is not a folder`);
+        await access(nearest, constants.W_OK);
+    }
 
     async list(prefix: string): Promise<string[]> {
         await mkdir(this.folder, { recursive: true, mode: 0o700 });

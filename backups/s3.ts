@@ -1,31 +1,41 @@
 import { Readable } from "node:stream";
-import { DeleteObjectCommand, GetObjectCommand, paginateListObjectsV2, S3Client } from "@aws-sdk/client-s3";
+import {
+    DeleteObjectCommand,
+    GetObjectCommand,
+    ListObjectsV2Command,
+    paginateListObjectsV2,
+    S3ServiceException,
+    type S3Client,
+} from "@aws-sdk/client-s3";
 import { Upload } from "@aws-sdk/lib-storage";
 import { messageOf } from "../base/errors";
 import type { S3Location } from "../spec/parts/backup";
+import { createS3Client } from "./s3-client";
+import { LOCKED, PATH_STYLE_REFUSED } from "./s3-refusals";
 import type { Store } from "./store";
 
 const PART_BYTES = 8 * 2 ** 20;
-const SILENCE_MS = 60_000;
+/** A preview waits for the check, and should not sit through the SDK's retries. */
+const CHECK_MS = 10_000;
 
 export class S3Store implements Store {
-    private readonly client: S3Client;
+    private constructor(
+        private readonly location: S3Location,
+        private readonly client: S3Client,
+        private readonly lastRoute: () => string | undefined,
+    ) {}
 
-    constructor(private readonly location: S3Location) {
-        const { region, endpoint, accessKeyId, secretAccessKey } = location;
-        // The SDK would print a notice about Node 20 in every run.
-        process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= "true";
-        this.client = new S3Client({
-            region: region ?? (endpoint && "us-east-1"),
-            endpoint,
-            forcePathStyle: endpoint !== undefined,
-            followRegionRedirects: true,
-            credentials: accessKeyId && secretAccessKey ? { accessKeyId, secretAccessKey } : undefined,
-            // Some S3-compatible servers reject the newer checksums, and a snapshot has its own.
-            requestChecksumCalculation: "WHEN_REQUIRED",
-            responseChecksumValidation: "WHEN_REQUIRED",
-            requestHandler: { connectionTimeout: 10_000, socketTimeout: SILENCE_MS },
-        });
+    static async at(location: S3Location): Promise<S3Store> {
+        const { client, lastRoute } = await createS3Client(location);
+        return new S3Store(location, client, lastRoute);
+    }
+
+    async check(): Promise<void> {
+        const { bucket: Bucket, prefix: Prefix } = this.location;
+        const abortSignal = AbortSignal.timeout(CHECK_MS);
+        await this.client
+            .send(new ListObjectsV2Command({ Bucket, Prefix, Delimiter: "/", MaxKeys: 1 }), { abortSignal })
+            .catch((error: unknown) => this.explain(abortSignal.aborted ? `no answer in ${CHECK_MS / 1000} s` : error));
     }
 
     async list(prefix: string): Promise<string[]> {
@@ -47,10 +57,15 @@ export class S3Store implements Store {
     async put(name: string, content: AsyncIterable<Buffer>): Promise<void> {
         // Some S3-compatible servers create a missing bucket on the first write, so a typo would hide the snapshot.
         await this.list(name);
-        const params = { ...this.objectOf(name), Body: Readable.from(content, { objectMode: false }) };
+        const Body = Readable.from(content, { objectMode: false });
+        const params = { ...this.objectOf(name), Body };
         await new Upload({ client: this.client, params, partSize: PART_BYTES, queueSize: 2 })
             .done()
-            .catch(this.explain);
+            .catch((error: unknown) => {
+                // An error of the content, such as etcd's, is not S3's fault.
+                if (error === Body.errored) throw error;
+                this.explain(error);
+            });
     }
 
     /** Uses GET, since the reply to a HEAD does not say why it failed. */
@@ -69,7 +84,9 @@ export class S3Store implements Store {
     }
 
     async delete(name: string): Promise<void> {
-        await this.client.send(new DeleteObjectCommand(this.objectOf(name))).catch(this.explain);
+        await this.client.send(new DeleteObjectCommand(this.objectOf(name))).catch((error: unknown) => {
+            if (!LOCKED.test(String(error))) this.explain(error);
+        });
     }
 
     locationOf(name: string): string {
@@ -81,9 +98,19 @@ export class S3Store implements Store {
     }
 
     private readonly explain = (error: unknown): never => {
-        const name = error instanceof Error ? error.name : "";
-        if (name === "NoSuchBucket") throw new Error(`there is no bucket "${this.location.bucket}"`);
-        if (name === "NoSuchKey") throw new Error("there is no such object");
-        throw new Error(name === "Error" ? messageOf(error) : `${name}: ${messageOf(error)}`);
+        // No request was made, as when there are no credentials.
+        const route = this.lastRoute();
+        if (route === undefined) throw new Error(messageOf(error));
+        const status = (error as Partial<S3ServiceException>).$metadata?.httpStatusCode;
+        if (!status) throw new Error(`the request to ${route} failed: ${messageOf(error)}`);
+        // A proxy or a web server answers with a page, or with nothing.
+        if (!(error instanceof S3ServiceException) || error.name === "Unknown")
+            throw new Error(`${route} answered HTTP ${status}, and not as S3 does`);
+        const { name, message } = error;
+        const answer = `${route} answered HTTP ${status} ${name}`;
+        if (name === "NoSuchBucket") throw new Error(`there is no bucket "${this.location.bucket}": ${answer}`);
+        if (name === "NoSuchKey") throw new Error(`there is no such object: ${answer}`);
+        const cure = PATH_STYLE_REFUSED.test(name) ? ". Set `backup.s3.forcePathStyle` to false" : "";
+        throw new Error(`${answer}: ${message.replace(/\.$/, "")}${cure}`);
     };
 }

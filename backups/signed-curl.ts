@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { quote } from "../base/quote";
 import type { S3Location } from "../spec/parts/backup";
+import { LOCKED, PATH_STYLE_REFUSED } from "./s3-refusals";
 
 /** Platforms copy the keys file by this name. */
 export const KEYS_FILE = "curl.conf";
@@ -17,12 +18,15 @@ export function keysFile({ accessKeyId = "", secretAccessKey = "" }: S3Location)
 
 /**
  * Defines `s3 WHAT METHOD PATH QUERY [FILE]`, which leaves S3's answer in `$answer`, or ends the script unless that is a
- * 2xx. PATH follows the bucket. It and QUERY must be encoded, as by `encode TEXT`, and QUERY must be sorted.
+ * 2xx, or a lock's refusal of a delete.
+ * PATH follows the bucket. It and QUERY must be encoded, as by `encode TEXT`, and QUERY must be sorted.
  * Keys pass only through functions and built-in commands, so they are in no command line.
  */
-export function signedCurl({ bucket, region = "us-east-1", endpoint }: S3Location): string {
+export function signedCurl({ bucket, region = "us-east-1", endpoint, forcePathStyle = true }: S3Location): string {
     const server = new URL(endpoint ?? `https://s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`);
+    if (!forcePathStyle) server.hostname = `${bucket}.${server.hostname}`;
     return String.raw`server=${quote(server.origin)} host=${quote(server.host)} bucket=${quote(bucket)} region=${quote(region)}
+root=${quote(forcePathStyle ? `/${bucket}` : "")}
 { read -r key_id; read -r secret; } <"$(dirname "$0")/${KEYS_FILE}"
 key_day=
 
@@ -63,17 +67,23 @@ element() {
 }
 
 s3() {
-    what=$1 method=$2 path=/$bucket$3 query=$4
+    what=$1 method=$2 path=$root$3 query=$4
+    [ -n "$path" ] || path=/
     shift 4
-    if [ $# = 0 ]; then hash=${createHash("sha256").digest("hex")}; else hash=$(digest <"$1"); set -- -T "$1"; fi
+    hash=${createHash("sha256").digest("hex")} md5=
+    if [ $# != 0 ]; then
+        # A bucket with Object Lock refuses an upload that has no Content-MD5.
+        hash=$(digest <"$1") md5=$(bytes "$(md5sum <"$1" | cut -c1-32)" 0 | base64)
+        set -- -T "$1"
+    fi
     now=$(date -u +%Y%m%dT%H%M%SZ)
-    day=${"${now%T*}"} signed='host;x-amz-content-sha256;x-amz-date'
+    day=${"${now%T*}"} signed=${"${md5:+'content-md5;'}"}'host;x-amz-content-sha256;x-amz-date'
     scope=$day/$region/s3/aws4_request
     if [ "$day" != "$key_day" ]; then
         key=$secret key_day=$day
         for part in "$day" "$region" s3 aws4_request; do key=$(hmac "$key" "$part"); done
     fi
-    headers=$(printf '%s\n' "host:$host" "x-amz-content-sha256:$hash" "x-amz-date:$now")
+    headers=$(printf '%s\n' ${'${md5:+"content-md5:$md5"}'} "host:$host" "x-amz-content-sha256:$hash" "x-amz-date:$now")
     request=$(printf '%s\n%s\n%s\n%s\n\n%s\n%s' "$method" "$path" "$query" "$headers" "$signed" "$hash" | digest)
     signature=$(hmac "$key" "$(printf '%s\n' AWS4-HMAC-SHA256 "$now" "$scope" "$request")")
     answer=$(printf '%s\n' "$headers" "Authorization: AWS4-HMAC-SHA256 Credential=$key_id/$scope, SignedHeaders=$signed, Signature=$signature" |
@@ -83,12 +93,19 @@ s3() {
     case $status in 2??) return ;; esac
 
     said=$({ echo "HTTP $status"; element Code; element Message | sed 's/\.$//'; } | tr '\n' ' ' | sed 's/ $//')
+    if [ "$method" = DELETE ] && printf %s "$said" | grep -qiE ${quote(LOCKED.source)}; then
+        echo "Did not $what, since it is still locked."
+        return
+    fi
+    if printf %s "$said" | grep -qE ${quote(PATH_STYLE_REFUSED.source)}; then
+        fail "Could not $what: $said. Set backup.s3.forcePathStyle to false."
+    fi
     actual=$({ element Region; printf '%s\n' "$answer" | grep -i '^x-amz-bucket-region:' | cut -d: -f2 | tr -d ' \r'; } | sed -n '/./{p;q;}')
     if [ -n "$actual" ] && [ "$actual" != "$region" ]; then
         fail "Could not $what: $said. The bucket is in the region $actual, and not in $region. Set backup.s3.region to \"$actual\"."
     fi
     case $status in 3??) fail "Could not $what: $said. The bucket is in another region, or at another endpoint. Correct backup.s3." ;; esac
-    fail "Could not $what: $said."
+    fail "Could not $what: $said. That answer came from $server."
 }
 `;
 }

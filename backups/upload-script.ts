@@ -27,7 +27,7 @@ while :; do
     ours=$(printf '%s\n' "$ours"; element Key | sed -nE ${quote(rankingOf(s3.prefix, origin))})
     [ "$(element IsTruncated)" = true ] || break
     token=$(element NextContinuationToken)
-    [ -n "$token" ] || fail "Could not list $place: $server sent a part, and no way to ask for the rest."
+    [ -n "$token" ] || fail "Could not list $place: $server sent part of the list, and no token to ask for the rest."
     page="continuation-token=$(encode "$token")&"
 done
 

@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 
-/** Give `directory` or `s3`. */
+/** Pass `directory` or `s3`. */
 export interface BackupArgs {
     /** A folder on the machine where Pulumi runs. */
     directory?: pulumi.Input<string>;
@@ -8,14 +8,14 @@ export interface BackupArgs {
     /** How many to keep of each kind: scheduled, initial, and before an upgrade, a restore, a recovery or a destroy. Default: 14. */
     keep?: pulumi.Input<number | undefined>;
     /**
-     * Takes snapshots with no Pulumi run, such as `"15m"` or `"6h"`. It must divide an hour or a day. It needs `s3`
+     * Takes snapshots with no Pulumi run, such as `"15m"`, `"6h"` or `"1d"`. It must divide an hour or a day. It needs `s3`
      * with its keys, and pods or machines. Default: none.
      */
     every?: string;
 }
 
 export interface S3Args {
-    /** It must exist. */
+    /** It must exist, or be created by the same program. It may have Object Lock. */
     bucket: pulumi.Input<string>;
     /** A folder in it. Default: none. */
     prefix?: pulumi.Input<string | undefined>;
@@ -23,15 +23,23 @@ export interface S3Args {
     region?: pulumi.Input<string | undefined>;
     /** The URL of a compatible server. Default: AWS. */
     endpoint?: pulumi.Input<string | undefined>;
+    /**
+     * `true` puts the bucket into the URL's path. `false` puts it into the host name, which some servers require.
+     * Default: `true` with an `endpoint`.
+     */
+    forcePathStyle?: pulumi.Input<boolean | undefined>;
     /** Default: the AWS SDK's credentials, where Pulumi runs. */
     accessKeyId?: pulumi.Input<string | undefined>;
     secretAccessKey?: pulumi.Input<string | undefined>;
 }
 
 export interface RestoreArgs {
-    /** A path or an `s3://bucket/key`: a snapshot, or a member's `db` file, gzipped or not. */
+    /**
+     * A path or an `s3://bucket/key`: a snapshot, or a member's `db` file. It may be compressed with gzip or zlib, or be
+     * the only database in a zip, a tar or a gzipped tar.
+     */
     from: pulumi.Input<string>;
-    /** The same content is restored once, under any name. To restore it again, give a new `id`. Default: none. */
+    /** The same content is restored once, under any name. To restore it again, pass a new `id`. Default: none. */
     id?: pulumi.Input<string | undefined>;
     /** Allows a snapshot that is not known to be this cluster's to replace the data of a cluster that serves. Default: false. */
     fromAnotherCluster?: pulumi.Input<boolean | undefined>;

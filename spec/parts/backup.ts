@@ -1,6 +1,7 @@
 // The schemas of `backup`, `restore` and `recover`.
 import * as v from "valibot";
 import { digestOf } from "../../base/json";
+import { LIMITS } from "../../base/limits";
 import { between, fields, flag, plain, readBy, refusing, secretText, spelt, text, without } from "../checks";
 import { toPath } from "./paths";
 import { recoveryKey, restoreKey } from "../requests";
@@ -12,7 +13,7 @@ export const isInS3 = (from: string): boolean => from.startsWith("s3://");
 export const requestKeyOf = (from: string, id: string | undefined): string => restoreKey(digestOf({ from, id }));
 
 export function minutesOf(every: unknown): number | undefined {
-    const [, count, unit] = /^([1-9]\d*)([mh])$/.exec(String(every)) ?? [];
+    const [, count, unit] = /^([1-9]\d*)([mh])$/.exec(every === "1d" ? "24h" : String(every)) ?? [];
     if (!count || (unit === "m" ? 60 : 24) % Number(count) !== 0) return undefined;
     return Number(count) * (unit === "m" ? 1 : 60);
 }
@@ -30,6 +31,7 @@ const bucket = fields(
         prefix: text(/^(?!.*(\/\/|(^|\/)\.\.?(\/|$)))[\w./-]*$/, "a path of letters, digits, dots, dashes and slashes"),
         region: text(/^[\w-]+$/, "a region's name"),
         endpoint: serverUrl,
+        forcePathStyle: flag,
         accessKeyId: key,
         secretAccessKey: key,
     },
@@ -42,22 +44,31 @@ const s3 = spelt(bucket, ({ prefix = "", ...rest }) => ({
 }));
 export type S3Location = v.InferOutput<typeof s3>;
 
+/** Otherwise the AWS SDK uses the path whatever it is told, and the scheduled job would not. */
+const fitsInHostName = ({ bucket, endpoint = "" }: S3Location): boolean =>
+    /^[a-z\d][a-z\d-]{1,61}[a-z\d]$/.test(bucket) && !/\/\/(\[|[\d.]+(:|\/|$))/.test(endpoint);
+
 const folder = text(/^(?!s3:\/\/)\P{Cc}+$/u, "a folder's path, or use `s3`");
 const shape = fields({
     directory: spelt(folder, (given) => toPath("backup.directory", given)),
     s3,
-    keep: between(1, 500),
-    every: plain(readBy(minutesOf, 'minutes that divide an hour or hours that divide a day, such as "15m" or "6h"')),
+    keep: between(1, LIMITS.keptSnapshots),
+    every: plain(
+        readBy(minutesOf, 'minutes that divide an hour or hours that divide a day, such as "15m", "6h" or "1d"'),
+    ),
 });
 const usable = refusing(shape, ({ directory, s3, every }) => {
-    if ((directory === undefined) === (s3 === undefined)) return "needs one place. Give it a `directory` or an `s3`.";
+    if ((directory === undefined) === (s3 === undefined))
+        return "needs one place to store snapshots. Pass either `directory` or `s3`.";
     if (every && !s3)
-        return "`backup.every` runs on the nodes, which cannot reach a `directory` of Pulumi's machine. Give `s3`.";
+        return "`backup.every` runs on the nodes, which cannot reach a `directory` on the machine where Pulumi runs. Pass `s3` instead.";
     if (!s3 || !known(s3)) return false;
+    if (s3.forcePathStyle === false && !fitsInHostName(s3))
+        return "`backup.s3.forcePathStyle` is false, which puts the bucket into the host name. That needs an `endpoint` that is not an IP address, and a `bucket` of lower-case letters, digits and dashes. Change those, or leave `forcePathStyle` out.";
     if (!s3.accessKeyId !== !s3.secretAccessKey)
-        return "`backup.s3` has half of a key. Give both `accessKeyId` and `secretAccessKey`.";
+        return "`backup.s3` has half of a key. Pass both `accessKeyId` and `secretAccessKey`.";
     if (!every || (s3.accessKeyId && (s3.region ?? s3.endpoint))) return false;
-    return "`backup.every` runs on the nodes, without your AWS settings. Give `backup.s3` its two keys, and a `region` or an `endpoint`.";
+    return "`backup.every` runs on the nodes, without your AWS settings. In `backup.s3`, pass `accessKeyId`, `secretAccessKey`, and a `region` or an `endpoint`.";
 });
 const store = spelt(usable, ({ keep = DEFAULT_KEEP, every, ...place }) => ({
     ...place,
@@ -67,7 +78,12 @@ const store = spelt(usable, ({ keep = DEFAULT_KEEP, every, ...place }) => ({
 /** The `backup` argument, checked. It is a secret. */
 export type Backup = v.InferOutput<typeof store>;
 
-export const backup = v.lazy((given) => (given === false ? spelt(v.unknown(), () => undefined) : store));
+/** The text "false" comes from stack config, and `flag` refuses it with the cure for that. */
+export const backup = v.lazy((given) =>
+    given === false || (typeof given === "string" && /^false$/i.test(given.trim()))
+        ? spelt(flag, () => undefined)
+        : store,
+);
 
 const source = text(/^(s3:\/\/[\w.-]+\/.+|(?!\w+:\/\/)\P{Cc}+)$/u, "a file's path, or s3://bucket/key");
 export const restore = spelt(

@@ -10,8 +10,9 @@ import { namePrefixOf, type Origin } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
 import { uploadFiles } from "../../backups/upload-script";
 import type { S3Location } from "../../spec/parts/backup";
-import { startS3, type S3 } from "../support/backups/s3";
-import { errorOf, REGION, startFront } from "../support/backups/s3-front";
+import { startProxy } from "../support/backups/network";
+import { DOMAIN, startS3, type S3 } from "../support/backups/s3";
+import { errorOf, objectLockOn, refusingPathStyle, REGION, startFront } from "../support/backups/s3-front";
 import { scratchFolder, type Cleanup } from "../support/scratch";
 import { ROOT } from "../support/stack";
 
@@ -24,13 +25,17 @@ const nameOf = (year: number, change: Partial<Origin> = {}, occasion = "schedule
 
 const namesIn = async (s3: S3) => (await s3.list()).map((url) => url.split(s3.location.prefix)[1]).sort();
 
-async function upload(context: Cleanup, s3: S3Location, { keep = 14, path = process.env.PATH, shell = "sh" } = {}) {
+async function upload(
+    context: Cleanup,
+    s3: S3Location,
+    { keep = 14, path = process.env.PATH, shell = "sh", http_proxy = "" } = {},
+) {
     const folder = scratchFolder(context);
     for (const [name, content] of Object.entries({ ...uploadFiles(s3, ORIGIN, keep), "it's $a.db": SNAPSHOT }))
         writeFileSync(join(folder, name), content);
     const args = [join(folder, "upload.sh"), join(folder, "it's $a.db")];
     return new Promise<{ failed: boolean; output: string; saved?: string }>((resolve) =>
-        execFile(shell, args, { env: { PATH: path } }, (error, stdout, stderr) =>
+        execFile(shell, args, { env: { PATH: path, http_proxy } }, (error, stdout, stderr) =>
             resolve({ failed: error !== null, output: stdout + stderr, saved: /^Saved .*\/(.*)$/m.exec(stdout)?.[1] }),
         ),
     );
@@ -68,6 +73,29 @@ describe("the upload script", () => {
         expect(wrongKey.output).toContain("HTTP 403 SignatureDoesNotMatch");
     });
 
+    test("uploads to a bucket with Object Lock, and prunes past a snapshot that is still locked", async (context) => {
+        const s3 = await startS3(context);
+        const front = await startFront(context, s3);
+        await s3.put([nameOf(2001), nameOf(2002)]);
+        front.answer = objectLockOn(nameOf(2002));
+        const { failed, output, saved } = await upload(context, front.location, { keep: 1 });
+        expect(failed, output).toBe(false);
+        expect(await namesIn(s3)).toEqual([nameOf(2002), saved]);
+    });
+
+    test("puts the bucket into the host name with `forcePathStyle: false`, which it advises", async (context) => {
+        const s3 = await startS3(context);
+        const front = await startFront(context, s3);
+        await s3.put([nameOf(2001)]);
+        front.answer = refusingPathStyle;
+        // The proxy finds the names, so curl asks no name server.
+        const options = { keep: 1, http_proxy: (await startProxy(context)).address };
+        const location = { ...front.location, endpoint: front.location.endpoint.replace("127.0.0.1", DOMAIN) };
+        expect((await upload(context, location, options)).output).toContain("Set backup.s3.forcePathStyle to false");
+        const { saved, output } = await upload(context, { ...location, forcePathStyle: false }, options);
+        expect(await namesIn(s3), output).toEqual([saved]);
+    });
+
     test.for(process.env.OLD_CURL_VERSIONS!.split(" "))("lands a snapshot with curl %s", async (version, context) => {
         await promisify(execFile)(join(ROOT, "tools/install"), ["old-curl"]);
         const path = `${process.env.PULUMI_ETCD_TOOLS}/curl-${version}/bin:${process.env.PATH}`;
@@ -91,7 +119,9 @@ describe("the upload script", () => {
             execFileSync("sh", ["-c", `command -v ${program}`])
                 .toString()
                 .trim();
-        for (const program of "curl cut date dirname grep head od sed sha256sum sort tail tr wc".split(" ")) {
+        for (const program of "base64 curl cut date dirname grep head md5sum od sed sha256sum sort tail tr wc".split(
+            " ",
+        )) {
             const script = `#!/bin/sh\nprintf '%s\\n' "${program} $*" >>'${path}/log'\nexec ${where(program)} "$@"\n`;
             writeFileSync(join(path, program), script, { mode: 0o755 });
         }

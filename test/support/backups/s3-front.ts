@@ -20,6 +20,17 @@ export const errorOf = (status: number, code: string, more = ""): Answer => ({
 /** What AWS answers at another region's address. Its SDK then tries the right one, and curl does not. */
 export const REDIRECT: Answer = { ...errorOf(301, "PermanentRedirect"), headers: { "x-amz-bucket-region": REGION } };
 
+/** A bucket with Object Lock, in which the object of that name is still under retention. */
+export const objectLockOn =
+    (name: string) =>
+    ({ method, url, headers }: IncomingMessage): Answer | undefined => {
+        if (method === "PUT" && !headers["content-md5"]) return errorOf(400, "InvalidRequest");
+        return method === "DELETE" && url!.includes(name) ? errorOf(409, "ObjectLockedByBucketPolicy") : undefined;
+    };
+
+export const refusingPathStyle = ({ headers }: IncomingMessage): Answer | undefined =>
+    headers.host!.startsWith("backups.") ? undefined : errorOf(403, "PathStyleDomainForbidden");
+
 /** Stands before the S3 server, gives its bucket a region, and lets a test answer in its place. */
 export async function startFront(context: Cleanup, s3: S3) {
     const { hostname } = new URL(s3.location.endpoint);

@@ -14,6 +14,9 @@ import { scratchFolder, until, type Cleanup } from "../scratch";
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 
+/** The server also takes the bucket from a host name under this one. */
+export const DOMAIN = "s3.test";
+
 const SERVICES = ["master", "volume", "filer", "s3"];
 
 /** SeaweedFS, with one bucket. Only its S3 port is on `host`. */
@@ -43,7 +46,13 @@ export async function startS3(context: Cleanup, host = "127.0.0.1", secretAccess
                 `-filer.localSocket=${folder}/f`,
                 `-s3.localSocket=${folder}/s`,
             ],
-            ...["-s3", `-s3.config=${folder}/s3.json`, `-s3.ip.bind=${host}`, "-s3.port.iceberg=0"],
+            ...[
+                "-s3",
+                `-s3.config=${folder}/s3.json`,
+                `-s3.ip.bind=${host}`,
+                "-s3.port.iceberg=0",
+                `-s3.domainName=${DOMAIN}`,
+            ],
             ...SERVICES.flatMap((name, index) => [
                 `-${name}.port=${ports[2 * index]}`,
                 `-${name}.port.grpc=${ports[2 * index + 1]}`,
@@ -85,11 +94,11 @@ export async function startS3(context: Cleanup, host = "127.0.0.1", secretAccess
             urls.push(...Contents.map(({ Key }) => `s3://${Bucket}/${Key}`));
         return urls.filter((url) => url.endsWith(`${occasion}.db`));
     };
-    /** Empty files, under the location's prefix. */
-    const put = async (names: string[]) => {
+    /** Files under the location's prefix. */
+    const put = async (names: string[], Body = Buffer.alloc(0)) => {
         for (const name of names)
             await client.send(
-                new PutObjectCommand({ Bucket, Key: location.prefix + name, Body: "", ContentLength: 0 }),
+                new PutObjectCommand({ Bucket, Key: location.prefix + name, Body, ContentLength: Body.length }),
             );
     };
     return { location, list, put };

@@ -152,12 +152,13 @@ const s3 = { bucket: "backups" };
 const adopt = { endpoints: ["https://a:2379"], clusterId: "f00", ca: { cert: "c", key: KEY } };
 
 test.for<[object, string]>([
-    [{ backup: {} }, "Give it a `directory` or an `s3`"],
+    [{ backup: {} }, "Pass either `directory` or `s3`"],
     [{ backup: { directory: "s3://backups" } }, "or use `s3`"],
     [{ backup: { directory: "x", keep: 0 } }, "`backup.keep` is 0"],
-    [{ backup: { directory: "x", every: "1h" } }, "Give `s3`"],
+    [{ backup: { directory: "x", every: "1h" } }, "Pass `s3` instead"],
+    [{ backup: "false" }, "getBoolean"],
     [{ backup: { s3, every: "7m" } }, "minutes that divide an hour"],
-    [{ backup: { s3, every: "1h" } }, "Give `backup.s3` its two keys"],
+    [{ backup: { s3, every: "1h" } }, "pass `accessKeyId`, `secretAccessKey`"],
     [{ backup: { s3: { bucket: "s3://backups" } } }, "a bucket's name alone"],
     [{ backup: { s3: { ...s3, secretAccessKey: KEY } } }, "half of a key"],
     [{ backup: { s3: { ...s3, endpoint: `https://me:${KEY}@a` } } }, "has a login in it"],
