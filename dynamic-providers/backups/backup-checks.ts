@@ -1,7 +1,25 @@
-// Whether the scheduled snapshots keep coming.
+// What a preview can tell of the backups: whether their store can be used, and whether the scheduled ones keep coming.
 import { Archive } from "../../backups/archive";
+import { openStore } from "../../backups/open-store";
+import { withCode } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
+import type { Backup } from "../../spec/parts/backup";
 import type { MembershipState } from "../cluster/membership-state";
+
+/** A warning and not an error, since a preview cannot tell a wrong bucket from one that the same run will create. */
+export async function storeNotice(backup: Backup | undefined): Promise<string | undefined> {
+    if (!backup) return undefined;
+    try {
+        await (await openStore(backup)).check();
+        return undefined;
+    } catch (error) {
+        return withCode(
+            "unusable-store",
+            `\`backup\` cannot be used: ${messageOf(error)}. Unless this run creates the store or its keys first, ` +
+                "every step that takes a snapshot will fail. Correct `backup`, or create the store.",
+        );
+    }
+}
 
 export async function overdueNotice(state: MembershipState): Promise<string | undefined> {
     const { scheduledSince, data, identity, clusterId = "" } = state;
@@ -13,8 +31,12 @@ export async function overdueNotice(state: MembershipState): Promise<string | un
         const newest = all.find((name) => name.clusterId !== undefined || data.stack === undefined);
         if (Date.now() - Math.max(newest?.takenAt ?? 0, scheduledSince) <= 2 * minutes * 60_000) return undefined;
         const found = newest ? `the newest is from ${new Date(newest.takenAt).toISOString()}` : "there is none";
-        return `A scheduled snapshot is overdue: one is due every ${minutes} min, and ${found}. Read the log of the CronJob, or of the leader's backup unit.`;
-    } catch (error) {
-        return `The scheduled snapshots cannot be listed: ${messageOf(error)}.`;
+        return withCode(
+            "backup-overdue",
+            `A scheduled snapshot is overdue: one is due every ${minutes} min, and ${found}. Read the log of the CronJob, or of the leader's backup unit, and fix what it reports.`,
+        );
+    } catch {
+        // `storeNotice` reports a store that cannot be listed.
+        return undefined;
     }
 }

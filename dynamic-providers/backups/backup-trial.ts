@@ -2,6 +2,7 @@
 // found out on the day that a snapshot is needed.
 import { parseName } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
+import { Diagnosis } from "../../base/diagnosis";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
 import type { Json } from "../../spec/node-spec";
 import type { S3Location } from "../../spec/parts/backup";
@@ -63,8 +64,9 @@ async function tryJob({ job, runner, store }: TrialInputs, run: Run): Promise<Tr
         output: "",
     }));
     if (!failure) return { job };
-    throw new Error(
-        `The job of \`backup.every\` ${failure}. The cluster itself is in order. Fix that and run \`pulumi up\`, which ` +
+    throw new Diagnosis(
+        "backup-job-failed",
+        `The job of \`backup.every\` ${failure}. The cluster itself is not affected. Fix that and run \`pulumi up\`, which ` +
             `tries the job again.${output && `${PRINTED}\n${output}`}`,
     );
 }
@@ -84,7 +86,7 @@ async function observe(
     // A scheduled run may have written the same name in the same second, or pruned ours for a newer snapshot.
     if ((await list()).some((name) => !before.includes(name) || output.includes(name))) return { output };
     return {
-        failure: `ended well ${place}, and yet there is no new snapshot at ${store.locationOf(namePrefix)}*`,
+        failure: `reported success ${place}, but there is no new snapshot at ${store.locationOf(namePrefix)}*`,
         output,
     };
 }

@@ -1,6 +1,7 @@
 // What a preview can tell of a restore that is about to run. The rest is checked in `up`, before any member stops.
 import { parseName } from "../../backups/names";
 import { peekAtSource } from "../../backups/source";
+import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { checkSnapshot } from "../../etcd/database/restore";
 import { destroySnapshotsIn, lastSnapshotStore } from "../../reconciler/act/last-snapshots";
@@ -37,7 +38,10 @@ export async function checkRestore(request: RestoreRequest, setting: RestoreSett
             ...(origin ? [`${from} ${origin}.`] : []),
         ];
     } catch (error) {
-        throw new Error(`\`restore.from\` is ${from}, which ${messageOf(error)}. Nothing was changed.`);
+        throw new Diagnosis(
+            "unusable-source",
+            `\`restore.from\` is ${from}, which ${messageOf(error)}. Nothing was changed. Fix that, or correct \`restore\`, and run \`pulumi up\`.`,
+        );
     }
 }
 
@@ -54,8 +58,9 @@ async function refuseLeftOverRequest(data: SecretArguments): Promise<void> {
     const wasInProgram = last && (last.stack ? last.note === noteOf(restore) : restore.id === undefined);
     // Only a name tells a snapshot's age: a checkout or a download gives any file today's date.
     if (!last || !wasInProgram || (parseName(restore.from)?.takenAt ?? 0) >= last.takenAt) return;
-    throw new Error(
+    throw new Diagnosis(
+        "leftover-restore",
         `\`restore.from\` is ${restore.from}, as it was when this stack's last cluster was destroyed. That cluster left a newer ` +
-            `snapshot, ${last.location}. Restore that one, take \`restore\` out to start empty, or give \`restore.id\` a new value for the older data.`,
+            `snapshot, ${last.location}. Set \`restore.from\` to that one, remove \`restore\` to start empty, or set \`restore.id\` to a new value to restore the older data.`,
     );
 }

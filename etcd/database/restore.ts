@@ -6,6 +6,7 @@ import { messageOf } from "../../base/errors";
 import { endAtExit } from "../../base/children";
 import { summarizeLog } from "../log";
 import { etcdProgram, thisMachine } from "../releases/programs";
+import { MINORS } from "../releases/versions";
 
 export interface Founder {
     name: string;
@@ -29,11 +30,14 @@ export async function checkSnapshot(path: string, version: string): Promise<Data
     const facts = await readDatabaseFacts(path);
     const minor = Number(version.split(".")[1]);
     const { minor: written = minor } = facts;
-    if (written <= minor && written >= minor - 1) return facts;
+    // 3.5 is the oldest that we run, and it starts on the files of every earlier etcd 3.
     const fitting = Math.max(written, 5);
-    throw new Error(
-        `is from etcd 3.${written}, which ${version} cannot start on. Set \`version\` to a 3.${fitting} release`,
-    );
+    if (minor === fitting || minor === written + 1) return facts;
+    const later = fitting < minor ? ", restore, and then upgrade one minor version at a time" : "";
+    const cure = MINORS.some((known) => known === `3.${fitting}`)
+        ? `Set \`version\` to a 3.${fitting} release${later}`
+        : `Upgrade pulumi-etcd-cluster to a release that knows etcd 3.${fitting}`;
+    throw new Error(`is from etcd 3.${written}, which ${version} cannot start on. ${cure}`);
 }
 
 /** `folder` must not exist. The revision is raised and marked as compacted, so that every watcher has to list again. */

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { Archive } from "../../backups/archive";
 import type { Occasion } from "../../backups/names";
 import { fetchSource } from "../../backups/source";
+import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { megabytes } from "../../base/sizes";
 import { readDatabaseFacts, type DatabaseFacts } from "../../etcd/database/bolt";
@@ -64,7 +65,10 @@ export class Recovery {
         const from = restore?.from ?? "";
         const refuse = (error: unknown): never => {
             const what = source ? `The database of ${source.spec.name}` : from;
-            throw new Fatal(source ? "unusable-survivor" : "unusable-source", `${what} ${messageOf(error)}`);
+            // A diagnosis, such as a failed download of etcdutl, is a whole message and not about the file.
+            const why =
+                error instanceof Diagnosis ? `was not restored: ${error.message.replace(/\.$/, "")}` : messageOf(error);
+            throw new Fatal(source ? "unusable-survivor" : "unusable-source", `${what} ${why}`);
         };
 
         if (!source && restore?.unreadable) refuse(restore.unreadable);
@@ -72,7 +76,7 @@ export class Recovery {
         if (!driver.plant)
             throw new Fatal(
                 "driver-lacks",
-                `The driver of ${seed.spec.name} cannot restore. Give it a \`plant\` method`,
+                `The driver of ${seed.spec.name} cannot restore. Add a \`plant\` method to it`,
             );
         const limit = desired.quota;
         const scratch = await this.scratch();
@@ -81,7 +85,9 @@ export class Recovery {
             : await fetchSource({ from, backup, limit }, scratch).catch(refuse);
         const { size } = await stat(file);
         if (size >= limit)
-            refuse(`takes ${megabytes(size)}, and "quota-backend-bytes" in \`settings\` allows ${megabytes(limit)}`);
+            refuse(
+                `takes ${megabytes(size)}, and "quota-backend-bytes" in \`settings\` allows ${megabytes(limit)}. Raise that setting`,
+            );
         const data = join(dirname(scratch), "data");
         await this.makeDataFolder(file, data, planting, driver.mirror).catch(refuse);
         // Only now is the file known to be sound.
@@ -145,7 +151,7 @@ export class Recovery {
         const warn = speaker(this.job.context, "warning");
         if (users.length > 0) {
             warn(
-                `These users come along from ${from}, with their passwords and rights: ${users.join(", ")}. ` +
+                `These users are restored from ${from} too, with their passwords and rights: ${users.join(", ")}. ` +
                     "Delete those that do not belong here with `etcdctl user delete`.",
             );
         }
@@ -182,7 +188,7 @@ export class Recovery {
         if (!driver.fetchDatabase)
             throw new Fatal(
                 "driver-lacks",
-                `The driver of ${link.spec.name} cannot read its files. Give it a \`fetchDatabase\` method`,
+                `The driver of ${link.spec.name} cannot read its files. Add a \`fetchDatabase\` method to it`,
             );
         return driver.fetchDatabase(scratch ?? (await this.scratch()));
     }

@@ -42,7 +42,7 @@ export async function judgeRestore(
     // A key of format 1 lacks the content's digest. The first run that finds its request still in the spec adds that.
     const bare = lineage.find((key) => spellings.includes(key) && !spent.some((other) => other.startsWith(`${key}:`)));
     if (isLeftIn && !bare) return {};
-    const notice = `\`restore\` does nothing, since ${restore.from} has been restored already. To restore it again, give \`restore.id\` a new value.`;
+    const notice = `\`restore\` does nothing, since ${restore.from} has been restored already. To restore it again, set \`restore.id\` to a new value.`;
     if (bare && !isLeftIn) return { notice };
 
     const source = { from: restore.from, backup, limit: quotaOf(withDefaults(settings, version)) };

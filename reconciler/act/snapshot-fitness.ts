@@ -22,7 +22,7 @@ export function otherOrigin(
         nodes.some((node) => node.name === member.name && member.peerURLs?.includes(node.peerUrl)),
     );
     if (!facts || isOurs) return undefined;
-    return `has none of this cluster's members, but ${facts.members.map((member) => member.name ?? "").join(", ") || "none"}`;
+    return `has none of this cluster's members. Its members are: ${facts.members.map((member) => member.name ?? "").join(", ") || "none"}`;
 }
 
 export function refuseOtherOrigin(origin: string | undefined): void {

@@ -1,12 +1,18 @@
 import { execFile } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { Archive } from "../../backups/archive";
+import { uploadFiles } from "../../backups/upload-script";
 import { fetchSource } from "../../backups/source";
 import { overdueNotice } from "../../dynamic-providers/backups/backup-checks";
-import { startS3 } from "../support/backups/s3";
+import { followAdvice } from "../support/advice";
+import { resolveToLoopback, setProxyVariables, startProxy } from "../support/backups/network";
+import { SNAPSHOT_OF_3_3, zipOf } from "../support/backups/packing";
+import { DOMAIN, startS3 } from "../support/backups/s3";
+import { errorOf, objectLockOn, refusingPathStyle, startFront } from "../support/backups/s3-front";
+import { Bed } from "../support/bed";
 import { scratchFolder } from "../support/scratch";
 import { Stack, type Outputs } from "../support/stack";
 import { surviveTheWorstDay } from "../support/stories/worst-day";
@@ -53,6 +59,83 @@ describe("S3", () => {
         context.onTestFinished(() => now.mockRestore());
         backup.everyMinutes = 1;
         expect(await overdueNotice(state as never)).toMatch(/overdue: .* the newest is from 20/);
+    });
+
+    test("with Object Lock takes a snapshot in one part or in many, and is pruned past a locked one", async (context) => {
+        const s3 = await startS3(context);
+        const front = await startFront(context, s3);
+        const archive = new Archive({ s3: s3.location, keep: 2 }, ORIGIN);
+        await archive.save("destroy", content(1), quietly);
+        const locked = await archive.save("destroy", content(1), quietly);
+        front.answer = objectLockOn(locked.split("/").at(-1)!);
+
+        const guarded = new Archive({ s3: front.location, keep: 1 }, ORIGIN);
+        for (const megabytes of [1, 20]) {
+            const saved = await guarded.save("destroy", content(megabytes), quietly);
+            expect(await s3.list()).toEqual([locked, saved]);
+        }
+
+        front.answer = ({ method }) => (method === "DELETE" ? errorOf(403, "AccessDenied") : undefined);
+        const warn = vi.fn();
+        await guarded.save("destroy", content(1), { warn });
+        expect(warn).toHaveBeenCalledWith(expect.stringMatching(/could not be deleted: .*HTTP 403 AccessDenied/));
+    });
+
+    test("is reached through the proxy, unless NO_PROXY covers it", async (context) => {
+        const [s3, proxy] = await Promise.all([startS3(context), startProxy(context)]);
+        resolveToLoopback(context);
+        const backup = { s3: { ...s3.location, endpoint: s3.location.endpoint.replace("127.0.0.1", DOMAIN) }, keep: 1 };
+        const archive = new Archive(backup, ORIGIN);
+        setProxyVariables(context, { HTTP_PROXY: proxy.address, NO_PROXY: "test" });
+        const direct = await archive.save("manual", content(1), quietly);
+        expect(proxy.asked).toEqual([]);
+
+        setProxyVariables(context, { HTTP_PROXY: proxy.address });
+        const proxied = await archive.save("manual", content(20), quietly);
+        expect(await s3.list()).toEqual([direct, proxied]);
+        // A list, the upload's start, its three parts and its end.
+        expect(proxy.asked).toHaveLength(6);
+    });
+
+    test("is read in ranges for a snapshot in a zip", async (context) => {
+        const s3 = await startS3(context);
+        await s3.put(["k3s.zip"], zipOf({ state: "{}", snapshot: SNAPSHOT_OF_3_3 }));
+        const source = { from: "s3://backups/etcd/prod/k3s.zip", backup: { s3: s3.location, keep: 1 }, limit: 1e6 };
+        const file = await fetchSource(source, join(scratchFolder(context), "db"));
+        expect(readFileSync(file).equals(SNAPSHOT_OF_3_3)).toBe(true);
+    });
+
+    test("that refuses path style works as advised, and an overdue snapshot comes once its job is fixed", async (context) => {
+        const [s3, bed] = await Promise.all([startS3(context), Bed.running(context, "a")]);
+        const front = await startFront(context, s3);
+        front.answer = refusingPathStyle;
+        resolveToLoopback(context);
+        setProxyVariables(context, {});
+        const named = { ...front.location, endpoint: front.location.endpoint.replace("127.0.0.1", DOMAIN) };
+        await followAdvice("unusable-store", {
+            meet: () => bed.up("a", { backup: { s3: named, keep: 1 } }),
+            advice: /Set `backup.s3.forcePathStyle` to false/,
+            follow: () => bed.up("a", { backup: { s3: { ...named, forcePathStyle: false }, keep: 1 } }),
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
+        expect(await s3.list("initial")).toHaveLength(1);
+
+        const data = { ...ORIGIN, backup: { s3: s3.location, keep: 1, everyMinutes: 60 } };
+        const state = { ...ORIGIN, data, identity: ORIGIN, scheduledSince: 0 } as never;
+        const runJob = async (secretAccessKey: string) => {
+            const files = uploadFiles({ ...s3.location, secretAccessKey }, ORIGIN, 1);
+            for (const [name, text] of Object.entries(files)) writeFileSync(join(bed.folder, name), text);
+            await bed.etcdctl("a", "etcdctl snapshot save db");
+            await promisify(execFile)("sh", ["upload.sh", "db"], { cwd: bed.folder });
+        };
+        await expect(runJob("revoked")).rejects.toThrow("SignatureDoesNotMatch");
+        await followAdvice("backup-overdue", {
+            meet: async () => Promise.reject(new Error(await overdueNotice(state))),
+            advice: /Read the log .* and fix what it reports/,
+            follow: () => runJob(s3.location.secretAccessKey),
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
+        expect(await overdueNotice(state)).toBeUndefined();
     });
 
     test("keeps the snapshots of a restored cluster apart from those of a custom platform's job that outlived the old one", async (context) => {

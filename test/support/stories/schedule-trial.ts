@@ -1,8 +1,9 @@
 // The same steps on pods and on machines.
 import { expect } from "vitest";
+import { followAdvice } from "../advice";
 import { expectNoSecrets } from "../checks/secrets";
 import type { S3 } from "../backups/s3";
-import { errorOf, REGION, startFront } from "../backups/s3-front";
+import { errorOf, startFront } from "../backups/s3-front";
 import type { Cleanup } from "../scratch";
 import { UP, type Stack } from "../stack";
 
@@ -15,25 +16,29 @@ export async function tryTheSchedule(
 ) {
     const front = await startFront(context, s3);
     const schedule = (change: object = {}, size = 2) => {
-        const backup = { s3: { ...front.location, ...change }, every: "24h" };
+        const backup = { s3: { ...front.location, ...change }, every: "1d" };
         declare(`backup: ${JSON.stringify(backup)}`, size);
         return stack;
     };
     const count = async () => (await s3.list("scheduled")).length;
 
-    expect(await schedule({ region: "us-west-2" }).fails(...UP)).toMatch(
-        new RegExp(`\`backup.every\` failed[^]*301 PermanentRedirect.*in the region ${REGION}, and not in us-west-2`),
-    );
-    expect(await count()).toBe(0);
-
-    // A server that takes the upload and keeps nothing.
     const isUpload = ({ method, url }: { method?: string; url?: string }) =>
         method === "PUT" && url!.endsWith("-scheduled.db");
-    front.answer = (request) => (isUpload(request) ? { status: 200 } : undefined);
-    expect(await schedule().fails(...UP)).toMatch(/there is no new snapshot at s3:[^]*Saved s3:/);
-    front.answer = () => undefined;
-    await stack.up();
-    expect(await count()).toBe(1);
+
+    await followAdvice("backup-job-failed", {
+        meet: async () => Promise.reject(new Error(await schedule({ region: "us-west-2" }).fails(...UP))),
+        advice: /`backup.every` failed[^]*301 PermanentRedirect.*not in us-west-2\. Set backup.s3.region to "(.*?)"/,
+        async follow([, region]) {
+            expect(await count()).toBe(0);
+            // A server that takes the upload and keeps nothing.
+            front.answer = (request) => (isUpload(request) ? { status: 200 } : undefined);
+            expect(await schedule({ region }).fails(...UP)).toMatch(/there is no new snapshot at s3:[^]*Saved s3:/);
+            front.answer = () => undefined;
+            await stack.up();
+        },
+        // The job has taken it from the cluster.
+        expectHealthy: async () => expect(await count()).toBe(1),
+    });
 
     await stack.ok("preview", "--diff", "--expect-no-changes");
     await schedule({}, 3).up();
