@@ -22,13 +22,14 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
         identity: { token: "mock", signingKey: "mock", pki: tls ? { authorities: [AUTHORITY] } : undefined },
     }),
     NodeName: ({ prefix }) => ({ name: `${String(prefix)}-mock` }),
+    Tag: ({ prefix }) => ({ tag: `${String(prefix)}-mock` }),
     LocalNode({ name }) {
         const client = 10_000 + 3 * (parseInt(digestOf({ name }).slice(0, 6), 16) % 6000);
         return { folder: `/mock/${String(name)}`, ports: { client, peer: client + 1, metrics: client + 2 } };
     },
-    KubernetesAccess: ({ wantedNamespace, providerNamespace, prefix }) => ({
+    KubernetesAccess: ({ wantedNamespace, providerNamespace, freshTag }) => ({
         namespace: wantedNamespace ?? providerNamespace ?? "default",
-        tag: `${String(prefix)}-mock`,
+        tag: freshTag,
     }),
     SshHost: () => ({ pins: { host: "mock", bastion: "" } }),
     SshKey: () => ({ privateKey: PAIR.key, publicKey: "ssh-ed25519 bW9jaw==" }),

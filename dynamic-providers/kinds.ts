@@ -7,6 +7,7 @@ export const KINDS = {
     Release: async () => (await import("./cluster/release.js")).release,
     Pki: async () => (await import("./cluster/pki.js")).pki,
     NodeName: async () => (await import("./cluster/node-name.js")).nodeName,
+    Tag: async () => (await import("./platforms/tag.js")).tag,
     LocalNode: async () => (await import("./platforms/local-node.js")).localNode,
     KubernetesAccess: async () => (await import("./platforms/kubernetes-access.js")).kubernetesAccess,
     SshHost: async () => (await import("./platforms/ssh-host.js")).sshHost,

@@ -4,15 +4,17 @@ import { uploadFiles } from "../../backups/upload-script";
 import { ROOT, trustBundle } from "../../etcd/pki/pki";
 import { declareCertificate } from "../access/declare-certificate";
 import type { ClusterHandle } from "../cluster/cluster-handle";
-import { whenMade } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 
 /** Uses the cluster id at the end of this run, so that snapshots get the new id straight after a restore or a recovery. */
 export function originOf({ membership, data }: ClusterHandle): pulumi.Output<Origin> {
-    return whenMade(membership.identity, ({ token }) =>
-        pulumi
-            .all([data, membership.clusterId])
-            .apply(([{ slug, stack }, clusterId]) => ({ slug, token, stack, clusterId })),
-    );
+    const rest = pulumi.all([data, membership.clusterId]);
+    return whenMadeWith(membership.identity, rest, ({ token }, [{ slug, stack }, clusterId]) => ({
+        slug,
+        token,
+        stack,
+        clusterId,
+    }));
 }
 
 /** The files that the job for scheduled snapshots needs. They resolve once the cluster is healthy. */

@@ -2,7 +2,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { namePrefixOf } from "../../backups/names";
 import { originOf } from "./backup-job";
 import { findHandle } from "../cluster/cluster-handle";
-import { declareDynamic, whenMade } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import type { ClusterContext } from "../platforms/platform";
 
 /** `job` and `runner` are those of `TrialInputs`. */
@@ -18,9 +19,10 @@ export function declareBackupTrial({ name, opts }: ClusterContext, { job, runner
     // A custom platform that wraps one of ours may pass another parent than the Cluster.
     const handle = findHandle(opts.parent);
     if (!handle) return;
-    const store = whenMade(originOf(handle), (origin) =>
-        handle.data.apply(({ backup }) => ({ s3: backup?.s3, namePrefix: namePrefixOf(origin) })),
-    );
+    const store = whenMadeWith(originOf(handle), handle.data, (origin, { backup }) => ({
+        s3: backup?.s3,
+        namePrefix: namePrefixOf(origin),
+    }));
     declareDynamic(
         "BackupTrial",
         name,

@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { refuseUnknownArguments, text } from "../../spec/checks";
 import { whenMade } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import { checkedInput, checkedOn } from "../refusal";
 
 export interface ClientConfigArgs {
@@ -39,16 +40,15 @@ export function clientConfigOf(server: Server, login: Login | undefined, args: C
         refuseUnknownArguments("clientConfig()", args, ["directory", "certificate"]);
     });
     const directory = checkedInput(server, DIRECTORY, args.directory ?? undefined, "directory");
-    const external = whenMade(server.clientUrls, (urls) =>
-        pulumi.all([server.endpoint, directory]).apply(([endpoint, folder = DEFAULT_DIRECTORY]) => ({
-            endpoints: endpoint ? [endpoint] : urls,
-            ...(login && {
-                caFile: posix.join(folder, "ca.crt"),
-                certFile: posix.join(folder, "client.crt"),
-                keyFile: posix.join(folder, "client.key"),
-            }),
-        })),
-    );
+    const rest = pulumi.all([server.endpoint, directory]);
+    const external = whenMadeWith(server.clientUrls, rest, (urls, [endpoint, folder = DEFAULT_DIRECTORY]) => ({
+        endpoints: endpoint ? [endpoint] : urls,
+        ...(login && {
+            caFile: posix.join(folder, "ca.crt"),
+            certFile: posix.join(folder, "client.crt"),
+            keyFile: posix.join(folder, "client.key"),
+        }),
+    }));
     const named = (names: string[]): pulumi.Output<[string, string][]> =>
         whenMade(external, ({ endpoints, caFile, certFile, keyFile }) =>
             [endpoints.join(","), caFile, certFile, keyFile].flatMap((value, index): [string, string][] =>

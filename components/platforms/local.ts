@@ -8,7 +8,8 @@ import type { LocalNodeState } from "../../dynamic-providers/platforms/local-nod
 import { refuseUnknownArguments, spelt } from "../../spec/checks";
 import type { NodeSpec } from "../../spec/node-spec";
 import { MIRROR, toPath } from "../../spec/parts/paths";
-import { declareDynamic, whenMade } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import { checkedInput } from "../refusal";
 import type { Platform } from "./platform";
 
@@ -56,17 +57,15 @@ export function local(args: LocalArgs = {}): Platform {
                         ignoreChanges,
                     });
                     const parts = pulumi.all([node.id, name, node.folder, mirror]);
-                    const spec = whenMade(node.ports, (ports) =>
-                        parts.apply(([id, name, folder, mirror]): NodeSpec => ({
-                            id,
-                            name,
-                            peerUrl: url(ports.peer),
-                            clientUrl: url(ports.client),
-                            clientNames: ["localhost"],
-                            driver: "local",
-                            options: { folder, host: LOOPBACK, ports, mirror } satisfies LocalOptions,
-                        })),
-                    );
+                    const spec = whenMadeWith(node.ports, parts, (ports, [id, name, folder, mirror]): NodeSpec => ({
+                        id,
+                        name,
+                        peerUrl: url(ports.peer),
+                        clientUrl: url(ports.client),
+                        clientNames: ["localhost"],
+                        driver: "local",
+                        options: { folder, host: LOOPBACK, ports, mirror } satisfies LocalOptions,
+                    }));
                     return { spec, resources: [node] };
                 },
             };

@@ -18,12 +18,12 @@ export interface Slot {
 }
 
 export function declareSlots(
-    { name, size, upstream, opts }: ClusterContext,
+    { name, size, opts }: ClusterContext,
     platform: Platform,
     site: Site,
     replace: string[],
 ): Slot[] {
-    const slots = Array.from({ length: size }, (_, slot): Slot => {
+    return Array.from({ length: size }, (_, slot): Slot => {
         const slotName = platform.slots?.[slot];
         const resourceName = `${name}-${slotName ?? slot}`;
         const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
@@ -35,15 +35,6 @@ export function declareSlots(
             .apply(([given]) => given as NodeSpec);
         return { label, resourceName, node, name: nodeName.name, spec, resources: [nodeName, ...node.resources] };
     });
-    pulumi.all(slots.map((slot) => slot.name)).apply((names) => {
-        for (const stranger of replace.filter((given) => !names.includes(given))) {
-            void pulumi.log.info(
-                `\`replace\` names ${stranger}, and the ${upstream ? "proxies" : "members"} are ${names.join(", ")}. Remove it once it is replaced, or correct it.`,
-                opts.parent,
-            );
-        }
-    });
-    return slots;
 }
 
 export function credentialsOf(nodes: DeclaredNode[]): pulumi.Output<Credentials> | undefined {

@@ -6,7 +6,8 @@ import { withoutBrackets } from "../../base/addresses";
 import { LIMITS } from "../../base/limits";
 import { declareBackupTrial } from "../backups/backup-trial";
 import { between, fields, line, secretText, text } from "../../spec/checks";
-import { declareDynamic, whenMade } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import type { BackupJob, ClusterContext } from "./platform";
 
 export interface SshKeyArgs {
@@ -71,13 +72,11 @@ export function declareSshHost(
         { ...inputs, login: given, pins: undefined },
         { ...opts, additionalSecretOutputs: ["login"] },
     );
-    const login = whenMade(resource.pins, (pins) =>
-        given.apply(({ hostKey, bastion, ...rest }): SshLogin => ({
-            ...rest,
-            hostKey: hostKey ?? pins.host,
-            bastion: bastion && { ...bastion, hostKey: bastion.hostKey ?? pins.bastion },
-        })),
-    );
+    const login = whenMadeWith(resource.pins, given, (pins, { hostKey, bastion, ...rest }): SshLogin => ({
+        ...rest,
+        hostKey: hostKey ?? pins.host,
+        bastion: bastion && { ...bastion, hostKey: bastion.hostKey ?? pins.bastion },
+    }));
     return { resource, login };
 }
 

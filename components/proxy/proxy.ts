@@ -9,6 +9,7 @@ import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } 
 import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import type { DeclaredNode, Platform } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
 import { checkedOn, plainArguments, plainPart } from "../refusal";
@@ -90,9 +91,10 @@ export class Proxy extends pulumi.ComponentResource {
                 cluster: handle.route,
                 clusterId: cluster.clusterId,
                 // The stable endpoint is for a proxy that restarts after all the members that it knew have gone.
-                endpoints: whenMade(cluster.clientUrls, (urls) =>
-                    cluster.endpoint.apply((endpoint) => [...urls, ...(endpoint ? [endpoint] : [])]),
-                ),
+                endpoints: whenMadeWith(cluster.clientUrls, cluster.endpoint, (urls, endpoint) => [
+                    ...urls,
+                    ...(endpoint ? [endpoint] : []),
+                ]),
                 version: cluster.version,
                 leaves: membership.options.leaves,
                 nodes,
@@ -108,7 +110,7 @@ export class Proxy extends pulumi.ComponentResource {
         this.clientUrls = whenMade(serving, (all) => all.map(({ clientUrl }) => clientUrl));
         this.names = whenMade(serving, (all) => all.map((node) => node.name));
         this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/proxy/metrics`));
-        this.endpoint = set.nodes.apply(() => pulumi.output(site.endpoint));
+        this.endpoint = pulumi.all([set.nodes, site.endpoint]).apply(([, endpoint]) => endpoint);
         this.login = tls ? cluster : undefined;
         this.registerOutputs({ clientUrls: this.clientUrls });
     }
@@ -129,8 +131,7 @@ function checkProxyArgs(args: ProxyArgs, settings: object): ClusterHandle {
     const handle = handleOf(args.cluster);
     const { platform = handle.platform } = args;
     checkRoom(parse(NODES, plainArguments({ ...args, platform }, ["size", "platform", "replace"])));
-    if (!platform.runsProxies)
-        throw new Error("`platform` cannot run proxies. Give the Proxy one that can, such as `hosts()`.");
+    if (!platform.runsProxies) throw new Error("`platform` cannot run proxies. Pass one that can, such as `hosts()`.");
     if (handle.hasAuth) throw new Error(AUTH_REFUSAL);
     parse(proxySettings, plainPart(settings));
     return handle;

@@ -1,5 +1,4 @@
 // The variables that give the AWS CLI and SDK the same region and login as the cluster's provider.
-import { randomUUID } from "node:crypto";
 import { SCOPE } from "../../drivers/aws-environment";
 import type { Hooks } from "../host/hooks";
 import { changed, UNKNOWN } from "../../spec/unknown";
@@ -8,16 +7,17 @@ export interface AwsAccessState {
     environment: Record<string, string>;
 }
 
-export const awsAccess: Hooks<AwsAccessState, AwsAccessState> = {
-    check(olds, news, run) {
+export const awsAccess: Hooks<AwsAccessState & { freshScope?: string }, AwsAccessState> = {
+    check(olds, { freshScope = "", ...news }, run) {
         const variables = Object.entries(news as Record<string, unknown>).flatMap(([name, value]) => {
             // In a preview, an argument that the provider was not passed appears as unknown. Keep its earlier value.
-            const settled = value === UNKNOWN ? olds.environment?.[name] : value;
+            // With none to keep it stays unknown, which a saved plan allows to be anything, or absent.
+            const settled = value === UNKNOWN && olds.environment ? olds.environment[name] : value;
             return name.startsWith("AWS_") && typeof settled === "string" && settled !== ""
                 ? [[name, settled] as const]
                 : [];
         });
-        const environment = { ...Object.fromEntries(variables), [SCOPE]: olds.environment?.[SCOPE] ?? randomUUID() };
+        const environment = { ...Object.fromEntries(variables), [SCOPE]: olds.environment?.[SCOPE] ?? freshScope };
         run.connections.aws.learn(environment);
         return { ...news, environment };
     },

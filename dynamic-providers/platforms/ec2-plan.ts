@@ -43,7 +43,7 @@ export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
         ];
         if (new Set([...(subnets ?? []), ...(olds.slots ?? [])].map(({ vpc }) => vpc)).size > 1) {
             throw new Error(
-                "`subnetIds` has a subnet of another VPC than the cluster's other subnets. Give subnets of one VPC.",
+                "`subnetIds` has a subnet of another VPC than the cluster's other subnets. Pass subnets of one VPC.",
             );
         }
         const slots = size && subnets && placeSlots(size, subnets, olds.slots ?? []);

@@ -1,19 +1,21 @@
 // Which Kubernetes cluster and namespace the nodes are in. Every object depends on this, so a run whose context has
 // changed stops before it creates or changes any object.
+import { Diagnosis } from "../../base/diagnosis";
+import { withoutCredentials } from "../../base/shown";
 import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/connect";
 import type { Login } from "../../drivers/kubernetes/kubeconfig";
 import { missingPermissions } from "../../drivers/kubernetes/permissions";
 import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
-import { randomName } from "../cluster/node-name";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
 
 /** A part of the login that the user did not set is an empty string. */
 export interface KubernetesAccessState extends Required<Login> {
     wantedNamespace?: string;
     providerNamespace?: string;
-    prefix: string;
+    /** For a new cluster. An existing one keeps its `tag`. */
+    freshTag?: string;
     // `check` fills in the rest, because a preview uses the checked inputs as outputs.
     namespace: string;
     home: Home;
@@ -22,13 +24,13 @@ export interface KubernetesAccessState extends Required<Login> {
 }
 
 export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessState> = {
-    async check(olds, { wantedNamespace, providerNamespace, prefix, ...news }, { connections }) {
+    async check(olds, { wantedNamespace, providerNamespace, freshTag = UNKNOWN, ...news }, { connections }) {
         // A preview shows an unset provider argument as unknown, and an omitted output too. So we store "" for unset.
         const told: Login = news;
         const settle = (key: keyof Login): string =>
             told[key] === UNKNOWN && olds[key] === "" ? "" : (told[key] ?? "");
         const login = { kubeconfig: settle("kubeconfig"), context: settle("context"), cluster: settle("cluster") };
-        const settled = { ...news, ...login, prefix, tag: olds.tag ?? randomName(prefix) };
+        const settled = { ...news, ...login, tag: olds.tag ?? freshTag };
         // The default namespace is read only once, so switching it (as `kubens` does) does not move the cluster.
         const given = wantedNamespace ?? olds.namespace ?? providerNamespace;
         if (!known(login) || given === UNKNOWN)
@@ -38,7 +40,9 @@ export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessStat
             olds.home ? connect({ ...login, home: olds.home }, connections) : apiFor(login, connections),
         );
         const namespace = given ?? api.selection.namespace;
-        const namespaceUid = await explained(() => uidOfNamespace(api, namespace));
+        // The run may be about to create the namespace, so a preview cannot know its uid. If it is still missing in the
+        // `up`, the engine drops the unknown value, and `requireUsable` stops the run.
+        const namespaceUid = (await explained(() => uidOfNamespace(api, namespace))) ?? UNKNOWN;
         return {
             ...settled,
             namespace,
@@ -71,21 +75,27 @@ export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessStat
 /** This cannot be done in `check`, because the same run may be about to create the namespace and the role. */
 async function requireUsable(state: KubernetesAccessState, run: Run): Promise<void> {
     const { namespace, home } = state;
-    if (!home.namespaceUid) {
-        throw new Error(
-            `\`namespace\` is "${namespace}", which ${home.server} does not have. Create it, or give the name of a Namespace resource.`,
+    const server = withoutCredentials(home.server);
+    if (!known(home.namespaceUid)) {
+        throw new Diagnosis(
+            "namespace-missing",
+            `\`namespace\` is "${namespace}", which the Kubernetes cluster at ${server} does not have. ` +
+                "Create the namespace, or pass the name of a Namespace resource.",
         );
     }
     const missing = await explained(() => missingPermissions(apiFor(state, run.connections), namespace));
     if (missing.length > 0) {
-        throw new Error(
-            `In the namespace "${namespace}", the provider's user may not ${missing.join(", ")}. Grant it the Role in docs/kubernetes.md.`,
+        throw new Diagnosis(
+            "kubernetes-permissions",
+            `In the namespace "${namespace}" at ${server}, the provider's user may not ${missing.join(", ")}. ` +
+                "Grant it the Role in docs/platforms/kubernetes.md.",
         );
     }
 }
 
 function explained<Result>(work: () => Promise<Result>): Promise<Result> {
     return work().catch((error: unknown) => {
-        throw new Error(`Cannot use Kubernetes: ${explain(error).replace(/\.$/, "")}.`);
+        if (error instanceof Diagnosis || error instanceof TypeError) throw error;
+        throw new Diagnosis("kubernetes-login", `Cannot use Kubernetes: ${explain(error).replace(/\.$/, "")}.`);
     });
 }

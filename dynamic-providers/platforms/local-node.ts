@@ -2,6 +2,8 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { holdsNode } from "../../drivers/local/driver";
+import { Diagnosis } from "../../base/diagnosis";
+import { hasCode } from "../../base/errors";
 import { mountPointOf } from "../../base/files";
 import { freePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
 import type { Ports } from "../../etcd/config/ports";
@@ -40,17 +42,29 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
     async delete(_id, { name, folder, reservation, mount }, run) {
         if (mount !== undefined && (await mountPointOf(mount)) !== mount) {
             const failure = `Could not erase ${name}: its data is in ${folder}, and nothing is mounted on ${mount}.`;
-            if (!run.forceDeleted.includes(name))
-                throw new Error(`${failure} Mount it, or give the node up with ${forceDelete(name)}.`);
+            if (!run.forceDeleted.includes(name)) {
+                throw new Diagnosis(
+                    "data-disk-absent",
+                    `${failure} Mount it, or set ${forceDelete(name)} to delete the node and leave its data there.`,
+                );
+            }
             run.log("warning", failure);
         }
-        if (await holdsNode(folder)) {
-            throw new Error(
-                `Cannot delete the node ${name}: ${folder} still holds a member's files, which its Member did not ` +
-                    "erase. Run `pulumi up` again. If they are of no use, stop that etcd and delete the folder.",
-            );
-        }
-        await rm(folder, { recursive: true, force: true });
+        await removeFolder(name, folder).catch((error: unknown) => {
+            // An earlier release stored paths that were too long for any folder to be created.
+            if (!hasCode(error, "ENAMETOOLONG")) throw error;
+        });
         await freePorts(reservation);
     },
 };
+
+async function removeFolder(name: string, folder: string): Promise<void> {
+    if (await holdsNode(folder)) {
+        throw new Diagnosis(
+            "node-not-erased",
+            `Cannot delete the node ${name}: ${folder} still holds a member's files, which this stack has not erased. ` +
+                "Stop any etcd that runs on them, move or delete that folder, and run the command again.",
+        );
+    }
+    await rm(folder, { recursive: true, force: true });
+}

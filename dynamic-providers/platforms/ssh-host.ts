@@ -1,5 +1,7 @@
 // Waits until a machine accepts our login, and pins any host key that the user has not supplied.
 import { setTimeout as sleep } from "node:timers/promises";
+import { Diagnosis } from "../../base/diagnosis";
+import { clipped } from "../../base/shown";
 import { agentOf, SshRefused } from "../../drivers/ssh/connection/dial";
 import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
 import { entryNameOf, knownKeysOf } from "../../drivers/ssh/connection/known-hosts";
@@ -45,9 +47,10 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
 
     diff(_id, olds, news) {
         if (olds.nodeId === news.nodeId && news.dataDir !== UNKNOWN && olds.dataDir !== news.dataDir) {
-            throw new Error(
-                `\`dataDir\` is ${news.dataDir}, and ${olds.name} has its data in ${olds.dataDir}. Set it back, or change ` +
-                    "`ports` with it, so that new nodes can join beside the old.",
+            throw new Diagnosis(
+                "data-dir-changed",
+                `\`dataDir\` is ${news.dataDir}, but ${olds.name} has its data in ${clipped(olds.dataDir)}, and a member's data cannot move. ` +
+                    "Set `dataDir` back, or change all three `ports` with it, so that new members can join beside the old ones.",
             );
         }
         const replaces = changed(olds, news, ["name", "nodeId"]);
@@ -103,9 +106,17 @@ async function expectationOf(target: SshTarget, mayBeKnown: boolean): Promise<Ex
 function accept({ target, revoked }: Expectation, key: string, run: Run): void {
     const [fingerprint = ""] = parseHostKeys(key).fingerprints;
     const fact = `The host key of ${target.address} is ${fingerprint}`;
-    if (revoked.includes(fingerprint))
-        throw new Error(`${fact}, which known_hosts lists as revoked. Give the machine a new key.`);
-    if (!target.hostKey) run.log("info", `${fact}. Nothing vouched for it, and it is now pinned.`);
+    if (revoked.includes(fingerprint)) {
+        throw new Diagnosis(
+            "ssh-host-key-revoked",
+            `${fact}, which known_hosts lists as revoked. Create new host keys on the machine, and run \`pulumi up\` again.`,
+        );
+    }
+    if (!target.hostKey)
+        run.log(
+            "info",
+            `${fact}. Neither \`hostKey\` nor known_hosts has a key for it, so this one is trusted from now on.`,
+        );
 }
 
 async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostState["pins"]> {
@@ -121,9 +132,19 @@ async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostSt
             const began = since.get(kind) ?? performance.now();
             since.set(kind, began);
             if (performance.now() - began >= PATIENCE_MS[kind] || explain(error).includes("cannot be started")) {
-                throw new Error(`Could not log in to the machine of ${name}: ${explain(error)}.`, { cause: error });
+                throw loginFailure(kind, `Could not log in to the machine of ${name}: ${explain(error)}.`);
             }
             await sleep(kind === "login" ? 3 * RETRY_MS : RETRY_MS);
         }
     }
+}
+
+/** A refusal's message has its cure already. */
+function loginFailure(kind: keyof typeof PATIENCE_MS, message: string): Diagnosis {
+    if (kind === "host key") return new Diagnosis("ssh-host-key", message);
+    if (kind === "login") return new Diagnosis("ssh-login-refused", message);
+    return new Diagnosis(
+        "ssh-unreachable",
+        `${message} Check that the machine is up, and that SSH reaches it from here by that route. Then run \`pulumi up\` again.`,
+    );
 }

@@ -1,12 +1,14 @@
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { admin } from "../support/platforms/kubectl";
+import { followAdvice } from "../support/advice";
+import { admin, kubectl } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
 import { DESTROY, UP } from "../support/stack";
+import { logInAsAdministrator } from "./administrator";
+
+const failedUp = async (stack: PodStack) => Promise.reject(new Error(await stack.fails(...UP)));
 
 describe("a run", () => {
     test("changes nothing anywhere once the ambient context leads to another cluster", async (context) => {
@@ -32,19 +34,25 @@ describe("a run", () => {
 
         stack.writeKubeconfig({ current: "nowhere", elsewhere });
         const refusal = `the context "nowhere" leads to another Kubernetes cluster (${elsewhere})`;
-        expect(await stack.declare("size: 3").fails(...UP)).toContain(refusal);
         expect(await stack.fails(...DESTROY)).toContain(refusal);
-        expect(changes).toEqual([]);
-        await stack.expectLive(first);
-
-        // The same cluster under another address is still home.
-        const { cluster } = admin.selection;
-        stack.writeKubeconfig({ current: "ours", cluster: { ...cluster, server: `${cluster.server}/` } });
+        await followAdvice("kubernetes-login", {
+            meet: () => failedUp(stack.declare("size: 3")),
+            advice: /the context "nowhere" leads to another Kubernetes cluster.* Switch back/,
+            async follow() {
+                expect(changes).toEqual([]);
+                await stack.expectLive(first);
+                // The same cluster under another address is still home.
+                const { cluster } = admin.selection;
+                stack.writeKubeconfig({ current: "ours", cluster: { ...cluster, server: `${cluster.server}/` } });
+                await stack.declare("size: 1").ok(...UP);
+            },
+            expectHealthy: () => stack.expectLive(first),
+        });
         await stack.destroy();
     });
 
-    test("names a missing permission or namespace before it makes any object, and keeps the kubeconfig secret", async (context) => {
-        const stack = await PodStack.create(context, { volumes: 0 });
+    test("names a missing permission before it makes any object, and keeps the kubeconfig secret", async (context) => {
+        const stack = await PodStack.create(context);
         stack.pod = 'storage: { size: "10GB" }';
         expect(await stack.declare().fails("preview")).toContain('`storage.size` is "10GB"');
 
@@ -62,28 +70,32 @@ describe("a run", () => {
         await setRules(
             rules.filter(({ resources }: { resources: string[] }) => !resources.includes("pods/portforward")),
         );
-        expect(await stack.declare().fails(...UP)).toContain(
-            "the provider's user may not get pods/exec, create pods/exec, get pods/portforward, create pods/portforward",
-        );
-        await stack.expectNothingLeft();
-
-        await setRules(rules);
-        await stack.declare().ok(...UP, "--target", "**:Release::**", "--target", "**:KubernetesAccess::**");
+        await followAdvice("kubernetes-permissions", {
+            meet: () => failedUp(stack.declare("size: 1")),
+            advice: /may not get pods\/exec, create pods\/exec, get pods\/portforward, create pods\/portforward\. Grant it the Role/,
+            async follow() {
+                await stack.expectNothingLeft();
+                await setRules(rules);
+            },
+            expectHealthy: () => stack.up(),
+        });
         const [stored] = stack.resources(":KubernetesAccess");
         expect(stored.outputs).toMatchObject({
             namespace: stack.namespace,
             kubeconfig: { ciphertext: expect.any(String) },
         });
         expect(JSON.stringify(stored)).not.toContain("plugin.js");
+    });
 
-        stack.write(
-            "my kubeconfig",
-            JSON.stringify({
-                ...JSON.parse(readFileSync(join(stack.folder, "my kubeconfig"), "utf8")),
-                users: [{ name: "deployer", user: admin.selection.user }],
-            }),
-        );
-        stack.pod = 'namespace: "no-such-namespace"';
-        expect(await stack.declare().fails(...UP)).toContain('`namespace` is "no-such-namespace", which');
+    test("names a missing namespace", async (context) => {
+        const stack = await PodStack.create(context);
+        logInAsAdministrator(stack);
+        await kubectl("delete", "namespace", stack.namespace);
+        await followAdvice("namespace-missing", {
+            meet: () => failedUp(stack.declare("size: 1")),
+            advice: /`namespace` is "(.+?)", which .* Create the namespace/,
+            follow: ([, namespace]) => kubectl("create", "namespace", namespace),
+            expectHealthy: () => stack.up(),
+        });
     });
 });

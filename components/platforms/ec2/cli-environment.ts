@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { declareDynamic } from "../../dynamic-resource";
+import { declareTag } from "../tag";
 
 const VARIABLES = {
     profile: "AWS_PROFILE",
@@ -22,7 +23,8 @@ export function cliEnvironment(
         variable,
         pulumi.secret(provider ? provider[key] : config.getSecret(key)),
     ]);
-    const props = { ...Object.fromEntries(given), AWS_REGION: region, environment: pulumi.secret("") } as {
+    const freshScope = declareTag(name, "login", opts);
+    const props = { ...Object.fromEntries(given), AWS_REGION: region, freshScope, environment: pulumi.secret("") } as {
         environment: unknown;
     };
     return declareDynamic<{ environment: Record<string, string> }>("AwsAccess", name, props, {

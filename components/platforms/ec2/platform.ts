@@ -17,7 +17,7 @@ import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-re
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
-import { bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
+import { BASTION, bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
 import { checkEc2Args } from "./check-args";
 import { cliEnvironment } from "./cli-environment";
@@ -129,7 +129,7 @@ class Ec2Site implements Site {
             address: instance.privateIp,
             privateKey: this.key.privateKey,
             environment: this.environment,
-            bastion: args.ssh?.bastion,
+            bastion: checkedInput(opts.parent, BASTION, args.ssh?.bastion, "ssh.bastion"),
         });
         const login = parts.apply(({ id: machine, bastion, ...rest }): SshLogin => ({
             ...rest,

@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { BastionArgs, SshKeyArgs } from "../ssh";
 
-/** How to log in. Passed to `hosts()` it applies to every host, and passed to one host it applies to that one. */
+/** How to log in. Passed to `hosts()` it applies to every host, and passed to one host it applies to that one. A host's own `agent` wins over a shared `privateKey`, and its own `bastion` or `proxyCommand` over a shared one of either kind. */
 export interface LoginArgs extends SshKeyArgs {
     /** Of sshd. Default: 22. */
     port?: pulumi.Input<number | undefined>;

@@ -8,7 +8,8 @@ import { checkedInput, checkedOn, plainPart } from "../../refusal";
 import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
 import type { ClusterContext, Platform, Site } from "../platform";
 import { BASTION, bastionOf, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
-import type { HostArgs, HostsArgs } from "./args";
+import type { HostArgs, HostsArgs, LoginArgs } from "./args";
+import { twinCheck } from "./twins";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
 const LOGIN_CHECKS = {
@@ -20,6 +21,7 @@ const LOGIN_CHECKS = {
         "a command line, or a list of its words",
     ),
 };
+const LOGIN_NAMES = Object.keys(LOGIN_CHECKS) as (keyof LoginArgs)[];
 // The systemd unit lacks the capability to bind a port below 1024.
 const etcdPort = between(1024, 65535, "a port from 1024 to 65535");
 const SHARED_CHECKS = {
@@ -44,7 +46,10 @@ const ARGS = fields({ ...SHARED_CHECKS, hosts: HOSTS }, ["hosts"]);
 
 /** Each node is a systemd unit on a machine that SSH reaches: bare metal, or a VM from any provider. */
 export function hosts(args: HostsArgs): Platform {
-    checkedOn(undefined, () => parse(ARGS, plainPart(args) ?? {}));
+    checkedOn(undefined, () => {
+        const given = parse(ARGS, plainPart(args) ?? {});
+        given.hosts.map((host) => withShared(given, host)).forEach(twinCheck());
+    });
     const byName = args.hosts.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     return {
         slots: byName.map(({ name }) => name),
@@ -62,9 +67,8 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
         (given ?? "/var/lib").replace(/(.)\/+$/, "$1"),
     );
     const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
-    const shared = Object.fromEntries(
-        Object.keys(LOGIN_CHECKS).map((key) => [key, args[key as keyof typeof LOGIN_CHECKS]]),
-    );
+    const shared: LoginArgs = Object.fromEntries(LOGIN_NAMES.map((key) => [key, args[key]]));
+    const refuseTwin = twinCheck();
 
     const nodes = byName.map((host) => {
         const path = `hosts[${args.hosts.indexOf(host)}]`;
@@ -76,10 +80,13 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
         );
         const url = (role: keyof Ports): pulumi.Output<string> =>
             pulumi.all([peerAddress, ports]).apply(([at, all]) => urlOf(tls, at ?? "", all[role]));
-        const own = Object.fromEntries(Object.entries(host).filter(([, value]) => value !== undefined));
-        const login = pulumi
-            .output({ ...shared, ...own })
-            .apply((given) => checkedOn(opts.parent, () => loginOf(parse(HOST, given, path))));
+        const login = pulumi.output({ shared, host }).apply((given) =>
+            checkedOn(opts.parent, () => {
+                const whole = parse(HOST, withShared(given.shared, given.host), path);
+                refuseTwin(whole);
+                return loginOf(whole);
+            }),
+        );
         return { peerUrl: url("peer"), clientUrl: url("client"), login };
     });
     const nodeIn = (slot: number): (typeof nodes)[number] =>
@@ -118,6 +125,16 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
     };
 }
 
+/** A host's own way to log in, or to be reached, takes the place of the shared one even if that is of another kind. */
+function withShared(shared: pulumi.Unwrap<LoginArgs>, host: pulumi.Unwrap<HostArgs>): pulumi.Unwrap<HostArgs> {
+    const overruled = [
+        ...(host.agent !== undefined && host.privateKey === undefined ? ["privateKey", "passphrase"] : []),
+        ...((host.bastion ?? host.proxyCommand) === undefined ? [] : ["bastion", "proxyCommand"]),
+    ];
+    const lent = LOGIN_NAMES.filter((key) => host[key] === undefined && !overruled.includes(key));
+    return { ...host, ...Object.fromEntries(lent.map((key) => [key, shared[key]])) };
+}
+
 function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): Ports {
     const { proxy = 23790, proxyMetrics = 23791, ...ports } = { ...DEFAULT_PORTS, ...given };
     const used = isProxy ? { ...ports, proxy, proxyMetrics } : ports;
@@ -140,7 +157,9 @@ function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {
         proxyCommand,
     } = host;
     if (bastion && proxyCommand)
-        throw new Error(`The host "${host.name}" has both a \`bastion\` and a \`proxyCommand\`. Pass one.`);
+        throw new Error(
+            `The host "${host.name}" has both a \`bastion\` and a \`proxyCommand\`. Remove one of the two.`,
+        );
     const key = { privateKey, passphrase, agent };
     return {
         address: withoutBrackets(host.address),

@@ -2,15 +2,17 @@ import { StatefulSet } from "@pulumi/kubernetes/apps/v1";
 import { Service } from "@pulumi/kubernetes/core/v1";
 import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
 import * as pulumi from "@pulumi/pulumi";
+import { digestOf } from "../../../base/json";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
 import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
 import type { Json, NodeSpec } from "../../../spec/node-spec";
 import { declareDynamic } from "../../dynamic-resource";
-import { slugOf, uniqueSlugOf } from "../../names";
+import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn, plainArguments } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
+import { declareTag } from "../tag";
 import type { KubernetesArgs } from "./args";
 import { checkPodVersion, CHECKS } from "./check-args";
 import { declareCronJob } from "./cron-job";
@@ -69,7 +71,7 @@ class KubernetesSite implements Site {
             {
                 ...checkedOn(opts.parent, () => providerLogin(opts.parent)),
                 wantedNamespace: args.namespace,
-                prefix: slugOf(name),
+                freshTag: declareTag(name, "labels", opts),
                 namespace: undefined,
                 home: undefined,
                 tag: undefined,
@@ -104,6 +106,9 @@ class KubernetesSite implements Site {
         const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
         const pod = this.podArgs();
         const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
+        const template = pulumi
+            .all([pod, pulumi.output({ name, tag, slot, version, revision, isProxy })])
+            .apply(([given, identity]) => podTemplate(given, identity));
 
         const statefulSet = new StatefulSet(
             resourceName,
@@ -116,9 +121,7 @@ class KubernetesSite implements Site {
                     podManagementPolicy: "Parallel",
                     // The one pod is below the partition, so it keeps its template until the driver scales it to 0.
                     updateStrategy: { type: "RollingUpdate", rollingUpdate: { partition: 1 } },
-                    template: pulumi
-                        .all([pod, pulumi.output({ name, tag, slot, version, revision, isProxy })])
-                        .apply(([given, identity]) => podTemplate(given, identity)),
+                    template,
                     // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, once that is safe.
                     volumeClaimTemplates: isProxy
                         ? undefined
@@ -151,7 +154,9 @@ class KubernetesSite implements Site {
             { ...opts, dependsOn: statefulSet },
         );
 
-        const options: Record<keyof KubernetesOptions, pulumi.Input<Json>> = {
+        const options: Record<keyof KubernetesOptions | "template", pulumi.Input<Json>> = {
+            // Never read. A change has the node prepared again, and the driver then copies the new StatefulSet.
+            template: template.apply(digestOf),
             namespace,
             revision,
             size,

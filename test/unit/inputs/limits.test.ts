@@ -1,3 +1,5 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { messageOf } from "../../../base/errors";
@@ -5,7 +7,11 @@ import { LIMITS } from "../../../base/limits";
 import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
+import { Run } from "../../../dynamic-providers/host/run";
+import { localNode } from "../../../dynamic-providers/platforms/local-node";
+import { checkRole, checkUser } from "../../../spec/parts/access";
 import { parseTimeouts } from "../../../spec/parts/timeouts";
+import { scratchFolder } from "../../support/scratch";
 
 const cluster = (args: object) => checkClusterArgs(args);
 const onHosts = (args: object) => hosts({ hosts: [{ name: "a", address: "a.test" }], ...args });
@@ -39,6 +45,16 @@ describe.for<[keyof typeof LIMITS, string, (amount: number) => unknown]>([
         "`certificates.serverNames`",
         (length) => cluster({ certificates: { serverNames: many(length, (index) => `a${index}`) } }),
     ],
+    ["ageDays", "`certificates.lifetime`", (days) => cluster({ certificates: { lifetime: `${days}d` } })],
+    [
+        "permissions",
+        "`permissions`",
+        (length) =>
+            checkRole({ name: "a", permissions: many(length, (index) => ({ key: `k${index}`, access: "read" })) }),
+    ],
+    ["roles", "`roles`", (length) => checkUser({ name: "a", roles: many(length, (index) => `r${index}`) })],
+    ["userNameCharacters", "`name`", (length) => checkUser({ name: "a".repeat(length), roles: [] })],
+    ["passwordBytes", "`password`", (length) => checkUser({ name: "a", roles: [], password: "p".repeat(length) })],
     ["keptSnapshots", "`backup.keep`", (keep) => cluster({ backup: { directory: "b", keep } })],
 ])("the limit on %s, in %s", ([name, argument, check]) => {
     test("can be reached", () => {
@@ -51,6 +67,35 @@ describe.for<[keyof typeof LIMITS, string, (amount: number) => unknown]>([
         expect(refusal).toContain(String(LIMITS[name]));
         expect(refusal.length).toBeLessThan(500);
     });
+});
+
+/** The first cell of each limit's row in the manual. */
+const ROWS: Record<keyof typeof LIMITS, string> = {
+    nodes: "`size` of a Cluster or a Proxy",
+    timeoutHours: "Each of `timeouts`",
+    ageDays: "`certificates.lifetime` and `pruneAfter`",
+    pathBytes: "A path, such as `dataDir`",
+    fileNameBytes: "One name in a path",
+    lineCharacters: "A name, an address, or the value of a setting",
+    documentCharacters: "A key, a bundle of certificates, or an annotation",
+    items: "Any other list or map",
+    depth: "Lists and objects inside each other",
+    permissions: "`permissions` of a Role",
+    roles: "`roles` of a User",
+    userNameCharacters: "The name of a User or a Role",
+    passwordBytes: "A password",
+    serverNames: "`certificates.serverNames`",
+    serverNameCharacters: "All `serverNames` together",
+    keptSnapshots: "`backup.keep`",
+    quotaGiB: "`quota-backend-bytes`",
+};
+
+test("the manual's table has each limit, with the code's number", () => {
+    const page = readFileSync(join(import.meta.dirname, "../../../docs/reference.md"), "utf8");
+    const section = page.split(/^#+ /m).find((part) => part.startsWith("Limits\n")) ?? "";
+    const rows = [...section.matchAll(/^\| (.+?) \| ([\d,]+)/gm)];
+    const listed = new Map(rows.map(([, what, most]) => [what, Number(most.replaceAll(",", ""))]));
+    expect(Object.fromEntries(Object.entries(ROWS).map(([name, what]) => [name, listed.get(what)]))).toEqual(LIMITS);
 });
 
 const HUGE = "x".repeat(10_000_000);
@@ -86,4 +131,14 @@ test("a resource, a Map, or an object that contains itself is refused by the arg
 
 test("a stored timeout that is over the limit counts as the limit, so that its stack can be destroyed", () => {
     expect(parseTimeouts({ change: "1000000000h" }).change).toBe(LIMITS.timeoutHours * 3600_000);
+});
+
+test("a local node whose stored `dataDir` is over the limit can be deleted", async (context) => {
+    const run = new Run({ log: () => {} });
+    const scratch = scratchFolder(context);
+    const { state } = await localNode.create({ name: "a", host: "127.0.0.1", dataDir: scratch }, run);
+    const dataDir = join(scratch, pathOf(5000));
+    const folder = join(dataDir, "a");
+    await localNode.delete!("a", { ...state, dataDir, folder, mount: undefined }, run);
+    expect(existsSync(state.reservation)).toBe(false);
 });
