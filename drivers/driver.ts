@@ -67,7 +67,7 @@ export class Unfit extends Error {}
 /** Thrown by `writeTicket` and `erase` where the node's ticket is not the one that the caller has seen. */
 export class TicketChanged extends Error {
     constructor() {
-        super("another run has changed the ticket since this run read it");
+        super("another run has changed its configuration file since this run read it");
     }
 }
 
@@ -136,7 +136,6 @@ export interface Driver {
     swapClaim?(expected: string | undefined, next: string | undefined): Promise<boolean>;
     /** Undoes the `drift` without disturbing etcd. If the running process is affected, the node is then `outdated`. */
     repair?(version: string): Promise<void>;
-
     /** Starts etcd on its ticket, unless it runs. Does not wait for it to serve. */
     start(version: string): Promise<void>;
     /** Returns once etcd has ended. */
@@ -148,6 +147,8 @@ export interface Driver {
      * null for none. Where clusters can share a node's place, throw and change nothing if it now has another.
      */
     erase(ticket?: string | null): Promise<void>;
+    /** For a driver whose `erase` deletes the log: copies it to the node that has taken this one's place. Returns its new location. */
+    keepLog?(successor: NodeSpec): Promise<string | undefined>;
     /** Copies a data folder from this machine to a place beside the node's own data, without disturbing etcd. It may move the folder. */
     plant?(folder: string, version: string): Promise<void>;
     /** With etcd stopped: if a folder is planted, sets the node's data aside and puts that in its place. */

@@ -1,10 +1,13 @@
+import { TLS_FILES } from "../etcd/config/config";
+import { UPSTREAM_CERTIFICATE } from "../etcd/config/proxy";
 import { REVOCATION_FILE, type NodeState } from "./driver";
 
-export const isTlsFile = (name: string): boolean => /\.(crt|pem)$/.test(name) || name === REVOCATION_FILE;
+/** All that we write to a node's `tlsDir`. Any other file there is the user's own. */
+export const TLS_FILE_NAMES: readonly string[] = [...Object.values(TLS_FILES), UPSTREAM_CERTIFICATE, REVOCATION_FILE];
 
 /** `files` are the names and contents of those in a node's `tlsDir`. */
 export function tlsStateOf(files: (readonly [string, Buffer])[]): Required<Pick<NodeState, "tls" | "revocations">> {
-    const pems = files.filter(([name]) => isTlsFile(name) && name !== REVOCATION_FILE);
+    const pems = files.filter(([name]) => TLS_FILE_NAMES.includes(name) && name !== REVOCATION_FILE);
     return {
         tls: Object.fromEntries(pems.map(([name, content]) => [name, content.toString()])),
         revocations: files.find(([name]) => name === REVOCATION_FILE)?.[1].toString("base64") ?? null,

@@ -1,4 +1,4 @@
-import { mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
+import { copyFile, mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode } from "../../base/errors";
 import { ifPresent, moveFolder, readTail, replaceFile, replaceLink } from "../../base/files";
@@ -11,7 +11,7 @@ import { Pool } from "../pool";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
-import { isTlsFile, tlsStateOf } from "../tls-files";
+import { TLS_FILE_NAMES, tlsStateOf } from "../tls-files";
 import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
 import { exclusively } from "./mutex";
@@ -163,6 +163,12 @@ export class LocalDriver implements Driver {
         });
     }
 
+    async keepLog({ driver, options }: NodeSpec): Promise<string | undefined> {
+        if (driver !== "local") return undefined;
+        const copy = join((options as LocalOptions).folder, "replaced.log");
+        return ifPresent(copyFile(this.logLocation, copy).then(() => copy));
+    }
+
     async readLog(): Promise<string> {
         return (await ifPresent(readTail(this.logLocation, LOG_TAIL_BYTES))) ?? "";
     }
@@ -185,8 +191,7 @@ export class LocalDriver implements Driver {
     /** etcd runs as the same user, so a file that we may not read is as good as missing. */
     private async readTlsFiles(): Promise<[string, Buffer][]> {
         const { tlsDir } = this.layout;
-        const names = ((await ifPresent(readdir(tlsDir))) ?? []).filter(isTlsFile);
-        const files = names.map(async (name): Promise<[string, Buffer][]> => {
+        const files = TLS_FILE_NAMES.map(async (name): Promise<[string, Buffer][]> => {
             try {
                 return [[name, await readFile(join(tlsDir, name))]];
             } catch (error) {

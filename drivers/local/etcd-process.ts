@@ -53,23 +53,25 @@ export class EtcdProcess {
     }
 
     async stop(): Promise<void> {
-        // SIGCONT, because a frozen process acts on SIGTERM only once it runs again.
-        if (await this.signal(["SIGTERM", "SIGCONT"], GRACEFUL_STOP_MS)) return;
+        // A frozen process is killed. If it were woken, it would act on what it knew before, and take seconds to end.
+        const [pid] = await this.table.find(this.configFile, this.lastPid);
+        const isFrozen = pid !== undefined && (await this.table.isFrozen(pid));
+        if (!isFrozen && (await this.signal("SIGTERM", GRACEFUL_STOP_MS))) return;
         await this.kill();
     }
 
     async kill(): Promise<void> {
-        if (!(await this.signal(["SIGKILL"], KILL_MS))) {
+        if (!(await this.signal("SIGKILL", KILL_MS))) {
             throw new Error(`etcd on ${this.configFile} has not ended ${KILL_MS / 1000} s after SIGKILL`);
         }
     }
 
     /** Returns whether it ended in time. */
-    private async signal(signals: NodeJS.Signals[], deadlineMs: number): Promise<boolean> {
+    private async signal(signal: NodeJS.Signals, deadlineMs: number): Promise<boolean> {
         const pids = await this.table.find(this.configFile);
         for (const pid of pids) {
             try {
-                for (const signal of signals) process.kill(pid, signal);
+                process.kill(pid, signal);
             } catch (error) {
                 if (!hasCode(error, "ESRCH")) throw error;
             }

@@ -11,6 +11,8 @@ export interface ProcessTable {
     find(configFile: string, likely?: number): Promise<number[]>;
     /** Whether the process may still hold its ports and files. */
     exists(pid: number): Promise<boolean>;
+    /** Whether a signal such as SIGSTOP has stopped it. */
+    isFrozen(pid: number): Promise<boolean>;
 }
 
 /** A proxy has no flag for a configuration file, so we pass its path with this flag, which the proxy never uses. */
@@ -51,9 +53,13 @@ export class ProcFs implements ProcessTable {
         const status = readProc(pid, "status");
         return Promise.resolve(status !== "" && !(/^State:\s+[ZX]/m.test(status) && /^Threads:\s+[01]$/m.test(status)));
     }
+
+    isFrozen(pid: number): Promise<boolean> {
+        return Promise.resolve(/^State:\s+T/m.test(readProc(pid, "status")));
+    }
 }
 
-async function listWithPs(): Promise<{ pid: number; zombie: boolean; command: string }[]> {
+async function listWithPs(): Promise<{ pid: number; state: string; command: string }[]> {
     const { stdout } = await promisify(execFile)("ps", ["-axww", "-o", "pid=,stat=,command="], {
         // In the C locale, ps escapes letters beyond ASCII.
         env: { ...process.env, LC_ALL: process.platform === "darwin" ? "en_US.UTF-8" : "C.UTF-8" },
@@ -62,7 +68,7 @@ async function listWithPs(): Promise<{ pid: number; zombie: boolean; command: st
     });
     return [...stdout.matchAll(/^\s*(\d+)\s+(\S+)\s+(.*)$/gm)].map(([, pid, state = "", command = ""]) => ({
         pid: Number(pid),
-        zombie: state.startsWith("Z"),
+        state,
         command,
     }));
 }
@@ -73,7 +79,10 @@ export const ps: ProcessTable = {
         return all.filter(({ command }) => namesFile(command, " ", configFile)).map(({ pid }) => pid);
     },
     async exists(pid) {
-        return (await listWithPs()).some((entry) => entry.pid === pid && !entry.zombie);
+        return (await listWithPs()).some((entry) => entry.pid === pid && !entry.state.startsWith("Z"));
+    },
+    async isFrozen(pid) {
+        return (await listWithPs()).some((entry) => entry.pid === pid && entry.state.startsWith("T"));
     },
 };
 

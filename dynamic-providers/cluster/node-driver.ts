@@ -77,9 +77,23 @@ function eraseIfOurs(inputs: NodeInputs, run: Run): Promise<void> {
         // Deleting its resources destroys a disposable node even if it cannot be reached, so its ticket is not read.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
-        if (!isOfAnotherCluster(ticket, inputs.identity)) return driver.erase(ticket ?? null);
-        run.log("warning", `${name} was not erased, because another cluster now uses it.`);
+        if (isOfAnotherCluster(ticket, inputs.identity)) {
+            run.log("warning", `${name} was not erased, because another cluster now uses it.`);
+            return;
+        }
+        await keepLog(driver, inputs, run);
+        await driver.erase(ticket ?? null);
     });
+}
+
+/** The log of a node that was replaced may be all that tells why it failed. */
+async function keepLog(driver: Driver, { node: { name }, identity }: NodeInputs, run: Run): Promise<void> {
+    const slotOf = (node: string): string => node.replace(/-[^-]*$/, "");
+    const declared = [...run.cluster(identity).kept.values(), ...run.proxyNodes.values()];
+    const successor = declared.find((other) => slotOf(other.name) === slotOf(name));
+    // A full disk must not keep a node from being erased.
+    const location = successor && (await driver.keepLog?.(successor).catch(() => undefined));
+    if (location) run.log("info", `The log of ${name} is kept at ${location}.`);
 }
 
 /** A member's ticket has the token under our key, and a proxy's at its top level, in every format. */

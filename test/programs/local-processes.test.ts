@@ -1,12 +1,12 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, type TestContext } from "vitest";
 import { EtcdProcess } from "../../drivers/local/etcd-process";
 import { reservePorts, freePorts } from "../../drivers/local/ports";
 import { ProcFs, ps } from "../../drivers/local/processes";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder, signalIfAlive, until } from "../support/scratch";
 
 /** A program called etcd that only waits. */
 function idleEtcd(context: TestContext) {
@@ -29,6 +29,22 @@ describe.for(Object.entries(process.platform === "linux" ? { procFs: new ProcFs(
             expect(await table.find(config.slice(0, -1))).toEqual([]);
             await later.stop();
             expect(await later.isRunning()).toBe(false);
+        });
+
+        test("a frozen process is ended without being woken", async (context) => {
+            const { program, config, log } = idleEtcd(context);
+            const script = `process.on("SIGTERM", () => (console.log("woken"), process.exit())); console.log("ready");`;
+            appendFileSync(program, script);
+            const node = new EtcdProcess(config, table);
+            await node.start(program, log);
+            await until("it handles signals", () => readFileSync(log, "utf8"));
+            const [pid] = await table.find(config);
+            signalIfAlive(pid, "SIGSTOP");
+            await until("it is frozen", () =>
+                String(execFileSync("ps", ["-o", "stat=", "-p", `${pid}`])).includes("T"),
+            );
+            await node.stop();
+            expect([await node.isRunning(), readFileSync(log, "utf8")]).toEqual([false, "ready\n"]);
         });
 
         test("a pid that has passed to another program is never signalled", async (context) => {

@@ -30,7 +30,7 @@ describe("a ticket that replaces another", () => {
         expect(results.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
 
         const winner = (await driver.inspect()).ticket!;
-        await expect(write("late")).rejects.toThrow("another run has changed the ticket");
+        await expect(write("late")).rejects.toThrow("another run has changed its configuration file");
         await expect(driver.writeTicket({ config: "late", version, replaces: null })).rejects.toThrow("another run");
         expect(readFileSync(join(folder, "tls/server.pem"), "utf8")).toBe(winner);
         await write(winner);
@@ -47,13 +47,13 @@ test("a revocation list is written byte for byte", async (context) => {
 test("the TLS files are reported as they are on disk, not as they were written", async (context) => {
     const { driver, folder, put } = nodeIn(context);
     expect(await driver.inspect()).toMatchObject({ tls: {}, revocations: null });
-    const tls = { "peer.crt": "one", "peer.pem": "two", "server.pem": "three" };
+    const tls = { "peer-ca.crt": "one", "peer-client.pem": "two", "server.pem": "three" };
     await driver.writeTicket({ config: "ticket", version, tls, revocations: Buffer.from([0x30, 0xff]) });
-    put("tls/peer.crt", "edited");
-    put("tls/notes.txt");
+    put("tls/peer-ca.crt", "edited");
+    put("tls/own.pem");
     rmSync(join(folder, "tls/server.pem"));
     const state = await driver.inspect();
-    expect([state.tls, state.revocations]).toEqual([{ "peer.crt": "edited", "peer.pem": "two" }, "MP8="]);
+    expect([state.tls, state.revocations]).toEqual([{ "peer-ca.crt": "edited", "peer-client.pem": "two" }, "MP8="]);
 });
 
 describe("a claim", () => {
@@ -155,6 +155,7 @@ test.for(["park", "activate"] as const)(
 test("an erase leaves a node whose ticket has changed since it was read", async (context) => {
     const { driver, folder, put } = nodeIn(context);
     put("etcd.json", "theirs");
-    for (const seen of [null, "ours"]) await expect(driver.erase(seen)).rejects.toThrow("changed the ticket");
+    for (const seen of [null, "ours"])
+        await expect(driver.erase(seen)).rejects.toThrow("changed its configuration file");
     expect(readdirSync(folder)).toEqual(["etcd.json"]);
 });
