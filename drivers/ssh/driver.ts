@@ -6,11 +6,23 @@ import { REVOCATION_FILE, type Driver, type NodeState, type Peer, type TicketFil
 import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
 import { requireSetAside, setAsideAmong } from "../set-aside";
+import { noteIn } from "../ticket-note";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
 import type { SshLogin } from "./connection/login";
 import { Session } from "./connection/session";
 import { install } from "./install";
+import {
+    findingsIn,
+    linkProgramScript,
+    printNodeScript,
+    putNodeScript,
+    tlsStateIn,
+    unitsOf,
+    type Finding,
+    type Place,
+} from "./installed/node";
+import { stopUnitScript, type Unit } from "./installed/units";
 import { pathsOf, type Paths } from "./paths";
 import { EVERY_ADDRESS, markNewNodeScript, peerListenerOf, printBindableScript } from "./peer-listener";
 import { checkMachine, checkNetwork, probe } from "./preflight";
@@ -18,7 +30,6 @@ import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scr
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { removeTimerScript } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";
-import { serviceUnit } from "./unit";
 
 export type SshOptions = Record<"dataDir" | "metricsHost", string> &
     Partial<Record<"mirror" | "device", string>> & { ports: Ports };
@@ -26,11 +37,15 @@ export type SshOptions = Record<"dataDir" | "metricsHost", string> &
 const POLL_MS = 50;
 const TUNNEL_MS = 5000;
 const LOG_LINES = 200;
+/** It equals no real revision, so the node stays outdated until its next new ticket. */
+const TAINTED_REVISION = "edited";
 
 export function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Driver {
     if (!credentials) throw new Error("the stack has no SSH login for it");
     return new SshDriver(node, credentials as SshLogin, pool);
 }
+
+const isTainted = (running: boolean, findings: Finding[]): boolean => running && findings.some(({ taints }) => taints);
 
 /** A node that is a systemd unit on a machine that SSH reaches. */
 export class SshDriver implements Driver {
@@ -38,8 +53,10 @@ export class SshDriver implements Driver {
     readonly takesRevocations = true;
     readonly layout: NodeLayout;
     readonly mirror: string | undefined;
+    readonly logLocation: string;
     private readonly options: SshOptions;
     private readonly paths: Paths;
+    private readonly place: Place;
     private readonly session: Session;
     private readonly tunnels = new Map<string, Tunnel>();
     /** The inputs of a ticket other than the version and the settings. If they change, the node is outdated. */
@@ -54,6 +71,8 @@ export class SshDriver implements Driver {
         const { dataDir, ports, metricsHost } = this.options;
         this.mirror = this.options.mirror;
         this.paths = pathsOf(node.peerUrl, dataDir, node.role);
+        this.place = { paths: this.paths, device: this.options.device };
+        this.logLocation = `\`journalctl -u ${this.paths.unit}\` on ${new URL(node.peerUrl).hostname}`;
         this.session = new Session(login, pool);
         const listen = {
             client: `${EVERY_ADDRESS}:${ports.client}`,
@@ -81,39 +100,21 @@ export class SshDriver implements Driver {
     }
 
     async inspect(): Promise<NodeState> {
-        const { unit, settings, home, database, claim } = this.paths;
-        const output = await this.session.run(`
-            ${requireMounted(this.paths)}
-            systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job ${unit}
-            if ${this.hasData()}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
-            ls ${quote(home)} 2>/dev/null | sed 's/^/file=/'
-            if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
-            ${printTicketScript(this.paths)}
-            ${printBindableScript(this.paths, this.node.peerUrl)}
-            if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
-        const value = (name: string): string | undefined => valuesOf(output, name)[0];
-        this.layout.listen.peer = peerListenerOf(output, this.node.peerUrl, this.options.ports.peer);
-        const result = value("Result");
-        const isUp =
-            ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
-            !value("SubState")?.startsWith("auto-restart");
-        // A queued systemd job, as at boot, is about to start etcd.
-        const running = isUp || Number(value("Job")) > 0;
-        const reason =
-            result === "exit-code"
-                ? `etcd exited with code ${value("ExecMainStatus") ?? ""}`
-                : `systemd ended it with the result ${result ?? ""}`;
-        return {
-            running,
-            hasData: value("data") !== undefined,
-            ticket: decoded(value("ticket")),
-            claim: decoded(value("claim")),
-            remains: value("remains") && database,
-            setAside: setAsideAmong(valuesOf(output, "file")),
-            problem: running || result === "success" ? undefined : { reason, lasting: false },
-            outdated: running && value("revision") !== this.revision,
-            template: value("revision"),
-        };
+        return (await this.look()).state;
+    }
+
+    async repair(version: string): Promise<void> {
+        const { paths, place, session } = this;
+        const { state, findings } = await this.look();
+        const { ticket } = state;
+        if (ticket === undefined) return;
+        // First, because the repair removes the evidence.
+        if (isTainted(state.running, findings)) await this.change(this.writeSetting("revision", TAINTED_REVISION));
+        const wanted = noteIn(ticket).version ?? version;
+        await this.prepare(wanted);
+        const link = findings.some(({ isOfLink }) => isOfLink) ? linkProgramScript(paths, wanted) : "";
+        const script = `${putNodeScript(place, this.unitsFor(ticket))}\n${link}\nsync -f /etc ${paths.programs}`;
+        await changeIfTicketIs(session, paths, [ticket], script);
     }
 
     async readTicket(): Promise<string | undefined> {
@@ -122,7 +123,7 @@ export class SshDriver implements Driver {
 
     async writeTicket(ticket: TicketFiles): Promise<void> {
         const { config, flags, version, tls, revocations, replaces, isNew, template } = ticket;
-        const { settings, programs, name, unitFile } = this.paths;
+        const { settings, programs } = this.paths;
         if (isNew) await this.prepare(version);
         const revision = isNew ? this.revision : template;
         const files = {
@@ -131,13 +132,10 @@ export class SshDriver implements Driver {
             ...(revision && { revision }),
             "etcd.json": config,
         };
-        const writes = Object.entries(files).map(([file, text]) =>
-            writeFile(`${settings}/${file}`, text, { owner: name, mode: "640" }),
-        );
-        if (flags)
-            writes.unshift(writeFile(unitFile, serviceUnit(this.paths, undefined, flags)), "systemctl daemon-reload");
+        const writes = Object.entries(files).map(([file, text]) => this.writeSetting(file, text));
+        if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
-        const script = `${writes.join("\n")}\nln -sfn etcd-${version} ${programs}/etcd; sync ${settings} ${programs}`;
+        const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
         if (replaces === undefined) await this.change(script);
         else await changeIfTicketIs(this.session, this.paths, [replaces, config], script);
     }
@@ -201,6 +199,7 @@ export class SshDriver implements Driver {
             ${removeClaimScript(this.paths)}
             rm -rf ${settings} ${programs}
             if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
+            if getent group ${name} >/dev/null; then groupdel ${name}; fi
             rm -f /run/${name}.lock`;
         if (ticket === undefined) await this.change(script);
         else await changeIfTicketIs(this.session, this.paths, [ticket, null], script);
@@ -232,13 +231,68 @@ export class SshDriver implements Driver {
         for (const tunnel of this.tunnels.values()) tunnel.close();
     }
 
+    private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
+        const { unit, settings, home, database, claim } = this.paths;
+        const output = await this.session.run(`
+            ${requireMounted(this.paths)}
+            shown=$(systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job -p MainPID ${unit})
+            echo "$shown"; pid=\${shown##*MainPID=}; pid=\${pid%%[!0-9]*}
+            ${printNodeScript(this.place)}
+            if ${this.hasData()}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
+            ls ${quote(home)} 2>/dev/null | sed 's/^/file=/'
+            if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
+            ${printTicketScript(this.paths)}
+            ${printBindableScript(this.paths, this.node.peerUrl)}
+            if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
+        const value = (name: string): string | undefined => valuesOf(output, name)[0];
+        this.layout.listen.peer = peerListenerOf(output, this.node.peerUrl, this.options.ports.peer);
+        const result = value("Result");
+        const isUp =
+            ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
+            !value("SubState")?.startsWith("auto-restart");
+        // A queued systemd job, as at boot, is about to start etcd.
+        const running = isUp || Number(value("Job")) > 0;
+        const reason =
+            result === "exit-code"
+                ? `etcd exited with code ${value("ExecMainStatus") ?? ""}`
+                : `systemd ended it with the result ${result ?? ""}`;
+        const ticket = decoded(value("ticket"));
+        // A parked node is installed afresh at its turn.
+        const findings = ticket === undefined ? [] : findingsIn(output, this.place, this.unitsFor(ticket), ticket);
+        const state = {
+            running,
+            hasData: value("data") !== undefined,
+            ticket,
+            claim: decoded(value("claim")),
+            remains: value("remains") && database,
+            setAside: setAsideAmong(valuesOf(output, "file")),
+            problem: running || result === "success" ? undefined : { reason, lasting: false },
+            outdated: isTainted(running, findings) || (running && value("revision") !== this.revision),
+            template: value("revision"),
+            drift: findings.map(({ words }) => words),
+            ...tlsStateIn(output),
+        };
+        return { state, findings };
+    }
+
     private change(script: string): Promise<string> {
         return this.session.run(exclusively(this.paths, script));
     }
 
+    private writeSetting(file: string, content: string | Uint8Array): string {
+        return writeFile(`${this.paths.settings}/${file}`, content, { owner: this.paths.name, mode: "640" });
+    }
+
+    private unitsFor(ticket: string): Unit[] {
+        return unitsOf(this.place, this.node.role === "proxy" ? (noteIn(ticket).flags ?? null) : undefined);
+    }
+
+    /** A frozen process is killed. If it were woken, it would act on what it knew before, and take seconds to end. */
     private stopScript(): string {
-        const { unit, unitFile } = this.paths;
-        return `if [ -e ${unitFile} ] || systemctl -q is-active ${unit}; then systemctl stop ${unit}; fi`;
+        const { unit } = this.paths;
+        return `pid=$(systemctl show -p MainPID ${unit} 2>/dev/null || true); pid=\${pid#*=}
+            if grep -qs '^State:.T' /proc/$pid/status; then kill -KILL $pid || true; fi
+            ${stopUnitScript(unit)}`;
     }
 
     /** Even with no write-ahead log, the database may be the only copy of the keys. `rmdir` removes only an empty folder. */

@@ -4,30 +4,28 @@ import { readFile } from "node:fs/promises";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
-import type { Paths } from "./paths";
+import { unitsOf, type Place } from "./installed/node";
+import { isIntact, noteChecksumScript } from "./installed/programs";
+import { putUnitScript } from "./installed/units";
 import { markNewNodeScript } from "./peer-listener";
 import { quote } from "../../base/quote";
-import { exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
+import { exclusively, requireMounted, valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
-import { serviceUnit } from "./unit";
-import { MOUNT_UNIT, mountScript } from "./volume";
+import { mountScript } from "./volume";
 
 const UPLOAD_MS = 15 * 60_000;
 const SET_UP_MS = 3 * 60_000;
 const ARCHITECTURES: Partial<Record<string, string>> = { x86_64: "amd64", aarch64: "arm64", arm64: "arm64" };
 
-export interface Installation {
-    paths: Paths;
+export interface Installation extends Place {
     version: string;
     mirror?: string;
-    /** A dedicated data disk, which is mounted first. */
-    device?: string;
 }
 
-/** Returns warnings. */
+/** Leaves the unit of a node that has a ticket to `repair`, which notes whether its process needs a restart. Returns warnings. */
 export async function install(session: Session, installation: Installation): Promise<string[]> {
     const { paths, version, device } = installation;
-    const { name, programs, settings, unit, unitFile } = paths;
+    const { name, programs, settings, config, unitFile } = paths;
     const [home, program] = [quote(paths.home), `${programs}/etcd-${version}`];
     const output = await session.run(
         exclusively(
@@ -35,19 +33,19 @@ export async function install(session: Session, installation: Installation): Pro
             `[ -d /run/systemd/system ] || { echo "the machine does not run systemd" >&2; exit 1; }
             ${device ? mountScript(device) : ""}
             ${requireMounted(paths)}
-            if [ ! -d ${programs} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
-                printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or give another \`dataDir\`\\n' ${home} >&2
+            if [ ! -d ${programs} ] && [ ! -e ${config} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
+                printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or pass another \`dataDir\`\\n' ${home} >&2
                 exit 1
             fi
-            id ${name} >/dev/null 2>&1 || useradd --system --user-group --no-create-home --home-dir / --shell /sbin/nologin ${name}
+            getent group ${name} >/dev/null || groupadd --system ${name}
+            id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
             (umask 022; mkdir -p ${programs} "$(dirname ${home})")
             install -d -m 750 -g ${name} ${settings}
-            [ -e ${unitFile} ] || [ -e ${paths.config} ] || ${markNewNodeScript(paths)}
+            [ -e ${unitFile} ] || [ -e ${config} ] || ${markNewNodeScript(paths)}
             install -d -m 700 -o ${name} -g ${name} ${home}
             [ -s ${settings}/mount ] || stat -c %m "$(dirname ${home})" >${settings}/mount
-            if [ ! -e ${unitFile} ]; then ${writeFile(unitFile, serviceUnit(paths, device && MOUNT_UNIT))}; fi
-            [ -e /etc/systemd/system/multi-user.target.wants/${unit} ] || systemctl -q enable ${unit}
-            [ -x ${program} ] || echo "lacking=$(uname -m)"`,
+            if [ ! -e ${config} ]; then ${unitsOf(installation).map(putUnitScript).join("\n")}; fi
+            ${checkProgramScript(program)}`,
         ),
         SET_UP_MS,
     );
@@ -58,8 +56,12 @@ export async function install(session: Session, installation: Installation): Pro
 
 export async function installEtcdctl(session: Session, installation: Installation): Promise<void> {
     const program = `${installation.paths.programs}/etcdctl-${installation.version}`;
-    const [machine] = valuesOf(await session.run(`[ -x ${program} ] || echo "lacking=$(uname -m)"`), "lacking");
+    const [machine] = valuesOf(await session.run(checkProgramScript(program)), "lacking");
     if (machine !== undefined) await upload(session, installation, machine, "etcdctl");
+}
+
+function checkProgramScript(program: string): string {
+    return `if ${isIntact(program)}; then chmod 755 ${program}; ${noteChecksumScript(program)}; else echo "lacking=$(uname -m)"; fi`;
 }
 
 /** The release is downloaded and checked here and sent over SSH, so the machine needs no internet access. */
@@ -86,7 +88,8 @@ async function upload(
     await session.run(
         exclusively(
             paths,
-            `[ -x ${program} ] || { ${check}; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}; }`,
+            `${isIntact(program)} || { ${check}; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}; rm -f ${program}.sha256; }
+            ${noteChecksumScript(program)}`,
         ),
     );
 }

@@ -37,7 +37,7 @@ export async function checkMachine(session: Session, { home }: Paths, ports: Por
 
     const faults = [
         ...Object.entries(ports).flatMap(([role, port]) =>
-            listening.includes(port) ? `its ${role} port ${port} is in use. Free it, or give other \`ports\`` : [],
+            listening.includes(port) ? `its ${role} port ${port} is in use. Free it, or pass other \`ports\`` : [],
         ),
         ...(freeMb < LEAST_FREE_MB
             ? [`the disk of ${home} is full, with ${freeMb} MB free. etcd needs ${LEAST_FREE_MB} MB to start`]

@@ -1,6 +1,9 @@
 // A systemd timer that takes snapshots. Every member has one, but only the leader's takes them.
 import { createHash } from "node:crypto";
 import type { Ports } from "../../etcd/config/ports";
+import { faultsOfAccess, printAccessScript, readOnlyRules } from "./installed/access";
+import { isIntact } from "./installed/programs";
+import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "./installed/units";
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
 import { exclusively, valuesOf, writeFile } from "./scripts";
@@ -33,62 +36,107 @@ const metricsOf = (ports: Ports): string =>
     `curl -q -fsS --noproxy '*' --max-time 20 http://127.0.0.1:${ports.metrics}/metrics`;
 const LEADS = "etcd_server_is_leader 1";
 
-export async function installTimer(
-    session: Session,
-    paths: Paths,
-    ports: Ports,
-    version: string,
-    job: TimerJob,
-    stamp?: string,
-): Promise<void> {
-    const { name, programs, home } = paths;
+/** A timer as it is on one machine. */
+export interface Timer extends TimerOwner {
+    paths: Paths;
+    ports: Ports;
+    version: string;
+}
+
+const etcdctlOf = ({ paths, version }: Timer): string => `${paths.programs}/etcdctl-${version}`;
+const sha256Of = (text: string): string => createHash("sha256").update(text).digest("hex");
+
+function filesOf(timer: Timer): Record<string, string> {
+    const { paths, ports, job, stamp } = timer;
     const folder = folderOf(paths);
     const tls =
         "ca.crt" in job.files ? `--cacert ${folder}/ca.crt --cert ${folder}/client.pem --key ${folder}/client.pem` : "";
-    const etcdctl = `${programs}/etcdctl-${version} --endpoints ${tls ? "https" : "http"}://127.0.0.1:${ports.client} ${tls}`;
+    const etcdctl = `${etcdctlOf(timer)} --endpoints ${tls ? "https" : "http"}://127.0.0.1:${ports.client} ${tls}`;
     const script = `${stamp ? `${STAMP}${stamp}\n` : ""}set -eu
 metrics=$(${metricsOf(ports)})
 case $metrics in *"${LEADS}"*) ;; *) [ -e ${trialFlagOf(paths)} ] || exit 0 ;; esac
-file=${quote(`${home}/snapshot.db`)}
+file=${quote(`${paths.home}/snapshot.db`)}
 trap 'rm -f "$file" "$file.part"' EXIT
 ${etcdctl} snapshot save "$file"
 sh ${folder}/upload.sh "$file"
 `;
-    const files = Object.entries({ ...job.files, "run.sh": script }).map(([file, text]) =>
+    return { ...job.files, "run.sh": script };
+}
+
+function unitsOf({ paths, job }: Timer): Unit[] {
+    const { service, timer } = backupUnits(paths, `${folderOf(paths)}/run.sh`, job.everyMinutes);
+    return [
+        { name: `${paths.name}-backup.service`, text: service },
+        { name: `${paths.name}-backup.timer`, text: timer, wantedBy: "timers.target" },
+    ];
+}
+
+export async function installTimer(session: Session, timer: Timer): Promise<void> {
+    const { paths } = timer;
+    const [{ name }, folder] = [paths, folderOf(paths)];
+    const files = Object.entries(filesOf(timer)).map(([file, text]) =>
         writeFile(`${folder}/${file}`, text, { owner: name, mode: "640" }),
-    );
-    const units = Object.entries(backupUnits(paths, `${folder}/run.sh`, job.everyMinutes)).map(([kind, text]) =>
-        writeFile(`/etc/systemd/system/${name}-backup.${kind}`, text),
     );
     await session.run(
         exclusively(
             paths,
-            `command -v curl >/dev/null || { echo "it lacks curl. Install it" >&2; exit 1; }
+            `command -v curl >/dev/null || { echo "the machine does not have curl. Install it" >&2; exit 1; }
             install -d -m 750 -g ${name} ${folder}
-            ${[...files, ...units].join("\n")}
-            systemctl -q enable ${name}-backup.timer; systemctl restart ${name}-backup.timer`,
+            ${[...files, ...unitsOf(timer).map(putUnitScript)].join("\n")}
+            systemctl restart ${name}-backup.timer`,
         ),
     );
 }
 
-export async function hasTimerOf(session: Session, paths: Paths, owner: TimerOwner): Promise<boolean> {
-    return valuesOf(await session.run(`if ${isOwnedBy(paths, owner)}; then echo owned=yes; fi`), "owned").length > 0;
+/** How the machine differs from what `installTimer` left there. */
+export async function driftOfTimer(session: Session, timer: Timer): Promise<string[]> {
+    const { paths, stamp } = timer;
+    const [folder, files, units, etcdctl] = [folderOf(paths), filesOf(timer), unitsOf(timer), etcdctlOf(timer)];
+    const rules = readOnlyRules(paths, folder, Object.keys(files));
+    const printSum = (file: string, index: number): string =>
+        `if [ -f ${quote(file)} ]; then echo "sum${index}=$(sha256sum <${quote(file)})"; fi`;
+    const output = await session.run(`
+        ${Object.keys(files)
+            .map((file, index) => printSum(`${folder}/${file}`, index))
+            .join("\n")}
+        ${units.map(printUnitScript).join("\n")}
+        ${printAccessScript(rules)}
+        if ${isOwnedBy(paths, timer)}; then echo is=owned; fi
+        if systemctl -q is-active ${paths.name}-backup.timer; then echo is=active; fi
+        if ${isIntact(etcdctl)} && [ -n "$(find -L ${etcdctl} -perm -005)" ]; then echo is=intact; fi`);
+    const is = valuesOf(output, "is");
+    return [
+        ...units.flatMap((unit) => {
+            const fault = faultOfUnit(output, unit);
+            return fault ? `${unit.name} ${fault}` : [];
+        }),
+        ...(is.includes("active") ? [] : ["the timer is stopped"]),
+        ...Object.entries(files).flatMap(([file, text], index) => {
+            const [sum] = valuesOf(output, `sum${index}`);
+            if (sum === undefined) return `${folder}/${file} is missing`;
+            // The release that had no stamps wrote another `run.sh`.
+            const isOurs = file === "run.sh" && !stamp ? is.includes("owned") : sum.startsWith(sha256Of(text));
+            return isOurs ? [] : `${folder}/${file} was changed`;
+        }),
+        ...(is.includes("intact") ? [] : [`${etcdctl} is missing or was changed`]),
+        ...faultsOfAccess(output, rules),
+    ];
 }
 
 /** Leaves any other timer as it is. */
 export async function removeTimerOf(session: Session, paths: Paths, owner: TimerOwner): Promise<void> {
-    const removal = `if ${isOwnedBy(paths, owner)}; then ${removeTimerScript(paths)}; fi`;
+    // With no `run.sh`, what is left of a timer is nobody's, and could only fail.
+    const isOurs = `{ [ ! -e ${folderOf(paths)}/run.sh ] || { ${isOwnedBy(paths, owner)}; }; }`;
+    const removal = `if ${isOurs}; then ${removeTimerScript(paths)}; fi`;
     // Locking creates a file, which must not reappear on a machine whose node has been erased.
-    await session.run(`[ -d ${folderOf(paths)} ] || exit 0\n${exclusively(paths, removal)}`);
+    await session.run(`[ -d ${paths.settings} ] || exit 0\n${exclusively(paths, removal)}`);
 }
 
 /** A shell condition. */
 function isOwnedBy(paths: Paths, { stamp, job }: TimerOwner): string {
     const folder = folderOf(paths);
     if (stamp) return `grep -qsxF ${quote(STAMP + stamp)} ${folder}/run.sh`;
-    const sha256 = createHash("sha256")
-        .update(job.files["upload.sh"] ?? "")
-        .digest("hex");
+    const sha256 = sha256Of(job.files["upload.sh"] ?? "");
     return `! grep -qs '^${STAMP}' ${folder}/run.sh && sha256sum ${folder}/upload.sh 2>/dev/null | grep -q ^${sha256}`;
 }
 
@@ -115,10 +163,11 @@ export async function runTimerJob(session: Session, paths: Paths): Promise<{ suc
 
 export function removeTimerScript(paths: Paths): string {
     const { name } = paths;
-    const units = `${name}-backup.timer ${name}-backup.service`;
-    return `if [ -e /etc/systemd/system/${name}-backup.timer ]; then
-        systemctl stop ${units}; systemctl reset-failed ${units} 2>/dev/null || true
-        rm -f /etc/systemd/system/timers.target.wants/${name}-backup.timer /etc/systemd/system/${name}-backup.*
+    const [timer, service] = [`${name}-backup.timer`, `${name}-backup.service`];
+    return `if [ -e /etc/systemd/system/${timer} ] || [ -e /etc/systemd/system/${service} ] || [ -d ${folderOf(paths)} ]; then
+        ${stopUnitScript(timer)}; ${stopUnitScript(service)}
+        systemctl reset-failed ${timer} ${service} 2>/dev/null || true
+        rm -f /etc/systemd/system/timers.target.wants/${name}-backup.timer /etc/systemd/system/${timer} /etc/systemd/system/${service}
         rm -f /var/lib/systemd/timers/stamp-${name}-backup.timer; systemctl daemon-reload
     fi; rm -rf ${folderOf(paths)} ${trialFlagOf(paths)}`;
 }

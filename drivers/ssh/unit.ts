@@ -3,7 +3,10 @@ import type { Paths } from "./paths";
 
 const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 
-/** The unit starts at boot, but only once the node has a ticket. */
+/**
+ * The unit starts at boot, but only once the node has a ticket. Machines are compared with this text, so a change to it
+ * would restart every member, unless the earlier text is accepted too.
+ */
 export function serviceUnit(
     { name, programs, config, home }: Paths,
     requires: string | undefined,

@@ -1,15 +1,19 @@
 // A machine's own data disk.
 import { quote } from "../../base/quote";
-import { writeFile } from "./scripts";
+import { putUnitScript, type Unit } from "./installed/units";
 
 export const MOUNT_POINT = "/var/lib/etcdvolume";
 /** A mount unit and not an fstab line, so that etcd's unit can require it. */
-export const MOUNT_UNIT = "var-lib-etcdvolume.mount";
+const MOUNT_UNIT = "var-lib-etcdvolume.mount";
 const APPEAR_SECONDS = 45;
+
+export function mountUnit(device: string): Unit {
+    const text = `[Mount]\nWhat=${device}\nWhere=${MOUNT_POINT}\nType=ext4\nOptions=noatime\n\n[Install]\nWantedBy=multi-user.target\n`;
+    return { name: MOUNT_UNIT, text, wantedBy: "multi-user.target" };
+}
 
 /** Formats the disk only if blkid finds nothing at all on it, mounts it, and grows its file system to fill it. */
 export function mountScript(device: string): string {
-    const unit = `[Mount]\nWhat=${device}\nWhere=${MOUNT_POINT}\nType=ext4\nOptions=noatime\n\n[Install]\nWantedBy=multi-user.target\n`;
     return `device=${quote(device)}
 if ! mountpoint -q ${MOUNT_POINT}; then
     waited=0
@@ -24,8 +28,8 @@ if ! mountpoint -q ${MOUNT_POINT}; then
     elif [ "$(blkid -p -o value -s TYPE "$device")" != ext4 ]; then
         echo "$device holds something other than an ext4 file system, and was left as it is. Name the member in \\\`replace\\\`" >&2; exit 1
     fi
-    ${writeFile(`/etc/systemd/system/${MOUNT_UNIT}`, unit)}
-    systemctl -q enable --now ${MOUNT_UNIT}
+    ${putUnitScript(mountUnit(device))}
+    systemctl -q start ${MOUNT_UNIT}
 fi
 said=$(resize2fs "$device" 2>&1) || echo "warning=The file system on $device could not be grown ($(echo "$said" | grep resize2fs:)). Run resize2fs on it."`;
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { installEtcdctl } from "../../drivers/ssh/install";
-import { hasTimerOf, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
+import { driftOfTimer, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
 import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
@@ -19,11 +19,17 @@ export type TimerState = TimerInputs & TimerOwner;
 export const backupTimer: Hooks<TimerInputs, TimerState> = {
     async diff(_id, olds, news, run) {
         if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
-        if (changed(olds, news, ["node", "login", "version", "job"]).length > 0) return { changes: true };
-        // If another resource's timer has overwritten ours, deleting that resource would leave none, so we reinstall
-        // ours. An unreachable machine is no change here: Membership reports it.
-        const { session, paths } = reach(olds, run);
-        return { changes: !(await hasTimerOf(session, paths, olds).catch(() => true)) };
+        const changes = changed(olds, news, ["node", "login", "version", "job"]);
+        if (changes.includes("login")) return { changes: true };
+        // Even if the job changes, as it seems to in every preview in which the cluster is updated. Another resource's
+        // timer counts as drift, since deleting that resource would leave none. Membership reports a machine that is down.
+        const { session, paths, options } = reach(olds, run);
+        const drift = await driftOfTimer(session, { ...olds, paths, ports: options.ports }).catch(() => []);
+        if (drift.length > 0) {
+            const found = `The backup timer of ${olds.node.name} is not as it was installed: ${drift.join("; ")}.`;
+            run.log("warning", `${found} \`pulumi up\` puts it back.`);
+        }
+        return { changes: changes.length > 0 || drift.length > 0 };
     },
 
     create: async (inputs, run) => ({ id: inputs.node.name, state: await install(inputs, run) }),
@@ -43,7 +49,7 @@ async function install(inputs: TimerInputs, run: Run, stamp: string = randomUUID
     const { session, paths, options } = reach(inputs, run);
     try {
         await installEtcdctl(session, { ...options, paths, version });
-        await installTimer(session, paths, options.ports, version, job, stamp);
+        await installTimer(session, { paths, ports: options.ports, version, job, stamp });
     } catch (error) {
         throw new Error(`Could not schedule snapshots on ${node.name}: ${explain(error)}.`);
     }

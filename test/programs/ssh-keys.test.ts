@@ -42,7 +42,7 @@ describe("a private key", () => {
             for (const save of SAVED)
                 expect(await publicPartOf(save(privateKey), passphrase || undefined)).toBe(publicKey.split(" ")[1]);
             if (!passphrase) return;
-            await expect(readPrivateKey(privateKey, undefined)).rejects.toThrow("is encrypted. Give its `passphrase`");
+            await expect(readPrivateKey(privateKey, undefined)).rejects.toThrow("is encrypted. Pass its `passphrase`");
             await expect(readPrivateKey(privateKey, "wrong")).rejects.toThrow("`passphrase` does not open");
         },
     );

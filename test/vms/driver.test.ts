@@ -48,7 +48,7 @@ test("tickets and claims are swapped atomically, and a claim needs neither room 
     const writes = await Promise.allSettled([..."abcd"].map((config) => write(config)));
     expect(writes.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
     const winner = (await driver.inspect()).ticket!;
-    await expect(write("late", null)).rejects.toThrow("another run has changed the ticket");
+    await expect(write("late", null)).rejects.toThrow("another run has changed its configuration file");
     expect(await machine.run(`cat ${paths.settings}/server.pem`)).toBe(winner);
     await write(winner);
     await machine.run(`printf '\\377\\376' >${paths.config}`);
@@ -102,7 +102,7 @@ test("a delete leaves another cluster's node, and does not pass while the disk i
     await driver.writeTicket({ config: JSON.stringify({ "pulumi-etcd-cluster": { token: "owner" } }), version });
     await inHome("mkdir data");
     await remove("stranger");
-    await expect(driver.erase(null)).rejects.toThrow("another run has changed the ticket");
+    await expect(driver.erase(null)).rejects.toThrow("another run has changed its configuration file");
     expect(await inHome("ls")).toBe("data\n");
 
     await machine.run(`mount --bind ${quote(DISK)} /srv/away; umount ${quote(DISK)}`);
@@ -139,4 +139,78 @@ test("a new node's peer port listens where it is advertised, and an earlier rele
     );
     for (const each of [behindNat, onIpv6]) await each.prepare(version);
     expect([await listenerOf(behindNat), await listenerOf(onIpv6)]).toEqual(["0.0.0.0:2380", `[${machine.ipv6}]:2380`]);
+});
+
+test("each change to what was installed is named and undone, and only one that the process has taken up needs a restart", async (context) => {
+    const { stack, machine, node, driver, paths } = await prepared(context);
+    const { name, unit, unitFile, programs, settings, database } = paths;
+    const program = `${programs}/etcd-${version}`;
+    const described = { ...node, layout: driver.layout, tls: false, version, settings: {} };
+    const config = JSON.stringify({
+        ...sealedConfig(described),
+        "initial-cluster-state": "new",
+        "pulumi-etcd-cluster": { version },
+    });
+    const pid = async () => (await machine.run(`systemctl show -p MainPID --value ${unit}`)).trim();
+    const untilHealthy = () =>
+        until("it is healthy", () => machine.run("curl -fsS http://127.0.0.1:2381/health").catch(() => false));
+    const restart = async () => {
+        await driver.stop();
+        await driver.writeTicket({ config, version, isNew: true, tls: { "server.pem": "key" } });
+        await driver.start();
+        await untilHealthy();
+        expect(await driver.inspect()).toMatchObject({ drift: [], outdated: false, tls: { "server.pem": "key" } });
+    };
+    expect((await driver.inspect()).drift).toEqual([]);
+    await restart();
+
+    const again = `systemctl daemon-reload; systemctl restart ${unit}`;
+    const changes: [script: string, drift: string | undefined, isOutdated?: true][] = [
+        [`touch ${program} ${unitFile}; chmod 440 ${paths.config}; echo >${settings}/own.pem`, undefined],
+        [`systemctl -q disable ${unit}`, "its unit is disabled"],
+        [`rm ${unitFile}; systemctl daemon-reload`, "its unit is missing"],
+        [`rm ${unitFile}; systemctl -q mask ${unit}`, "its unit is masked"],
+        [`sed -i s/^Restart=.*/Restart=no/ ${unitFile}; ${again}`, "its unit was edited", true],
+        [`rm ${programs}/etcd`, "does not link to etcd"],
+        [`cp -p ${program} /opt/other; ln -sf /opt/other ${programs}/etcd; ${again}`, "does not link to etcd", true],
+        [`rm ${program}; cp /bin/true ${program}`, `its program ${program} was changed`],
+        [`systemctl stop ${unit}; echo >>${program}; ${again}`, `its program ${program} was changed`, true],
+        [`rm -r ${programs}`, "does not link to etcd"],
+        [`chmod 644 ${program}`, `the owner or mode of ${program} is wrong`],
+        [`chmod 644 ${settings}/server.pem`, `the owner or mode of ${settings}/server.pem is wrong`],
+        [`chgrp root ${settings} ${paths.config}`, `the owner or mode of ${settings} and 1 more is wrong`],
+        [`chown root ${quote(database)}`, `the owner or mode of ${database} is wrong`],
+        [`chmod 0 ${quote(`${paths.data}/member/wal`)}`, "member/wal is wrong"],
+    ];
+    for (const [script, drift, outdated = false] of changes) {
+        await machine.run(script);
+        await untilHealthy();
+        const before = await pid();
+        const named = drift ? [expect.stringContaining(drift)] : [];
+        expect(await driver.inspect(), script).toMatchObject({ running: true, drift: named, outdated });
+        await driver.repair(version);
+        expect(await driver.inspect(), script).toMatchObject({ running: true, drift: [], outdated });
+        expect(await pid(), script).toBe(before);
+        if (outdated) await restart();
+    }
+
+    // It may have converted the data, so our release must not be put in its place.
+    await machine.run(`ln -sfn etcd-3.99.0 ${programs}/etcd; systemctl -q disable ${unit}`);
+    await driver.repair(version);
+    expect(await machine.run(`readlink ${programs}/etcd`)).toBe("etcd-3.99.0\n");
+    await restart();
+
+    await machine.run(`kill -STOP ${await pid()}`);
+    await driver.stop();
+    expect(await machine.run(`systemctl show -p ExecMainStatus --value ${unit}`)).toBe("9\n");
+    await machine.run(`userdel ${name}; rm ${unitFile}; systemctl daemon-reload`);
+    expect((await driver.inspect()).drift).toEqual(["its unit is missing", `its user ${name} is missing`]);
+    await driver.stop();
+    await driver.repair(version);
+    await driver.start();
+    await untilHealthy();
+    expect(await driver.inspect()).toMatchObject({ hasData: true, drift: [], outdated: false });
+    await driver.erase();
+    await stack.expectNothingLeft();
+    expect(await driver.readLog()).toContain("ready to serve client requests");
 });

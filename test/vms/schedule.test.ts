@@ -44,7 +44,7 @@ async function prepareMachine(context: Cleanup) {
         create: async (cluster?: string) => (await backupTimer.create(inputs(cluster), newRun())).state,
         /** As before there were stamps. */
         async createUnstamped(cluster?: string): Promise<TimerState> {
-            await installTimer(session, paths, DEFAULT_PORTS, DEFAULT_VERSION, inputs(cluster).job);
+            await installTimer(session, { ...inputs(cluster), paths, ports: DEFAULT_PORTS });
             return inputs(cluster);
         },
         remove: async (state: TimerState) => backupTimer.delete!("main-a", state, newRun()),
@@ -75,7 +75,7 @@ describe("the delete of a backup timer", () => {
     test("leaves the timer to its predecessor, when a rename that was interrupted is taken back", async (context) => {
         const { inputs, create, remove, hasTimer } = await prepareMachine(context);
         const [old, dropped] = [await create(), await create()];
-        expect(await backupTimer.diff("main-a", old, inputs(), newRun())).toEqual({ changes: true });
+        expect(await backupTimer.diff("main-a", old, inputs(), new Run({ log: () => {} }))).toEqual({ changes: true });
         const kept = await backupTimer.update!("main-a", old, inputs(), newRun());
         await remove(dropped);
         expect(await hasTimer()).toBe(true);

@@ -115,7 +115,7 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
                     reject(changedKey(target, "of another type"));
                     return;
                 }
-                const refused = `${where} refused ${privateKey ? "the key" : "every key of the agent"}. Give a \`privateKey\` that it accepts`;
+                const refused = `${where} refused ${privateKey ? "the key" : "every key of the agent"}. Pass a \`privateKey\` that it accepts`;
                 reject(
                     error.level === "client-authentication"
                         ? new SshRefused("login", refused)
@@ -136,20 +136,20 @@ export function changedKey({ address, knownAs }: SshTarget, fingerprint: string)
         return new SshRefused(
             "host key",
             `the host key of ${address} is ${fingerprint}, and known_hosts has another for it. If you have checked that ` +
-                `it is right, give it as \`hostKey\`, or run \`ssh-keygen -R ${quote(knownAs)}\``,
+                `it is right, pass it as \`hostKey\`, or run \`ssh-keygen -R ${quote(knownAs)}\``,
         );
     }
     return new SshRefused(
         "host key",
-        `the host key of ${address} is ${fingerprint}, which is not the one that was given or pinned. If you have checked ` +
-            "that it is right, give it as `hostKey`. If the machine is a new one, name its member in `replace`",
+        `the host key of ${address} is ${fingerprint}, which is not the one that was passed or pinned. If you have checked ` +
+            "that it is right, pass it as `hostKey`. If the machine is a new one, name its member in `replace`",
     );
 }
 
 export function agentOf({ agent }: Pick<SshTarget, "agent">): string {
     const socket = agent ?? process.env.SSH_AUTH_SOCK;
     if (socket) return socket;
-    throw new Error("there is no `privateKey` and no agent. Give one, or set SSH_AUTH_SOCK");
+    throw new Error("there is no `privateKey` and no agent. Pass one, or set SSH_AUTH_SOCK");
 }
 
 function startProxy(

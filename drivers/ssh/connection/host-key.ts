@@ -30,7 +30,7 @@ export function parseHostKeys(text: string): { fingerprints: string[]; algorithm
     const bare = lines.flatMap((line) => FINGERPRINT.exec(line) ?? []);
     if (keys.length + bare.length === 0) {
         throw new Error(
-            '`hostKey` holds no key. Give a public key such as "ssh-ed25519 AAAA…", or a fingerprint such as "SHA256:…".',
+            '`hostKey` holds no key. Pass a public key such as "ssh-ed25519 AAAA…", or a fingerprint such as "SHA256:…".',
         );
     }
     // A host has a key of each type, and shows the one that we ask for.

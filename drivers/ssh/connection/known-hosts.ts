@@ -43,7 +43,7 @@ async function search(file: string, name: string): Promise<string> {
         // ssh-keygen exits with 1 if it finds no entry.
         if (hasCode(error, "1")) return "";
         const cause = hasCode(error, "ENOENT") ? "`ssh-keygen` is not installed" : messageOf(error).trim();
-        throw new Error(`Could not look for ${name} in ${file}: ${cause}. Fix that, or give its \`hostKey\`.`, {
+        throw new Error(`Could not look for ${name} in ${file}: ${cause}. Fix that, or pass its \`hostKey\`.`, {
             cause: error,
         });
     }

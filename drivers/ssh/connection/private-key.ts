@@ -10,7 +10,7 @@ export async function readPrivateKey(
     if (!/^(-----BEGIN [A-Z ]*PRIVATE KEY-----|PuTTY-User-Key-File)/.test(text)) {
         const isPublic = /^(ssh-|ecdsa-|-----BEGIN [A-Z ]*PUBLIC)/.test(text);
         throw new Error(
-            `\`privateKey\` is ${isPublic ? "a public key" : "not a private key"}. Give the text of the private key's file, not its path.`,
+            `\`privateKey\` is ${isPublic ? "a public key" : "not a private key"}. Pass the text of the private key's file, not its path.`,
         );
     }
     const key = /^-----BEGIN (ENCRYPTED )?PRIVATE KEY/.test(text)
@@ -22,12 +22,12 @@ export async function readPrivateKey(
     const isEncrypted = /ENCRYPTED/.test(text) || /passphrase/i.test(parsed instanceof Error ? parsed.message : "");
     if (!isEncrypted)
         throw new Error(
-            "`privateKey` is damaged, or of a kind that cannot be used. Give a whole RSA, ECDSA or Ed25519 key.",
+            "`privateKey` is damaged, or of a kind that cannot be used. Pass a whole RSA, ECDSA or Ed25519 key.",
         );
     throw new Error(
         passphrase
             ? "`passphrase` does not open `privateKey`. Correct it."
-            : "`privateKey` is encrypted. Give its `passphrase`, or use an agent.",
+            : "`privateKey` is encrypted. Pass its `passphrase`, or use an agent.",
     );
 }
 

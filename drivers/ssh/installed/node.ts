@@ -1,0 +1,96 @@
+// Compares what we installed for a node with what is on its machine.
+import { quote } from "../../../base/quote";
+import { minorOf } from "../../../base/versions";
+import { noteIn } from "../../ticket-note";
+import { TLS_FILE_NAMES, tlsStateOf } from "../../tls-files";
+import type { Paths } from "../paths";
+import { valuesOf } from "../scripts";
+import { serviceUnit } from "../unit";
+import { mountUnit } from "../volume";
+import { faultsOfAccess, nodeRules, printAccessScript, putAccessScript } from "./access";
+import { wasEdited } from "./programs";
+import { faultOfUnit, printUnitScript, putUnitScript, type Unit } from "./units";
+
+export interface Place {
+    paths: Paths;
+    /** A dedicated data disk, which is mounted first. */
+    device?: string;
+}
+
+export interface Finding {
+    words: string;
+    /** A process that runs may have been started this way. */
+    taints?: boolean;
+    isOfLink?: boolean;
+}
+
+/** A proxy's flags are in its unit. With null they are not known, as when its ticket is damaged. */
+export function unitsOf({ paths, device }: Place, proxyFlags?: Record<string, string> | null): Unit[] {
+    const mount = device ? [mountUnit(device)] : [];
+    const text = proxyFlags === null ? undefined : serviceUnit(paths, mount[0]?.name, proxyFlags);
+    return [...mount, { name: paths.unit, text, wantedBy: "multi-user.target" }];
+}
+
+/** `$pid` must be that of the unit's process, or 0. */
+export function printNodeScript(place: Place): string {
+    const { name, settings, programs, home } = place.paths;
+    return `for file in ${TLS_FILE_NAMES.join(" ")}; do
+            if [ -f ${settings}/$file ]; then content=$(base64 -w0 ${settings}/$file); echo "tls=$file $content"; fi
+        done
+        ${unitsOf(place).map(printUnitScript).join("\n")}
+        id ${name} >/dev/null 2>&1 || echo lacks=user
+        [ -d ${quote(home)} ] || echo lacks=home
+        link=$(readlink ${programs}/etcd || true); program=${programs}/$link
+        printf 'link=%s\\nruns=%s\\n' "$link" "$(readlink /proc/$pid/exe 2>/dev/null)"
+        if [ ! -s "$program" ]; then echo lacks=program; elif ${wasEdited('"$program"')}; then echo edited=program; fi
+        ${printAccessScript(nodeRules(place.paths))}`;
+}
+
+export function tlsStateIn(output: string): ReturnType<typeof tlsStateOf> {
+    const files = valuesOf(output, "tls").map((line) => line.split(" "));
+    return tlsStateOf(files.map(([name = "", content = ""]) => [name, Buffer.from(content, "base64")]));
+}
+
+/** `output` is that of a script with `printNodeScript` in it. */
+export function findingsIn(output: string, { paths }: Place, units: Unit[], ticket: string): Finding[] {
+    const lacks = valuesOf(output, "lacks");
+    return [
+        ...units.flatMap((unit) => {
+            const fault = faultOfUnit(output, unit);
+            const isOwn = unit.name === paths.unit;
+            const subject = isOwn ? "its unit" : "the unit that mounts its volume";
+            return fault ? { words: `${subject} ${fault}`, taints: isOwn && fault === "was edited" } : [];
+        }),
+        ...programFindings(output, paths, noteIn(ticket).version),
+        // A new user may get another id than the process has.
+        ...(lacks.includes("user") ? [{ words: `its user ${paths.name} is missing`, taints: true }] : []),
+        ...(lacks.includes("home") ? [{ words: `its folder ${paths.home} is missing` }] : []),
+        ...faultsOfAccess(output, nodeRules(paths)).map((words) => ({ words })),
+    ];
+}
+
+function programFindings(output: string, { programs }: Paths, version: string | undefined): Finding[] {
+    if (version === undefined) return [];
+    const [[link = ""], [runs]] = [valuesOf(output, "link"), valuesOf(output, "runs")];
+    const program = `${programs}/etcd-${version}`;
+    // Linux adds this word once the file that a process was started from has been replaced.
+    const runsOriginal = runs === `${program} (deleted)`;
+    if (link !== `etcd-${version}`) {
+        // A later minor may have converted the data, which ours could then not open. The run stops at such a member.
+        const [linked] = /\d+\.\d+\.\d+$/.exec(link) ?? [];
+        if (linked && minorOf(linked) > minorOf(version)) return [];
+        const taints = runs !== program && !runsOriginal;
+        return [{ words: `${programs}/etcd does not link to etcd ${version}`, taints, isOfLink: true }];
+    }
+    if (valuesOf(output, "lacks").includes("program")) return [{ words: `its program ${program} is missing` }];
+    if (valuesOf(output, "edited").length === 0) return [];
+    return [{ words: `its program ${program} was changed`, taints: !runsOriginal }];
+}
+
+/** Puts back all that `install` does not. */
+export function putNodeScript({ paths }: Place, units: Unit[]): string {
+    return [...units.map(putUnitScript), putAccessScript(nodeRules(paths))].join("\n");
+}
+
+export const linkProgramScript = ({ programs }: Paths, version: string): string =>
+    `ln -sfn etcd-${version} ${programs}/etcd`;
