@@ -11,6 +11,7 @@ import { withoutCredentials } from "../../base/shown";
 import { Refused, type Cure } from "../driver";
 import { select, type Login, type Selection } from "./kubeconfig";
 
+const FIELD_MANAGER = "pulumi-etcd-cluster";
 const CALL_DEADLINE_MS = 15_000;
 /** A credential plugin may have to wait for a person. */
 const LOGIN_DEADLINE_MS = 120_000;
@@ -53,14 +54,12 @@ export class Api {
     }
 
     async create<Value>(path: string, object: object): Promise<Value> {
-        return JSON.parse(await this.call("POST", `${path}?fieldManager=pulumi-etcd-cluster`, object)) as Value;
+        return JSON.parse(await this.call("POST", `${path}?fieldManager=${FIELD_MANAGER}`, object)) as Value;
     }
 
-    /** Returns false if there is no such object. */
-    async patch(path: string, change: object): Promise<boolean> {
-        return (
-            (await unlessMissing(this.call("PATCH", `${path}?fieldManager=pulumi-etcd-cluster`, change))) !== undefined
-        );
+    /** An array is a JSON patch, and any other object a merge patch. Returns false if there is no such object. */
+    async patch(path: string, change: object, manager = FIELD_MANAGER): Promise<boolean> {
+        return (await unlessMissing(this.call("PATCH", `${path}?fieldManager=${manager}`, change))) !== undefined;
     }
 
     async delete(path: string, options: object = {}): Promise<void> {
@@ -71,7 +70,8 @@ export class Api {
         const { server } = this.selection.cluster;
         const login = await this.login();
         const payload = body && Buffer.from(JSON.stringify(body));
-        const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+        const patchType = Array.isArray(body) ? "json" : "merge";
+        const type = method === "PATCH" ? `application/${patchType}-patch+json` : "application/json";
         const headers = {
             ...(login.headers as object),
             ...(payload && { "content-type": type, "content-length": payload.length }),

@@ -9,8 +9,11 @@ import type { Json, NodeSpec } from "../../spec/node-spec";
 import { REVOCATION_FILE, TicketChanged, type Driver, type NodeState, type Problem, type TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
+import { noteIn } from "../ticket-note";
+import { tlsStateOf } from "../tls-files";
 import type { Tunnel } from "../tunnel";
 import { connect, type KubernetesCredentials } from "./connect";
+import { driftOfSet, hasCopy, keepCopy, needsCopy, putSpecBack, runsEditedTemplate } from "./declared";
 import { FilesPod } from "./files-pod";
 import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
@@ -27,6 +30,8 @@ const POLL_MS = 100;
 /** Longer than a pod's grace period. */
 const WAIT_MS = 45_000;
 const EVENTS_SHOWN = 4;
+/** Not 0, with which Kubernetes would forget the pod before its process has ended. */
+const FROZEN_GRACE_SECONDS = 1;
 
 export async function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Promise<Driver> {
     if (!credentials) throw new Error("the stack has no kubeconfig for it");
@@ -50,6 +55,7 @@ class KubernetesDriver implements Driver {
             metrics: `0.0.0.0:${PORTS.metrics}`,
         },
     };
+    readonly logLocation: string;
     private readonly tunnels = new Map<string, Tunnel>();
     /** A volume claim that etcd has run on, and that still needs its annotation, since `inspect` must not write. */
     private unmarked: V1PersistentVolumeClaim | undefined;
@@ -59,10 +65,13 @@ class KubernetesDriver implements Driver {
     constructor(
         private readonly objects: NodeObjects,
         private readonly options: KubernetesOptions,
-    ) {}
+    ) {
+        this.logLocation = `\`kubectl logs -n ${objects.namespace} ${objects.podName}\``;
+    }
 
     async prepare(): Promise<string[]> {
-        const warning = await resize(this.objects, await this.objects.get("claim"), this.options.size);
+        const [claim] = await Promise.all([this.objects.get("claim"), this.copySet()]);
+        const warning = await resize(this.objects, claim, this.options.size);
         return warning ? [warning] : [];
     }
 
@@ -86,16 +95,37 @@ class KubernetesDriver implements Driver {
         const problem = await this.problem({ set, pod, claim });
         const isExpected = Boolean(set?.spec?.replicas) && this.startedAt !== undefined;
         const running = !problem && (pod !== undefined || isExpected);
+        const hasEditedFlags = Object.keys(editedFlagsOf(secret)).length > 0;
+        const files = Object.entries(secret?.data ?? {}).map(
+            ([name, data]) => [name, Buffer.from(data, "base64")] as const,
+        );
         return {
             running,
             hasData: await this.hasData(pod, claim),
             ticket,
             claim: set?.metadata?.annotations?.[ANNOTATIONS.runClaim],
             problem,
-            outdated: pod !== undefined && this.isOutdated(pod, secret?.metadata?.annotations?.[ANNOTATIONS.version]),
+            outdated: pod !== undefined && (hasEditedFlags || this.isOutdated(pod, secret)),
             template: revisionOf(pod) ?? set?.status?.currentRevision,
             inService: pod !== undefined && isReady(pod),
+            drift: [
+                ...(set ? driftOfSet(set, secret) : []),
+                ...(hasEditedFlags ? ["the flags in its Secret were edited"] : []),
+            ],
+            ...tlsStateOf(files),
         };
+    }
+
+    async repair(): Promise<void> {
+        const { objects } = this;
+        const [set, secret] = await Promise.all([objects.requireSet(), objects.get("secret")]);
+        // Before scaling down, which an edit could have made delete the volumes.
+        const wasEdited = await putSpecBack(objects, secret);
+        if ((set.spec?.replicas ?? 0) > 1) await objects.patch("set", { spec: { replicas: 1 } });
+        const data = editedFlagsOf(secret);
+        if (Object.keys(data).length > 0) await objects.patch("secret", { data });
+        // An admission controller may have changed what was put back. That is then how the StatefulSet should be.
+        await this.copySet(wasEdited);
     }
 
     async readTicket(): Promise<string | undefined> {
@@ -105,11 +135,8 @@ class KubernetesDriver implements Driver {
     async writeTicket(ticket: TicketFiles): Promise<void> {
         const { config, flags = {}, version, tls, revocations, isNew, template } = ticket;
         const { objects } = this;
-        const values = Object.entries(flags).map(([flag, value]) => [flagKey(flag), value] as const);
         const files = { ...tls, ...(revocations && { [REVOCATION_FILE]: revocations }), [CONFIG_KEY]: config };
-        const data = Object.fromEntries(
-            [...values, ...Object.entries(files)].map(([name, bytes]) => [name, Buffer.from(bytes).toString("base64")]),
-        );
+        const data = { ...flagData(flags), ...secretData(files) };
         const annotations = { [ANNOTATIONS.version]: version, [ANNOTATIONS.heldAt]: isNew ? "" : template };
         await objects.atomically("secret", async (secret) => {
             requireReplaceable(ticketIn(secret), ticket);
@@ -139,7 +166,9 @@ class KubernetesDriver implements Driver {
     async start(): Promise<void> {
         const { objects } = this;
         // A StatefulSet adopts its newest template only at 0 replicas. A deleted pod would come back with its old one.
-        if (this.hasNewConfig || (await this.isHeldAtRefusedTemplate())) await this.stop();
+        const secret = await objects.get("secret");
+        if (this.hasNewConfig || (await this.isHeldAtBadTemplate(secret))) await this.stop();
+        if (!hasCopy(secret)) await this.copySet();
         const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
         if (!set.spec?.replicas)
             await this.waitUntil("Kubernetes has taken up the pod's template", () => this.hasNewestTemplate());
@@ -151,12 +180,17 @@ class KubernetesDriver implements Driver {
         this.startedAt = objects.api.now();
         this.hasNewConfig = false;
         await objects.patch("set", { metadata: touched(), spec: { replicas: 1 } });
-        const heldAt = (await objects.get("secret"))?.metadata?.annotations?.[ANNOTATIONS.heldAt];
+        const heldAt = secret?.metadata?.annotations?.[ANNOTATIONS.heldAt];
         if (heldAt) await this.waitUntil("its pod is back on its earlier template", () => holdAt(objects, heldAt));
     }
 
     async stop(): Promise<void> {
         const { objects } = this;
+        const pod = await objects.get("pod");
+        // The kubelet does not wake a frozen process, and would wait out the whole grace period before it kills it.
+        if (pod && (await this.isFrozen(pod))) {
+            await objects.delete("pod", { gracePeriodSeconds: FROZEN_GRACE_SECONDS });
+        }
         await objects.patch("set", { spec: { replicas: 0 } });
         await this.waitUntil(`the pod ${objects.podName} has ended`, async () => {
             // Read the StatefulSet first. Once its controller has seen 0 replicas, no pod can appear after our check.
@@ -256,6 +290,25 @@ class KubernetesDriver implements Driver {
         return new FilesPod(this.objects, this.options.helperImage);
     }
 
+    /** Keeps a copy of the StatefulSet if Pulumi has written it since the last one, or `always`. A parked node gets it at its start. */
+    private async copySet(always = false): Promise<void> {
+        const { objects } = this;
+        const secret = await objects.get("secret");
+        if (!secret) return;
+        await this.waitUntil("Kubernetes has taken up its StatefulSet", async () => {
+            const set = await objects.get("set");
+            if (!set || !(always || needsCopy(set, secret))) return true;
+            if (set.status?.observedGeneration !== set.metadata?.generation) return false;
+            await keepCopy(objects, set, secret);
+            return true;
+        });
+    }
+
+    private async isFrozen(pod: V1Pod): Promise<boolean> {
+        if (!hasStarted(pod) || pod.metadata?.deletionTimestamp) return false;
+        return !(await answersOnMetricsPort(await this.reach("metrics")));
+    }
+
     private async markSeenData(): Promise<void> {
         const { objects, unmarked } = this;
         if (!unmarked) return;
@@ -289,16 +342,23 @@ class KubernetesDriver implements Driver {
         return Boolean(seen);
     }
 
-    private isOutdated({ metadata }: V1Pod, ticketVersion: string | undefined): boolean {
-        const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = metadata?.annotations ?? {};
-        return revision !== this.options.revision || version !== (ticketVersion ?? version);
+    private isOutdated(pod: V1Pod, secret: V1Secret | undefined): boolean {
+        const ticketVersion = secret?.metadata?.annotations?.[ANNOTATIONS.version];
+        const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = pod.metadata?.annotations ?? {};
+        return (
+            revision !== this.options.revision ||
+            version !== (ticketVersion ?? version) ||
+            runsEditedTemplate(pod, secret)
+        );
     }
 
-    /** Whether Kubernetes rejects the old template. There is then no pod to show that the template is outdated. */
-    private async isHeldAtRefusedTemplate(): Promise<boolean> {
+    /** Whether the old template was edited by hand, or Kubernetes rejects it, so that no pod shows it to be outdated. */
+    private async isHeldAtBadTemplate(secret: V1Secret | undefined): Promise<boolean> {
         const { objects } = this;
         const set = await objects.requireSet();
-        if (set.status?.currentRevision === set.status?.updateRevision || (await objects.get("pod"))) return false;
+        if (set.status?.currentRevision === set.status?.updateRevision) return false;
+        const pod = await objects.get("pod");
+        if (pod) return runsEditedTemplate(pod, secret) && !isReady(pod);
         return (await objects.eventsOf(set)).at(-1)?.reason === "FailedCreate";
     }
 
@@ -318,6 +378,22 @@ class KubernetesDriver implements Driver {
 function ticketIn(secret: V1Secret | undefined): string | undefined {
     const encoded = secret?.data?.[CONFIG_KEY];
     return encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
+}
+
+function secretData(files: Record<string, string | Uint8Array>): Record<string, string> {
+    return Object.fromEntries(
+        Object.entries(files).map(([key, bytes]) => [key, Buffer.from(bytes).toString("base64")]),
+    );
+}
+
+function flagData(flags: Record<string, string>): Record<string, string> {
+    return secretData(Object.fromEntries(Object.entries(flags).map(([flag, value]) => [flagKey(flag), value])));
+}
+
+/** The right values of a proxy's flags, where the Secret's keys differ from its ticket. */
+function editedFlagsOf(secret: V1Secret | undefined): Record<string, string> {
+    const wanted = Object.entries(flagData(noteIn(ticketIn(secret)).flags ?? {}));
+    return Object.fromEntries(wanted.filter(([key, value]) => secret?.data?.[key] !== value));
 }
 
 function touched(): object {

@@ -98,7 +98,7 @@ function parse(text: string, origin: string): ConfigFile {
         if (!(error instanceof YAMLException)) throw error;
         throw new Error(`${origin} is not valid YAML: ${error.reason}, on line ${error.mark.line + 1}. Correct it.`);
     }
-    throw new Error(`${origin} is not a kubeconfig. Give the path or the text of one.`);
+    throw new Error(`${origin} is not a kubeconfig. Pass the path or the text of one.`);
 }
 
 function anchored(file: ConfigFile, folder: string): ConfigFile {

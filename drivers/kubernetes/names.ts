@@ -11,6 +11,8 @@ export const ANNOTATIONS = {
     version: `${OWN_PREFIX}version`,
     /** On a ticket that was rolled back: the StatefulSet's revision that goes with it. */
     heldAt: `${OWN_PREFIX}held-at`,
+    /** On a ticket: a copy of the StatefulSet's spec as Pulumi left it. */
+    declared: `${OWN_PREFIX}declared`,
     /** On a claim: the folder in it that etcd has been seen to run on. */
     data: `${OWN_PREFIX}data`,
     /** On a claim: a restored folder in it, which will replace the `data` folder. */

@@ -54,8 +54,8 @@ export class NodeObjects {
         return this.api.get(this.paths[kind]);
     }
 
-    patch(kind: Kind, change: object): Promise<boolean> {
-        return this.api.patch(this.paths[kind], change);
+    patch(kind: Kind, change: object, manager?: string): Promise<boolean> {
+        return this.api.patch(this.paths[kind], change, manager);
     }
 
     /**

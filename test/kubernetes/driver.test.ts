@@ -42,7 +42,7 @@ test("tickets and claims are swapped atomically beside a pod, which is erased ev
         driver.writeTicket({ config, version, revocations, replaces });
     const writes = await Promise.allSettled([1, 2, 3, 4].map((spaces) => write(first + " ".repeat(spaces))));
     expect(writes.filter(({ status }) => status === "fulfilled")).toHaveLength(1);
-    await expect(write(first, null)).rejects.toThrow("another run has changed the ticket");
+    await expect(write(first, null)).rejects.toThrow("another run has changed its configuration file");
     await write((await driver.inspect()).ticket!);
     const stored = await stack.kubectl("get", "secret", name, "-o", "jsonpath={.data.revoked\\.crl}");
     expect(stored).toBe(revocations.toString("base64"));
