@@ -1,4 +1,5 @@
 // A proxy's node. It does not depend on Membership, so it is checked in time to pass Membership the node's login.
+import { Diagnosis } from "../../base/diagnosis";
 import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
 import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "../cluster/node-driver";
@@ -19,7 +20,7 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
         const twin = run.proxyNodes.get(node.id);
         if (twin && twin.name !== node.name) {
             throw new Error(
-                `The proxies ${twin.name} and ${node.name} would both listen at ${node.clientUrl}. Give one of them a platform with other \`ports\`.`,
+                `The proxies ${twin.name} and ${node.name} would both listen at ${node.clientUrl}. Pass other \`ports\` to the platform of one of them.`,
             );
         }
         run.proxyNodes.set(node.id, node);
@@ -47,9 +48,10 @@ export const proxyNode: Hooks<ProxyNodeInputs, ProxyNodeInputs> = {
         if (hasSuccessor(node, run.proxyNodes)) return;
         const set = run.proxySets.get(stored.setUrn);
         if (set && !set.isServing && !run.forceDeleted.includes(node.name)) {
-            throw new Error(
-                `Refusing to delete the proxy ${node.name}: those that are to stay have not been seen to serve. Run ` +
-                    `\`pulumi up\` with no \`--target\`. To delete it all the same, set ${forceDelete(node.name)}.`,
+            throw new Diagnosis(
+                "proxy-still-needed",
+                `Refusing to delete the proxy ${node.name}: this run has not seen the remaining proxies serve clients. Run ` +
+                    `\`pulumi up\` with no \`--target\`. To delete it anyway, set ${forceDelete(node.name)}.`,
             );
         }
         await eraseNode({ ...stored, credentials: { ...stored.credentials, ...set?.credentials } }, run);

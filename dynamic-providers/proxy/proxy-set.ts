@@ -1,5 +1,6 @@
 // The running proxies of one Proxy. It depends on Membership, so they start only once the cluster is healthy.
 import { randomUUID } from "node:crypto";
+import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import type { Credentials } from "../../drivers/driver";
 import type { ProxySettings } from "../../etcd/config/proxy";
@@ -7,7 +8,6 @@ import type { LeafOptions } from "../../etcd/pki/pki";
 import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
 import { reconcileProxies, surveyProxies, type ProxyContext } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
-import { Final } from "../../reconciler/survey";
 import type { NodeSpec } from "../../spec/node-spec";
 import { AUTH_REFUSAL } from "../../spec/parts/proxy";
 import { parseTimeouts } from "../../spec/parts/timeouts";
@@ -45,23 +45,28 @@ const KEYS = [
     "ownUrn",
 ] as const;
 
+const authIsOn = (): Diagnosis =>
+    new Diagnosis("proxy-with-auth", `The cluster answers that auth is on. ${AUTH_REFUSAL}`);
+
 export const proxySet: Hooks<ProxySetState, ProxySetState> = {
     async check(_olds, news, run) {
         // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
         const cluster = news.isAuthOff === false ? known(news.cluster) : undefined;
         if (cluster && (await onVoter(run, cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))
-            throw new Error(AUTH_REFUSAL);
+            throw authIsOn();
         return news;
     },
 
     async diff(_id, olds, news, run) {
         if (!run.cluster(olds.cluster.identity).programHasRun) return { changes: false };
         const inputs = known(news) as ProxySetState | undefined;
-        if (!inputs) return { changes: true };
+        if (!inputs) {
+            if (changed(olds, news, ["nodes", "credentials"]).length === 0) await showRepairs(olds, run);
+            return { changes: true };
+        }
         const context = contextOf(run, olds, inputs);
         const steps = proxyPlanText(await surveyProxies(specOf(run, inputs), context));
-        const lines = steps.map((step, index) => `\n  ${index + 1}. ${step}`);
-        if (steps.length > 0) run.log("info", `The steps, in order:${lines.join("")}`, inputs.ownUrn);
+        showSteps("The steps, in order", steps, inputs, run);
         const changes =
             steps.length > 0 || changed(olds, inputs, KEYS).length > 0 || !(await areRecorded(inputs, context));
         if (!changes) settle(inputs, context, run);
@@ -86,6 +91,23 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
     },
 };
 
+function showSteps(heading: string, steps: string[], { ownUrn }: ProxySetState, run: Run): void {
+    const lines = steps.map((step, index) => `\n  ${index + 1}. ${step}`);
+    if (steps.length > 0) run.log("info", `${heading}:${lines.join("")}`, ownUrn);
+}
+
+/** For a preview that cannot know what the cluster will be. A proxy that does not serve may only be waiting for it. */
+async function showRepairs(olds: ProxySetState, run: Run): Promise<void> {
+    const context: ProxyContext = {
+        ...contextOf(run, olds, olds),
+        onVoter: (use) => onVoter(run, olds.cluster, 0, use),
+    };
+    // A cluster that does not answer is for Membership to report.
+    const view = await surveyProxies(specOf(run, olds), context).catch(() => undefined);
+    const steps = view ? proxyPlanText({ ...view, nodes: view.nodes.filter(({ ready }) => ready) }) : [];
+    showSteps("Besides what the cluster's update needs, the steps are", steps, olds, run);
+}
+
 async function bringAbout(
     id: string,
     olds: ProxySetState | undefined,
@@ -93,9 +115,7 @@ async function bringAbout(
     run: Run,
 ): Promise<ProxySetState> {
     const context = contextOf(run, olds, news);
-    await context.onVoter(async (voter) => {
-        if (await voter.access.isEnabled()) throw new Final(AUTH_REFUSAL);
-    });
+    if (await context.onVoter((voter) => voter.access.isEnabled())) throw authIsOn();
     await record(id, news, [...news.nodes, ...context.earlier], context.onVoter);
     await roll(news, context, run);
     settle(news, context, run);

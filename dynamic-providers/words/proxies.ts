@@ -5,13 +5,14 @@ import { proxyPlan } from "../../planner/rules/proxies";
 import { wordsOf } from "../../planner/table";
 import { nodeIn, type Node, type View } from "../../planner/view";
 import type { Outcome } from "../../reconciler/outcome";
+import { lines, logOf } from "./sentences";
 
 export function proxyPlanText(view: View): string[] {
     return proxyPlan(view).flatMap((decisions) =>
         decisions.slice(-1).flatMap((decision) => {
             if (!isEnd(decision)) return wordsOf(decision, view);
             const proxy = "node" in decision ? nodeIn(view, decision.node) : undefined;
-            return proxy ? `go no further than the proxy ${proxy.name}: ${obstacleOf(proxy)}` : [];
+            return proxy ? `stop the run at the proxy ${proxy.name}: ${obstacleOf(proxy)}` : [];
         }),
     );
 }
@@ -19,7 +20,7 @@ export function proxyPlanText(view: View): string[] {
 export function obstacleOf({ name, unreachable }: Node): string {
     return unreachable
         ? `it cannot be reached (${unreachable}). Fix that, or add "${name}" to the Proxy's \`replace\` argument`
-        : "a proxy of another cluster has its address. Give the platform other `ports`";
+        : "a proxy of another cluster has its address. Pass other `ports` to the platform";
 }
 
 export function proxyStartFailure(node: Node, view: View, logs: Outcome["logs"]): string {
@@ -32,9 +33,10 @@ export function proxyStartFailure(node: Node, view: View, logs: Outcome["logs"])
 }
 
 export function proxyFailure(decision: Step | Wait, reason: string, view: View, logs: Outcome["logs"]): string {
-    const log = (("node" in decision && logs[decision.node]) || []).map((line) => `\n  | ${line}`).join("");
-    return (
-        `Could not ${wordsOf(decision, view)}: ${reason}.${log && `\nThe last lines of its log:${log}`}\n` +
-        "No other proxy was stopped after it. Fix the cause and run `pulumi up`."
+    const proxy = "node" in decision ? nodeIn(view, decision.node) : undefined;
+    return lines(
+        `Could not ${wordsOf(decision, view)}: ${reason}.`,
+        ...(proxy ? logOf(proxy, logs) : []),
+        "No other proxy was stopped after it. Fix the cause and run `pulumi up`.",
     );
 }

@@ -64,6 +64,8 @@ export function proxyPlan({ nodes }: View): Decision[][] {
     const current = ready.filter(({ proxy }) => proxy?.changes.length === 0);
     const start = ({ id }: Node, because = ""): Decision[] => [{ kind: "start-proxy", node: id, because }];
     return [
+        // A proxy that is to be started anyway is repaired then.
+        ...current.filter(({ drift }) => drift?.length).map(({ id }): Decision[] => [{ kind: "repair", node: id }]),
         ...current
             .filter(({ proxy }) => proxy?.hasOldEndpoints)
             .map(({ id }): Decision[] => [{ kind: "repoint-proxy", node: id }]),

@@ -3,6 +3,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { TLS_FILES, trustFiles } from "../../etcd/config/config";
 import { splitCertificates, type Pki } from "../../etcd/pki/pki";
 import { REVOCATION_FILE, type NodeState } from "../../drivers/driver";
+import type { Revocation } from "../../spec/status";
 import type { TicketFile } from "../stored/ticket-file";
 
 export interface TlsDrift {
@@ -32,7 +33,7 @@ export function tlsDriftOf(
     );
     const names = [name, String(file.config.name)];
     const leaves = LEAVES.map(([path, ca]) => named(path, faultOfLeaf(tls[path], issued?.[ca], names)));
-    const list = named(REVOCATION_FILE, faultOfRevocations(revocations, file));
+    const list = named(REVOCATION_FILE, faultOfRevocations(revocations, file.ticket.revoked));
     return { trust: trust.find(Boolean), leaves: [...leaves, list].find(Boolean) };
 }
 
@@ -60,15 +61,15 @@ function issuedTrust(
     return hasFingerprints && authorities.length === trusts.length ? trustFiles({ authorities }) : undefined;
 }
 
-function faultOfTrust(pem: string | undefined, issued: string | undefined): string | undefined {
+export function faultOfTrust(pem: string | undefined, issued: string | undefined): string | undefined {
     if (pem === undefined) return "is missing";
     const setOf = (text: string): string => splitCertificates(text).sort().join("").replace(/\s/g, "");
     if (setOf(pem) === "") return "is damaged";
     return issued === undefined || setOf(pem) === setOf(issued) ? undefined : "was edited";
 }
 
-function faultOfRevocations(list: NodeState["revocations"], { ticket }: TicketFile): string | undefined {
-    const serialNumbers = (ticket.revoked ?? []).filter(({ kind }) => kind === "certificate");
+export function faultOfRevocations(list: NodeState["revocations"], revoked: Revocation[] = []): string | undefined {
+    const serialNumbers = revoked.filter(({ kind }) => kind === "certificate");
     if (list === undefined || serialNumbers.length === 0) return undefined;
     if (list === null) return "is missing";
     const hex = Buffer.from(list, "base64").toString("hex");

@@ -1,6 +1,6 @@
 // Looks at one proxy, and starts and stops it.
 import { digestOf, parseJson } from "../../base/json";
-import type { Driver, NodeState, TicketFiles } from "../../drivers/driver";
+import { REVOCATION_FILE, type Driver, type NodeState, type TicketFiles } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { proxyHealthFault } from "../../etcd/client/metrics";
 import { proxyFlags, registrationKey, type ProxyFlags, type ProxySettings } from "../../etcd/config/proxy";
@@ -8,6 +8,7 @@ import { summarizeLog } from "../../etcd/log";
 import { fingerprintOf, isDue, isFromFuture, type LeafOptions, type Validity } from "../../etcd/pki/pki";
 import type { Action } from "../../planner/decisions";
 import type { ObservedNode } from "../../planner/types";
+import { isRecord } from "../../spec/checks";
 import type { NodeSpec } from "../../spec/node-spec";
 import { authoritiesOf, type Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
@@ -15,6 +16,7 @@ import { revocationListFor } from "../act/revocation-list";
 import { unseen } from "../observe/probe";
 import type { NodeLink } from "../run/fleet";
 import { refuseNewer } from "../stored/ticket-file";
+import { faultOfFlags, faultOfTls } from "./drift";
 
 const FORMAT = 2;
 
@@ -53,14 +55,18 @@ const CHANGES = {
 /** Runs a call on a voter of the cluster. */
 export type OnVoter = <Result>(use: (voter: Admin) => Promise<Result>) => Promise<Result>;
 
+/** Undefined for a file that is missing or damaged. */
 function parseTicket(text: string | undefined): ProxyTicket | undefined {
-    const ticket = parseJson(text) as ProxyTicket | undefined;
-    if (ticket) refuseNewer(ticket.format, FORMAT);
-    return ticket;
+    const ticket = parseJson(text);
+    if (!isRecord(ticket)) return undefined;
+    refuseNewer(Number(ticket.format), FORMAT);
+    const isWhole = typeof ticket.token === "string" && isRecord(ticket.flags) && isRecord(ticket.madeFrom);
+    return isWhole ? (ticket as unknown as ProxyTicket) : undefined;
 }
 
 export class ProxyInstance {
     private ticket: ProxyTicket | undefined;
+    private hasDrift = false;
 
     constructor(
         readonly link: NodeLink,
@@ -71,21 +77,24 @@ export class ProxyInstance {
     async observe(): Promise<ObservedNode> {
         const { id, name } = this.link.spec;
         const silent = { id, name, recorded: false, health: "silent" } as const;
-        let state: NodeState;
+        let driver: Driver, state: NodeState;
         try {
-            state = await (await this.link.driver()).inspect();
+            driver = await this.link.driver();
+            state = await driver.inspect();
             this.ticket = parseTicket(state.ticket);
         } catch (error) {
             return { ...silent, ...unseen(error, this.link.explain(error)) };
         }
         if (this.ticket && this.ticket.token !== this.spec.identity.token)
             return { ...silent, inspection: "foreign", evidence: "a proxy of another cluster has its address" };
-        const { running, problem, listed, inService } = state;
-        const seen = { ...silent, inspection: "seen", hasData: false, running, problem, listed, inService } as const;
+        const { running, problem, listed, inService, drift } = state;
+        this.hasDrift = Boolean(drift?.length);
+        const facts = { running, problem, listed, inService, drift, logLocation: driver.logLocation };
+        const seen = { ...silent, ...facts, inspection: "seen", hasData: false } as const;
         if (!running || !this.spec.nodes.some((node) => node.id === id)) return { ...seen, proxy: { changes: [] } };
         const fault = await this.fault();
         const hasOldEndpoints = this.ticket?.flags.endpoints !== this.spec.endpoints.join(",");
-        const proxy = { fault, changes: this.changes(state), hasOldEndpoints };
+        const proxy = { fault, changes: this.changes(driver, state), hasOldEndpoints };
         return { ...seen, health: fault ? "silent" : "ready", proxy };
     }
 
@@ -93,6 +102,7 @@ export class ProxyInstance {
         if (action.do === "start-proxy") await this.restart();
         else if (action.do === "repoint-proxy") await this.amendEndpoints();
         else if (action.do === "stop-proxy") await this.stop();
+        else if (action.do === "repair") await (await this.link.driver()).repair?.(this.spec.version);
         else await (await this.link.driver()).list?.(action.do === "list");
     }
 
@@ -108,6 +118,7 @@ export class ProxyInstance {
             { clientUrl: node.clientUrl, layout: driver.layout, endpoints, revocationList: list?.path },
             settings,
         );
+        if (this.hasDrift) await driver.repair?.(version);
         await this.stop(flags);
         const ticket = { format: FORMAT, token: identity.token, flags, madeFrom: this.madeFrom() };
         const files = { tls: tls?.files, revocations: list?.content, isNew: true };
@@ -136,7 +147,7 @@ export class ProxyInstance {
 
     /** `/health` is 200 on a proxy that cannot register, and a key can be there for one that cannot serve. */
     private async fault(): Promise<string | undefined> {
-        if (!this.ticket) return "its ticket is gone";
+        if (!this.ticket) return "its configuration file is missing or damaged";
         const unhealthy = await proxyHealthFault(await this.link.reach("metrics"));
         if (unhealthy) return `it serves no read (${unhealthy})`;
         const key = registrationKey(this.ticket.flags);
@@ -145,7 +156,7 @@ export class ProxyInstance {
         return entries.some((entry) => entry.key === key) ? undefined : `it is not registered at ${key}`;
     }
 
-    private changes({ outdated }: NodeState): string[] {
+    private changes(driver: Driver, state: NodeState): string[] {
         const wanted = this.madeFrom();
         // A ticket of format 1 knows its CAs by name alone.
         const madeFrom = { authorities: wanted.authorities, ...this.ticket?.madeFrom };
@@ -158,7 +169,26 @@ export class ProxyInstance {
         const texts = names
             .filter((name) => name !== "authorities" || !names.includes("certificates"))
             .map((name) => CHANGES[name]);
-        return outdated && texts.length === 0 ? ["its new template"] : texts;
+        if (texts.length > 0) return texts;
+        // Only now is it known that the files were made from this spec, so that any difference is an edit.
+        const fault = this.faultOfFiles(driver, state);
+        if (fault) return [`its files put back, since ${fault}`];
+        if (!state.outdated) return [];
+        return [state.drift?.length ? `its node repaired, where ${state.drift.join(", and ")}` : "its new template"];
+    }
+
+    private faultOfFiles({ layout }: Driver, state: NodeState): string | undefined {
+        const { ticket, spec, link } = this;
+        if (!ticket) return undefined;
+        const { clientUrl, name } = link.spec;
+        const [{ pki }, isRevoking] = [spec.identity, ticket.madeFrom.revoked !== undefined];
+        const revocationList = pki && isRevoking ? `${layout.tlsDir}/${REVOCATION_FILE}` : undefined;
+        const flags = proxyFlags({ clientUrl, layout, endpoints: spec.endpoints, revocationList }, spec.settings);
+        const knowsAuthorities = ticket.madeFrom.authorities !== undefined;
+        return (
+            faultOfFlags(ticket.flags, flags) ??
+            (pki && faultOfTls(state, { name, pki, knowsAuthorities, revoked: spec.revoked }))
+        );
     }
 
     private madeFrom(): ProxyTicket["madeFrom"] {

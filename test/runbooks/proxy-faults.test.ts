@@ -82,7 +82,7 @@ describe.concurrent("proxies", () => {
         const change = { endpoints: bed.urls("gone"), settings: { resolverPrefix: PREFIX, resolverTtlSeconds: 90 } };
 
         await expect(proxies.roll("a", change, { start: "3s" })).rejects.toThrow(
-            /Could not restart the proxy p, with its new settings: it was started 3 times[^]*serves no read[^]*last lines of its log/,
+            /Could not restart the proxy p, with its new settings: it was started 3 times[^]*serves no read[^]*last lines of the log of p/,
         );
         expect(proxies.pids()[1]).toBe(q);
         expect(await proxies.registered("a")).toEqual(["q"]);

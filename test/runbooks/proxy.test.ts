@@ -4,6 +4,7 @@ import { get } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
+import { followAdvice } from "../support/advice";
 import { withClient } from "../support/clients/client";
 import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
 import { proxyPidsUnder } from "../support/scratch";
@@ -37,9 +38,15 @@ describe.concurrent("a Proxy", () => {
             "--target",
             stack.urn(kind, "front-1"),
         ]);
-        expect(await stack.fails(...UP, ...targets)).toContain(`Refusing to delete the proxy ${other}`);
-        expect(proxyPidsUnder(stack.folderOf({ name: other }))).toHaveLength(1);
-        expect((await upWithProxy(stack)).proxy.names).toEqual([name, expect.not.stringMatching(other)]);
+        await followAdvice("proxy-still-needed", {
+            meet: () => stack.ok(...UP, ...targets),
+            advice: new RegExp(`Refusing to delete the proxy ${other}.*Run \`pulumi up\` with no \`--target\``),
+            async follow() {
+                expect(proxyPidsUnder(stack.folderOf({ name: other }))).toHaveLength(1);
+                expect((await upWithProxy(stack)).proxy.names).toEqual([name, expect.not.stringMatching(other)]);
+            },
+            expectHealthy: () => stack.expectListed(outputs),
+        });
 
         await stack.declare().up();
         expect(proxyPidsUnder(stack.folder)).toEqual([]);
@@ -73,8 +80,12 @@ describe.concurrent("a Proxy", () => {
             );
         // Left out, it stays as it is.
         await stack.declare(`size: 1, ${rotated}, auth: true`).ok(...UP);
-        expect(await declare(rotated).fails("preview")).toContain("cannot serve a cluster with `auth` on");
-        await declare(`${rotated}, auth: false`).ok("preview");
+        await followAdvice("proxy-with-auth", {
+            meet: () => declare(rotated).ok("preview"),
+            advice: /cannot serve a cluster with `auth` on.*Set `auth: false`/,
+            follow: () => declare(`${rotated}, auth: false`).ok("up", "--yes"),
+            expectHealthy: () => upWithProxy(stack),
+        });
         await stack.destroy();
     });
 });
