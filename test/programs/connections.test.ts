@@ -142,7 +142,7 @@ test("a machine that rejects the key has refused, and only the front end speaks 
         expect(error).toBeInstanceOf(Refused);
         expect(error.message).not.toContain("pulumi");
         expect(explain(error)).toBe(
-            `ops@127.0.0.1 port ${login.port} refused the key. Give a \`privateKey\` that it accepts, and run ` +
+            `ops@127.0.0.1 port ${login.port} refused the key. Pass a \`privateKey\` that it accepts, and run ` +
                 "`pulumi up` to store it. If i-1 was terminated, `pulumi up --refresh` replaces it",
         );
     }
