@@ -6,6 +6,7 @@ import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { restoreOf, saveSnapshot } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
+import { contentsOf } from "../../support/clients/client";
 import { until, type Cleanup } from "../../support/scratch";
 
 const SOON = { timeouts: { start: "2s", destroy: "2s" } };
@@ -70,6 +71,23 @@ describe.concurrent("when the quorum is lost with an adopted member, the advice"
         await old.kill("x");
         return { old, bed };
     }
+
+    test("brings it back", async (context) => {
+        const { old, bed } = await withoutQuorum(context);
+        await followAdvice("no-quorum", {
+            meet: () => bed.up("a", SOON),
+            advice: /Start them yourself/,
+            follow: () =>
+                old
+                    .driver("x")
+                    .start(DEFAULT_VERSION)
+                    .then(() => bed.up("a")),
+            async expectHealthy() {
+                await bed.put("later");
+                expect(await contentsOf([...bed.urls("a"), ...old.urls("x")], {})).toEqual(["kept", "later"]);
+            },
+        });
+    });
 
     test("lets a recovery run", async (context) => {
         const { bed } = await withoutQuorum(context);

@@ -2,6 +2,7 @@
 import { describe, expect, test, vi } from "vitest";
 import { createAuthority } from "../../../etcd/pki/certificates";
 import { DEFAULT_LEAVES } from "../../../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../../../etcd/releases/versions";
 import { followAdvice } from "../../support/advice";
 import { Bed } from "../../support/bed";
 
@@ -40,6 +41,25 @@ describe.concurrent("the advice cures", () => {
             expectHealthy: () => bed.expectHealthy("a"),
         });
         expect(bed.status.isAuthOn).toBe(true);
+    });
+
+    test("a member that takes no login from a certificate", async (context) => {
+        const bed = await Bed.running(context, "a", { tls: true, auth: true });
+        const restartWith = async (isOn: boolean) => {
+            const driver = bed.driver("a");
+            const config = JSON.parse((await driver.inspect()).ticket!);
+            config["client-transport-security"]["client-cert-auth"] = isOn;
+            await driver.stop();
+            await driver.writeTicket({ config: JSON.stringify(config), version: DEFAULT_VERSION });
+            await driver.start(DEFAULT_VERSION);
+        };
+        await restartWith(false);
+        await followAdvice("shut-out", {
+            meet: () => bed.up("a", { timeouts: { start: "5s" } }),
+            advice: /Turn on their `client-cert-auth`/,
+            follow: () => restartWith(true).then(() => bed.up("a")),
+            expectHealthy: () => bed.expectHealthy("a"),
+        });
     });
 
     test("a certificate with more names than a handshake takes", async (context) => {

@@ -4,6 +4,7 @@ import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { restoreOf, saveSnapshot } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
+import { signalIfAlive } from "../../support/scratch";
 
 const SOON = { timeouts: { start: "2s" } };
 const REPLACE = /replace: (\[.*\])/;
@@ -101,6 +102,18 @@ describe.concurrent("the advice cures", () => {
             advice: /`restore: { from: "[^"]+", id: "(.+?)" }`/,
             follow: ([, id]) => bed.up("A", restoreOf(file, id)),
             expectHealthy,
+        });
+    });
+
+    test("a member that hangs, and takes the quorum with it", async (context) => {
+        const bed = await Bed.running(context, "a b");
+        await bed.put("kept");
+        signalIfAlive(bed.pids("b")[0], "SIGSTOP");
+        await followAdvice("no-quorum", {
+            meet: () => bed.up("a b", SOON),
+            advice: /hangs on .*?(\w+), kill its process/,
+            follow: ([, name]) => bed.kill(name).then(() => bed.up("a b")),
+            expectHealthy: () => bed.expectHealthy("a b", ["kept"]),
         });
     });
 

@@ -1,5 +1,5 @@
 // Restores and recoveries that cannot go on.
-import { copyFileSync, truncateSync } from "node:fs";
+import { copyFileSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
 import { recoveryKey } from "../../../spec/requests";
@@ -18,6 +18,12 @@ async function withSnapshot(context: Cleanup, names: string) {
     const restore = restoreOf(await saveSnapshot(bed, "a"));
     await bed.put("later");
     return { bed, restore };
+}
+
+function restoreOfCopy(bed: Bed, database: string) {
+    const copy = join(bed.folder, "copy.db");
+    copyFileSync(database, copy);
+    return restoreOf(copy);
 }
 
 describe.concurrent("the advice finishes a restore that has met", () => {
@@ -120,6 +126,19 @@ describe.concurrent("the advice brings back", () => {
         });
     });
 
+    test("a cluster that has lost its write-ahead log, from the database that is left", async (context) => {
+        const bed = await Bed.running(context, "a");
+        await bed.put("kept");
+        await bed.driver("a").stop();
+        rmSync(join(bed.driver("a").layout.dataDir, "member/wal"), { recursive: true });
+        await followAdvice("all-data-lost", {
+            meet: () => bed.up("a"),
+            advice: /its database (\S+) is still there.*`restore.from`/,
+            follow: ([, database]) => bed.up("a", restoreOfCopy(bed, database)),
+            expectHealthy: () => bed.expectHealthy("a", ["kept"]),
+        });
+    });
+
     test("a cluster whose destroy did not finish, from a file that it names", async (context) => {
         const bed = await Bed.running(context, "a b");
         await bed.put("kept");
@@ -130,11 +149,7 @@ describe.concurrent("the advice brings back", () => {
         await followAdvice("ended-data", {
             meet: () => bed.up("a b"),
             advice: /: (\S+\/db)\n.*`restore: {.*a copy of/,
-            async follow([, database]) {
-                const copy = join(bed.folder, "copy.db");
-                copyFileSync(database, copy);
-                await bed.up("a b", restoreOf(copy));
-            },
+            follow: ([, database]) => bed.up("a b", restoreOfCopy(bed, database)),
             expectHealthy: () => bed.expectHealthy("a b", ["kept"]),
         });
     });
