@@ -1,5 +1,5 @@
 // Restores and recoveries that cannot go on.
-import { copyFileSync, rmSync, truncateSync } from "node:fs";
+import { copyFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "vitest";
 import { recoveryKey } from "../../../spec/requests";
@@ -116,7 +116,7 @@ describe.concurrent("the advice brings back", () => {
     test("a cluster whose only survivor has a damaged database, from a snapshot", async (context) => {
         const { bed, restore } = await withSnapshot(context, "a");
         await bed.driver("a").stop();
-        truncateSync(await bed.driver("a").fetchDatabase(), 3 * 4096);
+        writeFileSync(await bed.driver("a").fetchDatabase(), "not a database".repeat(1000));
         const recover = recoveryKey("lost-quorum-1");
         await followAdvice("unusable-survivor", {
             meet: () => bed.up("a", { recover }),
