@@ -18,7 +18,7 @@ export function builtAt(...commits: string[]) {
 
 const { PULUMI_ETCD_TEST_RELEASE } = process.env;
 /** What a new stack has installed. */
-const PACKAGE = PULUMI_ETCD_TEST_RELEASE ? builtAt(PULUMI_ETCD_TEST_RELEASE)[0] : ROOT;
+export const PACKAGE = PULUMI_ETCD_TEST_RELEASE ? builtAt(PULUMI_ETCD_TEST_RELEASE)[0] : ROOT;
 
 export interface Outputs {
     clusterId: string;
