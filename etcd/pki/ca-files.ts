@@ -14,6 +14,8 @@ interface Block {
 const PEM_BLOCK = /-----BEGIN ([A-Z\d #]+)-----([^]*?)(?=-----)(-----END \1-----)?/g;
 const CERTIFICATE_LABEL = /^((TRUSTED |X509 )?CERTIFICATE|PKCS7|PKCS #7 SIGNED DATA|CMS|)$/;
 const KEY_LABEL = /^((RSA |EC |DSA |ENCRYPTED )?PRIVATE KEY|)$/;
+/** In hex: the object id of signed data. */
+const PKCS7 = /2a864886f70d010702/;
 /** In hex: a sequence that begins with the version 3. */
 const PKCS12 = /^30(80|82.{4}|83.{6})020103/;
 /** In hex: the object ids of password-based encryption, from PKCS#5 and PKCS#12. */
@@ -23,21 +25,22 @@ const ENCRYPTED_KEY = /2a864886f70d01(05|0c01)/;
 export function readCertificates(text: string, path: string): X509Certificate[] {
     const blocks = blocksOf(text, path).filter(({ label }) => CERTIFICATE_LABEL.test(label));
     if (blocks.length === 0) throw wrongFormat(text, path, "certificate");
-    let all: X509Certificate[];
-    try {
-        all = blocks.flatMap(({ der }) => certificatesIn(der));
-    } catch {
-        throw damaged(path, "certificate");
-    }
+    const all = blocks.flatMap(({ der }) => certificatesIn(der, path));
     return [...new Map(all.map((certificate) => [certificate.fingerprint256, certificate])).values()];
 }
 
 /** The content decides, since Windows labels a PKCS#7 bundle as a CERTIFICATE. */
-function certificatesIn(der: Buffer): X509Certificate[] {
+function certificatesIn(der: Buffer, path: string): X509Certificate[] {
+    const isBundle = PKCS7.test(der.toString("hex", 0, 20));
     try {
-        return [new X509Certificate(der)];
+        const all = isBundle ? Array.from(new X509Certificates(der), ({ rawData }) => Buffer.from(rawData)) : [der];
+        return all.map((one) => new X509Certificate(one));
     } catch {
-        return Array.from(new X509Certificates(der), ({ rawData }) => new X509Certificate(Buffer.from(rawData)));
+        if (!isBundle) throw damaged(path, "certificate");
+        // The parser stops at about a hundred certificates.
+        throw formatError(
+            `\`${path}\` is a PKCS#7 bundle that is damaged or too large. Pass what \`openssl pkcs7 -print_certs -in FILE\` prints.`,
+        );
     }
 }
 

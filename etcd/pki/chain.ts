@@ -92,7 +92,7 @@ function whyUnreadable({ serialNumber, publicKey }: X509Certificate, fields: asn
     const names = [...fields.subject, ...fields.issuer].flatMap((set) => [...set]);
     if (names.some(({ value }) => /[^A-Za-z\d '()+,./:=?*&-]/.test(value.printableString ?? "")))
         return "has a name with a character that a PrintableString may not hold";
-    const extensions = [...(fields.extensions ?? [])];
+    const extensions = Array.from(fields.extensions ?? new asn1.Extensions());
     if (new Set(extensions.map(({ extnID }) => extnID)).size < extensions.length) return "has an extension twice";
     const marked = extensions.find(({ extnID, critical }) => critical && NEVER_CRITICAL.includes(extnID));
     return marked && `marks the extension ${marked.extnID} as critical`;
@@ -122,9 +122,11 @@ function whyNoIssuer(
 
 function isUnderstood({ extnID, extnValue }: asn1.Extension): boolean {
     if (extnID !== asn1.id_ce_nameConstraints) return KNOWN_EXTENSION.test(extnID);
-    const { permittedSubtrees = [], excludedSubtrees = [] } = AsnConvert.parse(extnValue, asn1.NameConstraints);
-    return [...permittedSubtrees, ...excludedSubtrees].every(
-        ({ base }) =>
-            (base.dNSName ?? base.iPAddress ?? base.rfc822Name ?? base.uniformResourceIdentifier) !== undefined,
-    );
+    const { permittedSubtrees, excludedSubtrees } = AsnConvert.parse(extnValue, asn1.NameConstraints);
+    return [permittedSubtrees, excludedSubtrees]
+        .flatMap((subtrees) => (subtrees ? [...subtrees] : []))
+        .every(
+            ({ base }) =>
+                (base.dNSName ?? base.iPAddress ?? base.rfc822Name ?? base.uniformResourceIdentifier) !== undefined,
+        );
 }

@@ -28,8 +28,9 @@ export async function peerError(nodes: NodeSpec[], pki: Pki): Promise<Diagnosis 
 
 export function peerTlsError(evidence: string[], hasTls: boolean): Diagnosis {
     const cure = hasTls
-        ? "If the old members' peers have a CA of their own, pass it as `adopt.peerCa`. Otherwise restart the old members with https peer URLs, " +
-          "with `--peer-cert-file` and `--peer-key-file` signed by `adopt.ca`, and with that CA in `--peer-trusted-ca-file`."
+        ? "If the old members' peers have a CA of their own, pass it as `adopt.peerCa`. Otherwise restart the old members " +
+          "with `--peer-cert-file` and `--peer-key-file` signed by `adopt.ca`, and with that CA in `--peer-trusted-ca-file`. " +
+          "If a peer URL is not https, change it first with `etcdctl member update`."
         : "Restart the old members with TLS for their clients too, and pass `adopt.ca` in place of `tls: false`.";
     return new Diagnosis(
         "adopt-peer-tls",

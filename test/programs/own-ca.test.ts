@@ -77,6 +77,10 @@ test("a CA that cannot be used is refused with the cure, and its key is never qu
         [{ ...root, key: String(locked) }, /is encrypted, and has no `passphrase`. Pass the/],
         [{ ...root, key: String(locked), passphrase: "y" }, /its `passphrase` does not open it/],
         [{ ...root, cert: root.cert.slice(0, 200) }, /`ca.cert` is damaged/],
+        [
+            { ...root, cert: made("crl2pkcs7 -nocrl -certfile root.crt", "utf8").replace(/.*\n(?=-----END)/, "") },
+            /is a PKCS#7 bundle that is damaged/,
+        ],
         [{ ...root, cert: "" }, /`ca.cert` is empty/],
         [{ ...root, cert: made("x509 -in root.crt -outform DER", "utf8") }, /such as a DER file.*in base64/],
         [{ ...root, key: made("pkey -in root.key -outform DER", "latin1") }, /such as a DER file.*in base64/],

@@ -1,7 +1,8 @@
 // Old members that would refuse a new one are found before anything is made.
 import { expect, test } from "vitest";
 import { followAdvice } from "../../support/advice";
-import { handMadeCluster, tlsFilesOf } from "../../support/hand-made";
+import { memberList, withClient } from "../../support/clients/client";
+import { handMadeCluster, tlsFilesOf, type HandMadeMember } from "../../support/hand-made";
 import { openSslCa } from "../../support/openssl";
 import { scratchFolder } from "../../support/scratch";
 import { OneMember } from "./program";
@@ -58,4 +59,34 @@ test("peers with a CA of their own are named, and a later change of that CA is n
     const warning = "keeps the CAs that it was created with";
     expect((await stack.adopt(old, { peerCa })).lines.join()).not.toContain(warning);
     expect((await stack.adopt(old)).lines.join()).toContain(warning);
+});
+
+test("peers without TLS, beside clients with it, are named", async (context) => {
+    const plainPeers = ({ name, peerUrl }: HandMadeMember) => {
+        const url = peerUrl.replace("https", "http");
+        return {
+            ...NO_PEER_FILES,
+            "listen-peer-urls": url,
+            "initial-advertise-peer-urls": url,
+            "initial-cluster": `${name}=${url}`,
+        };
+    };
+    const old = await handMadeCluster(context, "3.5.36", plainPeers, { size: 1 });
+    const stack = new OneMember(context);
+    await followAdvice("adopt-peer-tls", {
+        meet: () => stack.adopt(old),
+        advice: /infra0: its peer URLs are http:[^]*change it first with `etcdctl member update`/,
+        follow: async () => {
+            await withClient(old.endpoints[0], old.login, async (etcd) => {
+                const [{ id }] = await memberList(etcd);
+                await etcd.cluster.memberUpdate({
+                    ID: BigInt(`0x${id}`).toString(),
+                    peerURLs: [old.members[0].peerUrl],
+                });
+            });
+            await old.restart(0, {});
+            await stack.adopt(old);
+        },
+        expectHealthy: () => stack.expectHealthy(2),
+    });
 });

@@ -1,7 +1,10 @@
 // Other people's members have any number of URLs, and this machine may reach few of them.
+import { spawn } from "node:child_process";
 import { expect, test } from "vitest";
 import { followAdvice } from "../../support/advice";
+import { withClient } from "../../support/clients/client";
 import { handMadeCluster, type HandMadeMember } from "../../support/hand-made";
+import { until } from "../../support/scratch";
 import { OneMember } from "./program";
 import { relay } from "./relay";
 
@@ -54,6 +57,28 @@ test("a balancer that is the only way to the members is named", async (context) 
         ),
         follow: () => stack.adopt(old),
         expectHealthy: () => stack.expectHealthy(3),
+    });
+});
+
+test("etcd's gRPC proxy is named", async (context) => {
+    const old = await handMadeCluster(context, "3.5.36", {}, { size: 1, tls: false });
+    const stack = new OneMember(context, false);
+    const address = `127.0.0.1:${old.members[0].sparePort}`;
+    const flags = {
+        endpoints: old.endpoints[0],
+        "listen-addr": address,
+        "advertise-client-url": address,
+        "data-dir": stack.folder,
+    };
+    const words = Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`);
+    const proxy = spawn("etcd", ["grpc-proxy", "start", ...words], { stdio: "ignore" });
+    context.onTestFinished(() => void proxy.kill("SIGKILL"));
+    await until("it serves", () => withClient(address, {}, (etcd) => etcd.get("theirs").string()).catch(() => null));
+    await followAdvice("adopt-balancer", {
+        meet: () => stack.adopt(old, { endpoints: [`http://${address}`] }, BRIEF),
+        advice: /is a gRPC proxy.*list a URL for each member/,
+        follow: () => stack.adopt(old),
+        expectHealthy: () => stack.expectHealthy(2),
     });
 });
 
