@@ -1,4 +1,5 @@
-import type { Agent, AgentOptions } from "node:https";
+import type { Agent } from "node:http";
+import type { AgentOptions } from "node:https";
 import { proxyFor } from "./proxy-choice";
 
 export interface AgentSetting extends AgentOptions {
