@@ -15,20 +15,23 @@ function restoring(bed: Bed, name: string, content?: Buffer, fromAnotherCluster?
 }
 
 describe.concurrent("a snapshot", () => {
-    test("of etcd 3.3 is restored on 3.5, as advised, and the cluster can then be upgraded", async (context) => {
-        const bed = await Bed.running(context, "a");
-        const request = restoring(bed, "old.db", SNAPSHOT_OF_3_3, true);
-        await followAdvice("unusable-source", {
-            meet: () => bed.up("a", request),
-            advice: /is from etcd 3\.3, .* Set `version` to a 3\.5 release, restore, and then upgrade/,
-            follow: async () => {
-                await bed.up("a", { ...request, version: "3.5.36" });
-                await bed.up("a");
-            },
-            expectHealthy: () => bed.expectHealthy("a", ["old"]),
-        });
-        expect(await bed.versions("a")).toEqual(["3.6.17"]);
-    });
+    test.for(["3.6.17", "3.7.4"])(
+        "of etcd 3.3 that %s refuses is restored on 3.5, and then upgraded",
+        async (version, context) => {
+            const bed = await Bed.running(context, "a", { version });
+            const request = restoring(bed, "old.db", SNAPSHOT_OF_3_3, true);
+            await followAdvice("unusable-source", {
+                meet: () => bed.up("a", request),
+                advice: /is from etcd 3\.3, .* Set `version` to a 3\.5 release, restore, and then upgrade/,
+                follow: async () => {
+                    await bed.up("a", { ...request, version: "3.5.36" });
+                    await bed.up("a", { version: "3.6.17" });
+                },
+                expectHealthy: () => bed.expectHealthy("a", ["old"]),
+            });
+            expect(await bed.versions("a")).toEqual(["3.6.17"]);
+        },
+    );
 
     test("in a zip is restored, and one of two in a tar once it is unpacked", async (context) => {
         const bed = await Bed.running(context, "a");
