@@ -72,7 +72,7 @@ export function adviceWhenShutOut({ nodes, desired }: View): string {
     if (kinds.includes("login")) {
         return desired.authorities.length === 0
             ? "Someone has turned auth on, and with `tls: false` the package has no login. Run `etcdctl --user root auth disable`, and then `pulumi up`."
-            : "Auth is on, and these members do not read the user from a client's certificate. Turn on their `client-cert-auth`, or run `etcdctl --user root auth disable`. Then run `pulumi up`.";
+            : "Auth is on, and these members do not read the user from a client's certificate. Turn on their `client-cert-auth`, restart them, and run `pulumi up`.";
     }
     if (kinds.includes("tls") || kinds.includes("certificate"))
         return "Check this machine's clock. Check also that the stack's state is the newest, since an old state may lack a CA that the members use. Then run `pulumi up`.";

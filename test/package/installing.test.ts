@@ -41,7 +41,7 @@ beforeAll(async () => {
 async function install(context: TestContext, { manager = "npm", source = "tarball", type = "commonjs", node = 20 }) {
     const stack = await Stack.create(context, { linkPackage: false });
     rmSync(join(stack.folder, "node_modules"), { recursive: true });
-    if (node === 24) stack.env.PATH = `${process.env.NEWEST_NODE}:${stack.env.PATH}`;
+    if (node === 26) stack.env.PATH = `${process.env.NEWEST_NODE}:${stack.env.PATH}`;
     const sh = (...words: string[]) => run(stack.folder, stack.env, ...words);
     stack.write("package.json", JSON.stringify({ main: "index.js", type }));
     if (manager === "pnpm" && source === "git") {
@@ -50,23 +50,23 @@ async function install(context: TestContext, { manager = "npm", source = "tarbal
         const onlyBuiltDependencies = [`${manifest.name}@${SOURCES.git}#${commit}`];
         stack.write("pnpm-workspace.yaml", JSON.stringify({ onlyBuiltDependencies }));
     }
-    const sdk = `@pulumi/pulumi@${node === 24 ? "latest" : OLDEST_SDK}`;
+    const sdk = `@pulumi/pulumi@${node === 26 ? "latest" : OLDEST_SDK}`;
     await sh(manager, "add", "--prefer-offline", SOURCES[source as "git"], sdk);
 
-    if (node === 24) expect(await sh("node", "--version")).toMatch(/^v24\./);
+    if (node === 26) expect(await sh("node", "--version")).toMatch(/^v26\./);
     const { version } = JSON.parse(
         readFileSync(join(stack.folder, "node_modules/@pulumi/pulumi/package.json"), "utf8"),
     );
-    expect(version === OLDEST_SDK).toBe(node !== 24);
+    expect(version === OLDEST_SDK).toBe(node !== 26);
     return { stack, sh };
 }
 
 describe.concurrent("the package", () => {
     test.for([
-        { source: "tarball", manager: "npm", type: "module", node: 24 },
+        { source: "tarball", manager: "npm", type: "module", node: 26 },
         { source: "tarball", manager: "pnpm", type: "commonjs", node: 20 },
         { source: "git", manager: "npm", type: "commonjs", node: 20 },
-        { source: "git", manager: "pnpm", type: "module", node: 24 },
+        { source: "git", manager: "pnpm", type: "module", node: 26 },
     ])("comes from $source by $manager, into a $type program on Node $node", async (how, context) => {
         const { stack, sh } = await install(context, how);
         stack.declare("size: 1");
