@@ -1,6 +1,7 @@
 // The entry point that the shim in a stack's state loads. It fits our hooks to Pulumi's dynamic provider interface.
 import { setTimeout as sleep } from "node:timers/promises";
 import type { dynamic } from "@pulumi/pulumi";
+import { Diagnosis } from "../base/diagnosis";
 import { explain } from "./words/cures";
 import { Engine } from "./host/engine";
 import { Unfinished } from "./host/hooks";
@@ -12,6 +13,9 @@ const FORMAT = 2;
 /** Once the engine is gone, running hooks get this long to unlock the cluster. */
 const EXIT_GRACE_MS = 3000;
 
+/** What our errors turn into when the SDK prints them, so that `connect` can tell that line from all others. */
+const REPORTED = "pulumi-etcd-cluster: reported to the engine";
+
 type Properties = Record<string, unknown>;
 
 let shared: { engine: Engine; run: Run } | undefined;
@@ -21,18 +25,17 @@ const underWay = new Set<Promise<unknown>>();
 export function host(format: number, kind: string): dynamic.ResourceProvider<Properties, Properties> {
     const { engine, run } = (shared ??= connect());
 
-    function call<Result>(
-        hook: string,
-        stored: Properties,
-        work: (hooks: AnyHooks) => Promise<Result>,
-    ): Promise<Result> {
+    function call<Result>(stored: Properties, work: (hooks: AnyHooks) => Promise<Result>): Promise<Result> {
         const running = (async () => {
             if (Math.max(format, Number(stored.format ?? FORMAT)) > FORMAT || !Object.hasOwn(KINDS, kind)) {
-                throw new Error(`This ${kind} was stored by a newer pulumi-etcd-cluster. Install that release.`);
+                throw new Diagnosis(
+                    "newer-state",
+                    `This ${kind} was stored by a newer pulumi-etcd-cluster. Install that release.`,
+                );
             }
             return work(await KINDS[kind as Kind]());
         })()
-            .catch((error: unknown) => Promise.reject(forEngine(error, `${kind}.${hook}`, stored)))
+            .catch((error: unknown) => Promise.reject(forEngine(error, stored)))
             .finally(() => engine.flush())
             .finally(() => underWay.delete(running));
         underWay.add(running);
@@ -41,23 +44,23 @@ export function host(format: number, kind: string): dynamic.ResourceProvider<Pro
 
     return {
         check: (olds, news) =>
-            call("check", {}, async (hooks) => ({ inputs: asJson((await hooks.check?.(olds, news, run)) ?? news) })),
-        diff: (id, olds, news) => call("diff", olds, async (hooks) => hooks.diff(id, olds, news, run)),
+            call({}, async (hooks) => ({ inputs: asJson((await hooks.check?.(olds, news, run)) ?? news) })),
+        diff: (id, olds, news) => call(olds, async (hooks) => hooks.diff(id, olds, news, run)),
         create: (inputs) =>
-            call("create", inputs, async (hooks) => {
+            call(inputs, async (hooks) => {
                 const { id, state } = await hooks.create(inputs, run);
                 return { id, outs: toStore(state) };
             }),
         update: (id, olds, news) =>
-            call("update", olds, async (hooks) => ({
+            call(olds, async (hooks) => ({
                 outs: toStore((await hooks.update?.(id, olds, news, run)) ?? olds),
             })),
         read: (id, state = {}) =>
-            call("read", state, async (hooks) => ({
+            call(state, async (hooks) => ({
                 id,
                 props: toStore((await hooks.read?.(id, state, run)) ?? state),
             })),
-        delete: (id, state) => call("delete", state, async (hooks) => hooks.delete?.(id, state, run)),
+        delete: (id, state) => call(state, async (hooks) => hooks.delete?.(id, state, run)),
     };
 }
 
@@ -67,6 +70,11 @@ function connect(): { engine: Engine; run: Run } {
     Reflect.deleteProperty(Error, "prepareStackTrace");
     // Both pipes break with the engine. The SDK would print that error to them without end, and no promise would settle.
     for (const pipe of [process.stdout, process.stderr]) pipe.on("error", () => undefined);
+    // The SDK prints a hook's error, and the engine then prints its message. Once is enough.
+    const print = console.error;
+    console.error = (...parts: unknown[]) => {
+        if (parts[0] !== `${REPORTED}: `) print(...parts);
+    };
     const engine = new Engine(process.argv);
     engine.signal.addEventListener("abort", () => {
         void Promise.race([Promise.allSettled(underWay), sleep(EXIT_GRACE_MS)]).then(() => process.exit(1));
@@ -87,14 +95,14 @@ function toStore(state: object): Properties {
     return { ...asJson(state), format: FORMAT };
 }
 
-function forEngine(error: unknown, hook: string, { __provider }: Properties): Error {
+function forEngine(error: unknown, { __provider }: Properties): Error {
     if (error instanceof TypeError || error instanceof ReferenceError) return error;
     const message = explain(error);
     const partial = error instanceof Unfinished && {
         id: error.id,
         properties: { ...toStore(error.state), __provider },
-        reasons: [message.split("\n")[0]],
+        // The engine prints these in place of the message.
+        reasons: [message],
     };
-    // The SDK prints an error and its stack, and the engine then prints the message. Once is enough.
-    return Object.assign(new Error(message), { stack: `${hook} failed`, toString: () => "etcd-cluster" }, partial);
+    return Object.assign(new Error(message), { stack: "", toString: () => REPORTED }, partial);
 }
