@@ -23,7 +23,9 @@ export class Snapshot extends pulumi.ComponentResource {
         const { route, data, pkiId } = checkedOn(this, () => {
             refuseUnknownArguments("Snapshot", args, ["cluster", "triggers"]);
             if (handleOf(args.cluster).hasBackup) return handleOf(args.cluster);
-            throw new Error("`cluster` has no `backup`, which says where a Snapshot goes. Give it one.");
+            throw new Error(
+                "`cluster` has no `backup`, which says where a Snapshot goes. Set `backup` on the Cluster.",
+            );
         });
         const { clusterId } = args.cluster;
         const props = { cluster: route, pkiId, clusterId, data, triggers: args.triggers ?? [], location: undefined };

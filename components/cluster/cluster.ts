@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import type { MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
@@ -18,10 +19,15 @@ import type { ClusterArgs } from "./args";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
 import { attachHandle, handleFor, handleOf } from "./cluster-handle";
 import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
+import { failLate } from "./late-failure";
 
 const DEFAULT_SIZE = 3;
 
-/** An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. */
+/**
+ * An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. One exception: if
+ * a member is down, the others have a quorum and the arguments have not changed, the outputs keep their last values.
+ * The run then makes the resources that use them, such as a Snapshot, and fails afterwards.
+ */
 export class Cluster extends pulumi.ComponentResource {
     /** One for each member, except adopted ones, which will be retired. */
     readonly clientUrls: pulumi.Output<string[]>;
@@ -105,6 +111,7 @@ export class Cluster extends pulumi.ComponentResource {
 
         const credentials = credentialsOf(this.nodes);
         const declarations = new Declarations();
+        const runId = randomUUID();
         const membership = declareDynamic<MembershipOutputs>(
             "Membership",
             name,
@@ -124,11 +131,18 @@ export class Cluster extends pulumi.ComponentResource {
                 ownUrn: urnOf("Membership", name, this),
                 replace: args.replace,
                 forceDelete: args.forceDelete,
+                runId,
+                lateFailure: undefined,
                 clusterId: undefined,
                 members: undefined,
             },
-            withIdentity,
+            // These two quote addresses, which the user may have marked as secret.
+            {
+                parent: this,
+                additionalSecretOutputs: [...withIdentity.additionalSecretOutputs, "lateFailure", "drift"],
+            },
         );
+        failLate(membership, membership.lateFailure, runId);
 
         const asked = { tls, hasBackup: Boolean(args.backup), hasAuth: args.auth === true, declarations };
         const handle = handleFor(
@@ -150,7 +164,7 @@ export class Cluster extends pulumi.ComponentResource {
         this.clientCert = client.cert;
         this.clientKey = client.key;
         this.clusterId = membership.clusterId;
-        this.endpoint = membership.clusterId.apply(() => pulumi.output(site.endpoint));
+        this.endpoint = pulumi.all([membership.clusterId, site.endpoint]).apply(([, endpoint]) => endpoint);
         this.members = membership.members;
         this.clientUrls = whenMade(membership.members, (members) =>
             members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),

@@ -1,5 +1,6 @@
 import { Archive } from "../../backups/archive";
 import { digitsOf, parseName } from "../../backups/names";
+import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { Final } from "../../reconciler/survey";
 import type { SecretArguments } from "../../spec/arguments";
@@ -34,7 +35,9 @@ export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
 
     async create({ cluster, clusterId, data: { backup, slug, stack }, triggers }, run) {
         if (!backup)
-            throw new Error("A Snapshot goes where its cluster's `backup` says. Give the Cluster that argument.");
+            throw new Error(
+                "`cluster` has no `backup`, which says where a Snapshot goes. Set `backup` on the Cluster.",
+            );
         const archive = new Archive(backup, { slug, stack, token: cluster.identity.token, clusterId });
         const warn = (line: string): void => {
             run.log("warning", line);
@@ -44,7 +47,10 @@ export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
                 .save("manual", voter.snapshot(), { warn })
                 .catch((error: unknown) => Promise.reject(new Final(messageOf(error)))),
         ).catch((error: unknown) => {
-            throw new Error(`The snapshot failed: ${messageOf(error)}. Fix that, and run \`pulumi up\`.`);
+            throw new Diagnosis(
+                "snapshot-not-taken",
+                `The snapshot failed: ${messageOf(error)}. Fix that, and run \`pulumi up\`.`,
+            );
         });
         return { id: location.split("/").at(-1) ?? "", state: { triggers, location } };
     },

@@ -1,12 +1,20 @@
 // Requires `auth` and `version` where leaving them out would leave a cluster open or change its version.
+import { Diagnosis } from "../../base/diagnosis";
 import type { Observed } from "../../planner/types";
 import { isCertificateLabel } from "../access/declared";
 import type { MembershipInputs, MembershipState } from "./membership-state";
 import { known, type Previewed } from "../../spec/unknown";
 
-export const ROLES_WITHOUT_AUTH =
-    "The cluster's auth is off, so a User or a Role would limit nobody: every certificate may do anything. " +
-    "Set `auth: true` on the Cluster, or write `auth: false` if that is meant.";
+const authNotChosen = (harm: string, exception: string): Diagnosis =>
+    new Diagnosis(
+        "auth-not-chosen",
+        `The cluster's auth is off, so ${harm}. Set \`auth: true\` on the Cluster, or write \`auth: false\` if ${exception}.`,
+    );
+
+export const rolesWithoutAuth = (): Diagnosis =>
+    authNotChosen("a User or a Role would limit nobody: every certificate may do anything", "you want it off");
+
+export const ROLES_WITHOUT_AUTH = rolesWithoutAuth().message;
 
 /** `isAuthOn` is undefined if that cannot be told. */
 export function requireAuthChoice(
@@ -16,13 +24,12 @@ export function requireAuthChoice(
 ): void {
     const options = known(news.options);
     if (!options || options.auth !== undefined || isAuthOn !== false) return;
-    if (known(news.declared)?.credentials.some((label) => !isCertificateLabel(label)))
-        throw new Error(ROLES_WITHOUT_AUTH);
+    if (known(news.declared)?.credentials.some((label) => !isCertificateLabel(label))) throw rolesWithoutAuth();
     const added = known(news.ownAuthorities)?.find((name) => !olds?.options.authorities.includes(name));
     if (added === undefined) return;
-    throw new Error(
-        `The cluster's auth is off, so every certificate that your CA "${added}" has signed, for anyone, could do anything. ` +
-            "Set `auth: true` on the Cluster, or write `auth: false` if that CA signs for this cluster alone.",
+    throw authNotChosen(
+        `every certificate that your CA "${added}" has signed, for anyone, could do anything`,
+        "that CA signs for this cluster alone",
     );
 }
 
@@ -35,7 +42,8 @@ export function requireVersionChoice(
     const version = known(news.version);
     if (news.isVersionImplied !== true || !olds?.clusterId || !version || version === olds.version) return;
     if (nodes.every(({ ticket }) => !ticket || ticket.released || ticket.version === version)) return;
-    throw new Error(
+    throw new Diagnosis(
+        "version-not-chosen",
         `\`version\` was taken out before the change from ${olds.version} to ${version} had finished. ` +
             "Set it to one of the two, and take it out after a `pulumi up` has succeeded.",
     );

@@ -25,12 +25,26 @@ export interface MembershipInputs extends OpenState {
     ownUrn: string;
     replace?: string[];
     forceDelete?: string[];
+    /** Random, from a program that reports a `lateFailure`. `check` takes it out, since it would show in every diff. */
+    runId?: string;
+}
+
+/** The error of an update that has let later resources go on. Only the program with this `runId` throws it. */
+export interface LateFailure {
+    runId: string;
+    message: string;
 }
 
 /** The `nodes` and `applied` of the status are not stored, since the inputs hold them. */
-export interface MembershipState extends MembershipInputs, Status {}
+export interface MembershipState extends MembershipInputs, Status {
+    lateFailure?: LateFailure;
+    /** What the last refresh found wrong. Pulumi shows it as drift. */
+    drift?: string[];
+}
 
-export type MembershipOutputs = Required<MembershipInputs & Pick<MembershipState, "clusterId" | "members">>;
+export type MembershipOutputs = Required<
+    MembershipInputs & Pick<MembershipState, "clusterId" | "members" | "lateFailure">
+>;
 
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);
 

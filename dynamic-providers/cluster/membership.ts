@@ -1,11 +1,10 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { Diagnosis } from "../../base/diagnosis";
-import { messageOf } from "../../base/errors";
 import { isHandedOver, whyUnreachable } from "../../planner/facts/guard";
 import { revocationsOf } from "../../planner/facts/revocations";
+import type { Outcome } from "../../reconciler/outcome";
 import { reconcile, type Result } from "../../reconciler/reconcile";
-import { stateOf } from "../../reconciler/report/states";
 import { membersOf, survey, type Survey } from "../../reconciler/survey";
 import type { NodeSpec } from "../../spec/node-spec";
 import { clusterIdsOf } from "../../spec/parts/adoption";
@@ -17,8 +16,10 @@ import { lacksAny, presumeRevocations } from "../access/presumed-revocations";
 import { overdueNotice } from "../backups/backup-checks";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { explain } from "../words/cures";
 import { requireDone } from "../words/outcome";
 import { forceDelete } from "../words/overrides";
+import { driftOf } from "./report/drift";
 import { unreachableAmong } from "./force-delete";
 import { keepIdentity, refuseForbiddenNames } from "./identity";
 import {
@@ -35,13 +36,15 @@ import { refuseSkippedPhase } from "./pki";
 import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { copiesOf } from "./route";
+import { strangerWarnings } from "./report/warnings";
 
 const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn", "forceDelete"] as const;
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
-    async check(olds, given, run) {
+    async check(olds, { runId, ...given }, run) {
         if (olds.pkiId && given.pkiId === UNKNOWN) {
-            throw new Error(
+            throw new Diagnosis(
+                "pki-replaced",
                 "The cluster's Pki cannot be replaced: its members would accept no new certificate. " +
                     "Run again without `--replace` on it. For a new CA, use `certificates.authorities`.",
             );
@@ -63,7 +66,15 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         if (identity) {
             run.cluster(identity).programHasRun = true;
             run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
+            if (runId) run.runIds.set(identity.token, runId);
         }
+        const earlier = [
+            ...(olds.slots ?? []).map(({ node }) => node),
+            ...(identity ? run.cluster(identity).earlierNodes.values() : []),
+        ];
+        const names = [...earlier, ...nodes].map(({ name }) => name);
+        for (const line of strangerWarnings(known(news.replace) ?? [], names))
+            run.log("warning", line, known(news.ownUrn));
         run.learnForceDelete(known(news.forceDelete));
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, run);
@@ -71,14 +82,17 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     },
 
     async diff(id, olds, news, run) {
-        if (!run.cluster(olds.identity).programHasRun) return { changes: false };
+        // In a refresh, `olds` is what `read` has just returned, and a change is what Pulumi reports as drift.
+        if (!run.cluster(olds.identity).programHasRun) return { changes: olds.drift !== undefined };
         // Pki is updated at the start of a run, even one that then fails. Clients hold the CAs of the last finished run.
         const authorities = known(news.options)?.authorities;
         if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
         const adopt = known(news.data)?.adopt;
         if (adopt && olds.clusterId && !clusterIdsOf(adopt).includes(olds.clusterId) && !olds.lineage?.length) {
-            throw new Error(
-                `\`adopt.clusterId\` is ${adopt.clusterId}, and this Cluster is ${olds.clusterId} already. Correct it, or adopt with a new Cluster.`,
+            throw new Diagnosis(
+                "already-another-cluster",
+                `\`adopt.clusterId\` is ${adopt.clusterId}, but this Cluster already manages the cluster ${olds.clusterId}. ` +
+                    "Correct the id or take `adopt` out. To adopt that other cluster, declare a new Cluster.",
             );
         }
         const overdue = await overdueNotice(olds);
@@ -87,7 +101,10 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const presumed = found && (await shareWithRun(run, olds, found, known(news.declared)));
         const hasDeletions = lacksAny(olds, [...run.cluster(olds.identity).revoked, ...(presumed ?? [])]);
         const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
-        return { changes: hasWork || hasDeletions || outputsAreStale || changed(olds, news, KEYS).length > 0 };
+        const hasOldNews = (olds.drift ?? olds.lateFailure) !== undefined;
+        return {
+            changes: hasWork || hasDeletions || outputsAreStale || hasOldNews || changed(olds, news, KEYS).length > 0,
+        };
     },
 
     async create(inputs, run) {
@@ -96,10 +113,9 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             return { id, state: await bringAbout(id, undefined, inputs, run) };
         } catch (error) {
             // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
-            const { observed } = await surveyCluster(run, specOf(id, inputs), undefined);
-            const isInUse = inputs.data.adopt ? observed.owner !== undefined : isHandedOver(observed);
-            const mayBeInUse = isInUse || observed.nodes.some(whyUnreachable);
-            throw mayBeInUse ? error : new Unfinished(messageOf(error), id, inputs);
+            // A survey that fails proves nothing, and must not hide the error that matters.
+            const isUnused = await isProvenUnused(run, id, inputs).catch(() => false);
+            throw isUnused ? new Unfinished(explain(error), id, inputs) : error;
         }
     },
 
@@ -110,11 +126,11 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         // This comes before any await: in a refresh, the `diff` of each User and Role waits for it.
         run.cluster(state.identity).lendRoute(routeOf(state));
         const found = await surveyCluster(run, { ...specOf(id, state), nodes: [] }, state);
-        const ailing = found.observed.nodes.filter(({ health }) => health !== "ready");
-        for (const node of ailing)
-            run.log("warning", `${node.name}: ${stateOf(node)}. Run \`pulumi up\`.`, state.ownUrn);
+        const drift = driftOf(state, found.observed);
+        for (const line of drift) run.log("warning", `${line}. Run \`pulumi up\`.`, state.ownUrn);
         // Membership is never dropped from the state, for the next `up` would then found a second cluster.
-        return { ...state, members: (state.clusterId ? membersOf(found) : undefined) ?? state.members };
+        const members = (state.clusterId ? membersOf(found) : undefined) ?? state.members;
+        return { ...state, members, drift: drift.length > 0 ? drift : undefined };
     },
 
     async delete(id, state, run) {
@@ -123,6 +139,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         run.learnForceDelete(state.forceDelete);
         await memory.whileEnding(async () => {
             const result = await reconcileFor(run, "destroy", id, state, state);
+            requireDone(result.outcome);
             if (result.outcome.code !== "superseded") requireAllEnded(run, result);
         });
     },
@@ -136,12 +153,38 @@ async function bringAbout(
 ): Promise<MembershipState> {
     const result = await reconcileFor(run, "converge", id, olds, news);
     const { status, outcome } = result;
+    const runId = run.runIds.get(news.identity.token);
+    try {
+        requireDone(outcome);
+    } catch (error) {
+        if (!olds || !runId || !servesAsBefore(outcome, olds, news)) throw error;
+        // As after any failed update, the old state stays. `forceDelete` is stored, for a destroy that may follow.
+        return { ...olds, forceDelete: news.forceDelete, lateFailure: { runId, message: explain(error) } };
+    }
     for (const [name, evidence] of lostNodesOf(result, olds ? nodesOf(olds) : []))
         run.erasuresOf(news.identity).failures.set(name, evidence);
     Object.assign(run.cluster(news.identity), { owner: id, identity: news.identity, copies: undefined });
     // Credentials are deleted after Membership has run, so the state can only presume this run's revocations.
     const presumedRevoked = await shareWithRun(run, { ...news, revoked: olds?.revoked }, outcome.view, news.declared);
     return { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined };
+}
+
+/**
+ * Whether the run has stopped only at a voter that is down, so that the stored outputs are still true. Pulumi skips
+ * all that depends on a failed resource, and this is when a user most needs a Snapshot or a User.
+ */
+function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: MembershipInputs): boolean {
+    const isSameCluster = olds.clusterId !== undefined && isDeepStrictEqual(view.lineage, olds.lineage ?? []);
+    const isSameRequest =
+        changed(olds, news, ["version", "settings", "options", "slots", "identity", "pkiId"]).length === 0 &&
+        changed(olds.data, news.data, ["restore", "recover", "adopt"]).length === 0;
+    return code === "voter-down" && view.quorum !== undefined && isSameCluster && isSameRequest;
+}
+
+async function isProvenUnused(run: Run, id: string, inputs: MembershipInputs): Promise<boolean> {
+    const { observed } = await surveyCluster(run, specOf(id, inputs), undefined);
+    const isInUse = inputs.data.adopt ? observed.owner !== undefined : isHandedOver(observed);
+    return !isInUse && !observed.nodes.some(whyUnreachable);
 }
 
 function surveyCluster(run: Run, spec: Spec, state: MembershipState | undefined): Promise<Survey> {
@@ -164,7 +207,6 @@ async function shareWithRun(
     return copies ? presumeRevocations(copies, declared) : [];
 }
 
-/** Throws unless the run finishes. */
 async function reconcileFor(
     run: Run,
     intent: "converge" | "destroy",
@@ -178,8 +220,7 @@ async function reconcileFor(
     const context = { ...withForceDelete(contextOf(run, identity, olds, ownUrn), argument), intent };
     const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds), context);
     const { code, view } = result.outcome;
-    requireDone(result.outcome);
-    for (const node of code === "superseded" ? [] : view.nodes) {
+    for (const node of code === "done" ? view.nodes : []) {
         const isGone =
             node.inspection !== "foreign" &&
             !(intent === "converge" && nodesOf(inputs).some((own) => own.id === node.id));
@@ -219,7 +260,7 @@ function refuseTwins(nodes: NodeSpec[]): void {
             if (!first || first === node) continue;
             throw new Error(
                 `The nodes ${first.name} at ${first.peerUrl} and ${node.name} at ${node.peerUrl} have the same ${key}. ` +
-                    `Have \`platform\` give each node its own.`,
+                    `Change \`platform\` so that each node has its own.`,
             );
         }
     }

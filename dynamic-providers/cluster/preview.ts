@@ -15,6 +15,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
+import { storeNotice } from "../backups/backup-checks";
 import { checkRestore } from "../backups/restore-checks";
 import type { Run } from "../host/run";
 import { explainBlock } from "../words/blocked";
@@ -30,6 +31,7 @@ import {
     type MembershipInputs,
     type MembershipState,
 } from "./membership-state";
+import { warningsOf } from "./report/warnings";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
 export async function previewRun(
@@ -53,13 +55,17 @@ export async function previewRun(
     };
     for (const request of ["restore", "recover"].filter((name) => name in given && !(name in data)))
         warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
+    const unusableStore = await storeNotice(data.backup);
+    if (unusableStore) warn(unusableStore);
     const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
     const status = identity ? statusOf(run, identity, olds) : {};
     const argument = known(news.forceDelete) ?? [];
     const context = withForceDelete(identity ? contextOf(run, identity, olds) : run.context(), argument);
     const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
     const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
-    const target = identity && { ...options, ...data, identity, nodes: slots.flatMap(({ node }) => node ?? []) };
+    const [version, settings] = [known(news.version), known(news.settings)];
+    const knownNodes = slots.flatMap(({ node }) => node ?? []);
+    const target = identity && { ...options, ...data, settings, identity, nodes: knownNodes };
     const found = target && (await survey(target, status, { ...context, intent: "converge" }, audit));
     if (found) noticesOf(found.observed, target.identity.pki).forEach(warn);
     const isNew = !olds?.clusterId && !("adopt" in given);
@@ -77,7 +83,6 @@ export async function previewRun(
 
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
-    const [version, settings] = [known(news.version), known(news.settings)];
     const asked = {
         ...options,
         ...data,
@@ -109,6 +114,7 @@ export async function previewRun(
     if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
     const text = planText(outlook);
     if (text) run.log("info", text, urn);
+    warningsOf(olds, news, outlook).forEach(warn);
     if (decision.kind === "blocked") warn(`The run will stop. ${explainBlock(decision, atEnd)}`);
     if (olds && target && decision.kind === "done") {
         const nodes = { leaving: leavingOf(olds, target.nodes, known(news.replace)), staying: target.nodes };

@@ -42,6 +42,9 @@ export class Run {
     /** By location, the digests of snapshots. A diff and the update after it must agree, and a digest can take a download. */
     readonly snapshotDigests = new Map<string, Promise<string | Error>>();
 
+    /** By the cluster's token, the `runId` of a program that can report Membership's failure for it. */
+    readonly runIds = new Map<string, string>();
+
     /** The certificates that Members make ahead, for Membership to use. */
     readonly leaves = new Leaves();
 

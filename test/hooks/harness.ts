@@ -1,11 +1,11 @@
 // Calls the hooks as Pulumi's engine would, with JSON in and out, and with no CLI.
-import { afterAll, beforeAll } from "vitest";
+import { afterAll, beforeAll, expect } from "vitest";
 import type { MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { Hooks } from "../../dynamic-providers/host/hooks";
 import { Run } from "../../dynamic-providers/host/run";
 import { KINDS, type Kind } from "../../dynamic-providers/kinds";
 import type { NodeSpec } from "../../spec/node-spec";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/scratch";
 
 type StateOf<K extends Kind> = Awaited<ReturnType<Awaited<ReturnType<(typeof KINDS)[K]>>["create"]>>["state"];
 
@@ -33,6 +33,20 @@ export class Command {
 
     constructor(env: NodeJS.ProcessEnv = {}) {
         this.run = new Run({ log: (kind, line) => kind !== "status" && this.lines.push(line), env });
+    }
+
+    /** Makes every call to the drivers of these nodes fail. */
+    withoutRouteTo(...names: string[]) {
+        const { connections } = this.run;
+        const load = connections.loadDriver.bind(connections);
+        const refuse = () => Promise.reject(new Error("no route to host"));
+        connections.loadDriver = async (node, credentials) => {
+            const driver = await load(node, credentials);
+            if (!names.includes(node.name)) return driver;
+            const isCall = (key: PropertyKey) => key !== "close" && typeof Reflect.get(driver, key) === "function";
+            return new Proxy(driver, { get: (_, key) => (isCall(key) ? refuse : Reflect.get(driver, key)) });
+        };
+        return this;
     }
 
     /** Checks a resource, and creates, updates or replaces it. The caller deletes one that was replaced. */
@@ -77,6 +91,8 @@ export interface Program {
     options?: object;
     /** Added to Membership's `data`. */
     data?: object;
+    /** Added to Membership's inputs. */
+    inputs?: object;
     /** The labels of the Users, Roles and certificates that the program declares. */
     credentials?: string[];
     /** The kinds to pass to `--replace`. */
@@ -105,6 +121,11 @@ export class HookedCluster {
         });
         afterAll(() => cleanUp(undefined as never));
         return cluster;
+    }
+
+    /** One that has no resources yet, and goes when the test ends. */
+    static create(context: Cleanup, { tls = false } = {}) {
+        return Object.assign(new HookedCluster(tls), { folder: scratchFolder(context) });
     }
 
     /** Registers them as the component does. Returns those that are left to delete, in the order of their deletes. */
@@ -143,6 +164,7 @@ export class HookedCluster {
             isVersionImplied: isImplied,
             ownAuthorities: [],
             ownUrn: "urn:Membership::main",
+            ...program.inputs,
         };
         this.membership = await register("Membership", inputs, this.membership);
         const labels = { credentials, renamed: [] };
@@ -154,6 +176,13 @@ export class HookedCluster {
     async up(program: Program = {}, command = new Command()) {
         for (const resource of await this.register(command, program)) await command.delete(resource);
         return command;
+    }
+
+    /** A refresh finds this many voters serving, and nothing wrong. */
+    async expectHealthy(size = this.members.length) {
+        const { id, state } = this.membership;
+        const read = await (await KINDS.Membership()).read!(id, asJson(state), new Command().run);
+        expect([read.drift, read.members?.length]).toEqual([undefined, size]);
     }
 
     get outputs() {

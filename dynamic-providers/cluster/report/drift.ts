@@ -1,0 +1,28 @@
+// What a refresh reports: all that is wrong with the members which the state lists.
+import { describeAlarms } from "../../../planner/facts/alarms";
+import type { Observed, ObservedNode } from "../../../planner/types";
+import { stateOf } from "../../../reconciler/report/states";
+import { nodesOf, type MembershipState } from "../membership-state";
+
+export function driftOf(state: MembershipState, observed: Observed): string[] {
+    const { quorum } = observed;
+    // Tickets also name nodes that were deleted long ago.
+    const nodes = observed.nodes.filter(
+        ({ id }) => nodesOf(state).some((node) => node.id === id) || quorum?.members.some(({ node }) => node === id),
+    );
+    return [
+        ...nodes.flatMap((node) => differencesOf(node).map((difference) => `${node.name}: ${difference}`)),
+        ...(quorum?.alarms.length ? [`etcd has an alarm: ${describeAlarms(quorum.alarms, observed)}`] : []),
+    ];
+}
+
+function differencesOf(node: ObservedNode): string[] {
+    const { health, hasData, ticket, damagedTrust, certificates, drift = [] } = node;
+    return [
+        ...(health === "ready" && hasData ? [] : [stateOf(node)]),
+        ...(ticket?.edited ? ["its configuration file was edited"] : []),
+        ...(damagedTrust ? [damagedTrust] : []),
+        ...(certificates?.state === "unusable" ? [`its certificates cannot be used: ${certificates.reason}`] : []),
+        ...drift,
+    ];
+}
