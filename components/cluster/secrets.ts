@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { isRecord } from "../../spec/checks";
 
 /** The fields whose text is shown. Any other text is secret, so that a new field is hidden until it is listed here. */
-const SHOWN = new Set(["directory", "bucket", "prefix", "region", "endpoint", "endpoints", "clusterId"]);
+const SHOWN = ["directory", "bucket", "prefix", "region", "endpoint", "endpoints", "clusterId"];
 
 /** `checked` is made from `given`. A part that the user has marked as secret stays secret. */
 export function withKeysHidden(checked: pulumi.Output<unknown>, given: unknown): pulumi.Output<unknown> {
@@ -15,7 +15,7 @@ async function hide(value: unknown, given: unknown, name: string): Promise<unkno
         isRecord(value) && isRecord(given) && !pulumi.Output.isInstance(given) && !(given instanceof Promise);
     if (!hasParts && (await pulumi.isSecret(pulumi.output(given)))) return pulumi.secret(value);
     if (!isRecord(value)) {
-        const isShown = SHOWN.has(name) || ["undefined", "number", "boolean"].includes(typeof value);
+        const isShown = SHOWN.includes(name) || ["undefined", "number", "boolean"].includes(typeof value);
         return isShown ? value : pulumi.secret(value);
     }
     const entries = Object.entries(value).map(async ([key, part]): Promise<[string, unknown]> => [
