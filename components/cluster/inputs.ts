@@ -9,6 +9,7 @@ import { slugOf } from "../names";
 import { checkedOn, plainArguments } from "../refusal";
 import type { ClusterArgs } from "./args";
 import type { OwnAuthorityArgs } from "./certificate-args";
+import { withKeysHidden } from "./secrets";
 
 /** The compiler stops here if ClusterArgs has an argument that the schema lacks. */
 const SCHEMAS: Pick<typeof ARGUMENTS, keyof ClusterArgs> = ARGUMENTS;
@@ -39,7 +40,7 @@ export function dataOf(name: string, args: ClusterArgs, cluster: pulumi.Resource
         const value = pulumi
             .output({ [key]: given, tls: args.tls })
             .apply((known) => checkedOn(cluster, () => parseArguments(known)[key as keyof ClusterArgs]));
-        return [key, marksOf(SCHEMAS[key as keyof ClusterArgs]).secret ? pulumi.secret(value) : value];
+        return [key, marksOf(SCHEMAS[key as keyof ClusterArgs]).secret ? withKeysHidden(value, given) : value];
     });
     return {
         slug: slugOf(name),
