@@ -62,7 +62,7 @@ export function adviceWithoutQuorum(view: View): string[] {
               ]
             : []),
         ...(givenUp.length > 0 ? [`Make sure that these are off: ${givenUp.join(", ")}.`] : []),
-        `If their data is gone for good, recover from ${survivor.name}, which has the newest data. Writes that it lacks are lost. Add this to the cluster's arguments:`,
+        `If their data is gone for good, recover from ${survivor.name}, which has the newest data. Writes that never reached it are lost. Add this to the cluster's arguments:`,
         `  recover: "lost-quorum-${number}",`,
     ];
 }

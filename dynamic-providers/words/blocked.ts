@@ -34,10 +34,10 @@ function aboutCluster(blocked: Exclude<Blocked, { node: string }>, view: View, l
             return lines(
                 unaccountedMembers(view).length > 0
                     ? "Cannot go on: no quorum can be seen from here, and some members cannot be asked whether they have one."
-                    : "Cannot go on: the cluster has no quorum, and no other member can be started on its data.",
+                    : "Cannot go on: the cluster has no quorum, and no stopped member has data that it can start on.",
                 ...states(view, logs),
                 "No membership was changed. First try to bring back a majority of the members with their data, and undo any change that stopped them. Then run `pulumi up`.",
-                "If the members have new addresses, restore the old ones. etcd needs a quorum to change a member's address.",
+                "If the members' addresses have changed, change them back. etcd needs a quorum to change a member's address.",
                 ...adviceWithoutQuorum(view),
             );
         case "shut-out":

@@ -145,7 +145,9 @@ describe.concurrent("a voter that is beyond repair", () => {
         cpSync(other.optionsOf("x").folder, bed.optionsOf("b").folder, { recursive: true });
         const before = await bed.driver("b").inspect();
 
-        await expect(bed.up("a b")).rejects.toThrow("Cannot use b: it holds the ticket of another cluster");
+        await expect(bed.up("a b")).rejects.toThrow(
+            "Cannot use b: it holds the member x of a cluster that this stack does not know",
+        );
         expect(await bed.driver("b").inspect()).toEqual(before);
     });
 });

@@ -39,7 +39,7 @@ test("what would break a join is named before the node is a member, and two clus
 
     const other = await HostStack.create(context);
     other.platform = stack.hosts("a b");
-    expect(await other.declare().fails(...UP)).toContain("it holds the ticket of another cluster");
+    expect(await other.declare().fails(...UP)).toContain("[unknown-cluster]");
     await other.destroy();
     other.platform = stack.hosts("a b", { ports: { client: 12379, peer: 12380, metrics: 12381 } });
     expect((await other.declare().up()).clusterId).not.toBe(first.clusterId);

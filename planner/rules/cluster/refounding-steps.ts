@@ -41,7 +41,7 @@ function describeRefounding(seed: string, sourceId: string | undefined, view: Vi
         const from = isRanked
             ? `from ${source.name}${at}${seed === source.name ? "" : `, on ${seed}`}`
             : "from the survivor that proves furthest ahead";
-        return `if no quorum returns, recover ${from}${desired.backup ? ", saving its data first" : ""}: WRITES THAT IT LACKS ARE LOST`;
+        return `if no quorum returns, recover ${from}${desired.backup ? ", saving its data first" : ""}: WRITES THAT NEVER REACHED IT ARE LOST`;
     }
     const saving = desired.backup && quorum ? ", save the present data" : "";
     const loss = established ? `${saving}, and stop every member: EVERY WRITE SINCE THAT SNAPSHOT IS LOST` : "";
@@ -87,7 +87,7 @@ export const table: Table<"refound" | "activate" | "fence" | "unmark" | "spend-r
         fence: {
             traits: QUICK_CHANGE,
             words: ({ node }) =>
-                `take ${node.name} out of the old cluster${node.hasData ? ", and set its data aside" : ""}`,
+                `reset ${node.name}, a member of the old cluster${node.hasData ? ", and set its data aside" : ""}`,
             actions: ({ node }) => [{ do: "park", node: node.id }],
         },
         unmark: {

@@ -92,7 +92,7 @@ export const table: Table<"add" | "join" | "nudge" | "promote", "add-learner" | 
         },
         nudge: {
             traits: { ...QUICK_CHANGE, blamesNode: true },
-            words: ({ node }) => `restart ${node.name}, which has its snapshot`,
+            words: ({ node }) => `restart ${node.name}, now that it has copied the data`,
             actions: ({ node, view }) => [stop(node), startAsItIs(node, view)],
         },
         promote: {
