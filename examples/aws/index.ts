@@ -12,7 +12,7 @@ const cluster = new etcd.Cluster("main", {
         clients: { cidrBlocks: [config.require("clientCidr")] },
         endpoint: { type: "nlb" },
     }),
-    // So that `pulumi destroy` may discard your keys. Give a real cluster a store for its snapshots.
+    // So that `pulumi destroy` may discard your keys. For a real cluster, set a directory or a bucket.
     backup: false,
 });
 

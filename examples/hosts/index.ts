@@ -11,7 +11,7 @@ const cluster = new etcd.Cluster("main", {
         // Without one, the keys of your agent are used.
         privateKey: config.getSecret("privateKey"),
     }),
-    // So that `pulumi destroy` may discard your keys. Give a real cluster a store for its snapshots.
+    // So that `pulumi destroy` may discard your keys. For a real cluster, set a directory or a bucket.
     backup: false,
 });
 

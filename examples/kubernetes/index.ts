@@ -12,7 +12,7 @@ const namespace = new k8s.core.v1.Namespace("etcd", {
 const cluster = new etcd.Cluster("main", {
     size: config.getNumber("size"),
     platform: kubernetes({ namespace, storage: { className: config.get("storageClass"), size: "2Gi" } }),
-    // So that `pulumi destroy` may discard the greeting. Give a real cluster a store for its snapshots.
+    // So that `pulumi destroy` may discard the greeting. For a real cluster, set a directory or a bucket.
     backup: false,
 });
 
