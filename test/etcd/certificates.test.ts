@@ -9,7 +9,8 @@ import { createCa } from "../../etcd/pki/x509";
 import { noticesOf } from "../../reconciler/report/notices";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
-import { memberList, servedCertificate, withClient } from "../support/clients/client";
+import { isServed, refusalOf } from "../support/checks/refusal";
+import { servedCertificate } from "../support/clients/client";
 import { openSslCa } from "../support/openssl";
 import { until } from "../support/scratch";
 import { Witness } from "../support/clients/witness";
@@ -34,7 +35,7 @@ describe.concurrent("a member's certificates", () => {
         expect(Date.parse((await served()).validTo)).toBeGreaterThan(Date.parse(first.validTo));
 
         await untilAllHave(/expired at/g);
-        await until("clients refuse them", () => bed.members("a").then(() => false, Boolean));
+        await until("clients refuse them", () => refusalOf(bed.spec("a").clientUrl, bed.credentials));
         await bed.up("a b c", { leaves: DEFAULT_LEAVES });
         await bed.expectVoters("a b c");
         expect(bed.pids()).toEqual(pids);
@@ -82,11 +83,7 @@ describe.concurrent("a CA", () => {
             clientKey: admin.key,
         });
         const accepts = (authority: Authority) =>
-            Promise.all(
-                bed
-                    .urls("a b c")
-                    .map((url) => withClient(url, login(authority), memberList).then(Boolean, () => false)),
-            );
+            Promise.all(bed.urls("a b c").map((url) => isServed(url, login(authority))));
         const phase = async (authorities: Authority[], method: string) => {
             bed.identity.pki = { authorities };
             await bed.upUntil("a b c", is(method));
@@ -131,16 +128,12 @@ describe.concurrent("a CA", () => {
             bed.identity.pki = { authorities: [await createAuthority("own", own)] };
             await bed.up("a b");
 
-            const listAs = async (ca: typeof own) => {
+            const refusalFor = async (ca: typeof own) => {
                 const { cert, key } = await createClientCertificate(ca, "app", 3600_000);
-                return withClient(
-                    bed.spec("b").clientUrl,
-                    { caCert: root.cert, clientCert: cert, clientKey: key },
-                    memberList,
-                );
+                return refusalOf(bed.spec("b").clientUrl, { caCert: root.cert, clientCert: cert, clientKey: key });
             };
-            expect(await listAs(own)).toHaveLength(2);
-            await expect(listAs(sibling)).rejects.toThrow();
+            expect(await refusalFor(own)).toBeUndefined();
+            expect(await refusalFor(sibling)).toMatch(/ALERT_UNKNOWN_CA/);
             expect(noticesOf({ nodes: [] }, bed.identity.pki)).toEqual([]);
         },
     );

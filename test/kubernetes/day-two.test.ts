@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { rotateCa, upgradeWithOneFailure } from "../support/stories/day-two";
 import { PodStack } from "../support/platforms/pod-stack";
