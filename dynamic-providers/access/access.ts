@@ -6,7 +6,7 @@ import { messageOf } from "../../base/errors";
 import type { Permission } from "../../etcd/client/permission";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import { checkRole, checkUser } from "../../spec/parts/access";
-import { ROLES_WITHOUT_AUTH } from "../cluster/choices";
+import { rolesWithoutAuth } from "../cluster/choices";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { change } from "./change";
@@ -157,10 +157,14 @@ function hooksOf<Inputs extends Common, Rights>(
     return {
         check(_olds, news, run) {
             entity.check(news);
-            const [cluster, name, urn] = [known<ClusterRoute | undefined>(news.cluster), known(news.name), known(news.ownUrn)];
+            const [cluster, name, urn] = [
+                known<ClusterRoute | undefined>(news.cluster),
+                known(news.name),
+                known(news.ownUrn),
+            ];
             // Membership makes the same check, but does not know of a User or Role that is declared late.
             const { isAuthOn } = run.cluster(cluster?.identity ?? { token: news.pkiId });
-            if (news.isAuthChosen === false && isAuthOn === false) throw new Error(ROLES_WITHOUT_AUTH);
+            if (news.isAuthChosen === false && isAuthOn === false) throw rolesWithoutAuth();
             if (cluster && name && urn) claimName(run.cluster(cluster.identity).declaredTitles, kind, name, urn);
             return { ...lendRoute(news, run), token: cluster?.identity.token ?? UNKNOWN, isAuthChosen: undefined };
         },

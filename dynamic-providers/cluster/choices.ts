@@ -14,8 +14,6 @@ const authNotChosen = (harm: string, exception: string): Diagnosis =>
 export const rolesWithoutAuth = (): Diagnosis =>
     authNotChosen("a User or a Role would limit nobody: every certificate may do anything", "you want it off");
 
-export const ROLES_WITHOUT_AUTH = rolesWithoutAuth().message;
-
 /** `isAuthOn` is undefined if that cannot be told. */
 export function requireAuthChoice(
     olds: MembershipState | undefined,
