@@ -102,6 +102,7 @@ export class Proxy extends pulumi.ComponentResource {
                 settings,
                 isAuthOff: whenMade(release.options, ({ auth }) => auth === false),
                 ownUrn: setUrn,
+                replace: args.replace,
             },
             { parent: this, deletedWith: membership, additionalSecretOutputs: ["cluster", "credentials"] },
         );

@@ -12,6 +12,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import { AUTH_REFUSAL } from "../../spec/parts/proxy";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { changed, known } from "../../spec/unknown";
+import { strangerWarnings } from "../cluster/report/warnings";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
@@ -30,6 +31,7 @@ export interface ProxySetState {
     /** The program says `auth: false`, so this run turns it off if it is on. */
     isAuthOff: boolean;
     ownUrn: string;
+    replace?: string[];
 }
 
 const KEYS = [
@@ -49,7 +51,11 @@ const authIsOn = (): Diagnosis =>
     new Diagnosis("proxy-with-auth", `The cluster answers that auth is on. ${AUTH_REFUSAL}`);
 
 export const proxySet: Hooks<ProxySetState, ProxySetState> = {
-    async check(_olds, news, run) {
+    async check(olds, news, run) {
+        const nodes = [...(olds.nodes ?? []), ...(Array.isArray(news.nodes) ? news.nodes : [])];
+        const names = nodes.flatMap((node) => known(node)?.name ?? []);
+        for (const line of strangerWarnings(known(news.replace) ?? [], names))
+            run.log("warning", line, known(news.ownUrn));
         // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
         const cluster = news.isAuthOff === false ? known(news.cluster) : undefined;
         if (cluster && (await onVoter(run, cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))

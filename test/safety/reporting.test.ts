@@ -5,6 +5,7 @@ import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { describe, test } from "vitest";
 import { followAdvice } from "../support/advice";
+import { handMadeCluster } from "../support/hand-made";
 import { Stack, UP } from "../support/stack";
 
 /** Before this part, the CLI prints the first line of each message as progress. */
@@ -49,6 +50,18 @@ describe.concurrent("the CLI", () => {
 
         await stack.kill(member);
         expect(await stack.fails(...drift)).toContain(`${member.name}: stopped`);
+    });
+
+    test("shows where `adopt` points, and keeps its key out of the diff and the state", async (context) => {
+        const { expect } = context;
+        const [stack, { endpoints, clusterId, ca }] = await Promise.all([
+            Stack.create(context),
+            handMadeCluster(context),
+        ]);
+        const adopt = JSON.stringify({ endpoints, clusterId, ca });
+        const output = await stack.declare(`size: 1, adopt: ${adopt}`).ok("up", "--yes", "--diff");
+        expect(output).toMatch(/adopt *: \{[^]*?endpoints *: \[\s+\S+ "https:/);
+        expect(output + stack.state()).not.toContain("PRIVATE KEY");
     });
 
     test("refuses a state that a newer release has stored", async (context) => {

@@ -6,6 +6,7 @@ import { membership } from "../../../dynamic-providers/cluster/membership";
 import type { MembershipInputs, MembershipState } from "../../../dynamic-providers/cluster/membership-state";
 import { Unfinished } from "../../../dynamic-providers/host/hooks";
 import { Run } from "../../../dynamic-providers/host/run";
+import { proxySet, type ProxySetState } from "../../../dynamic-providers/proxy/proxy-set";
 import { Fleet } from "../../../reconciler/run/fleet";
 import { parseArguments } from "../../../spec/arguments";
 import { UNKNOWN } from "../../../spec/unknown";
@@ -95,6 +96,14 @@ describe("a preview warns", () => {
     ])("of nothing for %s", async ([, before, after]) => {
         expect(await warningsOf(before, after)).toEqual([]);
     });
+});
+
+test("a Proxy's `replace` gets a warning for a typo, and none for the proxy that is being replaced", async () => {
+    const { run, lines } = new Command();
+    const olds = { nodes: [{ ...cluster.outputs.slots[0].node, name: "front-0" }] };
+    const news = { nodes: [UNKNOWN], isAuthOff: true, replace: ["front-0", "front-9"] };
+    await proxySet.check!(olds, news as unknown as ProxySetState, run);
+    expect(lines).toEqual([expect.stringMatching(/^`replace` names front-9.*The nodes are front-0\./)]);
 });
 
 describe("a refresh reports drift, until an `up` has put it right", () => {
