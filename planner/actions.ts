@@ -93,14 +93,15 @@ export function dismiss(node: Node, released: Ticket["released"]): Action[] {
 export function newTicket(kind: Ticket["kind"], node: Node, view: View): Ticket {
     const { desired, established, lineage, spent, revoked } = view;
     const old = kind === "sealed" ? node.ticket : undefined;
-    // A rollback goes to the last ticket that the node is known to have served on.
-    const previous = node.ready ? old : (old?.previous ?? old);
+    // A rollback goes to the last ticket that the node is known to have served on, and never to an edited one.
+    const sound = old?.edited ? undefined : old;
+    const previous = node.ready ? sound : (old?.previous ?? sound);
     return {
         kind,
         memberId: node.member?.id ?? old?.memberId,
         version: desired.version,
         settings: desired.settings,
-        previous: previous && { version: previous.version, settings: previous.settings, edited: previous.edited },
+        previous: previous && { version: previous.version, settings: previous.settings },
         lineage: lineage.length > 0 ? lineage : undefined,
         spent: spent.length > 0 ? spent : undefined,
         trusts: desired.authorities,

@@ -65,7 +65,7 @@ export interface Ticket {
     version: string;
     settings: string;
     /** The ticket that this one replaced, to roll back to. The node may never have served on any other. */
-    previous?: Pick<Ticket, "version" | "settings" | "edited">;
+    previous?: { version: string; settings: string };
     /** Someone else has changed the configuration since it was issued. Only a new ticket clears this. */
     edited?: boolean;
     /** The CAs that its process was started with, by name. */

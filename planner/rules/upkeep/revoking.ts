@@ -28,9 +28,10 @@ export const closeConnections: Rule = (view) => {
     return handOverIfSpared(view, voter) ?? { kind: "reopen", node: voter.id };
 };
 
-/** A run that only revokes does not know the user's arguments, so it starts members on the tickets that they have. */
+/** A run that only revokes does not know the user's arguments, so it starts members on the tickets that they have, unless edited. */
 export const resumeService: Rule = ({ nodes, voters, quorum, history }) => {
-    const down = (quorum ? voters : nodes).filter(
+    const startable = (quorum ? voters : nodes).filter((node) => !isTampered(node));
+    const down = startable.filter(
         ({ ticket, ready, lostData, failure }) =>
             ticket && !ticket.released && !ticket.yieldsTo && !ready && !lostData && !failure,
     );
