@@ -16,6 +16,8 @@ export interface KubernetesAccessState extends Required<Login> {
     providerNamespace?: string;
     /** For a new cluster. An existing one keeps its `tag`. */
     freshTag?: string;
+    /** The engine takes an unknown value from `check` in a preview only, and does not tell it which this is. */
+    isPreview?: boolean;
     // `check` fills in the rest, because a preview uses the checked inputs as outputs.
     namespace: string;
     home: Home;
@@ -24,7 +26,7 @@ export interface KubernetesAccessState extends Required<Login> {
 }
 
 export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessState> = {
-    async check(olds, { wantedNamespace, providerNamespace, freshTag = UNKNOWN, ...news }, { connections }) {
+    async check(olds, { wantedNamespace, providerNamespace, freshTag = UNKNOWN, isPreview, ...news }, { connections }) {
         // A preview shows an unset provider argument as unknown, and an omitted output too. So we store "" for unset.
         const told: Login = news;
         const settle = (key: keyof Login): string =>
@@ -40,9 +42,9 @@ export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessStat
             olds.home ? connect({ ...login, home: olds.home }, connections) : apiFor(login, connections),
         );
         const namespace = given ?? api.selection.namespace;
-        // The run may be about to create the namespace, so a preview cannot know its uid. If it is still missing in the
-        // `up`, the engine drops the unknown value, and `requireUsable` stops the run.
-        const namespaceUid = (await explained(() => uidOfNamespace(api, namespace))) ?? UNKNOWN;
+        // The `up` may create the namespace first, so a preview must not plan for one with no uid.
+        const namespaceUid =
+            (await explained(() => uidOfNamespace(api, namespace))) ?? (isPreview ? UNKNOWN : undefined);
         return {
             ...settled,
             namespace,
@@ -76,7 +78,7 @@ export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessStat
 async function requireUsable(state: KubernetesAccessState, run: Run): Promise<void> {
     const { namespace, home } = state;
     const server = withoutCredentials(home.server);
-    if (!known(home.namespaceUid)) {
+    if (!home.namespaceUid) {
         throw new Diagnosis(
             "namespace-missing",
             `\`namespace\` is "${namespace}", which the Kubernetes cluster at ${server} does not have. ` +

@@ -72,6 +72,7 @@ class KubernetesSite implements Site {
                 ...checkedOn(opts.parent, () => providerLogin(opts.parent)),
                 wantedNamespace: args.namespace,
                 freshTag: declareTag(name, "labels", opts),
+                isPreview: pulumi.runtime.isDryRun(),
                 namespace: undefined,
                 home: undefined,
                 tag: undefined,
