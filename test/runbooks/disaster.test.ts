@@ -35,7 +35,9 @@ test("the disaster runbook's commands recover and restore the example, and each 
     const { stdout } = await follow("Start here").then(expect.unreachable, (failure) => failure);
     expect(stdout).toMatch(/the cluster has no quorum[^]*at raft index \d+[^]*recover: "lost-quorum-1"/);
     await stack.ok("config", "set", "recover", "lost-quorum-1");
-    expect(await follow("Recover from a lost quorum")).toMatch(/WRITES THAT IT LACKS ARE LOST[^]*Saved a snapshot/);
+    expect(await follow("Recover from a lost quorum")).toMatch(
+        /WRITES THAT NEVER REACHED IT ARE LOST[^]*Saved a snapshot/,
+    );
     expect(await contentsOf(first.clientUrls, first)).toEqual(["before"]);
 
     await put("a mistake");
