@@ -107,7 +107,7 @@ test.concurrent("the runbook renames and moves a cluster with no restart, by its
 
     expect(changes).toHaveLength(2);
     for (const changed of changes) {
-        const withoutAlias = changed.replace(/aliases: \[.*\]/, "");
+        const withoutAlias = changed.replace(/aliases: \[.*\],?/, "");
         expect(await declare(stack, withoutAlias).fails("preview")).toMatch(
             /cannot be deleted\s+because it is protected/,
         );
