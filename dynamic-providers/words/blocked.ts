@@ -10,7 +10,7 @@ import { hashesOf } from "../../reconciler/report/states";
 import { adviceWhenShutOut, adviceWithoutQuorum, remainsAdvice, restoreArgument } from "./advice";
 import { aboutNode } from "./blocked-node";
 import { forceDelete, SKIP_BACKUP } from "./overrides";
-import { commandOf, lines, namesOf, states, type Logs } from "./sentences";
+import { commandOf, lines, namesOf, replacing, states, type Logs } from "./sentences";
 
 export function explainBlock(blocked: Blocked, view: View, logs: Logs = {}): string {
     const message =
@@ -40,6 +40,20 @@ function aboutCluster(blocked: Exclude<Blocked, { node: string }>, view: View, l
                 "If the members' addresses have changed, change them back. etcd needs a quorum to change a member's address.",
                 ...adviceWithoutQuorum(view),
             );
+        case "nodes-refuse": {
+            const refusing = view.nodes.filter(({ wanted, inspection }) => wanted && inspection === "refused");
+            return lines(
+                `Cannot go on: ${namesOf(refusing)} cannot be inspected, so this run cannot tell whether the cluster has a quorum. It may be serving its clients.`,
+                ...states(view, logs),
+                "No membership was changed. Fix the cause shown above, such as an expired login, and run `pulumi up`.",
+                ...refusing
+                    .slice(0, 1)
+                    .map(
+                        (node) =>
+                            `Only if a node has lost its data, as after a reinstall, replace it. For ${node.name}, ${replacing(node)}.`,
+                    ),
+            );
+        }
         case "shut-out":
             return lines(
                 `Cannot go on: the cluster has a leader, according to ${namesOf(ledMembers(view))}, but this run cannot use its client ports.`,

@@ -2,7 +2,7 @@ import { cpSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
-import { Bed } from "../support/bed";
+import { Bed, is } from "../support/bed";
 import { signalIfAlive, until } from "../support/scratch";
 
 describe.concurrent("members that have their data", () => {
@@ -123,14 +123,17 @@ describe.concurrent("a member that has lost its data", () => {
 });
 
 describe.concurrent("a voter that is beyond repair", () => {
-    test("blocks growth while it is frozen, and can be replaced", async (context) => {
+    test("blocks growth while it is frozen and cannot be ended, and can be replaced", async (context) => {
         const bed = await Bed.running(context, "a b c");
         signalIfAlive(bed.pids("c")[0], "SIGSTOP");
+        bed.before = (call) => is("stop", "c")(call) && Promise.reject(new Error("it waits for its disk"));
         await followAdvice("voter-down", {
             meet: () => bed.up("a b c d e", { timeouts: { start: "4s" } }),
             advice: /add "(\w+)" to the cluster's `replace`/,
             async follow([, name]) {
                 expect(bed.membershipChanges()).toEqual([]);
+                expect(bed.callsOf("stop")).toEqual(["c"]);
+                bed.before = () => {};
                 await bed.up("a b c".replace(name, "d"));
             },
             expectHealthy: () => bed.expectHealthy("a b d"),

@@ -60,7 +60,7 @@ test.concurrent(
         for (const link of links) link.cut();
         await followAdvice("no-quorum", {
             meet: () => bed.up("x y z"),
-            advice: /new addresses, restore the old ones/,
+            advice: /addresses have changed, change them back/,
             async follow() {
                 expect(
                     bed.calls.filter(({ method }) => /^(start|stop|park|writeTicket|Member[APRU])/.test(method)),

@@ -76,6 +76,8 @@ export const regainQuorum: Rule = (view) => {
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
     if (unseen && !dataSeen && !established) return { kind: "blocked", code: "unseen", node: unseen.id };
+    if (nodes.some(({ wanted, inspection }) => wanted && inspection === "refused"))
+        return { kind: "blocked", code: "nodes-refuse" };
     return { kind: "blocked", code: dataSeen || unseen ? "no-quorum" : "all-data-lost" };
 };
 

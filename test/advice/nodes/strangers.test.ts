@@ -3,7 +3,9 @@ import { randomUUID } from "node:crypto";
 import { copyFileSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Refused } from "../../../drivers/driver";
 import { requestKeyOf } from "../../../spec/parts/backup";
+import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { saveSnapshot } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
@@ -132,4 +134,19 @@ describe.concurrent("a node with files that this stack did not write", () => {
             expectHealthy: () => bed.expectHealthy("a"),
         });
     });
+});
+
+test("nodes that refuse the run's login are not taken for a lost quorum", async (context) => {
+    const bed = await Bed.running(context, "a");
+    bed.before = () => Promise.reject(new Refused("401 Unauthorized"));
+    await followAdvice("nodes-refuse", {
+        meet: () => bed.up("a", { recover: recoveryKey("in error"), timeouts: { start: "2s" } }),
+        advice: /a: cannot be inspected \(401 Unauthorized\)\n.*Fix the cause shown above/,
+        async follow() {
+            bed.before = () => {};
+            await bed.up("a");
+        },
+        expectHealthy: () => bed.expectHealthy("a"),
+    });
+    expect(bed.callsOf("stop")).toEqual([]);
 });
