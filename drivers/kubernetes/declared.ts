@@ -53,6 +53,52 @@ function differences(one: unknown, other: unknown, path: string): string[] {
     return Object.keys({ ...one, ...other }).flatMap((key) => differences(one[key], other[key], `${path}.${key}`));
 }
 
+/** A part of a manager's `fieldsV1`, whose keys are `f:` and a field's name, `k:` and a list item's keys, or `.` for itself. */
+interface Owned {
+    [key: string]: Owned | undefined;
+}
+
+/** `live`, with the `earlier` value wherever one of `theirs` owns a field and none of `ours` does. */
+function withoutEdits(live: unknown, earlier: unknown, theirs: Owned[], ours: Owned[]): unknown {
+    if (theirs.length === 0) return live;
+    if (ours.length === 0 && theirs.some((owned) => "." in owned || Object.keys(owned).length === 0)) return earlier;
+    const below = (key: string, value: unknown, old: unknown): unknown => {
+        const under = (all: Owned[]): Owned[] => all.map((owned) => owned[key]).filter((owned) => owned !== undefined);
+        return withoutEdits(value, old, under(theirs), under(ours));
+    };
+    if (Array.isArray(live)) {
+        const keys = theirs.flatMap((owned) => Object.keys(owned)).filter((key) => key.startsWith("k:"));
+        const isAt = (key: string, item: unknown): boolean =>
+            isRecord(item) && Object.entries(parseJson(key.slice(2)) ?? {}).every(([name, id]) => item[name] === id);
+        const olds: unknown[] = Array.isArray(earlier) ? earlier : [];
+        const items = live.map((item: unknown) => {
+            const key = keys.find((candidate) => isAt(candidate, item));
+            return key === undefined
+                ? item
+                : below(
+                      key,
+                      item,
+                      olds.find((old) => isAt(key, old)),
+                  );
+        });
+        return items.filter((item) => item !== undefined);
+    }
+    if (!isRecord(live)) return live;
+    const old = isRecord(earlier) ? earlier : {};
+    const fields = Object.entries(live).map(([name, value]) => [name, below(`f:${name}`, value, old[name])] as const);
+    return Object.fromEntries(fields.filter(([, value]) => value !== undefined));
+}
+
+/** Pulumi's update takes over what kubectl has added, but keeps what any other program has. */
+function declaredSpecOf(set: V1StatefulSet, earlier: unknown): unknown {
+    const ownedBy = (isPulumi: boolean): Owned[] =>
+        (set.metadata?.managedFields ?? [])
+            .filter(({ manager = "" }) => manager.startsWith(PULUMI) === isPulumi)
+            .map(({ fieldsV1 }) => (fieldsV1 as Owned | undefined)?.["f:spec"])
+            .filter((owned) => owned !== undefined);
+    return earlier === undefined ? specOf(set) : withoutEdits(specOf(set), earlier, ownedBy(false), ownedBy(true));
+}
+
 export const hasCopy = (secret: V1Secret | undefined): boolean => copyOn(secret) !== undefined;
 
 export function driftOfSet(set: V1StatefulSet, secret: V1Secret | undefined): string[] {
@@ -92,7 +138,9 @@ export const needsCopy = (set: V1StatefulSet, secret: V1Secret): boolean => copy
 export async function keepCopy(objects: NodeObjects, set: V1StatefulSet, secret: V1Secret): Promise<void> {
     // A pod from before the first copy is trusted, so that a new release of this package does not restart it.
     const earlier = copyOn(secret)?.revisions ?? [set.status?.currentRevision, revisionOf(await objects.get("pod"))];
-    const revisions = [...new Set([...earlier, set.status?.updateRevision])].filter((name) => name !== undefined);
-    const copy = JSON.stringify({ written: writtenOf(set), spec: specOf(set), revisions });
+    const spec = declaredSpecOf(set, copyOn(secret)?.spec);
+    const newest = isDeepStrictEqual(spec, specOf(set)) ? set.status?.updateRevision : undefined;
+    const revisions = [...new Set([...earlier, newest])].filter((name) => name !== undefined);
+    const copy = JSON.stringify({ written: writtenOf(set), spec, revisions });
     await objects.patch("secret", { metadata: { annotations: { [ANNOTATIONS.declared]: copy } } });
 }

@@ -18,7 +18,7 @@ import { FilesPod } from "./files-pod";
 import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
-import { portForward } from "./port-forward";
+import { letsTimeOut, portForward } from "./port-forward";
 import { holdAt, revisionOf } from "./revisions";
 import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
 
@@ -32,6 +32,8 @@ const WAIT_MS = 45_000;
 const EVENTS_SHOWN = 4;
 /** Not 0, with which Kubernetes would forget the pod before its process has ended. */
 const FROZEN_GRACE_SECONDS = 1;
+/** One timeout may only mean a slow link. */
+const FROZEN_TIMEOUTS = 3;
 
 export async function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Promise<Driver> {
     if (!credentials) throw new Error("the stack has no kubeconfig for it");
@@ -191,7 +193,9 @@ class KubernetesDriver implements Driver {
         if (pod && (await this.isFrozen(pod))) {
             await objects.delete("pod", { gracePeriodSeconds: FROZEN_GRACE_SECONDS });
         }
-        await objects.patch("set", { spec: { replicas: 0 } });
+        // An edit may have told Kubernetes to delete the volume along with the pod.
+        const persistentVolumeClaimRetentionPolicy = { whenScaled: "Retain" };
+        await objects.patch("set", { spec: { replicas: 0, persistentVolumeClaimRetentionPolicy } });
         await this.waitUntil(`the pod ${objects.podName} has ended`, async () => {
             // Read the StatefulSet first. Once its controller has seen 0 replicas, no pod can appear after our check.
             const set = await objects.get("set");
@@ -306,7 +310,9 @@ class KubernetesDriver implements Driver {
 
     private async isFrozen(pod: V1Pod): Promise<boolean> {
         if (!hasStarted(pod) || pod.metadata?.deletionTimestamp) return false;
-        return !(await answersOnMetricsPort(await this.reach("metrics")));
+        const address = await this.reach("metrics");
+        for (let tries = 0; tries < FROZEN_TIMEOUTS; tries++) if (!(await letsTimeOut(address))) return false;
+        return true;
     }
 
     private async markSeenData(): Promise<void> {

@@ -1,3 +1,4 @@
+import { get } from "node:http";
 import { addAbortSignal, Writable } from "node:stream";
 import { Tunnel } from "../tunnel";
 import type { Api } from "./api";
@@ -30,6 +31,21 @@ export function portForward(
         if (socket.destroyed) link.terminate();
         socket.on("close", () => {
             link.terminate();
+        });
+    });
+}
+
+const ANSWER_MS = 1000;
+
+/** Whether a request to a forwarded metrics port gets neither an answer nor an error. */
+export function letsTimeOut(address: string): Promise<boolean> {
+    const signal = AbortSignal.timeout(ANSWER_MS);
+    return new Promise((resolve) => {
+        get(`http://${address}/livez`, { agent: false, signal }, (response) => {
+            response.destroy();
+            resolve(false);
+        }).on("error", () => {
+            resolve(signal.aborted);
         });
     });
 }

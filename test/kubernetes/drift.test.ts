@@ -50,8 +50,15 @@ test("StatefulSets and Secrets that were edited are put back, and only a pod tha
     await stack.ok("preview", "--expect-no-changes");
 
     // What was put back is Pulumi's to change again, and its change is no drift.
+    // Pulumi's update keeps the fields of any editor but kubectl, which must not make them part of the copy.
+    const env = { spec: { containers: [{ name: "etcd", env: [{ name: "GOGC", value: "50" }] }] } };
+    const edit = { spec: { template: env, persistentVolumeClaimRetentionPolicy: { whenScaled: "Delete" } } };
+    await stack.kubectl("patch", "statefulset", c, "--field-manager=dashboard", "-p", JSON.stringify(edit));
     stack.declare('version: "3.7.4"', { after: withProxy("size: 1") });
-    expect(await stack.ok("up", "--yes")).not.toContain("repair");
+    expect(await stack.ok("up", "--yes")).not.toContain(`repair ${a}`);
+    expect(await specs()).toEqual(declared.map((spec) => spec.replaceAll(outputs.version, "3.7.4")));
+    expect((await stack.outputs()).members).toEqual(outputs.members);
+    expect((await stack.podOf({ name: c }))!.spec!.containers[0].env).toBeUndefined();
     await witness.verify(outputs.clientUrls);
     await stack.kubectl("set", "image", `statefulset/${a}`, "etcd=localhost:1/etcd");
     expect(await stack.ok("preview")).toContain(`repair ${a}, where its StatefulSet was edited`);

@@ -107,9 +107,10 @@ class KubernetesSite implements Site {
         const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
         const pod = this.podArgs();
         const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
-        const template = pulumi
-            .all([pod, pulumi.output({ name, tag, slot, version, revision, isProxy })])
-            .apply(([given, identity]) => podTemplate(given, identity));
+        const templateFor = (release: pulumi.Input<string>): pulumi.Output<ReturnType<typeof podTemplate>> =>
+            pulumi
+                .all([pod, pulumi.output({ name, tag, slot, version: release, revision, isProxy })])
+                .apply(([given, identity]) => podTemplate(given, identity));
 
         const statefulSet = new StatefulSet(
             resourceName,
@@ -122,7 +123,7 @@ class KubernetesSite implements Site {
                     podManagementPolicy: "Parallel",
                     // The one pod is below the partition, so it keeps its template until the driver scales it to 0.
                     updateStrategy: { type: "RollingUpdate", rollingUpdate: { partition: 1 } },
-                    template,
+                    template: templateFor(version),
                     // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, once that is safe.
                     volumeClaimTemplates: isProxy
                         ? undefined
@@ -157,7 +158,8 @@ class KubernetesSite implements Site {
 
         const options: Record<keyof KubernetesOptions | "template", pulumi.Input<Json>> = {
             // Never read. A change has the node prepared again, and the driver then copies the new StatefulSet.
-            template: template.apply(digestOf),
+            // It leaves out the version, which has that effect anyway, and which a preview may not know.
+            template: templateFor("").apply(digestOf),
             namespace,
             revision,
             size,
