@@ -2,8 +2,9 @@
 import { expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { secretsIn } from "../support/checks/secrets";
+import { HookedStack } from "../support/hooked-stack";
 import { DESTROY, Stack, UP } from "../support/stack";
-import { APP, etcdctl, isAccepted, loginOf, logsIn } from "./by-hand";
+import { APP, etcdctl, isAccepted, loginOf, logsIn, put } from "./by-hand";
 
 const ARGS = "size: 1, auth: true";
 const KINDS = /:(User|Role|Certificate|Revocations|Snapshot)$/;
@@ -50,6 +51,51 @@ test.concurrent("credentials are made and deleted by runs that target them, and 
         async expectHealthy() {
             expect([await isAccepted(app, "/app/key"), await logsIn(outputs, "app", "secret")]).toEqual([false, false]);
             expect(await isAccepted(await stack.up())).toBe(true);
+        },
+    });
+});
+
+const ONLY_APP = ["--target", "**::app", "--target", "**:Revocations::*"];
+
+test.concurrent("a certificate is not called deleted by a run that leaves out a Proxy", async (context) => {
+    const stack = await Stack.create(context);
+    const proxy = 'module.exports.proxy = { clientUrls: new etcd.Proxy("front", { cluster, size: 1 }).clientUrls };';
+    const certificate = `const { cert, key } = new etcd.ClientCertificate("app", { cluster });
+        module.exports.app = { clientCert: cert, clientKey: key };`;
+    await stack.declare("size: 1", { after: proxy + certificate }).ok(...UP);
+    const outputs = await stack.outputs();
+    const logins = [outputs, loginOf(outputs, "proxy")].map((login) => loginOf(login, "app"));
+    const accepted = () => Promise.all(logins.map((login) => isAccepted(login)));
+
+    await followAdvice("cluster-left-out", {
+        async meet() {
+            const output = await stack.declare("size: 1", { after: proxy }).fails(...UP, ...ONLY_APP);
+            expect(await accepted()).toEqual([true, true]);
+            throw new Error(output);
+        },
+        advice: /the proxies front-0-\w+.*Run `pulumi up` with no `--target`/,
+        follow: () => stack.ok(...UP),
+        expectHealthy: async () => expect(await accepted()).toEqual([false, false]),
+    });
+});
+
+test.concurrent("a targeted run after a refused destroy does not forget the credentials it dropped", async (context) => {
+    const stack = await HookedStack.create(context);
+    stack.defaults = "";
+    const outputs = await stack.declare(ARGS, { after: APP }).up();
+    const app = loginOf(outputs, "app");
+    await put(outputs, "kept");
+    await stack.fails(...DESTROY);
+
+    await followAdvice("cluster-left-out", {
+        async meet() {
+            throw new Error(await stack.declare(ARGS).fails(...UP, ...ONLY_APP));
+        },
+        advice: /Run `pulumi up` with no `--target`/,
+        follow: () => stack.ok(...UP),
+        async expectHealthy() {
+            expect([await isAccepted(app, "/app/key"), await logsIn(outputs, "app", "secret")]).toEqual([false, false]);
+            expect((await stack.outputs()).clientCert).toBe(outputs.clientCert);
         },
     });
 });
