@@ -2,6 +2,7 @@ import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { NoSuchRole, type Access } from "../../etcd/client/access";
 import type { Copies } from "../../reconciler/stored/copies";
+import type { Records } from "../../reconciler/stored/records";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import type { Run } from "../host/run";
@@ -11,11 +12,11 @@ export async function change<Result>(
     run: Run,
     route: ClusterRoute,
     action: string,
-    use: (access: Access, copies: Copies) => Promise<Result>,
+    use: (access: Access, copies: Copies, records: Records) => Promise<Result>,
 ): Promise<Result> {
     try {
         const { change: deadlineMs } = parseTimeouts(route.timeouts);
-        return await onVoter(run, route, deadlineMs, (voter, copies) => use(voter.access, copies));
+        return await onVoter(run, route, deadlineMs, (voter, ...stored) => use(voter.access, ...stored));
     } catch (error) {
         if (error instanceof NoSuchRole) {
             throw new Diagnosis(

@@ -2,6 +2,7 @@
 // one restart, and Pulumi has no hook that comes after them. So every credential depends on this resource, and it is
 // replaced when one leaves the program: Pulumi then deletes the old one last.
 import { randomUUID } from "node:crypto";
+import { Diagnosis } from "../../base/diagnosis";
 import { role, user } from "./access";
 import { change } from "./change";
 import { hasLeft, isCertificateLabel, type Labels } from "./declared";
@@ -43,6 +44,7 @@ export const revocations: Hooks<RevocationsState & { cluster?: ClusterRoute }, R
     async create(inputs, run) {
         const memory = run.cluster(inputs);
         if (!memory.revocations && memory.route) await deleteOrphans(memory.route, inputs.labels, run);
+        else if (!memory.revocations && memory.lentRoute) await refuseDroppedCredentials(memory.lentRoute, run);
         memory.revocations ??= "made";
         return { id: randomUUID(), state: inputs };
     },
@@ -69,4 +71,15 @@ async function deleteOrphans(route: ClusterRoute, labels: Labels, run: Run): Pro
     }
     await closeConnections(route, run);
     memory.revocations = undefined;
+}
+
+/** Only the run that creates Revocations takes dropped credentials back or deletes them, so it must see them all. */
+async function refuseDroppedCredentials(route: ClusterRoute, run: Run): Promise<void> {
+    const copies = await change(run, route, "list the cluster's credentials", (_access, stored) => stored.all());
+    if (copies.length === 0) return;
+    throw new Diagnosis(
+        "cluster-left-out",
+        "A refused destroy has dropped this cluster's credentials from the state, and they still work. " +
+            "A run that leaves out the Cluster cannot bring them back or delete them. Run `pulumi up` with no `--target`.",
+    );
 }

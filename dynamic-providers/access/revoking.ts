@@ -1,4 +1,5 @@
 // Tells the members of deleted credentials, one delete at a time.
+import { Diagnosis } from "../../base/diagnosis";
 import { revocationsOf } from "../../planner/facts/revocations";
 import { reconcile } from "../../reconciler/reconcile";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
@@ -6,10 +7,13 @@ import type { Revocation } from "../../spec/status";
 import { currentRoute, type ClusterRoute } from "../cluster/route";
 import type { Run } from "../host/run";
 import { requireDone } from "../words/outcome";
+import { change } from "./change";
 
 /** Returns once the members refuse the deleted credential, and its connections are closed or are sure to be. */
-export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
+export async function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
+    const certificate = entries.find(({ kind }) => kind === "certificate");
+    if (certificate && !memory.route) await refuseBesideProxies(route, certificate.name, run);
     memory.learnRevocations(entries);
     return inTurn(run, route, async () => {
         if (entries.every(({ id }) => memory.spread.has(id))) return;
@@ -20,6 +24,21 @@ export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Pr
 
 export function closeConnections(route: ClusterRoute, run: Run): Promise<void> {
     return inTurn(run, route, () => tellMembers(route, "cut-off", run));
+}
+
+/** A run that leaves out the Cluster cannot restart its proxies, and they would go on accepting the certificate. */
+async function refuseBesideProxies(route: ClusterRoute, commonName: string, run: Run): Promise<void> {
+    const action = `revoke the certificate "${commonName}"`;
+    const { proxies = [] } = await change(run, route, action, (_access, _copies, records) =>
+        records.read({ serializable: false }),
+    );
+    if (proxies.length === 0) return;
+    throw new Diagnosis(
+        "cluster-left-out",
+        `Cannot ${action} in a run that leaves out its Cluster, since the proxies ` +
+            `${proxies.map(({ name }) => name).join(", ")} must restart too. It still works. ` +
+            "Run `pulumi up` with no `--target`.",
+    );
 }
 
 function inTurn(run: Run, route: ClusterRoute, work: () => Promise<void>): Promise<void> {

@@ -1,6 +1,7 @@
 import type { Admin } from "../../etcd/client/admin";
 import type { Context } from "../../reconciler/context";
 import { Copies, type Copy } from "../../reconciler/stored/copies";
+import { Records } from "../../reconciler/stored/records";
 import { withVoter, type Whereabouts } from "../../reconciler/survey";
 import type { ClusterRoute } from "../host/cluster-memory";
 import type { Run } from "../host/run";
@@ -18,11 +19,11 @@ export function onVoter<Result>(
     run: Run,
     route: ClusterRoute,
     deadlineMs: number,
-    use: (voter: Admin, copies: Copies) => Promise<Result>,
+    use: (voter: Admin, copies: Copies, records: Records) => Promise<Result>,
 ): Promise<Result> {
     const { target, context } = currentRoute(run, route);
     return withVoter(target, context, deadlineMs, (voter, clusterId) =>
-        use(voter, new Copies(voter, clusterId, route.identity)),
+        use(voter, new Copies(voter, clusterId, route.identity), new Records(voter, clusterId, route.identity)),
     );
 }
 

@@ -87,8 +87,10 @@ export class Run {
         return { connections, credentials, proxyCredentials, leaves, snapshotDigests, signal, ...user };
     }
 
-    /** The route of every cluster whose Membership takes part in this run. */
+    /** The route of every cluster whose Membership or Revocations takes part in this run. */
     routes(): ClusterRoute[] {
-        return [...this.clusters.values()].flatMap(({ route }) => route ?? []);
+        return [...this.clusters.values()].flatMap(
+            ({ route, lentRoute, revocations }) => route ?? (revocations && lentRoute) ?? [],
+        );
     }
 }

@@ -79,23 +79,29 @@ test.concurrent("a certificate is not called deleted by a run that leaves out a 
     });
 });
 
-test.concurrent("a targeted run after a refused destroy does not forget the credentials it dropped", async (context) => {
-    const stack = await HookedStack.create(context);
-    stack.defaults = "";
-    const outputs = await stack.declare(ARGS, { after: APP }).up();
-    const app = loginOf(outputs, "app");
-    await put(outputs, "kept");
-    await stack.fails(...DESTROY);
+test.concurrent(
+    "a targeted run after a refused destroy does not forget the credentials it dropped",
+    async (context) => {
+        const stack = await HookedStack.create(context);
+        stack.defaults = "";
+        const outputs = await stack.declare(ARGS, { after: APP }).up();
+        const app = loginOf(outputs, "app");
+        await put(outputs, "kept");
+        await stack.fails(...DESTROY);
 
-    await followAdvice("cluster-left-out", {
-        async meet() {
-            throw new Error(await stack.declare(ARGS).fails(...UP, ...ONLY_APP));
-        },
-        advice: /Run `pulumi up` with no `--target`/,
-        follow: () => stack.ok(...UP),
-        async expectHealthy() {
-            expect([await isAccepted(app, "/app/key"), await logsIn(outputs, "app", "secret")]).toEqual([false, false]);
-            expect((await stack.outputs()).clientCert).toBe(outputs.clientCert);
-        },
-    });
-});
+        await followAdvice("cluster-left-out", {
+            async meet() {
+                throw new Error(await stack.declare(ARGS).fails(...UP, ...ONLY_APP));
+            },
+            advice: /Run `pulumi up` with no `--target`/,
+            follow: () => stack.ok(...UP),
+            async expectHealthy() {
+                expect([await isAccepted(app, "/app/key"), await logsIn(outputs, "app", "secret")]).toEqual([
+                    false,
+                    false,
+                ]);
+                expect((await stack.outputs()).clientCert).toBe(outputs.clientCert);
+            },
+        });
+    },
+);
