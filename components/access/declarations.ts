@@ -16,7 +16,7 @@ export interface DeclaredCertificate {
 const ROLE_NAME = Symbol("role name");
 
 /**
- * Collects the Users, Roles and certificates that the program declares for a cluster before it first yields to the event
+ * Collects the credentials and Proxies that the program declares for a cluster before it first yields to the event
  * loop. It takes plain values only: an Output may wait for the cluster, which would then wait for itself.
  */
 export class Declarations {
@@ -27,7 +27,14 @@ export class Declarations {
         return this.declared;
     });
 
-    /** Each `add` method returns the resource's label, or undefined if the collection has closed. */
+    private proxies = 0;
+    readonly proxyCount: Promise<number> = this.all.then(() => this.proxies);
+
+    addProxy(): void {
+        this.proxies += 1;
+    }
+
+    /** Each other `add` method returns the resource's label, or undefined if the collection has closed. */
     addUser(resource: string, name: unknown, roles: unknown, hasPassword: boolean): string | undefined {
         const names = (Array.isArray(roles) ? (roles as unknown[]) : []).flatMap((role) =>
             typeof role === "string" ? role : ((role as { [ROLE_NAME]?: string } | undefined)?.[ROLE_NAME] ?? []),

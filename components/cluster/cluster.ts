@@ -132,6 +132,7 @@ export class Cluster extends pulumi.ComponentResource {
                 replace: args.replace,
                 forceDelete: args.forceDelete,
                 runId,
+                proxyCount: declarations.proxyCount,
                 lateFailure: undefined,
                 clusterId: undefined,
                 members: undefined,

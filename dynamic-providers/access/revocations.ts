@@ -19,7 +19,11 @@ export interface RevocationsState {
 }
 
 export const revocations: Hooks<RevocationsState & { cluster?: ClusterRoute }, RevocationsState> = {
-    check: (_olds, news, run) => lendRoute(news, run),
+    check(_olds, news, run) {
+        const token = known(news.token);
+        if (token) run.cluster({ token }).hasCheckedRevocations = true;
+        return lendRoute(news, run);
+    },
 
     diff(_id, olds, news, run) {
         const memory = run.cluster(olds);

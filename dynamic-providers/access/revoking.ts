@@ -13,7 +13,8 @@ import { change } from "./change";
 export async function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
     const certificate = entries.find(({ kind }) => kind === "certificate");
-    if (certificate && !memory.route) await refuseBesideProxies(route, certificate.name, run);
+    const mayLackProxies = !memory.route || memory.proxyRolls.size < memory.proxyCount;
+    if (certificate && mayLackProxies) await refuseBesideProxies(route, certificate.name, run);
     memory.learnRevocations(entries);
     return inTurn(run, route, async () => {
         if (entries.every(({ id }) => memory.spread.has(id))) return;
@@ -26,7 +27,7 @@ export function closeConnections(route: ClusterRoute, run: Run): Promise<void> {
     return inTurn(run, route, () => tellMembers(route, "cut-off", run));
 }
 
-/** A run that leaves out the Cluster cannot restart its proxies, and they would go on accepting the certificate. */
+/** A run that leaves out a Proxy cannot restart its proxies, and they would go on accepting the certificate. */
 async function refuseBesideProxies(route: ClusterRoute, commonName: string, run: Run): Promise<void> {
     const action = `revoke the certificate "${commonName}"`;
     const { proxies = [] } = await change(run, route, action, (_access, _copies, records) =>
@@ -35,7 +36,7 @@ async function refuseBesideProxies(route: ClusterRoute, commonName: string, run:
     if (proxies.length === 0) return;
     throw new Diagnosis(
         "cluster-left-out",
-        `Cannot ${action} in a run that leaves out its Cluster, since the proxies ` +
+        `Cannot ${action} in a run that leaves out its Cluster or a Proxy, since the proxies ` +
             `${proxies.map(({ name }) => name).join(", ")} must restart too. It still works. ` +
             "Run `pulumi up` with no `--target`.",
     );

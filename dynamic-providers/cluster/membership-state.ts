@@ -27,6 +27,8 @@ export interface MembershipInputs extends OpenState {
     forceDelete?: string[];
     /** Random, from a program that reports a `lateFailure`. `check` takes it out, since it would show in every diff. */
     runId?: string;
+    /** How many Proxies the program declares. `check` takes it out too. */
+    proxyCount?: number;
 }
 
 /** The error of an update that has let later resources go on. Only the program with this `runId` throws it. */

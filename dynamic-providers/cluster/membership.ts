@@ -41,7 +41,7 @@ import { strangerWarnings } from "./report/warnings";
 const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn", "forceDelete"] as const;
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
-    async check(olds, { runId, ...given }, run) {
+    async check(olds, { runId, proxyCount, ...given }, run) {
         if (olds.pkiId && given.pkiId === UNKNOWN) {
             throw new Diagnosis(
                 "pki-replaced",
@@ -65,6 +65,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const identity = olds.identity ?? known(news.identity);
         if (identity) {
             run.cluster(identity).programHasRun = true;
+            run.cluster(identity).proxyCount = known(proxyCount) ?? 0;
             run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
             if (runId) run.runIds.set(identity.token, runId);
         }

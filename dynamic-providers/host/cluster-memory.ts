@@ -52,10 +52,14 @@ export class ClusterMemory {
 
     /** What has become of the Revocations resource in this run. `made` can follow a refused destroy, which drops it. */
     revocations: "kept" | "replaced" | "made" | undefined;
+    /** False in a refresh or a destroy, and in a run that leaves out Revocations. */
+    hasCheckedRevocations = false;
     /** Deletes revoke one at a time. This settles when the last one in the queue is done. */
     revoking: Promise<unknown> = Promise.resolve();
     /** The ids of the revocations that the members have taken in this run, and that need no further restart. */
     readonly spread = new Set<string>();
+    /** How many Proxies the program declares. If there are fewer `proxyRolls`, the run has left one out. */
+    proxyCount = 0;
     /** By the URN of its ProxySet, a function that brings each Proxy up to date. */
     readonly proxyRolls = new Map<string, () => Promise<void>>();
 

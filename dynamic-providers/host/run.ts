@@ -90,7 +90,7 @@ export class Run {
     /** The route of every cluster whose Membership or Revocations takes part in this run. */
     routes(): ClusterRoute[] {
         return [...this.clusters.values()].flatMap(
-            ({ route, lentRoute, revocations }) => route ?? (revocations && lentRoute) ?? [],
+            (memory) => memory.route ?? (memory.hasCheckedRevocations ? memory.lentRoute : undefined) ?? [],
         );
     }
 }

@@ -47,7 +47,7 @@ test.concurrent("credentials are made and deleted by runs that target them, and 
             throw new Error(await stack.fails(...DESTROY, "--target", "**::app"));
         },
         advice: /keep your `--target` on `pulumi up`, and add `--target '(.*?)'`/,
-        follow: ([, target]) => stack.declare(ARGS).ok(...UP, "--target", "**::app", "--target", target),
+        follow: ([, target]) => stack.declare(ARGS).ok(...UP, ...ONLY_APP.slice(0, -1), target),
         async expectHealthy() {
             expect([await isAccepted(app, "/app/key"), await logsIn(outputs, "app", "secret")]).toEqual([false, false]);
             expect(await isAccepted(await stack.up())).toBe(true);
@@ -55,7 +55,10 @@ test.concurrent("credentials are made and deleted by runs that target them, and 
     });
 });
 
-const ONLY_APP = ["--target", "**::app", "--target", "**:Revocations::*"];
+const ONLY_APP = ["User", "Role", "ClientCertificate"]
+    .map((type) => `**:${type}**::app`)
+    .concat("**:Revocations::*")
+    .flatMap((target) => ["--target", target]);
 
 test.concurrent("a certificate is not called deleted by a run that leaves out a Proxy", async (context) => {
     const stack = await Stack.create(context);
@@ -70,6 +73,7 @@ test.concurrent("a certificate is not called deleted by a run that leaves out a 
     await followAdvice("cluster-left-out", {
         async meet() {
             const output = await stack.declare("size: 1", { after: proxy }).fails(...UP, ...ONLY_APP);
+            expect(await stack.fails(...UP, ...ONLY_APP, "--target", "**::main")).toContain("[cluster-left-out]");
             expect(await accepted()).toEqual([true, true]);
             throw new Error(output);
         },
