@@ -9,7 +9,7 @@ import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { change } from "./change";
 import { findRoute, requireRoute } from "./lent-route";
-import { revoke } from "./revoking";
+import { requireAllProxies, revoke } from "./revoking";
 
 export interface CertificateInputs {
     /** The program passes it to `check`, which keeps it in the Run, so that no certificate stores the CA's key. */
@@ -80,7 +80,10 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
         const routes = state.token
             ? [requireRoute(run, state, `revoke the certificate "${state.commonName}"`)]
             : run.routes().filter((route) => hasSigned(route, state));
-        for (const route of routes) await revoke(route, revocationsFor(state), run);
+        for (const route of routes) {
+            await requireAllProxies(route, state.commonName, run);
+            await revoke(route, revocationsFor(state), run);
+        }
         await withCopies(run, state, async (copies) => {
             // If a successor has written its own copy, that copy stays.
             if ((await copies.read<CertificateCopy>(titleFor(state)))?.state.cert === state.cert)

@@ -10,11 +10,8 @@ import { requireDone } from "../words/outcome";
 import { change } from "./change";
 
 /** Returns once the members refuse the deleted credential, and its connections are closed or are sure to be. */
-export async function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
+export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
-    const certificate = entries.find(({ kind }) => kind === "certificate");
-    const mayLackProxies = !memory.route || memory.proxyRolls.size < memory.proxyCount;
-    if (certificate && mayLackProxies) await refuseBesideProxies(route, certificate.name, run);
     memory.learnRevocations(entries);
     return inTurn(run, route, async () => {
         if (entries.every(({ id }) => memory.spread.has(id))) return;
@@ -27,8 +24,13 @@ export function closeConnections(route: ClusterRoute, run: Run): Promise<void> {
     return inTurn(run, route, () => tellMembers(route, "cut-off", run));
 }
 
-/** A run that leaves out a Proxy cannot restart its proxies, and they would go on accepting the certificate. */
-async function refuseBesideProxies(route: ClusterRoute, commonName: string, run: Run): Promise<void> {
+/**
+ * A run that leaves out a Proxy cannot restart its proxies, and they would go on accepting the certificate.
+ * Call it only from a delete: until then, a Proxy may just not have had its turn.
+ */
+export async function requireAllProxies(route: ClusterRoute, commonName: string, run: Run): Promise<void> {
+    const memory = run.cluster(route.identity);
+    if (memory.route && memory.proxyRolls.size >= memory.proxyCount) return;
     const action = `revoke the certificate "${commonName}"`;
     const { proxies = [] } = await change(run, route, action, (_access, _copies, records) =>
         records.read({ serializable: false }),
