@@ -6,8 +6,8 @@ import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { withClient } from "../support/clients/client";
-import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
-import { proxyPidsUnder } from "../support/scratch";
+import { NAMESPACE, replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
+import { proxyPidsUnder, until } from "../support/scratch";
 import { Stack, UP, type Outputs } from "../support/stack";
 
 const scrape = (url: string, { caCert: ca, clientCert: cert, clientKey: key }: Outputs) =>
@@ -58,7 +58,7 @@ describe.concurrent("a Proxy", () => {
     test("follows a CA rotation, gives etcdctl what it needs, and refuses auth", async (context) => {
         const stack = await Stack.create(context);
         const directory = JSON.stringify(stack.folder);
-        const after = `${withProxy("size: 1")}
+        const after = `${withProxy("size: 1, resolverTtlSeconds: 15")}
             module.exports.config = cluster.clientConfig({ directory: ${directory} });
             module.exports.metricsUrls = cluster.metricsUrls;`;
         const declare = (args: string) => stack.declare(`size: 1, ${args}`, { after });
@@ -80,6 +80,9 @@ describe.concurrent("a Proxy", () => {
             );
         // Left out, it stays as it is.
         await stack.declare(`size: 1, ${rotated}, auth: true`).ok(...UP);
+        const registered = () =>
+            withClient(outputs.clientUrls[0], outputs, (etcd) => etcd.getAll().prefix(NAMESPACE).keys());
+        await until("the removed Proxy's registration has expired", async () => (await registered()).length === 0);
         await followAdvice("proxy-with-auth", {
             meet: () => declare(rotated).ok("preview"),
             advice: /cannot serve a cluster with `auth` on.*Set `auth: false`/,
