@@ -19,7 +19,7 @@ export async function refusalOf(
         await withClient(url, login, call);
         return undefined;
     } catch (error) {
-        const denial = /etcdserver: (permission denied|user name is empty|authentication failed)/.exec(
+        const denial = /(?:etcdserver|auth): (permission denied|user name is empty|authentication failed)/.exec(
             messageOf(error),
         );
         const refusal = denial?.[1] ?? (login.caCert && (await handshakeRefusal(url, login)));
