@@ -67,7 +67,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             run.cluster(identity).programHasRun = true;
             run.cluster(identity).proxyCount = known(proxyCount) ?? 0;
             run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
-            if (runId) run.runIds.set(identity.token, runId);
+            if (runId) run.cluster(identity).runId = runId;
         }
         const earlier = [
             ...(olds.slots ?? []).map(({ node }) => node),
@@ -154,7 +154,7 @@ async function bringAbout(
 ): Promise<MembershipState> {
     const result = await reconcileFor(run, "converge", id, olds, news);
     const { status, outcome } = result;
-    const runId = run.runIds.get(news.identity.token);
+    const { runId, erasures } = run.cluster(news.identity);
     try {
         requireDone(outcome);
     } catch (error) {
@@ -163,7 +163,7 @@ async function bringAbout(
         return { ...olds, forceDelete: news.forceDelete, lateFailure: { runId, message: explain(error) } };
     }
     for (const [name, evidence] of lostNodesOf(result, olds ? nodesOf(olds) : []))
-        run.erasuresOf(news.identity).failures.set(name, evidence);
+        erasures.failures.set(name, evidence);
     Object.assign(run.cluster(news.identity), { owner: id, identity: news.identity, copies: undefined });
     // Credentials are deleted after Membership has run, so the state can only presume this run's revocations.
     const presumedRevoked = await shareWithRun(run, { ...news, revoked: olds?.revoked }, outcome.view, news.declared);

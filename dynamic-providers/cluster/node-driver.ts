@@ -37,7 +37,7 @@ export function hasSuccessor(node: NodeSpec, declared: ReadonlyMap<string, NodeS
 /** Erases the node, if `mayErase` allows it. For a node that the user force-deletes, a failure is only a warning. */
 export async function eraseNode(inputs: NodeInputs, run: Run, mayErase?: () => Promise<boolean>): Promise<void> {
     const { name } = inputs.node;
-    const erasures = run.erasuresOf(inputs.identity);
+    const { erasures } = run.cluster(inputs.identity);
     const attempt = async (): Promise<void> => {
         if (mayErase && !(await mayErase())) return;
         await eraseIfOurs(inputs, run).then(

@@ -5,6 +5,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import type { Labels } from "../access/declared";
+import { Erasures } from "./erasures";
 
 /** How a resource other than Membership reaches the cluster. It holds keys, so it is passed as a secret. */
 export interface ClusterRoute {
@@ -22,6 +23,7 @@ export class ClusterMemory {
     readonly kept = new Map<string, NodeSpec>();
     /** The ids of the nodes that may be erased: Membership has seen them leave the cluster, or has ended the cluster. */
     readonly erasable = new Set<string>();
+    readonly erasures = new Erasures();
     /** The program's logins, merged over the stored ones. A delete gets only stored logins, which may have expired. */
     credentials: Credentials = {};
     /** The identity that Membership has applied in this run. A stored one may have CAs that the members no longer trust. */
@@ -32,6 +34,8 @@ export class ClusterMemory {
     labels: Labels | undefined;
     /** True once Membership has been checked. Until then a `diff` comes from a refresh, which passes the stored inputs. */
     programHasRun = false;
+    /** Set by a program that can report Membership's failure for it. */
+    runId: string | undefined;
     /** The id of the Membership that finished in this run. Unlike its stamp in etcd, this can be read with no quorum. */
     owner: string | undefined;
 

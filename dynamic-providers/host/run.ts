@@ -8,7 +8,6 @@ import type { NodeSpec } from "../../spec/node-spec";
 import { explain } from "../words/cures";
 import { FORCE_DELETE, SKIP_BACKUP } from "../words/overrides";
 import { ClusterMemory, type ClusterRoute } from "./cluster-memory";
-import { Erasures } from "./erasures";
 
 /** A `status` line replaces the resource's last one. The other kinds stay in the run's output. */
 export type Log = (kind: "status" | "info" | "warning", message: string, urn?: string) => void;
@@ -42,14 +41,10 @@ export class Run {
     /** By location, the digests of snapshots. A diff and the update after it must agree, and a digest can take a download. */
     readonly snapshotDigests = new Map<string, Promise<string | Error>>();
 
-    /** By the cluster's token, the `runId` of a program that can report Membership's failure for it. */
-    readonly runIds = new Map<string, string>();
-
     /** The certificates that Members make ahead, for Membership to use. */
     readonly leaves = new Leaves();
 
     private readonly clusters = new Map<string, ClusterMemory>();
-    private readonly erasures = new Map<string, Erasures>();
 
     constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
         this.log = log;
@@ -63,12 +58,6 @@ export class Run {
     /** Takes a Cluster's `forceDelete`. A node's name is unique in the stack, but "adopted" is about one cluster. */
     learnForceDelete(names: string[] = []): void {
         this.forceDeleted.push(...names.filter((name) => name !== ADOPTED));
-    }
-
-    erasuresOf({ token }: { token: string }): Erasures {
-        const erasures = this.erasures.get(token) ?? new Erasures();
-        this.erasures.set(token, erasures);
-        return erasures;
     }
 
     cluster({ token }: { token: string }): ClusterMemory {
