@@ -45,7 +45,9 @@ export function withoutCredentials(url: string): string {
     return scheme + rest.slice(at + 1, query < 0 ? undefined : query);
 }
 
-const escaped = (character: string): string => `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`;
+/** As JSON and YAML write a character that is not to stand as it is. */
+export const escaped = (character: string): string =>
+    `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`;
 
 /** For a name, which holds no secret, and may still be of any length. */
 export function clipped(text: string): string {

@@ -1,6 +1,7 @@
 // A ticket is etcd's configuration file with one more key, which etcd ignores. So one atomic rename changes both what
 // etcd will do and what we know about the node.
 import { digestOf, parseJson } from "../../base/json";
+import { escaped } from "../../base/shown";
 import { Refused } from "../../drivers/driver";
 import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
@@ -54,7 +55,6 @@ export function formatTicket(
         ...rest,
         peers: peers.map((p) => sign(p, identity)),
     };
-    const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
     return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2).replace(NOT_PLAIN_IN_YAML, escaped)}\n`;
 }
 
