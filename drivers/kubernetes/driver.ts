@@ -12,13 +12,13 @@ import { requireErasable, requireReplaceable } from "../replacing";
 import { noteIn } from "../ticket-note";
 import { tlsStateOf } from "../tls-files";
 import type { Tunnel } from "../tunnel";
-import { connect, type KubernetesCredentials } from "./connect";
+import { connect, type KubernetesCredentials } from "./client/connect";
 import { driftOfSet, hasCopy, keepCopy, needsCopy, putSpecBack, runsEditedTemplate } from "./declared";
 import { FilesPod } from "./files-pod";
 import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";
 import { NodeObjects, type Objects } from "./objects";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
-import { letsTimeOut, portForward } from "./port-forward";
+import { letsTimeOut, portForward } from "./client/port-forward";
 import { holdAt, revisionOf } from "./revisions";
 import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
 

@@ -7,7 +7,7 @@ import type {
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { Curable } from "../driver";
-import { hasStatus, type Api } from "./api";
+import { hasStatus, type Api } from "./client/api";
 import { CONTAINER, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
 

@@ -4,7 +4,7 @@ import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod }
 };
 import { until } from "../../base/until";
 import { Curable } from "../driver";
-import type { Api } from "./api";
+import type { Api } from "./client/api";
 import { problemOf, timeOfEvent } from "./pod-status";
 
 /** Time for the pod to get a host, its images and its volumes. */

@@ -4,7 +4,7 @@ import type { V1PersistentVolumeClaim, V1StatefulSet } from "@kubernetes/client-
     "resolution-mode": "import",
 };
 import { messageOf } from "../../base/errors";
-import { hasStatus } from "./api";
+import { hasStatus } from "./client/api";
 import { ANNOTATIONS, MOUNTS } from "./names";
 import type { NodeObjects } from "./objects";
 import { bytesOf } from "./quantity";

@@ -3,7 +3,7 @@
 import { parseName } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
 import { Diagnosis } from "../../base/diagnosis";
-import type { KubernetesCredentials } from "../../drivers/kubernetes/connect";
+import type { KubernetesCredentials } from "../../drivers/kubernetes/client/connect";
 import type { Json } from "../../spec/node-spec";
 import type { S3Location } from "../../spec/parts/backup";
 import { changed } from "../../spec/unknown";
@@ -93,7 +93,7 @@ async function observe(
 
 async function runOnce(runner: TrialInputs["runner"], run: Run): Promise<Trial> {
     if ("machines" in runner) return (await import("./timer-trial.js")).tryTimer(runner.machines, run);
-    const { connect } = await import("../../drivers/kubernetes/connect.js");
+    const { connect } = await import("../../drivers/kubernetes/client/connect.js");
     const { runCronJobOnce } = await import("../../drivers/kubernetes/trial-pod.js");
     const api = await connect(runner.credentials, run.connections);
     const { pod, ...result } = await runCronJobOnce(api, runner.cronJob, run.signal);

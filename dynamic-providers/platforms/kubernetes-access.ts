@@ -2,9 +2,9 @@
 // changed stops before it creates or changes any object.
 import { Diagnosis } from "../../base/diagnosis";
 import { withoutCredentials } from "../../base/shown";
-import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/connect";
-import type { Login } from "../../drivers/kubernetes/kubeconfig";
-import { missingPermissions } from "../../drivers/kubernetes/permissions";
+import { apiFor, connect, uidOfNamespace, type Home } from "../../drivers/kubernetes/client/connect";
+import type { Login } from "../../drivers/kubernetes/client/kubeconfig";
+import { missingPermissions } from "../../drivers/kubernetes/client/permissions";
 import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";

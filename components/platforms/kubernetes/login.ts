@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Login } from "../../../drivers/kubernetes/kubeconfig";
+import type { Login } from "../../../drivers/kubernetes/client/kubeconfig";
 
 type LoginInputs = Record<keyof Login | "providerNamespace", pulumi.Input<string | undefined>>;
 

@@ -5,7 +5,7 @@ import { chmodSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { Pool } from "../../../drivers/pool";
-import { Api } from "../../../drivers/kubernetes/api";
+import { Api } from "../../../drivers/kubernetes/client/api";
 import type { Cleanup } from "../scratch";
 
 /** The folder of our own test bed. Undefined on a user's cluster. */

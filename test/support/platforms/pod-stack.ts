@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { V1Pod } from "@kubernetes/client-node";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
-import { portForward } from "../../../drivers/kubernetes/port-forward";
+import { portForward } from "../../../drivers/kubernetes/client/port-forward";
 import type { Tunnel } from "../../../drivers/tunnel";
 import { withClient } from "../clients/client";
 import { admin, apply, kubectl, storageClass, unique } from "./kubectl";

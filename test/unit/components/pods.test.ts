@@ -4,7 +4,7 @@ import { createServer, type AddressInfo } from "node:net";
 import { describe, expect, test } from "vitest";
 import { checkPodVersion, CHECKS } from "../../../components/platforms/kubernetes/check-args";
 import { podTemplate, revisionOf } from "../../../components/platforms/kubernetes/pod";
-import { Api } from "../../../drivers/kubernetes/api";
+import { Api } from "../../../drivers/kubernetes/client/api";
 import { exitedOnEmptyDisk, isStuckEnding, problemOf } from "../../../drivers/kubernetes/pod-status";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
 import { parse } from "../../../spec/checks";

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, describe, expect, test, vi, type TestContext } from "vitest";
-import { select } from "../../../drivers/kubernetes/kubeconfig";
+import { select } from "../../../drivers/kubernetes/client/kubeconfig";
 import { scratchFolder } from "../../support/scratch";
 
 afterEach(() => void vi.unstubAllEnvs());

@@ -1,6 +1,6 @@
 import type { V1Namespace } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import { withoutCredentials } from "../../base/shown";
-import { NAMESPACE_UID, type Pool } from "../pool";
+import { withoutCredentials } from "../../../base/shown";
+import { NAMESPACE_UID, type Pool } from "../../pool";
 import { Api, hasStatus } from "./api";
 import type { Login } from "./kubeconfig";
 

@@ -1,6 +1,6 @@
 import { get } from "node:http";
 import { addAbortSignal, Writable } from "node:stream";
-import { Tunnel } from "../tunnel";
+import { Tunnel } from "../../tunnel";
 import type { Api } from "./api";
 
 /** Each connection goes to the pod that has that name at the time. */

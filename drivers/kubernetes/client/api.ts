@@ -6,9 +6,9 @@ import { request as secureRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import { messageOf } from "../../base/errors";
-import { withoutCredentials } from "../../base/shown";
-import { Refused, type Cure } from "../driver";
+import { messageOf } from "../../../base/errors";
+import { withoutCredentials } from "../../../base/shown";
+import { Refused, type Cure } from "../../driver";
 import { select, type Login, type Selection } from "./kubeconfig";
 
 const FIELD_MANAGER = "pulumi-etcd-cluster";
