@@ -29,6 +29,7 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
     },
     KubernetesAccess: ({ wantedNamespace, providerNamespace, freshTag }) => ({
         namespace: wantedNamespace ?? providerNamespace ?? "default",
+        assigned: {},
         tag: freshTag,
     }),
     SshHost: () => ({ pins: { host: "mock", bastion: "" } }),

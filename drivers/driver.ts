@@ -9,6 +9,13 @@ export interface NodeState {
     ticket: string | undefined;
     /** Why etcd is not running, if the platform knows. */
     problem?: Problem;
+    /**
+     * The platform is still finding etcd a host, a volume or its image, and has been for `forMs`. Report `running` too.
+     * The run then waits for up to `timeouts.place`, before its other timeouts begin.
+     */
+    placing?: { reason: string; forMs: number };
+    /** Where it runs. A run warns if the loss of one host or zone would cost the quorum. */
+    location?: { host?: string; zone?: string };
     /** The running process differs from what its spec asks for, and a restart would bring it up to date. */
     outdated?: boolean;
     /** Identifies what it runs on besides its ticket, such as a pod template. A rollback passes it to `writeTicket`. */
@@ -111,6 +118,8 @@ export interface Driver {
     readonly layout: NodeLayout;
     /** The shortest pause between two inspections while a run waits. */
     readonly pollMs?: number;
+    /** How much longer than a direct one a new connection to the address from `reach` may take. */
+    readonly dialMs?: number;
     /** Where its etcd releases come from. A restore takes etcdutl from there. */
     readonly mirror?: string;
     /** Where a person finds etcd's whole log: a path, or a command to run. */
@@ -165,6 +174,8 @@ export interface Driver {
     readLog(): Promise<string>;
     /** A `host:port` at which this process reaches that listener: the real one, or a tunnel's. */
     reach(listener: "client" | "metrics"): Promise<string>;
+    /** For a tunnel: the error that kept the last connection to the client listener from getting to the node, if any. */
+    whyUnreached?(): unknown;
     /** Closes connections and tunnels. */
     close(): void;
 }

@@ -20,7 +20,11 @@ export class Pool {
     /** The downloads of etcd that are under way. */
     readonly downloads = new Map<string, Promise<void>>();
 
-    constructor(readonly overrides: Overrides = {}) {
+    /** `prompt` shows a line to the user at once, such as where a credential plugin wants them to sign in. */
+    constructor(
+        readonly overrides: Overrides = {},
+        readonly prompt: (line: string) => void = () => undefined,
+    ) {
         setMaxListeners(0, this.closed);
     }
 

@@ -7,9 +7,15 @@ export class Tunnel {
     private readonly server = createServer({ noDelay: true }, (socket) => {
         this.sockets.add(socket);
         socket.on("error", () => socket.destroy()).on("close", () => this.sockets.delete(socket));
-        this.forward(socket).catch(() => socket.destroy());
+        this.failure = undefined;
+        this.forward(socket).catch((error: unknown) => {
+            this.failure = error;
+            socket.destroy();
+        });
     });
     readonly address: Promise<string>;
+    /** Why the latest socket could not be forwarded. Its client sees only that the socket has closed. */
+    failure: unknown;
 
     constructor(private readonly forward: (socket: Socket) => Promise<void>) {
         this.address = once(this.server.listen(0, "127.0.0.1").unref(), "listening").then(

@@ -119,6 +119,9 @@ export interface Seen {
     ticket?: Ticket;
     /** Why etcd does not run. `lasting` if starting it again at once would end the same way. */
     problem?: { reason: string; lasting: boolean };
+    /** What the platform is waiting for before it can run etcd, such as a host. The node counts as running. */
+    placing?: string;
+    location?: { host?: string; zone?: string };
     /** The platform has a change for the node that takes a restart. */
     outdated?: boolean;
     /** How the node differs from what its driver installed. The driver can undo that without a restart. */

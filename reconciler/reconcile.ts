@@ -15,6 +15,7 @@ import { judgeRestore } from "./act/restore-request";
 import { speaker, type Context } from "./context";
 import type { Outcome } from "./outcome";
 import { Progress } from "./report/progress";
+import { crowdingOf } from "./report/spread";
 import { desiredOf, type Job } from "./run/job";
 import { LiveWorld } from "./run/live-world";
 import { runLoop } from "./run/loop";
@@ -74,6 +75,8 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
     const [say, tell] = [speaker(context, "status"), speaker(context, "info")];
     const members = membersOf(found);
     say(`${members?.length === 1 ? "1 voter" : `${members?.length ?? 0} voters`}, serving`);
+    // The preview could not know where new members would land.
+    if (!isDeepStrictEqual(members, status.members)) crowdingOf(found.observed).forEach(speaker(context, "warning"));
     for (const path of await prunableLastSnapshots(spec)) {
         await rm(path);
         tell(`Deleted ${path}, as \`pruneAfter\` asks.`);

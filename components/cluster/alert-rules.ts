@@ -95,7 +95,7 @@ function memberRules(selector: string): AlertRule[] {
 function backupRules(selector: string, everyMinutes: number): AlertRule[] {
     const window = `${2 * everyMinutes}m`;
     const taken = `grpc_server_handled_total{${selector},grpc_method="Snapshot",grpc_code="OK"}`;
-    const cronJob = '{cronjob=~".+-backup-[0-9a-f]{8}"}';
+    const cronJob = '{cronjob=~"pulumi-etcd-.+-backup-[0-9a-f]{8}"}';
     const lastSuccess = `kube_cronjob_status_last_successful_time${cronJob} or kube_cronjob_created${cronJob}`;
     return [
         rule(

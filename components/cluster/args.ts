@@ -64,6 +64,8 @@ export interface ClusterTimeouts {
     join?: pulumi.Input<string>;
     /** For a node to be reached, and for a voter that was started to serve. Default: `"1m"`. */
     start?: pulumi.Input<string>;
+    /** For Kubernetes to give a pod a host, a volume and its image. `start` and `join` begin after that. Default: `"10m"`. */
+    place?: pulumi.Input<string>;
     /** For etcd or a node to accept one step, or the members to report their hashes. Default: `"1m"`. */
     change?: pulumi.Input<string>;
     /** For another run to free the cluster's lock. Default: `"2m"`. */

@@ -5,15 +5,10 @@ import type { V1Pod, V1Secret, V1StatefulSet } from "@kubernetes/client-node" wi
 import * as v from "valibot";
 import { parseJson } from "../../base/json";
 import { isRecord } from "../../spec/checks";
-import { ANNOTATIONS } from "./names";
+import { ANNOTATIONS, PULUMI_MANAGER } from "./names";
 import type { NodeObjects } from "./objects";
 import { revisionOf } from "./revisions";
 
-/**
- * The start of the name of each of the provider's field managers. The provider also takes this very name for an earlier
- * self, and takes over its fields. Under any other name, the fields that we put back would conflict with its next update.
- */
-const PULUMI = "pulumi-kubernetes";
 const FIELDS_SHOWN = 3;
 
 const COPY = v.object({
@@ -31,7 +26,7 @@ function copyOn(secret: V1Secret | undefined): v.InferOutput<typeof COPY> | unde
 }
 
 function writtenOf({ metadata }: V1StatefulSet): string {
-    const entries = (metadata?.managedFields ?? []).filter(({ manager }) => manager?.startsWith(PULUMI));
+    const entries = (metadata?.managedFields ?? []).filter(({ manager }) => manager?.startsWith(PULUMI_MANAGER));
     // Our own entry vanishes when an edit takes all of its fields. Only a client-side provider has no `Apply` entry.
     const applied = entries.filter(({ operation }) => operation === "Apply");
     return (applied.length > 0 ? applied : entries)
@@ -93,7 +88,7 @@ function withoutEdits(live: unknown, earlier: unknown, theirs: Owned[], ours: Ow
 function declaredSpecOf(set: V1StatefulSet, earlier: unknown): unknown {
     const ownedBy = (isPulumi: boolean): Owned[] =>
         (set.metadata?.managedFields ?? [])
-            .filter(({ manager = "" }) => manager.startsWith(PULUMI) === isPulumi)
+            .filter(({ manager = "" }) => manager.startsWith(PULUMI_MANAGER) === isPulumi)
             .map(({ fieldsV1 }) => (fieldsV1 as Owned | undefined)?.["f:spec"])
             .filter((owned) => owned !== undefined);
     return earlier === undefined ? specOf(set) : withoutEdits(specOf(set), earlier, ownedBy(false), ownedBy(true));
@@ -127,7 +122,7 @@ export function putSpecBack(objects: NodeObjects, secret: V1Secret | undefined):
             { op: "replace", path: "/metadata/resourceVersion", value: set.metadata?.resourceVersion },
             { op: "replace", path: "/spec", value: { ...copy.spec, replicas: set.spec?.replicas } },
         ];
-        return objects.patch("set", operations, PULUMI);
+        return objects.patch("set", operations, PULUMI_MANAGER);
     });
 }
 

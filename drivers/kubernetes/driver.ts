@@ -2,33 +2,34 @@ import { randomUUID } from "node:crypto";
 import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import { until } from "../../base/until";
 import { answersOnMetricsPort } from "../../etcd/client/metrics";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import { REVOCATION_FILE, TicketChanged, type Driver, type NodeState, type Problem, type TicketFiles } from "../driver";
+import { REVOCATION_FILE, TicketChanged, type Driver, type NodeState, type TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { noteIn } from "../ticket-note";
 import { tlsStateOf } from "../tls-files";
 import type { Tunnel } from "../tunnel";
+import { hasStatus } from "./client/api";
 import { connect, type KubernetesCredentials } from "./client/connect";
 import { driftOfSet, hasCopy, keepCopy, needsCopy, putSpecBack, runsEditedTemplate } from "./declared";
 import { FilesPod } from "./files-pod";
+import { locationOf } from "./location";
 import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";
-import { NodeObjects, type Objects } from "./objects";
-import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, problemOf, timeOfEvent } from "./pod-status";
-import { letsTimeOut, portForward } from "./client/port-forward";
-import { holdAt, revisionOf } from "./revisions";
-import { createClaim, dataFolderOf, markData, newDataFolder, resize } from "./volume";
+import { NodeObjects, POLL_MS, waitUntil, type Objects } from "./objects";
+import { judgePod, type Verdict } from "./placing";
+import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, timeOfEvent } from "./pod-status";
+import { dialMsOf, letsTimeOut, portForward } from "./client/port-forward";
+import { awaitNewestTemplate, goBackTo, heldAtOf, isHeldAt, revisionOf } from "./revisions";
+import { createClaim, dataFolderOf, isUsable, markData, newDataFolder, resize } from "./volume";
 
 export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget" | "helperImage", string> & {
     retain: boolean;
+    /** A node that an earlier release described has none. */
+    helperResources?: Json;
 };
 
-const POLL_MS = 100;
-/** Longer than a pod's grace period. */
-const WAIT_MS = 45_000;
 const EVENTS_SHOWN = 4;
 /** Not 0, with which Kubernetes would forget the pod before its process has ended. */
 const FROZEN_GRACE_SECONDS = 1;
@@ -41,6 +42,7 @@ export async function createDriver(node: NodeSpec, credentials: Json | undefined
     return new KubernetesDriver(
         new NodeObjects(await connect(credentials as KubernetesCredentials, pool), options.namespace, node.name),
         options,
+        pool,
     );
 }
 
@@ -63,12 +65,18 @@ class KubernetesDriver implements Driver {
     private unmarked: V1PersistentVolumeClaim | undefined;
     private startedAt: number | undefined;
     private hasNewConfig = false;
+    private wasReady = false;
 
     constructor(
         private readonly objects: NodeObjects,
         private readonly options: KubernetesOptions,
+        private readonly pool: Pool,
     ) {
         this.logLocation = `\`kubectl logs -n ${objects.namespace} ${objects.podName}\``;
+    }
+
+    get dialMs(): number {
+        return dialMsOf(this.objects.api);
     }
 
     async prepare(): Promise<string[]> {
@@ -90,11 +98,12 @@ class KubernetesDriver implements Driver {
                 `the pod ${objects.podName} does not end, so its host ${pod.spec?.nodeName ?? ""} may be down`,
             );
         }
+        this.wasReady = pod !== undefined && isReady(pod);
         const ticket = ticketIn(secret);
         this.layout.dataDir =
             dataFolderOf(claim) ?? /"data-dir": "([^"]+)"/.exec(ticket ?? "")?.[1] ?? this.layout.dataDir;
 
-        const problem = await this.problem({ set, pod, claim });
+        const { problem, placing } = await this.judge({ set, pod, claim, secret });
         const isExpected = Boolean(set?.spec?.replicas) && this.startedAt !== undefined;
         const running = !problem && (pod !== undefined || isExpected);
         const hasEditedFlags = Object.keys(editedFlagsOf(secret)).length > 0;
@@ -107,9 +116,11 @@ class KubernetesDriver implements Driver {
             ticket,
             claim: set?.metadata?.annotations?.[ANNOTATIONS.runClaim],
             problem,
+            placing,
+            location: await locationOf(pod, objects.api, this.pool),
             outdated: pod !== undefined && (hasEditedFlags || this.isOutdated(pod, secret)),
             template: revisionOf(pod) ?? set?.status?.currentRevision,
-            inService: pod !== undefined && isReady(pod),
+            inService: this.wasReady,
             drift: [
                 ...(set ? driftOfSet(set, secret) : []),
                 ...(hasEditedFlags ? ["the flags in its Secret were edited"] : []),
@@ -169,21 +180,22 @@ class KubernetesDriver implements Driver {
         const { objects } = this;
         // A StatefulSet adopts its newest template only at 0 replicas. A deleted pod would come back with its old one.
         const secret = await objects.get("secret");
-        if (this.hasNewConfig || (await this.isHeldAtBadTemplate(secret))) await this.stop();
-        if (!hasCopy(secret)) await this.copySet();
+        const heldAt = heldAtOf(secret);
+        const mustGoBack = heldAt !== undefined && !(await isHeldAt(objects, heldAt));
+        if (this.hasNewConfig || mustGoBack || (await this.isHeldAtBadTemplate(secret))) await this.stop();
+        if (!hasCopy(secret) || heldAt) await this.copySet();
         const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
-        if (!set.spec?.replicas)
-            await this.waitUntil("Kubernetes has taken up the pod's template", () => this.hasNewestTemplate());
-        else if (pod && (await this.problem({ set, pod, claim }))) {
+        if (!set.spec?.replicas) await awaitNewestTemplate(objects);
+        else if (pod && (await this.hasFailed({ set, pod, claim, secret }))) {
             // Delete the failed pod, since a new one starts without waiting for a back-off.
             await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
         }
         if (!claim && set.spec?.volumeClaimTemplates?.length) await createClaim(objects, set, this.options.size);
         this.startedAt = objects.api.now();
         this.hasNewConfig = false;
+        const wasSwapped = heldAt !== undefined && !set.spec?.replicas && (await goBackTo(objects, heldAt));
         await objects.patch("set", { metadata: touched(), spec: { replicas: 1 } });
-        const heldAt = secret?.metadata?.annotations?.[ANNOTATIONS.heldAt];
-        if (heldAt) await this.waitUntil("its pod is back on its earlier template", () => holdAt(objects, heldAt));
+        if (wasSwapped) await this.repair();
     }
 
     async stop(): Promise<void> {
@@ -196,7 +208,7 @@ class KubernetesDriver implements Driver {
         // An edit may have told Kubernetes to delete the volume along with the pod.
         const persistentVolumeClaimRetentionPolicy = { whenScaled: "Retain" };
         await objects.patch("set", { spec: { replicas: 0, persistentVolumeClaimRetentionPolicy } });
-        await this.waitUntil(`the pod ${objects.podName} has ended`, async () => {
+        await waitUntil(`the pod ${objects.podName} has ended`, async () => {
             // Read the StatefulSet first. Once its controller has seen 0 replicas, no pod can appear after our check.
             const set = await objects.get("set");
             if (set && set.status?.observedGeneration !== set.metadata?.generation) return false;
@@ -213,7 +225,7 @@ class KubernetesDriver implements Driver {
         if (isUnbound)
             await objects.delete("claim", { preconditions: { resourceVersion: claim.metadata?.resourceVersion } });
         if (isUnbound || claim?.metadata?.deletionTimestamp) {
-            await this.waitUntil("its deleted claim has gone", async () => (await objects.get("claim")) === undefined);
+            await waitUntil("its deleted claim has gone", async () => (await objects.get("claim")) === undefined);
         } else if (claim) await markData(objects, claim, null);
         await objects.delete("secret");
         this.unmarked = undefined;
@@ -286,12 +298,18 @@ class KubernetesDriver implements Driver {
         return tunnel.address;
     }
 
+    /** Forwarding also fails to a pod that is starting or has just gone, and that is no fault of the route. */
+    whyUnreached(): unknown {
+        const failure = this.tunnels.get("client")?.failure;
+        return this.wasReady && !hasStatus(failure, 404) ? failure : undefined;
+    }
+
     close(): void {
         for (const tunnel of this.tunnels.values()) tunnel.close();
     }
 
     private files(): FilesPod {
-        return new FilesPod(this.objects, this.options.helperImage);
+        return new FilesPod(this.objects, this.options.helperImage, this.options.helperResources);
     }
 
     /** Keeps a copy of the StatefulSet if Pulumi has written it since the last one, or `always`. A parked node gets it at its start. */
@@ -299,7 +317,7 @@ class KubernetesDriver implements Driver {
         const { objects } = this;
         const secret = await objects.get("secret");
         if (!secret) return;
-        await this.waitUntil("Kubernetes has taken up its StatefulSet", async () => {
+        await waitUntil("Kubernetes has taken up its StatefulSet", async () => {
             const set = await objects.get("set");
             if (!set || !(always || needsCopy(set, secret))) return true;
             if (set.status?.observedGeneration !== set.metadata?.generation) return false;
@@ -311,7 +329,8 @@ class KubernetesDriver implements Driver {
     private async isFrozen(pod: V1Pod): Promise<boolean> {
         if (!hasStarted(pod) || pod.metadata?.deletionTimestamp) return false;
         const address = await this.reach("metrics");
-        for (let tries = 0; tries < FROZEN_TIMEOUTS; tries++) if (!(await letsTimeOut(address))) return false;
+        for (let tries = 0; tries < FROZEN_TIMEOUTS; tries++)
+            if (!(await letsTimeOut(address, this.dialMs))) return false;
         return true;
     }
 
@@ -324,26 +343,48 @@ class KubernetesDriver implements Driver {
         this.unmarked = undefined;
     }
 
-    private async problem({ set, pod, claim }: Partial<Objects>): Promise<Problem | undefined> {
+    private async judge({ set, pod, claim, secret }: Partial<Objects>): Promise<Verdict> {
         const { objects, startedAt } = this;
-        if (pod) return problemOf(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
-        if (!set?.spec?.replicas || startedAt === undefined) return undefined;
+        if (pod) {
+            const verdict = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
+            const hasLostClaim = Boolean(set?.spec?.volumeClaimTemplates?.length) && !isUsable(claim);
+            // Waiting is no use if the pod's claim is gone, or if the program now asks for another pod.
+            const isInVain = verdict.isHeldUp && (hasLostClaim || this.isSuperseded({ set, pod, secret }));
+            return isInVain ? { problem: { reason: verdict.placing?.reason ?? "", lasting: true } } : verdict;
+        }
+        if (!set?.spec?.replicas || startedAt === undefined) return {};
         // Event times are in whole seconds.
         const last = (await objects.eventsOf(set)).findLast((event) => timeOfEvent(event) >= startedAt - 1000);
         const isRefused = last?.reason === "FailedCreate" && /forbidden|invalid|denied/i.test(last.message ?? "");
-        return isRefused ? { reason: `Kubernetes refuses its pod: ${last.message ?? ""}`, lasting: true } : undefined;
+        const reason = `Kubernetes refuses its pod: ${last?.message ?? ""}`;
+        return isRefused ? { problem: { reason, lasting: true } } : {};
+    }
+
+    /** A pod that has no host yet keeps its place in the scheduler's queue, and the autoscaler's attention. */
+    private async hasFailed(found: Partial<Objects>): Promise<boolean> {
+        const { problem, isHeldUp } = await this.judge(found);
+        return problem !== undefined || (isHeldUp === true && found.pod?.spec?.nodeName !== undefined);
+    }
+
+    /** Whether a start with a new ticket would make a different pod. One that a rollback has just made is to be tried. */
+    private isSuperseded({ set, pod, secret }: Partial<Objects> & Pick<Objects, "pod">): boolean {
+        if (heldAtOf(secret) === revisionOf(pod) && this.startedAt !== undefined) return false;
+        const [declared, own] = [set?.spec?.template, pod].map(
+            (of) => of?.metadata?.annotations?.[ANNOTATIONS.version],
+        );
+        return declared !== own || this.isOutdated(pod, secret);
     }
 
     private async hasData(pod: V1Pod | undefined, claim: V1PersistentVolumeClaim | undefined): Promise<boolean> {
-        // A claim that is being deleted disappears when its pod does.
-        if (!claim || claim.metadata?.deletionTimestamp || (pod && exitedOnEmptyDisk(pod))) {
+        if (!claim || !isUsable(claim) || (pod && exitedOnEmptyDisk(pod))) {
             this.unmarked = undefined;
             return false;
         }
         if (dataFolderOf(claim) ?? this.unmarked?.metadata?.uid === claim.metadata?.uid) return true;
         // etcd opens its metrics port only once it has a write-ahead log.
-        const seen =
-            pod?.spec?.nodeName && (hasStarted(pod) || (await answersOnMetricsPort(await this.reach("metrics"))));
+        const answers = async (): Promise<boolean> =>
+            answersOnMetricsPort({ address: await this.reach("metrics"), dialMs: this.dialMs });
+        const seen = pod?.spec?.nodeName && (hasStarted(pod) || (await answers()));
         this.unmarked = seen ? claim : undefined;
         return Boolean(seen);
     }
@@ -366,18 +407,6 @@ class KubernetesDriver implements Driver {
         const pod = await objects.get("pod");
         if (pod) return runsEditedTemplate(pod, secret) && !isReady(pod);
         return (await objects.eventsOf(set)).at(-1)?.reason === "FailedCreate";
-    }
-
-    private async hasNewestTemplate(): Promise<boolean> {
-        const { metadata, status } = await this.objects.requireSet();
-        return (
-            status?.observedGeneration === metadata?.generation && status?.currentRevision === status?.updateRevision
-        );
-    }
-
-    private async waitUntil(what: string, condition: () => Promise<boolean>): Promise<void> {
-        if (!(await until(condition, WAIT_MS, POLL_MS)))
-            throw new Error(`waited ${WAIT_MS / 1000} s in vain until ${what}`);
     }
 }
 

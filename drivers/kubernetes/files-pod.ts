@@ -5,19 +5,20 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
 import { until } from "../../base/until";
-import { CONTAINER, MOUNTS, VOLUME } from "./names";
-import type { NodeObjects } from "./objects";
-import { problemOf } from "./pod-status";
+import { CONTAINER, MOUNTS, OWN_PREFIX, VOLUME } from "./names";
+import { POLL_MS, type NodeObjects } from "./objects";
+import { HELPER_PLACING_MS, judgePod } from "./placing";
+import { isRunning } from "./pod-status";
 
-const START_MS = 5 * 60_000;
+const END_MS = 5 * 60_000;
 const LIFE_SECONDS = 2 * 3600;
-const POLL_MS = 100;
 const [STDIN, STDOUT, STDERR, STATUS] = [0, 1, 2, 3];
 
 export class FilesPod {
     constructor(
         private readonly objects: NodeObjects,
         private readonly image: string,
+        private readonly resources: unknown,
     ) {}
 
     /** `former` is a copy from an earlier attempt, which is deleted. */
@@ -42,7 +43,7 @@ export class FilesPod {
         const { objects } = this;
         if (!(await objects.get("files"))) return;
         await objects.delete("files", { gracePeriodSeconds: 1 });
-        if (!(await until(async () => !(await objects.get("files")), START_MS, POLL_MS)))
+        if (!(await until(async () => !(await objects.get("files")), END_MS, POLL_MS)))
             throw new Error(`the pod ${objects.filesPodName} does not end`);
     }
 
@@ -66,55 +67,66 @@ export class FilesPod {
             objects.get("pod"),
             objects.get("claim"),
         ]);
-        const spec = set.spec?.template.spec;
-        const { securityContext, resources } = spec?.containers[0] ?? {};
+        const { metadata, spec } = set.spec?.template ?? {};
+        const { securityContext } = spec?.containers[0] ?? {};
         const container = { name: CONTAINER, image: this.image, command: ["sleep", String(LIFE_SECONDS)] };
         await objects.create("pods", {
-            // Without the member's labels, or its Services would send clients to this pod.
-            metadata: { name: objects.filesPodName, ownerReferences: objects.ownedBy(set) },
+            metadata: {
+                name: objects.filesPodName,
+                ownerReferences: objects.ownedBy(set),
+                labels: withoutOurs(metadata?.labels),
+                annotations: withoutOurs(metadata?.annotations),
+            },
             spec: Object.assign({}, spec, {
                 restartPolicy: "Never",
                 // A volume that is in use can be shared only on its host.
                 nodeName: member?.spec?.nodeName,
+                // With other ids or another SELinux level, mounting the volume would take it from the running member.
+                securityContext: (member?.spec ?? spec)?.securityContext,
                 volumes: [{ name: VOLUME, persistentVolumeClaim: { claimName: objects.claimName } }],
                 containers: [
                     {
                         ...container,
                         securityContext,
-                        // On the member's host, there may be no room for the same resource requests twice.
-                        resources: member ? undefined : resources,
+                        resources: this.resources,
                         volumeMounts: [{ name: VOLUME, mountPath: MOUNTS.data }],
                     },
                 ],
             }),
         });
+        const cannotStart = (reason: string): Error =>
+            new Error(`the pod ${objects.filesPodName}, of \`helperImage\`, cannot start: ${reason}`);
+        let waitingFor = "";
         const runs = async (): Promise<boolean> => {
             const pod = await objects.get("files");
-            const problem = pod && (await problemOf(pod, objects.api.now(), () => objects.eventsOf(pod, claim)));
-            if (problem)
-                throw new Error(`the pod ${objects.filesPodName}, of \`helperImage\`, cannot start: ${problem.reason}`);
-            return pod?.status?.phase === "Running";
+            if (!pod) throw cannotStart("it was deleted");
+            const { problem, placing } = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
+            if (problem) throw cannotStart(problem.reason);
+            waitingFor = placing?.reason ?? waitingFor;
+            return isRunning(pod);
         };
-        if (!(await until(runs, START_MS, POLL_MS))) throw new Error(`the pod ${objects.filesPodName} has not started`);
+        if (!(await until(runs, HELPER_PLACING_MS, POLL_MS)))
+            throw cannotStart(`after ${HELPER_PLACING_MS / 1000} s, ${waitingFor}`);
     }
 
     /** client-node's own `Exec` ignores backpressure, and would hold a whole database in memory. */
     private async exec(command: string[], { input, output }: { input?: Readable; output?: Writable }): Promise<void> {
         const { WebSocketHandler } = await import("@kubernetes/client-node/dist/web-socket-handler.js");
         const { api, namespace, filesPodName } = this.objects;
-        const query = new URLSearchParams({ stdin: String(input !== undefined), stdout: "true", stderr: "true" });
+        // The container is named, since the pod may have been given a sidecar.
+        const stdin = String(input !== undefined);
+        const query = new URLSearchParams({ container: CONTAINER, stdin, stdout: "true", stderr: "true" });
         for (const word of command) query.append("command", word);
         const said = { errors: "", status: "" };
         let pause: (() => void) | undefined = undefined;
-        const link = await new WebSocketHandler(await api.kubeConfig()).connect(
-            `/api/v1/namespaces/${namespace}/pods/${filesPodName}/exec?${query.toString()}`,
-            null,
-            (channel, data) => {
+        const path = `/api/v1/namespaces/${namespace}/pods/${filesPodName}/exec?${query.toString()}`;
+        const link = await api.upgrade(`running a command in the pod ${filesPodName}`, (config) =>
+            new WebSocketHandler(config).connect(path, null, (channel, data) => {
                 if (channel === STDOUT && output?.write(data) === false) pause?.();
                 if (channel === STDERR) said.errors += data.toString();
                 if (channel === STATUS) said.status += data.toString();
                 return true;
-            },
+            }),
         );
         pause = () => {
             link.pause();
@@ -143,4 +155,9 @@ export class FilesPod {
                 said.errors.trim().split("\n").at(-1) || said.status || "the connection to its pod was lost",
             );
     }
+}
+
+/** With our labels, the member's Services would send clients to this pod. */
+function withoutOurs(entries: Record<string, string> = {}): Record<string, string> {
+    return Object.fromEntries(Object.entries(entries).filter(([name]) => !name.startsWith(OWN_PREFIX)));
 }

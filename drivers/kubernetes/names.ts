@@ -1,8 +1,10 @@
 // Names that the driver shares with the objects that Pulumi declares. All are stored, so none may change.
 
-const OWN_PREFIX = "pulumi-etcd-cluster/";
+export const OWN_PREFIX = "pulumi-etcd-cluster/";
 
 export const LABELS = { cluster: `${OWN_PREFIX}cluster`, slot: `${OWN_PREFIX}slot`, node: `${OWN_PREFIX}node` };
+
+export const ZONE_LABEL = "topology.kubernetes.io/zone";
 
 export const ANNOTATIONS = {
     /** On a pod: the digest of the arguments that it was made from. */
@@ -22,6 +24,12 @@ export const ANNOTATIONS = {
     /** On a pod or a StatefulSet: changed to make Kubernetes sync the object now. */
     touched: `${OWN_PREFIX}touched`,
 };
+
+/**
+ * The start of the name of each of the provider's field managers. The provider also takes this very name for an earlier
+ * self, and takes over its fields. Under any other name, the fields that we put back would conflict with its next update.
+ */
+export const PULUMI_MANAGER = "pulumi-kubernetes";
 
 export { DEFAULT_PORTS as PORTS } from "../../etcd/config/ports";
 export const MOUNTS = { data: "/var/lib/etcd", ticket: "/etc/etcd" };

@@ -1,16 +1,21 @@
 import type {
     CoreV1Event,
     CoreV1EventList,
+    V1ControllerRevision,
     V1PersistentVolumeClaim,
     V1Pod,
     V1Secret,
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import { until } from "../../base/until";
 import { Curable } from "../driver";
 import { hasStatus, type Api } from "./client/api";
 import { CONTAINER, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
 
+export const POLL_MS = 100;
+/** Longer than a pod's grace period. */
+const WAIT_MS = 45_000;
 const LOG_LINES = 200;
 const CONFLICT_TRIES = 20;
 
@@ -75,8 +80,8 @@ export class NodeObjects {
         }
     }
 
-    async patchSetStatus(status: object): Promise<void> {
-        await this.api.patch(`${this.paths.set}/status`, { status });
+    revision(name: string): Promise<V1ControllerRevision | undefined> {
+        return this.api.get(`/apis/apps/v1/namespaces/${this.namespace}/controllerrevisions/${name}`);
     }
 
     delete(kind: Kind, options?: object): Promise<void> {
@@ -124,4 +129,9 @@ export class NodeObjects {
     log(): Promise<string> {
         return this.api.call("GET", `${this.paths.pod}/log?container=${CONTAINER}&tailLines=${LOG_LINES}`);
     }
+}
+
+export async function waitUntil(what: string, condition: () => Promise<boolean>): Promise<void> {
+    if (!(await until(condition, WAIT_MS, POLL_MS)))
+        throw new Error(`waited ${WAIT_MS / 1000} s in vain until ${what}`);
 }

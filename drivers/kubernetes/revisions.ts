@@ -1,18 +1,54 @@
-// Kubernetes creates a pod below the partition from its StatefulSet's `status.currentRevision`. By setting that, we roll
-// a pod back to an earlier template without changing the spec, which Pulumi owns.
-import type { V1Pod } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import type { NodeObjects } from "./objects";
+// Kubernetes makes a pod below the partition from its StatefulSet's current revision, and takes the spec's template as
+// the current one only at 0 replicas. So a rollback puts the earlier template into the spec for that moment alone.
+import type { V1Pod, V1PodTemplateSpec, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with {
+    "resolution-mode": "import",
+};
+import { ANNOTATIONS, PULUMI_MANAGER } from "./names";
+import { waitUntil, type NodeObjects } from "./objects";
 
 export const revisionOf = (pod: V1Pod | undefined): string | undefined =>
     pod?.metadata?.labels?.["controller-revision-hash"];
 
-/** Returns whether the pod is on that revision yet. The controller may overwrite the status, so repeat until it is. */
-export async function holdAt(objects: NodeObjects, revision: string): Promise<boolean> {
-    const [set, pod] = await Promise.all([objects.requireSet(), objects.get("pod")]);
-    const isHeld = set.status?.currentRevision === revision;
-    if (!isHeld) await objects.patchSetStatus({ currentRevision: revision });
-    if (!pod || pod.metadata?.deletionTimestamp) return false;
-    if (revisionOf(pod) === revision) return isHeld;
-    await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
-    return false;
+/** The revision that a rollback has put the node back on. */
+export const heldAtOf = (secret: V1Secret | undefined): string | undefined =>
+    secret?.metadata?.annotations?.[ANNOTATIONS.heldAt] || undefined;
+
+export async function isHeldAt(objects: NodeObjects, revision: string): Promise<boolean> {
+    return (await objects.requireSet()).status?.currentRevision === revision;
+}
+
+/** For a StatefulSet at 0 replicas. */
+export function awaitNewestTemplate(objects: NodeObjects): Promise<void> {
+    return waitUntil("Kubernetes has taken up the pod's template", async () => {
+        const { metadata, status } = await objects.requireSet();
+        return (
+            status?.observedGeneration === metadata?.generation && status?.currentRevision === status?.updateRevision
+        );
+    });
+}
+
+/**
+ * For a StatefulSet at 0 replicas. Returns whether it has changed the spec, which the caller puts back after it has
+ * scaled up. If the run is killed before that, the next one finds an edit and undoes it.
+ */
+export async function goBackTo(objects: NodeObjects, revision: string): Promise<boolean> {
+    const set = await objects.requireSet();
+    if (set.status?.updateRevision === revision) return false;
+    const stored = (await objects.revision(revision))?.data as { spec?: { template?: V1PodTemplateSpec } } | undefined;
+    const { metadata, spec } = stored?.spec?.template ?? {};
+    if (!spec) throw new Error(`its earlier pod template, the ControllerRevision ${revision}, is gone`);
+    await objects.patch("set", [{ op: "replace", path: "/spec/template", value: { metadata, spec } }], managerFor(set));
+    await awaitNewestTemplate(objects);
+    return true;
+}
+
+/**
+ * Under any name but the provider's, what we write would conflict with its next server-side apply. A client-side
+ * provider meets no conflicts, but a write under its name would pass for one that the program has made.
+ */
+function managerFor({ metadata }: V1StatefulSet): string | undefined {
+    const isServerSide = metadata?.managedFields?.some(
+        ({ manager, operation }) => operation === "Apply" && manager?.startsWith(PULUMI_MANAGER),
+    );
+    return isServerSide ? PULUMI_MANAGER : undefined;
 }

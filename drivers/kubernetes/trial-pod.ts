@@ -5,18 +5,16 @@ import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod }
 import { until } from "../../base/until";
 import { Curable } from "../driver";
 import type { Api } from "./client/api";
-import { problemOf, timeOfEvent } from "./pod-status";
+import { HELPER_PLACING_MS, judgePod } from "./placing";
+import { timeOfEvent } from "./pod-status";
 
-/** Time for the pod to get a host, its images and its volumes. */
-const START_MS = 5 * 60_000;
+const END_MS = 5 * 60_000;
 /** etcdctl waits without end for a member that it cannot reach. */
 const CONNECT_MS = 2 * 60_000;
 /** Longer than the pod's own deadline, so it applies only if the pod's host is gone. */
 const RUN_MS = 66 * 60_000;
 const POLL_MS = 250;
 const LOG_LINES = 20;
-/** A container that waits for any other reason cannot start. */
-const ON_ITS_WAY = ["ContainerCreating", "PodInitializing"];
 
 interface Outcome {
     succeeded: boolean;
@@ -65,7 +63,7 @@ class TrialPod {
 
     async remove(): Promise<void> {
         await this.api.delete(this.path, { gracePeriodSeconds: 1 });
-        if (!(await until(async () => !(await this.api.get(this.path)), START_MS, POLL_MS)))
+        if (!(await until(async () => !(await this.api.get(this.path)), END_MS, POLL_MS)))
             throw new Error(`the pod ${this.name} does not end`);
     }
 
@@ -93,19 +91,15 @@ class TrialPod {
         if (step === undefined) return { succeeded: true, output: await this.log(steps.at(-1) ?? "") };
 
         const state = stateOf(step);
-        const [terminated, running, waiting] = [state?.terminated, state?.running, state?.waiting];
+        const [terminated, running] = [state?.terminated, state?.running];
         const failure = (...lines: (string | undefined)[]): Outcome => ({
             succeeded: false,
             output: lines.filter(Boolean).join("\n"),
         });
-        const problem = await problemOf(pod, this.api.now(), () => this.events(pod));
         if (terminated) {
             const ending = `The container "${step}" ended with code ${terminated.exitCode} (${terminated.reason ?? ""}).`;
             return failure((await this.log(step)) || terminated.message, ending, pod.status?.message);
         }
-        if (problem) throw new Error(`the pod ${this.name} does not run: ${problem.reason}`);
-        if (waiting?.reason && !ON_ITS_WAY.includes(waiting.reason))
-            throw new Error(`the pod ${this.name} cannot start "${step}": ${waiting.reason}: ${waiting.message ?? ""}`);
 
         const isFirst = step === steps[0];
         if (running) {
@@ -117,9 +111,13 @@ class TrialPod {
                 "etcdctl reaches no member. Let this pod through any NetworkPolicy to the client Service.",
             );
         }
-        if (!isFirst || this.since(pod.metadata?.creationTimestamp) < START_MS) return undefined;
-        const last = (await this.events(pod)).at(-1);
-        throw new Error(`the pod ${this.name} has not started${last?.message ? `: ${last.message}` : ""}`);
+        const { problem, placing } = await judgePod(pod, this.api.now(), () => this.events(pod));
+        // A later step has been waiting only since the one before it ended.
+        const turnBegan = stateOf(steps[steps.indexOf(step) - 1] ?? "")?.terminated?.finishedAt;
+        const isOverdue = this.since(turnBegan ?? pod.metadata?.creationTimestamp) > HELPER_PLACING_MS;
+        const reason = problem?.reason ?? (isOverdue ? placing?.reason : undefined);
+        if (reason) throw new Error(`the pod ${this.name} cannot start "${step}": ${reason}`);
+        return undefined;
     }
 
     private since(timestamp: Date | undefined): number {

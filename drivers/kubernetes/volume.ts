@@ -13,6 +13,10 @@ export function newDataFolder(): string {
     return `${MOUNTS.data}/${new Date().toISOString().replace(/[-:.]/g, "")}`;
 }
 
+/** A claim that is being deleted disappears when its pod does. */
+export const isUsable = (claim: V1PersistentVolumeClaim | undefined): boolean =>
+    claim !== undefined && !claim.metadata?.deletionTimestamp;
+
 export function dataFolderOf(claim: V1PersistentVolumeClaim | undefined): string | undefined {
     return claim?.metadata?.annotations?.[ANNOTATIONS.data];
 }

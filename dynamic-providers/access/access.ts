@@ -176,7 +176,7 @@ function hooksOf<Inputs extends Common, Rights>(
             if (changed<keyof Inputs & string>(olds, news, keys).length > 0) return { changes: true, replaces };
             const route = await awaitRoute(run, olds);
             // Only a refresh with `--target` has no route.
-            if (!route) return { changes: false };
+            if (!route || run.cannotSee(route.credentials)) return { changes: false };
             const { drift, hasCopy } = await onVoter(run, route, 0, async ({ access }, copies) => {
                 const [isLive, copy] = [await entity.isLive(access, olds), await readCopy(copies, olds.name)];
                 return {

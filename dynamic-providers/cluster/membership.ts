@@ -98,6 +98,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         }
         const overdue = await overdueNotice(olds);
         if (overdue) run.log("warning", overdue, olds.ownUrn);
+        if (run.cannotSee(olds.credentials)) return { changes: changed(olds, news, KEYS).length > 0 };
         const { hasWork, found } = await previewRun(id, olds, news, run);
         const presumed = found && (await shareWithRun(run, olds, found, known(news.declared)));
         const hasDeletions = lacksAny(olds, [...run.cluster(olds.identity).revoked, ...(presumed ?? [])]);

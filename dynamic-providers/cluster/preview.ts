@@ -61,11 +61,12 @@ export async function previewRun(
     const status = identity ? statusOf(run, identity, olds) : {};
     const argument = known(news.forceDelete) ?? [];
     const context = withForceDelete(identity ? contextOf(run, identity, olds) : run.context(), argument);
-    const { change: deadlineMs } = parseTimeouts(known(news.timeouts));
+    const timeouts = known(news.timeouts);
+    const { change: deadlineMs } = parseTimeouts(timeouts);
     const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
     const [version, settings] = [known(news.version), known(news.settings)];
     const knownNodes = slots.flatMap(({ node }) => node ?? []);
-    const target = identity && { ...options, ...data, settings, identity, nodes: knownNodes };
+    const target = identity && { ...options, ...data, settings, timeouts, identity, nodes: knownNodes };
     const found = target && (await survey(target, status, { ...context, intent: "converge" }, audit));
     if (found) noticesOf(found.observed, target.identity.pki).forEach(warn);
     const isNew = !olds?.clusterId && !("adopt" in given);

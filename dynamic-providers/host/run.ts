@@ -1,6 +1,7 @@
 import { ADOPTED } from "../../drivers/adopted";
 import { Connections } from "../../drivers/connections";
 import type { Credentials } from "../../drivers/driver";
+import type { KubernetesCredentials } from "../../drivers/kubernetes/client/connect";
 import { NAMESPACE_UID } from "../../drivers/pool";
 import { Leaves } from "../../reconciler/act/leaves";
 import type { Context, RunEvent } from "../../reconciler/context";
@@ -41,6 +42,9 @@ export class Run {
     /** By location, the digests of snapshots. A diff and the update after it must agree, and a digest can take a download. */
     readonly snapshotDigests = new Map<string, Promise<string | Error>>();
 
+    /** The uids of the Kubernetes namespaces that this preview cannot look into. Always empty in a run that changes anything. */
+    readonly unseenNamespaces = new Set<string>();
+
     /** The certificates that Members make ahead, for Membership to use. */
     readonly leaves = new Leaves();
 
@@ -49,7 +53,9 @@ export class Run {
     constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
         this.log = log;
         this.signal = signal;
-        this.connections = new Connections({ namespaceUid: env[NAMESPACE_UID] });
+        this.connections = new Connections({ namespaceUid: env[NAMESPACE_UID] }, (line) => {
+            log("info", line);
+        });
         this.skipBackup = env[SKIP_BACKUP] === "true";
         this.unguarded = env[FORCE_DELETE]?.split(/[\s,]+/) ?? [];
         this.forceDeleted = [...this.unguarded];
@@ -64,6 +70,12 @@ export class Run {
         const memory = this.clusters.get(token) ?? new ClusterMemory();
         this.clusters.set(token, memory);
         return memory;
+    }
+
+    /** Whether this is a preview that cannot look at the nodes with these logins. A `diff` then compares its inputs alone. */
+    cannotSee(credentials: Credentials | undefined): boolean {
+        const { home } = (credentials?.kubernetes ?? {}) as Partial<KubernetesCredentials>;
+        return this.unseenNamespaces.has(home?.namespaceUid ?? "");
     }
 
     /** What the reconciler is lent. Its lines are logged on the resource with this URN. */

@@ -58,13 +58,19 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
             run.log("warning", line, known(news.ownUrn));
         // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
         const cluster = news.isAuthOff === false ? known(news.cluster) : undefined;
-        if (cluster && (await onVoter(run, cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false)))
+        if (
+            cluster &&
+            !run.cannotSee(cluster.credentials) &&
+            (await onVoter(run, cluster, 0, (voter) => voter.access.isEnabled()).catch(() => false))
+        )
             throw authIsOn();
         return news;
     },
 
     async diff(_id, olds, news, run) {
         if (!run.cluster(olds.cluster.identity).programHasRun) return { changes: false };
+        if (run.cannotSee(olds.cluster.credentials) || run.cannotSee(olds.credentials))
+            return { changes: changed(olds, news, KEYS).length > 0 };
         const inputs = known(news) as ProxySetState | undefined;
         if (!inputs) {
             if (changed(olds, news, ["nodes", "credentials"]).length === 0) await showRepairs(olds, run);

@@ -20,6 +20,15 @@ export interface RaftState {
     mayBeLearner: boolean;
 }
 
+/** A member's or a proxy's metrics port. `dialMs` is the extra time that a new connection to it may take. */
+export interface MetricsPort {
+    address: string;
+    dialMs?: number;
+}
+
+/** Answers for as long as the process runs. Plain `/livez` also reads a key, which waits for a defragmentation to end. */
+export const ALIVE_PATH = "/livez?exclude=serializable_read";
+
 const DEADLINE_MS = 1000;
 const STEADY_QUARTERS = 3;
 /** The quota is read only once, and perhaps over a slow link. */
@@ -27,30 +36,30 @@ const QUOTA_MS = 10_000;
 /** A proxy's health check may take 1 s for its read and 3 s for its watch. */
 const PROXY_HEALTH_MS = 5000;
 
-export async function readSnapshotProgress(address: string): Promise<SnapshotProgress> {
-    const { body } = await fetchPage(address, "/metrics");
+export async function readSnapshotProgress(port: MetricsPort): Promise<SnapshotProgress> {
+    const { body } = await fetchPage(port, "/metrics");
     const total = (name: string): number => totalOf(body, name);
     const receiving =
         total("etcd_network_snapshot_receive_inflights_total") + total("etcd_server_snapshot_apply_in_progress_total") >
         0;
     const received = !receiving && total("etcd_network_snapshot_receive_success") > 0;
-    return { receiving, applied: received && (await fetchPage(address, "/readyz?exclude=non_learner")).ok };
+    return { receiving, applied: received && (await fetchPage(port, "/readyz?exclude=non_learner")).ok };
 }
 
 /** Needs no login and no quorum. May take up to three times `electionMs`, the member's election timeout. */
-export async function readRaftState(address: string, electionMs: number): Promise<RaftState> {
-    const metrics = await readMetrics(address);
+export async function readRaftState(port: MetricsPort, electionMs: number): Promise<RaftState> {
+    const metrics = await readMetrics(port);
     const appliedIndex = totalOf(metrics, "etcd_server_proposals_applied_total") || undefined;
     // A joiner that is waiting for its snapshot does not yet know whether it is a learner.
     const mayBeLearner = appliedIndex === undefined || totalOf(metrics, "etcd_server_is_learner") > 0;
-    return { appliedIndex, mayBeLearner, hasLeader: await hasLivingLeader(address, metrics, electionMs) };
+    return { appliedIndex, mayBeLearner, hasLeader: await hasLivingLeader(port, metrics, electionMs) };
 }
 
 /**
  * A learner never starts an election, so it reports a dead leader for ever. Only heartbeats prove a live leader.
  * An election timeout has at least five heartbeats but only one vote request, so we require a message in each quarter.
  */
-async function hasLivingLeader(address: string, first: string, electionMs: number): Promise<boolean> {
+async function hasLivingLeader(port: MetricsPort, first: string, electionMs: number): Promise<boolean> {
     // Long enough for a new leader to be elected and heard.
     const deadline = performance.now() + 3 * electionMs;
     let metrics = first;
@@ -60,14 +69,14 @@ async function hasLivingLeader(address: string, first: string, electionMs: numbe
         if (heardInARow === 0 && performance.now() > deadline) break;
         const before = raftBytesOf(metrics);
         await sleep(electionMs / 4);
-        metrics = await readMetrics(address);
+        metrics = await readMetrics(port);
         heardInARow = raftBytesOf(metrics) > before ? heardInARow + 1 : 0;
     }
     return false;
 }
 
-async function readMetrics(address: string): Promise<string> {
-    const { ok, body } = await fetchPage(address, "/metrics");
+async function readMetrics(port: MetricsPort): Promise<string> {
+    const { ok, body } = await fetchPage(port, "/metrics");
     if (!ok || !body.includes("etcd_server_has_leader")) throw new Error("its metrics port does not answer as etcd's");
     return body;
 }
@@ -84,8 +93,8 @@ export async function readQuota(clientUrl: string, pki: Pki | undefined): Promis
 }
 
 /** The member's clock, in milliseconds since 1970 and to the second. Any reply carries it. */
-export async function readClock(address: string): Promise<number> {
-    return Date.parse((await fetchPage(address, "/")).date ?? "");
+export async function readClock(port: MetricsPort): Promise<number> {
+    return Date.parse((await fetchPage(port, "/")).date ?? "");
 }
 
 /** A metric's sum over the series whose labels match a pattern. */
@@ -96,16 +105,16 @@ function totalOf(metrics: string, name: string, labels = ".*"): number {
     );
 }
 
-export function answersOnMetricsPort(address: string): Promise<boolean> {
-    return fetchPage(address, "/livez").then(
+export function answersOnMetricsPort(port: MetricsPort): Promise<boolean> {
+    return fetchPage(port, ALIVE_PATH).then(
         () => true,
         () => false,
     );
 }
 
 /** Undefined if the proxy serves a read and a watch at the address that it advertises. */
-export function proxyHealthFault(address: string): Promise<string | undefined> {
-    return fetchPage(address, "/proxy/health", PROXY_HEALTH_MS).then(
+export function proxyHealthFault(port: MetricsPort): Promise<string | undefined> {
+    return fetchPage(port, "/proxy/health", PROXY_HEALTH_MS).then(
         ({ ok, body }) => (ok ? undefined : (/"reason":"([^"]+)/.exec(body)?.[1] ?? body.trim())),
         messageOf,
     );
@@ -117,8 +126,8 @@ interface Page {
     date?: string;
 }
 
-function fetchPage(address: string, path: string, deadlineMs = DEADLINE_MS): Promise<Page> {
-    return fetchUrl(new URL(`http://${address}${path}`), deadlineMs);
+function fetchPage({ address, dialMs = 0 }: MetricsPort, path: string, deadlineMs = DEADLINE_MS): Promise<Page> {
+    return fetchUrl(new URL(`http://${address}${path}`), deadlineMs + dialMs);
 }
 
 function fetchUrl(url: URL, deadlineMs: number, pki?: Pki): Promise<Page> {

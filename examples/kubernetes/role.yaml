@@ -1,4 +1,5 @@
 # All that `pulumi up`, `refresh` and `destroy` need for a Cluster and a Proxy, in its namespace.
+# The built-in role `edit` has all of it but the PodMonitors.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -27,8 +28,8 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   # What the driver works on.
   - apiGroups: [apps]
-    resources: [statefulsets/status]
-    verbs: [patch]
+    resources: [controllerrevisions]
+    verbs: [get]
   - apiGroups: [""]
     resources: [secrets, persistentvolumeclaims]
     verbs: [get, create, patch, delete]

@@ -13,7 +13,7 @@ export function skewTolerance(lifetimeMs: number): number {
 /** How far our clock is ahead of the members', in milliseconds. Undefined if none tells its time. */
 export async function measureSkew(running: NodeLink[]): Promise<number | undefined> {
     const asked = running.map(async (link) => {
-        const theirs = await readClock(await link.reach("metrics"));
+        const theirs = await readClock(await link.metrics());
         return Date.now() - theirs;
     });
     const skews = (await Promise.all(asked.map((skew) => skew.catch(() => NaN)))).filter(Number.isFinite);

@@ -1,12 +1,13 @@
 // Asks a node's driver what is on the node, and compares that with what the package put there.
 import type { Driver, NodeState } from "../../drivers/driver";
-import type { Settings } from "../../etcd/config/settings";
 import { isDue, isFromFuture } from "../../etcd/pki/pki";
 import type { ObservedNode, Seen, Unseen } from "../../planner/types";
-import type { Identity } from "../../spec/spec";
+import { parseTimeouts } from "../../spec/parts/timeouts";
+import type { Identity, Spec } from "../../spec/spec";
 import type { NodeLink } from "../run/fleet";
 import { parseTicket, type TicketFile } from "../stored/ticket-file";
 import { differsFromSpec } from "./config-drift";
+import { processOf } from "./placing";
 import { unseen } from "./probe";
 import { tlsDriftOf, type TlsDrift } from "./tls-drift";
 
@@ -18,8 +19,14 @@ export interface Inspection extends Pick<NodeState, "template" | "claim" | "setA
     text?: string | null;
 }
 
-/** `settings` are the user's, if the caller knows them. */
-export async function inspect(link: NodeLink, identity: Identity, settings?: Settings): Promise<Inspection> {
+/** The user's arguments, if the caller knows them. */
+export type Asked = Partial<Pick<Spec, "settings" | "timeouts">>;
+
+export async function inspect(
+    link: NodeLink,
+    identity: Identity,
+    { settings, timeouts }: Asked = {},
+): Promise<Inspection> {
     try {
         const driver = await link.driver();
         const found = await driver.inspect();
@@ -31,12 +38,13 @@ export async function inspect(link: NodeLink, identity: Identity, settings?: Set
                 `it holds the member ${String(name)} of a cluster that this stack does not know, with its data in ${String(dataDir)}`,
             );
         }
-        const { running, hasData, remains, problem, outdated, inService, listed, drift } = found;
+        const { hasData, remains, outdated, inService, listed, drift, location } = found;
         if (file && !file.hasDigest && settings && !outdated && differsFromSpec(file, link.spec, layout, settings))
             file.ticket.edited = true;
         const { leaves, trust } = file ? tlsDriftOn(link, found, file, identity) : {};
         const state: Seen = {
-            ...{ inspection: "seen", running, hasData, remains, problem, outdated, inService, listed, drift },
+            ...{ inspection: "seen", hasData, remains, outdated, inService, listed, drift, location },
+            ...processOf(found, parseTimeouts(timeouts).place),
             dataDir: layout.dataDir,
             ticket: file?.ticket,
             renamed: file && file.config.name !== link.spec.name,

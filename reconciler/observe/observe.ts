@@ -10,8 +10,8 @@ import type { Fleet, NodeLink } from "../run/fleet";
 import { Records, type Recorded } from "../stored/records";
 import { assemble, type Finding } from "./assemble";
 import { faultOf } from "./faults";
-import { inspect, ofAnotherCluster, type Inspection } from "./inspect";
-import { askMembers, askRaftState, askStatus, probeLearner } from "./probe";
+import { inspect, ofAnotherCluster, type Asked, type Inspection } from "./inspect";
+import { askMembers, askRaftState, askStatus, probeLearner, unseen } from "./probe";
 import type { Answer, LearnerState, VoterAnswer } from "./probe";
 
 /** An observation, and what acting on it needs. */
@@ -30,11 +30,10 @@ export interface Sighting {
 }
 
 /** What the cluster is known to be, and the ids of its wanted nodes. */
-export type Expected = Pick<Status, "lineage"> &
-    Partial<Pick<Spec, "settings">> & { clusterIds?: string[]; wanted?: string[] };
+export type Expected = Pick<Status, "lineage"> & Asked & { clusterIds?: string[]; wanted?: string[] };
 
 export function expectedOf(
-    { adopt, settings }: Partial<Pick<Spec, "adopt" | "settings">>,
+    { adopt, settings, timeouts }: Asked & Pick<Spec, "adopt">,
     { clusterId, lineage }: Status,
     wanted: string[],
 ): Expected {
@@ -42,6 +41,7 @@ export function expectedOf(
         clusterIds: clusterId === undefined ? adopt && clusterIdsOf(adopt) : [clusterId],
         lineage,
         settings,
+        timeouts,
         wanted,
     };
 }
@@ -65,9 +65,9 @@ export async function observe(fleet: Fleet, expected: Expected): Promise<Sightin
 
 async function gather(
     fleet: Fleet,
-    { clusterIds: storedIds, lineage: storedLineage = [], wanted = [], settings }: Expected,
+    { clusterIds: storedIds, lineage: storedLineage = [], wanted = [], ...asked }: Expected,
 ): Promise<{ sighting: Sighting; heardOf: NodeSpec[] }> {
-    const look = (link: NodeLink): Promise<Inspection> => inspect(link, fleet.identity, settings);
+    const look = (link: NodeLink): Promise<Inspection> => inspect(link, fleet.identity, asked);
     const inspections = fleet.links.map((link) => ({ link, inspection: look(link) }));
     const holders = await Promise.all(
         inspections.map(async ({ link, inspection }) => {
@@ -174,6 +174,11 @@ async function inspectionOf(
         return ofAnotherCluster(
             `${probe.link.spec.clientUrl} answers as the cluster ${service.clusterId}, and this one is ${clusterId}`,
         );
+    }
+    if (service.health === "silent" && inspection.state.running) {
+        // If our call never got to etcd, its silence is no evidence against it.
+        const error = (await probe.link.driver()).whyUnreached?.();
+        if (error) return { ...inspection, state: unseen(error, probe.link.explain(error)) };
     }
     // A node that was starting may have made its data between our look at its disk and its answer.
     return service.health !== "silent" && !inspection.state.hasData ? look(probe.link) : inspection;

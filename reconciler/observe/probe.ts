@@ -65,7 +65,7 @@ export async function askRaftState(
     const told = status && { appliedIndex: Number(status.appliedIndex), mayBeLearner: status.isLearner };
     // A voter's answer can be trusted, since it forgets a leader that has gone silent.
     if (status && !status.isLearner) return { ...told, hasLeader: status.leaderId !== undefined };
-    const reading = link.reach("metrics").then((address) => readRaftState(address, electionMsOf(file?.config ?? {})));
+    const reading = link.metrics().then((port) => readRaftState(port, electionMsOf(file?.config ?? {})));
     return { ...(await reading.catch(() => ({}))), ...told };
 }
 
@@ -95,7 +95,7 @@ export async function probeLearner(
     // The client port takes the connection and says nothing until the learner has published itself.
     let answer = await Promise.race([asked, sleep(FIRST_METRICS_MS, "pending" as const)]);
     while (answer === "pending") {
-        const reading = link.reach("metrics").then(readSnapshotProgress);
+        const reading = link.metrics().then(readSnapshotProgress);
         const snapshot = await reading.catch(() => undefined);
         if (snapshot?.receiving) progress = "receiving a snapshot";
         answer = await Promise.race([asked, sleep(METRICS_POLL_MS, "pending" as const)]);

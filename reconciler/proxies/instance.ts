@@ -13,6 +13,8 @@ import type { NodeSpec } from "../../spec/node-spec";
 import { authoritiesOf, type Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import { revocationListFor } from "../act/revocation-list";
+import { parseTimeouts } from "../../spec/parts/timeouts";
+import { processOf } from "../observe/placing";
 import { unseen } from "../observe/probe";
 import type { NodeLink } from "../run/fleet";
 import { refuseNewer } from "../stored/ticket-file";
@@ -87,12 +89,14 @@ export class ProxyInstance {
         }
         if (this.ticket && this.ticket.token !== this.spec.identity.token)
             return { ...silent, inspection: "foreign", evidence: "a proxy of another cluster has its address" };
-        const { running, problem, listed, inService, drift } = state;
+        const { listed, inService, drift } = state;
         this.hasDrift = Boolean(drift?.length);
-        const facts = { running, problem, listed, inService, drift, logLocation: driver.logLocation };
-        const seen = { ...silent, ...facts, inspection: "seen", hasData: false } as const;
-        if (!running || !this.spec.nodes.some((node) => node.id === id)) return { ...seen, proxy: { changes: [] } };
-        const fault = await this.fault();
+        const facts = { listed, inService, drift, logLocation: driver.logLocation };
+        const process = processOf(state, parseTimeouts(this.spec.timeouts).place);
+        const seen = { ...silent, ...facts, ...process, inspection: "seen", hasData: false } as const;
+        if (!seen.running || !this.spec.nodes.some((node) => node.id === id))
+            return { ...seen, proxy: { changes: [] } };
+        const fault = seen.placing ?? (await this.fault());
         const hasOldEndpoints = this.ticket?.flags.endpoints !== this.spec.endpoints.join(",");
         const proxy = { fault, changes: this.changes(driver, state), hasOldEndpoints };
         return { ...seen, health: fault ? "silent" : "ready", proxy };
@@ -148,7 +152,7 @@ export class ProxyInstance {
     /** `/health` is 200 on a proxy that cannot register, and a key can be there for one that cannot serve. */
     private async fault(): Promise<string | undefined> {
         if (!this.ticket) return "its configuration file is missing or damaged";
-        const unhealthy = await proxyHealthFault(await this.link.reach("metrics"));
+        const unhealthy = await proxyHealthFault(await this.link.metrics());
         if (unhealthy) return `it serves no read (${unhealthy})`;
         const key = registrationKey(this.ticket.flags);
         if (key === undefined) return undefined;

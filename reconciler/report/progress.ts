@@ -3,6 +3,7 @@ import type { Step, Wait } from "../../planner/decisions";
 import { forecast } from "../../planner/forecast";
 import { isShown, wordsOf } from "../../planner/table";
 import type { View } from "../../planner/view";
+import { beingPlaced } from "../../planner/waits";
 
 /** Hears what the loop does. */
 export type Listener = Pick<Progress, "deciding" | "completed" | "refused" | "say">;
@@ -20,7 +21,9 @@ export class Progress {
     constructor(private readonly report: (line: string) => void) {}
 
     deciding(decision: Step | Wait, view: View): void {
-        if (!isShown(decision)) return;
+        const placed = placingLine(decision, view);
+        if (placed) this.say(`${this.current ? this.number() : ""}${placed}`);
+        if (placed || !isShown(decision)) return;
         const text = wordsOf(decision, view);
         if (decision.kind === "wait") {
             const node = view.nodes.find(({ id }) => "node" in decision && id === decision.node);
@@ -60,6 +63,11 @@ export class Progress {
     }
 }
 
+function placingLine(decision: Step | Wait, view: View): string | undefined {
+    const node = decision.kind === "wait" ? beingPlaced(decision, view) : undefined;
+    return node && `wait for ${node.name} to be placed: ${node.placing ?? ""}`;
+}
+
 /** The forecast only numbers the steps here, so a bug in it must not end a change that is under way. */
 function stepsAhead(step: Step, view: View): (Step | Wait)[] {
     try {
@@ -74,7 +82,9 @@ function stepsAhead(step: Step, view: View): (Step | Wait)[] {
 /** Proxies have no model to forecast on, so their steps have no numbers. */
 export class ProxyProgress extends Progress {
     override deciding(decision: Step | Wait, view: View): void {
-        if (decision.kind === "wait" ? decision.for === "endpoint" : isShown(decision))
+        const placed = placingLine(decision, view);
+        if (placed) this.say(placed);
+        else if (decision.kind === "wait" ? decision.for === "endpoint" : isShown(decision))
             this.say(wordsOf(decision, view));
     }
 }

@@ -14,6 +14,7 @@ export function stateOf(node: ObservedNode & Partial<Pick<Node, "superseded" | "
     const index = node.appliedIndex === undefined ? "" : `, at raft index ${node.appliedIndex}`;
     const held = node.superseded ? "with the data of a cluster that was replaced" : `with data${index}`;
     const data = node.hasData ? held : "no data";
+    if (node.placing) return `being placed, ${data} (${node.placing})`;
     const running = node.hasLeader ? "running, with a leader" : "running, not serving";
     const process = node.health === "ready" ? "serving" : node.running ? running : "stopped";
     return `${process}, ${data}${node.problem && !node.failure ? ` (${node.problem.reason})` : fault}`;
@@ -32,6 +33,7 @@ export function waitedInVain(wait: Wait, { nodes }: View, limit: string): string
     if (wait.for === "agreement")
         return `after ${limit} ${node?.disagrees ?? ""}. Add the member that is wrong to the cluster's \`replace\` argument`;
     if (wait.for === "storage") return `after ${limit} its storage version is still 3.${node?.storageMinor ?? "?"}`;
+    if (node?.placing) return `it has not been placed in time (\`timeouts.place\`): ${node.placing}`;
     if (node?.progress) return `it is alive but slow, and has not caught up in ${limit}: ${node.progress}`;
     return `it runs, but has not ${wait.for === "catch-up" || wait.for === "answer" ? "answered" : "served a read"} in ${limit}${node?.fault ? ` (${describeFault(node.fault)})` : ""}`;
 }

@@ -12,6 +12,7 @@ export type Subject = Step | Wait | { kind: "lock" };
 /** The time spent on each thing since the run last made progress. */
 export class Deadlines {
     private readonly spent = new Map<string, number>();
+    private readonly placing = new Map<string, number>();
     private readonly repeats = new Map<string, number>();
 
     private readonly joins = new Map<string, { index: number; extendedBy: number }>();
@@ -23,7 +24,8 @@ export class Deadlines {
         if (subject.kind === "lock") return LOCK_POLL_MS;
         const extendedBy =
             "for" in subject && subject.for === "catch-up" ? this.joins.get(subject.node)?.extendedBy : 0;
-        const spent = (this.spent.get(keyOf(subject)) ?? 0) + (extendedBy ?? 0);
+        const key = keyOf(subject);
+        const spent = (this.spent.get(key) ?? 0) + (this.placing.get(key) ?? 0) + (extendedBy ?? 0);
         return Math.min(500, Math.max(5, Math.min(60, spent / 10), spent / 100));
     }
 
@@ -35,6 +37,13 @@ export class Deadlines {
         if (!(receiving === true || appliedIndex > index) || extendedBy + spent > this.timeouts.joinExtension) return;
         this.joins.set(wait.node, { index: Math.max(index, appliedIndex), extendedBy: extendedBy + spent });
         this.spent.set(keyOf(wait), 0);
+    }
+
+    /** Notes time in which the awaited node was being placed. False once `timeouts.place` is used up. */
+    spendPlacing(subject: Subject, milliseconds: number): boolean {
+        const spent = (this.placing.get(keyOf(subject)) ?? 0) + milliseconds;
+        this.placing.set(keyOf(subject), spent);
+        return spent <= this.timeouts.place;
     }
 
     /** Adds to the time spent on the subject. Once its time is up, returns the limit in words. */
@@ -51,6 +60,7 @@ export class Deadlines {
     /** Notes that the run has made progress. If the step is being repeated without end, returns that in words. */
     completed(step: Step): string | undefined {
         this.spent.clear();
+        this.placing.clear();
         const repeats = (this.repeats.get(keyOf(step)) ?? 0) + 1;
         this.repeats.set(keyOf(step), repeats);
         return repeats < MAX_REPEATS ? undefined : `it was done ${repeats} times, and something undid it each time`;

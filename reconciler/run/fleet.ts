@@ -2,6 +2,7 @@ import { messageOf } from "../../base/errors";
 import { ADOPTED } from "../../drivers/adopted";
 import type { Credentials, Driver } from "../../drivers/driver";
 import { Admin } from "../../etcd/client/admin";
+import type { MetricsPort } from "../../etcd/client/metrics";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Context } from "../context";
@@ -45,6 +46,10 @@ export class NodeLink {
 
     async reach(port: "client" | "metrics"): Promise<string> {
         return (await this.driver()).reach(port);
+    }
+
+    async metrics(): Promise<MetricsPort> {
+        return { address: await this.reach("metrics"), dialMs: (await this.driver()).dialMs };
     }
 
     async admin(): Promise<Admin> {

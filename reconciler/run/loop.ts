@@ -7,6 +7,7 @@ import { remember } from "../../planner/reducer";
 import { actionsOf } from "../../planner/table";
 import type { Desired, Observed } from "../../planner/types";
 import { viewOf, type View } from "../../planner/view";
+import { beingPlaced } from "../../planner/waits";
 import type { Timeouts } from "../../spec/parts/timeouts";
 import type { Context } from "../context";
 import { Fatal, type Failed, type Outcome } from "../outcome";
@@ -100,7 +101,7 @@ class Loop {
 
     private async wait(wait: Wait, view: View): Promise<Failed | undefined> {
         if (wait.for === "catch-up") this.deadlines.extendIfMoving(wait, view.observed);
-        const limit = await this.pause(wait);
+        const limit = await this.pause(wait, beingPlaced(wait, view) !== undefined);
         return limit ? this.giveUp(wait, view, waitedInVain(wait, view, limit)) : undefined;
     }
 
@@ -137,9 +138,11 @@ class Loop {
         return undefined;
     }
 
-    private async pause(subject: Subject): Promise<string | undefined> {
+    private async pause(subject: Subject, isPlacing = false): Promise<string | undefined> {
         await this.world.pause(this.deadlines.pauseFor(subject));
-        return this.deadlines.spend(subject, this.world.now() - this.turnBegan);
+        const elapsed = this.world.now() - this.turnBegan;
+        if (isPlacing && this.deadlines.spendPlacing(subject, elapsed)) return undefined;
+        return this.deadlines.spend(subject, elapsed);
     }
 
     /** The run goes on if giving up tells the planner something new. A destroy first stops waiting for an orderly exit. */

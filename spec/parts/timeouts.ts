@@ -4,7 +4,7 @@ import { LIMITS } from "../../base/limits";
 import { DAY_MS } from "../../etcd/pki/pki";
 import { givenEntries, must, optional, refusing, strangerAmong } from "../checks";
 
-const DEFAULTS = { join: "5m", start: "1m", change: "1m", lock: "2m", destroy: "30s" };
+const DEFAULTS = { join: "5m", start: "1m", place: "10m", change: "1m", lock: "2m", destroy: "30s" };
 const NAMES = Object.keys(DEFAULTS);
 
 export type TimeoutName = keyof typeof DEFAULTS;

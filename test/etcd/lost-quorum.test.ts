@@ -3,7 +3,7 @@ import { readRaftState } from "../../etcd/client/metrics";
 import { Bed, is } from "../support/bed";
 import { until } from "../support/scratch";
 
-const metricsOf = (bed: Bed, name: string) => bed.driver(name).reach("metrics");
+const metricsOf = async (bed: Bed, name: string) => ({ address: await bed.driver(name).reach("metrics") });
 const raftStateOf = async (bed: Bed, name: string) => readRaftState(await metricsOf(bed, name), 1000);
 const VERSIONS = ["3.5.36", "3.6.17", "3.7.4"];
 

@@ -1,8 +1,11 @@
 // What someone has changed with kubectl is shown in the preview, and put back by a plain `up`.
+import type { V1Pod } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
 import { PodStack } from "../support/platforms/pod-stack";
 import { until } from "../support/scratch";
 import { upWithProxy, withProxy } from "../support/stories/proxy-story";
+
+const hasEdit = (pod?: V1Pod) => pod?.spec!.containers[0].env!.some(({ name }) => name === "GOGC");
 
 test("StatefulSets and Secrets that were edited are put back, and only a pod that runs on an edit is restarted", async (context) => {
     const stack = await PodStack.create(context);
@@ -31,7 +34,7 @@ test("StatefulSets and Secrets that were edited are put back, and only a pod tha
     await patch("secret", proxy, { stringData: { "flag-namespace": "other/" } });
     await until("it runs on the edit", async () => {
         const pod = await stack.podOf({ name: b });
-        return pod?.spec!.containers[0].env && pod.status!.containerStatuses?.[0].ready;
+        return hasEdit(pod) && pod!.status!.containerStatuses?.[0].ready;
     });
     const [lives, witness] = [await stack.lives(), stack.witness(outputs)];
 
@@ -58,7 +61,7 @@ test("StatefulSets and Secrets that were edited are put back, and only a pod tha
     expect(await stack.ok("up", "--yes")).not.toContain(`repair ${a}`);
     expect(await specs()).toEqual(declared.map((spec) => spec.replaceAll(outputs.version, "3.7.4")));
     expect((await stack.outputs()).members).toEqual(outputs.members);
-    expect((await stack.podOf({ name: c }))!.spec!.containers[0].env).toBeUndefined();
+    expect(hasEdit(await stack.podOf({ name: c }))).toBe(false);
     await witness.verify(outputs.clientUrls);
     await stack.kubectl("set", "image", `statefulset/${a}`, "etcd=localhost:1/etcd");
     expect(await stack.ok("preview")).toContain(`repair ${a}, where its StatefulSet was edited`);

@@ -57,6 +57,15 @@ describe("pods", () => {
         await until("it has passed /livez", async () => (await stack.podOf(c))?.status!.containerStatuses?.[0].started);
         const { livenessProbe, startupProbe } = (await stack.podOf(c))!.spec!.containers[0];
         expect(livenessProbe!.httpGet).toEqual(startupProbe!.httpGet);
+        // It reads no key, which a defragmentation would block.
+        const checksAt = async (path: string) =>
+            stack.kubectl(
+                "get",
+                "--raw",
+                `/api/v1/namespaces/${stack.namespace}/pods/${c.name}-0:2381/proxy${path}verbose`,
+            );
+        expect(await checksAt("/livez?")).toContain("serializable_read ok");
+        expect(await checksAt(`${livenessProbe!.httpGet!.path}&`)).not.toContain("serializable_read ok");
         await serving();
         const [survivor] = await stack.lives();
         expect((await stack.up()).members).toEqual(healed.members);
@@ -86,7 +95,9 @@ describe("pods", () => {
         stack.pod = "";
         await stack.declare("size: 1").up();
         stack.pod = 'image: { repository: "localhost:1/etcd" }';
-        expect(await stack.declare("size: 1").fails(...UP)).toMatch(/it cannot start: (ErrImagePull|ImagePullBackOff)/);
+        expect(await stack.declare('size: 1, timeouts: { place: "20s" }').fails(...UP)).toMatch(
+            /it cannot start: after 20 s .*(ErrImagePull|ImagePullBackOff)/,
+        );
         stack.pod = "";
         expect(await stack.declare('size: 1, version: "3.7.4"').up()).toMatchObject({ members: first.members });
         expect(await stack.ask(clientUrl, first, (etcd) => etcd.maintenance.status())).toMatchObject({

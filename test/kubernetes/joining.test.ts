@@ -17,22 +17,25 @@ describe("a pod", () => {
         const first = await stack.declare("size: 1").up();
         const witness = stack.witness(first);
         const lives = await stack.lives();
-        const failsWith = async (evidence: RegExp, args = "size: 2") => {
-            // Were it left to the deadline, the error would say so in place of "cannot start".
+        const failsWith = async (evidence: RegExp, args = "size: 2", cause = "") => {
+            // Were it left to a deadline, the error would say so.
             const output = await stack.declare(args).fails(...UP);
-            expect(output).toMatch(new RegExp(`Joining main-\\S+ failed: it cannot start: ${evidence.source}`));
+            expect(output).toMatch(new RegExp(`Joining main-\\S+ failed: it cannot start: ${cause}${evidence.source}`));
             expect(await stack.lives()).toEqual(lives);
             expect(await stack.ask(first.clientUrls[0], first, memberList)).toMatchObject(first.members);
         };
 
+        const isNeverPlaced = (evidence: RegExp, size = 2) =>
+            failsWith(evidence, `size: ${size}, timeouts: { place: "20s" }`, "after 20 s \\(`timeouts.place`\\), ");
+
         // The later joins get past the scheduler only if the claim is made again. Other clusters may grant any size.
         stack.storage = 'size: "100000Ti"';
-        if (BED) await failsWith(/its pod cannot be scheduled: .*persistent volumes/);
+        if (BED) await isNeverPlaced(/its pod cannot be scheduled: .*persistent volumes/);
         stack.storage = "";
         stack.pod = 'image: { repository: "localhost:1/etcd" }';
-        await failsWith(/(ErrImagePull|ImagePullBackOff)[^]*event Failed: Failed to pull image/);
+        await isNeverPlaced(/(ErrImagePull|ImagePullBackOff)[^]*event Failed: Failed to pull image/);
         stack.pod = 'nodeSelector: { disk: "none" }';
-        await failsWith(/its pod cannot be scheduled[^]*event FailedScheduling: .*node affinity\/selector/);
+        await isNeverPlaced(/its pod cannot be scheduled[^]*event FailedScheduling: .*node affinity\/selector/);
         stack.pod = 'priorityClassName: "no-such-class"';
         await failsWith(/Kubernetes refuses its pod: .*no PriorityClass/);
         stack.pod = "";
@@ -42,7 +45,7 @@ describe("a pod", () => {
         );
         const { className } = stack;
         stack.className = await storageClass(context, { volumes: 0 });
-        await failsWith(/its pod cannot be scheduled: .*persistent volumes/, "size: 1");
+        await isNeverPlaced(/its pod cannot be scheduled: .*persistent volumes/, 1);
 
         stack.className = className;
         await witness.verify((await stack.declare("size: 2").up()).clientUrls);

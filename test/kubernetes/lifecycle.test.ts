@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { expectNoSecrets } from "../support/checks/secrets";
-import { storageClass } from "../support/platforms/kubectl";
+import { BED, storageClass } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
 import { expectEventually, until } from "../support/scratch";
 import { UP } from "../support/stack";
@@ -15,6 +15,8 @@ test("pods grow, shrink, take new resources and another class, and leave nothing
 
     expect(await stack.declare("", { name }).ok("preview")).toContain("7. promote");
     const first = await up();
+    if (BED)
+        expect(stack.transcript).toContain("The loss of the host node would cost the quorum, since it has 3 of the 3");
     const witness = stack.witness(first);
     const firstLives = await stack.lives();
     expect(await stack.behindEndpoint(first)).toEqual(first.members.map((member) => member.name));

@@ -3,12 +3,14 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { alertRules } from "../../components/cluster/alert-rules";
+import { cronJobNameOf } from "../../components/platforms/kubernetes/cron-job";
 import { Bed } from "../support/bed";
 import { scratchFolder, until } from "../support/scratch";
 
 const RULES = alertRules({ backupEvery: "10m" });
 const ALERTS = RULES.groups[0].rules;
 const SNAPSHOTS = 'grpc_server_handled_total,grpc_method="Snapshot",grpc_code="OK"';
+const CRON_JOB = `cronjob="${cronJobNameOf("main-x7kq")}"`;
 const buckets = (name: string, fast: string) => ({
     [`${name}_bucket,le="0.008"`]: fast,
     [`${name}_bucket,le="1"`]: "0+100x60",
@@ -27,8 +29,10 @@ const HEALTHY = {
     ...buckets("etcd_disk_wal_fsync_duration_seconds", "0+100x60"),
     ...buckets("etcd_disk_backend_commit_duration_seconds", "0+100x60"),
     [SNAPSHOTS]: "0+1x60",
-    'kube_cronjob_created,cronjob="main-backup-0123abcd"': "0x60",
-    'kube_cronjob_status_last_successful_time,cronjob="main-backup-0123abcd"': "0+60x60",
+    [`kube_cronjob_created,${CRON_JOB}`]: "0x60",
+    // Someone else's, which has never succeeded.
+    'kube_cronjob_created,cronjob="postgres-backup-0123abcd"': "0x60",
+    [`kube_cronjob_status_last_successful_time,${CRON_JOB}`]: "0+60x60",
 };
 const FAULTS: [firing: string[], series: object][] = [
     [[], {}],
@@ -42,7 +46,7 @@ const FAULTS: [firing: string[], series: object][] = [
     [["EtcdSlowCommit"], buckets("etcd_disk_backend_commit_duration_seconds", "0+90x60")],
     [["EtcdNearQuota"], { etcd_mvcc_db_total_size_in_bytes: "81x60" }],
     [["EtcdBackupOverdue"], { [SNAPSHOTS]: "0+1x20 20x40" }],
-    [["EtcdBackupFailing"], { 'kube_cronjob_status_last_successful_time,cronjob="main-backup-0123abcd"': "_x60" }],
+    [["EtcdBackupFailing"], { [`kube_cronjob_status_last_successful_time,${CRON_JOB}`]: "_x60" }],
     [
         ["EtcdBackupFailing"],
         { 'node_systemd_unit_state,name="etcd-2380-ab12cd-backup.service",state="failed"': "1x60" },

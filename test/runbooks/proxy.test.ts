@@ -27,6 +27,9 @@ describe.concurrent("a Proxy", () => {
         const { endpoints } = JSON.parse(readFileSync(join(stack.folderOf({ name }), "flags.json"), "utf8"));
         expect(endpoints).toBe(outputs.clientUrls.join(","));
         expect(await scrape(outputs.proxy.metricsUrls[0], outputs)).toContain("etcd_grpc_proxy_cache_hits_total");
+        // kubeadm's preflight asks for this, and the manual says what to do about it.
+        expect(await scrape(`${outputs.clientUrls[0]}/version`, outputs)).toContain("etcdserver");
+        expect(await scrape(`${outputs.proxy.clientUrls[0]}/version`, outputs)).toContain("404");
         await expect(
             withClient(outputs.proxy.clientUrls[0], { caCert: outputs.caCert }, (etcd) => etcd.get("key").string()),
         ).rejects.toThrow("UNAVAILABLE");

@@ -16,20 +16,35 @@ export interface KubernetesArgs {
      * it, so a change needs no restart. Default: `"docker.io/curlimages/curl:8.11.1"`.
      */
     helperImage?: pulumi.Input<string | undefined>;
+    /**
+     * Of the containers that copy files or take scheduled snapshots. A change needs no restart. Default: small requests,
+     * the limits on CPU and memory that `resources` has, and scratch space for one snapshot.
+     */
+    helperResources?: pulumi.Input<types.input.core.v1.ResourceRequirements>;
     storage?: pulumi.Input<StorageArgs>;
     /** Of the etcd container. Default: requests of 100m CPU and 256Mi memory, and no limits. */
     resources?: pulumi.Input<types.input.core.v1.ResourceRequirements>;
+    /**
+     * Each field replaces the default of that name, for every pod. Default: the ids that OpenShift gives the namespace, or
+     * else 65532, and one SELinux level for the whole cluster.
+     */
+    securityContext?: pulumi.Input<types.input.core.v1.PodSecurityContext>;
     /** Default: none. */
     nodeSelector?: Labels;
     /** Default: none. */
     tolerations?: pulumi.Input<pulumi.Input<types.input.core.v1.Toleration>[]>;
     /** Default: none. */
     priorityClassName?: pulumi.Input<string | undefined>;
-    /** Whether each member must have a host of its own. Zones of their own are always preferred. Default: `"preferred"`. */
+    /** Whether each member must have a host of its own. Default: `"preferred"`. */
     spread?: pulumi.Input<"preferred" | "required" | undefined>;
+    /**
+     * Whether each member must have a zone of its own, which needs as many zones as members. A volume ties its member to
+     * a zone, so name the members that share one in `replace` too. Default: `"preferred"`.
+     */
+    zones?: pulumi.Input<"preferred" | "required" | undefined>;
     /** For the pods, the StatefulSets, the Services and the budget. Default: none. */
     labels?: Labels;
-    /** For the pods. Default: none. */
+    /** For every pod. Default: none. */
     annotations?: Labels;
     /** The Kubernetes cluster's DNS domain. A new value means new nodes. Default: `"cluster.local"`. */
     clusterDomain?: pulumi.Input<string | undefined>;

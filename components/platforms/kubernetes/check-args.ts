@@ -1,7 +1,19 @@
 // Checks what the API server would refuse only when a pod is made, or with a message that names no argument.
 import { LIMITS } from "../../../base/limits";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
-import { fields, flag, isRecord, listOf, mapOf, must, oneOf, plain, text, type Schema } from "../../../spec/checks";
+import {
+    between,
+    fields,
+    flag,
+    isRecord,
+    listOf,
+    mapOf,
+    must,
+    oneOf,
+    plain,
+    text,
+    type Schema,
+} from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
 
 const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
@@ -17,6 +29,12 @@ const objectName = text(DNS_NAME, "a Kubernetes name: lower-case letters, digits
 const labels = mapOf(
     text(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "up to 63 letters, digits, dashes, dots and underscores"),
 );
+
+const resources = fields({ requests: mapOf(quantity("512Mi")), limits: mapOf(quantity("512Mi")) });
+const id = between(0, 2 ** 31 - 1);
+const profile = fields({ type: oneOf("RuntimeDefault", "Localhost", "Unconfined"), localhostProfile: anyText }, [
+    "type",
+]);
 
 export const CHECKS: Record<keyof KubernetesArgs, Schema> = {
     namespace: text(new RegExp(`^${LABEL}$`), "a namespace's name: lower-case letters, digits and dashes"),
@@ -38,11 +56,27 @@ export const CHECKS: Record<keyof KubernetesArgs, Schema> = {
         ),
         retain: flag,
     }),
-    resources: fields({ requests: mapOf(quantity("512Mi")), limits: mapOf(quantity("512Mi")) }),
+    resources,
+    helperResources: resources,
+    securityContext: fields({
+        runAsUser: id,
+        runAsGroup: id,
+        fsGroup: id,
+        supplementalGroups: listOf(id),
+        runAsNonRoot: flag,
+        fsGroupChangePolicy: oneOf("OnRootMismatch", "Always"),
+        supplementalGroupsPolicy: oneOf("Merge", "Strict"),
+        seLinuxChangePolicy: oneOf("MountOption", "Recursive"),
+        seLinuxOptions: fields({ user: anyText, role: anyText, type: anyText, level: anyText }),
+        seccompProfile: profile,
+        appArmorProfile: profile,
+        sysctls: listOf(fields({ name: anyText, value: anyText }, ["name", "value"])),
+    }),
     nodeSelector: labels,
     tolerations: listOf(must(isRecord, "a toleration")),
     priorityClassName: objectName,
     spread: oneOf("preferred", "required"),
+    zones: oneOf("preferred", "required"),
     labels,
     annotations: mapOf(anyText),
     clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),

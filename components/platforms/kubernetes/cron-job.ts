@@ -2,18 +2,33 @@
 import { CronJob } from "@pulumi/kubernetes/batch/v1";
 import { Secret } from "@pulumi/kubernetes/core/v1";
 import * as pulumi from "@pulumi/pulumi";
+import { digestOf } from "../../../base/json";
+import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import type { Json } from "../../../spec/node-spec";
 import { declareBackupTrial } from "../../backups/backup-trial";
+import { whenMade } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext } from "../platform";
-import { CONTAINER_SECURITY, imageOf, POD_SECURITY, type PodArgs } from "./pod";
+import type { Resources } from "./helper-resources";
+import { imageOf, NO_PROXY, type PodArgs } from "./pod";
+import { CONTAINER_SECURITY, podSecurityOf } from "./security";
 
 const [FILES, WORK] = ["/etc/backup", "/work"];
-/** A Job's name adds 11 characters to the CronJob's, and Pulumi's suffix 9. */
+/** Part of the stored names of the resources. */
 const NAME_LENGTH = 36;
+/** Brings the CronJob's name to 52 characters, which is the most that leaves room for the names of its Jobs. */
+const TAG_LENGTH = 24;
+
+/** kube-state-metrics exports no labels by default, so the alert on backups knows our CronJobs by this form of name. */
+export function cronJobNameOf(tag: string): string {
+    return `pulumi-etcd-${tag.slice(0, TAG_LENGTH).replace(/-$/, "")}-backup-${digestOf({ tag }).slice(0, 8)}`;
+}
 
 export interface CronJobSetting {
     namespace: pulumi.Input<string>;
+    tag: pulumi.Output<string>;
+    assigned: pulumi.Output<Assigned>;
+    resources: pulumi.Output<Resources>;
     endpoint: pulumi.Input<string>;
     helperImage: pulumi.Input<string>;
     pod: pulumi.Output<PodArgs>;
@@ -22,7 +37,7 @@ export interface CronJobSetting {
 
 export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting: CronJobSetting): void {
     const { name, tls, version, opts } = cluster;
-    const { namespace, endpoint, helperImage, pod, credentials } = setting;
+    const { namespace, tag, assigned, resources, endpoint, helperImage, pod, credentials } = setting;
     const resourceName = `${uniqueSlugOf(name).slice(-NAME_LENGTH).replace(/^-/, "")}-backup`;
     const metadata = { namespace, labels: pod.apply(({ labels }) => ({ ...labels })) };
     // The provider forgets an empty map when it replaces a Secret, and every preview would then add it.
@@ -34,6 +49,7 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const { everyMinutes } = job;
     const login = [`--cacert=${FILES}/ca.crt`, `--cert=${FILES}/client.pem`, `--key=${FILES}/client.pem`];
     const common = {
+        resources,
         securityContext: CONTAINER_SECURITY,
         terminationMessagePolicy: "FallbackToLogsOnError",
         volumeMounts: [
@@ -44,6 +60,7 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const save = {
         ...common,
         name: "save",
+        env: NO_PROXY,
         image: pulumi.all([pod, version]).apply(([{ image }, known]) => imageOf(image, known)),
         command: ["/usr/local/bin/etcdctl", pulumi.interpolate`--endpoints=${endpoint}`, ...(tls ? login : [])],
         args: ["snapshot", "save", `${WORK}/snapshot.db`],
@@ -58,7 +75,9 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
         restartPolicy: "Never",
         automountServiceAccountToken: false,
         enableServiceLinks: false,
-        securityContext: POD_SECURITY,
+        securityContext: pulumi
+            .all([tag, assigned, pod])
+            .apply(([known, ids, { securityContext }]) => podSecurityOf(known, ids, securityContext)),
         imagePullSecrets: pod.apply(
             ({ image }) => image?.pullSecrets?.map((pullSecret) => ({ name: pullSecret })) ?? [],
         ),
@@ -71,11 +90,14 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
             { name: "work", emptyDir: {} },
         ],
     };
-    const template = { metadata: { labels: metadata.labels }, spec };
+    const template = {
+        metadata: { labels: metadata.labels, annotations: pod.apply(({ annotations }) => annotations) },
+        spec,
+    };
     const cronJob = new CronJob(
         resourceName,
         {
-            metadata,
+            metadata: { ...metadata, name: whenMade(tag, cronJobNameOf) },
             spec: {
                 schedule: everyMinutes < 60 ? `*/${everyMinutes} * * * *` : `0 */${everyMinutes / 60} * * *`,
                 timeZone: "Etc/UTC",

@@ -3,6 +3,7 @@ import { Service } from "@pulumi/kubernetes/core/v1";
 import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf } from "../../../base/json";
+import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
 import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
@@ -16,6 +17,7 @@ import { declareTag } from "../tag";
 import type { KubernetesArgs } from "./args";
 import { checkPodVersion, CHECKS } from "./check-args";
 import { declareCronJob } from "./cron-job";
+import { helperResourcesOf, withRoomForSnapshot, type Resources } from "./helper-resources";
 import { providerLogin } from "./login";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod";
 import { declarePodMonitor } from "./pod-monitor";
@@ -56,6 +58,7 @@ class KubernetesSite implements Site {
     readonly endpoint: pulumi.Output<string>;
     readonly namespace: pulumi.Output<string>;
     readonly tag: pulumi.Output<string>;
+    private readonly assigned: pulumi.Output<Assigned>;
     private readonly domain: pulumi.Output<string>;
     private readonly clientService: pulumi.Output<string>;
     private readonly budget: pulumi.Output<string>;
@@ -75,6 +78,7 @@ class KubernetesSite implements Site {
                 isPreview: pulumi.runtime.isDryRun(),
                 namespace: undefined,
                 home: undefined,
+                assigned: undefined,
                 tag: undefined,
             },
             { ...opts, additionalSecretOutputs: ["kubeconfig"] },
@@ -83,6 +87,7 @@ class KubernetesSite implements Site {
         this.credentials = pulumi.output({ kubeconfig, context, cluster: login.cluster, home });
         this.namespace = login.namespace;
         this.tag = login.tag;
+        this.assigned = login.assigned;
         this.domain = args.clusterDomain.apply((domain) => domain ?? "cluster.local");
         this.clientService = this.declareClientService().metadata.name;
         this.budget = this.declareBudget().metadata.name;
@@ -96,20 +101,20 @@ class KubernetesSite implements Site {
     }
 
     declareNode({ slot, resourceName, name }: NodeContext): DeclaredNode {
-        const { args, namespace, tag } = this;
+        const { args, namespace, tag, assigned } = this;
         const { opts } = this.cluster;
         const isProxy = this.cluster.upstream !== undefined;
         const version = this.cluster.version.apply((given) => checkedOn(opts.parent, () => checkPodVersion(given)));
         const metadata = { name, namespace, labels: this.labels(), annotations: SKIP_AWAIT };
         const selector = { [LABELS.node]: name };
-        const size = args.storage.apply((storage) => storage?.size ?? DEFAULT_SIZE);
+        const size = this.volumeSize();
         const retain = args.storage.apply((storage) => storage?.retain ?? false);
         const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
         const pod = this.podArgs();
         const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
         const templateFor = (release: pulumi.Input<string>): pulumi.Output<ReturnType<typeof podTemplate>> =>
             pulumi
-                .all([pod, pulumi.output({ name, tag, slot, version: release, revision, isProxy })])
+                .all([pod, pulumi.output({ name, tag, slot, version: release, revision, assigned, isProxy })])
                 .apply(([given, identity]) => podTemplate(given, identity));
 
         const statefulSet = new StatefulSet(
@@ -166,6 +171,7 @@ class KubernetesSite implements Site {
             retain,
             budget: this.budget,
             helperImage: this.helperImage(),
+            helperResources: this.helperResources((resources) => resources) as pulumi.Output<Json>,
         };
         const spec: pulumi.Output<NodeSpec> = pulumi.output({
             id: pulumi.interpolate`${namespace}/${name}`,
@@ -181,9 +187,12 @@ class KubernetesSite implements Site {
     }
 
     scheduleBackups(job: BackupJob): void {
-        const { namespace, endpoint, credentials } = this;
+        const { namespace, tag, assigned, endpoint, credentials } = this;
         declareCronJob(this.cluster, job, {
             namespace,
+            tag,
+            assigned,
+            resources: this.helperResources(withRoomForSnapshot),
             endpoint,
             credentials,
             helperImage: this.helperImage(),
@@ -197,6 +206,17 @@ class KubernetesSite implements Site {
 
     private helperImage(): pulumi.Output<string> {
         return this.args.helperImage.apply((image) => image ?? DEFAULT_HELPER_IMAGE);
+    }
+
+    /** `adapt` applies only to the default. */
+    private helperResources(adapt: (resources: Resources, volumeSize: string) => Resources): pulumi.Output<Resources> {
+        return pulumi
+            .all([this.args.helperResources, this.args.resources, this.volumeSize()])
+            .apply(([given, ofMembers, size]) => given ?? adapt(helperResourcesOf(ofMembers), size));
+    }
+
+    private volumeSize(): pulumi.Output<string> {
+        return this.args.storage.apply((storage) => storage?.size ?? DEFAULT_SIZE);
     }
 
     private declareClientService(): Service {

@@ -2,29 +2,28 @@
 import { createHash } from "node:crypto";
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { ANNOTATIONS, CONFIG_KEY, CONTAINER, LABELS, MOUNTS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
+import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
+import {
+    ANNOTATIONS,
+    CONFIG_KEY,
+    CONTAINER,
+    LABELS,
+    MOUNTS,
+    PORTS,
+    VOLUME,
+    ZONE_LABEL,
+} from "../../../drivers/kubernetes/names";
+import { ALIVE_PATH } from "../../../etcd/client/metrics";
 import { isRecord } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
 import { proxyContainer } from "./proxy-pod";
+import { CONTAINER_SECURITY, podSecurityOf } from "./security";
 
 const DEFAULT_REPOSITORY = "gcr.io/etcd-development/etcd";
 const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
-/** The image's `nonroot` user. */
-const USER = 65532;
 
-export const POD_SECURITY = {
-    runAsNonRoot: true,
-    runAsUser: USER,
-    runAsGroup: USER,
-    fsGroup: USER,
-    fsGroupChangePolicy: "OnRootMismatch",
-    seccompProfile: { type: "RuntimeDefault" },
-};
-export const CONTAINER_SECURITY = {
-    allowPrivilegeEscalation: false,
-    readOnlyRootFilesystem: true,
-    capabilities: { drop: ["ALL"] },
-};
+/** etcd calls only its peers and members. AKS gives every pod its cluster's HTTP proxy, which cannot reach those. */
+export const NO_PROXY = ["NO_PROXY", "no_proxy"].map((name) => ({ name, value: "*" }));
 
 export const POD_ARGUMENTS = [
     "image",
@@ -33,6 +32,8 @@ export const POD_ARGUMENTS = [
     "tolerations",
     "priorityClassName",
     "spread",
+    "zones",
+    "securityContext",
     "labels",
     "annotations",
 ] as const;
@@ -46,6 +47,7 @@ export interface PodIdentity {
     slot: number;
     version: string;
     revision: string;
+    assigned: Assigned;
     isProxy?: boolean;
 }
 
@@ -79,9 +81,9 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
             },
         },
         spec: {
-            containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name)) }],
+            containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name, NO_PROXY)) }],
             volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
-            securityContext: POD_SECURITY,
+            securityContext: podSecurityOf(pod.tag, pod.assigned, args.securityContext),
             automountServiceAccountToken: false,
             // A Service called etcd would give the pod ETCD_* variables, which etcd would read as options.
             enableServiceLinks: false,
@@ -109,6 +111,7 @@ function container({ image, resources }: PodArgs, version: string): types.input.
         name: CONTAINER,
         image: imageOf(image, version),
         command: ["/usr/local/bin/etcd", "--config-file", `${MOUNTS.ticket}/${CONFIG_KEY}`],
+        env: NO_PROXY,
         ports: Object.entries(PORTS).map(([name, containerPort]) => ({ name, containerPort })),
         volumeMounts: [
             { name: VOLUME, mountPath: MOUNTS.data },
@@ -117,8 +120,8 @@ function container({ image, resources }: PodArgs, version: string): types.input.
         resources: resources ?? DEFAULT_RESOURCES,
         // On the metrics port, /livez needs no quorum, and /readyz needs a voter that serves a linearizable read.
         // A large database takes long to open.
-        startupProbe: probe("/livez", 1, 1800),
-        livenessProbe: probe("/livez", 10, 12),
+        startupProbe: probe(ALIVE_PATH, 1, 1800),
+        livenessProbe: probe(ALIVE_PATH, 10, 12),
         readinessProbe: probe("/readyz", 1, 2),
         // The driver reads from the pod's status why etcd has exited.
         terminationMessagePolicy: "FallbackToLogsOnError",
@@ -127,15 +130,16 @@ function container({ image, resources }: PodArgs, version: string): types.input.
 }
 
 /** A pod avoids only the other slots' pods. If it avoided the pod that it replaces too, a replacement would need a spare host. */
-function spreadOf({ spread }: PodArgs, { tag, slot }: PodIdentity): types.input.core.v1.PodAntiAffinity {
+function spreadOf(args: PodArgs, { tag, slot }: PodIdentity): types.input.core.v1.PodAntiAffinity {
     const labelSelector = {
         matchLabels: { [LABELS.cluster]: tag },
         matchExpressions: [{ key: LABELS.slot, operator: "NotIn", values: [String(slot)] }],
     };
     const hosts = { labelSelector, topologyKey: "kubernetes.io/hostname" };
-    const zones = { labelSelector, topologyKey: "topology.kubernetes.io/zone" };
+    const zones = { labelSelector, topologyKey: ZONE_LABEL };
+    const required = [...(args.spread === "required" ? [hosts] : []), ...(args.zones === "required" ? [zones] : [])];
     return {
-        requiredDuringSchedulingIgnoredDuringExecution: spread === "required" ? [hosts] : undefined,
+        requiredDuringSchedulingIgnoredDuringExecution: required.length > 0 ? required : undefined,
         preferredDuringSchedulingIgnoredDuringExecution: [hosts, zones].map((podAffinityTerm) => ({
             weight: 100,
             podAffinityTerm,

@@ -1,22 +1,24 @@
 // Calls on one API server. client-node logs in and forwards ports. Its generated clients are not used, because they
 // open a connection for each call, have no deadline and hide the server's clock.
-import { readFileSync } from "node:fs";
-import { request as plainRequest, type Agent, type IncomingMessage } from "node:http";
+import { request as plainRequest, type IncomingMessage } from "node:http";
 import { request as secureRequest, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { KubeConfig } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { messageOf } from "../../../base/errors";
+import { proxyFor } from "../../../base/http/proxy-choice";
 import { withoutCredentials } from "../../../base/shown";
 import { Refused, type Cure } from "../../driver";
 import { select, type Login, type Selection } from "./kubeconfig";
+import { Session, type Surroundings } from "./session";
 
 const FIELD_MANAGER = "pulumi-etcd-cluster";
 const CALL_DEADLINE_MS = 15_000;
-/** A credential plugin may have to wait for a person. */
-const LOGIN_DEADLINE_MS = 120_000;
-/** How long we reuse a login before we call the plugin or read the token file again. */
-const LOGIN_REUSE_MS = 30_000;
+/** As many as kubectl makes. */
+const THROTTLED_TRIES = 10;
+
+/** A call got no answer from the API server. */
+export class NoRoute extends Error {}
 
 /** The API server's own answer to a call that failed. */
 function apiError(status: number, message: string, cures?: Cure[]): Error {
@@ -31,15 +33,16 @@ export function hasStatus(error: unknown, status: number): boolean {
 
 export class Api {
     readonly selection: Selection;
-    private session: { options: Promise<RequestOptions>; since: number } | undefined;
-    private config: Promise<KubeConfig> | undefined;
+    readonly closed: AbortSignal;
+    /** How long the last call waited for its answer. */
+    roundTripMs = 0;
+    private readonly session: Session;
     private clockOffset = 0;
 
-    constructor(
-        login: Login,
-        readonly closed: AbortSignal,
-    ) {
+    constructor(login: Login, surroundings: Surroundings) {
         this.selection = select(login);
+        this.closed = surroundings.closed;
+        this.session = new Session(this.selection, surroundings);
     }
 
     /** The time on the server's clock, which its objects' timestamps use. */
@@ -66,9 +69,45 @@ export class Api {
         await unlessMissing(this.call("DELETE", path, options));
     }
 
+    /** As kubectl does, waits for a server that throttles, and logs in again if its token is refused. */
     async call(method: string, path: string, body?: object): Promise<string> {
+        let hasLoggedInAgain = false;
+        for (let throttled = 0; ;) {
+            const login = this.session.options();
+            const response = await this.send(method, path, body, await login);
+            const answer = await text(response);
+            const status = response.statusCode ?? 0;
+            if (status < 300) return answer;
+            if (status === 401) this.session.forget(login);
+            if (status === 401 && !hasLoggedInAgain) hasLoggedInAgain = true;
+            else if (isThrottled(response) && throttled++ < THROTTLED_TRIES)
+                await sleep(retryAfterMs(response), undefined, { signal: this.closed });
+            else throw this.refusal(status, answer);
+        }
+    }
+
+    /** Opens a WebSocket with client-node, on our login. If that fails, the error says why. */
+    async upgrade<Link>(what: string, open: (config: KubeConfig) => Promise<Link>): Promise<Link> {
+        const login = this.session.options();
+        const options = { ...(await login), handshakeTimeout: CALL_DEADLINE_MS };
+        const applyToHTTPSOptions = (target: object): void => void Object.assign(target, options);
+        const config = Object.assign(Object.create(await this.session.config()) as KubeConfig, { applyToHTTPSOptions });
+        return open(config).catch((event: unknown) => {
+            const cause = messageOf((event as { error?: unknown }).error ?? event);
+            const status = Number(/^Unexpected server response: (\d+)/.exec(cause)?.[1]);
+            if (status === 401) this.session.forget(login);
+            const detail = status ? `it answered HTTP ${status} in place of a WebSocket` : cause;
+            throw apiError(status, `${what} through ${this.route()} failed: ${detail}`);
+        });
+    }
+
+    private async send(
+        method: string,
+        path: string,
+        body: object | undefined,
+        login: RequestOptions,
+    ): Promise<IncomingMessage> {
         const { server } = this.selection.cluster;
-        const login = await this.login();
         const payload = body && Buffer.from(JSON.stringify(body));
         const patchType = Array.isArray(body) ? "json" : "merge";
         const type = method === "PATCH" ? `application/${patchType}-patch+json` : "application/json";
@@ -76,7 +115,10 @@ export class Api {
             ...(login.headers as object),
             ...(payload && { "content-type": type, "content-length": payload.length }),
         };
-        const options = { ...login, method, headers, signal: AbortSignal.timeout(CALL_DEADLINE_MS) };
+        // The signal cannot end a request that still waits for a proxy's tunnel. The timeout can.
+        const signal = AbortSignal.timeout(CALL_DEADLINE_MS);
+        const options = { ...login, method, headers, signal, timeout: CALL_DEADLINE_MS };
+        const began = performance.now();
         const response = await new Promise<IncomingMessage>((resolve, reject) => {
             (server.startsWith("http:") ? plainRequest : secureRequest)(
                 server.replace(/\/$/, "") + path,
@@ -84,27 +126,20 @@ export class Api {
                 resolve,
             )
                 .on("error", (error) => {
-                    const cause = options.signal.aborted
-                        ? `no answer in ${CALL_DEADLINE_MS / 1000} s`
-                        : messageOf(error);
-                    reject(new Error(`the Kubernetes API server at ${withoutCredentials(server)}: ${cause}`));
+                    const cause = signal.aborted ? `no answer in ${CALL_DEADLINE_MS / 1000} s` : messageOf(error);
+                    reject(new NoRoute(`${this.route()}: ${cause}`));
                 })
                 .end(payload);
         });
+        this.roundTripMs = performance.now() - began;
         this.clockOffset = Date.parse(response.headers.date ?? "") - Date.now() || 0;
-        const answer = await text(response);
-        const status = response.statusCode ?? 0;
-        if (status < 300) return answer;
-        if (status === 401) this.session = undefined;
-        throw this.refusal(status, answer);
+        return response;
     }
 
-    /** A config for client-node's own calls, which makes them share our login. */
-    async kubeConfig(): Promise<KubeConfig> {
-        const applyToHTTPSOptions = async (options: object): Promise<void> => {
-            Object.assign(options, await this.login(), { handshakeTimeout: CALL_DEADLINE_MS });
-        };
-        return Object.assign(Object.create(await this.loadConfig()) as KubeConfig, { applyToHTTPSOptions });
+    private route(): string {
+        const { server, "proxy-url": given } = this.selection.cluster;
+        const proxy = given || proxyFor(new URL(server));
+        return `the Kubernetes API server at ${withoutCredentials(server)}${proxy ? ` (by the proxy ${withoutCredentials(proxy)})` : ""}`;
     }
 
     private refusal(status: number, answer: string): Error {
@@ -124,68 +159,15 @@ export class Api {
             `${withoutCredentials(cluster.server)} answered HTTP ${status}, and not as a Kubernetes API server does`,
         );
     }
+}
 
-    private login(): Promise<RequestOptions> {
-        this.closed.throwIfAborted();
-        if (!this.session || performance.now() - this.session.since > LOGIN_REUSE_MS) {
-            const options = this.logIn().catch((error: unknown) => {
-                this.session = undefined;
-                // A parser's error quotes its input, which is likely a token.
-                const cause =
-                    error instanceof SyntaxError ? "its credential plugin printed no JSON" : messageOf(error).trim();
-                throw new Error(`cannot log in as the context "${this.selection.context}": ${cause}`);
-            });
-            this.session = { options, since: performance.now() };
-        }
-        return this.session.options;
-    }
+/** With either answer, the server has not carried out the call. */
+const isThrottled = ({ statusCode, headers }: IncomingMessage): boolean =>
+    statusCode === 429 || (statusCode === 503 && headers["retry-after"] !== undefined);
 
-    private async logIn(): Promise<RequestOptions> {
-        const options: RequestOptions = {};
-        const overdue = sleep(LOGIN_DEADLINE_MS, "overdue", { ref: false });
-        if (await Promise.race([(await this.loadConfig()).applyToHTTPSOptions(options), overdue])) {
-            throw new Error(`its credential plugin has not answered in ${LOGIN_DEADLINE_MS / 1000} s`);
-        }
-        // client-node does not support `tokenFile`.
-        const { tokenFile } = this.selection.user;
-        if (tokenFile)
-            options.headers = {
-                ...(options.headers as object),
-                Authorization: `Bearer ${readFileSync(tokenFile, "utf8").trim()}`,
-            };
-        this.closed.throwIfAborted();
-        const agent = Object.assign(options.agent as Agent, { keepAlive: true });
-        this.closed.addEventListener("abort", () => {
-            agent.destroy();
-        });
-        return options;
-    }
-
-    private loadConfig(): Promise<KubeConfig> {
-        return (this.config ??= import("@kubernetes/client-node/dist/config.js").then(({ KubeConfig }) => {
-            const { cluster, user } = this.selection;
-            const name = "selected";
-            const config = new KubeConfig();
-            config.loadFromString(
-                JSON.stringify({
-                    "current-context": name,
-                    contexts: [{ name, context: { cluster: name, user: name } }],
-                    // client-node takes plain HTTP, as `kubectl proxy` serves, only with this flag.
-                    clusters: [
-                        {
-                            name,
-                            cluster: {
-                                ...cluster,
-                                ...(cluster.server.startsWith("http:") && { "insecure-skip-tls-verify": true }),
-                            },
-                        },
-                    ],
-                    users: [{ name, user }],
-                }),
-            );
-            return config;
-        }));
-    }
+function retryAfterMs({ headers }: IncomingMessage): number {
+    const seconds = Number(headers["retry-after"] ?? NaN);
+    return Math.min(Number.isNaN(seconds) ? 1000 : seconds * 1000, CALL_DEADLINE_MS);
 }
 
 async function unlessMissing(call: Promise<string>): Promise<string | undefined> {

@@ -10,6 +10,7 @@ export type Login = Partial<Record<"kubeconfig" | "context" | "cluster", string>
 
 interface ClusterEntry {
     server?: string;
+    "proxy-url"?: string;
     "certificate-authority"?: string;
     "certificate-authority-data"?: string;
 }
@@ -54,11 +55,15 @@ export function select(login: Login): Selection {
     const cluster = files.flatMap((file) => file.clusters ?? []).find((entry) => entry.name === clusterName)?.cluster;
     if (!cluster?.server)
         throw new Error(`The kubeconfig has no server for the cluster "${clusterName ?? ""}". Add it.`);
+    // Like kubectl, take a server with no scheme to speak TLS.
+    const server = cluster.server.includes("://") ? cluster.server : `https://${cluster.server}`;
+    if (!URL.canParse(server))
+        throw new Error(`The server of the cluster "${clusterName ?? ""}" in the kubeconfig is not a URL. Correct it.`);
     const user = files.flatMap((file) => file.users ?? []).find((entry) => entry.name === context.user)?.user ?? {};
     return {
         context: name,
         namespace: context.namespace || "default",
-        cluster: { ...cluster, server: cluster.server },
+        cluster: { ...cluster, server },
         user: withPluginRequest(user, cluster),
     };
 }

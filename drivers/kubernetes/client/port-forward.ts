@@ -1,5 +1,6 @@
 import { get } from "node:http";
 import { addAbortSignal, Writable } from "node:stream";
+import { ALIVE_PATH } from "../../../etcd/client/metrics";
 import { Tunnel } from "../../tunnel";
 import type { Api } from "./api";
 
@@ -18,13 +19,8 @@ export function portForward(
                 done();
             },
         });
-        const link = await new PortForward(await api.kubeConfig()).portForward(
-            namespace,
-            pod,
-            [port],
-            socket,
-            failures,
-            socket,
+        const link = await api.upgrade(`forwarding a port of the pod ${pod}`, (config) =>
+            new PortForward(config).portForward(namespace, pod, [port], socket, failures, socket),
         );
         if (typeof link === "function") return;
         link.on("close", () => socket.end());
@@ -35,13 +31,16 @@ export function portForward(
     });
 }
 
+/** How much longer a call takes for opening a port-forward: TCP, TLS, a proxy and the WebSocket each cost round trips. */
+export const dialMsOf = ({ roundTripMs }: Api): number => Math.round(8 * roundTripMs);
+
 const ANSWER_MS = 1000;
 
 /** Whether a request to a forwarded metrics port gets neither an answer nor an error. */
-export function letsTimeOut(address: string): Promise<boolean> {
-    const signal = AbortSignal.timeout(ANSWER_MS);
+export function letsTimeOut(address: string, dialMs: number): Promise<boolean> {
+    const signal = AbortSignal.timeout(ANSWER_MS + dialMs);
     return new Promise((resolve) => {
-        get(`http://${address}/livez`, { agent: false, signal }, (response) => {
+        get(`http://${address}${ALIVE_PATH}`, { agent: false, signal }, (response) => {
             response.destroy();
             resolve(false);
         }).on("error", () => {

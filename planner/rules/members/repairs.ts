@@ -9,9 +9,9 @@ import { mayRefresh } from "../upkeep/downgrade";
  * which may need a rollback, gets the whole of its gate instead.
  */
 export function isHung({ readyVoters, voterCount }: View, node: Node): boolean {
-    const { wanted, renamed, running, lostData, fault, ticket, starts, done } = node;
+    const { wanted, renamed, running, placing, lostData, fault, ticket, starts, done } = node;
     const isUntouched = ticket && !ticket.previous && !starts && !done?.includes("restart-hung");
-    if (!wanted || renamed || !running || lostData || !isUntouched) return false;
+    if (!wanted || renamed || !running || placing || lostData || !isUntouched) return false;
     return fault?.kind === "timeout" && readyVoters.length >= majority(voterCount);
 }
 

@@ -1,6 +1,7 @@
 // The S3 server is on the bed's own address.
 import { describe, expect, test } from "vitest";
 import { PodStack } from "../../support/platforms/pod-stack";
+import { startEmptyRegistry } from "../../support/platforms/registry";
 import { startS3 } from "../../support/backups/s3";
 import { tryTheSchedule } from "../../support/stories/schedule-trial";
 import { UP } from "../../support/stack";
@@ -15,7 +16,7 @@ describe.concurrent("the up that sets or changes a schedule on pods", () => {
 
     test("names an image that cannot be pulled, and leaves no pod behind", async (context) => {
         const [stack, s3] = await Promise.all([PodStack.create(context), startS3(context, NODE)]);
-        stack.pod = 'helperImage: "localhost/no-such-image:1"';
+        stack.pod = `helperImage: "${await startEmptyRegistry(context)}/no-such-image:1"`;
         stack.declare(`size: 1, backup: { s3: ${JSON.stringify(s3.location)}, every: "24h" }`);
         expect(await stack.fails(...UP)).toMatch(
             /cannot start "upload": (ErrImagePull|ImagePullBackOff).*no-such-image/,

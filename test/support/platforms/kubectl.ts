@@ -13,7 +13,7 @@ export const BED = process.env.KUBERNETES_BED;
 if (!BED && !process.env.PULUMI_ETCD_TEST_CONTEXT)
     throw new Error("There is no Kubernetes. Use `npm run test:kubernetes`.");
 
-export const admin = new Api({}, new Pool().closed);
+export const admin = new Api({}, new Pool());
 export const unique = (prefix: string) => `${prefix}-${randomBytes(4).toString("hex")}`;
 
 export async function kubectl(...args: string[]) {

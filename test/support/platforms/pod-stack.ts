@@ -25,6 +25,8 @@ export class PodStack extends Stack {
     /** The insides of the object literal that `kubernetes()` is given, and of its `storage`. */
     pod = "";
     storage = "";
+    /** Code for the provider's arguments. */
+    providerArgs = `{ kubeconfig: require("fs").readFileSync(${JSON.stringify(this.kubeconfig)}, "utf8"), context: "ours" }`;
     /** Leave the provider out, so that the ambient context counts. */
     ambient = false;
     private readonly tunnels = new Map<string, Tunnel>();
@@ -72,13 +74,31 @@ export class PodStack extends Stack {
     override declare(args = "", { name = "main", after = "" } = {}) {
         const storage = `storage: { className: "${this.className}", size: "1Gi", ${this.storage} }`;
         this.platform = `require("pulumi-etcd-cluster/kubernetes").kubernetes({ ${storage}, resources: {}, ${this.pod} })`;
-        const login = `{ kubeconfig: require("fs").readFileSync(${JSON.stringify(this.kubeconfig)}, "utf8"), context: "ours" }`;
-        const opts = this.ambient ? "" : `providers: [new (require("@pulumi/kubernetes").Provider)("ours", ${login})]`;
+        const opts = this.ambient
+            ? ""
+            : `providers: [new (require("@pulumi/kubernetes").Provider)("ours", ${this.providerArgs})]`;
         return super.declare(args, { name, opts, after });
     }
 
     kubectl(...args: string[]) {
         return kubectl("--namespace", this.namespace, ...args);
+    }
+
+    /** Gives the user one of Kubernetes' built-in roles, in place of the documented one. */
+    async grant(role: "edit" | "view") {
+        await this.kubectl(
+            "create",
+            "rolebinding",
+            role,
+            `--clusterrole=${role}`,
+            `--serviceaccount=${this.namespace}:deployer`,
+        );
+        await this.kubectl("delete", "rolebinding", "deployer");
+    }
+
+    may(...action: string[]) {
+        const user = `--as=system:serviceaccount:${this.namespace}:deployer`;
+        return this.kubectl("auth", "can-i", ...action, user).then(Boolean, () => false);
     }
 
     async names(kinds: string) {
@@ -126,7 +146,7 @@ export class PodStack extends Stack {
     override async expectLive(outputs: Outputs) {
         await this.expectListed(outputs);
         const expected = outputs.members.toSorted((a, b) => a.name.localeCompare(b.name));
-        const ofMembers = (names: string[]) => names.filter((name) => !name.includes("main-backup-"));
+        const ofMembers = (names: string[]) => names.filter((name) => !name.includes("-backup-"));
         expect(ofMembers(await this.names("secrets"))).toEqual(expected.map(({ name }) => `secret/${name}`));
         expect(ofMembers((await this.pods()).map(({ metadata }) => metadata!.name!))).toEqual(
             expected.map(({ name }) => `${name}-0`),

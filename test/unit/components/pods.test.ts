@@ -1,15 +1,18 @@
-// What one node with no cgroups cannot show: the objects that we declare, and the statuses that we read.
+// What one node with no cgroups cannot show: the objects that we declare.
 import { once } from "node:events";
 import { createServer, type AddressInfo } from "node:net";
+import type { V1PodSpec } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
 import { checkPodVersion, CHECKS } from "../../../components/platforms/kubernetes/check-args";
+import { cronJobNameOf } from "../../../components/platforms/kubernetes/cron-job";
+import { helperResourcesOf, withRoomForSnapshot } from "../../../components/platforms/kubernetes/helper-resources";
 import { podTemplate, revisionOf } from "../../../components/platforms/kubernetes/pod";
 import { Api } from "../../../drivers/kubernetes/client/api";
-import { exitedOnEmptyDisk, isStuckEnding, problemOf } from "../../../drivers/kubernetes/pod-status";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
+import { Pool } from "../../../drivers/pool";
 import { parse } from "../../../spec/checks";
 
-const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6.17", revision: "r" };
+const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6.17", revision: "r", assigned: {} };
 const digest = `sha256:${"0".repeat(64)}`;
 
 describe("a pod", () => {
@@ -33,6 +36,18 @@ describe("a pod", () => {
         });
         expect(spreadOf({})).toMatchObject(withRequired(undefined));
         expect(spreadOf({ spread: "required" })).toMatchObject(withRequired([host]));
+        expect(spreadOf({ zones: "required" })).toMatchObject(withRequired([zone]));
+    });
+
+    test("has the SELinux level of its cluster, unless its namespace or the user gives it one", () => {
+        const levelOf = (pod: object, args = {}) =>
+            (podTemplate(args, { ...identity, ...pod }).spec as V1PodSpec).securityContext!.seLinuxOptions!.level;
+        const assigned = { seLinuxOptions: { level: "s0:c1,c2" } };
+        expect(levelOf({})).toMatch(/^s0:c\d+,c\d+$/);
+        expect(levelOf({ name: "main-2-abcd", slot: 2 })).toBe(levelOf({}));
+        expect(levelOf({ tag: "other-b2c3" })).not.toBe(levelOf({}));
+        expect(levelOf({ assigned })).toBe("s0:c1,c2");
+        expect(levelOf({ assigned }, { securityContext: { seLinuxOptions: {} } })).toBeUndefined();
     });
 
     test("keeps its revision from one release of the package to the next, with numbers for label names too", () => {
@@ -58,59 +73,19 @@ describe("a pod", () => {
     });
 });
 
-describe("a pod's status", () => {
-    const NOW = Date.parse("2030-01-01T00:10:00Z");
-    const read = (pod: object, ...reasons: string[]) =>
-        problemOf(pod, NOW, async () =>
-            reasons.map((reason) => ({ reason, message: "why", involvedObject: {}, metadata: {} })),
-        );
-    const container = (status: object) => ({
-        spec: { nodeName: "n" },
-        status: { containerStatuses: [{ name: "etcd", ...status }] },
+test("helper containers take the members' limits, and ask for room for a snapshot", () => {
+    const limits = { memory: "8Gi", "hugepages-2Mi": "1Gi" };
+    expect(withRoomForSnapshot(helperResourcesOf({ limits }), "10Gi")).toEqual({
+        requests: { cpu: "10m", memory: "32Mi", "ephemeral-storage": "5Gi" },
+        limits: { memory: "8Gi" },
     });
-    const unscheduled = (creationTimestamp = "2030-01-01T00:09:00Z") => ({
-        metadata: { creationTimestamp },
-        status: { conditions: [{ type: "PodScheduled", reason: "Unschedulable", message: "0/3 nodes" }] },
-    });
+    expect(withRoomForSnapshot({}, "1Gi")).toEqual({ requests: { "ephemeral-storage": "1Gi" } });
+});
 
-    test("tells of a kill for memory, until etcd runs again", async () => {
-        const lastState = { terminated: { reason: "OOMKilled", exitCode: 137 } };
-        expect(
-            (await read(container({ lastState, state: { waiting: { reason: "CrashLoopBackOff" } } })))?.reason,
-        ).toContain("`resources.limits`");
-        expect(await read(container({ lastState, state: { running: {} } }))).toBeUndefined();
-    });
-
-    test("fails a pod with no host, unless it is young or help is on its way", async () => {
-        expect(await read(unscheduled())).toEqual({ reason: "its pod cannot be scheduled: 0/3 nodes", lasting: true });
-        expect(await read(unscheduled("2030-01-01T00:09:55Z"))).toBeUndefined();
-        for (const help of ["TriggeredScaleUp", "Nominated", "Provisioning"])
-            expect(await read(unscheduled(), help)).toBeUndefined();
-        const justProvisioned = {
-            reason: "ProvisioningSucceeded",
-            lastTimestamp: new Date(NOW - 1000),
-            involvedObject: {},
-            metadata: {},
-        };
-        expect(await problemOf(unscheduled(), NOW, async () => [justProvisioned])).toBeUndefined();
-        expect((await read(unscheduled(), "Provisioning", "ProvisioningFailed"))?.reason).toBe(
-            "its claim has no volume: why",
-        );
-    });
-
-    test("proves an empty disk only while etcd has not started since", () => {
-        const terminated = { exitCode: 1, message: "cannot fetch cluster info from peer urls" };
-        expect(exitedOnEmptyDisk(container({ state: { terminated } }))).toBe(true);
-        expect(exitedOnEmptyDisk(container({ state: { running: {} }, lastState: { terminated } }))).toBe(false);
-    });
-
-    test("shows a host that is down by a pod that outlives its grace period", () => {
-        const ending = (deletionTimestamp: string) => ({
-            metadata: { deletionTimestamp: new Date(deletionTimestamp) },
-        });
-        expect(isStuckEnding(ending("2030-01-01T00:09:00Z"), NOW)).toBe(true);
-        expect(isStuckEnding(ending("2030-01-01T00:10:20Z"), NOW)).toBe(false);
-    });
+test("a CronJob's name leaves room for its Jobs' names, and differs with the end of a long tag", () => {
+    const [one, other] = ["x7kq", "b2c3"].map((end) => cronJobNameOf(`${"a".repeat(40)}-${end}`));
+    expect(one).toHaveLength(52);
+    expect(one).not.toBe(other);
 });
 
 test("quantities are compared by value", () => {
@@ -139,6 +114,10 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["storage", { class: "fast" }, "It takes `className`,"],
     ["resources", { limits: { memory: "1 GB" } }, "`resources.limits.memory`"],
     ["labels", { "pulumi-etcd-cluster/node": "x" }, "which the package owns"],
+    ["securityContext", { runAsUser: -1 }, "`securityContext.runAsUser`"],
+    ["securityContext", { runAsUsers: 1 }, "Did you mean `runAsUser`?"],
+    ["helperResources", { requests: { memory: "1 GB" } }, "`helperResources.requests.memory`"],
+    ["zones", ["a", "b"], '"preferred" or "required"'],
     ["labels", { team: "a b" }, "up to 63 letters"],
     ["clientService", { type: "ExternalName" }, '"LoadBalancer"'],
     ["clusterDomain", "cluster.local.", "no final dot"],
@@ -166,7 +145,7 @@ test.for<[string, object, string]>([
         ],
         users: [{ name: "c", user }],
     });
-    const message = await new Api({ kubeconfig }, new AbortController().signal).get("/version").catch(String);
+    const message = await new Api({ kubeconfig }, new Pool()).get("/version").catch(String);
     expect(message).toContain(said);
     expect(message).not.toContain("secret");
 });

@@ -19,7 +19,7 @@ test.concurrent.for([
     onTestFinished(() => void server.close());
     await once(server, "listening");
 
-    const state = await readRaftState(`127.0.0.1:${(server.address() as AddressInfo).port}`, 1000);
+    const state = await readRaftState({ address: `127.0.0.1:${(server.address() as AddressInfo).port}` }, 1000);
 
     expect(state.hasLeader).toBe(hasLeader);
 });

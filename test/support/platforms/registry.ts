@@ -1,0 +1,10 @@
+import { createServer } from "node:http";
+import { listen } from "../backups/network";
+import type { Cleanup } from "../scratch";
+
+/** The address of a registry that has no image, for the bed's own node. */
+export async function startEmptyRegistry(context: Cleanup) {
+    const server = createServer((_request, response) => response.writeHead(404).end());
+    context.onTestFinished(() => server.closeAllConnections());
+    return `localhost:${await listen(context, server)}`;
+}
