@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { copyFile, mkdir, readdir, readFile, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { hasCode } from "../../base/errors";
@@ -77,12 +78,11 @@ export class LocalDriver implements Driver {
     async inspect(): Promise<NodeState> {
         // Check the process first. If it has exited, it cannot create a write-ahead log after we have looked for one.
         const running = await this.process.isRunning();
-        const [hasData, ticket, tlsFiles, files = []] = await Promise.all([
-            this.hasData(),
-            this.readTicket(),
-            this.readTlsFiles(),
-            ifPresent(readdir(this.options.folder)),
-        ]);
+        // Every node is inspected before every step. Through the thread pool, these small reads would cost several times as much.
+        const hasData = listNow(join(this.layout.dataDir, "member", "wal")).some((file) => file.endsWith(".wal"));
+        const ticket = readNow(this.configFile, "ENOENT")?.toString();
+        const tlsFiles = this.readTlsFiles();
+        const files = listNow(this.options.folder);
         const remains = !hasData && (await wasUsed(this.database)) ? this.database : undefined;
         return {
             running,
@@ -189,25 +189,27 @@ export class LocalDriver implements Driver {
     }
 
     /** etcd runs as the same user, so a file that we may not read is as good as missing. */
-    private async readTlsFiles(): Promise<[string, Buffer][]> {
-        const { tlsDir } = this.layout;
-        const files = TLS_FILE_NAMES.map(async (name): Promise<[string, Buffer][]> => {
-            try {
-                return [[name, await readFile(join(tlsDir, name))]];
-            } catch (error) {
-                if (hasCode(error, "ENOENT", "EACCES")) return [];
-                throw error;
-            }
+    private readTlsFiles(): [string, Buffer][] {
+        return TLS_FILE_NAMES.flatMap((name): [string, Buffer][] => {
+            const content = readNow(join(this.layout.tlsDir, name), "ENOENT", "EACCES");
+            return content ? [[name, content]] : [];
         });
-        return (await Promise.all(files)).flat();
-    }
-
-    private async hasData(): Promise<boolean> {
-        const files = await ifPresent(readdir(join(this.layout.dataDir, "member", "wal")));
-        return files?.some((file) => file.endsWith(".wal")) ?? false;
     }
 
     private release(version: string): Promise<string> {
         return etcdProgram(version, thisMachine(), this.options.mirror, "etcd", this.pool.downloads);
+    }
+}
+
+const listNow = (folder: string): string[] => unless(["ENOENT"], () => readdirSync(folder)) ?? [];
+const readNow = (file: string, ...codes: string[]): Buffer | undefined => unless(codes, () => readFileSync(file));
+
+/** Undefined if `read` fails with one of these codes. */
+function unless<Result>(codes: string[], read: () => Result): Result | undefined {
+    try {
+        return read();
+    } catch (error) {
+        if (hasCode(error, ...codes)) return undefined;
+        throw error;
     }
 }
