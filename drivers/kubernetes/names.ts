@@ -19,6 +19,8 @@ export const ANNOTATIONS = {
     data: `${OWN_PREFIX}data`,
     /** On a claim: a restored folder in it, which will replace the `data` folder. */
     seed: `${OWN_PREFIX}seed`,
+    /** On a StatefulSet: the digest of the template that Pulumi has declared. */
+    template: `${OWN_PREFIX}template`,
     /** On a StatefulSet: which run is at work, while etcd cannot hold the lock. */
     runClaim: `${OWN_PREFIX}claimed-by`,
     /** On a pod or a StatefulSet: changed to make Kubernetes sync the object now. */

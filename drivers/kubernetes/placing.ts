@@ -12,7 +12,7 @@ export const HELPER_PLACING_MS = 10 * 60_000;
 
 const PULL_FAILURES = ["ErrImagePull", "ImagePullBackOff"];
 /** Any other failure may pass: a registry that throttles, a new host with no route yet, a pull secret on its way. */
-const NO_SUCH_IMAGE = /not ?found|manifest unknown|name unknown|repository does not exist/i;
+const NO_SUCH_IMAGE = /not ?found|manifest unknown|name unknown/i;
 const BAD_CONTAINERS = ["ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError"];
 /** From the cluster autoscaler and from Karpenter. */
 const AUTOSCALER_EVENTS = ["TriggeredScaleUp", "NotTriggerScaleUp", "Nominated"];

@@ -44,7 +44,7 @@ export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessStat
             ...settled,
             namespace,
             home: olds.home ?? UNKNOWN,
-            assigned: (namespace === olds.namespace ? olds.assigned : undefined) ?? UNKNOWN,
+            assigned: namespace === olds.namespace ? (olds.assigned ?? {}) : UNKNOWN,
         });
         if (!known(login) || given === UNKNOWN) return unseen(given ?? UNKNOWN);
 

@@ -9,6 +9,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { Refused } from "../../drivers/driver";
 import { Api } from "../../drivers/kubernetes/client/api";
 import { connect, connectAsGiven } from "../../drivers/kubernetes/client/connect";
+import { awaitAssigned } from "../../drivers/kubernetes/client/openshift";
 import { portForward } from "../../drivers/kubernetes/client/port-forward";
 import { Pool } from "../../drivers/pool";
 import { listen, setProxyVariables, startProxy } from "../support/backups/network";
@@ -143,3 +144,17 @@ test.for(["has moved", "has expired"])(
         await expect(connect(stored, poolOf(context))).rejects.toThrow(failure);
     },
 );
+
+test("OpenShift's ids are awaited on a namespace that is new, and nothing is awaited elsewhere", async (context) => {
+    let [group, reads] = ["security.openshift.io", 0];
+    const annotations = { "openshift.io/sa.scc.uid-range": "1000680000/10000" };
+    const cluster = await serve(context, ({ url }, response) => {
+        const answer =
+            url === "/apis" ? { groups: [{ name: group }] } : { metadata: reads++ < 2 ? {} : { annotations } };
+        response.end(JSON.stringify(answer));
+    });
+    const api = new Api({ kubeconfig: kubeconfigOf(cluster) }, poolOf(context));
+    expect(await awaitAssigned(api, "new")).toMatchObject({ runAsUser: 1000680000, fsGroup: 1000680000 });
+    [group, reads] = ["apps", 0];
+    expect(await awaitAssigned(api, "new")).toEqual({});
+});

@@ -5,7 +5,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { digestOf } from "../../../base/json";
 import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
-import { LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
+import { ANNOTATIONS, LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
 import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
 import type { Json, NodeSpec } from "../../../spec/node-spec";
@@ -117,10 +117,13 @@ class KubernetesSite implements Site {
                 .all([pod, pulumi.output({ name, tag, slot, version: release, revision, assigned, isProxy })])
                 .apply(([given, identity]) => podTemplate(given, identity));
 
+        const template = templateFor(version);
+        // A killed rollback can leave the earlier template in the spec. With this, Pulumi's return to it still shows as a write.
+        const annotations = { ...SKIP_AWAIT, [ANNOTATIONS.template]: template.apply(digestOf) };
         const statefulSet = new StatefulSet(
             resourceName,
             {
-                metadata,
+                metadata: { ...metadata, annotations },
                 spec: {
                     replicas: 0,
                     serviceName: name,
@@ -128,7 +131,7 @@ class KubernetesSite implements Site {
                     podManagementPolicy: "Parallel",
                     // The one pod is below the partition, so it keeps its template until the driver scales it to 0.
                     updateStrategy: { type: "RollingUpdate", rollingUpdate: { partition: 1 } },
-                    template: templateFor(version),
+                    template,
                     // The claim outlives the StatefulSet, as it does by default: only the driver deletes it, once that is safe.
                     volumeClaimTemplates: isProxy
                         ? undefined

@@ -1,5 +1,5 @@
 // OpenShift gives each namespace a range of ids and an SELinux level, and refuses pods that ask for others.
-import type { V1ObjectMeta } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { V1APIGroupList, V1ObjectMeta } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { until } from "../../../base/until";
 import type { Api } from "./api";
 import { readNamespace } from "./connect";
@@ -30,7 +30,8 @@ export function assignedTo(namespace: V1ObjectMeta | undefined): Assigned {
 /** OpenShift annotates a namespace a moment after it is created, which the same run may just have done. */
 export async function awaitAssigned(api: Api, name: string): Promise<Assigned> {
     const read = async (): Promise<Assigned> => assignedTo(await readNamespace(api, name));
-    if (await api.get("/apis/security.openshift.io"))
+    const { groups = [] } = (await api.get<Partial<V1APIGroupList>>("/apis")) ?? {};
+    if (groups.some((group) => group.name === "security.openshift.io"))
         await until(async () => (await read()).runAsUser !== undefined, ANNOTATION_MS, POLL_MS);
     return read();
 }

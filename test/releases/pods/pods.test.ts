@@ -5,6 +5,7 @@ import { destroyWithNoUp, RELEASES, upgradeAfterDisasters, upgradeBehindProxy, t
 
 test.for(RELEASES)("pods that $commit deployed are upgraded", async ({ folder }, context) => {
     const stack = await PodStack.create(context, { volumes: 16 });
+    await stack.allowEarlierRelease();
     const site: Site = {
         stack,
         declare: (size, args, after) => stack.declare(`size: ${size}, ${args}`, { after }),

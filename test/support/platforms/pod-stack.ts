@@ -8,7 +8,7 @@ import type { Tunnel } from "../../../drivers/tunnel";
 import { withClient } from "../clients/client";
 import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
 import { expectEventually, until, type Cleanup } from "../scratch";
-import { ROOT, Stack, type Outputs } from "../stack";
+import { PACKAGE, ROOT, Stack, type Outputs } from "../stack";
 
 const PLUGIN = `
     const { apiVersion, kind } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
@@ -36,6 +36,7 @@ export class PodStack extends Stack {
         stack.link("@pulumi/kubernetes");
         stack.className = await storageClass(context, options);
         await stack.makeNamespace();
+        if (PACKAGE !== ROOT) await stack.allowEarlierRelease();
         stack.writeKubeconfig();
         stack.env.KUBECONFIG = join(stack.folder, "no-such-file");
         return stack;
@@ -94,6 +95,18 @@ export class PodStack extends Stack {
             `--serviceaccount=${this.namespace}:deployer`,
         );
         await this.kubectl("delete", "rolebinding", "deployer");
+    }
+
+    /** Earlier releases rolled a pod back through its StatefulSet's status, and refuse a user who may not. */
+    async allowEarlierRelease() {
+        await this.kubectl("create", "role", "status", "--verb=patch", "--resource=statefulsets/status");
+        await this.kubectl(
+            "create",
+            "rolebinding",
+            "status",
+            "--role=status",
+            `--serviceaccount=${this.namespace}:deployer`,
+        );
     }
 
     may(...action: string[]) {
