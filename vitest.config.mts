@@ -34,6 +34,7 @@ export default defineConfig({
             project("advice", ["advice/**"], { ...MAIN, ...LOCAL, isolate: false }),
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
+            project("ssh", ["ssh"], { maxConcurrency: 10 }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),
             project("releases", ["releases"], { testTimeout: 8 * MINUTE }),

@@ -8,14 +8,13 @@ import { endAtExit } from "../../../base/children";
 import { Refused } from "../../driver";
 import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
+import { endWhenSilent, PINGS } from "./keep-alive";
 import type { SshLogin, SshTarget } from "./login";
 import { readPrivateKey } from "./private-key";
 import { quote } from "../../../base/quote";
 
 /** A proxy command can take several seconds to start. */
 const CONNECT_MS = { direct: 10_000, proxied: 30_000 };
-/** A machine that loses power does not close its connections, so only keepalives reveal it. */
-const KEEP_ALIVE = { keepaliveInterval: 2000, keepaliveCountMax: 3 };
 
 /** The host turned us away. Retrying soon could get us banned. */
 export class SshRefused extends Refused {
@@ -104,6 +103,7 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
                 return false;
             };
             client.on("ready", () => {
+                endWhenSilent(sock);
                 resolve({ client, hostKey });
             });
             client.on("close", () => {
@@ -123,7 +123,7 @@ async function logIn(target: SshTarget, sock: Duplex, readyTimeout = CONNECT_MS.
                 );
             });
             const algorithms = expected?.algorithms && { serverHostKey: expected.algorithms };
-            client.connect({ sock, username: user, ...key, hostVerifier, algorithms, readyTimeout, ...KEEP_ALIVE });
+            client.connect({ sock, username: user, ...key, hostVerifier, algorithms, readyTimeout, ...PINGS });
         });
     } catch (error) {
         sock.destroy();
