@@ -1,6 +1,7 @@
 // Puts a user, folders, a unit and a release on a machine. None of it starts or disturbs etcd.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
@@ -10,10 +11,10 @@ import { putUnitScript } from "./installed/units";
 import { markNewNodeScript } from "./peer-listener";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf } from "./scripts";
-import type { Session } from "./connection/session";
+import { STALL_MS, type Session } from "./connection/session";
 import { mountScript } from "./volume";
 
-const UPLOAD_MS = 15 * 60_000;
+const CHUNK_BYTES = 256 * 1024;
 const SET_UP_MS = 3 * 60_000;
 const ARCHITECTURES: Partial<Record<string, string>> = { x86_64: "amd64", aarch64: "arm64", arm64: "arm64" };
 
@@ -83,7 +84,7 @@ async function upload(
     });
     const program = `${paths.programs}/${tool}-${version}`;
     const draft = `${program}.new`;
-    await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, gzipped, UPLOAD_MS);
+    await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, () => Readable.from(chunksOf(gzipped)), STALL_MS);
     const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;
     await session.run(
         exclusively(
@@ -92,4 +93,9 @@ async function upload(
             ${noteChecksumScript(program)}`,
         ),
     );
+}
+
+/** One write of the whole would show no progress. */
+function* chunksOf(bytes: Buffer): Generator<Buffer> {
+    for (let start = 0; start < bytes.length; start += CHUNK_BYTES) yield bytes.subarray(start, start + CHUNK_BYTES);
 }

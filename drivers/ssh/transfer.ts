@@ -4,11 +4,10 @@ import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
 import type { Paths } from "./paths";
+import { hasCode } from "../../base/errors";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, writeFile } from "./scripts";
-import type { Session } from "./connection/session";
-
-const TRANSFER_MS = 2 * 3600_000;
+import { STALL_MS, type Session } from "./connection/session";
 
 export const seedOf = ({ data }: Paths): string => quote(`${data}.seed`);
 
@@ -17,20 +16,26 @@ export async function plant(session: Session, paths: Paths, folder: string): Pro
     const [seed, draft] = [seedOf(paths), quote(`${paths.data}.draft`)];
     const script = `trap ${quote(`rm -rf ${draft}`)} EXIT; rm -rf ${seed} ${draft}; mkdir -m 700 ${draft}
         tar -xzf - -C ${draft}; chown -R ${paths.name}:${paths.name} ${draft}; sync -f ${draft}; mv ${draft} ${seed}`;
-    await session.pipe(await asCommand(session, paths, script), () => createReadStream(path), TRANSFER_MS);
+    const command = await asCommand(session, paths, script);
+    await session.apart((own) => own.pipe(command, () => createReadStream(path), STALL_MS));
 }
 
 export async function fetchDatabase(session: Session, paths: Paths, destination: string): Promise<string> {
     const file = quote(paths.database);
     await session.run(`head -c 1 ${file} >/dev/null`);
     // A login script may print on stdout, so a line of ours marks the start.
-    const channel = await session.start(
-        await asCommand(session, paths, `echo ${BEGIN}; gzip -1 <${file}`),
-        TRANSFER_MS,
-    );
-    channel.stderr.resume();
-    channel.end();
-    await pipeline(afterMark(channel), createGunzip(), createWriteStream(destination));
+    const command = await asCommand(session, paths, `echo ${BEGIN}; gzip -1 <${file}`);
+    await session
+        .apart(async (own) => {
+            const channel = await own.start(command, STALL_MS);
+            channel.stderr.resume();
+            channel.end();
+            await pipeline(afterMark(own.moving(channel)), createGunzip(), createWriteStream(destination));
+        })
+        .catch((error: unknown) => {
+            if (!hasCode(error, "Z_BUF_ERROR")) throw error;
+            throw new Error("the transfer over SSH ended before the whole database had arrived", { cause: error });
+        });
     return destination;
 }
 

@@ -4,6 +4,7 @@ import { existsSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Readable } from "node:stream";
 import { buffer } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "vitest";
 import { overSlowLink } from "../support/platforms/sshd";
 import { until } from "../support/scratch";
@@ -43,4 +44,41 @@ test.concurrent.for(["idle", "uploading"])("a link that dies while %s is found i
     const began = performance.now();
     await new Promise<void>((resolve) => client.on("close", resolve));
     context.expect(performance.now() - began).toBeLessThan(12_000);
+});
+
+async function* trickle(seconds: number) {
+    for (let chunk = 0; chunk < 5 * seconds; chunk++) yield sleep(200, Buffer.from("x"));
+}
+
+test.concurrent("a transfer that moves outlasts its time limit, and so does a command behind it", async (context) => {
+    const { session } = overSlowLink(context);
+    await session.connect();
+    const printed = await Promise.all([
+        session.pipe("wc -c", () => Readable.from(trickle(10)), 5000),
+        session.run("sleep 7; echo behind", 5000),
+    ]);
+    context.expect(printed).toEqual(["50\n", "behind\n"]);
+});
+
+test.concurrent("a transfer that stalls fails, and is not repeated", async (context) => {
+    const { session } = overSlowLink(context);
+    await session.connect();
+    let opened = 0;
+    const stalled = () => (opened++, new Readable({ read() {} }));
+    await context.expect(session.pipe("wc -c", stalled, 5000)).rejects.toThrow("no progress for 5 s");
+    context.expect(opened).toBe(1);
+});
+
+test.concurrent("a transfer apart holds up no command, and its connection ends with it", async (context) => {
+    const { session, folder } = overSlowLink(context);
+    await session.connect();
+    let isClosed = false;
+    const transfer = session.apart(async (own) => {
+        (await own.connect()).client.on("close", () => (isClosed = true));
+        await own.pipe("cat >data", () => Readable.from([DATA]), MINUTE);
+    });
+    await untilBegun(join(folder, "data"));
+    context.expect(Number(await session.run("wc -c <data"))).toBeLessThan(DATA.length / 2);
+    await transfer;
+    await until("its connection has ended", () => isClosed);
 });

@@ -9,6 +9,8 @@ import type { SshLogin, SshTarget } from "./login";
 import { quote } from "../../../base/quote";
 
 const COMMAND_MS = 60_000;
+/** A transfer may take any time, but fails once no data has moved for this long. */
+export const STALL_MS = 5 * 60_000;
 /** The pause between two attempts to connect. */
 const BACK_OFF_MS = { failure: 1000, refusal: 30_000 };
 /** How long a call waits for a machine that was just down. A dead machine must not slow down every observation. */
@@ -22,12 +24,18 @@ const TRIES = 3;
 class Dropped extends Error {}
 
 /** A stream is passed as a function that opens it, since a command may be retried. */
-type Input = string | Buffer | (() => Readable);
+type Input = string | (() => Readable);
 
 interface Link {
     connection?: Promise<Connection>;
     failure?: { error: Error; retryAt: number };
+    /** Of the commands that are running. */
+    deadlines: Set<NodeJS.Timeout>;
+    /** When a transfer last moved. */
+    movedAt: number;
 }
+
+const newLink = (): Link => ({ deadlines: new Set(), movedAt: 0 });
 
 /** Root's shell on one machine. Sessions with the same login and pool share one connection. */
 export class Session {
@@ -36,10 +44,30 @@ export class Session {
     constructor(
         private readonly login: SshLogin,
         readonly pool: Pool,
+        ownLink?: Link,
     ) {
         const { address, port, user, privateKey, agent, proxyCommand, machine, bastion } = login;
         const route = [proxyCommand, machine, bastion?.address, keyTypeOf(login), bastion && keyTypeOf(bastion)];
-        this.link = pool.share<Link>("ssh link", [address, port, user, privateKey, agent, route], () => ({}));
+        this.link = ownLink ?? pool.share("ssh link", [address, port, user, privateKey, agent, route], newLink);
+    }
+
+    /** Lends a connection of its own to a long transfer, so that the run's lock and its other calls do not wait behind it. */
+    async apart<Result>(work: (session: Session) => Promise<Result>): Promise<Result> {
+        const link = newLink();
+        try {
+            return await work(new Session(this.login, this.pool, link));
+        } finally {
+            link.connection?.then(({ client }) => client.destroy()).catch(() => undefined);
+        }
+    }
+
+    /** Passes a transfer's data on. Each chunk restarts the deadline of every command, since they all wait behind it. */
+    async *moving(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+        for await (const chunk of chunks) {
+            this.link.movedAt = performance.now();
+            for (const deadline of this.link.deadlines) deadline.refresh();
+            yield chunk;
+        }
     }
 
     /** With `afresh`, connects at once even if the last attempt failed. */
@@ -68,7 +96,7 @@ export class Session {
 
     /** The user's login shell parses `command`. That may be any shell, so `command` must contain no text from the user. */
     async pipe(command: string, input: Input, deadlineMs: number): Promise<string> {
-        const deadline = performance.now() + deadlineMs;
+        const began = performance.now();
         // Every command is safe to repeat, so after a dropped connection we reconnect and retry.
         for (let tries = 1; ; tries++) {
             const { client } = await this.connect();
@@ -80,7 +108,8 @@ export class Session {
                 // The connection's "close" event may not have arrived yet.
                 if (this.link.connection === opened) this.link.connection = undefined;
                 client.destroy();
-                if (tries === TRIES || performance.now() > deadline) throw error;
+                const isOverdue = performance.now() - Math.max(began, this.link.movedAt) > deadlineMs;
+                if (tries === TRIES || isOverdue) throw error;
             }
         }
     }
@@ -90,12 +119,20 @@ export class Session {
         const printed = { out: "", err: "" };
         channel.setEncoding("utf8").on("data", (text: string) => (printed.out += text));
         channel.stderr.setEncoding("utf8").on("data", (text: string) => (printed.err += text));
-        if (typeof input === "function") pipeline(input(), channel, () => undefined);
+        if (typeof input === "function")
+            pipeline(
+                input(),
+                (chunks) => this.moving(chunks),
+                channel,
+                () => undefined,
+            );
         else channel.end(input);
         const code = await new Promise((resolve) => channel.on("close", resolve));
         if (code === 0) return printed.out;
         if (typeof code !== "number")
-            throw new Dropped(`the SSH connection ended during a command, or it ran for over ${deadlineMs / 1000} s`);
+            throw new Dropped(
+                `the SSH connection ended during a command, or it made no progress for ${deadlineMs / 1000} s`,
+            );
         const said = printed.err.trim().split("\n").slice(-3).join("; ") || `a command ended with code ${code}`;
         throw new Error(said.includes("sudo:") ? `${said}. Let ${this.login.user} use sudo with no password` : said);
     }
@@ -104,20 +141,19 @@ export class Session {
     async start(command: string, deadlineMs: number): Promise<ClientChannel> {
         const { client } = await this.connect();
         const timer = setTimeout(() => client.destroy(), deadlineMs).unref();
+        const { deadlines } = this.link;
+        deadlines.add(timer);
+        const ended = (): void => {
+            clearTimeout(timer);
+            deadlines.delete(timer);
+        };
         return new Promise<ClientChannel>((resolve, reject) => {
             client.exec(this.login.sudo ? `sudo -n ${command}` : command, (error, channel) => {
                 if (error) reject(error);
-                else
-                    resolve(
-                        channel
-                            .on("error", () => undefined)
-                            .on("close", () => {
-                                clearTimeout(timer);
-                            }),
-                    );
+                else resolve(channel.on("error", () => undefined).on("close", ended));
             });
         }).catch((error: unknown) => {
-            clearTimeout(timer);
+            ended();
             throw new Dropped(`the SSH connection took no command: ${messageOf(error)}`);
         });
     }
