@@ -11,7 +11,7 @@ import { Refused } from "../../drivers/driver";
 import { explain } from "../../dynamic-providers/words/cures";
 import type { NodeSpec } from "../../spec/node-spec";
 import { makeKey } from "../../tools/vms/machines";
-import { processes, scratchFolder, until, type Cleanup } from "../support/scratch";
+import { processes, scratchFolder, signalIfAlive, until, type Cleanup } from "../support/scratch";
 
 const failureOf = (work: Promise<unknown>) =>
     work.then(
@@ -98,23 +98,31 @@ test.for(["directly", "through a bastion"])("a run logs in %s once, until it is 
     expect(count.opened).toBe(2 * hops);
 });
 
-test("closing ends a proxy command, even one that outlives its input", async (context) => {
-    const { folder, count, login } = await machine(context);
-    const [program, pidFile] = [join(folder, "proxy.js"), join(folder, "pid")];
-    writeFileSync(
-        program,
-        `require("fs").writeFileSync(process.argv[2], String(process.pid));
+test.for(["itself", "its child"])(
+    "closing ends a proxy command, even if %s outlives its input",
+    async (who, context) => {
+        const { folder, count, login } = await machine(context);
+        const [program, pidFile] = [join(folder, "proxy.js"), join(folder, "pid")];
+        writeFileSync(
+            program,
+            `require("fs").writeFileSync(process.argv[2], String(process.pid));
+        process.on("uncaughtException", () => {});
+        setTimeout(() => {}, 600_000);
         process.stdin.pipe(require("net").connect(${login.port}, "127.0.0.1"), { end: false }).pipe(process.stdout);`,
-    );
-    const connections = run(context);
-    const proxyCommand = [process.execPath, program, pidFile];
-    await (await connections.loadDriver(MACHINE, { a: { ...login, proxyCommand } })).readLog();
-    const runs = () => processes().some(({ pid }) => pid === Number(readFileSync(pidFile, "utf8")));
-    expect(runs()).toBe(true);
+        );
+        const connections = run(context);
+        const parent = who === "itself" ? [] : ["sh", "-c", '"$@"; exit', "sh"];
+        const proxyCommand = [...parent, process.execPath, program, pidFile];
+        await (await connections.loadDriver(MACHINE, { a: { ...login, proxyCommand } })).readLog();
+        const runs = () => processes().some(({ pid }) => pid === Number(readFileSync(pidFile, "utf8")));
+        expect(runs()).toBe(true);
+        const pid = Number(readFileSync(pidFile, "utf8"));
+        context.onTestFailed(() => signalIfAlive(pid, "SIGKILL"));
 
-    connections.close();
-    await until("the command has ended", () => !runs() && count.open === 0);
-});
+        connections.close();
+        await until("the command has ended", () => !runs() && count.open === 0);
+    },
+);
 
 test("a run keeps one connection to an API server, until it is closed", async (context) => {
     const { count, credentials } = await apiServer(context);

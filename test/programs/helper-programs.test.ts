@@ -14,7 +14,12 @@ const CALLS = {
         require("./dist/etcd/database/restore").restoreSnapshot("snapshot", "data", { version: "3.6.17", revision: 1n })`,
 };
 
-test.for(Object.entries(CALLS))("%s ends with the process that started it", async ([program, call], context) => {
+test.for([
+    ["proxy", "exits"],
+    ["proxy", "is killed"],
+    ["etcdutl", "exits"],
+] as const)("%s ends when the process that started it %s", async ([program, ending], context) => {
+    const call = CALLS[program];
     const cache = scratchFolder(context);
     const folder = join(cache, `etcd-v3.6.17-${thisMachine().os}-${thisMachine().arch}`);
     const pidFile = join(cache, "pid");
@@ -30,7 +35,8 @@ test.for(Object.entries(CALLS))("%s ends with the process that started it", asyn
     const pid = await until("it runs", () => existsSync(pidFile) && Number(readFileSync(pidFile, "utf8")));
     context.onTestFailed(() => signalIfAlive(Number(pid), "SIGKILL"));
 
-    parent.stdin.end();
-    expect(await once(parent, "exit")).toEqual([7, null]);
+    if (ending === "exits") parent.stdin.end();
+    else parent.kill("SIGKILL");
+    expect(await once(parent, "exit")).toEqual(ending === "exits" ? [7, null] : [null, "SIGKILL"]);
     await until("it has ended", () => !processes().some((running) => running.pid === pid), 20_000);
 });

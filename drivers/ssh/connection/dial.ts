@@ -1,16 +1,15 @@
 // Opens one SSH connection: directly, through a bastion, or through a proxy command.
-import { spawn } from "node:child_process";
 import { connect } from "node:net";
-import { addAbortSignal, Duplex } from "node:stream";
+import { addAbortSignal, type Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
-import { endAtExit } from "../../../base/children";
 import { Refused } from "../../driver";
 import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
 import { endWhenSilent, PINGS } from "./keep-alive";
 import type { SshLogin, SshTarget } from "./login";
 import { readPrivateKey } from "./private-key";
+import { startProxy } from "./proxy-command";
 import { quote } from "../../../base/quote";
 
 /** A proxy command can take several seconds to start. */
@@ -57,9 +56,9 @@ export async function dial(login: SshLogin, pool: Pool): Promise<Connection> {
             addAbortSignal(pool.closed, connect({ host: login.address, port: login.port, noDelay: true })),
         );
 
-    const proxy = startProxy(login, login.proxyCommand, pool);
-    return logIn(login, addAbortSignal(pool.closed, proxy.stream), CONNECT_MS.proxied).catch((error: unknown) => {
-        const said = proxy.complaint();
+    const proxy = startProxy(login, login.proxyCommand, pool.aws.resolve(login.environment));
+    return logIn(login, addAbortSignal(pool.closed, proxy.stream), CONNECT_MS.proxied).catch(async (error: unknown) => {
+        const said = await proxy.complaint();
         throw said && !(error instanceof SshRefused)
             ? new Error(`${messageOf(error)}; its proxy command said: ${said}`)
             : error;
@@ -150,37 +149,4 @@ export function agentOf({ agent }: Pick<SshTarget, "agent">): string {
     const socket = agent ?? process.env.SSH_AUTH_SOCK;
     if (socket) return socket;
     throw new Error("there is no `privateKey` and no agent. Pass one, or set SSH_AUTH_SOCK");
-}
-
-function startProxy(
-    login: SshLogin,
-    command: string | string[],
-    pool: Pool,
-): { stream: Duplex; complaint: () => string } {
-    const tokens: Record<string, string> = {
-        "%h": login.address,
-        "%p": String(login.port),
-        "%r": login.user,
-        "%%": "%",
-    };
-    const fill = (text: string, escape: (word: string) => string): string =>
-        text.replace(/%[hpr%]/g, (token) =>
-            /^[\w.:%-]+$/.test(tokens[token] ?? "") ? (tokens[token] ?? "") : escape(tokens[token] ?? ""),
-        );
-    const [program = "", ...args] =
-        typeof command === "string" ? ["sh", "-c", fill(command, quote)] : command.map((word) => fill(word, String));
-    const child = spawn(program, args, { env: pool.aws.resolve(login.environment) });
-    endAtExit(child);
-
-    let complaint = "";
-    child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-500)));
-    const stream = Duplex.from({ readable: child.stdout, writable: child.stdin });
-    child.on("error", ({ code }: NodeJS.ErrnoException) => {
-        // The user may have passed a whole command line as the program, and it may contain a password.
-        complaint = `${program.replace(/\s.*/s, " …")} cannot be started (${code ?? ""}). Install it`;
-        stream.destroy();
-    });
-    child.on("close", () => stream.destroy());
-    stream.on("close", () => child.kill());
-    return { stream, complaint: () => complaint.trim().replace(/\s+/g, " ") };
 }
