@@ -13,9 +13,9 @@ export const awsAccess: Hooks<AwsAccessState & { freshScope?: string }, AwsAcces
             // In a preview, an argument that the provider was not passed appears as unknown. Keep its earlier value.
             // With none to keep it stays unknown, which a saved plan allows to be anything, or absent.
             const settled = value === UNKNOWN && olds.environment ? olds.environment[name] : value;
-            return name.startsWith("AWS_") && typeof settled === "string" && settled !== ""
-                ? [[name, settled] as const]
-                : [];
+            if (!/^(PULUMI_ETCD_)?AWS_/.test(name) || !settled) return [];
+            // A provider's lists and objects may arrive as they are, or already as JSON.
+            return [[name, typeof settled === "string" ? settled : JSON.stringify(settled)] as const];
         });
         const environment = { ...Object.fromEntries(variables), [SCOPE]: olds.environment?.[SCOPE] ?? freshScope };
         run.connections.aws.learn(environment);

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { LOGIN_VARIABLES } from "../../../drivers/aws-environment";
 import { declareDynamic } from "../../dynamic-resource";
 import { declareTag } from "../tag";
 
@@ -7,9 +8,11 @@ const VARIABLES = {
     accessKey: "AWS_ACCESS_KEY_ID",
     secretKey: "AWS_SECRET_ACCESS_KEY",
     token: "AWS_SESSION_TOKEN",
+    customCaBundle: "AWS_CA_BUNDLE",
+    ...LOGIN_VARIABLES,
 };
 
-/** Makes the AWS CLI use the region, the profile and the keys of the AWS provider. */
+/** Makes the AWS CLI and SDK use the region and the login of the AWS provider. */
 export function cliEnvironment(
     name: string,
     region: pulumi.Output<string>,

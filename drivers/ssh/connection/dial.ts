@@ -4,6 +4,7 @@ import { addAbortSignal, type Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
 import { Refused } from "../../driver";
+import { Aws } from "../../ec2/api";
 import type { Pool } from "../../pool";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
 import { endWhenSilent, PINGS } from "./keep-alive";
@@ -56,7 +57,7 @@ export async function dial(login: SshLogin, pool: Pool): Promise<Connection> {
             addAbortSignal(pool.closed, connect({ host: login.address, port: login.port, noDelay: true })),
         );
 
-    const proxy = startProxy(login, login.proxyCommand, pool.aws.resolve(login.environment));
+    const proxy = startProxy(login, login.proxyCommand, await new Aws(pool, login.environment).cliEnvironment());
     return logIn(login, addAbortSignal(pool.closed, proxy.stream), CONNECT_MS.proxied).catch(async (error: unknown) => {
         const said = await proxy.complaint();
         throw said && !(error instanceof SshRefused)

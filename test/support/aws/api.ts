@@ -1,4 +1,4 @@
-// Answers the AWS SDK over HTTP, in the wire formats of Elastic Load Balancing and Route 53.
+// Answers the AWS SDK over HTTP, in the wire formats of Elastic Load Balancing, Route 53 and STS.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -37,7 +37,7 @@ function parse({ method, url = "" }: IncomingMessage, body: string): [command: s
         return ["ChangeResourceRecordSets", { ChangeBatch: { Changes: within(body, "Change").map(changeIn) } }];
     }
     const form = new URLSearchParams(body);
-    return [form.get("Action")!, { Targets: [{ Id: form.get("Targets.member.1.Id") }] }];
+    return [form.get("Action")!, { ...Object.fromEntries(form), Targets: [{ Id: form.get("Targets.member.1.Id") }] }];
 }
 
 /** An error of `endpoints` reads "Code: message". */

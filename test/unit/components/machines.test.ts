@@ -4,7 +4,7 @@ import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
 import { MIRROR } from "../../../spec/parts/paths";
-import { AwsEnvironments, SCOPE } from "../../../drivers/aws-environment";
+import { AwsEnvironments, LOGIN_VARIABLES, SCOPE } from "../../../drivers/aws-environment";
 import { quote } from "../../../base/quote";
 import { placeSlots } from "../../../dynamic-providers/platforms/ec2-plan";
 import { Random } from "../../simulation/random";
@@ -38,6 +38,8 @@ test("the AWS CLI acts as the provider does, with the newest credentials that th
     const stored = { [SCOPE]: "one", AWS_REGION: "r", AWS_ACCESS_KEY_ID: "old", AWS_SESSION_TOKEN: "old" };
     expect(environments.resolve({ AWS_PROFILE: "p" }, ambient)).toEqual({ AWS_PROFILE: "p" });
     expect(environments.resolve(stored, ambient)).toEqual({ ...ambient, AWS_REGION: "r" });
+    const roles = { [LOGIN_VARIABLES.assumeRoles]: "[]" };
+    expect(environments.resolve({ ...stored, ...roles }, ambient)).toEqual({ ...ambient, ...roles, AWS_REGION: "r" });
     environments.learn({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
     expect(environments.resolve(stored, ambient)).toEqual({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
 });

@@ -3,12 +3,14 @@ import { writeFileSync } from "node:fs";
 import { createServer as createSecureServer } from "node:https";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { SCOPE } from "../../../drivers/aws-environment";
+import { LOGIN_VARIABLES, SCOPE } from "../../../drivers/aws-environment";
 import { Aws } from "../../../drivers/ec2/api";
 import { createDriver } from "../../../drivers/ec2/driver";
 import { recordListing, targetListing } from "../../../drivers/ec2/listing";
+import { dial } from "../../../drivers/ssh/connection/dial";
 import { SshDriver } from "../../../drivers/ssh/driver";
 import { Run } from "../../../dynamic-providers/host/run";
+import { awsAccess, type AwsAccessState } from "../../../dynamic-providers/platforms/aws-access";
 import { dnsName } from "../../../dynamic-providers/platforms/dns-name";
 import { createCa, createLeaf } from "../../../etcd/pki/x509";
 import { answerSdk, serveApi } from "../../support/aws/api";
@@ -140,6 +142,80 @@ test("a profile's role is assumed", async (context) => {
     vi.spyOn(endpoints, "answer").mockResolvedValueOnce({ Credentials });
     await target({ AWS_PROFILE: "role" }).read();
     expect(logins).toEqual(["base eu-west-1", "assumed eu-west-1 token"]);
+});
+
+/** The stored variables of a provider with these arguments. Each role's key is named after the role. */
+async function loggedIn(context: Cleanup, provider: object) {
+    const { run, endpoints, ...rest } = await account(context);
+    const asked: object[] = [];
+    const answer = endpoints.answer.bind(endpoints);
+    vi.spyOn(endpoints, "answer").mockImplementation(async (command, input) => {
+        if (!input.RoleArn) return answer(command, input);
+        asked.push(input);
+        const keys = { AccessKeyId: input.RoleArn, SecretAccessKey: "x", SessionToken: "token" };
+        return { Credentials: { ...keys, Expiration: "2999-01-01T00:00:00Z" } };
+    });
+    const names: Record<string, string> = { ...LOGIN_VARIABLES, profile: "AWS_PROFILE" };
+    const given = Object.fromEntries(Object.entries(provider).map(([key, value]) => [names[key], value]));
+    const { environment } = (await awsAccess.check!({}, { ...given, ...REGION } as never, run)) as AwsAccessState;
+    /** What a tunnel's command finds in its environment. */
+    const seenByCli = (variables: string) => {
+        const proxyCommand = ["sh", "-c", `echo "${variables}" >&2`];
+        const login = { address: ADDRESS, port: 22, user: "u", agent: "none", sudo: false, proxyCommand, environment };
+        return dial(login, run.connections).catch((error: Error) => error.message.split(" said: ")[1]);
+    };
+    return { ...rest, asked, environment, seenByCli };
+}
+
+test("the tunnel gets the region in the variables of both versions of the CLI", async (context) => {
+    const { seenByCli } = await loggedIn(context, {});
+    setEnv({ AWS_DEFAULT_REGION: "us-west-2" });
+    expect(await seenByCli("$AWS_REGION $AWS_DEFAULT_REGION")).toBe("eu-west-1 eu-west-1");
+});
+
+test("the provider's roles are assumed in turn, for calls and for the tunnel", async (context) => {
+    const first = { roleArn: "first", externalId: "ours", duration: "20m", tags: { team: "a" } };
+    const { target, environment, logins, asked, seenByCli } = await loggedIn(context, {
+        assumeRoles: JSON.stringify([first, { roleArn: "second", sessionName: "ci" }]),
+    });
+    await target(environment).read();
+    expect(logins).toEqual(["made-up eu-west-1", "first eu-west-1 token", "second eu-west-1 token"]);
+    expect(asked).toMatchObject([
+        { ExternalId: "ours", DurationSeconds: "1200", "Tags.member.1.Key": "team" },
+        { RoleSessionName: "ci" },
+    ]);
+    expect(await seenByCli("$AWS_ACCESS_KEY_ID $AWS_SESSION_TOKEN")).toBe("second token");
+    logins.length = 0;
+    expect(await seenByCli("$AWS_ACCESS_KEY_ID")).toBe("second");
+    expect(logins).toEqual([]);
+});
+
+test("the provider's web identity needs no keys, and comes before its roles", async (context) => {
+    const webIdentityTokenFile = join(scratchFolder(context), "token");
+    writeFileSync(webIdentityTokenFile, "jwt\n");
+    const { target, environment, logins, asked } = await loggedIn(context, {
+        assumeRoleWithWebIdentity: { roleArn: "web", webIdentityTokenFile },
+        assumeRoles: [{ roleArn: "last" }],
+    });
+    setEnv({ AWS_ACCESS_KEY_ID: undefined, AWS_SECRET_ACCESS_KEY: undefined });
+    await target(environment).read();
+    expect(asked[0]).toMatchObject({ RoleArn: "web", WebIdentityToken: "jwt" });
+    expect(logins).toEqual(["", "web eu-west-1 token", "last eu-west-1 token"]);
+});
+
+test.for([
+    ["sharedConfigFiles", "profile ", "$AWS_CONFIG_FILE"],
+    ["sharedCredentialsFiles", "", "$AWS_SHARED_CREDENTIALS_FILE"],
+])("the profile is found in the provider's %s", async ([argument, prefix, variable], context) => {
+    const folder = scratchFolder(context);
+    const files = ["ours", "other"].map((name) => {
+        writeFileSync(join(folder, name), `[${prefix}${name}]\naws_access_key_id=${name}\naws_secret_access_key=x\n`);
+        return join(folder, name);
+    });
+    const { target, environment, logins, seenByCli } = await loggedIn(context, { profile: "ours", [argument]: files });
+    await target(environment).read();
+    expect(logins).toEqual(["ours eu-west-1"]);
+    expect(await seenByCli(variable)).toBe(files[0]);
 });
 
 test.for([
