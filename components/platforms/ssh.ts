@@ -69,7 +69,7 @@ export function declareSshHost(
     const resource = declareDynamic<SshHostState>(
         "SshHost",
         resourceName,
-        { ...inputs, login: given, pins: undefined },
+        { patienceMs: undefined, ...inputs, login: given, pins: undefined },
         { ...opts, additionalSecretOutputs: ["login"] },
     );
     const login = whenMadeWith(resource.pins, given, (pins, { hostKey, bastion, ...rest }): SshLogin => ({

@@ -2,13 +2,15 @@
 import { SCOPE } from "../../drivers/aws-environment";
 import type { Hooks } from "../host/hooks";
 import { changed, UNKNOWN } from "../../spec/unknown";
+import { checkTunnelPrograms } from "./aws-tunnel";
 
 export interface AwsAccessState {
     environment: Record<string, string>;
 }
 
-export const awsAccess: Hooks<AwsAccessState & { freshScope?: string }, AwsAccessState> = {
-    check(olds, { freshScope = "", ...news }, run) {
+export const awsAccess: Hooks<AwsAccessState & { freshScope?: string; via?: string }, AwsAccessState> = {
+    async check(olds, { freshScope = "", via, ...news }, run) {
+        await checkTunnelPrograms(via);
         const variables = Object.entries(news as Record<string, unknown>).flatMap(([name, value]) => {
             // In a preview, an argument that the provider was not passed appears as unknown. Keep its earlier value.
             // With none to keep it stays unknown, which a saved plan allows to be anything, or absent.

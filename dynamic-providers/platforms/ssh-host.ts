@@ -12,6 +12,7 @@ import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { changed, known, UNKNOWN } from "../../spec/unknown";
+import { tunnelFaultIn } from "./aws-tunnel";
 
 export interface SshHostInputs {
     name: string;
@@ -19,6 +20,8 @@ export interface SshHostInputs {
     nodeId: string;
     dataDir: string;
     login: SshLogin;
+    /** How long the machine may stay unreachable, if not for the usual time. */
+    patienceMs?: number;
 }
 
 export interface SshHostState extends SshHostInputs {
@@ -60,7 +63,7 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
 
     create: async (inputs, run) => ({
         id: inputs.name,
-        state: { ...inputs, pins: await pin(inputs.name, inputs.login, run) },
+        state: { ...inputs, pins: await pin(inputs, run) },
     }),
 
     async update(_id, olds, news, run) {
@@ -72,7 +75,7 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
         };
         return {
             ...news,
-            pins: await pin(news.name, { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion }, run),
+            pins: await pin({ ...news, login: { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion } }, run),
         };
     },
 };
@@ -81,11 +84,12 @@ function whatIsPinned({ hostKey, bastion }: SshLogin): string {
     return JSON.stringify([hostKey, bastion?.address, bastion?.hostKey]);
 }
 
-async function pin(name: string, login: SshLogin, run: Run): Promise<SshHostState["pins"]> {
+async function pin(inputs: SshHostInputs, run: Run): Promise<SshHostState["pins"]> {
+    const { login } = inputs;
     // AWS reuses addresses, so an entry in known_hosts for an EC2 instance's address belongs to an earlier machine.
     const own = await expectationOf(login, login.machine === undefined);
     const bastion = login.bastion && (await expectationOf(login.bastion, true));
-    const pins = await logIn(name, { ...login, ...own.target, bastion: bastion?.target }, run);
+    const pins = await logIn({ ...inputs, login: { ...login, ...own.target, bastion: bastion?.target } }, run);
     accept(own, pins.host, run);
     if (bastion) accept(bastion, pins.bastion, run);
     return pins;
@@ -119,20 +123,33 @@ function accept({ target, revoked }: Expectation, key: string, run: Run): void {
         );
 }
 
-async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostState["pins"]> {
+async function logIn({ name, login, patienceMs }: SshHostInputs, run: Run): Promise<SshHostState["pins"]> {
+    const patience = { ...PATIENCE_MS, unreachable: patienceMs ?? PATIENCE_MS.unreachable };
+    /** When each way of failing was first seen. */
     const since = new Map<string, number>();
+    let hasWarned = false;
     for (;;) {
         run.signal.throwIfAborted();
         try {
             const { hostKey, bastionKey = "" } = await new Session(login, run.connections).connect({ afresh: true });
             return { host: hostKey, bastion: bastionKey };
         } catch (error) {
+            const said = explain(error);
             const kind = error instanceof SshRefused ? error.of : "unreachable";
-            if (!since.has(kind)) run.log("status", `waiting for ${name}: ${explain(error)}`);
-            const began = since.get(kind) ?? performance.now();
-            since.set(kind, began);
-            if (performance.now() - began >= PATIENCE_MS[kind] || explain(error).includes("cannot be started")) {
-                throw loginFailure(kind, `Could not log in to the machine of ${name}: ${explain(error)}.`);
+            const fault = tunnelFaultIn(said);
+            const cure = fault?.cure ?? "Check that the machine is up, and that SSH reaches it from here by that route";
+            const way = fault?.patienceMs === undefined ? kind : cure;
+            if (!since.has(way)) run.log("status", `waiting for ${name}: ${said}`);
+            const began = since.get(way) ?? performance.now();
+            since.set(way, began);
+
+            const waitedMs = performance.now() - began;
+            if (waitedMs >= (fault?.patienceMs ?? patience[kind]) || said.includes("cannot be started"))
+                throw loginFailure(kind, `Could not log in to the machine of ${name}: ${said}.`, cure);
+            if (waitedMs >= PATIENCE_MS.unreachable && !hasWarned) {
+                hasWarned = true;
+                const minutes = Math.ceil(patience.unreachable / 60_000);
+                run.log("warning", `${name} cannot be reached yet, and may take up to ${minutes} minutes. ${cure}.`);
             }
             await sleep(kind === "login" ? 3 * RETRY_MS : RETRY_MS);
         }
@@ -140,11 +157,8 @@ async function logIn(name: string, login: SshLogin, run: Run): Promise<SshHostSt
 }
 
 /** A refusal's message has its cure already. */
-function loginFailure(kind: keyof typeof PATIENCE_MS, message: string): Diagnosis {
+function loginFailure(kind: keyof typeof PATIENCE_MS, message: string, cure: string): Diagnosis {
     if (kind === "host key") return new Diagnosis("ssh-host-key", message);
     if (kind === "login") return new Diagnosis("ssh-login-refused", message);
-    return new Diagnosis(
-        "ssh-unreachable",
-        `${message} Check that the machine is up, and that SSH reaches it from here by that route. Then run \`pulumi up\` again.`,
-    );
+    return new Diagnosis("ssh-unreachable", `${message} ${cure}. Then run \`pulumi up\` again.`);
 }

@@ -53,6 +53,8 @@ export interface SshRouteArgs {
     from?: AccessArgs;
     /** For `via: "bastion"`. */
     bastion?: pulumi.Input<BastionArgs>;
+    /** How long a new instance may stay unreachable. Default: `"35m"` with SSM, and otherwise `"5m"`. */
+    timeout?: pulumi.Input<string | undefined>;
 }
 
 export type EndpointArgs =

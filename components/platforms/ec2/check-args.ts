@@ -1,3 +1,5 @@
+import { parseNanoseconds } from "../../../base/duration";
+import { LIMITS } from "../../../base/limits";
 import {
     between,
     fields,
@@ -7,6 +9,7 @@ import {
     oneOf,
     parse,
     plain,
+    readBy,
     refusing,
     text,
     type Schema,
@@ -31,10 +34,16 @@ const volume = fields({
     iops: between(3000, 80_000),
     kmsKeyId: text(/^arn:\S+$/, "the key's ARN"),
 });
+/** In milliseconds. */
+export const SSH_TIMEOUT = readBy((given) => {
+    const milliseconds = typeof given === "string" ? (parseNanoseconds(given.trim()) ?? 0) / 1e6 : 0;
+    return milliseconds > 0 && milliseconds <= LIMITS.timeoutHours * 3600_000 ? milliseconds : undefined;
+}, `a duration above zero with its unit, such as "10m", of at most "${LIMITS.timeoutHours}h"`);
 const ssh = fields({
     via: plain(oneOf("ssm", "instance-connect", "bastion", "direct")),
     from: sources,
     bastion: BASTION,
+    timeout: SSH_TIMEOUT,
 });
 const endpoint = fields(
     {

@@ -12,10 +12,11 @@ const VARIABLES = {
     ...LOGIN_VARIABLES,
 };
 
-/** Makes the AWS CLI and SDK use the region and the login of the AWS provider. */
+/** Makes the AWS CLI and SDK use the region and the login of the AWS provider, and checks that the route's programs are there. */
 export function cliEnvironment(
     name: string,
     region: pulumi.Output<string>,
+    via: string,
     opts: pulumi.CustomResourceOptions,
 ): pulumi.Output<Record<string, string>> {
     // The SDK gives a resource an output for each of its inputs.
@@ -27,7 +28,13 @@ export function cliEnvironment(
         pulumi.secret(provider ? provider[key] : config.getSecret(key)),
     ]);
     const freshScope = declareTag(name, "login", opts);
-    const props = { ...Object.fromEntries(given), AWS_REGION: region, freshScope, environment: pulumi.secret("") } as {
+    const props = {
+        ...Object.fromEntries(given),
+        AWS_REGION: region,
+        via,
+        freshScope,
+        environment: pulumi.secret(""),
+    } as {
         environment: unknown;
     };
     return declareDynamic<{ environment: Record<string, string> }>("AwsAccess", name, props, {

@@ -19,11 +19,11 @@ import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { BASTION, bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
-import { checkEc2Args } from "./check-args";
+import { checkEc2Args, SSH_TIMEOUT } from "./check-args";
 import { cliEnvironment } from "./cli-environment";
 import { declareEndpoint, type Endpoint } from "./endpoint";
 import { Firewall } from "./firewall";
-import { declareSsmProfile, proxyCommandOf } from "./route";
+import { declareSsmProfile, proxyCommandOf, SSM_PATIENCE_MS, type Via } from "./route";
 
 const DEFAULT_TYPE = "m7g.large";
 const DEFAULT_VOLUME_GIB = 20;
@@ -41,6 +41,7 @@ export function ec2(args: Ec2Args): Platform {
 
 class Ec2Site implements Site {
     readonly endpoint: pulumi.Output<string> | undefined;
+    private readonly via: Via;
     private readonly plan: DynamicResource<Ec2PlanState>;
     private readonly instanceType: pulumi.Output<string>;
     private readonly key: DynamicResource<SshKeyState>;
@@ -55,6 +56,7 @@ class Ec2Site implements Site {
     ) {
         const { opts, tls, upstream } = cluster;
         const name = uniqueSlugOf(cluster.name);
+        this.via = args.ssh?.via ?? "ssm";
         const found = pulumi.output(args.subnetIds).apply((ids) => {
             checkedOn(opts.parent, () => {
                 checkEc2Args({ subnetIds: ids });
@@ -75,6 +77,7 @@ class Ec2Site implements Site {
         this.environment = cliEnvironment(
             cluster.name,
             found.apply(([first]) => first?.arn.split(":")[3] ?? ""),
+            this.via,
             opts,
         );
 
@@ -82,8 +85,7 @@ class Ec2Site implements Site {
         this.firewall = new Firewall(name, vpcId, args.tags, opts);
         this.openPorts();
         this.profile =
-            args.instanceProfile ??
-            ((args.ssh?.via ?? "ssm") === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
+            args.instanceProfile ?? (this.via === "ssm" ? declareSsmProfile(name, args.tags, opts).name : undefined);
 
         const subnetIds = whenMade(this.plan.zones, (zones) => zones.map(({ id }) => id));
         const { firewall, environment } = this;
@@ -137,12 +139,15 @@ class Ec2Site implements Site {
             user: USER,
             sudo: true,
             machine,
-            proxyCommand: proxyCommandOf(args.ssh?.via, machine),
+            proxyCommand: proxyCommandOf(this.via, machine),
             bastion: bastionOf(bastion),
         }));
+        const patienceMs = checkedInput(opts.parent, SSH_TIMEOUT, args.ssh?.timeout, "ssh.timeout").apply(
+            (given) => given ?? (this.via === "ssm" ? SSM_PATIENCE_MS : undefined),
+        );
         const host = declareSshHost(
             resourceName,
-            { name, nodeId: id, dataDir, login },
+            { name, nodeId: id, dataDir, login, patienceMs },
             { ...opts, dependsOn: this.firewall.rules },
         );
 

@@ -5,7 +5,12 @@ import { RolePolicy } from "@pulumi/aws/iam/rolePolicy";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Ec2Args, SshRouteArgs } from "./args";
 
-export function proxyCommandOf(via: SshRouteArgs["via"] = "ssm", instanceId: string): string[] | undefined {
+/** If its first contact with SSM fails, the agent sleeps for 5 minutes, or for up to 30 if it was refused. */
+export const SSM_PATIENCE_MS = 35 * 60_000;
+
+export type Via = NonNullable<SshRouteArgs["via"]>;
+
+export function proxyCommandOf(via: Via, instanceId: string): string[] | undefined {
     if (via === "instance-connect") return ["aws", "ec2-instance-connect", "open-tunnel", "--instance-id", instanceId];
     if (via !== "ssm") return undefined;
     return [

@@ -92,6 +92,7 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ clients: { cidrBlocks: Promise.resolve([]) } }, "`clients.cidrBlocks` decides which resources exist"],
         [{ ssh: { via: "direct" } }, "Nothing opens port 22"],
         [{ ssh: { via: "bastion", from: {} } }, "go together"],
+        [{ ssh: { timeout: "10" } }, '`ssh.timeout` is "10". Pass a duration above zero with its unit'],
         [{ endpoint: { type: "route53" } }, "needs `zoneId` and `name`"],
     ])("by ec2(): %j", ([args, error]) => {
         expect(() => checkEc2Args({ subnetIds: ["subnet-a"], ...args })).toThrow(error);
