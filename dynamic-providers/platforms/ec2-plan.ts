@@ -1,6 +1,7 @@
 // Remembers each slot's subnet and the default image, so that neither changes unless the user changes it.
+// Its `check` also stops a preview at what AWS would refuse halfway through the update.
 import type { Hooks } from "../host/hooks";
-import { changed, known, UNKNOWN } from "../../spec/unknown";
+import { changed, known, UNKNOWN, type Previewed } from "../../spec/unknown";
 
 export type Subnet = Record<"id" | "zone" | "vpc", string>;
 
@@ -10,8 +11,19 @@ export interface Ec2PlanState {
     isForProxies?: true;
     subnets: Subnet[];
     architecture: string;
-    /** The user's image, or else the newest default. */
-    offered: { ami: string; isDefault: boolean };
+    /** The user's image, or else the newest default, or why that was not found. */
+    offered: { ami?: string; failure?: string; isDefault: boolean };
+    // An earlier release stored none of these.
+    instanceType?: string;
+    /** The zones that offer that type, if AWS has said. */
+    zonesWithType?: string[];
+    /** Where an instance needs a public address to reach SSM. */
+    publicSubnets?: string[];
+    /** Where no way to SSM was found. */
+    cutOffSubnets?: string[];
+    /** The user's own profile. */
+    instanceProfile?: string;
+    hasNoProfile?: boolean;
     // `check` fills in the rest, because a preview uses the checked inputs as outputs.
     slots: Subnet[];
     /** A subnet in each zone that has ever had a member. Removing one would replace the load balancer. */
@@ -51,16 +63,69 @@ export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
         if (slots && isNewQuorum && slots.length > 1 && new Set(slots.map(({ zone }) => zone)).size < 3) {
             run.log("warning", "`subnetIds` has fewer than three zones, so the loss of one can cost the quorum.");
         }
+        if (slots) {
+            requireType(slots, olds, news);
+            for (const warning of warningsOf(slots, olds, news)) run.log("warning", warning);
+        }
         const defaults = {
-            ...(offered?.isDefault && architecture && { [architecture]: offered.ami }),
+            ...(offered?.isDefault && offered.ami && architecture && { [architecture]: offered.ami }),
             ...olds.defaults,
         };
         const ami = offered?.isDefault ? defaults[architecture ?? ""] : offered?.ami;
+        if (!ami && offered?.failure !== undefined) {
+            throw new Error(
+                `The default image, Amazon Linux 2023, was not found: ${offered.failure.trim()} Pass \`ami\`.`,
+            );
+        }
         const used = [...(olds.zones ?? []), ...(slots || [])];
         const zones = used.filter((subnet, index) => used.findIndex(({ zone }) => zone === subnet.zone) === index);
         return { ...news, slots: slots || UNKNOWN, zones: slots ? zones : UNKNOWN, ami: ami ?? UNKNOWN, defaults };
     },
-    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["slots", "zones", "ami", "defaults"]).length > 0 }),
+    diff(_id, olds, news) {
+        const keys = ["slots", "zones", "ami", "defaults", "publicSubnets"] as const;
+        return { changes: changed({ publicSubnets: [], ...olds }, { publicSubnets: [], ...news }, keys).length > 0 };
+    },
     create: (inputs) => ({ id: "plan", state: inputs }),
     update: (_id, _olds, news) => news,
 };
+
+type Olds = Partial<Ec2PlanState>;
+type News = Previewed<Ec2PlanState>;
+
+const listed = (values: string[]): string => [...new Set(values)].join(", ");
+
+/** Only for the slots that get a new instance. One that runs may have a type that its zone no longer offers. */
+function requireType(slots: Subnet[], olds: Olds, news: News): void {
+    const [type, zones] = [known(news.instanceType), known(news.zonesWithType)];
+    if (!type || !zones) return;
+    const isNewType = type !== (olds.instanceType ?? type);
+    const lacking = slots.filter(
+        ({ id, zone }, slot) => !zones.includes(zone) && (isNewType || id !== olds.slots?.[slot]?.id),
+    );
+    if (lacking.length === 0) return;
+    throw new Error(
+        `\`instanceType\` is "${type}", which AWS does not offer in ${listed(lacking.map(({ zone }) => zone))}. ` +
+            `Pass another type, or take ${listed(lacking.map(({ id }) => id))} out of \`subnetIds\`.`,
+    );
+}
+
+function warningsOf(slots: Subnet[], olds: Olds, news: News): string[] {
+    const warnings: string[] = [];
+    const isNew = (id: string): boolean => !olds.slots?.some((earlier) => earlier.id === id);
+    const cutOff = slots.map(({ id }) => id).filter((id) => isNew(id) && known(news.cutOffSubnets)?.includes(id));
+    if (cutOff.length > 0) {
+        warnings.push(
+            `\`subnetIds\` has ${listed(cutOff)}, from where an instance seems to have no way to SSM. Add a route to a NAT ` +
+                "gateway, or the `ssm` and `ssmmessages` VPC endpoints, or set `ssh.via`. If this program creates them, " +
+                "list them in the Cluster's `dependsOn`.",
+        );
+    }
+    // The AWS provider takes a profile that is left out for one that it should not manage.
+    if (olds.instanceProfile && news.hasNoProfile === true) {
+        warnings.push(
+            `\`instanceProfile\` was removed, but the instances that exist keep the profile "${olds.instanceProfile}". ` +
+                "To take it away, pass a profile that allows nothing, or name the nodes in `replace`.",
+        );
+    }
+    return warnings;
+}

@@ -34,7 +34,7 @@ export interface Ec2Args {
 export interface VolumeArgs {
     /** In GiB. A larger one grows the volumes in place. Default: 20. */
     size?: pulumi.Input<number | undefined>;
-    /** Changed in place. Default: 3000. */
+    /** At most 500 for each GiB, if more than 3000. Changed in place. Default: 3000. */
     iops?: pulumi.Input<number | undefined>;
     /** A key's ARN. A new value means new nodes. Default: the account's key for EBS. */
     kmsKeyId?: pulumi.Input<string | undefined>;

@@ -14,6 +14,7 @@ import {
     text,
     type Schema,
 } from "../../../spec/checks";
+import { known } from "../../../spec/unknown";
 import { plainPart } from "../../refusal";
 import { BASTION } from "../ssh";
 import type { Ec2Args } from "./args";
@@ -29,11 +30,28 @@ const sources = plain(
         securityGroupIds: marked({ plain: "list" }, listOf(id("sg"))),
     }),
 );
-const volume = fields({
-    size: between(1, 65_536),
-    iops: between(3000, 80_000),
-    kmsKeyId: text(/^arn:\S+$/, "the key's ARN"),
-});
+
+export const DEFAULT_VOLUME_GIB = 20;
+/** A gp3 volume of any size has these. */
+export const BASE_IOPS = 3000;
+const IOPS_PER_GIB = 500;
+export const VOLUME = refusing(
+    fields({
+        size: between(1, 65_536),
+        iops: between(BASE_IOPS, 80_000),
+        kmsKeyId: text(/^arn:\S+$/, "the key's ARN"),
+    }),
+    ({ size = DEFAULT_VOLUME_GIB, iops = BASE_IOPS }) => {
+        if (!known([size, iops])) return false;
+        const most = Math.max(BASE_IOPS, size * IOPS_PER_GIB);
+        return (
+            iops > most &&
+            `\`volume.iops\` is ${iops}, but AWS allows a volume of ${size} GiB at most ${most}. ` +
+                `Pass fewer, or a \`volume.size\` of at least ${Math.ceil(iops / IOPS_PER_GIB)}.`
+        );
+    },
+);
+
 /** In milliseconds. */
 export const SSH_TIMEOUT = readBy((given) => {
     const milliseconds = typeof given === "string" ? (parseNanoseconds(given.trim()) ?? 0) / 1e6 : 0;
@@ -59,7 +77,7 @@ const shape = fields(
         subnetIds: refusing(listOf(id("subnet")), (ids) => ids.length === 0 && "is empty. Pass at least one subnet."),
         instanceType: text(/^[a-z][\w-]*\.[\w-]+$/, 'a type such as "m7g.large"'),
         ami: id("ami"),
-        volume: plain(volume),
+        volume: plain(VOLUME),
         instanceProfile: text(/^[\w+=,.@-]+$/, "the profile's name, not its ARN"),
         securityGroupIds: listOf(id("sg")),
         tags: mapOf(text(/^/, "text")),

@@ -1,7 +1,6 @@
 import { Volume } from "@pulumi/aws/ebs/volume";
-import { getAmiOutput } from "@pulumi/aws/ec2/getAmi";
 import { getInstanceTypeOutput } from "@pulumi/aws/ec2/getInstanceType";
-import { getSubnetOutput } from "@pulumi/aws/ec2/getSubnet";
+import { getSubnetOutput, type GetSubnetResult } from "@pulumi/aws/ec2/getSubnet";
 import { Instance } from "@pulumi/aws/ec2/instance";
 import { VolumeAttachment } from "@pulumi/aws/ec2/volumeAttachment";
 import * as pulumi from "@pulumi/pulumi";
@@ -11,6 +10,7 @@ import { MOUNT_POINT } from "../../../drivers/ssh/volume";
 import type { Ec2PlanState, Subnet } from "../../../dynamic-providers/platforms/ec2-plan";
 import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
+import { parse } from "../../../spec/checks";
 import type { Json } from "../../../spec/node-spec";
 import { MIRROR } from "../../../spec/parts/paths";
 import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-resource";
@@ -19,14 +19,14 @@ import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { BASTION, bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
-import { checkEc2Args, SSH_TIMEOUT } from "./check-args";
+import { BASE_IOPS, checkEc2Args, DEFAULT_VOLUME_GIB, SSH_TIMEOUT, VOLUME } from "./check-args";
 import { cliEnvironment } from "./cli-environment";
 import { declareEndpoint, type Endpoint } from "./endpoint";
 import { Firewall } from "./firewall";
+import { newestImage, regionOf, waysToSsm, zonesOffering } from "./lookups";
 import { declareSsmProfile, proxyCommandOf, SSM_PATIENCE_MS, type Via } from "./route";
 
 const DEFAULT_TYPE = "m7g.large";
-const DEFAULT_VOLUME_GIB = 20;
 const USER = "pulumi-etcd";
 /** A new value of this tag is the only thing that replaces an instance or a volume. */
 const NODE_TAG = "EtcdMember";
@@ -63,11 +63,8 @@ class Ec2Site implements Site {
             });
             return pulumi.all(ids.map((id) => getSubnetOutput({ id }, { parent: opts.parent })));
         });
-        const subnets = found.apply((all) =>
-            all.map(({ id, availabilityZone, vpcId }): Subnet => ({ id, zone: availabilityZone, vpc: vpcId })),
-        );
         this.instanceType = pulumi.output(args.instanceType).apply((given) => given ?? DEFAULT_TYPE);
-        this.plan = this.declarePlan(subnets);
+        this.plan = this.declarePlan(found);
         this.key = declareDynamic<SshKeyState>(
             "SshKey",
             cluster.name,
@@ -76,7 +73,7 @@ class Ec2Site implements Site {
         );
         this.environment = cliEnvironment(
             cluster.name,
-            found.apply(([first]) => first?.arn.split(":")[3] ?? ""),
+            found.apply(([first]) => regionOf(first)),
             this.via,
             opts,
         );
@@ -216,20 +213,23 @@ class Ec2Site implements Site {
         }
     }
 
-    private declarePlan(subnets: pulumi.Output<Subnet[]>): DynamicResource<Ec2PlanState> {
+    private declarePlan(found: pulumi.Output<GetSubnetResult[]>): DynamicResource<Ec2PlanState> {
         const { name, size, opts } = this.cluster;
         const { parent } = opts;
         const { supportedArchitectures } = getInstanceTypeOutput({ instanceType: this.instanceType }, { parent });
         const architecture = supportedArchitectures.apply((all) => (all.includes("arm64") ? "arm64" : "x86_64"));
-        const newest = (): pulumi.Output<string> => {
-            const filters = [
-                { name: "name", values: [pulumi.interpolate`al2023-ami-2023.*-kernel-6.1-${architecture}`] },
-            ];
-            return getAmiOutput({ owners: ["amazon"], mostRecent: true, filters }, { parent }).id;
-        };
         const offered = pulumi
             .output(this.args.ami)
-            .apply((ami) => pulumi.output({ ami: ami ?? newest(), isDefault: ami === undefined }));
+            .apply((ami) =>
+                ami === undefined
+                    ? architecture.apply((known) => newestImage(known, parent))
+                    : pulumi.output({ ami, isDefault: false }),
+            );
+        const subnets = found.apply((all) =>
+            all.map(({ id, availabilityZone, vpcId }): Subnet => ({ id, zone: availabilityZone, vpc: vpcId })),
+        );
+        const ways = this.via === "ssm" ? found.apply((all) => waysToSsm(all, parent)) : undefined;
+        const { instanceProfile } = this.args;
         return declareDynamic<Ec2PlanState>(
             "Ec2Plan",
             name,
@@ -239,6 +239,12 @@ class Ec2Site implements Site {
                 subnets,
                 architecture,
                 offered,
+                instanceType: this.instanceType,
+                zonesWithType: this.instanceType.apply((type) => zonesOffering(type, parent)),
+                publicSubnets: ways?.publicSubnets ?? [],
+                cutOffSubnets: ways?.cutOffSubnets,
+                instanceProfile,
+                hasNoProfile: instanceProfile === undefined && this.via !== "ssm",
                 slots: undefined,
                 zones: undefined,
                 ami: undefined,
@@ -262,7 +268,10 @@ class Ec2Site implements Site {
         const tags = pulumi
             .all([args.tags ?? {}, name])
             .apply(([given, node]) => ({ Name: node, ...given, [NODE_TAG]: node }));
-        const iops = pulumi.output(args.volume?.iops).apply((given) => given ?? 3000);
+        const iops = pulumi.all([size, args.volume?.iops]).apply(([gibibytes, given]) => {
+            checkedOn(opts.parent, () => parse(VOLUME, { size: gibibytes, iops: given }, "volume"));
+            return given ?? BASE_IOPS;
+        });
         const kmsKeyId = args.volume?.kmsKeyId;
 
         const volume = this.cluster.upstream
@@ -276,8 +285,10 @@ class Ec2Site implements Site {
             ami: this.plan.ami,
             instanceType: this.instanceType,
             subnetId: subnet.id,
-            associatePublicIpAddress: false,
-            rootBlockDevice: { encrypted: true, kmsKeyId, volumeType: "gp3" },
+            associatePublicIpAddress: pulumi
+                .all([subnet.id, this.plan.publicSubnets])
+                .apply(([id, needing]) => needing?.includes(id) ?? false),
+            rootBlockDevice: { encrypted: true, kmsKeyId, volumeType: "gp3", tags },
             userData: whenMade(this.key.publicKey, userData),
         };
         const instance = new Instance(

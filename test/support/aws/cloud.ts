@@ -17,7 +17,12 @@ export class Cloud {
     readonly machines = new Map<string, Machine>();
     /** Instances that an update has stopped and started. */
     readonly stopped: string[] = [];
-    newestAmi = "ami-01";
+    newestAmi: string | undefined = "ami-01";
+    zonesWithTypes = ["a", "b", "c"];
+    isDefaultVpc = false;
+    /** The target of the main route table's default route. */
+    wayOut: object | undefined = { natGatewayId: "nat-1" };
+    hasSsmEndpoint = false;
     private readonly devices = new Map<string, string>();
     private readonly attachedTo = new Map<string, string>();
 
@@ -32,7 +37,19 @@ export class Cloud {
     }
 
     lookUp(call: string, args: Properties): Properties {
-        if (call === "getAmi") return { id: this.newestAmi };
+        if (call === "getAmi") {
+            if (!this.newestAmi) throw new Error("Your query returned no results.");
+            return { id: this.newestAmi };
+        }
+        if (call === "getInstanceTypeOfferings")
+            return { locations: this.zonesWithTypes.map((zone) => `eu-west-1${zone}`) };
+        if (call === "getRouteTables") return { ids: args.filters[0].name === "association.main" ? ["rtb-1"] : [] };
+        if (call === "getRouteTable" && args.routeTableId === "rtb-1")
+            return { routes: this.wayOut ? [{ cidrBlock: "0.0.0.0/0", gatewayId: "", ...this.wayOut }] : [] };
+        if (call === "getVpcEndpoint") {
+            if (!this.hasSsmEndpoint) throw new Error("no matching EC2 VPC Endpoint found");
+            return { id: "vpce-1" };
+        }
         if (call === "getInstanceType")
             return { supportedArchitectures: [/^\w+\dg/.test(args.instanceType) ? "arm64" : "x86_64"] };
         if (call !== "getSubnet" || !ZONES[args.id])
@@ -41,6 +58,8 @@ export class Cloud {
             id: args.id,
             availabilityZone: `eu-west-1${ZONES[args.id]}`,
             vpcId: "vpc-1",
+            defaultForAz: this.isDefaultVpc,
+            mapPublicIpOnLaunch: this.isDefaultVpc,
             arn: `arn:aws:ec2:eu-west-1:1:subnet/${args.id}`,
         };
     }

@@ -87,6 +87,8 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ subnetIds: [] }, "at least one subnet"],
         [{ subnetIds: "subnet-a" }, "Pass a list"],
         [{ volume: { size: "20Gi" } }, "`volume.size`"],
+        [{ volume: { iops: 10_001 } }, "at most 10000. Pass fewer, or a `volume.size` of at least 21"],
+        [{ volume: { size: 1, iops: 3001 } }, "a volume of 1 GiB at most 3000"],
         [{ volume: { kmsKeyId: "alias/etcd" } }, "the key's ARN"],
         [{ clients: { cidrBlocks: ["10.0.0.1"] } }, "an IPv4 range"],
         [{ clients: { cidrBlocks: Promise.resolve([]) } }, "`clients.cidrBlocks` decides which resources exist"],
