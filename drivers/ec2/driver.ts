@@ -7,7 +7,7 @@ import { SshDriver, type SshOptions } from "../ssh/driver";
 import { Aws } from "./api";
 import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
 
-export type Ec2Options = SshOptions & { volumeSize?: number; endpoint?: EndpointOptions };
+export type Ec2Options = SshOptions & { endpoint?: EndpointOptions };
 
 /** How often to poll AWS while a listing is changing. */
 const LISTING_POLL_MS = 2000;

@@ -32,7 +32,7 @@ import { removeTimerScript } from "./timer";
 import { fetchDatabase, plant, seedOf } from "./transfer";
 
 export type SshOptions = Record<"dataDir" | "metricsHost", string> &
-    Partial<Record<"mirror" | "device", string>> & { ports: Ports };
+    Partial<Record<"mirror" | "device", string>> & { ports: Ports; volumeSize?: number };
 
 const POLL_MS = 50;
 const TUNNEL_MS = 5000;

@@ -12,7 +12,7 @@ import { markNewNodeScript } from "./peer-listener";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf } from "./scripts";
 import { STALL_MS, type Session } from "./connection/session";
-import { mountScript } from "./volume";
+import { GROW_SECONDS, mountScript } from "./volume";
 
 const CHUNK_BYTES = 256 * 1024;
 const SET_UP_MS = 3 * 60_000;
@@ -21,18 +21,20 @@ const ARCHITECTURES: Partial<Record<string, string>> = { x86_64: "amd64", aarch6
 export interface Installation extends Place {
     version: string;
     mirror?: string;
+    /** Of `device`, in GiB. */
+    volumeSize?: number;
 }
 
 /** Leaves the unit of a node that has a ticket to `repair`, which notes whether its process needs a restart. Returns warnings. */
 export async function install(session: Session, installation: Installation): Promise<string[]> {
-    const { paths, version, device } = installation;
+    const { paths, version, device, volumeSize } = installation;
     const { name, programs, settings, config, unitFile } = paths;
     const [home, program] = [quote(paths.home), `${programs}/etcd-${version}`];
     const output = await session.run(
         exclusively(
             paths,
             `[ -d /run/systemd/system ] || { echo "the machine does not run systemd" >&2; exit 1; }
-            ${device ? mountScript(device) : ""}
+            ${device ? mountScript(device, volumeSize) : ""}
             ${requireMounted(paths)}
             if [ ! -d ${programs} ] && [ ! -e ${config} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
                 printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or pass another \`dataDir\`\\n' ${home} >&2
@@ -48,7 +50,7 @@ export async function install(session: Session, installation: Installation): Pro
             if [ ! -e ${config} ]; then ${unitsOf(installation).map(putUnitScript).join("\n")}; fi
             ${checkProgramScript(program)}`,
         ),
-        SET_UP_MS,
+        SET_UP_MS + (device ? GROW_SECONDS * 1000 : 0),
     );
     const [machine] = valuesOf(output, "lacking");
     if (machine !== undefined) await upload(session, installation, machine, "etcd");

@@ -105,7 +105,7 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
             // The id is the peer address, which only one node can have. So a new name there rebuilds the member in place.
             const id = peerUrl.apply((url) => new URL(url).host);
             const host = declareSshHost(resourceName, { name, nodeId: id, dataDir, login }, opts);
-            const options: Record<Exclude<keyof SshOptions, "device">, unknown> = {
+            const options: Record<Exclude<keyof SshOptions, "device" | "volumeSize">, unknown> = {
                 dataDir,
                 ports,
                 mirror,
