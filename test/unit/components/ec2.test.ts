@@ -5,6 +5,7 @@ import { expect, test } from "vitest";
 import { ec2, type Ec2Args } from "../../../aws";
 import { Run } from "../../../dynamic-providers/host/run";
 import { ec2Plan } from "../../../dynamic-providers/platforms/ec2-plan";
+import policy from "../../../examples/aws/policy.json";
 import { Cluster } from "../../../index";
 import { mockResource } from "../../../testing";
 import { Cloud, type Properties } from "../../support/aws/cloud";
@@ -102,4 +103,11 @@ test("the wait for a new instance depends on the route, unless it is set", async
     expect(await patienceWith({})).toBe(35 * 60_000);
     expect(await patienceWith({ timeout: "90s" })).toBe(90_000);
     expect(await patienceWith({ via: "direct", from: {} })).toBeUndefined();
+});
+
+test.for([
+    ["SessionChannel", "ssm:ResumeSession"],
+    ["LoadBalancer", "ec2:GetSecurityGroupsForVpc"],
+])("the policy's statement %s allows %s, which is called on our behalf", ([name, action]) => {
+    expect(policy.Statement.find(({ Sid }) => Sid === name)?.Action).toContain(action);
 });
