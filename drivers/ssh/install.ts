@@ -1,6 +1,7 @@
 // Puts a user, folders, a unit and a release on a machine. None of it starts or disturbs etcd.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
@@ -10,28 +11,30 @@ import { putUnitScript } from "./installed/units";
 import { markNewNodeScript } from "./peer-listener";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf } from "./scripts";
-import type { Session } from "./connection/session";
-import { mountScript } from "./volume";
+import { STALL_MS, type Session } from "./connection/session";
+import { GROW_SECONDS, mountScript } from "./volume";
 
-const UPLOAD_MS = 15 * 60_000;
+const CHUNK_BYTES = 256 * 1024;
 const SET_UP_MS = 3 * 60_000;
 const ARCHITECTURES: Partial<Record<string, string>> = { x86_64: "amd64", aarch64: "arm64", arm64: "arm64" };
 
 export interface Installation extends Place {
     version: string;
     mirror?: string;
+    /** Of `device`, in GiB. */
+    volumeSize?: number;
 }
 
 /** Leaves the unit of a node that has a ticket to `repair`, which notes whether its process needs a restart. Returns warnings. */
 export async function install(session: Session, installation: Installation): Promise<string[]> {
-    const { paths, version, device } = installation;
+    const { paths, version, device, volumeSize } = installation;
     const { name, programs, settings, config, unitFile } = paths;
     const [home, program] = [quote(paths.home), `${programs}/etcd-${version}`];
     const output = await session.run(
         exclusively(
             paths,
             `[ -d /run/systemd/system ] || { echo "the machine does not run systemd" >&2; exit 1; }
-            ${device ? mountScript(device) : ""}
+            ${device ? mountScript(device, volumeSize) : ""}
             ${requireMounted(paths)}
             if [ ! -d ${programs} ] && [ ! -e ${config} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
                 printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or pass another \`dataDir\`\\n' ${home} >&2
@@ -47,7 +50,7 @@ export async function install(session: Session, installation: Installation): Pro
             if [ ! -e ${config} ]; then ${unitsOf(installation).map(putUnitScript).join("\n")}; fi
             ${checkProgramScript(program)}`,
         ),
-        SET_UP_MS,
+        SET_UP_MS + (device ? GROW_SECONDS * 1000 : 0),
     );
     const [machine] = valuesOf(output, "lacking");
     if (machine !== undefined) await upload(session, installation, machine, "etcd");
@@ -83,7 +86,7 @@ async function upload(
     });
     const program = `${paths.programs}/${tool}-${version}`;
     const draft = `${program}.new`;
-    await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, gzipped, UPLOAD_MS);
+    await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, () => Readable.from(chunksOf(gzipped)), STALL_MS);
     const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;
     await session.run(
         exclusively(
@@ -92,4 +95,9 @@ async function upload(
             ${noteChecksumScript(program)}`,
         ),
     );
+}
+
+/** One write of the whole would show no progress. */
+function* chunksOf(bytes: Buffer): Generator<Buffer> {
+    for (let start = 0; start < bytes.length; start += CHUNK_BYTES) yield bytes.subarray(start, start + CHUNK_BYTES);
 }

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { LOGIN_VARIABLES } from "../../../drivers/aws-environment";
 import { declareDynamic } from "../../dynamic-resource";
 import { declareTag } from "../tag";
 
@@ -7,12 +8,15 @@ const VARIABLES = {
     accessKey: "AWS_ACCESS_KEY_ID",
     secretKey: "AWS_SECRET_ACCESS_KEY",
     token: "AWS_SESSION_TOKEN",
+    customCaBundle: "AWS_CA_BUNDLE",
+    ...LOGIN_VARIABLES,
 };
 
-/** Makes the AWS CLI use the region, the profile and the keys of the AWS provider. */
+/** Makes the AWS CLI and SDK use the region and the login of the AWS provider, and checks that the route's programs are there. */
 export function cliEnvironment(
     name: string,
     region: pulumi.Output<string>,
+    via: string,
     opts: pulumi.CustomResourceOptions,
 ): pulumi.Output<Record<string, string>> {
     // The SDK gives a resource an output for each of its inputs.
@@ -24,7 +28,13 @@ export function cliEnvironment(
         pulumi.secret(provider ? provider[key] : config.getSecret(key)),
     ]);
     const freshScope = declareTag(name, "login", opts);
-    const props = { ...Object.fromEntries(given), AWS_REGION: region, freshScope, environment: pulumi.secret("") } as {
+    const props = {
+        ...Object.fromEntries(given),
+        AWS_REGION: region,
+        via,
+        freshScope,
+        environment: pulumi.secret(""),
+    } as {
         environment: unknown;
     };
     return declareDynamic<{ environment: Record<string, string> }>("AwsAccess", name, props, {

@@ -4,7 +4,7 @@ import { checkClusterArgs } from "../../../components/cluster/inputs";
 import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import { hosts } from "../../../components/platforms/hosts/platform";
 import { MIRROR } from "../../../spec/parts/paths";
-import { AwsEnvironments, SCOPE } from "../../../drivers/aws-environment";
+import { AwsEnvironments, LOGIN_VARIABLES, SCOPE } from "../../../drivers/aws-environment";
 import { quote } from "../../../base/quote";
 import { placeSlots } from "../../../dynamic-providers/platforms/ec2-plan";
 import { Random } from "../../simulation/random";
@@ -38,6 +38,8 @@ test("the AWS CLI acts as the provider does, with the newest credentials that th
     const stored = { [SCOPE]: "one", AWS_REGION: "r", AWS_ACCESS_KEY_ID: "old", AWS_SESSION_TOKEN: "old" };
     expect(environments.resolve({ AWS_PROFILE: "p" }, ambient)).toEqual({ AWS_PROFILE: "p" });
     expect(environments.resolve(stored, ambient)).toEqual({ ...ambient, AWS_REGION: "r" });
+    const roles = { [LOGIN_VARIABLES.assumeRoles]: "[]" };
+    expect(environments.resolve({ ...stored, ...roles }, ambient)).toEqual({ ...ambient, ...roles, AWS_REGION: "r" });
     environments.learn({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
     expect(environments.resolve(stored, ambient)).toEqual({ [SCOPE]: "one", AWS_ACCESS_KEY_ID: "new" });
 });
@@ -85,11 +87,14 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ subnetIds: [] }, "at least one subnet"],
         [{ subnetIds: "subnet-a" }, "Pass a list"],
         [{ volume: { size: "20Gi" } }, "`volume.size`"],
+        [{ volume: { iops: 10_001 } }, "at most 10000. Pass fewer, or a `volume.size` of at least 21"],
+        [{ volume: { size: 1, iops: 3001 } }, "a volume of 1 GiB at most 3000"],
         [{ volume: { kmsKeyId: "alias/etcd" } }, "the key's ARN"],
         [{ clients: { cidrBlocks: ["10.0.0.1"] } }, "an IPv4 range"],
         [{ clients: { cidrBlocks: Promise.resolve([]) } }, "`clients.cidrBlocks` decides which resources exist"],
         [{ ssh: { via: "direct" } }, "Nothing opens port 22"],
         [{ ssh: { via: "bastion", from: {} } }, "go together"],
+        [{ ssh: { timeout: "10" } }, '`ssh.timeout` is "10". Pass a duration above zero with its unit'],
         [{ endpoint: { type: "route53" } }, "needs `zoneId` and `name`"],
     ])("by ec2(): %j", ([args, error]) => {
         expect(() => checkEc2Args({ subnetIds: ["subnet-a"], ...args })).toThrow(error);
