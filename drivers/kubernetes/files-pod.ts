@@ -67,7 +67,7 @@ export class FilesPod {
             objects.get("pod"),
             objects.get("claim"),
         ]);
-        const { metadata, spec } = set.spec?.template ?? {};
+        const [metadata, spec] = [set.spec?.template.metadata, set.spec?.template.spec];
         const { securityContext } = spec?.containers[0] ?? {};
         const container = { name: CONTAINER, image: this.image, command: ["sleep", String(LIFE_SECONDS)] };
         await objects.create("pods", {

@@ -37,8 +37,9 @@ export async function judgePod(pod: V1Pod, now: number, events: () => Promise<Co
     const notReady = status?.conditions?.find(({ type }) => type === "Ready");
     const forMs = now - timeOf(notReady?.lastTransitionTime ?? metadata?.creationTimestamp);
     const waiting = (reason: string, isHeldUp = false): Verdict => ({ placing: { reason, forMs }, isHeldUp });
-    const { reason = "", message = "" } = failedContainerOf(pod) ?? {};
-    if (reason) {
+    const failed = failedContainerOf(pod);
+    if (failed) {
+        const { reason = "", message = "" } = failed;
         const mayPass = PULL_FAILURES.includes(reason) ? !NO_SUCH_IMAGE.test(message) : message.includes("timed out");
         return mayPass ? waiting(`${reason}: ${oneLine(message)}`, true) : hopeless(`${reason}: ${oneLine(message)}`);
     }

@@ -51,8 +51,7 @@ export function endingOf(pod: V1Pod): Problem | undefined {
         return { reason: "etcd was killed for using more memory than `resources.limits` allows", lasting: false };
     }
     if (exit) return { reason: `etcd exited with code ${exit.exitCode}`, lasting: false };
-    const { phase, reason = "", message = "" } = pod.status ?? {};
-    return phase === "Failed"
-        ? { reason: `its host has ended the pod: ${reason}: ${message}`, lasting: false }
-        : undefined;
+    const { status } = pod;
+    if (status?.phase !== "Failed") return undefined;
+    return { reason: `its host has ended the pod: ${status.reason ?? ""}: ${status.message ?? ""}`, lasting: false };
 }

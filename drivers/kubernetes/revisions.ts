@@ -35,8 +35,10 @@ export async function goBackTo(objects: NodeObjects, revision: string): Promise<
     const set = await objects.requireSet();
     if (set.status?.updateRevision === revision) return false;
     const stored = (await objects.revision(revision))?.data as { spec?: { template?: V1PodTemplateSpec } } | undefined;
-    const { metadata, spec } = stored?.spec?.template ?? {};
-    if (!spec) throw new Error(`its earlier pod template, the ControllerRevision ${revision}, is gone`);
+    const template = stored?.spec?.template;
+    if (!template) throw new Error(`its earlier pod template, the ControllerRevision ${revision}, is gone`);
+    // The stored one also has a directive for strategic merges, which is no field.
+    const { metadata, spec } = template;
     await objects.patch("set", [{ op: "replace", path: "/spec/template", value: { metadata, spec } }], managerFor(set));
     await awaitNewestTemplate(objects);
     return true;

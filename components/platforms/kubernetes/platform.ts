@@ -174,7 +174,7 @@ class KubernetesSite implements Site {
             retain,
             budget: this.budget,
             helperImage: this.helperImage(),
-            helperResources: this.helperResources((resources) => resources) as pulumi.Output<Json>,
+            helperResources: this.helperResources((resources) => resources),
         };
         const spec: pulumi.Output<NodeSpec> = pulumi.output({
             id: pulumi.interpolate`${namespace}/${name}`,
