@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { V1Pod } from "@kubernetes/client-node";
+import type { V1EndpointSlice, V1Pod } from "@kubernetes/client-node";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
 import { portForward } from "../../../drivers/kubernetes/client/port-forward";
@@ -139,12 +139,11 @@ export class PodStack extends Stack {
     /** The members to which the client Service sends traffic. */
     async behindEndpoint({ endpoint }: Outputs) {
         const selector = `kubernetes.io/service-name=${new URL(endpoint!).hostname.split(".")[0]}`;
-        const jsonpath = "jsonpath={.items[*].endpoints[?(@.conditions.ready==true)].targetRef.name}";
-        const pods = await this.kubectl("get", "endpointslices", "-l", selector, "-o", jsonpath);
-        return pods
-            .split(" ")
-            .filter(Boolean)
-            .map((pod) => pod.replace(/-0$/, ""))
+        const slices = await this.kubectl("get", "endpointslices", "-l", selector, "-o", "json");
+        return (JSON.parse(slices).items as V1EndpointSlice[])
+            .flatMap(({ endpoints }) => endpoints ?? [])
+            .filter(({ conditions }) => conditions?.ready)
+            .map(({ targetRef }) => targetRef!.name!.replace(/-0$/, ""))
             .sort();
     }
 
