@@ -3,8 +3,8 @@ import { readRaftState } from "../../etcd/client/metrics";
 import { Bed, is } from "../support/bed";
 import { until } from "../support/scratch";
 
-const metricsOf = async (bed: Bed, name: string) => ({ address: await bed.driver(name).reach("metrics") });
-const raftStateOf = async (bed: Bed, name: string) => readRaftState(await metricsOf(bed, name), 1000);
+const metricsOf = (bed: Bed, name: string) => bed.driver(name).reach("metrics");
+const raftStateOf = async (bed: Bed, name: string) => readRaftState({ address: await metricsOf(bed, name) }, 1000);
 const VERSIONS = ["3.5.36", "3.6.17", "3.7.4"];
 
 function untilServes(bed: Bed, name: string) {
@@ -58,7 +58,7 @@ describe.concurrent("a learner that still names its lost leader", () => {
         await bed.kill("a");
 
         // A quarter of this is longer than the pause between two messages that keep a link open.
-        const state = await readRaftState(await metricsOf(bed, "b"), 8000);
+        const state = await readRaftState({ address: await metricsOf(bed, "b") }, 8000);
         expect(state).toMatchObject({ mayBeLearner: true, hasLeader: false });
     });
 
