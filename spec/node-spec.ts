@@ -1,5 +1,8 @@
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
 
+/** The failure domains that a node is in. */
+export type NodeLocation = { host?: string; zone?: string };
+
 /** A node, as its platform describes it. It is copied to etcd and to other nodes, so it must hold no secret. */
 export interface NodeSpec {
     /** Different for every node that has other data or another address. A new id is a new node. */
@@ -10,6 +13,8 @@ export interface NodeSpec {
     clientUrl: string;
     /** More names and addresses for the certificate of its client port. */
     clientNames?: string[];
+    /** Where it runs, if the program can know that. Otherwise its driver may report it. */
+    location?: NodeLocation;
     /** A built-in driver's name, or a module that exports `createDriver`, resolved from the program's folder. */
     driver: string;
     /** Nodes with the same value share their credentials. Default: the node's id. */
