@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { parseNanoseconds } from "../../base/duration";
 import { LIMITS } from "../../base/limits";
 import { DAY_MS } from "../../etcd/pki/pki";
-import { givenEntries, must, optional, refusing, strangerAmong } from "../checks";
+import { givenEntries, must, optional, refusing, strangerAmong, type Schema } from "../checks";
 
 const DEFAULTS = { join: "5m", start: "1m", place: "10m", change: "1m", lock: "2m", destroy: "30s" };
 const NAMES = Object.keys(DEFAULTS);
@@ -17,14 +17,18 @@ const JOIN_EXTENSION_MS = 6 * 3600_000;
 const LONGEST_MS = LIMITS.timeoutHours * 3600_000;
 const OLDEST_MS = LIMITS.ageDays * DAY_MS;
 
-const millisecondsOf = (text: unknown): number =>
+/** 0 for what is not a duration. */
+export const millisecondsOf = (text: unknown): number =>
     typeof text === "string" ? (parseNanoseconds(text.trim()) ?? 0) / 1e6 : 0;
 
-const durations = Object.entries(DEFAULTS).map(([name, example]) => {
-    const cure = `a duration above zero with its unit, such as "${example}", of at most "${LIMITS.timeoutHours}h"`;
-    const holds = (text: unknown): boolean => millisecondsOf(text) > 0 && millisecondsOf(text) <= LONGEST_MS;
-    return [name, optional(must<string>(holds, cure))] as const;
-});
+/** One timeout, as the user wrote it. Its message suggests `example`. */
+export const timeoutLike = (example: string): Schema<string> =>
+    must(
+        (text) => millisecondsOf(text) > 0 && millisecondsOf(text) <= LONGEST_MS,
+        `a duration above zero with its unit, such as "${example}", of at most "${LIMITS.timeoutHours}h"`,
+    );
+
+const durations = Object.entries(DEFAULTS).map(([name, example]) => [name, optional(timeoutLike(example))] as const);
 
 /** The state keeps them as the user wrote them. */
 export const timeouts = v.pipe(

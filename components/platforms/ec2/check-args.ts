@@ -1,5 +1,3 @@
-import { parseNanoseconds } from "../../../base/duration";
-import { LIMITS } from "../../../base/limits";
 import {
     between,
     fields,
@@ -9,11 +7,12 @@ import {
     oneOf,
     parse,
     plain,
-    readBy,
     refusing,
+    spelt,
     text,
     type Schema,
 } from "../../../spec/checks";
+import { millisecondsOf, timeoutLike } from "../../../spec/parts/timeouts";
 import { known } from "../../../spec/unknown";
 import { plainPart } from "../../refusal";
 import { BASTION } from "../ssh";
@@ -53,10 +52,7 @@ export const VOLUME = refusing(
 );
 
 /** In milliseconds. */
-export const SSH_TIMEOUT = readBy((given) => {
-    const milliseconds = typeof given === "string" ? (parseNanoseconds(given.trim()) ?? 0) / 1e6 : 0;
-    return milliseconds > 0 && milliseconds <= LIMITS.timeoutHours * 3600_000 ? milliseconds : undefined;
-}, `a duration above zero with its unit, such as "10m", of at most "${LIMITS.timeoutHours}h"`);
+export const SSH_TIMEOUT = spelt(timeoutLike("10m"), millisecondsOf);
 const ssh = fields({
     via: plain(oneOf("ssm", "instance-connect", "bastion", "direct")),
     from: sources,
