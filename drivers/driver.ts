@@ -18,6 +18,8 @@ export interface NodeState {
     location?: { host?: string; zone?: string };
     /** The running process differs from what its spec asks for, and a restart would bring it up to date. */
     outdated?: boolean;
+    /** Its data is not where its spec asks for it. The member then leaves and joins again, and `park` changes the place. */
+    misplaced?: boolean;
     /** Identifies what it runs on besides its ticket, such as a pod template. A rollback passes it to `writeTicket`. */
     template?: string;
     /** Whether the site's `endpoint` sends it traffic. Leave it out if there is none. */

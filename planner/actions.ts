@@ -46,7 +46,7 @@ export const table: Table<never, "issue" | "amend" | "start" | "stop" | "repair"
         repair: (model, { node }) => void (model.node(node).drift = undefined),
         park(model, action) {
             const node = model.node(action.node);
-            node.process = node.data = node.ticket = node.renamed = node.isLed = undefined;
+            node.process = node.data = node.ticket = node.renamed = node.misplaced = node.isLed = undefined;
             node.storageMinor = node.database = node.hash = node.otherClusterId = node.damagedTrust = undefined;
         },
     },

@@ -36,6 +36,7 @@ export interface ModelNode extends Pick<
     recorded: boolean;
     listed?: boolean;
     renamed?: boolean;
+    misplaced?: boolean;
 }
 
 /** How etcd and its nodes respond to actions. The forecast and the simulation both run on it. */
@@ -77,8 +78,8 @@ export class Model {
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
             const { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner } = node;
             const facts = { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner };
-            const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl } = node;
-            const more = { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl };
+            const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced } = node;
+            const more = { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced };
             const state = { process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
             return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...more, ...state };
         });
@@ -206,6 +207,7 @@ export class Model {
             isOnListedMachine,
             clientUrl: node.clientUrl,
             renamed: node.renamed,
+            misplaced: node.misplaced,
             listed: node.listed,
             inService: node.listed,
         };

@@ -136,6 +136,8 @@ export interface Seen {
     listed?: boolean;
     /** The ticket and the spec give the node different names: the user has asked for this member to be replaced. */
     renamed?: boolean;
+    /** Its data is not where the spec asks for it. The user has not given up on this member, as with `renamed`. */
+    misplaced?: boolean;
 }
 
 /**

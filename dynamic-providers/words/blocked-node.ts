@@ -89,6 +89,8 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
                           `Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );
         case "only-voter":
+            if (!node.renamed)
+                return `Cannot move the data of ${name} to other directories: it is the only voter. Add a second machine or undo the change, and run \`pulumi up\`.`;
             return `Cannot replace ${name} on its own machine: it is the only voter. Add a second machine, and run \`pulumi up\`.`;
         case "wrong-program":
             return `Cannot go on with ${name}: ${wrongProgram(node)}. Make the platform run the etcd of \`version\`, stop etcd on ${name}, and run \`pulumi up\`.`;

@@ -38,12 +38,12 @@ export async function inspect(
                 `it holds the member ${String(name)} of a cluster that this stack does not know, with its data in ${String(dataDir)}`,
             );
         }
-        const { hasData, remains, outdated, inService, listed, drift, location } = found;
+        const { hasData, remains, outdated, inService, listed, drift, location, misplaced } = found;
         if (file && !file.hasDigest && settings && !outdated && differsFromSpec(file, link.spec, layout, settings))
             file.ticket.edited = true;
         const { leaves, trust } = file ? tlsDriftOn(link, found, file, identity) : {};
         const state: Seen = {
-            ...{ inspection: "seen", hasData, remains, outdated, inService, listed, drift, location },
+            ...{ inspection: "seen", hasData, remains, outdated, inService, listed, drift, location, misplaced },
             ...processOf(found, parseTimeouts(timeouts).place),
             dataDir: layout.dataDir,
             ticket: file?.ticket,

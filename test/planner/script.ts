@@ -110,6 +110,7 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         balanced: each((name) => (model.node(name).listed = false)),
         /** A proxy that serves only from members that are to leave. With no name, none does. */
         lagging: (name) => void (model.laggingProxy = name),
+        misplace: each((name) => (model.node(name).misplaced = true)),
         rename: each((name) => (model.node(name).renamed = true)),
         alarm: (type, name) => void (model.alarms = [{ type, memberId: model.memberOn(name)?.id ?? name }]),
         downgradeTo: (downgradeTo) => void (world.desired = { ...world.desired, downgradeTo }),

@@ -109,7 +109,10 @@ export const table: Table<"refound" | "activate" | "fence" | "unmark" | "spend-r
         plant: (model, { node }) => void (model.node(node).isPlanted = true),
         activate(model, action) {
             const node = model.node(action.node);
-            if (node.isPlanted) node.data = model.beginCluster(node);
+            if (node.isPlanted) {
+                node.data = model.beginCluster(node);
+                node.misplaced = undefined;
+            }
             node.isPlanted = false;
         },
     },

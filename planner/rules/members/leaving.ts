@@ -26,11 +26,13 @@ export const removeSurplusVoter: QuorumRule = (view) => {
 };
 
 /**
- * Removes a voter so that it joins again, if it is replaced on its own machine or its files were deleted. etcd keeps
- * running on deleted files, but would not survive a restart.
+ * Removes a voter so that it joins again, if it is replaced on its own machine, its data is to move there, or its files
+ * were deleted. etcd keeps running on deleted files, but would not survive a restart.
  */
 export const rebuildVoter: QuorumRule = (view) => {
-    const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed)));
+    const [voter] = followersFirst(
+        view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed || node.misplaced)),
+    );
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     const isNeeded = !canRemove(view, voter);
     if (isNeeded && voter.lostData) return { kind: "blocked", code: "last-copy", node: voter.id };
@@ -55,6 +57,7 @@ function whyRemoved(node: Node, view: View): string {
     if (suspectsOf(view).suspects.includes(node)) return ", whose data is corrupt";
     if (node.adopted) return ", which was adopted";
     if (node.renamed) return ", to rebuild it";
+    if (node.wanted && node.misplaced) return ", to rebuild it in its new directories";
     return node.ready ? "" : ", which is down";
 }
 
