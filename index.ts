@@ -6,7 +6,7 @@ export { ClientCertificate, type ClientCertificateArgs } from "./components/acce
 export type { ClientConfig, ClientConfigArgs } from "./components/cluster/client-config";
 export { Cluster } from "./components/cluster/cluster";
 export type { AdoptArgs, AdoptedCaArgs, BackupArgs, RestoreArgs, S3Args } from "./components/cluster/data-args";
-export type { HostArgs, HostsArgs, LoginArgs } from "./components/platforms/hosts/args";
+export type { HostArgs, HostsArgs, ListenArgs, LoginArgs } from "./components/platforms/hosts/args";
 export { hosts } from "./components/platforms/hosts/platform";
 export { local, type LocalArgs } from "./components/platforms/local";
 export { Proxy, type ProxyArgs } from "./components/proxy/proxy";
@@ -20,7 +20,7 @@ export type {
     Site,
 } from "./components/platforms/platform";
 export type { Driver, DriverFactory, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";
-export type { BastionArgs, SshKeyArgs } from "./components/platforms/ssh";
+export type { BastionArgs, SshKeyArgs, UnitArgs } from "./components/platforms/ssh";
 export { Unfit } from "./drivers/driver";
 export type { Json, NodeSpec } from "./spec/node-spec";
 export type { ClusterMember } from "./spec/status";

@@ -11,6 +11,8 @@ export interface NodeSpec {
     name: string;
     peerUrl: string;
     clientUrl: string;
+    /** Where it serves HTTP, such as `/metrics`, if `clientUrl` serves only gRPC. */
+    httpUrl?: string;
     /** More names and addresses for the certificate of its client port. */
     clientNames?: string[];
     /** Where it runs, if the program can know that. Otherwise its driver may report it. */

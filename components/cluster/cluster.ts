@@ -11,6 +11,7 @@ import { Declarations } from "../access/declarations";
 import { declareCertificate } from "../access/declare-certificate";
 import { backupFiles } from "../backups/backup-job";
 import { checkHooksCanRun, declareDynamic, urnOf, whenMade } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
@@ -170,7 +171,9 @@ export class Cluster extends pulumi.ComponentResource {
         this.clientUrls = whenMade(membership.members, (members) =>
             members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),
         );
-        this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/metrics`));
+        this.metricsUrls = whenMadeWith(this.clientUrls, pulumi.unsecret(membership.slots), (urls, all) =>
+            urls.map((url) => `${all.find(({ node }) => node.clientUrl === url)?.node.httpUrl ?? url}/metrics`),
+        );
         this.version = membership.version;
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }

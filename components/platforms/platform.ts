@@ -3,7 +3,7 @@ import type { Json, NodeSpec } from "../../spec/node-spec";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {
-    /** Names for the slots, where each is tied to a machine. `size` defaults to their number, and takes the first ones. */
+    /** Names for the slots, where each is tied to a machine. `size` defaults to their number. */
     readonly slots?: readonly string[];
     /** `setUp` takes a context with `upstream`, and its drivers take a ticket with `flags`. Default: false. */
     readonly runsProxies?: boolean;
@@ -27,6 +27,8 @@ export interface ClusterContext {
 export interface Site {
     /** A client URL that outlives every member. Drivers then report `inService`. */
     readonly endpoint?: pulumi.Input<string>;
+    /** Those of the platform's `slots` that a smaller `size` takes. Default: the first ones. */
+    readonly slots?: readonly string[];
     /**
      * Every value that the data or the address of this slot's node depends on, and the platform's own name. When it changes,
      * the slot gets a new node beside the old one. It is stored, so a later release must return the same value.

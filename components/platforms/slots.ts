@@ -24,7 +24,7 @@ export function declareSlots(
     replace: string[],
 ): Slot[] {
     return Array.from({ length: size }, (_, slot): Slot => {
-        const slotName = platform.slots?.[slot];
+        const slotName = (site.slots ?? platform.slots)?.[slot];
         const resourceName = `${name}-${slotName ?? slot}`;
         const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
         const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };

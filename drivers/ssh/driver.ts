@@ -1,17 +1,21 @@
+import { digestOf } from "../../base/json";
 import { quote } from "../../base/quote";
 import type { NodeLayout } from "../../etcd/config/config";
-import type { Ports } from "../../etcd/config/ports";
 import type { Json, NodeSpec } from "../../spec/node-spec";
 import { REVOCATION_FILE, type Driver, type NodeState, type Peer, type TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
-import { requireSetAside, setAsideAmong } from "../set-aside";
+import { setAsideAmong } from "../set-aside";
 import { noteIn } from "../ticket-note";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
 import type { SshLogin } from "./connection/login";
 import { Session } from "./connection/session";
+import { hasData, printSetAsideScript, pruneScript, seedOf, setAsideScript, takeSeedScript } from "./data";
 import { install } from "./install";
+import { putAliasScript, removeAliasScript } from "./installed/alias";
+import { dropInIn, dropInOf, removeDropInScript, setDropInScript, type UnitOptions } from "./installed/drop-in";
+import { areSame, moveHomesScript, printRecordScript, recordIn, recordOf, type HomeRecord } from "./installed/homes";
 import {
     findingsIn,
     linkProgramScript,
@@ -23,16 +27,21 @@ import {
     type Place,
 } from "./installed/node";
 import { stopUnitScript, type Unit } from "./installed/units";
-import { pathsOf, type Paths } from "./paths";
-import { EVERY_ADDRESS, markNewNodeScript, peerListenerOf, printBindableScript } from "./peer-listener";
+import { listenersOf, LOOPBACK, markNewNodeScript, portIn, printAddressesScript } from "./listeners";
+import { printBindableScript, requireListenable, type ListenerOptions } from "./listeners";
+import { pathsIn, pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe } from "./preflight";
 import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { removeTimerScript } from "./timer";
-import { fetchDatabase, plant, seedOf } from "./transfer";
+import { fetchDatabase, plant } from "./transfer";
 
-export type SshOptions = Record<"dataDir" | "metricsHost", string> &
-    Partial<Record<"mirror" | "device", string>> & { ports: Ports; volumeSize?: number };
+export type SshOptions = ListenerOptions &
+    Partial<Record<"walDir" | "mirror" | "device", string>> & {
+        dataDir: string;
+        volumeSize?: number;
+        unit?: UnitOptions;
+    };
 
 const POLL_MS = 50;
 const TUNNEL_MS = 5000;
@@ -47,20 +56,34 @@ export function createDriver(node: NodeSpec, credentials: Json | undefined, pool
 
 const isTainted = (running: boolean, findings: Finding[]): boolean => running && findings.some(({ taints }) => taints);
 
+/** The inputs of a ticket other than the version and the settings, on one line. Nodes store it, so it must not change. */
+function revisionOf({ clientNames = [] }: NodeSpec, { ports, listen, unit }: SshOptions): string {
+    const chosen = { ...listen, ...unit, http: ports.http };
+    const hasChosen = JSON.stringify(chosen) !== "{}";
+    return JSON.stringify([clientNames, ports.metrics, ...(hasChosen ? [digestOf(chosen)] : [])]);
+}
+
+/** What a rollback puts back besides the ticket: the revision, and after that line the drop-in if there is one. */
+const templateOf = (revision: string | undefined, dropIn: string | undefined): string | undefined =>
+    revision && dropIn ? `${revision}\n${dropIn}` : revision;
+
 /** A node that is a systemd unit on a machine that SSH reaches. */
 export class SshDriver implements Driver {
     readonly pollMs = POLL_MS;
     readonly takesRevocations = true;
-    readonly layout: NodeLayout;
     readonly mirror: string | undefined;
     readonly logLocation: string;
     private readonly options: SshOptions;
-    private readonly paths: Paths;
-    private readonly place: Place;
+    /** Where the spec asks for the files. `paths` is where they are. */
+    private readonly wanted: Paths;
     private readonly session: Session;
     private readonly tunnels = new Map<string, Tunnel>();
-    /** The inputs of a ticket other than the version and the settings. If they change, the node is outdated. */
+    /** If it changes, the node is outdated. */
     private readonly revision: string;
+    // These three follow the machine.
+    private homes: HomeRecord;
+    private listen: NodeLayout["listen"];
+    private config: Record<string, unknown> = {};
 
     constructor(
         protected readonly node: NodeSpec,
@@ -68,23 +91,40 @@ export class SshDriver implements Driver {
         pool: Pool,
     ) {
         this.options = node.options as SshOptions;
-        const { dataDir, ports, metricsHost } = this.options;
+        const { dataDir, walDir } = this.options;
         this.mirror = this.options.mirror;
-        this.paths = pathsOf(node.peerUrl, dataDir, node.role);
-        this.place = { paths: this.paths, device: this.options.device };
+        this.wanted = pathsOf(node.peerUrl, dataDir, node.role, walDir);
+        this.homes = recordOf(this.wanted, []);
         this.logLocation = `\`journalctl -u ${this.paths.unit}\` on ${new URL(node.peerUrl).hostname}`;
         this.session = new Session(login, pool);
-        const listen = {
-            client: `${EVERY_ADDRESS}:${ports.client}`,
-            peer: `${EVERY_ADDRESS}:${ports.peer}`,
-            metrics: `${metricsHost}:${ports.metrics}`,
-        };
-        this.layout = { dataDir: this.paths.data, tlsDir: this.paths.settings, listen };
-        this.revision = JSON.stringify([node.clientNames ?? [], ports.metrics]);
+        this.listen = listenersOf(this.options, node.peerUrl);
+        this.revision = revisionOf(node, this.options);
     }
 
-    prepare(version: string): Promise<string[]> {
-        return install(this.session, { ...this.options, paths: this.paths, version });
+    get layout(): NodeLayout {
+        const { data, wal, settings } = this.paths;
+        return { dataDir: data, walDir: wal, tlsDir: settings, listen: this.listen };
+    }
+
+    private get paths(): Paths {
+        return { ...this.wanted, ...pathsIn(this.homes) };
+    }
+
+    private get place(): Place {
+        return { paths: this.paths, device: this.options.device };
+    }
+
+    async prepare(version: string): Promise<string[]> {
+        const { node, options, wanted } = this;
+        const output = await this.locate(options.listen && printAddressesScript(node.peerUrl));
+        if (options.listen) requireListenable(options.listen, output);
+        const { homes: present, paths, config } = this;
+        const warnings = await install(this.session, { ...options, paths, version }, { present, wanted });
+        // A proxy has no data to wait for.
+        if (node.role === "proxy" && !areSame(present, wanted)) await this.moveHomes();
+        // Until a member is rebuilt, its ticket has the name that etcd knows it by.
+        if (typeof config.name === "string") await this.change(putAliasScript(paths, config.name));
+        return warnings;
     }
 
     async preflight(version: string, peers: Peer[]): Promise<string[]> {
@@ -104,7 +144,6 @@ export class SshDriver implements Driver {
     }
 
     async repair(version: string): Promise<void> {
-        const { paths, place, session } = this;
         const { state, findings } = await this.look();
         const { ticket } = state;
         if (ticket === undefined) return;
@@ -112,6 +151,7 @@ export class SshDriver implements Driver {
         if (isTainted(state.running, findings)) await this.change(this.writeSetting("revision", TAINTED_REVISION));
         const wanted = noteIn(ticket).version ?? version;
         await this.prepare(wanted);
+        const { paths, place, session } = this;
         const link = findings.some(({ isOfLink }) => isOfLink) ? linkProgramScript(paths, wanted) : "";
         const script = `${putNodeScript(place, this.unitsFor(ticket))}\n${link}\nsync -f /etc ${paths.programs}`;
         await changeIfTicketIs(session, paths, [ticket], script);
@@ -125,7 +165,7 @@ export class SshDriver implements Driver {
         const { config, flags, version, tls, revocations, replaces, isNew, template } = ticket;
         const { settings, programs } = this.paths;
         if (isNew) await this.prepare(version);
-        const revision = isNew ? this.revision : template;
+        const [, revision, dropIn] = /^(.+)(?:\n([^]+))?$/.exec((isNew ? this.newTemplate() : template) ?? "") ?? [];
         const files = {
             ...tls,
             ...(revocations && { [REVOCATION_FILE]: revocations }),
@@ -133,6 +173,8 @@ export class SshDriver implements Driver {
             "etcd.json": config,
         };
         const writes = Object.entries(files).map(([file, text]) => this.writeSetting(file, text));
+        if (revision) writes.unshift(setDropInScript(this.paths, dropIn));
+        if (isNew) writes.unshift(putAliasScript(this.paths, this.node.name));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
@@ -155,47 +197,59 @@ export class SshDriver implements Driver {
     }
 
     async park(): Promise<void> {
+        await this.locate();
         const { paths, node } = this;
         // If the ticket has another name, it belongs to the node that this one replaces on the same machine.
-        const { name = node.name } = configOf(await this.readTicket());
+        const { name = node.name } = this.config;
         const output = await this.change(`${this.stopScript()}
             ${requireMounted(paths)}
-            ${this.setAsideScript()}
+            ${setAsideScript(paths)}
             ${name === node.name ? "" : markNewNodeScript(paths)}
             rm -f ${paths.config}; sync -f ${quote(paths.home)} /etc 2>/dev/null || true
             ${printBindableScript(paths, node.peerUrl)}`);
-        this.layout.listen.peer = peerListenerOf(output, node.peerUrl, this.options.ports.peer);
+        this.listen = listenersOf(this.options, node.peerUrl, output);
+        if (!areSame(paths, this.wanted)) await this.moveHomes();
     }
 
     async plant(folder: string, version: string): Promise<void> {
         await this.prepare(version);
-        await plant(this.session, this.paths, folder);
+        await plant(this.session, this.wanted, folder);
     }
 
     async activate(): Promise<void> {
-        const [seed, data] = [seedOf(this.paths), quote(this.paths.data)];
-        await this.change(`${requireMounted(this.paths)}
-            if [ -d ${seed} ]; then ${this.setAsideScript()}; mv ${seed} ${data}; sync -f ${data}; fi`);
+        await this.locate();
+        const { paths, wanted, homes } = this;
+        await this.change(`${requireMounted(paths)}
+            if [ -d ${seedOf(wanted)} ]; then
+                ${setAsideScript(paths)}
+                ${moveHomesScript(homes, wanted)}
+                ${takeSeedScript(wanted)}
+            fi`);
+        await this.locate();
     }
 
-    fetchDatabase(scratch: string): Promise<string> {
+    async fetchDatabase(scratch: string): Promise<string> {
+        await this.locate();
         return fetchDatabase(this.session, this.paths, scratch);
     }
 
     async prune(name: string): Promise<void> {
-        const folder = quote(`${this.paths.home}/${requireSetAside(name)}`);
-        await this.change(`${requireMounted(this.paths)}\nrm -rf ${folder}`);
+        await this.locate();
+        await this.change(`${requireMounted(this.paths)}\n${pruneScript(this.homes.all, name)}`);
     }
 
     async erase(ticket?: string | null): Promise<void> {
-        const { name, unit, unitFile, home, settings, programs } = this.paths;
+        await this.locate();
+        const { name, unit, unitFile, settings, programs } = this.paths;
         // Delete the data before the ticket, so that a half-erased node is never mistaken for a member.
         const script = `${this.stopScript()}
             ${removeTimerScript(this.paths)}
+            ${removeAliasScript(this.paths)}
+            ${removeDropInScript(this.paths)}
             rm -rf /etc/systemd/system/multi-user.target.wants/${unit} ${unitFile}
             systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
             ${requireMounted(this.paths)}
-            rm -rf ${quote(home)}
+            rm -rf ${this.homes.all.map(quote).join(" ")}
             ${removeClaimScript(this.paths)}
             rm -rf ${settings} ${programs}
             if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
@@ -213,7 +267,7 @@ export class SshDriver implements Driver {
         const tunnel =
             this.tunnels.get(listener) ??
             new Tunnel(async (socket) => {
-                const channel = await this.session.forward("127.0.0.1", this.options.ports[listener], TUNNEL_MS);
+                const channel = await this.forward(listener);
                 if (socket.destroyed) channel.close();
                 channel.on("error", () => socket.destroy()).on("close", () => socket.end());
                 socket
@@ -231,21 +285,45 @@ export class SshDriver implements Driver {
         for (const tunnel of this.tunnels.values()) tunnel.close();
     }
 
+    /** etcd listens on the port in its ticket until its restart. If that fails, the ticket may have been edited since. */
+    private forward(listener: "client" | "metrics"): ReturnType<Session["forward"]> {
+        const wanted = this.options.ports[listener];
+        const port = portIn(this.config[`listen-${listener}-urls`]) ?? wanted;
+        const channel = this.session.forward(LOOPBACK, port, TUNNEL_MS);
+        return port === wanted ? channel : channel.catch(() => this.session.forward(LOOPBACK, wanted, TUNNEL_MS));
+    }
+
+    /** Runs the script, and learns the ticket and where the data is. It works while a disk is not mounted. */
+    private async locate(script = ""): Promise<string> {
+        const { wanted } = this;
+        const output = await this.session.run(`${script}\n${printTicketScript(wanted)}\n${printRecordScript(wanted)}`);
+        const ticket = decoded(valuesOf(output, "ticket")[0]);
+        this.config = configOf(ticket);
+        this.homes = recordIn(output, ticket, wanted);
+        return output;
+    }
+
+    private async moveHomes(): Promise<void> {
+        await this.locate(exclusively(this.wanted, moveHomesScript(this.homes, this.wanted)));
+    }
+
     private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
-        const { unit, settings, home, database, claim } = this.paths;
-        const output = await this.session.run(`
+        const { homes } = this;
+        const { unit, settings, database, claim } = this.paths;
+        const output = await this.locate(`
             ${requireMounted(this.paths)}
             shown=$(systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job -p MainPID ${unit})
             echo "$shown"; pid=\${shown##*MainPID=}; pid=\${pid%%[!0-9]*}
             ${printNodeScript(this.place)}
-            if ${this.hasData()}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
-            ls ${quote(home)} 2>/dev/null | sed 's/^/file=/'
+            if ${hasData(this.paths)}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
+            ${printSetAsideScript(homes.all)}
             if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
-            ${printTicketScript(this.paths)}
             ${printBindableScript(this.paths, this.node.peerUrl)}
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
+        // The script has looked in the wrong folders.
+        if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home))) return this.look();
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
-        this.layout.listen.peer = peerListenerOf(output, this.node.peerUrl, this.options.ports.peer);
+        this.listen = listenersOf(this.options, this.node.peerUrl, output);
         const result = value("Result");
         const isUp =
             ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
@@ -259,6 +337,8 @@ export class SshDriver implements Driver {
         const ticket = decoded(value("ticket"));
         // A parked node is installed afresh at its turn.
         const findings = ticket === undefined ? [] : findingsIn(output, this.place, this.unitsFor(ticket), ticket);
+        const { "advertise-client-urls": clientUrl = this.node.clientUrl } = this.config;
+        const isCurrent = value("revision") === this.revision && clientUrl === this.node.clientUrl;
         const state = {
             running,
             hasData: value("data") !== undefined,
@@ -267,8 +347,10 @@ export class SshDriver implements Driver {
             remains: value("remains") && database,
             setAside: setAsideAmong(valuesOf(output, "file")),
             problem: running || result === "success" ? undefined : { reason, lasting: false },
-            outdated: isTainted(running, findings) || (running && value("revision") !== this.revision),
-            template: value("revision"),
+            // Even if it is stopped, since its old addresses or options may be why.
+            outdated: isTainted(running, findings) || ((running || ticket !== undefined) && !isCurrent),
+            misplaced: !areSame(this.homes, this.wanted),
+            template: templateOf(value("revision"), dropInIn(output)),
             drift: findings.map(({ words }) => words),
             ...tlsStateIn(output),
         };
@@ -283,6 +365,11 @@ export class SshDriver implements Driver {
         return writeFile(`${this.paths.settings}/${file}`, content, { owner: this.paths.name, mode: "640" });
     }
 
+    private newTemplate(): string | undefined {
+        const { name, role } = this.node;
+        return templateOf(this.revision, dropInOf(name, role === "proxy" ? undefined : (this.options.unit ?? {})));
+    }
+
     private unitsFor(ticket: string): Unit[] {
         return unitsOf(this.place, this.node.role === "proxy" ? (noteIn(ticket).flags ?? null) : undefined);
     }
@@ -293,17 +380,5 @@ export class SshDriver implements Driver {
         return `pid=$(systemctl show -p MainPID ${unit} 2>/dev/null || true); pid=\${pid#*=}
             if grep -qs '^State:.T' /proc/$pid/status; then kill -KILL $pid || true; fi
             ${stopUnitScript(unit)}`;
-    }
-
-    /** Even with no write-ahead log, the database may be the only copy of the keys. `rmdir` removes only an empty folder. */
-    private setAsideScript(): string {
-        const data = quote(this.paths.data);
-        return `if [ -e ${data} ] && ! rmdir ${data} 2>/dev/null; then mv ${data} ${data}.set-aside-"$(date +%s%N)"; fi`;
-    }
-
-    /** A shell condition. If the folder exists but cannot be read, the script fails, since that does not prove data loss. */
-    private hasData(): string {
-        const log = quote(`${this.paths.data}/member/wal`);
-        return `{ files=$(ls ${log} 2>&1) || case $files in *"No such file"*) files= ;; *) echo "$files" >&2; exit 1 ;; esac; echo "$files" | grep -q '\\.wal$'; }`;
     }
 }

@@ -1,14 +1,18 @@
 // Puts a user, folders, a unit and a release on a machine. None of it starts or disturbs etcd.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { dirname } from "node:path/posix";
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
+import { listOf, noteMountsScript, putRecordScript, recordOf, type HomeRecord } from "./installed/homes";
 import { unitsOf, type Place } from "./installed/node";
 import { isIntact, noteChecksumScript } from "./installed/programs";
 import { putUnitScript } from "./installed/units";
-import { markNewNodeScript } from "./peer-listener";
+import { markNewNodeScript } from "./listeners";
+import type { Homes } from "./paths";
+import { LEAST_FREE_MB } from "./preflight";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf } from "./scripts";
 import { STALL_MS, type Session } from "./connection/session";
@@ -25,28 +29,37 @@ export interface Installation extends Place {
     volumeSize?: number;
 }
 
-/** Leaves the unit of a node that has a ticket to `repair`, which notes whether its process needs a restart. Returns warnings. */
-export async function install(session: Session, installation: Installation): Promise<string[]> {
+/**
+ * Leaves the unit of a node that has a ticket to `repair`, which notes whether its process needs a restart. It makes
+ * the `wanted` folders beside the `present` ones, so that a bad one is found before any member leaves. Returns warnings.
+ */
+export async function install(
+    session: Session,
+    installation: Installation,
+    { present, wanted }: { present: HomeRecord; wanted: Homes },
+): Promise<string[]> {
     const { paths, version, device, volumeSize } = installation;
     const { name, programs, settings, config, unitFile } = paths;
-    const [home, program] = [quote(paths.home), `${programs}/etcd-${version}`];
+    const program = `${programs}/etcd-${version}`;
+    const homes = [...new Set([...listOf(present), ...listOf(wanted)])];
+    const added = listOf(wanted).filter((home) => !present.all.includes(home));
     const output = await session.run(
         exclusively(
             paths,
             `[ -d /run/systemd/system ] || { echo "the machine does not run systemd" >&2; exit 1; }
             ${device ? mountScript(device, volumeSize) : ""}
             ${requireMounted(paths)}
-            if [ ! -d ${programs} ] && [ ! -e ${config} ] && [ -n "$(ls -A ${home} 2>/dev/null)" ]; then
-                printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or pass another \`dataDir\`\\n' ${home} >&2
-                exit 1
-            fi
+            if [ ! -d ${programs} ] && [ ! -e ${config} ]; then ${homes.map(requireEmptyScript).join("; ")}; fi
+            ${added.map((home) => requireFitScript(home, present)).join("\n")}
             getent group ${name} >/dev/null || groupadd --system ${name}
             id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
-            (umask 022; mkdir -p ${programs} "$(dirname ${home})")
+            (umask 022; mkdir -p ${programs} ${homes.map((home) => quote(dirname(home))).join(" ")})
             install -d -m 750 -g ${name} ${settings}
             [ -e ${unitFile} ] || [ -e ${config} ] || ${markNewNodeScript(paths)}
-            install -d -m 700 -o ${name} -g ${name} ${home}
-            [ -s ${settings}/mount ] || stat -c %m "$(dirname ${home})" >${settings}/mount
+            ${putRecordScript(paths, recordOf(present, [...present.all, ...added]))}
+            install -d -m 700 -o ${name} -g ${name} ${homes.map(quote).join(" ")}
+            if [ ! -s ${settings}/mount ]; then ${noteMountsScript(paths, present)}; fi
+            ${warnOfOneDiskScript(wanted)}
             if [ ! -e ${config} ]; then ${unitsOf(installation).map(putUnitScript).join("\n")}; fi
             ${checkProgramScript(program)}`,
         ),
@@ -55,6 +68,29 @@ export async function install(session: Session, installation: Installation): Pro
     const [machine] = valuesOf(output, "lacking");
     if (machine !== undefined) await upload(session, installation, machine, "etcd");
     return valuesOf(output, "warning");
+}
+
+function requireEmptyScript(home: string): string {
+    return `if [ -n "$(ls -A ${quote(home)} 2>/dev/null)" ]; then
+        printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or pass another \`dataDir\` or \`walDir\`\\n' ${quote(home)} >&2
+        exit 1
+    fi`;
+}
+
+/** For a folder that the data is to move to. It may be a present one under another name, as through a link. */
+function requireFitScript(home: string, present: Homes): string {
+    const isPresent = listOf(present).map((own) => `[ ${quote(home)} -ef ${quote(own)} ]`);
+    const parent = quote(dirname(home));
+    return `${isPresent.join(" || ")} || ${requireEmptyScript(home)}
+        (umask 022; mkdir -p ${parent}); free=$(($(stat -f -c '%a * %S' ${parent}) / 1048576))
+        [ $free -ge ${LEAST_FREE_MB} ] || { printf 'the disk of %s has %s MB free, and etcd needs ${LEAST_FREE_MB} MB to start\\n' ${parent} $free >&2; exit 1; }`;
+}
+
+function warnOfOneDiskScript({ home, walHome }: Homes): string {
+    if (!walHome) return "";
+    return `if [ "$(stat -c %d ${quote(home)})" = "$(stat -c %d ${quote(walHome)})" ]; then
+        printf 'warning=%s is on the same file system as the data, so \`walDir\` gains nothing. Check that its disk is mounted.\\n' ${quote(walHome)}
+    fi`;
 }
 
 export async function installEtcdctl(session: Session, installation: Installation): Promise<void> {

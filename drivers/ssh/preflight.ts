@@ -4,13 +4,14 @@ import { messageOf } from "../../base/errors";
 import { withoutBrackets } from "../../base/addresses";
 import type { Ports } from "../../etcd/config/ports";
 import { Curable, curesOf, Unfit, type Peer } from "../driver";
+import { listOf } from "./installed/homes";
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
 
 /** etcd preallocates two write-ahead logs of 64 MB when it starts. */
-const LEAST_FREE_MB = 256;
+export const LEAST_FREE_MB = 256;
 const MAX_SKEW_SECONDS = 30;
 /** etcd's hardware guide asks for an fsync within this. */
 const SLOW_SYNC_MS = 10;
@@ -19,18 +20,19 @@ const DIAL_MS = 5000;
 const LISTENING = "0A";
 
 /** Throws Unfit, or returns warnings. */
-export async function checkMachine(session: Session, { home }: Paths, ports: Ports): Promise<string[]> {
+export async function checkMachine(session: Session, paths: Paths, ports: Ports): Promise<string[]> {
+    const homes = listOf(paths);
+    // Each write waits for the disk of the log.
+    const synced = paths.walHome ?? paths.home;
     const began = Date.now();
-    const output = await session.run(`cd ${quote(home)}
+    const output = await session.run(`cd ${quote(synced)}
         echo "clock=$(date +%s)"
-        echo "free=$(stat -f -c '%a %S' .)"
+        stat -f -c 'free=%a %S' ${homes.map(quote).join(" ")}
         cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | while read -r _ here _ state _; do [ "$state" != ${LISTENING} ] || echo "port=\${here#*:}"; done
         from=$(date +%s%N)
         if dd if=/dev/zero of=.probe bs=4k count=${SYNCS} oflag=dsync status=none; then echo "sync=$(($(date +%s%N) - from))"; fi
         rm -f .probe`);
     const [clock = NaN] = valuesOf(output, "clock").map(Number);
-    const [blocks = 0, blockBytes = 0] = valuesOf(output, "free").join().split(" ").map(Number);
-    const freeMb = Math.floor((blocks * blockBytes) / 2 ** 20);
     // The machine's clock was read at some unknown moment during the command.
     const skew = Math.round(Math.max(0, began / 1000 - clock, clock - Date.now() / 1000));
     const listening = valuesOf(output, "port").map((hex) => parseInt(hex, 16));
@@ -39,9 +41,12 @@ export async function checkMachine(session: Session, { home }: Paths, ports: Por
         ...Object.entries(ports).flatMap(([role, port]) =>
             listening.includes(port) ? `its ${role} port ${port} is in use. Free it, or pass other \`ports\`` : [],
         ),
-        ...(freeMb < LEAST_FREE_MB
-            ? [`the disk of ${home} is full, with ${freeMb} MB free. etcd needs ${LEAST_FREE_MB} MB to start`]
-            : []),
+        ...homes.flatMap((home, index) => {
+            const [blocks = 0, blockBytes = 0] = valuesOf(output, "free")[index]?.split(" ").map(Number) ?? [];
+            const freeMb = Math.floor((blocks * blockBytes) / 2 ** 20);
+            if (freeMb >= LEAST_FREE_MB) return [];
+            return `the disk of ${home} is full, with ${freeMb} MB free. etcd needs ${LEAST_FREE_MB} MB to start`;
+        }),
         ...(skew > MAX_SKEW_SECONDS
             ? [`its clock and the one where Pulumi runs are ${skew} s apart. Turn on NTP on both`]
             : []),
@@ -50,7 +55,7 @@ export async function checkMachine(session: Session, { home }: Paths, ports: Por
     const syncMs = Number(valuesOf(output, "sync")) / 1e6 / SYNCS;
     return syncMs > SLOW_SYNC_MS
         ? [
-              `an fsync in ${home} takes ${syncMs.toFixed(0)} ms, and etcd wants ${SLOW_SYNC_MS} ms at most. Use a faster disk`,
+              `an fsync in ${synced} takes ${syncMs.toFixed(0)} ms, and etcd wants ${SLOW_SYNC_MS} ms at most. Use a faster disk`,
           ]
         : [];
 }

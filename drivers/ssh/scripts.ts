@@ -21,11 +21,13 @@ export function exclusively({ name }: Paths, script: string): string {
     return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
 }
 
-/** Fails if the data disk is not mounted. Its data is then hidden, not lost, and nothing may be written in its place. */
+/** Fails if a disk of the node is not mounted. Its data is then hidden, not lost, and nothing may be written in its place. */
 export function requireMounted({ settings }: Paths): string {
-    return `if [ -s ${settings}/mount ] && ! mountpoint -q "$(cat ${settings}/mount)"; then
-        printf 'its data is on %s, where nothing is mounted. Mount it\\n' "$(cat ${settings}/mount)" >&2; exit 1
-    fi`;
+    return `if [ -s ${settings}/mount ]; then while IFS= read -r point; do
+        mountpoint -q "$point" || {
+            printf 'its data is on %s, where nothing is mounted. Mount it, or an empty disk if it is lost\\n' "$point" >&2; exit 1
+        }
+    done <${settings}/mount; fi`;
 }
 
 /** What a script printed as `name=value`. */

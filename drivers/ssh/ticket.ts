@@ -11,7 +11,7 @@ export const printTicketScript = ({ config }: Paths): string =>
     `if [ -e ${config} ]; then ticket=$(base64 -w0 ${config}); echo "ticket=$ticket"; fi`;
 
 /** Empty for a ticket that is missing or damaged. */
-export function configOf(ticket = ""): { name?: unknown } {
+export function configOf(ticket = ""): Record<string, unknown> {
     try {
         return { ...(JSON.parse(ticket) as object) };
     } catch {

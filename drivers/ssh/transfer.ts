@@ -3,13 +3,12 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
+import { seedOf } from "./data";
 import type { Paths } from "./paths";
 import { hasCode } from "../../base/errors";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, writeFile } from "./scripts";
 import { STALL_MS, type Session } from "./connection/session";
-
-export const seedOf = ({ data }: Paths): string => quote(`${data}.seed`);
 
 export async function plant(session: Session, paths: Paths, folder: string): Promise<void> {
     const { path } = await packDataFolder(folder);

@@ -28,7 +28,8 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
         // A new node must replace this resource too, or Pulumi would delete the old node without asking `guard`.
         const node = known<NodeSpec>(news.node);
         if (node?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
-        if (changed(olds.node, node, ["peerUrl", "clientUrl"]).length > 0) {
+        // The driver of `hosts()` restarts a member whose client port has changed.
+        if (changed(olds.node, node, node.driver === "ssh" ? ["peerUrl"] : ["peerUrl", "clientUrl"]).length > 0) {
             throw new Error(
                 `The address of ${node.name} would change from ${olds.node.peerUrl} to ${node.peerUrl}, and a member ` +
                     "cannot move. Change the platform so that a node with a new address gets a new `id`.",

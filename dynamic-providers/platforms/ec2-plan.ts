@@ -33,7 +33,10 @@ export interface Ec2PlanState {
     defaults: Record<string, string>;
 }
 
-/** A slot keeps its subnet if it can, or else its zone. A new slot goes to the zone with the fewest slots. */
+/**
+ * A slot keeps its subnet if it can, or else its zone. A new slot goes to the zone with the fewest slots. A shrink drops
+ * the last slots, so it also moves slots out of a zone whose loss would then cost the quorum.
+ */
 export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): Subnet[] {
     const sorted = subnets.toSorted((a, b) => `${a.zone} ${a.id}`.localeCompare(`${b.zone} ${b.id}`));
     const slots = Array.from({ length: size }, (_, slot) => {
@@ -42,6 +45,14 @@ export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): 
     });
     const load = ({ zone }: Subnet): number => slots.filter((other) => other?.zone === zone).length;
     for (const slot of slots.keys()) slots[slot] ??= sorted.toSorted((a, b) => load(a) - load(b))[0];
+    if (size < earlier.length) {
+        // Of equals, a subnet that has had a member is known to work.
+        const choices = [...sorted.filter(({ id }) => earlier.some((was) => was.id === id)), ...sorted];
+        for (const [slot, subnet] of [...slots.entries()].reverse()) {
+            const [emptiest] = choices.toSorted((a, b) => load(a) - load(b));
+            if (subnet && emptiest && load(subnet) >= size / 2 && load(emptiest) + 1 < load(subnet)) slots[slot] = emptiest;
+        }
+    }
     return slots.filter((subnet) => subnet !== undefined);
 }
 

@@ -1,7 +1,6 @@
 // Waits until a machine accepts our login, and pins any host key that the user has not supplied.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Diagnosis } from "../../base/diagnosis";
-import { clipped } from "../../base/shown";
 import { agentOf, SshRefused } from "../../drivers/ssh/connection/dial";
 import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
 import { entryNameOf, knownKeysOf } from "../../drivers/ssh/connection/known-hosts";
@@ -11,14 +10,13 @@ import { Session } from "../../drivers/ssh/connection/session";
 import { explain } from "../words/cures";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
-import { changed, known, UNKNOWN } from "../../spec/unknown";
+import { changed, known } from "../../spec/unknown";
 import { tunnelFaultIn } from "./aws-tunnel";
 
 export interface SshHostInputs {
     name: string;
     /** A node with the same id has the same files. */
     nodeId: string;
-    dataDir: string;
     login: SshLogin;
     /** How long the machine may stay unreachable, if not for the usual time. */
     patienceMs?: number;
@@ -49,13 +47,6 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
     },
 
     diff(_id, olds, news) {
-        if (olds.nodeId === news.nodeId && news.dataDir !== UNKNOWN && olds.dataDir !== news.dataDir) {
-            throw new Diagnosis(
-                "data-dir-changed",
-                `\`dataDir\` is ${news.dataDir}, but ${olds.name} has its data in ${clipped(olds.dataDir)}, and a member's data cannot move. ` +
-                    "Set `dataDir` back, or change all three `ports` with it, so that new members can join beside the old ones.",
-            );
-        }
         const replaces = changed(olds, news, ["name", "nodeId"]);
         const login = known(news.login);
         return { changes: replaces.length > 0 || !login || whatIsPinned(login) !== whatIsPinned(olds.login), replaces };

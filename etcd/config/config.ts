@@ -16,9 +16,11 @@ export const TLS_FILES = {
 /** Where etcd finds its files and listens, as the etcd process itself sees them. */
 export interface NodeLayout {
     dataDir: string;
+    /** Default: inside `dataDir`. */
+    walDir?: string;
     tlsDir: string;
-    /** `host:port` for each listener. */
-    listen: { client: string; peer: string; metrics: string };
+    /** `host:port` for each listener, or for a member several with commas between them. With `http`, `client` serves only gRPC. */
+    listen: { client: string; peer: string; metrics: string; http?: string };
 }
 
 export interface MemberConfig {
@@ -44,15 +46,19 @@ export function sealedConfig(member: MemberConfig): ConfigFile {
         ...fileSettings(member.settings),
         name: member.name,
         "data-dir": layout.dataDir,
-        "listen-client-urls": `${scheme}://${layout.listen.client}`,
-        "listen-peer-urls": `${scheme}://${layout.listen.peer}`,
-        "listen-metrics-urls": `http://${layout.listen.metrics}`,
+        ...(layout.walDir && { "wal-dir": layout.walDir }),
+        "listen-client-urls": urlsOf(scheme, layout.listen.client),
+        ...(layout.listen.http && { "listen-client-http-urls": urlsOf(scheme, layout.listen.http) }),
+        "listen-peer-urls": urlsOf(scheme, layout.listen.peer),
+        "listen-metrics-urls": urlsOf("http", layout.listen.metrics),
         "advertise-client-urls": member.clientUrl,
         "initial-advertise-peer-urls": member.peerUrl,
         ...(seriesOf(member.version) === "3.5" ? {} : { "max-learners": MAX_LEARNERS }),
         ...(member.tls ? transportSecurity(layout.tlsDir) : {}),
     });
 }
+
+const urlsOf = (scheme: string, addresses: string): string => addresses.replace(/[^,]+/g, `${scheme}://$&`);
 
 export function seal(config: ConfigFile): ConfigFile {
     return {

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { BastionArgs } from "../ssh";
+import type { BastionArgs, UnitArgs } from "../ssh";
 
 export interface Ec2Args {
     /** Subnets of one VPC, best in three zones. A node whose subnet leaves the list is replaced, in its zone if it can be. */
@@ -22,6 +22,9 @@ export interface Ec2Args {
     clients?: AccessArgs;
     /** Who may reach the peer port, besides the members: the old nodes, while a cluster moves here. Default: nobody. */
     peers?: AccessArgs;
+    /** With `http`, the members serve HTTP on that port, which is open to `clients`, and only gRPC on 2379. A change restarts them. Default: none. */
+    ports?: { http?: number };
+    unit?: pulumi.Input<UnitArgs | undefined>;
     /** How Pulumi reaches the instances. Default: through SSM Session Manager. */
     ssh?: SshRouteArgs;
     /** An address that outlives every member. Default: none. */

@@ -1,3 +1,4 @@
+import { DEFAULT_PORTS } from "../../../etcd/config/ports";
 import {
     between,
     fields,
@@ -15,7 +16,7 @@ import {
 import { millisecondsOf, timeoutLike } from "../../../spec/parts/timeouts";
 import { known } from "../../../spec/unknown";
 import { plainPart } from "../../refusal";
-import { BASTION } from "../ssh";
+import { BASTION, ETCD_PORT, UNIT } from "../ssh";
 import type { Ec2Args } from "./args";
 
 const id = (prefix: string): Schema => text(new RegExp(`^${prefix}-[0-9a-f]+$`), `an id such as "${prefix}-0123abcd"`);
@@ -59,6 +60,12 @@ const ssh = fields({
     bastion: BASTION,
     timeout: SSH_TIMEOUT,
 });
+const httpPort = refusing(
+    ETCD_PORT,
+    (port) =>
+        Object.values(DEFAULT_PORTS).includes(port) &&
+        `is ${port}, which etcd uses already. Pass another, such as 2382.`,
+);
 const endpoint = fields(
     {
         type: plain(oneOf("nlb", "route53")),
@@ -79,6 +86,8 @@ const shape = fields(
         tags: mapOf(text(/^/, "text")),
         clients: sources,
         peers: sources,
+        ports: plain(fields({ http: plain(httpPort) })),
+        unit: UNIT,
         ssh: plain(ssh),
         endpoint: plain(endpoint),
         mirror: text(/./, "a URL or a folder"),

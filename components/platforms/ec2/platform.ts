@@ -17,7 +17,7 @@ import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-re
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
-import { BASTION, bastionOf, declareBackupTimers, declareSshHost, urlOf } from "../ssh";
+import { BASTION, bastionOf, checkedHttpPort, declareBackupTimers, declareSshHost, UNIT, urlOf } from "../ssh";
 import type { Ec2Args } from "./args";
 import { BASE_IOPS, checkEc2Args, DEFAULT_VOLUME_GIB, SSH_TIMEOUT, VOLUME } from "./check-args";
 import { cliEnvironment } from "./cli-environment";
@@ -42,6 +42,7 @@ export function ec2(args: Ec2Args): Platform {
 class Ec2Site implements Site {
     readonly endpoint: pulumi.Output<string> | undefined;
     private readonly via: Via;
+    private readonly httpPort: number | undefined;
     private readonly plan: DynamicResource<Ec2PlanState>;
     private readonly instanceType: pulumi.Output<string>;
     private readonly key: DynamicResource<SshKeyState>;
@@ -57,6 +58,7 @@ class Ec2Site implements Site {
         const { opts, tls, upstream } = cluster;
         const name = uniqueSlugOf(cluster.name);
         this.via = args.ssh?.via ?? "ssm";
+        this.httpPort = upstream ? undefined : args.ports?.http;
         const found = pulumi.output(args.subnetIds).apply((ids) => {
             checkedOn(opts.parent, () => {
                 checkEc2Args({ subnetIds: ids });
@@ -144,11 +146,12 @@ class Ec2Site implements Site {
         );
         const host = declareSshHost(
             resourceName,
-            { name, nodeId: id, dataDir, login, patienceMs },
+            { name, nodeId: id, login, patienceMs },
             { ...opts, dependsOn: this.firewall.rules },
         );
 
-        const options: Record<keyof Ec2Options, unknown> = {
+        const httpPort = this.httpPort && checkedHttpPort(this.cluster, this.httpPort);
+        const options: Record<Exclude<keyof Ec2Options, "walDir" | "listen">, unknown> = {
             // A volume can outlive its instance, and the next instance may get the same address. So the folder is named by the instance's id.
             dataDir: pulumi.interpolate`${dataDir}/${id}`,
             device:
@@ -159,7 +162,8 @@ class Ec2Site implements Site {
                 ),
             // When it changes, the driver grows the file system.
             volumeSize: volume && volumeSize,
-            ports: DEFAULT_PORTS,
+            ports: { ...DEFAULT_PORTS, http: httpPort },
+            unit: volume && checkedInput(opts.parent, UNIT, args.unit, "unit"),
             metricsHost: "0.0.0.0",
             mirror: checkedInput(opts.parent, MIRROR, args.mirror, "mirror"),
             endpoint: front?.options,
@@ -172,6 +176,8 @@ class Ec2Site implements Site {
             name,
             peerUrl: url(DEFAULT_PORTS.peer),
             clientUrl: url(DEFAULT_PORTS.client),
+            httpUrl: this.httpPort && url(this.httpPort),
+            location: { host: id, zone: this.subnetOf(context.slot).zone },
             clientNames,
             driver: "ec2",
             disposable: true,
@@ -198,6 +204,7 @@ class Ec2Site implements Site {
         const members = { securityGroupIds: [firewall.group.id] };
         firewall.open("member-client", DEFAULT_PORTS.client, members);
         firewall.open("client", DEFAULT_PORTS.client, args.clients);
+        if (this.httpPort) firewall.open("http", this.httpPort, args.clients);
         firewall.open("ssh", 22, args.ssh?.from);
         if (!upstream) {
             firewall.open("member-peer", DEFAULT_PORTS.peer, members);

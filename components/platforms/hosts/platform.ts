@@ -3,13 +3,26 @@ import type { SshOptions } from "../../../drivers/ssh/driver";
 import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
-import { between, fields, flag, marked, must, namedList, parse, plain, refusing, text } from "../../../spec/checks";
+import { fields, flag, line, marked, must, namedList, parse, plain, refusing, spelt, text } from "../../../spec/checks";
 import { checkedInput, checkedOn, plainPart } from "../../refusal";
 import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
+import { known } from "../../../spec/unknown";
 import type { ClusterContext, Platform, Site } from "../platform";
-import { BASTION, bastionOf, declareBackupTimers, declareSshHost, SSH_CHECKS, urlOf } from "../ssh";
+import {
+    BASTION,
+    bastionOf,
+    checkedHttpPort,
+    declareBackupTimers,
+    declareSshHost,
+    ETCD_PORT,
+    SSH_CHECKS,
+    UNIT,
+    urlOf,
+} from "../ssh";
 import type { HostArgs, HostsArgs, LoginArgs } from "./args";
+import { LISTEN, listenOf } from "./listen";
 import { twinCheck } from "./twins";
+import { pickHosts, whyPartlyZoned } from "./zones";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
 const LOGIN_CHECKS = {
@@ -22,26 +35,47 @@ const LOGIN_CHECKS = {
     ),
 };
 const LOGIN_NAMES = Object.keys(LOGIN_CHECKS) as (keyof LoginArgs)[];
-// The systemd unit lacks the capability to bind a port below 1024.
-const etcdPort = between(1024, 65535, "a port from 1024 to 65535");
-const SHARED_CHECKS = {
-    ...LOGIN_CHECKS,
-    ports: fields({ client: etcdPort, peer: etcdPort, metrics: etcdPort, proxy: etcdPort, proxyMetrics: etcdPort }),
-    // The systemd unit has a private /tmp, so it would not see a folder there.
-    dataDir: refusing(
+// The systemd unit has a private /tmp, so it would not see a folder there.
+const FOLDER = spelt(
+    refusing(
         text(
             /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*(?<!\s)$/u,
             "an absolute path outside /tmp, with no .. and no backslash",
         ),
         whyTooLong,
     ),
+    (path) => path.replace(/(.)\/+$/, "$1"),
+);
+const DEFAULT_DATA_DIR = "/var/lib";
+const SHARED_CHECKS = {
+    ...LOGIN_CHECKS,
+    ports: fields({
+        client: ETCD_PORT,
+        peer: ETCD_PORT,
+        metrics: ETCD_PORT,
+        http: ETCD_PORT,
+        proxy: ETCD_PORT,
+        proxyMetrics: ETCD_PORT,
+    }),
+    dataDir: FOLDER,
+    walDir: FOLDER,
+    listen: LISTEN,
+    unit: UNIT,
     mirror: text(/./, "a URL or a folder"),
 };
 const HOST = fields(
-    { ...LOGIN_CHECKS, name: plain(text(/^(?!.*::)\P{Cc}+$/u, "a name")), address, peerAddress: address, hostKey },
+    {
+        ...LOGIN_CHECKS,
+        name: plain(text(/^(?!.*::)\P{Cc}+$/u, "a name")),
+        address,
+        peerAddress: address,
+        hostKey,
+        zone: plain(line('the name of a zone, such as "rack-1"')),
+        listen: LISTEN,
+    },
     ["name", "address"],
 );
-const HOSTS = marked({ plain: "list" }, namedList(plain(HOST), "at least one host"));
+const HOSTS = marked({ plain: "list" }, refusing(namedList(plain(HOST), "at least one host"), whyPartlyZoned));
 const ARGS = fields({ ...SHARED_CHECKS, hosts: HOSTS }, ["hosts"]);
 
 /** Each node is a systemd unit on a machine that SSH reaches: bare metal, or a VM from any provider. */
@@ -49,46 +83,67 @@ export function hosts(args: HostsArgs): Platform {
     checkedOn(undefined, () => {
         const given = parse(ARGS, plainPart(args) ?? {});
         given.hosts.map((host) => withShared(given, host)).forEach(twinCheck());
+        for (const host of given.hosts) listenOf(given.listen, host);
+        requireApart(given.walDir, given.dataDir);
     });
     const byName = args.hosts.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     return {
         slots: byName.map(({ name }) => name),
         runsProxies: true,
-        setUp: (cluster) => siteOf(cluster, args, byName),
+        setUp: (cluster) => siteOf(cluster, args, pickHosts(byName, cluster.size), byName),
     };
 }
 
-function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): Site {
+function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], byName: HostArgs[]): Site {
     const { tls, opts } = cluster;
+    const isProxy = cluster.upstream !== undefined;
     const ports = checkedInput(opts.parent, SHARED_CHECKS.ports, args.ports, "ports").apply((given) =>
-        checkedOn(opts.parent, () => portsOf(given, cluster.upstream !== undefined)),
+        checkedOn(opts.parent, () => portsOf(given, isProxy)),
     );
-    const dataDir = checkedInput(opts.parent, SHARED_CHECKS.dataDir, args.dataDir, "dataDir").apply((given) =>
-        (given ?? "/var/lib").replace(/(.)\/+$/, "$1"),
+    const dataDir = checkedInput(opts.parent, SHARED_CHECKS.dataDir, args.dataDir, "dataDir").apply(
+        (given) => given ?? DEFAULT_DATA_DIR,
     );
+    const walDir = pulumi
+        .all([checkedInput(opts.parent, FOLDER, args.walDir, "walDir"), dataDir])
+        .apply(([given, data]) => checkedOn(opts.parent, () => requireApart(given, data)));
+    const httpPort = ports.apply(({ http }) =>
+        pulumi.output(http === undefined ? undefined : checkedHttpPort(cluster, http)),
+    );
+    const unit = checkedInput(opts.parent, UNIT, args.unit, "unit");
+    const sharedListen = checkedInput(opts.parent, LISTEN, args.listen, "listen");
     const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
     const shared: LoginArgs = Object.fromEntries(LOGIN_NAMES.map((key) => [key, args[key]]));
     const refuseTwin = twinCheck();
 
-    const nodes = byName.map((host) => {
-        const path = `hosts[${args.hosts.indexOf(host)}]`;
-        const peerAddress = checkedInput(
-            opts.parent,
-            address,
-            pulumi.output([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
-            `${path}.address`,
-        );
-        const url = (role: keyof Ports): pulumi.Output<string> =>
-            pulumi.all([peerAddress, ports]).apply(([at, all]) => urlOf(tls, at ?? "", all[role]));
-        const login = pulumi.output({ shared, host }).apply((given) =>
-            checkedOn(opts.parent, () => {
-                const whole = parse(HOST, withShared(given.shared, given.host), path);
-                refuseTwin(whole);
-                return loginOf(whole);
-            }),
-        );
-        return { peerUrl: url("peer"), clientUrl: url("client"), login };
-    });
+    const nodes = byName
+        .map((host) => {
+            const path = `hosts[${args.hosts.indexOf(host)}]`;
+            const peerAddress = checkedInput(
+                opts.parent,
+                address,
+                pulumi.output([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
+                `${path}.address`,
+            );
+            const url = (role: keyof Ports): pulumi.Output<string> =>
+                pulumi.all([peerAddress, ports]).apply(([at, all]) => urlOf(tls, at ?? "", all[role]));
+            const login = pulumi.output({ shared, host }).apply((given) =>
+                checkedOn(opts.parent, () => {
+                    const whole = parse(HOST, withShared(given.shared, given.host), path);
+                    refuseTwin(whole);
+                    return loginOf(whole);
+                }),
+            );
+            const httpUrl = pulumi
+                .all([peerAddress, httpPort])
+                .apply(([at, port]) => port && urlOf(tls, at ?? "", port));
+            const listen = pulumi
+                .all([sharedListen, checkedInput(opts.parent, LISTEN, host.listen, `${path}.listen`), peerAddress])
+                .apply(([all, own, at]) =>
+                    checkedOn(opts.parent, () => listenOf(all, { name: host.name, address: at ?? "", listen: own })),
+                );
+            return { host, peerUrl: url("peer"), clientUrl: url("client"), httpUrl, listen, login };
+        })
+        .filter(({ host }) => picked.includes(host));
     const nodeIn = (slot: number): (typeof nodes)[number] =>
         nodes[slot] ??
         checkedOn(opts.parent, () => {
@@ -96,26 +151,30 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, byName: HostArgs[]): S
         });
 
     return {
+        slots: picked.map(({ name }) => name),
         placement: (slot) => pulumi.output({ platform: "hosts", peerUrl: nodeIn(slot).peerUrl }),
         scheduleBackups(job) {
             declareBackupTimers(cluster, job);
         },
         declareNode({ slot, resourceName, name }) {
-            const { peerUrl, clientUrl, login } = nodeIn(slot);
+            const { host: given, peerUrl, clientUrl, httpUrl, listen, login } = nodeIn(slot);
             // The id is the peer address, which only one node can have. So a new name there rebuilds the member in place.
             const id = peerUrl.apply((url) => new URL(url).host);
-            const host = declareSshHost(resourceName, { name, nodeId: id, dataDir, login }, opts);
-            const options: Record<Exclude<keyof SshOptions, "device" | "volumeSize">, unknown> = {
+            const host = declareSshHost(resourceName, { name, nodeId: id, login }, opts);
+            const options: Partial<Record<keyof SshOptions, unknown>> = {
                 dataDir,
                 ports,
                 mirror,
                 metricsHost: "127.0.0.1",
+                ...(!isProxy && { walDir, listen, unit }),
             };
             const spec = pulumi.output({
                 id,
                 name,
                 peerUrl,
                 clientUrl,
+                httpUrl,
+                location: { host: given.name, zone: given.zone },
                 clientNames: ["localhost", "127.0.0.1"],
                 driver: "ssh",
                 options,
@@ -135,14 +194,19 @@ function withShared(shared: pulumi.Unwrap<LoginArgs>, host: pulumi.Unwrap<HostAr
     return { ...host, ...Object.fromEntries(lent.map((key) => [key, shared[key]])) };
 }
 
-function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): Ports {
-    const { proxy = 23790, proxyMetrics = 23791, ...ports } = { ...DEFAULT_PORTS, ...given };
+function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): SshOptions["ports"] {
+    const { proxy = 23790, proxyMetrics = 23791, http, ...three } = { ...DEFAULT_PORTS, ...given };
+    const ports = { ...three, ...(http && { http }) };
     const used = isProxy ? { ...ports, proxy, proxyMetrics } : ports;
     if (new Set(Object.values(used)).size < Object.keys(used).length)
-        throw new Error(
-            `\`ports\` comes to ${JSON.stringify(used)}. Pass ${isProxy ? "five" : "three"} different ones.`,
-        );
+        throw new Error(`\`ports\` comes to ${JSON.stringify(used)}. Pass ports that are all different.`);
     return isProxy ? { client: proxy, peer: proxy, metrics: proxyMetrics } : ports;
+}
+
+/** Returns `walDir`. */
+function requireApart(walDir: string | undefined, dataDir = DEFAULT_DATA_DIR): string | undefined {
+    if (known(walDir) !== dataDir) return walDir;
+    throw new Error("`walDir` is the same as `dataDir`. Pass a folder on another disk, or leave it out.");
 }
 
 function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {

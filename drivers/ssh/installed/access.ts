@@ -3,6 +3,7 @@ import { quote } from "../../../base/quote";
 import { TLS_FILE_NAMES } from "../../tls-files";
 import type { Paths } from "../paths";
 import { valuesOf } from "../scripts";
+import { listOf } from "./homes";
 
 export interface AccessRule {
     /** `find` runs in this folder. */
@@ -30,9 +31,9 @@ export function readOnlyRules({ name }: Paths, folder: string, files: readonly s
 }
 
 export function nodeRules(paths: Paths): AccessRule[] {
-    const { name, settings, programs, home } = paths;
+    const { name, settings, programs } = paths;
     // Never through a link: etcd's user could point one anywhere, and root changes what is found.
-    const data = `. \\( -name . -o -path ./data -o -path './data/member*' \\) ! -type l`;
+    const data = `. \\( -name . -o -path ./data -o -path './data/member*' -o -path ./wal -o -path './wal/*' \\) ! -type l`;
     return [
         ...readOnlyRules(paths, settings, ["etcd.json", ...TLS_FILE_NAMES]),
         {
@@ -41,12 +42,12 @@ export function nodeRules(paths: Paths): AccessRule[] {
             owner: "root:root",
             mode: "755",
         },
-        {
-            folder: home,
+        ...listOf(paths).map((folder) => ({
+            folder,
             wrong: `${data} \\( ! -user ${name} -o ! -perm -600 -o -type d ! -perm -100 \\)`,
             owner: `${name}:${name}`,
             mode: "u+rwX",
-        },
+        })),
     ];
 }
 

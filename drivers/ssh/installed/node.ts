@@ -8,6 +8,8 @@ import { valuesOf } from "../scripts";
 import { serviceUnit } from "../unit";
 import { mountUnit } from "../volume";
 import { faultsOfAccess, nodeRules, printAccessScript, putAccessScript } from "./access";
+import { faultOfDropIn, printDropInScript, restoreDropInScript } from "./drop-in";
+import { listOf } from "./homes";
 import { wasEdited } from "./programs";
 import { faultOfUnit, printUnitScript, putUnitScript, type Unit } from "./units";
 
@@ -33,13 +35,14 @@ export function unitsOf({ paths, device }: Place, proxyFlags?: Record<string, st
 
 /** `$pid` must be that of the unit's process, or 0. */
 export function printNodeScript(place: Place): string {
-    const { name, settings, programs, home } = place.paths;
+    const { name, settings, programs } = place.paths;
     return `for file in ${TLS_FILE_NAMES.join(" ")}; do
             if [ -f ${settings}/$file ]; then content=$(base64 -w0 ${settings}/$file); echo "tls=$file $content"; fi
         done
         ${unitsOf(place).map(printUnitScript).join("\n")}
         id ${name} >/dev/null 2>&1 || echo lacks=user
-        [ -d ${quote(home)} ] || echo lacks=home
+        ${printDropInScript(place.paths)}
+        for home in ${listOf(place.paths).map(quote).join(" ")}; do [ -d "$home" ] || printf 'homeless=%s\\n' "$home"; done
         link=$(readlink ${programs}/etcd || true); program=${programs}/$link
         printf 'link=%s\\nruns=%s\\n' "$link" "$(readlink /proc/$pid/exe 2>/dev/null)"
         if [ ! -s "$program" ]; then echo lacks=program; elif ${wasEdited('"$program"')}; then echo edited=program; fi
@@ -54,6 +57,7 @@ export function tlsStateIn(output: string): ReturnType<typeof tlsStateOf> {
 /** `output` is that of a script with `printNodeScript` in it. */
 export function findingsIn(output: string, { paths }: Place, units: Unit[], ticket: string): Finding[] {
     const lacks = valuesOf(output, "lacks");
+    const dropIn = faultOfDropIn(output, paths);
     return [
         ...units.flatMap((unit) => {
             const fault = faultOfUnit(output, unit);
@@ -61,10 +65,11 @@ export function findingsIn(output: string, { paths }: Place, units: Unit[], tick
             const subject = isOwn ? "its unit" : "the unit that mounts its volume";
             return fault ? { words: `${subject} ${fault}`, taints: isOwn && fault === "was edited" } : [];
         }),
+        ...(dropIn ? [{ words: dropIn, taints: true }] : []),
         ...programFindings(output, paths, noteIn(ticket).version),
         // A new user may get another id than the process has.
         ...(lacks.includes("user") ? [{ words: `its user ${paths.name} is missing`, taints: true }] : []),
-        ...(lacks.includes("home") ? [{ words: `its folder ${paths.home} is missing` }] : []),
+        ...valuesOf(output, "homeless").map((home) => ({ words: `its folder ${home} is missing` })),
         ...faultsOfAccess(output, nodeRules(paths)).map((words) => ({ words })),
     ];
 }
@@ -89,7 +94,7 @@ function programFindings(output: string, { programs }: Paths, version: string | 
 
 /** Puts back all that `install` does not. */
 export function putNodeScript({ paths }: Place, units: Unit[]): string {
-    return [...units.map(putUnitScript), putAccessScript(nodeRules(paths))].join("\n");
+    return [...units.map(putUnitScript), restoreDropInScript(paths), putAccessScript(nodeRules(paths))].join("\n");
 }
 
 export const linkProgramScript = ({ programs }: Paths, version: string): string =>
