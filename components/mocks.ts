@@ -47,6 +47,9 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
             clientUrl: node.clientUrl,
             peerUrl: node.peerUrl,
         })),
+        locations: Object.fromEntries(
+            (slots as { node: NodeSpec }[]).map(({ node }) => [node.name, node.location ?? {}]),
+        ),
     }),
     Certificate: () => PAIR,
     Snapshot: (_inputs, name) => ({ location: `/mock/${name}.db` }),

@@ -1,5 +1,5 @@
 import type { NodeLayout } from "../etcd/config/config";
-import type { Json, NodeSpec } from "../spec/node-spec";
+import type { Json, NodeLocation, NodeSpec } from "../spec/node-spec";
 
 export interface NodeState {
     running: boolean;
@@ -14,8 +14,8 @@ export interface NodeState {
      * The run then waits for up to `timeouts.place`, before its other timeouts begin.
      */
     placing?: { reason: string; forMs: number };
-    /** Where it runs. A run warns if the loss of one host or zone would cost the quorum. */
-    location?: { host?: string; zone?: string };
+    /** Where it runs, for a platform that cannot declare that. */
+    location?: NodeLocation;
     /** The running process differs from what its spec asks for, and a restart would bring it up to date. */
     outdated?: boolean;
     /** Identifies what it runs on besides its ticket, such as a pod template. A rollback passes it to `writeTicket`. */

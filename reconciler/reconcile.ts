@@ -15,7 +15,7 @@ import { judgeRestore } from "./act/restore-request";
 import { speaker, type Context } from "./context";
 import type { Outcome } from "./outcome";
 import { Progress } from "./report/progress";
-import { crowdingOf } from "./report/spread";
+import { crowdingOf, locationsOf, spreadText } from "./report/spread";
 import { desiredOf, type Job } from "./run/job";
 import { LiveWorld } from "./run/live-world";
 import { runLoop } from "./run/loop";
@@ -75,8 +75,13 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
     const [say, tell] = [speaker(context, "status"), speaker(context, "info")];
     const members = membersOf(found);
     say(`${members?.length === 1 ? "1 voter" : `${members?.length ?? 0} voters`}, serving`);
-    // The preview could not know where new members would land.
-    if (!isDeepStrictEqual(members, status.members)) crowdingOf(found.observed).forEach(speaker(context, "warning"));
+    const locations = locationsOf(members ?? [], found, status.locations);
+    // The preview could not know where the platform would put new members.
+    if (!isDeepStrictEqual(members, status.members) && spec.nodes.some(({ location }) => !location)) {
+        const spread = spreadText(locations);
+        if (spread) tell(spread);
+        crowdingOf(locations, spec.nodes[0]?.driver).forEach(speaker(context, "warning"));
+    }
     for (const path of await prunableLastSnapshots(spec)) {
         await rm(path);
         tell(`Deleted ${path}, as \`pruneAfter\` asks.`);
@@ -92,6 +97,7 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
     return {
         clusterId: found.clusterId,
         members,
+        locations,
         lineage,
         spent: isIdle ? [...spent, recover] : spent,
         hasAdopted: nodes.some(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id)),

@@ -7,7 +7,7 @@ import type { Intent, Observed } from "../planner/types";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Spec } from "../spec/spec";
 import type { ClusterMember, Status } from "../spec/status";
-import { dueForPruning, type SetAside } from "./act/pruning";
+import { setAsideOn, type SetAside } from "./act/pruning";
 import { enlistAdopted } from "./adoption/enlist";
 import type { Context } from "./context";
 import { Audit } from "./observe/audit";
@@ -25,7 +25,7 @@ export interface Survey {
     clusterId?: string;
     /** Every node that was found. */
     nodes: NodeSpec[];
-    prunable?: SetAside[];
+    setAside?: SetAside[];
 }
 
 /** Thrown inside `withVoter` for a failure that trying again would not cure. */
@@ -33,7 +33,7 @@ export class Final extends Error {}
 
 /** One observation. A preview passes the `intent` of the run that it foretells. */
 export function survey(
-    target: Whereabouts & Pick<Spec, "pruneAfterMs">,
+    target: Whereabouts,
     status: Status,
     context: Context & { intent?: Intent },
     audit?: Audit,
@@ -42,8 +42,8 @@ export function survey(
         const wanted = target.nodes.map(({ id }) => id);
         const sighting = await observe(fleet, expectedOf(target, status, wanted));
         const observed = (await audit?.complete(sighting)) ?? sighting.observed;
-        const prunable = dueForPruning(sighting, wanted, target.pruneAfterMs);
-        return { observed, prunable, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+        const setAside = setAsideOn(sighting, wanted);
+        return { observed, setAside, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
     });
 }
 

@@ -1,7 +1,7 @@
 export type Json = string | number | boolean | null | Json[] | { [key: string]: Json | undefined };
 
 /** The failure domains that a node is in. */
-export type NodeLocation = { host?: string; zone?: string };
+export type NodeLocation = Partial<Record<"host" | "zone", string>>;
 
 /** A node, as its platform describes it. It is copied to etcd and to other nodes, so it must hold no secret. */
 export interface NodeSpec {
@@ -13,7 +13,7 @@ export interface NodeSpec {
     clientUrl: string;
     /** More names and addresses for the certificate of its client port. */
     clientNames?: string[];
-    /** Where it runs, if the program can know that. Otherwise its driver may report it. */
+    /** Set by `Cluster`, from the `location` that the platform has declared beside this. */
     location?: NodeLocation;
     /** A built-in driver's name, or a module that exports `createDriver`, resolved from the program's folder. */
     driver: string;

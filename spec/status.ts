@@ -1,5 +1,5 @@
 import type { Arguments } from "./arguments";
-import type { NodeSpec } from "./node-spec";
+import type { NodeLocation, NodeSpec } from "./node-spec";
 
 export interface ClusterMember {
     name: string;
@@ -26,6 +26,8 @@ export interface Status {
     /** Unset until a run has finished. */
     clusterId?: string;
     members?: ClusterMember[];
+    /** By the name of each member. */
+    locations?: Record<string, NodeLocation>;
     /** The keys of the restores and recoveries that have run. */
     lineage?: string[];
     /** The keys of requests that will never run, such as a recovery that found a quorum. */

@@ -40,7 +40,7 @@ export class ClientCertificate extends pulumi.ComponentResource {
     }
 }
 
-function nameIn(alias: pulumi.Input<pulumi.URN | pulumi.Alias>): string[] {
+export function nameIn(alias: pulumi.Input<pulumi.URN | pulumi.Alias>): string[] {
     const name: unknown = typeof alias === "string" ? alias.split("::").at(-1) : Reflect.get(alias, "name");
     return typeof name === "string" ? [name] : [];
 }

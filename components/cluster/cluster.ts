@@ -5,6 +5,8 @@ import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
 import type { PkiState } from "../../dynamic-providers/cluster/pki";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
+import { survivalOf } from "../../reconciler/report/spread";
+import type { NodeLocation } from "../../spec/node-spec";
 import { minutesOf } from "../../spec/parts/backup";
 import type { ClusterMember } from "../../spec/status";
 import { Declarations } from "../access/declarations";
@@ -45,6 +47,10 @@ export class Cluster extends pulumi.ComponentResource {
     readonly metricsUrls: pulumi.Output<string[]>;
     /** The voters. */
     readonly members: pulumi.Output<ClusterMember[]>;
+    /** By the name of each voter, its host and its zone at the last update, where those are known. */
+    readonly locations: pulumi.Output<Record<string, NodeLocation>>;
+    /** The largest loss that is known to leave a quorum: `"the loss of any one zone"`, the same with `host` or `member`, or `"no loss"`. */
+    readonly survives: pulumi.Output<string>;
     /** The etcd release that every member runs. */
     readonly version: pulumi.Output<string>;
     /** What the platform declared for each node. */
@@ -116,7 +122,7 @@ export class Cluster extends pulumi.ComponentResource {
             "Membership",
             name,
             {
-                slots: slots.map(({ label, member }) => ({ label, node: member.node })),
+                slots: slots.map(({ label, member, node }) => ({ label, node: member.node, location: node.location })),
                 identity,
                 pkiId,
                 credentials,
@@ -136,6 +142,7 @@ export class Cluster extends pulumi.ComponentResource {
                 lateFailure: undefined,
                 clusterId: undefined,
                 members: undefined,
+                locations: undefined,
             },
             // These two quote addresses, which the user may have marked as secret.
             {
@@ -167,6 +174,8 @@ export class Cluster extends pulumi.ComponentResource {
         this.clusterId = membership.clusterId;
         this.endpoint = pulumi.all([membership.clusterId, site.endpoint]).apply(([, endpoint]) => endpoint);
         this.members = membership.members;
+        this.locations = membership.locations;
+        this.survives = whenMade(this.locations, survivalOf);
         this.clientUrls = whenMade(membership.members, (members) =>
             members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),
         );

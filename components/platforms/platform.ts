@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { Json, NodeSpec } from "../../spec/node-spec";
+import type { Json, NodeLocation, NodeSpec } from "../../spec/node-spec";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {
@@ -63,6 +63,8 @@ export interface NodeContext {
 
 export interface DeclaredNode {
     spec: pulumi.Input<NodeSpec>;
+    /** Its host and its zone, if the program can know them. Keep it apart from the node's name, so that a preview knows it. */
+    location?: pulumi.Input<NodeLocation>;
     /** What its driver logs in with, kept as a secret. Prefer a way to get a token: a destroy uses what was last stored. */
     credentials?: pulumi.Input<Json>;
     /** None of these is deleted while the node may be a voter. */

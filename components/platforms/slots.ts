@@ -31,8 +31,10 @@ export function declareSlots(
         const nodeName = declareDynamic<NodeNameState>("NodeName", resourceName, naming, opts);
         const node = site.declareNode({ slot, resourceName, name: nodeName.name });
         const spec = pulumi
-            .all([node.spec, node.resources.map(({ urn }) => urn)])
-            .apply(([given]) => given as NodeSpec);
+            .all([node.spec, node.location, node.resources.map(({ urn }) => urn)])
+            .apply(
+                ([given, location]) => (location && (given as unknown) ? { ...given, location } : given) as NodeSpec,
+            );
         return { label, resourceName, node, name: nodeName.name, spec, resources: [nodeName, ...node.resources] };
     });
 }

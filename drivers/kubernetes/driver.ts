@@ -8,7 +8,6 @@ import type { Json, NodeSpec } from "../../spec/node-spec";
 import { REVOCATION_FILE, TicketChanged, type Driver, type NodeState, type TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
-import { noteIn } from "../ticket-note";
 import { tlsStateOf } from "../tls-files";
 import type { Tunnel } from "../tunnel";
 import { hasStatus } from "./client/api";
@@ -16,13 +15,24 @@ import { connect, type KubernetesCredentials } from "./client/connect";
 import { driftOfSet, hasCopy, keepCopy, needsCopy, putSpecBack, runsEditedTemplate } from "./declared";
 import { FilesPod } from "./files-pod";
 import { locationOf } from "./location";
-import { ANNOTATIONS, CONFIG_KEY, flagKey, MOUNTS, PORTS } from "./names";
+import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, POLL_MS, waitUntil, type Objects } from "./objects";
 import { judgePod, type Verdict } from "./placing";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, timeOfEvent } from "./pod-status";
 import { dialMsOf, letsTimeOut, portForward } from "./client/port-forward";
 import { awaitNewestTemplate, goBackTo, heldAtOf, isHeldAt, revisionOf } from "./revisions";
-import { createClaim, dataFolderOf, isUsable, markData, newDataFolder, resize } from "./volume";
+import { dataFolderIn, editedFlagsOf, flagData, secretData, ticketIn } from "./secret";
+import {
+    annotate,
+    createClaim,
+    dataFolderOf,
+    isUsable,
+    newDataFolder,
+    resize,
+    setAsideOn,
+    withoutSetAside,
+    withSetAside,
+} from "./volume";
 
 export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget" | "helperImage", string> & {
     retain: boolean;
@@ -100,8 +110,7 @@ class KubernetesDriver implements Driver {
         }
         this.wasReady = pod !== undefined && isReady(pod);
         const ticket = ticketIn(secret);
-        this.layout.dataDir =
-            dataFolderOf(claim) ?? /"data-dir": "([^"]+)"/.exec(ticket ?? "")?.[1] ?? this.layout.dataDir;
+        this.layout.dataDir = dataFolderOf(claim) ?? dataFolderIn(ticket) ?? this.layout.dataDir;
 
         const { problem, placing } = await this.judge({ set, pod, claim, secret });
         const isExpected = Boolean(set?.spec?.replicas) && this.startedAt !== undefined;
@@ -115,6 +124,7 @@ class KubernetesDriver implements Driver {
             hasData: await this.hasData(pod, claim),
             ticket,
             claim: set?.metadata?.annotations?.[ANNOTATIONS.runClaim],
+            setAside: setAsideOn(claim, this.layout.dataDir),
             problem,
             placing,
             location: await locationOf(pod, objects.api, this.pool),
@@ -226,7 +236,11 @@ class KubernetesDriver implements Driver {
             await objects.delete("claim", { preconditions: { resourceVersion: claim.metadata?.resourceVersion } });
         if (isUnbound || claim?.metadata?.deletionTimestamp) {
             await waitUntil("its deleted claim has gone", async () => (await objects.get("claim")) === undefined);
-        } else if (claim) await markData(objects, claim, null);
+        } else if (claim) {
+            // A learner that crashed has written to the folder in its ticket, though it was never seen to run.
+            const left = dataFolderOf(claim) ?? dataFolderIn(await this.readTicket());
+            await annotate(objects, claim, { [ANNOTATIONS.data]: null, ...withSetAside(claim, left) });
+        }
         await objects.delete("secret");
         this.unmarked = undefined;
         this.layout.dataDir = newDataFolder();
@@ -243,11 +257,11 @@ class KubernetesDriver implements Driver {
     }
 
     async activate(): Promise<void> {
-        const seed = (await this.objects.get("claim"))?.metadata?.annotations?.[ANNOTATIONS.seed];
-        if (!seed) return;
-        await this.objects.patch("claim", {
-            metadata: { annotations: { [ANNOTATIONS.data]: seed, [ANNOTATIONS.seed]: null } },
-        });
+        const claim = await this.objects.get("claim");
+        const seed = claim?.metadata?.annotations?.[ANNOTATIONS.seed];
+        if (!claim || !seed) return;
+        const swapped = { [ANNOTATIONS.data]: seed, [ANNOTATIONS.seed]: null };
+        await annotate(this.objects, claim, { ...swapped, ...withSetAside(claim, dataFolderOf(claim)) });
         this.unmarked = undefined;
         this.layout.dataDir = seed;
     }
@@ -255,6 +269,14 @@ class KubernetesDriver implements Driver {
     async fetchDatabase(scratch: string): Promise<string> {
         await this.files().fetch(`${this.layout.dataDir}/member/snap/db`, scratch);
         return scratch;
+    }
+
+    async prune(name: string): Promise<void> {
+        const claim = await this.objects.get("claim");
+        const listed = setAsideOn(claim, dataFolderOf(claim) ?? this.layout.dataDir);
+        if (!claim || !listed.some((folder) => folder.name === name)) return;
+        await this.files().deleteFolder(`${MOUNTS.data}/${name}`);
+        await annotate(this.objects, claim, withoutSetAside(claim, name));
     }
 
     async erase(ticket?: string | null): Promise<void> {
@@ -339,7 +361,7 @@ class KubernetesDriver implements Driver {
         if (!unmarked) return;
         // If Kubernetes recreated the claim, it has the node's original size.
         await resize(objects, unmarked, this.options.size);
-        await markData(objects, unmarked, this.layout.dataDir);
+        await annotate(objects, unmarked, { [ANNOTATIONS.data]: this.layout.dataDir });
         this.unmarked = undefined;
     }
 
@@ -408,27 +430,6 @@ class KubernetesDriver implements Driver {
         if (pod) return runsEditedTemplate(pod, secret) && !isReady(pod);
         return (await objects.eventsOf(set)).at(-1)?.reason === "FailedCreate";
     }
-}
-
-function ticketIn(secret: V1Secret | undefined): string | undefined {
-    const encoded = secret?.data?.[CONFIG_KEY];
-    return encoded === undefined ? undefined : Buffer.from(encoded, "base64").toString();
-}
-
-function secretData(files: Record<string, string | Uint8Array>): Record<string, string> {
-    return Object.fromEntries(
-        Object.entries(files).map(([key, bytes]) => [key, Buffer.from(bytes).toString("base64")]),
-    );
-}
-
-function flagData(flags: Record<string, string>): Record<string, string> {
-    return secretData(Object.fromEntries(Object.entries(flags).map(([flag, value]) => [flagKey(flag), value])));
-}
-
-/** The right values of a proxy's flags, where the Secret's keys differ from its ticket. */
-function editedFlagsOf(secret: V1Secret | undefined): Record<string, string> {
-    const wanted = Object.entries(flagData(noteIn(ticketIn(secret)).flags ?? {}));
-    return Object.fromEntries(wanted.filter(([key, value]) => secret?.data?.[key] !== value));
 }
 
 function touched(): object {

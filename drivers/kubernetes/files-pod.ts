@@ -38,6 +38,10 @@ export class FilesPod {
         ]);
     }
 
+    async deleteFolder(path: string): Promise<void> {
+        await this.run(['rm -rf "$1"', path], {});
+    }
+
     /** Deletes the pod. One left by a killed run would keep the volume claim in use. */
     async remove(): Promise<void> {
         const { objects } = this;
@@ -79,6 +83,7 @@ export class FilesPod {
             },
             spec: Object.assign({}, spec, {
                 restartPolicy: "Never",
+                initContainers: undefined,
                 // A volume that is in use can be shared only on its host.
                 nodeName: member?.spec?.nodeName,
                 // With other ids or another SELinux level, mounting the volume would take it from the running member.

@@ -2,7 +2,13 @@
 
 export const OWN_PREFIX = "pulumi-etcd-cluster/";
 
-export const LABELS = { cluster: `${OWN_PREFIX}cluster`, slot: `${OWN_PREFIX}slot`, node: `${OWN_PREFIX}node` };
+export const LABELS = {
+    cluster: `${OWN_PREFIX}cluster`,
+    slot: `${OWN_PREFIX}slot`,
+    node: `${OWN_PREFIX}node`,
+    /** On the pods that take snapshots, so that a NetworkPolicy can let them in. */
+    backupOf: `${OWN_PREFIX}backup-of`,
+};
 
 export const ZONE_LABEL = "topology.kubernetes.io/zone";
 
@@ -19,6 +25,8 @@ export const ANNOTATIONS = {
     data: `${OWN_PREFIX}data`,
     /** On a claim: a restored folder in it, which will replace the `data` folder. */
     seed: `${OWN_PREFIX}seed`,
+    /** On a claim: the folders in it that etcd no longer uses, each with the time when it was left. */
+    setAside: `${OWN_PREFIX}set-aside`,
     /** On a StatefulSet: the digest of the template that Pulumi has declared. */
     template: `${OWN_PREFIX}template`,
     /** On a StatefulSet: which run is at work, while etcd cannot hold the lock. */

@@ -64,7 +64,7 @@ export async function judgePod(pod: V1Pod, now: number, events: () => Promise<Co
     const autoscaler = seen.findLast((event) => AUTOSCALER_EVENTS.includes(event.reason ?? ""));
     if (!autoscaler) return waiting(unscheduled, volume?.reason !== "Provisioning");
     const answer = oneLine(autoscaler.message);
-    if (autoscaler.reason !== "NotTriggerScaleUp") return waiting(`a host is on its way: ${answer}`);
+    if (autoscaler.reason !== "NotTriggerScaleUp") return waiting(`a host is on its way: ${answer}`, true);
     // The autoscaler also declines while it backs off from a failure, or the pod's claim has no volume yet.
     const declined = `${unscheduled}, and the autoscaler adds no host: ${answer}`;
     return /backoff|unbound|not ready/.test(answer) ? waiting(declined, true) : hopeless(declined);

@@ -1,13 +1,20 @@
 // etcd's image has no shell, so we cannot inspect or empty a volume. Instead, each join uses a new folder, and an
 // annotation on the claim names the folder that etcd has been seen to run on. A new claim has no such annotation.
+import { basename } from "node:path/posix";
 import type { V1PersistentVolumeClaim, V1StatefulSet } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
+import * as v from "valibot";
+import { parseJson } from "../../base/json";
 import { messageOf } from "../../base/errors";
+import type { NodeState } from "../driver";
 import { hasStatus } from "./client/api";
 import { ANNOTATIONS, MOUNTS } from "./names";
 import type { NodeObjects } from "./objects";
 import { bytesOf } from "./quantity";
+
+/** By the name of each folder, when it was set aside. A prune deletes these, so only our own form of name counts. */
+const SET_ASIDE = v.record(v.pipe(v.string(), v.regex(/^\d{8}T\d{9}Z$/)), v.number());
 
 export function newDataFolder(): string {
     return `${MOUNTS.data}/${new Date().toISOString().replace(/[-:.]/g, "")}`;
@@ -21,15 +28,36 @@ export function dataFolderOf(claim: V1PersistentVolumeClaim | undefined): string
     return claim?.metadata?.annotations?.[ANNOTATIONS.data];
 }
 
-/** The patch includes the claim's uid, so it cannot apply to a later claim of the same name. */
-export async function markData(
+/** The patch includes the claim's uid, so it cannot apply to a later claim of the same name. Null removes an annotation. */
+export async function annotate(
     objects: NodeObjects,
     claim: V1PersistentVolumeClaim,
-    folder: string | null,
+    annotations: Record<string, string | null>,
 ): Promise<void> {
-    await objects.patch("claim", {
-        metadata: { uid: claim.metadata?.uid, annotations: { [ANNOTATIONS.data]: folder } },
-    });
+    await objects.patch("claim", { metadata: { uid: claim.metadata?.uid, annotations } });
+}
+
+function timesOn(claim: V1PersistentVolumeClaim | undefined): Record<string, number> {
+    const times = parseJson(claim?.metadata?.annotations?.[ANNOTATIONS.setAside]);
+    return v.is(SET_ASIDE, times) ? times : {};
+}
+
+/** A park that was killed may have listed a folder that etcd then went back to, so `inUse` is left out. */
+export function setAsideOn(
+    claim: V1PersistentVolumeClaim | undefined,
+    inUse: string,
+): NonNullable<NodeState["setAside"]> {
+    return Object.entries(timesOn(claim)).flatMap(([name, at]) => (name === basename(inUse) ? [] : { name, at }));
+}
+
+/** The annotation that also lists this folder. */
+export function withSetAside(claim: V1PersistentVolumeClaim, folder: string | undefined): Record<string, string> {
+    const times = { ...timesOn(claim), ...(folder && { [basename(folder)]: Date.now() }) };
+    return folder && v.is(SET_ASIDE, times) ? { [ANNOTATIONS.setAside]: JSON.stringify(times) } : {};
+}
+
+export function withoutSetAside(claim: V1PersistentVolumeClaim, name: string): Record<string, string> {
+    return { [ANNOTATIONS.setAside]: JSON.stringify({ ...timesOn(claim), [name]: undefined }) };
 }
 
 /** Creates the claim as the StatefulSet would, but at the current size. The set's template keeps the original size. */

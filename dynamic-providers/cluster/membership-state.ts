@@ -1,7 +1,7 @@
 import type { Credentials } from "../../drivers/driver";
 import type { Context } from "../../reconciler/context";
 import type { OpenState, SecretArguments } from "../../spec/arguments";
-import type { NodeSpec } from "../../spec/node-spec";
+import type { NodeLocation, NodeSpec } from "../../spec/node-spec";
 import type { Identity, Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { Declared } from "../access/declared";
@@ -19,8 +19,8 @@ export interface MembershipInputs extends OpenState {
     isVersionImplied?: boolean;
     /** The names of the CAs that the user brings. */
     ownAuthorities?: string[];
-    /** `label` is what a preview calls a node that has no name yet. */
-    slots: { label: string; node: NodeSpec }[];
+    /** `label` is what a preview calls a node that has no name yet, and `location` is where that will be. */
+    slots: { label: string; node: NodeSpec; location?: NodeLocation }[];
     /** Membership's own URN, for the lines that it logs. */
     ownUrn: string;
     replace?: string[];
@@ -45,7 +45,7 @@ export interface MembershipState extends MembershipInputs, Status {
 }
 
 export type MembershipOutputs = Required<
-    MembershipInputs & Pick<MembershipState, "clusterId" | "members" | "lateFailure">
+    MembershipInputs & Pick<MembershipState, "clusterId" | "members" | "locations" | "lateFailure">
 >;
 
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);

@@ -5,6 +5,7 @@ import { isHandedOver, whyUnreachable } from "../../planner/facts/guard";
 import { revocationsOf } from "../../planner/facts/revocations";
 import type { Outcome } from "../../reconciler/outcome";
 import { reconcile, type Result } from "../../reconciler/reconcile";
+import { locationsOf, survivalOf } from "../../reconciler/report/spread";
 import { membersOf, survey, type Survey } from "../../reconciler/survey";
 import type { NodeSpec } from "../../spec/node-spec";
 import { clusterIdsOf } from "../../spec/parts/adoption";
@@ -102,7 +103,14 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         const { hasWork, found } = await previewRun(id, olds, news, run);
         const presumed = found && (await shareWithRun(run, olds, found, known(news.declared)));
         const hasDeletions = lacksAny(olds, [...run.cluster(olds.identity).revoked, ...(presumed ?? [])]);
-        const outputsAreStale = !olds.clusterId || !isDeepStrictEqual(found && membersOf(found), olds.members);
+        const members = found && membersOf(found);
+        // Pods change hosts all the time. That is no change to the stack, unless the cluster now survives more or less.
+        const survives = members && survivalOf(locationsOf(members, found, olds.locations));
+        const outputsAreStale =
+            !olds.clusterId ||
+            !olds.locations ||
+            !isDeepStrictEqual(members, olds.members) ||
+            survives !== survivalOf(olds.locations);
         const hasOldNews = (olds.drift ?? olds.lateFailure) !== undefined;
         return {
             changes: hasWork || hasDeletions || outputsAreStale || hasOldNews || changed(olds, news, KEYS).length > 0,

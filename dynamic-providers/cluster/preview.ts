@@ -4,10 +4,12 @@ import { forecast } from "../../planner/forecast";
 import type { ObservedNode } from "../../planner/types";
 import { viewOf } from "../../planner/view";
 import { prunableLastSnapshots } from "../../reconciler/act/last-snapshots";
+import { dueForPruning } from "../../reconciler/act/pruning";
 import { judgeRestore } from "../../reconciler/act/restore-request";
 import { Audit } from "../../reconciler/observe/audit";
 import { noticesOf } from "../../reconciler/report/notices";
 import { planText } from "../../reconciler/report/plan-text";
+import { crowdingOf, locationsOf, spreadText, survivalOf, type Locations } from "../../reconciler/report/spread";
 import { desiredOf } from "../../reconciler/run/job";
 import { survey, type Survey } from "../../reconciler/survey";
 import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
@@ -31,6 +33,7 @@ import {
     type MembershipInputs,
     type MembershipState,
 } from "./membership-state";
+import { setAsideNotice } from "./report/set-aside";
 import { warningsOf } from "./report/warnings";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
@@ -106,15 +109,21 @@ export async function previewRun(
         const setting = { asked, quota: view.desired.quota, identity, nodes: found?.nodes ?? [] };
         for (const fact of await checkRestore(request, { ...setting, state })) run.log("info", fact, urn);
     }
+    const setAside = found?.setAside ?? [];
+    const oldData = asked.pruneAfterMs === undefined ? setAsideNotice(setAside) : undefined;
+    if (oldData) run.log("info", oldData, urn);
     const prunable = [
-        ...(found?.prunable ?? []).map(
-            ({ node, name }) => `${name} on ${found?.nodes.find(({ id }) => id === node)?.name ?? node}`,
-        ),
+        ...dueForPruning(setAside, asked.pruneAfterMs).map(({ name, nodeName }) => `${name} on ${nodeName}`),
         ...(await prunableLastSnapshots(asked)),
     ];
     if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
     const text = planText(outlook);
-    if (text) run.log("info", text, urn);
+    const locations = locationsAtEnd(news, found, olds);
+    const spread = spreadText(locations);
+    const isNews = text !== undefined || survivalOf(locations) !== survivalOf(olds?.locations ?? {});
+    const lines = [text, isNews && spread].filter(Boolean);
+    if (lines.length > 0) run.log("info", lines.join("\n"), urn);
+    crowdingOf(locations, (knownNodes[0] ?? olds?.slots[0]?.node)?.driver).forEach(warn);
     warningsOf(olds, news, outlook).forEach(warn);
     if (decision.kind === "blocked") warn(`The run will stop. ${explainBlock(decision, atEnd)}`);
     if (olds && target && decision.kind === "done") {
@@ -126,6 +135,16 @@ export async function previewRun(
         run.log("info", caveat, urn);
     }
     return { hasWork: outlook.plan.length > 0 || prunable.length > 0 || decision.kind !== "done", found };
+}
+
+/** Of the wanted nodes. A new pod's is not known until it runs. */
+function locationsAtEnd({ slots }: Previewed<MembershipInputs>, found?: Survey, olds?: MembershipState): Locations {
+    const entries = (slots === UNKNOWN ? [] : slots).flatMap(({ label, node, location }) => {
+        const spec = known<NodeSpec>(node);
+        if (spec && found) return Object.entries(locationsOf([spec], found, olds?.locations));
+        return [[spec?.name ?? parked(label).name, known(location) ?? {}] as const];
+    });
+    return Object.fromEntries(entries);
 }
 
 function leavingOf(olds: MembershipState, staying: NodeSpec[], replace: string[] = []): NodeSpec[] {

@@ -22,6 +22,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [list, watch]
+  # Only for `networkPolicy`.
+  - apiGroups: [networking.k8s.io]
+    resources: [networkpolicies]
+    verbs: [get, list, watch, create, patch, delete]
   # Only for `podMonitor`.
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors]

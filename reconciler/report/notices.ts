@@ -3,7 +3,6 @@ import { megabytes } from "../../base/sizes";
 import { DAY_MS, lifeOf, type Pki } from "../../etcd/pki/pki";
 import { describeAlarms } from "../../planner/facts/alarms";
 import type { Observed } from "../../planner/types";
-import { crowdingOf } from "./spread";
 import { hashesOf, stateOf } from "./states";
 
 const NEAR_QUOTA = 0.8;
@@ -41,7 +40,7 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
             notices.push(`The certificates of ${name} ${verb} at ${certificates.until}.`);
         }
     }
-    return [...notices, ...crowdingOf(observed), ...endingAuthorities(pki)];
+    return [...notices, ...endingAuthorities(pki)];
 }
 
 function endingAuthorities(pki: Pki | undefined): string[] {

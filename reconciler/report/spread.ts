@@ -1,25 +1,92 @@
+// Which loss of a place the voters would survive.
 import type { Observed } from "../../planner/types";
 import { majority } from "../../planner/view";
+import type { NodeLocation, NodeSpec } from "../../spec/node-spec";
+import type { ClusterMember, Status } from "../../spec/status";
 
-const CURES = {
-    host: 'Set `spread: "required"`',
-    zone: 'If there is a zone for each member, set `zones: "required"`',
+/** By the name of each voter. A place that is not known is left out. */
+export type Locations = Record<string, NodeLocation>;
+
+type Kind = keyof NodeLocation;
+
+const ON_PODS = (argument: string): string =>
+    `Set \`${argument}: "required"\`, and add all of those but one to \`replace\`.`;
+const CURES: Record<string, Partial<Record<Kind, string>> | undefined> = {
+    kubernetes: { host: ON_PODS("spread"), zone: ON_PODS("zones") },
+    ssh: { zone: "List hosts from at least three zones in `hosts`." },
+    ec2: { zone: "Pass subnets of at least three zones in `subnetIds`, and add all of those but one to `replace`." },
 };
 
+/** A pod has no host while it is down, and only some users may read a host's zone. So what was known before is kept. */
+export function locationsOf(
+    members: Pick<ClusterMember, "name">[],
+    { observed, nodes }: { observed: Observed; nodes: NodeSpec[] },
+    earlier: Status["locations"] = {},
+): Locations {
+    const entries = members.map(({ name }): [string, NodeLocation] => {
+        const spec = nodes.find((node) => node.name === name);
+        const seen = observed.nodes.find(({ id }) => id === spec?.id)?.location;
+        const isAsBefore = !seen || (seen.host === earlier[name]?.host && !seen.zone);
+        const { host, zone } = spec?.location ?? (isAsBefore ? earlier[name] : undefined) ?? seen ?? {};
+        return [name, { ...(host && { host }), ...(zone && { zone }) }];
+    });
+    return Object.fromEntries(entries);
+}
+
+function votersIn(locations: Locations, kind: Kind): Map<string, string[]> {
+    const places = new Map<string, string[]>();
+    for (const [name, { [kind]: place }] of Object.entries(locations))
+        if (place !== undefined) places.set(place, [...(places.get(place) ?? []), name]);
+    return places;
+}
+
+/** How many voters may be lost. */
+function marginOf(locations: Locations): number {
+    const { length } = Object.keys(locations);
+    return length - majority(length);
+}
+
+const isKnown = (locations: Locations, kind: Kind): boolean =>
+    Object.values(locations).every((location) => location[kind] !== undefined);
+
+/** The largest loss that is known to leave a quorum, in words that follow "survives". */
+export function survivalOf(locations: Locations): string {
+    const margin = marginOf(locations);
+    if (margin < 1) return "no loss";
+    const kind = (["zone", "host"] as const).find(
+        (each) =>
+            isKnown(locations, each) && [...votersIn(locations, each).values()].every(({ length }) => length <= margin),
+    );
+    return `the loss of any one ${kind ?? "member"}`;
+}
+
+/** Undefined unless each voter's host or each one's zone is known. */
+export function spreadText(locations: Locations): string | undefined {
+    const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
+    const places = (
+        [
+            ["on", "host"],
+            ["in", "zone"],
+        ] as const
+    ).flatMap(([word, kind]) =>
+        isKnown(locations, kind) ? `${word} ${counted(votersIn(locations, kind).size, kind)}` : [],
+    );
+    const { length } = Object.keys(locations);
+    if (length === 0 || places.length === 0) return undefined;
+    return `With ${counted(length, "voter")} ${places.join(" ")}, the cluster survives ${survivalOf(locations)}.`;
+}
+
 /** Names a host, or else a zone, whose loss would cost the quorum. With fewer than three voters, any would. */
-export function crowdingOf({ nodes, quorum }: Observed): string[] {
-    const ids = quorum?.members.filter(({ isLearner }) => !isLearner).map(({ node }) => node) ?? [];
-    if (ids.length < 3) return [];
-    const voters = nodes.filter(({ id }) => ids.includes(id));
-    for (const kind of ["host", "zone"] as const) {
-        for (const place of new Set(voters.flatMap(({ location }) => location?.[kind] ?? []))) {
-            const names = voters.filter(({ location }) => location?.[kind] === place).map(({ name }) => name);
-            if (ids.length - names.length >= majority(ids.length)) continue;
-            return [
-                `The loss of the ${kind} ${place} would cost the quorum, since it has ${names.length} of the ${ids.length} voters: ` +
-                    `${names.join(", ")}. ${CURES[kind]}, and add all of those but one to \`replace\`.`,
-            ];
-        }
+export function crowdingOf(locations: Locations, driver = ""): string[] {
+    const margin = marginOf(locations);
+    for (const kind of margin < 1 ? [] : (["host", "zone"] as const)) {
+        const [place, names] = [...votersIn(locations, kind)].find(([, { length }]) => length > margin) ?? [];
+        if (!names) continue;
+        return [
+            `The loss of the ${kind} ${place} would cost the quorum, since it has ${names.length} of the ` +
+                `${Object.keys(locations).length} voters: ${names.join(", ")}. ` +
+                (CURES[driver]?.[kind] ?? `Move all of those but one to other ${kind}s.`),
+        ];
     }
     return [];
 }

@@ -5,7 +5,7 @@ import { summarizeLog } from "../../etcd/log";
 import type { Action, OnNode } from "../../planner/decisions";
 import type { Observed, Ticket } from "../../planner/types";
 import { parseTimeouts, type Timeouts } from "../../spec/parts/timeouts";
-import { dueForPruning } from "../act/pruning";
+import { dueForPruning, setAsideOn } from "../act/pruning";
 import { Recovery } from "../act/recovery";
 import { Tickets } from "../act/tickets";
 import { speaker } from "../context";
@@ -88,7 +88,7 @@ export class LiveWorld implements World {
         this.hasAnnounced = true;
         await this.announceVoters();
         const { spec, desired, context } = this.job;
-        for (const { node, name } of dueForPruning(this.sighting, desired.nodes, spec.pruneAfterMs)) {
+        for (const { node, name } of dueForPruning(setAsideOn(this.sighting, desired.nodes), spec.pruneAfterMs)) {
             const link = this.fleet.link(node);
             await (await link.driver()).prune?.(name);
             speaker(context, "info")(`Deleted ${name} on ${link.spec.name}, as \`pruneAfter\` asks.`);

@@ -1,6 +1,7 @@
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 
+type List<Item> = pulumi.Input<pulumi.Input<Item>[]>;
 type Labels = pulumi.Input<Record<string, pulumi.Input<string>>>;
 
 /** Unless its comment says otherwise, a change to one of these restarts the members one by one. */
@@ -32,16 +33,35 @@ export interface KubernetesArgs {
     /** Default: none. */
     nodeSelector?: Labels;
     /** Default: none. */
-    tolerations?: pulumi.Input<pulumi.Input<types.input.core.v1.Toleration>[]>;
+    tolerations?: List<types.input.core.v1.Toleration>;
     /** Default: none. */
     priorityClassName?: pulumi.Input<string | undefined>;
     /** Whether each member must have a host of its own. Default: `"preferred"`. */
     spread?: pulumi.Input<"preferred" | "required" | undefined>;
     /**
-     * Whether each member must have a zone of its own, which needs as many zones as members. A volume ties its member to
-     * a zone, so name the members that share one in `replace` too. Default: `"preferred"`.
+     * Whether the members must be spread over at least three zones. A volume ties its member to a zone, so name the
+     * members that have to move in `replace` too. Default: `"preferred"`.
      */
     zones?: pulumi.Input<"preferred" | "required" | undefined>;
+    /** One with no `labelSelector` counts this cluster's pods. Default: none. */
+    topologySpreadConstraints?: List<types.input.core.v1.TopologySpreadConstraint>;
+    /** It is added to the package's own rules. Default: none. */
+    affinity?: pulumi.Input<types.input.core.v1.Affinity>;
+    /** For every pod. Its token is not mounted. Default: the namespace's default account. */
+    serviceAccountName?: pulumi.Input<string | undefined>;
+    /** Of the etcd container, such as `GOMEMLIMIT`. etcd's own options go in `settings`. Default: none. */
+    env?: List<types.input.core.v1.EnvVar>;
+    /** More volumes for the pod. Default: none. */
+    volumes?: List<types.input.core.v1.Volume>;
+    /** Where the etcd container mounts those. Default: none. */
+    volumeMounts?: List<types.input.core.v1.VolumeMount>;
+    /**
+     * Is merged into the pod's spec, for what has no argument. Objects are merged, and so are lists of named items, such
+     * as `containers`, where ours is called `etcd`. Any other value takes the place of ours. Default: none.
+     */
+    podSpec?: pulumi.Input<Partial<types.input.core.v1.PodSpec>>;
+    /** Declares a NetworkPolicy that lets only members reach the peer port. A plain object. Needs no restart. Default: none. */
+    networkPolicy?: NetworkPolicyArgs;
     /** For the pods, the StatefulSets, the Services and the budget. Default: none. */
     labels?: Labels;
     /** For every pod. Default: none. */
@@ -51,6 +71,15 @@ export interface KubernetesArgs {
     clientService?: pulumi.Input<ClientServiceArgs>;
     /** Declares a PodMonitor, whose kind the Prometheus Operator must have installed. A plain object. Needs no restart. Default: none. */
     podMonitor?: PodMonitorArgs;
+}
+
+export interface NetworkPolicyArgs {
+    /** Who may reach the client port, besides the cluster's own proxies and backups. Default: anyone. */
+    clients?: List<types.input.networking.v1.NetworkPolicyPeer>;
+    /** Who may reach the metrics port. Default: anyone. */
+    metrics?: List<types.input.networking.v1.NetworkPolicyPeer>;
+    /** Who else may reach the peer port: members in another namespace or outside Kubernetes, during a move. Default: nobody. */
+    peers?: List<types.input.networking.v1.NetworkPolicyPeer>;
 }
 
 export interface PodMonitorArgs {

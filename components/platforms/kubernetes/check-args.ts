@@ -15,6 +15,7 @@ import {
     type Schema,
 } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
+import { CONSTRAINTS, ENV, POD_SPEC, VOLUME_MOUNTS, VOLUMES } from "./pod/check-additions";
 
 const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
 const DNS_NAME = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
@@ -25,7 +26,7 @@ const quantity = (example: string): Schema =>
         `a quantity as text, such as "${example}"`,
     );
 const anyText = text(/^/, "text", LIMITS.documentCharacters);
-const objectName = text(DNS_NAME, "a Kubernetes name: lower-case letters, digits, dashes and dots");
+export const objectName = text(DNS_NAME, "a Kubernetes name: lower-case letters, digits, dashes and dots");
 const labels = mapOf(
     text(/^([A-Za-z0-9]([-\w.]{0,61}[A-Za-z0-9])?)?$/, "up to 63 letters, digits, dashes, dots and underscores"),
 );
@@ -77,6 +78,14 @@ export const CHECKS: Record<keyof KubernetesArgs, Schema> = {
     priorityClassName: objectName,
     spread: oneOf("preferred", "required"),
     zones: oneOf("preferred", "required"),
+    topologySpreadConstraints: CONSTRAINTS,
+    affinity: must(isRecord, "an object"),
+    serviceAccountName: objectName,
+    env: ENV,
+    volumes: VOLUMES,
+    volumeMounts: VOLUME_MOUNTS,
+    podSpec: POD_SPEC,
+    networkPolicy: plain(must(isRecord, "an object, which may be empty")),
     labels,
     annotations: mapOf(anyText),
     clusterDomain: text(DNS_NAME, 'a domain with no final dot, such as "cluster.local"'),

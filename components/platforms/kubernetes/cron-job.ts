@@ -4,14 +4,15 @@ import { Secret } from "@pulumi/kubernetes/core/v1";
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf } from "../../../base/json";
 import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
+import { LABELS } from "../../../drivers/kubernetes/names";
 import type { Json } from "../../../spec/node-spec";
 import { declareBackupTrial } from "../../backups/backup-trial";
 import { whenMade } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext } from "../platform";
 import type { Resources } from "./helper-resources";
-import { imageOf, NO_PROXY, type PodArgs } from "./pod";
-import { CONTAINER_SECURITY, podSecurityOf } from "./security";
+import { imageOf, NO_PROXY, type PodArgs } from "./pod/template";
+import { CONTAINER_SECURITY, podSecurityOf } from "./pod/security";
 
 const [FILES, WORK] = ["/etc/backup", "/work"];
 /** Part of the stored names of the resources. */
@@ -81,6 +82,8 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
         imagePullSecrets: pod.apply(
             ({ image }) => image?.pullSecrets?.map((pullSecret) => ({ name: pullSecret })) ?? [],
         ),
+        serviceAccountName: pod.apply(({ serviceAccountName }) => serviceAccountName),
+        affinity: pod.apply(({ affinity }) => affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity }),
         nodeSelector: pod.apply(({ nodeSelector }) => ({ ...nodeSelector })),
         tolerations: pod.apply(({ tolerations = [] }) => tolerations),
         initContainers: [save],
@@ -91,7 +94,10 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
         ],
     };
     const template = {
-        metadata: { labels: metadata.labels, annotations: pod.apply(({ annotations }) => annotations) },
+        metadata: {
+            labels: pulumi.all([pod, tag]).apply(([{ labels }, known]) => ({ ...labels, [LABELS.backupOf]: known })),
+            annotations: pod.apply(({ annotations }) => annotations),
+        },
         spec,
     };
     const cronJob = new CronJob(

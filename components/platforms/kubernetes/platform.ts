@@ -14,12 +14,14 @@ import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn, plainArguments } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { declareTag } from "../tag";
+import { API_TYPES, schemaOfApiType } from "./api-types";
 import type { KubernetesArgs } from "./args";
 import { checkPodVersion, CHECKS } from "./check-args";
 import { declareCronJob } from "./cron-job";
 import { helperResourcesOf, withRoomForSnapshot, type Resources } from "./helper-resources";
 import { providerLogin } from "./login";
-import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod";
+import { declareNetworkPolicy, declareWayToMembers } from "./network-policy";
+import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod/template";
 import { declarePodMonitor } from "./pod-monitor";
 
 const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
@@ -35,7 +37,7 @@ export function kubernetes(args: KubernetesArgs = {}): Platform {
         runsProxies: true,
         setUp(cluster) {
             const given = checked(args, cluster.opts.parent);
-            const site = new KubernetesSite(cluster, given);
+            const site = new KubernetesSite(cluster, given, args.networkPolicy !== undefined);
             if (args.podMonitor) declarePodMonitor(cluster, args.podMonitor, site);
             return site;
         },
@@ -49,7 +51,14 @@ function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Che
         refuseUnknownArguments("kubernetes()", args, names);
         parse(fields(CHECKS), plainArguments(args, names));
     });
-    const entries = names.map((name) => [name, checkedInput(parent, CHECKS[name], args[name], name)]);
+    const entries = names.map((name) => [
+        name,
+        checkedInput(parent, CHECKS[name], args[name], name).apply(async (given) => {
+            const schema = given !== undefined && API_TYPES[name] && (await schemaOfApiType(API_TYPES[name]));
+            if (schema) checkedOn(parent, () => parse(schema, given, name));
+            return given;
+        }),
+    ]);
     return Object.fromEntries(entries) as Checked;
 }
 
@@ -62,12 +71,14 @@ class KubernetesSite implements Site {
     private readonly domain: pulumi.Output<string>;
     private readonly clientService: pulumi.Output<string>;
     private readonly budget: pulumi.Output<string>;
+    private readonly policies: pulumi.Resource[] = [];
 
     constructor(
         private readonly cluster: ClusterContext,
         private readonly args: Checked,
+        private readonly hasPolicy: boolean,
     ) {
-        const { name, opts } = cluster;
+        const { name, opts, upstream } = cluster;
         const login = declareDynamic<KubernetesAccessState>(
             "KubernetesAccess",
             name,
@@ -92,6 +103,9 @@ class KubernetesSite implements Site {
         this.clientService = this.declareClientService().metadata.name;
         this.budget = this.declareBudget().metadata.name;
         this.endpoint = this.urlOf(this.clientService, PORTS.client);
+        if (hasPolicy) this.policies.push(declareNetworkPolicy(cluster, this, args.networkPolicy, this.labels()));
+        if (upstream instanceof KubernetesSite && upstream.hasPolicy)
+            this.policies.push(declareWayToMembers(cluster, this, upstream, this.labels()));
     }
 
     placement(): pulumi.Input<Json> {
@@ -115,7 +129,7 @@ class KubernetesSite implements Site {
         const templateFor = (release: pulumi.Input<string>): pulumi.Output<ReturnType<typeof podTemplate>> =>
             pulumi
                 .all([pod, pulumi.output({ name, tag, slot, version: release, revision, assigned, isProxy })])
-                .apply(([given, identity]) => podTemplate(given, identity));
+                .apply(([given, identity]) => checkedOn(opts.parent, () => podTemplate(given, identity)));
 
         const template = templateFor(version);
         // A killed rollback can leave the earlier template in the spec. With this, Pulumi's return to it still shows as a write.
@@ -174,7 +188,7 @@ class KubernetesSite implements Site {
             retain,
             budget: this.budget,
             helperImage: this.helperImage(),
-            helperResources: this.helperResources((resources) => resources),
+            helperResources: this.helperResources().apply(({ given, usual }) => given ?? usual),
         };
         const spec: pulumi.Output<NodeSpec> = pulumi.output({
             id: pulumi.interpolate`${namespace}/${name}`,
@@ -186,7 +200,7 @@ class KubernetesSite implements Site {
             credentials: "kubernetes",
             options,
         });
-        return { spec, credentials: this.credentials, resources: [statefulSet, service] };
+        return { spec, credentials: this.credentials, resources: [statefulSet, service, ...this.policies] };
     }
 
     scheduleBackups(job: BackupJob): void {
@@ -195,7 +209,9 @@ class KubernetesSite implements Site {
             namespace,
             tag,
             assigned,
-            resources: this.helperResources(withRoomForSnapshot),
+            resources: pulumi
+                .all([this.helperResources(), this.volumeSize()])
+                .apply(([{ given, usual }, size]) => given ?? withRoomForSnapshot(usual, size)),
             endpoint,
             credentials,
             helperImage: this.helperImage(),
@@ -211,11 +227,8 @@ class KubernetesSite implements Site {
         return this.args.helperImage.apply((image) => image ?? DEFAULT_HELPER_IMAGE);
     }
 
-    /** `adapt` applies only to the default. */
-    private helperResources(adapt: (resources: Resources, volumeSize: string) => Resources): pulumi.Output<Resources> {
-        return pulumi
-            .all([this.args.helperResources, this.args.resources, this.volumeSize()])
-            .apply(([given, ofMembers, size]) => given ?? adapt(helperResourcesOf(ofMembers), size));
+    private helperResources(): pulumi.Output<{ given?: Resources; usual: Resources }> {
+        return pulumi.output({ given: this.args.helperResources, usual: this.args.resources.apply(helperResourcesOf) });
     }
 
     private volumeSize(): pulumi.Output<string> {

@@ -1,8 +1,8 @@
 // Who a pod runs as. Members, proxies and helper pods all have the same context.
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { digestOf } from "../../../base/json";
-import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
+import { digestOf } from "../../../../base/json";
+import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
 
 export type PodSecurity = pulumi.Unwrap<types.input.core.v1.PodSecurityContext>;
 

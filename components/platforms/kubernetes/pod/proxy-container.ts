@@ -1,7 +1,7 @@
 // How a proxy's container differs from a member's.
 import type { types } from "@pulumi/kubernetes";
-import { flagKey, MOUNTS, PORTS } from "../../../drivers/kubernetes/names";
-import { PROXY_FLAGS, proxyArguments } from "../../../etcd/config/proxy";
+import { flagKey, MOUNTS, PORTS } from "../../../../drivers/kubernetes/names";
+import { PROXY_FLAGS, proxyArguments } from "../../../../etcd/config/proxy";
 
 const variableOf = (flag: string): string => `FLAG_${flag.toUpperCase().replaceAll("-", "_")}`;
 

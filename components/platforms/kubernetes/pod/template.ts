@@ -1,8 +1,9 @@
 // The pod of one node. The image has no shell, so all that etcd needs is in the ticket that the driver mounts.
 import { createHash } from "node:crypto";
+import type { V1PodSpec } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
+import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
 import {
     ANNOTATIONS,
     CONFIG_KEY,
@@ -11,13 +12,15 @@ import {
     MOUNTS,
     PORTS,
     VOLUME,
-    ZONE_LABEL,
-} from "../../../drivers/kubernetes/names";
-import { ALIVE_PATH } from "../../../etcd/client/metrics";
-import { isRecord } from "../../../spec/checks";
-import type { KubernetesArgs } from "./args";
-import { proxyContainer } from "./proxy-pod";
+} from "../../../../drivers/kubernetes/names";
+import { ALIVE_PATH } from "../../../../etcd/client/metrics";
+import { isRecord } from "../../../../spec/checks";
+import type { KubernetesArgs } from "../args";
+import { checkMounts } from "./check-additions";
+import { overlay } from "./overlay";
+import { proxyContainer } from "./proxy-container";
 import { CONTAINER_SECURITY, podSecurityOf } from "./security";
+import { affinityOf, constraintsOf } from "./spread";
 
 const DEFAULT_REPOSITORY = "gcr.io/etcd-development/etcd";
 const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
@@ -33,6 +36,13 @@ export const POD_ARGUMENTS = [
     "priorityClassName",
     "spread",
     "zones",
+    "topologySpreadConstraints",
+    "affinity",
+    "serviceAccountName",
+    "env",
+    "volumes",
+    "volumeMounts",
+    "podSpec",
     "securityContext",
     "labels",
     "annotations",
@@ -65,6 +75,10 @@ export function revisionOf(args: PodArgs, clientNames: string[]): string {
 }
 
 export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v1.PodTemplateSpec {
+    const { env, volumes, volumeMounts } = args;
+    const additions = { containers: [{ name: CONTAINER, env, volumeMounts }], volumes };
+    const spec = [additions, args.podSpec].reduce<unknown>(overlay, ownSpec(args, pod));
+    checkMounts(spec as V1PodSpec, !pod.isProxy);
     return {
         metadata: {
             labels: {
@@ -80,19 +94,25 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
                 [ANNOTATIONS.version]: pod.version,
             },
         },
-        spec: {
-            containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name, NO_PROXY)) }],
-            volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
-            securityContext: podSecurityOf(pod.tag, pod.assigned, args.securityContext),
-            automountServiceAccountToken: false,
-            // A Service called etcd would give the pod ETCD_* variables, which etcd would read as options.
-            enableServiceLinks: false,
-            affinity: { podAntiAffinity: spreadOf(args, pod) },
-            imagePullSecrets: args.image?.pullSecrets?.map((name) => ({ name })),
-            nodeSelector: args.nodeSelector,
-            tolerations: args.tolerations,
-            priorityClassName: args.priorityClassName,
-        },
+        spec: spec as types.input.core.v1.PodSpec,
+    };
+}
+
+function ownSpec(args: PodArgs, pod: PodIdentity): types.input.core.v1.PodSpec {
+    return {
+        containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name, NO_PROXY)) }],
+        volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
+        securityContext: podSecurityOf(pod.tag, pod.assigned, args.securityContext),
+        serviceAccountName: args.serviceAccountName,
+        automountServiceAccountToken: false,
+        // A Service called etcd would give the pod ETCD_* variables, which etcd would read as options.
+        enableServiceLinks: false,
+        affinity: affinityOf(args, pod),
+        topologySpreadConstraints: constraintsOf(args, pod),
+        imagePullSecrets: args.image?.pullSecrets?.map((name) => ({ name })),
+        nodeSelector: args.nodeSelector,
+        tolerations: args.tolerations,
+        priorityClassName: args.priorityClassName,
     };
 }
 
@@ -126,23 +146,5 @@ function container({ image, resources }: PodArgs, version: string): types.input.
         // The driver reads from the pod's status why etcd has exited.
         terminationMessagePolicy: "FallbackToLogsOnError",
         securityContext: CONTAINER_SECURITY,
-    };
-}
-
-/** A pod avoids only the other slots' pods. If it avoided the pod that it replaces too, a replacement would need a spare host. */
-function spreadOf(args: PodArgs, { tag, slot }: PodIdentity): types.input.core.v1.PodAntiAffinity {
-    const labelSelector = {
-        matchLabels: { [LABELS.cluster]: tag },
-        matchExpressions: [{ key: LABELS.slot, operator: "NotIn", values: [String(slot)] }],
-    };
-    const hosts = { labelSelector, topologyKey: "kubernetes.io/hostname" };
-    const zones = { labelSelector, topologyKey: ZONE_LABEL };
-    const required = [...(args.spread === "required" ? [hosts] : []), ...(args.zones === "required" ? [zones] : [])];
-    return {
-        requiredDuringSchedulingIgnoredDuringExecution: required.length > 0 ? required : undefined,
-        preferredDuringSchedulingIgnoredDuringExecution: [hosts, zones].map((podAffinityTerm) => ({
-            weight: 100,
-            podAffinityTerm,
-        })),
     };
 }

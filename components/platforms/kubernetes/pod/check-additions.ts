@@ -1,0 +1,105 @@
+// Keeps what the user adds to a pod clear of what the driver depends on. api-types.ts checks the shapes.
+import { posix } from "node:path";
+import type { V1PodSpec } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import * as v from "valibot";
+import { CONTAINER, MOUNTS, VOLUME } from "../../../../drivers/kubernetes/names";
+import { isRecord, listOf, must, optional, refusing, text, type Schema } from "../../../../spec/checks";
+import { known } from "../../../../spec/unknown";
+
+const MISSING = "is missing. Pass it.";
+
+/** An object with at least these fields. */
+function having(required: Record<string, Schema>, others: Record<string, Schema> = {}): Schema {
+    const entries = [
+        ...Object.entries(required).map(([name, schema]) => [name, v.nonOptional(optional(schema), MISSING)] as const),
+        ...Object.entries(others).map(([name, schema]) => [name, optional(schema)] as const),
+    ];
+    return v.pipe(
+        must<Record<string, unknown>>(isRecord, "an object"),
+        v.looseObject(Object.fromEntries(entries), MISSING),
+    );
+}
+
+const ours = (cure: string): Schema => v.never(`is set by the package. ${cure}`);
+const name = text(/./, "a name");
+const isWithin = (path: string, folder: string): boolean => !/^\.\.(\/|$)/.test(posix.relative(folder, path));
+
+export const ENV = listOf(
+    having({
+        name: refusing(name, (given) => {
+            if (given.startsWith("FLAG_"))
+                return `is "${given}", and the package uses the names that begin with FLAG_. Remove it.`;
+            // etcd ignores its variables when it has a configuration file.
+            return (
+                /^ETCD_(?!UNSUPPORTED_ARCH$|CLIENT_DEBUG$)/.test(given) &&
+                `is "${given}", which etcd would ignore. Put the option in \`settings\`.`
+            );
+        }),
+    }),
+);
+
+export const VOLUMES = listOf(
+    having({
+        name: refusing(
+            name,
+            (given) =>
+                [VOLUME, "ticket"].includes(given) &&
+                `is "${given}", as one of the package's volumes is. Pass another name.`,
+        ),
+    }),
+);
+
+export const VOLUME_MOUNTS = listOf(
+    having({
+        name,
+        mountPath: refusing(text(/^\//, "an absolute path"), (path) => {
+            const taken = Object.values(MOUNTS).find((folder) => isWithin(path, folder) || isWithin(folder, path));
+            return taken && `is "${path}", which overlaps etcd's ${taken}. Pass another path.`;
+        }),
+    }),
+);
+
+export const CONSTRAINTS = listOf(having({ maxSkew: v.unknown(), topologyKey: name, whenUnsatisfiable: name }));
+
+const ETCD_CONTAINER = having(
+    {},
+    {
+        image: ours("Use `image` and `version`."),
+        command: ours("Put etcd's options in `settings`."),
+        args: ours("Put etcd's options in `settings`."),
+        ports: ours("Remove it."),
+        terminationMessagePolicy: ours("Remove it."),
+        env: ENV,
+        volumeMounts: VOLUME_MOUNTS,
+    },
+);
+const OTHER_CONTAINER = having({ name, image: name });
+
+export const POD_SPEC = having(
+    {},
+    {
+        containers: listOf(
+            v.lazy((given) => {
+                const isEtcd = isRecord(given) && (known(given.name) ?? CONTAINER) === CONTAINER;
+                return isEtcd ? v.pipe(having({ name }), ETCD_CONTAINER) : OTHER_CONTAINER;
+            }),
+        ),
+        initContainers: listOf(OTHER_CONTAINER),
+        volumes: VOLUMES,
+        restartPolicy: ours("Remove it."),
+        nodeName: v.never("would put every member on one host. Use `nodeSelector` or `affinity`."),
+
+        securityContext: v.never("must be the same in every pod. Use the argument `securityContext`."),
+    },
+);
+
+/** The API server would take the StatefulSet, and refuse only its pod. */
+export function checkMounts({ containers, initContainers = [], volumes = [] }: V1PodSpec, hasData: boolean): void {
+    const names = [...volumes.map((volume) => volume.name), ...(hasData ? [VOLUME] : [])];
+    const mounts = [...containers, ...initContainers].flatMap(({ volumeMounts = [] }) => volumeMounts);
+    const stray = mounts.find((mount) => !names.includes(mount.name));
+    if (stray)
+        throw new Error(
+            `\`volumeMounts\` names the volume "${stray.name}", which the pod lacks. Add it to \`volumes\`.`,
+        );
+}
