@@ -1,4 +1,4 @@
-# Sourced first inside the bed's namespaces. A kubelet left to itself rewrites the machine's cgroups and sysctls.
+# Sourced first inside the namespaces of a node, whose folder is $BED. A kubelet left to itself rewrites the machine's cgroups and sysctls.
 
 # tini is process 1 only in a pid namespace of our own.
 [ "$PPID" = 1 ] && [ "$(cat /proc/1/comm)" = tini ] && [ -z "$(ip route show default)" ] ||
@@ -20,10 +20,6 @@ for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/p
     mount --bind "$BED/sysctl/${path//\//.}" "/proc/sys/$path"
 done
 
-hostname node
+hostname "$NODE_NAME"
 ip link set lo up
-ip link add node0 type bridge
-ip address add "$NODE_IP/24" dev node0
-ip link set node0 up
-ip route add "$SERVICE_RANGE" dev node0
 unset {http,https,all,grpc}_proxy {HTTP,HTTPS,ALL}_PROXY

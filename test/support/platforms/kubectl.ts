@@ -26,8 +26,11 @@ export async function apply(objects: object | string, ...flags: string[]) {
     await applying;
 }
 
-/** On the bed its volumes are folders, and on a user's cluster it is a copy of the default class. */
-export async function storageClass(context: Cleanup, { volumes = 10, allowVolumeExpansion = false } = {}) {
+/** On the bed its volumes are folders, dealt out to `zones` if there are any, and on a user's cluster it is a copy of the default class. */
+export async function storageClass(
+    context: Cleanup,
+    { volumes = 10, allowVolumeExpansion = false, zones = [] as string[] } = {},
+) {
     const name = unique("etcd-test");
     let source = { provisioner: "kubernetes.io/no-provisioner", parameters: undefined };
     if (!BED && volumes > 0) {
@@ -54,15 +57,16 @@ export async function storageClass(context: Cleanup, { volumes = 10, allowVolume
         const path = join("/var/lib/volumes", `${name}-${index}`);
         mkdirSync(path, { recursive: true });
         chmodSync(path, 0o755);
-        const onAnyHost = {
-            nodeSelectorTerms: [{ matchExpressions: [{ key: "kubernetes.io/hostname", operator: "Exists" }] }],
-        };
+        const where =
+            zones.length > 0
+                ? { key: "topology.kubernetes.io/zone", operator: "In", values: [zones[index % zones.length]] }
+                : { key: "kubernetes.io/hostname", operator: "Exists" };
         const spec = {
             storageClassName: name,
             capacity: { storage: "10Gi" },
             accessModes: ["ReadWriteOnce"],
             local: { path },
-            nodeAffinity: { required: onAnyHost },
+            nodeAffinity: { required: { nodeSelectorTerms: [{ matchExpressions: [where] }] } },
         };
         items.push({ apiVersion: "v1", kind: "PersistentVolume", metadata: { name: `${name}-${index}` }, spec });
     }

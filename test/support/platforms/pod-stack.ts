@@ -31,7 +31,7 @@ export class PodStack extends Stack {
     ambient = false;
     private readonly tunnels = new Map<string, Tunnel>();
 
-    static override async create(context: Cleanup, options: { volumes?: number; allowVolumeExpansion?: boolean } = {}) {
+    static override async create(context: Cleanup, options: Parameters<typeof storageClass>[1] = {}) {
         const stack = await new PodStack(context).init();
         stack.link("@pulumi/kubernetes");
         stack.className = await storageClass(context, options);
@@ -87,25 +87,22 @@ export class PodStack extends Stack {
 
     /** Gives the user one of Kubernetes' built-in roles, in place of the documented one. */
     async grant(role: "edit" | "view") {
-        await this.kubectl(
-            "create",
-            "rolebinding",
-            role,
-            `--clusterrole=${role}`,
-            `--serviceaccount=${this.namespace}:deployer`,
-        );
+        await this.bind(role, `--clusterrole=${role}`);
         await this.kubectl("delete", "rolebinding", "deployer");
     }
 
     /** Earlier releases rolled a pod back through its StatefulSet's status, and refuse a user who may not. */
     async allowEarlierRelease() {
         await this.kubectl("create", "role", "status", "--verb=patch", "--resource=statefulsets/status");
-        await this.kubectl(
-            "create",
-            "rolebinding",
-            "status",
-            "--role=status",
-            `--serviceaccount=${this.namespace}:deployer`,
+        await this.bind("status", "--role=status");
+    }
+
+    /** Before Kubernetes 1.35, only a Node tells its zone. */
+    async allowNodes() {
+        await kubectl("create", "clusterrole", this.namespace, "--verb=get", "--resource=nodes");
+        await this.bind(this.namespace, `--clusterrole=${this.namespace}`, "clusterrolebinding");
+        this.context.onTestFinished(
+            async () => void (await kubectl("delete", "clusterrole,clusterrolebinding", this.namespace)),
         );
     }
 
@@ -181,6 +178,10 @@ export class PodStack extends Stack {
         return this.tunnels.get(pod)!.address;
     };
 
+    private bind(name: string, role: string, kind = "rolebinding") {
+        return this.kubectl("create", kind, name, role, `--serviceaccount=${this.namespace}:deployer`);
+    }
+
     private async makeNamespace() {
         const labels = { "pod-security.kubernetes.io/enforce": "restricted" };
         await apply({ apiVersion: "v1", kind: "Namespace", metadata: { name: this.namespace, labels } });
@@ -190,13 +191,7 @@ export class PodStack extends Stack {
         });
         await apply(readFileSync(join(ROOT, "examples/kubernetes/role.yaml"), "utf8"), "--namespace", this.namespace);
         await this.kubectl("create", "serviceaccount", "deployer");
-        await this.kubectl(
-            "create",
-            "rolebinding",
-            "deployer",
-            "--role=pulumi-etcd-cluster",
-            `--serviceaccount=${this.namespace}:deployer`,
-        );
+        await this.bind("deployer", "--role=pulumi-etcd-cluster");
         await until("pods can be made", async () =>
             (await this.names("serviceaccounts")).includes("serviceaccount/default"),
         );

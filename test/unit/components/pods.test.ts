@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { checkPodVersion, CHECKS } from "../../../components/platforms/kubernetes/check-args";
 import { cronJobNameOf } from "../../../components/platforms/kubernetes/cron-job";
 import { helperResourcesOf, withRoomForSnapshot } from "../../../components/platforms/kubernetes/helper-resources";
-import { podTemplate, revisionOf } from "../../../components/platforms/kubernetes/pod";
+import { podTemplate, revisionOf } from "../../../components/platforms/kubernetes/pod/template";
 import { Api } from "../../../drivers/kubernetes/client/api";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
 import { Pool } from "../../../drivers/pool";
