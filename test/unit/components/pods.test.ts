@@ -16,27 +16,21 @@ const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6
 const digest = `sha256:${"0".repeat(64)}`;
 
 describe("a pod", () => {
-    test("keeps away from the other slots' hosts and zones, and not from its predecessor", () => {
-        const labelSelector = {
-            matchLabels: { "pulumi-etcd-cluster/cluster": "main-b2c3" },
-            matchExpressions: [{ key: "pulumi-etcd-cluster/slot", operator: "NotIn", values: ["1"] }],
-        };
-        const [host, zone] = ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map((topologyKey) => ({
-            labelSelector,
+    test("must keep away from the other slots' hosts, or from the zones of its round of three slots", () => {
+        const required = (args: object, slot: number) =>
+            (podTemplate(args, { ...identity, slot }).spec as V1PodSpec).affinity!.podAntiAffinity!
+                .requiredDuringSchedulingIgnoredDuringExecution;
+        const term = (topologyKey: string, operator: string, values: string[]) => ({
             topologyKey,
-        }));
-        const preferred = {
-            preferredDuringSchedulingIgnoredDuringExecution: [{ podAffinityTerm: host }, { podAffinityTerm: zone }],
-        };
-        const spreadOf = (args: object) => ({ spec: podTemplate(args, identity).spec });
-        const withRequired = (terms: unknown) => ({
-            spec: {
-                affinity: { podAntiAffinity: { ...preferred, requiredDuringSchedulingIgnoredDuringExecution: terms } },
+            labelSelector: {
+                matchLabels: { "pulumi-etcd-cluster/cluster": "main-b2c3" },
+                matchExpressions: [{ key: "pulumi-etcd-cluster/slot", operator, values }],
             },
         });
-        expect(spreadOf({})).toMatchObject(withRequired(undefined));
-        expect(spreadOf({ spread: "required" })).toMatchObject(withRequired([host]));
-        expect(spreadOf({ zones: "required" })).toMatchObject(withRequired([zone]));
+        expect(required({}, 1)).toBeUndefined();
+        expect(required({ spread: "required" }, 1)).toEqual([term("kubernetes.io/hostname", "NotIn", ["1"])]);
+        expect(required({ zones: "required" }, 1)).toEqual([term("topology.kubernetes.io/zone", "In", ["0", "2"])]);
+        expect(required({ zones: "required" }, 3)).toEqual([term("topology.kubernetes.io/zone", "In", ["4", "5"])]);
     });
 
     test("has the SELinux level of its cluster, unless its namespace or the user gives it one", () => {

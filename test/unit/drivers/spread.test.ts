@@ -1,28 +1,55 @@
 import { expect, test } from "vitest";
 import type { Observed } from "../../../planner/types";
-import { crowdingOf } from "../../../reconciler/report/spread";
+import { crowdingOf, locationsOf, spreadText, survivalOf } from "../../../reconciler/report/spread";
+import type { NodeSpec } from "../../../spec/node-spec";
 
-/** Each word is a voter's host and zone, or a learner's if it ends in "?". */
-function warningFor(places: string) {
-    const nodes = places.split(" ").map((word, index) => {
-        const [host, zone] = word.replace("?", "").split("/");
-        return { id: `${index}`, name: `m${index}`, location: { host, zone }, isLearner: word.endsWith("?") };
+/** Each word is a voter's host and zone. "?" is a voter of which neither is known. */
+function voters(places: string) {
+    const entries = places.split(" ").map((word, index) => {
+        const [host, zone] = word === "?" ? [] : word.split("/");
+        return [`m${index}`, { host, zone }];
     });
-    const members = nodes.map(({ id, isLearner }) => ({ node: id, isLearner }));
-    return crowdingOf({ nodes, quorum: { members } } as Observed)[0];
+    return Object.fromEntries(entries);
 }
 
 test.for([
-    ["h1/a h1/a h2/b", "the host h1 would cost the quorum, since it has 2 of the 3 voters: m0, m1."],
-    ["h1/a h2/b h3/b", "the zone b would cost the quorum, since it has 2 of the 3 voters: m1, m2."],
-    ["h1/a h2/a h3/b h4/c", "the zone a would cost the quorum, since it has 2 of the 4 voters"],
-])("%s is warned of", ([places, words]) => {
-    expect(warningFor(places)).toContain(words);
+    ["h1/a h2/b h3/c", "the loss of any one zone", undefined],
+    ["h1/a h2/a h3/b h4/b h5/c", "the loss of any one zone", undefined],
+    ["h1 h2 h3", "the loss of any one host", undefined],
+    ["h1/a h2/b h3", "the loss of any one host", undefined],
+    ["h1/a h2/b ?", "the loss of any one member", undefined],
+    ["h1/a h2/b", "no loss", undefined],
+    ["h1/a h1/a", "no loss", undefined],
+    ["h1/a h1/a ?", "the loss of any one member", "the host h1 would cost the quorum, since it has 2 of the 3 voters: m0, m1."],
+    ["h1/a h2/b h3/b", "the loss of any one host", "the zone b would cost the quorum, since it has 2 of the 3 voters: m1, m2."],
+    ["h1/a h2/a h3/b h4/c", "the loss of any one host", "the zone a would cost the quorum, since it has 2 of the 4 voters"],
+])("%s survives %s", ([places, survives, warning]) => {
+    expect(survivalOf(voters(places!))).toBe(survives);
+    expect(crowdingOf(voters(places!))).toEqual(warning ? [expect.stringContaining(warning)] : []);
 });
 
-test.for(["h1/a h2/b h3/c", "h1 h2 h3", "h1/a h2/a h3/b h4/b h5/c", "h1/a h2/b h3/c h1/a?", "h1/a h1/a"])(
-    "%s is not",
-    (places) => {
-        expect(warningFor(places)).toBeUndefined();
-    },
-);
+test("the cure is the platform's own", () => {
+    const cureOn = (driver: string) => crowdingOf(voters("h1/a h2/a h3/b"), driver)[0];
+    expect(cureOn("kubernetes")).toContain('`zones: "required"`');
+    expect(cureOn("ec2")).toContain("`subnetIds`");
+    expect(cureOn("./mine.js")).toContain("to other zones");
+});
+
+test("only places that are known for every voter are counted", () => {
+    expect(spreadText(voters("h1/a h2/a h3"))).toBe("With 3 voters on 3 hosts, the cluster survives the loss of any one host.");
+    expect(spreadText(voters("h1/a"))).toBe("With 1 voter on 1 host in 1 zone, the cluster survives no loss.");
+    expect(spreadText(voters("h1/a h2/b ?"))).toBeUndefined();
+});
+
+test.for<[string, object | undefined, object | undefined, object]>([
+    ["is down", undefined, undefined, { host: "h1", zone: "a" }],
+    ["is on its host, whose zone this user may not read", undefined, { host: "h1" }, { host: "h1", zone: "a" }],
+    ["has moved to a host whose zone is not known", undefined, { host: "h2" }, { host: "h2" }],
+    ["is declared to be elsewhere", { zone: "b" }, undefined, { zone: "b" }],
+])("the location of a member that %s", ([, declared, seen, expected]) => {
+    const found = {
+        nodes: [{ id: "0", name: "m0", location: declared }] as NodeSpec[],
+        observed: { nodes: [{ id: "0", location: seen }] } as Observed,
+    };
+    expect(locationsOf([{ name: "m0" }], found, voters("h1/a"))).toStrictEqual({ m0: expected });
+});
