@@ -44,7 +44,7 @@ export class Cluster extends pulumi.ComponentResource {
     readonly clientKey: pulumi.Output<string>;
     /** In hex, as etcd's log prints it. */
     readonly clusterId: pulumi.Output<string>;
-    /** One for each of `clientUrls`. With TLS, Prometheus needs a client certificate. */
+    /** One for each of `clientUrls`, on the HTTP port if there is one. With TLS, Prometheus needs a client certificate. */
     readonly metricsUrls: pulumi.Output<string[]>;
     /** The voters. */
     readonly members: pulumi.Output<ClusterMember[]>;

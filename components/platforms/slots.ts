@@ -33,7 +33,10 @@ export function declareSlots(
         const spec = pulumi
             .all([node.spec, node.location, node.resources.map(({ urn }) => urn)])
             .apply(
-                ([given, location]) => (location && (given as unknown) ? { ...given, location } : given) as NodeSpec,
+                ([given, location]) =>
+                    (location && (given as unknown)
+                        ? { ...given, location: { ...given.location, ...location } }
+                        : given) as NodeSpec,
             );
         return { label, resourceName, node, name: nodeName.name, spec, resources: [nodeName, ...node.resources] };
     });

@@ -31,7 +31,7 @@ export interface BastionArgs extends SshKeyArgs {
     hostKey?: pulumi.Input<string | undefined>;
 }
 
-/** Options of each member's systemd unit. A change restarts the members, one at a time. */
+/** Options of each member's systemd unit. A change restarts the members, one at a time. A node keeps the defaults that it was installed with. */
 export interface UnitArgs {
     /** systemd's `OOMScoreAdjust`, from -1000 to 1000. The lower it is, the later the kernel kills etcd for memory. Default: -999. */
     oomScoreAdjust?: pulumi.Input<number | undefined>;

@@ -20,7 +20,10 @@ export function hasData({ data, wal, database }: Paths): string {
 export function setAsideScript({ data, wal }: Paths): string {
     const moves = [...(wal ? [wal] : []), data]
         .map(quote)
-        .map((it) => `if [ -e ${it} ] && ! rmdir ${it} 2>/dev/null; then mv ${it} ${it}.set-aside-$now; sync -f ${it}.set-aside-$now; fi`);
+        .map(
+            (it) =>
+                `if [ -e ${it} ] && ! rmdir ${it} 2>/dev/null; then mv ${it} ${it}.set-aside-$now; sync -f ${it}.set-aside-$now; fi`,
+        );
     return `now=$(date +%s%N); ${moves.join("; ")}`;
 }
 

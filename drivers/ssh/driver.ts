@@ -1,4 +1,3 @@
-import { digestOf } from "../../base/json";
 import { quote } from "../../base/quote";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Json, NodeSpec } from "../../spec/node-spec";
@@ -14,8 +13,9 @@ import { Session } from "./connection/session";
 import { hasData, printSetAsideScript, pruneScript, seedOf, setAsideScript, takeSeedScript } from "./data";
 import { install } from "./install";
 import { putAliasScript, removeAliasScript } from "./installed/alias";
-import { dropInIn, dropInOf, removeDropInScript, setDropInScript, type UnitOptions } from "./installed/drop-in";
+import { dropInIn, putDropInScript, removeDropInScript, setDropInScript, type UnitOptions } from "./installed/drop-in";
 import { areSame, moveHomesScript, printRecordScript, recordIn, recordOf, type HomeRecord } from "./installed/homes";
+import { markNewNodeScript } from "./installed/marks";
 import {
     findingsIn,
     linkProgramScript,
@@ -27,10 +27,18 @@ import {
     type Place,
 } from "./installed/node";
 import { stopUnitScript, type Unit } from "./installed/units";
-import { listenersOf, LOOPBACK, markNewNodeScript, portIn, printAddressesScript } from "./listeners";
-import { printBindableScript, requireListenable, type ListenerOptions } from "./listeners";
+import {
+    listenersOf,
+    LOOPBACK,
+    portIn,
+    printAddressesScript,
+    printBindableScript,
+    requireListenable,
+    type ListenerOptions,
+} from "./listeners";
 import { pathsIn, pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe } from "./preflight";
+import { parseTemplate, revisionOf, TAINTED_REVISION, templateOf } from "./revision";
 import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { removeTimerScript } from "./timer";
@@ -46,8 +54,6 @@ export type SshOptions = ListenerOptions &
 const POLL_MS = 50;
 const TUNNEL_MS = 5000;
 const LOG_LINES = 200;
-/** It equals no real revision, so the node stays outdated until its next new ticket. */
-const TAINTED_REVISION = "edited";
 
 export function createDriver(node: NodeSpec, credentials: Json | undefined, pool: Pool): Driver {
     if (!credentials) throw new Error("the stack has no SSH login for it");
@@ -55,17 +61,6 @@ export function createDriver(node: NodeSpec, credentials: Json | undefined, pool
 }
 
 const isTainted = (running: boolean, findings: Finding[]): boolean => running && findings.some(({ taints }) => taints);
-
-/** The inputs of a ticket other than the version and the settings, on one line. Nodes store it, so it must not change. */
-function revisionOf({ clientNames = [] }: NodeSpec, { ports, listen, unit }: SshOptions): string {
-    const chosen = { ...listen, ...unit, http: ports.http };
-    const hasChosen = JSON.stringify(chosen) !== "{}";
-    return JSON.stringify([clientNames, ports.metrics, ...(hasChosen ? [digestOf(chosen)] : [])]);
-}
-
-/** What a rollback puts back besides the ticket: the revision, and after that line the drop-in if there is one. */
-const templateOf = (revision: string | undefined, dropIn: string | undefined): string | undefined =>
-    revision && dropIn ? `${revision}\n${dropIn}` : revision;
 
 /** A node that is a systemd unit on a machine that SSH reaches. */
 export class SshDriver implements Driver {
@@ -83,7 +78,8 @@ export class SshDriver implements Driver {
     // These three follow the machine.
     private homes: HomeRecord;
     private listen: NodeLayout["listen"];
-    private config: Record<string, unknown> = {};
+    /** Of the ticket. Undefined until the machine has been asked. */
+    private config: Record<string, unknown> | undefined;
 
     constructor(
         protected readonly node: NodeSpec,
@@ -115,16 +111,13 @@ export class SshDriver implements Driver {
     }
 
     async prepare(version: string): Promise<string[]> {
-        const { node, options, wanted } = this;
-        const output = await this.locate(options.listen && printAddressesScript(node.peerUrl));
-        if (options.listen) requireListenable(options.listen, output);
-        const { homes: present, paths, config } = this;
-        const warnings = await install(this.session, { ...options, paths, version }, { present, wanted });
-        // A proxy has no data to wait for.
-        if (node.role === "proxy" && !areSame(present, wanted)) await this.moveHomes();
+        if (!this.config) await this.takeUpSpec();
+        const { homes: present, paths, wanted, config } = this;
         // Until a member is rebuilt, its ticket has the name that etcd knows it by.
-        if (typeof config.name === "string") await this.change(putAliasScript(paths, config.name));
-        return warnings;
+        const alias = typeof config?.name === "string" ? putAliasScript(paths, config.name) : ":";
+        // A parked node gets all that its first ticket would bring, so that its turn needs no reload of systemd.
+        const beforeUnits = `if [ -e ${paths.config} ]; then ${alias}; else ${this.putNameAndOptionsScript()}; fi`;
+        return install(this.session, { ...this.options, paths, version }, { present, wanted, beforeUnits });
     }
 
     async preflight(version: string, peers: Peer[]): Promise<string[]> {
@@ -158,14 +151,15 @@ export class SshDriver implements Driver {
     }
 
     async readTicket(): Promise<string | undefined> {
-        return decoded(valuesOf(await this.session.run(printTicketScript(this.paths)), "ticket")[0]);
+        return decoded(valuesOf(await this.locate(), "ticket")[0]);
     }
 
     async writeTicket(ticket: TicketFiles): Promise<void> {
         const { config, flags, version, tls, revocations, replaces, isNew, template } = ticket;
         const { settings, programs } = this.paths;
         if (isNew) await this.prepare(version);
-        const [, revision, dropIn] = /^(.+)(?:\n([^]+))?$/.exec((isNew ? this.newTemplate() : template) ?? "") ?? [];
+        const earlier = parseTemplate(template);
+        const revision = isNew ? this.revision : earlier.revision;
         const files = {
             ...tls,
             ...(revocations && { [REVOCATION_FILE]: revocations }),
@@ -173,8 +167,8 @@ export class SshDriver implements Driver {
             "etcd.json": config,
         };
         const writes = Object.entries(files).map(([file, text]) => this.writeSetting(file, text));
-        if (revision) writes.unshift(setDropInScript(this.paths, dropIn));
-        if (isNew) writes.unshift(putAliasScript(this.paths, this.node.name));
+        if (isNew) writes.unshift(this.putNameAndOptionsScript());
+        else if (revision) writes.unshift(setDropInScript(this.paths, earlier.dropIn));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
@@ -198,17 +192,17 @@ export class SshDriver implements Driver {
 
     async park(): Promise<void> {
         await this.locate();
-        const { paths, node } = this;
+        const { paths, node, homes, wanted } = this;
         // If the ticket has another name, it belongs to the node that this one replaces on the same machine.
-        const { name = node.name } = this.config;
-        const output = await this.change(`${this.stopScript()}
+        const { name = node.name } = this.config ?? {};
+        const output = await this.changeHomes(`${this.stopScript()}
             ${requireMounted(paths)}
             ${setAsideScript(paths)}
             ${name === node.name ? "" : markNewNodeScript(paths)}
             rm -f ${paths.config}; sync -f ${quote(paths.home)} /etc 2>/dev/null || true
+            ${moveHomesScript(homes, wanted)}
             ${printBindableScript(paths, node.peerUrl)}`);
         this.listen = listenersOf(this.options, node.peerUrl, output);
-        if (!areSame(paths, this.wanted)) await this.moveHomes();
     }
 
     async plant(folder: string, version: string): Promise<void> {
@@ -217,29 +211,28 @@ export class SshDriver implements Driver {
     }
 
     async activate(): Promise<void> {
-        await this.locate();
+        await this.locateOnce();
         const { paths, wanted, homes } = this;
-        await this.change(`${requireMounted(paths)}
+        await this.changeHomes(`${requireMounted(paths)}
             if [ -d ${seedOf(wanted)} ]; then
                 ${setAsideScript(paths)}
                 ${moveHomesScript(homes, wanted)}
                 ${takeSeedScript(wanted)}
             fi`);
-        await this.locate();
     }
 
     async fetchDatabase(scratch: string): Promise<string> {
-        await this.locate();
+        await this.locateOnce();
         return fetchDatabase(this.session, this.paths, scratch);
     }
 
     async prune(name: string): Promise<void> {
-        await this.locate();
+        await this.locateOnce();
         await this.change(`${requireMounted(this.paths)}\n${pruneScript(this.homes.all, name)}`);
     }
 
     async erase(ticket?: string | null): Promise<void> {
-        await this.locate();
+        await this.locateOnce();
         const { name, unit, unitFile, settings, programs } = this.paths;
         // Delete the data before the ticket, so that a half-erased node is never mistaken for a member.
         const script = `${this.stopScript()}
@@ -288,7 +281,7 @@ export class SshDriver implements Driver {
     /** etcd listens on the port in its ticket until its restart. If that fails, the ticket may have been edited since. */
     private forward(listener: "client" | "metrics"): ReturnType<Session["forward"]> {
         const wanted = this.options.ports[listener];
-        const port = portIn(this.config[`listen-${listener}-urls`]) ?? wanted;
+        const port = portIn(this.config?.[`listen-${listener}-urls`]) ?? wanted;
         const channel = this.session.forward(LOOPBACK, port, TUNNEL_MS);
         return port === wanted ? channel : channel.catch(() => this.session.forward(LOOPBACK, wanted, TUNNEL_MS));
     }
@@ -303,8 +296,24 @@ export class SshDriver implements Driver {
         return output;
     }
 
-    private async moveHomes(): Promise<void> {
-        await this.locate(exclusively(this.wanted, moveHomesScript(this.homes, this.wanted)));
+    /** A run inspects a node before each step, so in a run this costs no round trip. */
+    private async locateOnce(): Promise<void> {
+        if (!this.config) await this.locate();
+    }
+
+    /** Comes before any member is touched: refuses a wrong `listen`, and moves a node that has no data to wait for. */
+    private async takeUpSpec(): Promise<void> {
+        const { node, options, wanted } = this;
+        const output = await this.locate(options.listen && printAddressesScript(node.peerUrl));
+        if (options.listen) requireListenable(options.listen, output);
+        const { paths, homes } = this;
+        if (areSame(homes, wanted)) return;
+        const isBlank = node.role === "proxy" ? "true" : `[ ! -e ${paths.config} ] && [ ! -e ${quote(paths.data)} ]`;
+        await this.changeHomes(`${requireMounted(paths)}\nif ${isBlank}; then ${moveHomesScript(homes, wanted)}; fi`);
+    }
+
+    private changeHomes(script: string): Promise<string> {
+        return this.locate(exclusively(this.paths, script));
     }
 
     private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
@@ -337,7 +346,7 @@ export class SshDriver implements Driver {
         const ticket = decoded(value("ticket"));
         // A parked node is installed afresh at its turn.
         const findings = ticket === undefined ? [] : findingsIn(output, this.place, this.unitsFor(ticket), ticket);
-        const { "advertise-client-urls": clientUrl = this.node.clientUrl } = this.config;
+        const { "advertise-client-urls": clientUrl = this.node.clientUrl } = this.config ?? {};
         const isCurrent = value("revision") === this.revision && clientUrl === this.node.clientUrl;
         const state = {
             running,
@@ -365,9 +374,10 @@ export class SshDriver implements Driver {
         return writeFile(`${this.paths.settings}/${file}`, content, { owner: this.paths.name, mode: "640" });
     }
 
-    private newTemplate(): string | undefined {
-        const { name, role } = this.node;
-        return templateOf(this.revision, dropInOf(name, role === "proxy" ? undefined : (this.options.unit ?? {})));
+    private putNameAndOptionsScript(): string {
+        const { paths, node, options } = this;
+        const unit = node.role === "proxy" ? undefined : (options.unit ?? {});
+        return `${putAliasScript(paths, node.name)}\n${putDropInScript(paths, node.name, unit)}`;
     }
 
     private unitsFor(ticket: string): Unit[] {

@@ -7,10 +7,10 @@ import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
 import { listOf, noteMountsScript, putRecordScript, recordOf, type HomeRecord } from "./installed/homes";
+import { markNewNodeScript } from "./installed/marks";
 import { unitsOf, type Place } from "./installed/node";
 import { isIntact, noteChecksumScript } from "./installed/programs";
 import { putUnitScript } from "./installed/units";
-import { markNewNodeScript } from "./listeners";
 import type { Homes } from "./paths";
 import { LEAST_FREE_MB } from "./preflight";
 import { quote } from "../../base/quote";
@@ -31,12 +31,13 @@ export interface Installation extends Place {
 
 /**
  * Leaves the unit of a node that has a ticket to `repair`, which notes whether its process needs a restart. It makes
- * the `wanted` folders beside the `present` ones, so that a bad one is found before any member leaves. Returns warnings.
+ * the `wanted` folders beside the `present` ones, so that a bad one is found before any member leaves.
+ * `beforeUnits` is a script that runs once the folders exist. Returns warnings.
  */
 export async function install(
     session: Session,
     installation: Installation,
-    { present, wanted }: { present: HomeRecord; wanted: Homes },
+    { present, wanted, beforeUnits }: { present: HomeRecord; wanted: Homes; beforeUnits: string },
 ): Promise<string[]> {
     const { paths, version, device, volumeSize } = installation;
     const { name, programs, settings, config, unitFile } = paths;
@@ -55,11 +56,12 @@ export async function install(
             id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
             (umask 022; mkdir -p ${programs} ${homes.map((home) => quote(dirname(home))).join(" ")})
             install -d -m 750 -g ${name} ${settings}
-            [ -e ${unitFile} ] || [ -e ${config} ] || ${markNewNodeScript(paths)}
+            [ -e ${unitFile} ] || [ -e ${config} ] || { ${markNewNodeScript(paths)}; }
             ${putRecordScript(paths, recordOf(present, [...present.all, ...added]))}
             install -d -m 700 -o ${name} -g ${name} ${homes.map(quote).join(" ")}
             if [ ! -s ${settings}/mount ]; then ${noteMountsScript(paths, present)}; fi
             ${warnOfOneDiskScript(wanted)}
+            ${beforeUnits}
             if [ ! -e ${config} ]; then ${unitsOf(installation).map(putUnitScript).join("\n")}; fi
             ${checkProgramScript(program)}`,
         ),

@@ -1,11 +1,11 @@
 // The addresses on which a node listens.
 // By default its peer port listens on its advertised address if the machine has that address, which it does not behind NAT.
-// Nodes installed by an earlier release of this package keep listening on every address. A file marks the newer nodes.
 import { isIP } from "node:net";
 import { withoutBrackets } from "../../base/addresses";
 import { quote } from "../../base/quote";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
+import { hasMark } from "./installed/marks";
 import type { Paths } from "./paths";
 import { valuesOf } from "./scripts";
 
@@ -24,15 +24,11 @@ export type ListenerOptions = {
     listen?: Listen;
 };
 
-const markOf = ({ settings }: Paths): string => `${settings}/binds-peer-address`;
-
-export const markNewNodeScript = (paths: Paths): string => `: >${markOf(paths)}`;
-
 /** etcd binds only to an IP address. We do not resolve a name for it, since the name may later point elsewhere. */
 export function printBindableScript(paths: Paths, peerUrl: string): string {
     const address = withoutBrackets(new URL(peerUrl).hostname);
     if (!isIP(address)) return "";
-    return `if [ -e ${markOf(paths)} ] && [ -n "$(ip -o address show to ${quote(address)} 2>/dev/null)" ]; then echo bindable=yes; fi`;
+    return `if ${hasMark(paths, "binds-peer-address")} && [ -n "$(ip -o address show to ${quote(address)} 2>/dev/null)" ]; then echo bindable=yes; fi`;
 }
 
 /** `output` is that of a script with `printBindableScript` in it. */

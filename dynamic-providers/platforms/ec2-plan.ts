@@ -7,8 +7,6 @@ export type Subnet = Record<"id" | "zone" | "vpc", string>;
 
 export interface Ec2PlanState {
     size: number;
-    /** Proxies have no quorum to lose, so they need no warning about zones. */
-    isForProxies?: true;
     subnets: Subnet[];
     architecture: string;
     /** The user's image, or else the newest default, or why that was not found. */
@@ -34,10 +32,10 @@ export interface Ec2PlanState {
 }
 
 /**
- * A slot keeps its subnet if it can, or else its zone. A new slot goes to the zone with the fewest slots. A shrink drops
- * the last slots, so it also moves slots out of a zone whose loss would then cost the quorum.
+ * A slot keeps its subnet if it can, or else its zone. A new slot goes to the zone with the fewest slots. After a shrink,
+ * and once a zone is added to those that were `offered`, slots also move out of a zone whose loss would cost the quorum.
  */
-export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): Subnet[] {
+export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[], offered = subnets): Subnet[] {
     const sorted = subnets.toSorted((a, b) => `${a.zone} ${a.id}`.localeCompare(`${b.zone} ${b.id}`));
     const slots = Array.from({ length: size }, (_, slot) => {
         const was = earlier[slot];
@@ -45,12 +43,14 @@ export function placeSlots(size: number, subnets: Subnet[], earlier: Subnet[]): 
     });
     const load = ({ zone }: Subnet): number => slots.filter((other) => other?.zone === zone).length;
     for (const slot of slots.keys()) slots[slot] ??= sorted.toSorted((a, b) => load(a) - load(b))[0];
-    if (size < earlier.length) {
+    const hasNewZone = subnets.some(({ zone }) => !offered.some((was) => was.zone === zone));
+    if (size < earlier.length || hasNewZone) {
         // Of equals, a subnet that has had a member is known to work.
         const choices = [...sorted.filter(({ id }) => earlier.some((was) => was.id === id)), ...sorted];
         for (const [slot, subnet] of [...slots.entries()].reverse()) {
             const [emptiest] = choices.toSorted((a, b) => load(a) - load(b));
-            if (subnet && emptiest && load(subnet) >= size / 2 && load(emptiest) + 1 < load(subnet)) slots[slot] = emptiest;
+            if (subnet && emptiest && load(subnet) >= size / 2 && load(emptiest) + 1 < load(subnet))
+                slots[slot] = emptiest;
         }
     }
     return slots.filter((subnet) => subnet !== undefined);
@@ -69,11 +69,7 @@ export const ec2Plan: Hooks<Ec2PlanState, Ec2PlanState> = {
                 "`subnetIds` has a subnet of another VPC than the cluster's other subnets. Pass subnets of one VPC.",
             );
         }
-        const slots = size && subnets && placeSlots(size, subnets, olds.slots ?? []);
-        const isNewQuorum = !olds.slots && !news.isForProxies;
-        if (slots && isNewQuorum && slots.length > 1 && new Set(slots.map(({ zone }) => zone)).size < 3) {
-            run.log("warning", "`subnetIds` has fewer than three zones, so the loss of one can cost the quorum.");
-        }
+        const slots = size && subnets && placeSlots(size, subnets, olds.slots ?? [], known(olds.subnets));
         if (slots) {
             requireType(slots, olds, news);
             for (const warning of warningsOf(slots, olds, news)) run.log("warning", warning);

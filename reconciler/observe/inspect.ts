@@ -1,5 +1,6 @@
 // Asks a node's driver what is on the node, and compares that with what the package put there.
 import type { Driver, NodeState } from "../../drivers/driver";
+import type { NodeLayout } from "../../etcd/config/config";
 import { isDue, isFromFuture } from "../../etcd/pki/pki";
 import type { ObservedNode, Seen, Unseen } from "../../planner/types";
 import { parseTimeouts } from "../../spec/parts/timeouts";
@@ -49,7 +50,7 @@ export async function inspect(
             ticket: file?.ticket,
             renamed: file && file.config.name !== link.spec.name,
             damagedTrust: trust,
-            ...(file && movedData(file, layout.dataDir)),
+            ...(file && movedData(file, layout)),
         };
         const certificates = leaves ? ({ state: "unusable", reason: leaves } as const) : file && ageOf(file);
         const { template, claim, setAside, ticket: text = null } = found;
@@ -62,9 +63,11 @@ export async function inspect(
 export const ofAnotherCluster = (evidence: string): Inspection => ({ state: { inspection: "foreign", evidence } });
 
 /** If etcd was pointed at another folder, ours may hold an old copy. A voter that started on it would forget its votes. */
-function movedData({ ticket, config }: TicketFile, dataDir: string): Pick<Seen, "hasData" | "problem"> | undefined {
-    if (!ticket.edited || config["data-dir"] === dataDir) return undefined;
-    const reason = `"data-dir" in its configuration file was changed from ${dataDir} to ${String(config["data-dir"])}`;
+function movedData({ ticket, config }: TicketFile, layout: NodeLayout): Pick<Seen, "hasData" | "problem"> | undefined {
+    const ours = Object.entries({ "data-dir": layout.dataDir, "wal-dir": layout.walDir });
+    const [key, folder = "its default"] = ours.find(([name, path]) => config[name] !== path) ?? [];
+    if (!ticket.edited || !key) return undefined;
+    const reason = `"${key}" in its configuration file was changed from ${folder} to ${String(config[key])}`;
     return { hasData: false, problem: { reason, lasting: true } };
 }
 

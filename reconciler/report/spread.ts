@@ -13,8 +13,10 @@ const ON_PODS = (argument: string): string =>
     `Set \`${argument}: "required"\`, and add all of those but one to \`replace\`.`;
 const CURES: Record<string, Partial<Record<Kind, string>> | undefined> = {
     kubernetes: { host: ON_PODS("spread"), zone: ON_PODS("zones") },
-    ssh: { zone: "List hosts from at least three zones in `hosts`." },
-    ec2: { zone: "Pass subnets of at least three zones in `subnetIds`, and add all of those but one to `replace`." },
+    ssh: { zone: "List hosts from at least three zones in `hosts`, with fewer than half of them in any one." },
+    ec2: {
+        zone: "Add a subnet of another zone to `subnetIds`, which needs at least three zones. Members then move there.",
+    },
 };
 
 /** A pod has no host while it is down, and only some users may read a host's zone. So what was known before is kept. */

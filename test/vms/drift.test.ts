@@ -33,7 +33,7 @@ test("units, files and timers that were changed on hosts are put back, and survi
         Promise.all([a, b, c, proxy].map(({ machine, unit }) => machine.run(`systemctl show -p InvocationID ${unit}`)));
     const dropIn = `${a.unitFile}.d/own.conf`;
 
-    await a.machine.run(`mkdir ${a.unitFile}.d; printf '[Service]\\nNice=1\\n' >${dropIn}
+    await a.machine.run(`printf '[Service]\\nNice=1\\n' >${dropIn}
         systemctl -q disable ${a.unit} ${proxy.unit}; systemctl -q disable --now ${a.name}-backup.timer
         rm ${a.programs}/etcd-${outputs.version} ${a.settings}/peer-client.pem; chown root ${a.database}`);
     await b.machine
@@ -60,7 +60,7 @@ test("units, files and timers that were changed on hosts are put back, and survi
     expect((await stack.up()).members).toEqual(outputs.members);
     await witness.verify(outputs.clientUrls);
     expect((await lives()).map((life, index) => life === before[index])).toEqual([true, false, true, true]);
-    expect(await a.machine.run(`cat ${dropIn}; rm -r ${a.unitFile}.d`)).toContain("Nice=1");
+    expect(await a.machine.run(`cat ${dropIn}; rm ${dropIn}`)).toContain("Nice=1");
     await stack.ok("preview", "--expect-no-changes");
 
     await a.machine.reboot();

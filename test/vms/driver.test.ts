@@ -1,7 +1,8 @@
 // The SSH driver's own promises, on one machine and with no Pulumi.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { quote } from "../../base/quote";
 import { Connections } from "../../drivers/connections";
+import { Session } from "../../drivers/ssh/connection/session";
 import { SshDriver } from "../../drivers/ssh/driver";
 import { pathsOf } from "../../drivers/ssh/paths";
 import { member } from "../../dynamic-providers/cluster/member";
@@ -213,4 +214,41 @@ test("each change to what was installed is named and undone, and only one that t
     await driver.erase();
     await stack.expectNothingLeft();
     expect(await driver.readLog()).toContain("ready to serve client requests");
+});
+
+test("a node of an earlier release gets no defaults for its unit, but the options that are set", async (context) => {
+    const { machine, login, node, paths, connections } = await prepared(context);
+    const issue = async (unit?: object) => {
+        const driver = new SshDriver({ ...node, options: { ...(node.options as object), unit } }, login, connections);
+        await driver.writeTicket({ config: JSON.stringify({ name: node.name }), version, isNew: true });
+        return driver;
+    };
+    const shown = () => machine.run("systemctl show -p SyslogIdentifier -p OOMScoreAdjust -p Nice a | sort | xargs");
+    const driver = await issue();
+    expect(await shown()).toBe("Nice=0 OOMScoreAdjust=-999 SyslogIdentifier=a\n");
+    await machine.run(`rm -r ${paths.unitFile}.d`);
+    expect((await driver.inspect()).drift).toEqual([expect.stringContaining("is missing or was edited")]);
+    await driver.repair(version);
+    expect((await driver.inspect()).drift).toEqual([]);
+
+    await machine.run(`rm ${paths.settings}/has-unit-defaults`);
+    await issue();
+    expect(await machine.run(`systemctl show -p DropInPaths --value ${paths.unit}`)).not.toContain("pulumi");
+    await issue({ nice: 5 });
+    expect(await shown()).toMatch(/^Nice=5 OOMScoreAdjust=(?!-999)\S+ SyslogIdentifier=\n$/);
+});
+
+test("a join takes no more commands, and no reload of systemd, for the sake of the options", async (context) => {
+    const { machine, driver } = await prepared(context);
+    const reloads = () => machine.run("journalctl --sync; journalctl -q -o cat _PID=1 | grep -c ^Reloading");
+    const before = await reloads();
+    await driver.inspect();
+    const run = vi.spyOn(Session.prototype, "run");
+    context.onTestFinished(() => run.mockRestore());
+    await driver.park();
+    await driver.prepare(version);
+    await driver.writeTicket({ config: "{}", version, isNew: true });
+    await driver.inspect();
+    expect(run).toHaveBeenCalledTimes(6);
+    expect(await reloads()).toBe(before);
 });

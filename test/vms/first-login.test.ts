@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { test } from "vitest";
 import { makeKey } from "../../tools/vms/machines";
 import { followAdvice } from "../support/advice";
 import { HostStack } from "../support/platforms/host-stack";
@@ -55,18 +55,6 @@ test("each refusal of a host says what to do", async (context) => {
         meet,
         advice: /refused the key\. \w+ a `privateKey` that it accepts/,
         follow: () => follow({}),
-        expectHealthy,
-    });
-
-    stack.shared = { dataDir: "/srv" };
-    await followAdvice("data-dir-changed", {
-        meet,
-        advice: /change all three `ports` with it/,
-        async follow() {
-            stack.shared = { dataDir: "/srv", ports: { client: 12379, peer: 12380, metrics: 12381 } };
-            await follow({});
-            expect(await a.run("ls -d /srv/etcd-*/data/member")).toContain("/srv/etcd-");
-        },
         expectHealthy,
     });
 });

@@ -24,6 +24,7 @@ export interface Ec2Args {
     peers?: AccessArgs;
     /** With `http`, the members serve HTTP on that port, which is open to `clients`, and only gRPC on 2379. A change restarts them. Default: none. */
     ports?: { http?: number };
+    /** Options of each member's systemd unit. A change restarts the members. */
     unit?: pulumi.Input<UnitArgs | undefined>;
     /** How Pulumi reaches the instances. Default: through SSM Session Manager. */
     ssh?: SshRouteArgs;

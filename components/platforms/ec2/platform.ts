@@ -176,8 +176,8 @@ class Ec2Site implements Site {
             name,
             peerUrl: url(DEFAULT_PORTS.peer),
             clientUrl: url(DEFAULT_PORTS.client),
-            httpUrl: this.httpPort && url(this.httpPort),
-            location: { host: id, zone: this.subnetOf(context.slot).zone },
+            httpUrl: this.httpPort === undefined ? undefined : url(this.httpPort),
+            location: { host: id },
             clientNames,
             driver: "ec2",
             disposable: true,
@@ -190,7 +190,9 @@ class Ec2Site implements Site {
             ...this.firewall.rules,
             ...(front?.resources ?? []),
         ];
-        return { spec, credentials: host.login, resources };
+        // A preview knows the zone of a new node, but not its instance.
+        const location = pulumi.output({ zone: this.subnetOf(context.slot).zone });
+        return { spec, location, credentials: host.login, resources };
     }
 
     scheduleBackups(job: BackupJob): void {
@@ -242,7 +244,6 @@ class Ec2Site implements Site {
             name,
             {
                 size,
-                isForProxies: this.cluster.upstream && true,
                 subnets,
                 architecture,
                 offered,

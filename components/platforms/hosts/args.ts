@@ -61,7 +61,9 @@ export interface HostsArgs extends LoginArgs {
     dataDir?: pulumi.Input<string | undefined>;
     /** The same for the write-ahead log, on a disk of its own. Default: the log is with the data. */
     walDir?: pulumi.Input<string | undefined>;
+    /** Where the members listen. A change restarts them. */
     listen?: pulumi.Input<ListenArgs | undefined>;
+    /** Options of each member's systemd unit. A change restarts the members. */
     unit?: pulumi.Input<UnitArgs | undefined>;
     /** Where the machine that runs Pulumi gets etcd's releases, as for `local()`. */
     mirror?: pulumi.Input<string | undefined>;

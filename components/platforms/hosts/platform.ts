@@ -85,6 +85,7 @@ export function hosts(args: HostsArgs): Platform {
         given.hosts.map((host) => withShared(given, host)).forEach(twinCheck());
         for (const host of given.hosts) listenOf(given.listen, host);
         requireApart(given.walDir, given.dataDir);
+        if (known(given.ports)) portsOf(given.ports, false);
     });
     const byName = args.hosts.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     return {
@@ -135,7 +136,7 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
             );
             const httpUrl = pulumi
                 .all([peerAddress, httpPort])
-                .apply(([at, port]) => port && urlOf(tls, at ?? "", port));
+                .apply(([at, port]) => (port === undefined ? undefined : urlOf(tls, at ?? "", port)));
             const listen = pulumi
                 .all([sharedListen, checkedInput(opts.parent, LISTEN, host.listen, `${path}.listen`), peerAddress])
                 .apply(([all, own, at]) =>
@@ -174,12 +175,12 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
                 peerUrl,
                 clientUrl,
                 httpUrl,
-                location: { host: given.name, zone: given.zone },
                 clientNames: ["localhost", "127.0.0.1"],
                 driver: "ssh",
                 options,
             });
-            return { spec, credentials: host.login, resources: [host.resource] };
+            const location = { host: given.name, zone: given.zone };
+            return { spec, location, credentials: host.login, resources: [host.resource] };
         },
     };
 }

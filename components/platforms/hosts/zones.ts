@@ -6,11 +6,14 @@ type Zoned = Pick<HostArgs, "name" | "zone">;
 
 /**
  * Takes the first host of each zone, then the second, and so on. So a smaller cluster has only hosts of a larger one.
+ * The zones take turns in the order of their names, so a host that leaves the list is replaced from its own zone.
  * The result keeps the list's order, which the outputs follow, so that a new `zone` alone does not change them.
  */
 export function pickHosts<Host extends Zoned>(byName: Host[], size: number): Host[] {
     const turnOf = (host: Host): number => byName.filter(({ zone }) => zone === host.zone).indexOf(host);
-    const picked = byName.toSorted((a, b) => turnOf(a) - turnOf(b)).slice(0, size);
+    const picked = byName
+        .toSorted((a, b) => turnOf(a) - turnOf(b) || (a.zone ?? "").localeCompare(b.zone ?? "", "en"))
+        .slice(0, size);
     return byName.filter((host) => picked.includes(host));
 }
 

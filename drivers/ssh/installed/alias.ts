@@ -1,6 +1,7 @@
 // A second name for a node's unit: its member's. The unit itself is named after the address, which outlives the member.
 import { dirname } from "node:path/posix";
 import type { Paths } from "../paths";
+import { reloadScript } from "./units";
 
 /** A node's name is a DNS label already, but one that was read from a ticket may have been edited. */
 export const unitNameOf = (nodeName: string): string => nodeName.replace(/[^\w-]/g, "_").slice(0, 200);
@@ -9,7 +10,7 @@ export const unitNameOf = (nodeName: string): string => nodeName.replace(/[^\w-]
 export function putAliasScript(paths: Paths, nodeName: string): string {
     const link = `${dirname(paths.unitFile)}/${unitNameOf(nodeName)}.service`;
     return `if [ ! -e ${link} ] && [ ! -L ${link} ]; then
-        ${removeAliasScript(paths)}; ln -s ${paths.unit} ${link}; systemctl daemon-reload
+        ${removeAliasScript(paths)}; ln -s ${paths.unit} ${link}; ${reloadScript(paths)}
     fi`;
 }
 

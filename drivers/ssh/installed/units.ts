@@ -1,4 +1,5 @@
-// Whether systemd's files are as we wrote them. A drop-in is the user's own, and is neither read nor removed.
+// Whether systemd's files are as we wrote them. A drop-in of the user's own is neither read nor removed.
+import type { Paths } from "../paths";
 import { encoded, valuesOf, writeFile } from "../scripts";
 
 export interface Unit {
@@ -43,6 +44,9 @@ export function putUnitScript({ name, text, wantedBy }: Unit): string {
         systemctl -q ${wantedBy ? `enable ${name}` : "daemon-reload"}
     fi`;
 }
+
+/** A unit that has yet to be written needs no reload, since `putUnitScript` will do one. */
+export const reloadScript = ({ unitFile }: Paths): string => `[ ! -e ${unitFile} ] || systemctl daemon-reload`;
 
 /** systemctl exits with 5 for a unit that it cannot load and that does not run. */
 export const stopUnitScript = (name: string): string =>

@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Settings } from "../../../etcd/config/settings";
 import type { Forecast } from "../../../planner/forecast";
 import type { SecretArguments } from "../../../spec/arguments";
+import type { NodeSpec } from "../../../spec/node-spec";
 import type { Backup } from "../../../spec/parts/backup";
 import { known, UNKNOWN, type Previewed } from "../../../spec/unknown";
 import type { MembershipInputs, MembershipState } from "../membership-state";
@@ -19,7 +20,12 @@ type News = Previewed<MembershipInputs>;
 /** An argument that is not known yet gives no warning, except `backup`, since an unknown bucket is a new one. */
 export function warningsOf(olds: MembershipState | undefined, news: News, outlook: Forecast): string[] {
     const changes = olds?.clusterId
-        ? [...ofCertificates(olds, news), ...ofSettings(olds.settings, news), ...ofBackup(olds.data, news)]
+        ? [
+              ...ofPorts(olds, news),
+              ...ofCertificates(olds, news),
+              ...ofSettings(olds.settings, news),
+              ...ofBackup(olds.data, news),
+          ]
         : [];
     return [...ofPlan(outlook), ...changes].flatMap((finding) => (finding ? finding.join(": ") : []));
 }
@@ -51,6 +57,22 @@ function ofPlan({ plan, end, weakest }: Forecast): Finding[] {
             (auth
                 ? [CLIENTS, "auth is turned on, so a certificate whose name is no etcd user loses all access."]
                 : [SECURITY, "auth is turned off, so every client certificate may read and write every key."]),
+    ];
+}
+
+function ofPorts(olds: MembershipState, { slots }: News): Finding[] {
+    const staying = (slots === UNKNOWN ? [] : slots).flatMap(({ node }) => known<NodeSpec>(node) ?? []);
+    const isChanged = (differs: (was: NodeSpec, is: NodeSpec) => boolean): boolean =>
+        olds.slots.some(({ node: was }) => staying.some((is) => is.id === was.id && differs(was, is)));
+    return [
+        isChanged((was, is) => was.clientUrl !== is.clientUrl) && [
+            CLIENTS,
+            "the client port changes, so clients that know only the present URLs lose the cluster.",
+        ],
+        isChanged((was, is) => was.httpUrl !== is.httpUrl) && [
+            CLIENTS,
+            "`ports.http` changes, so Prometheus and other clients that use HTTP need the new port.",
+        ],
     ];
 }
 

@@ -22,14 +22,19 @@ test("any text stays text in a shell", () => {
 
 test("slots spread over zones, and keep their subnet, or else their zone", () => {
     const subnets = (ids: string) => ids.split(" ").map((id) => ({ id, zone: id[0], vpc: "v" }));
-    const place = (size: number, ids: string, earlier?: string) =>
-        placeSlots(size, subnets(ids), earlier ? subnets(earlier) : [])
+    const place = (size: number, ids: string, earlier?: string, offered = ids) =>
+        placeSlots(size, subnets(ids), earlier ? subnets(earlier) : [], subnets(offered))
             .map(({ id }) => id)
             .join(" ");
     expect(place(5, "c1 a2 a1 b1")).toBe("a1 b1 c1 a1 b1");
     expect(place(3, "a0 a1 b1 c1 d1", "c1 a1 b1")).toBe("c1 a1 b1");
     expect(place(3, "a1 b2 c1", "a1 b1 c1")).toBe("a1 b2 c1");
     expect(place(3, "a1 c1 d1", "a1 b1 c1")).toBe("a1 d1 c1");
+    // Only a shrink or a new zone moves a slot out of a crowded zone.
+    expect(place(3, "a1 b1 c1", "a1 b1 a1")).toBe("a1 b1 a1");
+    expect(place(3, "a1 b1 c1", "a1 b1 a1 c1 b1")).toBe("a1 b1 c1");
+    expect(place(3, "a1 b1 c1", "a1 b1 a1", "a1 b1")).toBe("a1 b1 c1");
+    expect(place(3, "a1 b1 c1 d1", "a1 b1 c1", "a1 b1 c1")).toBe("a1 b1 c1");
 });
 
 test("the AWS CLI acts as the provider does, with the newest credentials that the run has", () => {
