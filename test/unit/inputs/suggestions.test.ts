@@ -7,7 +7,7 @@ const host = (more: object) => () => hosts({ hosts: [{ name: "a", address: "a.te
 
 test.for<[string, () => unknown, string]>([
     ["kmsKeyId", cluster({ backup: { s3: { bucket: "b-1", kmsKeyId: "k" } } }), "It takes `bucket`, `prefix`,"],
-    ["zone", host({ zone: "a" }), "It takes `port`,"],
+    ["rack", host({ rack: "a" }), "It takes `port`,"],
     ["proxy", cluster({ settings: { proxy: "off" } }), "no member is a v2 proxy"],
     ["proxy-dial-timeout", cluster({ settings: { "proxy-dial-timeout": 1000 } }), "no member is a v2 proxy"],
     ["experimental-speed", cluster({ settings: { "experimental-speed": 1 } }), "`etcd --help`"],
