@@ -33,7 +33,7 @@ export interface ClusterArgs {
     backup?: BackupArgs | false;
     /**
      * An age, such as `"30d"`. A run that ends healthy deletes what was kept longer ago: data that was set aside on
-     * `local()` and on machines, and all but the newest of the last snapshots of this stack's earlier local clusters. Default: all of it stays.
+     * a node, and all but the newest of the last snapshots of this stack's earlier local clusters. Default: all of it stays.
      */
     pruneAfter?: pulumi.Input<string | undefined>;
     /** Replaces the cluster's data with a snapshot's, once. Every later write is lost. Default: none. */

@@ -58,7 +58,13 @@ describe.concurrent("pods", () => {
 
     test("get a NetworkPolicy with no restart, and serve a client in another namespace", async (context) => {
         const [stack, client] = await Promise.all([PodStack.create(context), PodStack.create(context, { volumes: 0 })]);
-        await client.kubectl("create", "rolebinding", "other", "--clusterrole=edit", `--serviceaccount=${stack.namespace}:deployer`);
+        await client.kubectl(
+            "create",
+            "rolebinding",
+            "other",
+            "--clusterrole=edit",
+            `--serviceaccount=${stack.namespace}:deployer`,
+        );
         const after = `const proxy = new etcd.Proxy("front", { cluster, size: 1 });
             const { ClientSecret } = require("pulumi-etcd-cluster/kubernetes");
             module.exports.secrets = [undefined, proxy].map((via, index) =>
@@ -81,23 +87,58 @@ describe.concurrent("pods", () => {
         for (const { spec } of items)
             for (const { ports, from } of spec.ingress)
                 for (const peer of from.filter(({ podSelector }) => podSelector))
-                    for (const source of await podsOf(peer)) allowed.push(`${source} to ${await podsOf(spec)}:${ports[0].port}`);
-        expect(allowed.sort()).toEqual(["front to front:2379", "front to main:2379", "main to main:2379", "main to main:2380"]);
+                    for (const source of await podsOf(peer))
+                        allowed.push(`${source} to ${await podsOf(spec)}:${ports[0].port}`);
+        expect(allowed.sort()).toEqual([
+            "front to front:2379",
+            "front to main:2379",
+            "main to main:2379",
+            "main to main:2380",
+        ]);
 
         const endpoints: string[] = [];
         for (const secretName of secrets) {
             const container = {
                 name: secretName,
                 image: `gcr.io/etcd-development/etcd:v${version}`,
-                command: ["etcdctl", "--cacert=/tls/ca.crt", "--cert=/tls/tls.crt", "--key=/tls/tls.key", "put", "a", "b"],
-                env: [{ name: "ETCDCTL_ENDPOINTS", valueFrom: { secretKeyRef: { name: secretName, key: "endpoints" } } }],
+                command: [
+                    "etcdctl",
+                    "--cacert=/tls/ca.crt",
+                    "--cert=/tls/tls.crt",
+                    "--key=/tls/tls.key",
+                    "put",
+                    "a",
+                    "b",
+                ],
+                env: [
+                    { name: "ETCDCTL_ENDPOINTS", valueFrom: { secretKeyRef: { name: secretName, key: "endpoints" } } },
+                ],
                 volumeMounts: [{ name: "tls", mountPath: "/tls" }],
                 securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"] } },
             };
-            const securityContext = { runAsNonRoot: true, runAsUser: 65532, seccompProfile: { type: "RuntimeDefault" } };
-            const spec = { securityContext, containers: [container], volumes: [{ name: "tls", secret: { secretName } }] };
-            await client.kubectl("run", secretName, "--image=unused", "--restart=Never", `--overrides=${JSON.stringify({ spec })}`);
-            await client.kubectl("wait", `pod/${secretName}`, "--for=jsonpath={.status.phase}=Succeeded", "--timeout=90s");
+            const securityContext = {
+                runAsNonRoot: true,
+                runAsUser: 65532,
+                seccompProfile: { type: "RuntimeDefault" },
+            };
+            const spec = {
+                securityContext,
+                containers: [container],
+                volumes: [{ name: "tls", secret: { secretName } }],
+            };
+            await client.kubectl(
+                "run",
+                secretName,
+                "--image=unused",
+                "--restart=Never",
+                `--overrides=${JSON.stringify({ spec })}`,
+            );
+            await client.kubectl(
+                "wait",
+                `pod/${secretName}`,
+                "--for=jsonpath={.status.phase}=Succeeded",
+                "--timeout=90s",
+            );
             endpoints.push(atob(await client.kubectl("get", "secret", secretName, "-o", "jsonpath={.data.endpoints}")));
         }
         expect(endpoints).toEqual([endpoint, expect.stringContaining("//front-client-")]);

@@ -7,6 +7,7 @@ import { kubectl, unique } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
 import { startEmptyRegistry } from "../../support/platforms/registry";
 import { FIRST_ID, LEVEL, makeStrict } from "../../support/platforms/strict-namespace";
+import { throttle } from "../../support/platforms/throttle";
 import { until } from "../../support/scratch";
 import { UP } from "../../support/stack";
 
@@ -84,6 +85,18 @@ describe.concurrent("pods", () => {
             securityContext: { runAsUser: 4242, runAsGroup: 65532 },
         });
         await stack.expectLive(await stack.outputs());
+    });
+
+    test("are made, changed and destroyed through an API server that throttles", async (context) => {
+        const stack = await PodStack.create(context);
+        const refusals = await throttle(context, stack.namespace);
+        const first = await stack.declare().up();
+        const witness = stack.witness(first);
+        const replaced = await stack.declare(`replace: ["${first.members[0].name}"]`).up();
+        await witness.verifyWrites(replaced.clientUrls);
+        await witness.stop();
+        await stack.destroy();
+        expect(await refusals()).toBeGreaterThan(0);
     });
 
     test("name a missing default class, and keep out of each other's zone if they must", async (context) => {

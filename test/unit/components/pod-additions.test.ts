@@ -57,7 +57,9 @@ test("`podSpec` merges objects and named items, and replaces the rest", () => {
 });
 
 test("a mount needs its volume, and a proxy has no volume of data", () => {
-    expect(() => specOf({ volumeMounts: [{ name: "tmp", mountPath: "/tmp" }] })).toThrow('the volume "tmp", which the pod lacks');
+    expect(() => specOf({ volumeMounts: [{ name: "tmp", mountPath: "/tmp" }] })).toThrow(
+        'the volume "tmp", which the pod lacks',
+    );
     const args = { volumeMounts: [{ name: "data", mountPath: "/data" }] };
     expect(specOf(args).containers[0].volumeMounts).toHaveLength(3);
     expect(() => specOf(args, { isProxy: true })).toThrow('the volume "data"');
@@ -77,7 +79,11 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["topologySpreadConstraints", [{ topologyKey: "rack", maxSkew: 1 }], "whenUnsatisfiable` is missing"],
     ["serviceAccountName", "Etcd", "lower-case"],
     ["podSpec", { spec: {} }, "`podSpec` has no argument `spec`"],
-    ["podSpec", { containers: [{ name: "etcd", args: ["--force-new-cluster"] }] }, "`podSpec.containers[0].args` is set by the package"],
+    [
+        "podSpec",
+        { containers: [{ name: "etcd", args: ["--force-new-cluster"] }] },
+        "`podSpec.containers[0].args` is set by the package",
+    ],
     ["podSpec", { containers: [{ name: "etcd3", stdin: true }] }, "`podSpec.containers[0].image` is missing"],
     ["podSpec", { containers: [{ stdin: true }] }, "`podSpec.containers[0].name` is missing"],
     ["podSpec", { volumes: [{ name: "data", emptyDir: {} }] }, "Pass another name"],
@@ -101,10 +107,15 @@ test("the checks keep every field, and let an Output through", async () => {
 
 test("a NetworkPolicy opens the peer port to members alone, and an empty list lets nobody else in", () => {
     const sourcesOf = (given: object, isProxy = false) =>
-        Object.fromEntries(ingressOf(given, "main-b2c3", isProxy).map(({ ports, from }) => [ports![0].port, from ?? "anyone"]));
+        Object.fromEntries(
+            ingressOf(given, "main-b2c3", isProxy).map(({ ports, from }) => [ports![0].port, from ?? "anyone"]),
+        );
     const [members, office] = [{ podSelector: ownPods }, { ipBlock: { cidr: "10.0.0.0/8" } }];
     const backups = { podSelector: { matchLabels: { "pulumi-etcd-cluster/backup-of": "main-b2c3" } } };
     expect(sourcesOf({})).toEqual({ 2380: [members], 2379: "anyone", 2381: "anyone" });
-    expect(sourcesOf({ clients: [], metrics: [], peers: [office] })).toEqual({ 2380: [members, office], 2379: [members, backups] });
+    expect(sourcesOf({ clients: [], metrics: [], peers: [office] })).toEqual({
+        2380: [members, office],
+        2379: [members, backups],
+    });
     expect(sourcesOf({}, true)).toEqual({ 2379: "anyone", 2381: "anyone" });
 });

@@ -62,6 +62,10 @@ test("a young pod is not held up, whatever its events say", async () => {
     expect(await judge(young, "NotTriggerScaleUp")).toMatchObject({ placing: { forMs: 5000 }, isHeldUp: false });
 });
 
+test("a pod whose host is on its way is held up, so that a corrected template need not wait for that host", async () => {
+    expect(await judge(UNSCHEDULED, "TriggeredScaleUp: 0->1")).toMatchObject({ isHeldUp: true });
+});
+
 test("etcd counts as running beside a sidecar that cannot start", async () => {
     const sidecar = { name: "mesh", state: { waiting: { reason: "InvalidImageName" } } };
     expect(await judge(container({ state: { running: {} } }, sidecar))).toEqual({});

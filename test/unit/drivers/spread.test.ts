@@ -20,9 +20,21 @@ test.for([
     ["h1/a h2/b ?", "the loss of any one member", undefined],
     ["h1/a h2/b", "no loss", undefined],
     ["h1/a h1/a", "no loss", undefined],
-    ["h1/a h1/a ?", "the loss of any one member", "the host h1 would cost the quorum, since it has 2 of the 3 voters: m0, m1."],
-    ["h1/a h2/b h3/b", "the loss of any one host", "the zone b would cost the quorum, since it has 2 of the 3 voters: m1, m2."],
-    ["h1/a h2/a h3/b h4/c", "the loss of any one host", "the zone a would cost the quorum, since it has 2 of the 4 voters"],
+    [
+        "h1/a h1/a ?",
+        "the loss of any one member",
+        "the host h1 would cost the quorum, since it has 2 of the 3 voters: m0, m1.",
+    ],
+    [
+        "h1/a h2/b h3/b",
+        "the loss of any one host",
+        "the zone b would cost the quorum, since it has 2 of the 3 voters: m1, m2.",
+    ],
+    [
+        "h1/a h2/a h3/b h4/c",
+        "the loss of any one host",
+        "the zone a would cost the quorum, since it has 2 of the 4 voters",
+    ],
 ])("%s survives %s", ([places, survives, warning]) => {
     expect(survivalOf(voters(places!))).toBe(survives);
     expect(crowdingOf(voters(places!))).toEqual(warning ? [expect.stringContaining(warning)] : []);
@@ -36,7 +48,9 @@ test("the cure is the platform's own", () => {
 });
 
 test("only places that are known for every voter are counted", () => {
-    expect(spreadText(voters("h1/a h2/a h3"))).toBe("With 3 voters on 3 hosts, the cluster survives the loss of any one host.");
+    expect(spreadText(voters("h1/a h2/a h3"))).toBe(
+        "With 3 voters on 3 hosts, the cluster survives the loss of any one host.",
+    );
     expect(spreadText(voters("h1/a"))).toBe("With 1 voter on 1 host in 1 zone, the cluster survives no loss.");
     expect(spreadText(voters("h1/a h2/b ?"))).toBeUndefined();
 });
