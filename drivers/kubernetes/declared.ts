@@ -1,7 +1,9 @@
 // Pulumi declares a node's StatefulSet, and looks at it again only in a refresh. So we keep a copy of its spec as Pulumi
 // left it, with Kubernetes' defaults and the user's transforms, on the node's Secret. An edit is a difference from that.
 import { isDeepStrictEqual } from "node:util";
-import type { V1Pod, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { V1ManagedFieldsEntry, V1Pod, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with {
+    "resolution-mode": "import",
+};
 import * as v from "valibot";
 import { parseJson } from "../../base/json";
 import { isRecord } from "../../spec/checks";
@@ -25,8 +27,11 @@ function copyOn(secret: V1Secret | undefined): v.InferOutput<typeof COPY> | unde
     return v.is(COPY, copy) ? copy : undefined;
 }
 
-function writtenOf({ metadata }: V1StatefulSet): string {
-    const entries = (metadata?.managedFields ?? []).filter(({ manager }) => manager?.startsWith(PULUMI_MANAGER));
+export const writesOfPulumi = ({ metadata }: V1StatefulSet): V1ManagedFieldsEntry[] =>
+    (metadata?.managedFields ?? []).filter(({ manager }) => manager?.startsWith(PULUMI_MANAGER));
+
+function writtenOf(set: V1StatefulSet): string {
+    const entries = writesOfPulumi(set);
     // Our own entry vanishes when an edit takes all of its fields. Only a client-side provider has no `Apply` entry.
     const applied = entries.filter(({ operation }) => operation === "Apply");
     return (applied.length > 0 ? applied : entries)

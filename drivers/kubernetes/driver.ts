@@ -17,7 +17,7 @@ import { FilesPod } from "./files-pod";
 import { locationOf } from "./location";
 import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, POLL_MS, waitUntil, type Objects } from "./objects";
-import { judgePod, type Verdict } from "./placing";
+import { judgePod, oneLine, type Verdict } from "./placing";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, timeOfEvent } from "./pod-status";
 import { dialMsOf, letsTimeOut, portForward } from "./client/port-forward";
 import { awaitNewestTemplate, goBackTo, heldAtOf, isHeldAt, revisionOf } from "./revisions";
@@ -306,9 +306,7 @@ class KubernetesDriver implements Driver {
         const [set, pod, claim] = await Promise.all([objects.get("set"), objects.get("pod"), objects.get("claim")]);
         const log = await objects.log().catch(() => (pod && lastExit(pod)?.message) ?? "");
         const warnings = (await objects.eventsOf(pod ?? set, claim)).filter(({ type }) => type === "Warning");
-        const events = warnings.map(
-            ({ reason = "", message = "" }) => `event ${reason}: ${message.replace(/\s+/g, " ")}`,
-        );
+        const events = warnings.map(({ reason = "", message }) => `event ${reason}: ${oneLine(message)}`);
         return [log, ...events.slice(-EVENTS_SHOWN)].join("\n");
     }
 

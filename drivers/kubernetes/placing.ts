@@ -23,7 +23,7 @@ export interface Verdict extends Pick<NodeState, "problem" | "placing"> {
 }
 
 const hopeless = (reason: string): Verdict => ({ problem: { reason, lasting: true } });
-const oneLine = (message = ""): string => message.replace(/\s+/g, " ").replace(/\.$/, "");
+export const oneLine = (message = ""): string => message.replace(/\s+/g, " ").replace(/\.$/, "");
 
 /** Empty if the pod runs or is ending. `events` returns the events of the pod and of its claim, oldest first. */
 export async function judgePod(pod: V1Pod, now: number, events: () => Promise<CoreV1Event[]>): Promise<Verdict> {

@@ -3,6 +3,7 @@
 import type { V1Pod, V1PodTemplateSpec, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
+import { writesOfPulumi } from "./declared";
 import { ANNOTATIONS, PULUMI_MANAGER } from "./names";
 import { waitUntil, type NodeObjects } from "./objects";
 
@@ -48,9 +49,6 @@ export async function goBackTo(objects: NodeObjects, revision: string): Promise<
  * Under any name but the provider's, what we write would conflict with its next server-side apply. A client-side
  * provider meets no conflicts, but a write under its name would pass for one that the program has made.
  */
-function managerFor({ metadata }: V1StatefulSet): string | undefined {
-    const isServerSide = metadata?.managedFields?.some(
-        ({ manager, operation }) => operation === "Apply" && manager?.startsWith(PULUMI_MANAGER),
-    );
-    return isServerSide ? PULUMI_MANAGER : undefined;
+function managerFor(set: V1StatefulSet): string | undefined {
+    return writesOfPulumi(set).some(({ operation }) => operation === "Apply") ? PULUMI_MANAGER : undefined;
 }

@@ -88,7 +88,6 @@ export const POD_SPEC = having(
         volumes: VOLUMES,
         restartPolicy: ours("Remove it."),
         nodeName: v.never("would put every member on one host. Use `nodeSelector` or `affinity`."),
-
         securityContext: v.never("must be the same in every pod. Use the argument `securityContext`."),
     },
 );
