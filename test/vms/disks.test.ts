@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { quote } from "../../base/quote";
 import { pathsOf } from "../../drivers/ssh/paths";
+import type { Machine } from "../../tools/vms/machines";
 import { contentsOf, withClient } from "../support/clients/client";
 import { HostStack } from "../support/platforms/host-stack";
 import { UP, type Outputs } from "../support/stack";
@@ -16,6 +17,11 @@ async function withLogDisks(stack: HostStack, names: string) {
     await stack.boot(names);
     for (const machine of Object.values(stack.machines))
         await machine.run(`mkdir ${quote(WAL)} /srv/away; ${MOUNT_WAL}`);
+}
+
+async function expectNoStart(machine: Machine, unit: string) {
+    await expect(machine.run(`systemctl start ${unit}`)).rejects.toThrow("control process exited");
+    await machine.run(`systemctl stop ${unit}`);
 }
 
 test("the data and the log move one member at a time, and the log's disk is as safe as the data's", async (context) => {
@@ -43,21 +49,18 @@ test("the data and the log move one member at a time, and the log's disk is as s
     await stack.ok("preview", "--expect-no-changes");
 
     await a.run(`systemctl stop ${onA.unit}; mount --bind ${quote(WAL)} /srv/away; umount ${quote(WAL)}`);
-    await a.run(`! systemctl start ${onA.unit}; systemctl stop ${onA.unit}`);
+    await expectNoStart(a, onA.unit);
     stack.declare(`timeouts: { start: "5s" }`, { after: withProxy("size: 1") });
     expect(await stack.fails(...UP)).toContain(`its data is on ${WAL}, where nothing is mounted`);
-    expect(
-        await a.run(
-            `ls ${quote(WAL)}; mount --move /srv/away ${quote(WAL)} || { mount --bind /srv/away ${quote(WAL)}; umount /srv/away; }`,
-        ),
-    ).toBe("");
+    expect(await a.run(`ls ${quote(WAL)}; mount --bind /srv/away ${quote(WAL)}; umount /srv/away`)).toBe("");
     expect((await up()).members).toEqual(moved.members);
 
     // Either half alone is not the member's data.
     await a.run(`systemctl stop ${onA.unit}; umount ${quote(WAL)}; ${MOUNT_WAL}`);
     const withNewLog = await up();
     expect(sameIds(withNewLog, moved)).toEqual([false, true, true]);
-    await b.run(`systemctl stop ${onB.unit}; rm -r ${quote(onB.data)}; ! systemctl start ${onB.unit}`);
+    await b.run(`systemctl stop ${onB.unit}; rm -r ${quote(onB.data)}`);
+    await expectNoStart(b, onB.unit);
     const healed = await up();
     expect(sameIds(healed, withNewLog)).toEqual([true, false, true]);
     await witness.verify(healed.clientUrls);

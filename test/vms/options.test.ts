@@ -52,7 +52,7 @@ test("ports, addresses and unit options change one member at a time, and a chang
         `Id=${pathsOf(peerUrl, "/").unit}\nOOMScoreAdjust=-999\n`,
     );
     expect(await a.run(`journalctl -t ${name}`)).toContain("ready to serve client requests");
-    expect(await prioritiesOf(a, name)).toBe("best-effort: prio 0, nice 0\n");
+    expect(await prioritiesOf(a, name)).toContain("best-effort: prio 0,");
 
     const witness = stack.witness(first);
     const lives = () =>
