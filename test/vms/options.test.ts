@@ -91,7 +91,7 @@ test("ports, addresses and unit options change one member at a time, and a chang
     expect(await a.run(`cat /proc/$(systemctl show -p MainPID --value ${name})/oom_score_adj`)).toBe("100\n");
 
     for (const each of machines)
-        await each.run("systemd-run -q -u squatter systemd-socket-activate -l 22379 /bin/true");
+        await each.run("systemd-run -q -u squatter systemd-socket-activate --accept -l 22379 /bin/true");
     const taken = { ...shared, ports: { ...shared.ports, client: 22379 }, unit: { ioSchedulingPriority: 7 } };
     expect(await declare(taken).fails(...UP)).toMatch(/\[rolled-back\][^]*address already in use/);
     for (const [slot, each] of machines.entries())

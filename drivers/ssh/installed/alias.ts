@@ -14,6 +14,11 @@ export function putAliasScript(paths: Paths, nodeName: string): string {
     fi`;
 }
 
-/** The links that `systemctl enable` makes for a user's own `Alias=` are absolute, so they do not match. */
+/**
+ * The links that `systemctl enable` makes for a user's own `Alias=` are absolute, so they do not match. `find` would
+ * fail if another node's unit were deleted meanwhile.
+ */
 export const removeAliasScript = ({ unit, unitFile }: Paths): string =>
-    `find ${dirname(unitFile)}/ -maxdepth 1 -lname ${unit} -delete`;
+    `for link in ${dirname(unitFile)}/*.service; do
+        if [ -L "$link" ] && [ "$(readlink "$link")" = ${unit} ]; then rm -f "$link"; fi
+    done`;
