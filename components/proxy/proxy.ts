@@ -10,7 +10,7 @@ import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
-import type { DeclaredNode, Platform } from "../platforms/platform";
+import type { DeclaredNode, Platform, Site } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
 import { checkedOn, plainArguments, plainPart } from "../refusal";
 
@@ -33,6 +33,9 @@ export interface ProxyArgs {
 
 const DEFAULT_SIZE = 2;
 const NODES = fields(nodeArguments("2", "names"));
+
+const SITES = new WeakMap<Proxy, Site>();
+export const siteOf = (proxy: Proxy): Site | undefined => SITES.get(proxy);
 
 /** `etcd grpc-proxy` instances in front of a Cluster. Its outputs resolve once every one of them is ready. */
 export class Proxy extends pulumi.ComponentResource {
@@ -68,6 +71,7 @@ export class Proxy extends pulumi.ComponentResource {
         const own = { parent: this, protect: false, dependsOn: release };
         const context = { name, size, tls, version, opts: own, upstream: handle.site };
         const site = platform.setUp(context);
+        SITES.set(this, site);
         const slots = declareSlots(context, platform, site, replace);
         const setUrn = urnOf("ProxySet", name, this);
         const nodes = slots.map(({ resourceName, node, spec, resources }) => {

@@ -210,7 +210,8 @@ class KubernetesDriver implements Driver {
 
     async stop(): Promise<void> {
         const { objects } = this;
-        const pod = await objects.get("pod");
+        // A helper pod that a killed run has left would tie the volume to this host.
+        const [pod] = await Promise.all([objects.get("pod"), this.files().remove()]);
         // The kubelet does not wake a frozen process, and would wait out the whole grace period before it kills it.
         if (pod && (await this.isFrozen(pod))) {
             await objects.delete("pod", { gracePeriodSeconds: FROZEN_GRACE_SECONDS });

@@ -9,7 +9,7 @@ import { judgeRestore } from "../../reconciler/act/restore-request";
 import { Audit } from "../../reconciler/observe/audit";
 import { noticesOf } from "../../reconciler/report/notices";
 import { planText } from "../../reconciler/report/plan-text";
-import { crowdingOf, locationsOf, spreadText, survivalOf, type Locations } from "../../reconciler/report/spread";
+import { crowdingOf, spreadText, survivalOf } from "../../reconciler/report/spread";
 import { desiredOf } from "../../reconciler/run/job";
 import { survey, type Survey } from "../../reconciler/survey";
 import { DEFAULT_OPTIONS, type SecretArguments } from "../../spec/arguments";
@@ -33,6 +33,7 @@ import {
     type MembershipInputs,
     type MembershipState,
 } from "./membership-state";
+import { locationsAtEnd } from "./report/locations";
 import { setAsideNotice } from "./report/set-aside";
 import { warningsOf } from "./report/warnings";
 
@@ -118,7 +119,8 @@ export async function previewRun(
     ];
     if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
     const text = planText(outlook);
-    const locations = locationsAtEnd(news, found, olds);
+    const adoptedVoters = atEnd.voters.map(({ name }) => name).filter((name) => adopted.includes(name));
+    const locations = locationsAtEnd(news.slots, adoptedVoters, found, olds?.locations);
     const spread = spreadText(locations);
     const isNews = text !== undefined || survivalOf(locations) !== survivalOf(olds?.locations ?? {});
     const lines = [text, isNews && spread].filter(Boolean);
@@ -135,16 +137,6 @@ export async function previewRun(
         run.log("info", caveat, urn);
     }
     return { hasWork: outlook.plan.length > 0 || prunable.length > 0 || decision.kind !== "done", found };
-}
-
-/** Of the wanted nodes. A new pod's is not known until it runs. */
-function locationsAtEnd({ slots }: Previewed<MembershipInputs>, found?: Survey, olds?: MembershipState): Locations {
-    const entries = (slots === UNKNOWN ? [] : slots).flatMap(({ label, node, location }) => {
-        const spec = known<NodeSpec>(node);
-        if (spec && found) return Object.entries(locationsOf([spec], found, olds?.locations));
-        return [[spec?.name ?? parked(label).name, known(location) ?? {}] as const];
-    });
-    return Object.fromEntries(entries);
 }
 
 function leavingOf(olds: MembershipState, staying: NodeSpec[], replace: string[] = []): NodeSpec[] {

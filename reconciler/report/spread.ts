@@ -82,10 +82,14 @@ export function crowdingOf(locations: Locations, driver = ""): string[] {
     for (const kind of margin < 1 ? [] : (["host", "zone"] as const)) {
         const [place, names] = [...votersIn(locations, kind)].find(([, { length }]) => length > margin) ?? [];
         if (!names) continue;
+        const isOneTooMany = Object.keys(locations).length === 4 && votersIn(locations, kind).size === 3;
+        const cure = isOneTooMany
+            ? `Three ${kind}s are enough for 3 or 5 voters, so change \`size\`.`
+            : CURES[driver]?.[kind];
         return [
             `The loss of the ${kind} ${place} would cost the quorum, since it has ${names.length} of the ` +
                 `${Object.keys(locations).length} voters: ${names.join(", ")}. ` +
-                (CURES[driver]?.[kind] ?? `Move all of those but one to other ${kind}s.`),
+                (cure ?? `Move all of those but one to other ${kind}s.`),
         ];
     }
     return [];

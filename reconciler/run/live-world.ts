@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf } from "../../base/errors";
 import type { Peer } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { summarizeLog } from "../../etcd/log";
@@ -90,8 +91,14 @@ export class LiveWorld implements World {
         const { spec, desired, context } = this.job;
         for (const { node, name } of dueForPruning(setAsideOn(this.sighting, desired.nodes), spec.pruneAfterMs)) {
             const link = this.fleet.link(node);
-            await (await link.driver()).prune?.(name);
-            speaker(context, "info")(`Deleted ${name} on ${link.spec.name}, as \`pruneAfter\` asks.`);
+            const what = `${name} on ${link.spec.name}`;
+            // The cluster is as it should be, so a failure here must not hold up what depends on it.
+            try {
+                await (await link.driver()).prune?.(name);
+                speaker(context, "info")(`Deleted ${what}, as \`pruneAfter\` asks.`);
+            } catch (error) {
+                speaker(context, "warning")(`Could not delete ${what}: ${messageOf(error)}. The next run tries again.`);
+            }
         }
     }
 

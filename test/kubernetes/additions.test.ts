@@ -26,6 +26,10 @@ describe.concurrent("pods", () => {
         stack.pod = "podSpec: { hostAliasses: [] }";
         expect(await stack.declare(base).fails("preview")).toContain("Did you mean `hostAliases`?");
 
+        const unknown = 'new etcd.Cluster("other", { size: 1 }).clusterId';
+        stack.pod = `volumes: [{ name: "a", configmap: { name: ${unknown} } }]`;
+        expect(await stack.declare(base).fails("preview")).toContain("Did you mean `configMap`?");
+
         const witness = stack.witness(first);
         stack.pod = ADDITIONS;
         expect((await stack.declare(base).up()).members).toEqual(first.members);
@@ -40,15 +44,24 @@ describe.concurrent("pods", () => {
         }
 
         const restore = `${base}, restore: { from: ${JSON.stringify(first.snapshot)} }`;
+        stack.pod = ADDITIONS.replace('serviceAccountName: "deployer",', "");
         const restored = await stack.declare(restore).up();
+        expect((await stack.pods()).map(({ spec }) => spec!.serviceAccountName)).toEqual(Array(3).fill("default"));
         const volumes = JSON.parse(await stack.kubectl("get", "pvc", "-o", "json")).items;
         const folders = () => volumes.map(({ spec }) => readdirSync(join("/var/lib/volumes", spec.volumeName)).length);
         const report = await stack.ok("preview", "--expect-no-changes");
         expect(report.match(/\d{8}T\d{9}Z on main-\d/g)).toHaveLength(3);
         if (BED) expect(folders()).toEqual([2, 2, 2]);
 
-        const lives = await stack.lives();
-        const pruning = await stack.declare(`${restore}, pruneAfter: "1s"`).ok(...UP);
+        const [lives, { pod }] = [await stack.lives(), stack];
+        const prune = (more = "") => (
+            (stack.pod = `${pod}, ${more}`),
+            stack.declare(`${restore}, pruneAfter: "1s"`).ok(...UP)
+        );
+        expect(await prune('helperResources: { requests: { cpu: "1000" } }')).toMatch(
+            /Could not delete .* cannot start/,
+        );
+        const pruning = await prune();
         expect(pruning.match(/Deleted \d{8}T\d{9}Z on main-\d/g)).toHaveLength(3);
         if (BED) expect(folders()).toEqual([1, 1, 1]);
         expect(await stack.lives()).toEqual(lives);
@@ -65,7 +78,7 @@ describe.concurrent("pods", () => {
             "--clusterrole=edit",
             `--serviceaccount=${stack.namespace}:deployer`,
         );
-        const after = `const proxy = new etcd.Proxy("front", { cluster, size: 1 });
+        let after = `const proxy = new etcd.Proxy("front", { cluster, size: 1 });
             const { ClientSecret } = require("pulumi-etcd-cluster/kubernetes");
             module.exports.secrets = [undefined, proxy].map((via, index) =>
                 new ClientSecret("App " + index, { cluster, namespace: "${client.namespace}", proxy: via }).name);`;
@@ -75,8 +88,12 @@ describe.concurrent("pods", () => {
         const lives = await stack.lives();
         const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": client.namespace } };
         stack.pod = `networkPolicy: { clients: ${JSON.stringify([{ namespaceSelector }])}, metrics: [] }`;
-        await stack.declare("size: 1", { after }).ok(...UP);
+        after = after.replace('"App "', '"Shop "').replace("via })", 'via }, { aliases: [{ name: "App " + index }] })');
+        expect(await stack.declare("size: 1", { after }).up()).toMatchObject({ secrets });
         expect(await stack.lives()).toEqual(lives);
+        const { resources } = JSON.parse(await stack.ok("stack", "export")).deployment;
+        const policyOf = (name: string) => resources.find(({ urn }) => urn.endsWith(`NetworkPolicy::${name}`));
+        expect(policyOf("front-members").dependencies).toContain(policyOf("main").urn);
         // The bed's network enforces no policy. Kubernetes tells which pods each selector finds.
         const { items } = JSON.parse(await stack.kubectl("get", "networkpolicies", "-o", "json"));
         const podsOf = async ({ podSelector }) => {

@@ -12,5 +12,7 @@ test("a saved plan holds for a create, with its namespace, and for a grow", asyn
     stack.env.KUBECONFIG = stack.kubeconfig;
     const namespace = `new (require("@pulumi/kubernetes").core.v1.Namespace)("ours", { metadata: { name: "${stack.namespace}" } })`;
     stack.pod = `namespace: ${namespace}.metadata.name`;
-    await createAndGrowByPlans(stack);
+    const secrets = `for (const via of [undefined, proxy])
+        new (require("pulumi-etcd-cluster/kubernetes").ClientSecret)(via ? "far" : "near", { cluster, proxy: via, namespace: "default" });`;
+    await createAndGrowByPlans(stack, "", secrets);
 });

@@ -4,7 +4,7 @@ import { refuseUnknownArguments } from "../../../spec/checks";
 import { ClientCertificate, nameIn, type ClientCertificateArgs } from "../../access/client-certificate";
 import { findHandle, handleOf } from "../../cluster/cluster-handle";
 import { uniqueSlugOf } from "../../names";
-import { Proxy } from "../../proxy/proxy";
+import { Proxy, siteOf } from "../../proxy/proxy";
 import { checkedInput, checkedOn } from "../../refusal";
 import { CHECKS, objectName } from "./check-args";
 
@@ -31,29 +31,41 @@ export class ClientSecret extends pulumi.ComponentResource {
         const providers = findHandle(args.cluster)?.providers;
         super("etcd-cluster:index:ClientSecret", name, {}, pulumi.mergeOptions({ providers }, opts));
         const { cluster, commonName, reissue, proxy } = args;
-        const { tls } = checkedOn(this, () => {
+        const { tls, site } = checkedOn(this, () => {
             refuseUnknownArguments("ClientSecret", args, NAMES);
-            if (!args.namespace) throw new Error("`namespace` is missing. Pass the client's namespace.");
+            requireNamespace(args.namespace);
             if (proxy !== undefined && !(proxy instanceof Proxy))
                 throw new Error("`proxy` is not a Proxy. Pass one that this program has declared.");
             return handleOf(cluster);
         });
-        const metadata = {
-            namespace: checkedInput(this, CHECKS.namespace, args.namespace, "namespace").apply(String),
-            ...(args.secretName !== undefined && {
-                name: checkedInput(this, objectName, args.secretName, "secretName").apply(String),
-            }),
-        };
-        // The certificate must know its earlier names, or a rename would count as its deletion.
-        const aliases = (opts.aliases ?? []).flatMap(nameIn).map((earlier) => ({ name: earlier }));
+        const namespace = checkedInput(this, CHECKS.namespace, args.namespace, "namespace").apply((given) =>
+            checkedOn(this, () => requireNamespace(given)),
+        );
+        const secretName = checkedInput(this, objectName, args.secretName, "secretName") as pulumi.Output<string>;
+        // Both children must know their earlier names, or a rename would count as their deletion.
+        const earlier = (opts.aliases ?? []).flatMap(nameIn);
+        const aliases = earlier.map((each) => ({ name: each }));
+        const server = proxy ?? cluster;
         const certificate =
             tls && new ClientCertificate(name, { cluster, commonName, reissue }, { parent: this, aliases });
         const stringData = {
-            endpoints: (proxy ?? cluster).clientConfig().etcdctlEnvironment.ETCDCTL_ENDPOINTS as pulumi.Output<string>,
+            // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
+            endpoints:
+                (proxy ? siteOf(proxy) : site)?.endpoint ??
+                (server.clientConfig().etcdctlEnvironment.ETCDCTL_ENDPOINTS as pulumi.Output<string>),
             ...(certificate && { "ca.crt": cluster.caCert, "tls.crt": certificate.cert, "tls.key": certificate.key }),
         };
         const type = tls ? "kubernetes.io/tls" : "Opaque";
-        this.name = new Secret(uniqueSlugOf(name), { metadata, type, stringData }, { parent: this }).metadata.name;
+        this.name = new Secret(
+            uniqueSlugOf(name),
+            { metadata: { namespace, name: secretName }, type, stringData },
+            { parent: this, dependsOn: server, aliases: earlier.map((each) => ({ name: uniqueSlugOf(each) })) },
+        ).metadata.name;
         this.registerOutputs({ name: this.name });
     }
+}
+
+function requireNamespace(given: unknown): string {
+    if (!given) throw new Error("`namespace` is missing. Pass the client's namespace.");
+    return given as string;
 }

@@ -72,6 +72,7 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
         image: helperImage,
         command: ["sh", `${FILES}/upload.sh`, `${WORK}/snapshot.db`],
     };
+    const account = pod.apply(({ serviceAccountName }) => serviceAccountName);
     const spec = {
         restartPolicy: "Never",
         automountServiceAccountToken: false,
@@ -82,7 +83,8 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
         imagePullSecrets: pod.apply(
             ({ image }) => image?.pullSecrets?.map((pullSecret) => ({ name: pullSecret })) ?? [],
         ),
-        serviceAccountName: pod.apply(({ serviceAccountName }) => serviceAccountName),
+        serviceAccountName: account,
+        serviceAccount: account,
         affinity: pod.apply(({ affinity }) => affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity }),
         nodeSelector: pod.apply(({ nodeSelector }) => ({ ...nodeSelector })),
         tolerations: pod.apply(({ tolerations = [] }) => tolerations),

@@ -37,14 +37,17 @@ export function declareNetworkPolicy(
     const ingress = pulumi
         .all([args, pods.tag])
         .apply(([given, tag]) => ingressOf(given ?? {}, tag, cluster.upstream !== undefined));
-    return declarePolicy(uniqueSlugOf(cluster.name), cluster, { ...pods, labels }, ingress);
+    return declarePolicy(uniqueSlugOf(cluster.name), cluster.opts, { ...pods, labels }, ingress);
 }
 
-/** Policies add up, so a Proxy lets itself in to the members with one of its own. */
+/**
+ * Policies add up, so a Proxy lets itself in to the members with one of its own. Alone, that would close the peer port,
+ * so it must come after the members' policy and go before it.
+ */
 export function declareWayToMembers(
     proxy: ClusterContext,
     { namespace, tag }: Pods,
-    members: Pods,
+    members: Pods & { policies: pulumi.Resource[] },
     labels: pulumi.Input<Record<string, string>>,
 ): NetworkPolicy {
     const ingress = pulumi.all([namespace, tag]).apply(([name, value]) =>
@@ -56,12 +59,13 @@ export function declareWayToMembers(
         ]),
     );
     const target = { namespace: members.namespace, tag: members.tag, labels };
-    return declarePolicy(`${uniqueSlugOf(proxy.name)}-members`, proxy, target, ingress);
+    const opts = pulumi.mergeOptions(proxy.opts, { dependsOn: members.policies });
+    return declarePolicy(`${uniqueSlugOf(proxy.name)}-members`, opts, target, ingress);
 }
 
 function declarePolicy(
     name: string,
-    { opts }: ClusterContext,
+    opts: pulumi.CustomResourceOptions,
     { namespace, tag, labels }: Pods & { labels: pulumi.Input<Record<string, string>> },
     ingress: pulumi.Output<Rule[]>,
 ): NetworkPolicy {

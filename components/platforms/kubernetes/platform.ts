@@ -7,11 +7,11 @@ import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
 import { ANNOTATIONS, LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
 import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
-import { fields, parse, refuseUnknownArguments } from "../../../spec/checks";
+import { fields, optional, parse, refuseUnknownArguments } from "../../../spec/checks";
 import type { Json, NodeSpec } from "../../../spec/node-spec";
 import { declareDynamic } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
-import { checkedInput, checkedOn, plainArguments } from "../../refusal";
+import { checkedInput, checkedOn, plainArguments, plainPart } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { declareTag } from "../tag";
 import { API_TYPES, schemaOfApiType } from "./api-types";
@@ -21,6 +21,7 @@ import { declareCronJob } from "./cron-job";
 import { helperResourcesOf, withRoomForSnapshot, type Resources } from "./helper-resources";
 import { providerLogin } from "./login";
 import { declareNetworkPolicy, declareWayToMembers } from "./network-policy";
+import { checkMounts } from "./pod/check-additions";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod/template";
 import { declarePodMonitor } from "./pod-monitor";
 
@@ -51,18 +52,22 @@ function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Che
         refuseUnknownArguments("kubernetes()", args, names);
         parse(fields(CHECKS), plainArguments(args, names));
     });
+    const checkShape = async (name: keyof KubernetesArgs, given: unknown): Promise<void> => {
+        const schema = given !== undefined && API_TYPES[name] && (await schemaOfApiType(API_TYPES[name]));
+        if (schema) checkedOn(parent, () => parse(optional(schema), given, name));
+    };
     const entries = names.map((name) => [
         name,
-        checkedInput(parent, CHECKS[name], args[name], name).apply(async (given) => {
-            const schema = given !== undefined && API_TYPES[name] && (await schemaOfApiType(API_TYPES[name]));
-            if (schema) checkedOn(parent, () => parse(schema, given, name));
-            return given;
-        }),
+        // A preview may know only the plain part.
+        pulumi
+            .all([checkedInput(parent, CHECKS[name], args[name], name), checkShape(name, plainPart(args[name]))])
+            .apply(([given]) => checkShape(name, given).then(() => given)),
     ]);
     return Object.fromEntries(entries) as Checked;
 }
 
 class KubernetesSite implements Site {
+    readonly policies: pulumi.Resource[] = [];
     private readonly credentials: pulumi.Input<Json>;
     readonly endpoint: pulumi.Output<string>;
     readonly namespace: pulumi.Output<string>;
@@ -71,7 +76,6 @@ class KubernetesSite implements Site {
     private readonly domain: pulumi.Output<string>;
     private readonly clientService: pulumi.Output<string>;
     private readonly budget: pulumi.Output<string>;
-    private readonly policies: pulumi.Resource[] = [];
 
     constructor(
         private readonly cluster: ClusterContext,
@@ -124,12 +128,12 @@ class KubernetesSite implements Site {
         const size = this.volumeSize();
         const retain = args.storage.apply((storage) => storage?.retain ?? false);
         const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
-        const pod = this.podArgs();
+        const pod = this.podArgs().apply((given) => checkedOn(opts.parent, () => checkMounts(given, isProxy)));
         const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
         const templateFor = (release: pulumi.Input<string>): pulumi.Output<ReturnType<typeof podTemplate>> =>
             pulumi
                 .all([pod, pulumi.output({ name, tag, slot, version: release, revision, assigned, isProxy })])
-                .apply(([given, identity]) => checkedOn(opts.parent, () => podTemplate(given, identity)));
+                .apply(([given, identity]) => podTemplate(given, identity));
 
         const template = templateFor(version);
         // A killed rollback can leave the earlier template in the spec. With this, Pulumi's return to it still shows as a write.

@@ -4,12 +4,13 @@ import { expect, test } from "vitest";
 import { API_TYPES, schemaOfApiType } from "../../../components/platforms/kubernetes/api-types";
 import { CHECKS } from "../../../components/platforms/kubernetes/check-args";
 import { ingressOf } from "../../../components/platforms/kubernetes/network-policy";
+import { checkMounts } from "../../../components/platforms/kubernetes/pod/check-additions";
 import { podTemplate } from "../../../components/platforms/kubernetes/pod/template";
 import { parse } from "../../../spec/checks";
 import { UNKNOWN } from "../../../spec/unknown";
 
 const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6.17", revision: "r", assigned: {} };
-const specOf = (args: object, pod = {}) => podTemplate(args, { ...identity, ...pod }).spec as V1PodSpec;
+const specOf = (args: object) => podTemplate(args, identity).spec as V1PodSpec;
 const ownPods = { matchLabels: { "pulumi-etcd-cluster/cluster": "main-b2c3" } };
 
 test("the user's rules are added to the package's, and a constraint with no selector counts the cluster's pods", () => {
@@ -56,13 +57,24 @@ test("`podSpec` merges objects and named items, and replaces the rest", () => {
     });
 });
 
+test("of fields that exclude each other, the user's takes the place of ours", () => {
+    const [valueFrom, tcpSocket] = [{ configMapKeyRef: { name: "a", key: "b" } }, { port: 2379 }];
+    const [{ env, livenessProbe }] = specOf({
+        env: [{ name: "NO_PROXY", valueFrom }],
+        podSpec: { containers: [{ name: "etcd", livenessProbe: { tcpSocket } }] },
+    }).containers;
+    expect(env![0]).toEqual({ name: "NO_PROXY", valueFrom });
+    expect(livenessProbe).toMatchObject({ tcpSocket, failureThreshold: 12 });
+    expect(livenessProbe).not.toHaveProperty("httpGet");
+});
+
 test("a mount needs its volume, and a proxy has no volume of data", () => {
-    expect(() => specOf({ volumeMounts: [{ name: "tmp", mountPath: "/tmp" }] })).toThrow(
+    expect(() => checkMounts({ volumeMounts: [{ name: "tmp", mountPath: "/tmp" }] }, false)).toThrow(
         'the volume "tmp", which the pod lacks',
     );
     const args = { volumeMounts: [{ name: "data", mountPath: "/data" }] };
-    expect(specOf(args).containers[0].volumeMounts).toHaveLength(3);
-    expect(() => specOf(args, { isProxy: true })).toThrow('the volume "data"');
+    expect(specOf(checkMounts(args, false)).containers[0].volumeMounts).toHaveLength(3);
+    expect(() => checkMounts(args, true)).toThrow('the volume "data"');
 });
 
 test.for<[keyof typeof CHECKS, unknown, string]>([
@@ -88,6 +100,8 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["podSpec", { containers: [{ stdin: true }] }, "`podSpec.containers[0].name` is missing"],
     ["podSpec", { volumes: [{ name: "data", emptyDir: {} }] }, "Pass another name"],
     ["podSpec", { securityContext: { runAsUser: 0 } }, "Use the argument `securityContext`"],
+    ["podSpec", { affinity: {} }, "Use the argument `affinity`"],
+    ["podSpec", { serviceAccount: "etcd" }, "Use the argument `serviceAccountName`"],
     ["networkPolicy", true, "an object, which may be empty"],
     ["networkPolicy", { clients: [{ cidr: "10.0.0.0/8" }] }, "`networkPolicy.clients[0]` has no argument `cidr`"],
 ])("kubernetes() refuses %s: %j", async ([name, value, error]) => {

@@ -1,7 +1,9 @@
 import { expect, test } from "vitest";
+import { locationsAtEnd } from "../../../dynamic-providers/cluster/report/locations";
 import type { Observed } from "../../../planner/types";
 import { crowdingOf, locationsOf, spreadText, survivalOf } from "../../../reconciler/report/spread";
 import type { NodeSpec } from "../../../spec/node-spec";
+import { UNKNOWN } from "../../../spec/unknown";
 
 /** Each word is a voter's host and zone. "?" is a voter of which neither is known. */
 function voters(places: string) {
@@ -44,6 +46,7 @@ test("the cure is the platform's own", () => {
     const cureOn = (driver: string) => crowdingOf(voters("h1/a h2/a h3/b"), driver)[0];
     expect(cureOn("kubernetes")).toContain('`zones: "required"`');
     expect(cureOn("ec2")).toContain("`subnetIds`");
+    expect(crowdingOf(voters("h1/a h2/a h3/b h4/c"), "kubernetes")[0]).toContain("change `size`");
     expect(cureOn("./mine.js")).toContain("to other zones");
 });
 
@@ -66,4 +69,10 @@ test.for<[string, object | undefined, object | undefined, object]>([
         observed: { nodes: [{ id: "0", location: seen }] } as Observed,
     };
     expect(locationsOf([{ name: "m0" }], found, voters("h1/a"))).toStrictEqual({ m0: expected });
+});
+
+test("a preview counts the adopted members that will still vote", () => {
+    const slots = ["a", "b", "c"].map((zone) => ({ label: zone, node: UNKNOWN as never, location: { zone } }));
+    expect(survivalOf(locationsAtEnd(slots, []))).toBe("the loss of any one zone");
+    expect(survivalOf(locationsAtEnd(slots, ["old1", "old2", "old3"]))).toBe("the loss of any one member");
 });

@@ -1,10 +1,10 @@
 // Keeps what the user adds to a pod clear of what the driver depends on. api-types.ts checks the shapes.
 import { posix } from "node:path";
-import type { V1PodSpec } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import * as v from "valibot";
 import { CONTAINER, MOUNTS, VOLUME } from "../../../../drivers/kubernetes/names";
 import { isRecord, listOf, must, optional, refusing, text, type Schema } from "../../../../spec/checks";
 import { known } from "../../../../spec/unknown";
+import { TICKET_VOLUME, type PodArgs } from "./template";
 
 const MISSING = "is missing. Pass it.";
 
@@ -21,6 +21,8 @@ function having(required: Record<string, Schema>, others: Record<string, Schema>
 }
 
 const ours = (cure: string): Schema => v.never(`is set by the package. ${cure}`);
+const forEveryPod = (argument: string): Schema =>
+    v.never(`must be the same in every pod. Use the argument \`${argument}\`.`);
 const name = text(/./, "a name");
 const isWithin = (path: string, folder: string): boolean => !/^\.\.(\/|$)/.test(posix.relative(folder, path));
 
@@ -43,7 +45,7 @@ export const VOLUMES = listOf(
         name: refusing(
             name,
             (given) =>
-                [VOLUME, "ticket"].includes(given) &&
+                [VOLUME, TICKET_VOLUME].includes(given) &&
                 `is "${given}", as one of the package's volumes is. Pass another name.`,
         ),
     }),
@@ -88,17 +90,20 @@ export const POD_SPEC = having(
         volumes: VOLUMES,
         restartPolicy: ours("Remove it."),
         nodeName: v.never("would put every member on one host. Use `nodeSelector` or `affinity`."),
-        securityContext: v.never("must be the same in every pod. Use the argument `securityContext`."),
+        affinity: v.never("would replace the rules that spread the members. Use the argument `affinity`."),
+        securityContext: forEveryPod("securityContext"),
+        serviceAccountName: forEveryPod("serviceAccountName"),
+        serviceAccount: forEveryPod("serviceAccountName"),
     },
 );
 
 /** The API server would take the StatefulSet, and refuse only its pod. */
-export function checkMounts({ containers, initContainers = [], volumes = [] }: V1PodSpec, hasData: boolean): void {
-    const names = [...volumes.map((volume) => volume.name), ...(hasData ? [VOLUME] : [])];
-    const mounts = [...containers, ...initContainers].flatMap(({ volumeMounts = [] }) => volumeMounts);
+export function checkMounts(args: PodArgs, isProxy: boolean): PodArgs {
+    const { containers = [], initContainers = [], volumes = [] } = args.podSpec ?? {};
+    const added = [...(args.volumes ?? []), ...volumes].map((volume) => volume.name);
+    const names = [...added, TICKET_VOLUME, ...(isProxy ? [] : [VOLUME])];
+    const mounts = [args, ...containers, ...initContainers].flatMap(({ volumeMounts = [] }) => volumeMounts);
     const stray = mounts.find((mount) => !names.includes(mount.name));
-    if (stray)
-        throw new Error(
-            `\`volumeMounts\` names the volume "${stray.name}", which the pod lacks. Add it to \`volumes\`.`,
-        );
+    if (!stray) return args;
+    throw new Error(`\`volumeMounts\` names the volume "${stray.name}", which the pod lacks. Add it to \`volumes\`.`);
 }

@@ -1,6 +1,5 @@
 // The pod of one node. The image has no shell, so all that etcd needs is in the ticket that the driver mounts.
 import { createHash } from "node:crypto";
-import type { V1PodSpec } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
@@ -16,12 +15,12 @@ import {
 import { ALIVE_PATH } from "../../../../etcd/client/metrics";
 import { isRecord } from "../../../../spec/checks";
 import type { KubernetesArgs } from "../args";
-import { checkMounts } from "./check-additions";
 import { overlay } from "./overlay";
 import { proxyContainer } from "./proxy-container";
 import { CONTAINER_SECURITY, podSecurityOf } from "./security";
 import { affinityOf, constraintsOf } from "./spread";
 
+export const TICKET_VOLUME = "ticket";
 const DEFAULT_REPOSITORY = "gcr.io/etcd-development/etcd";
 const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
 
@@ -78,7 +77,6 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
     const { env, volumes, volumeMounts } = args;
     const additions = { containers: [{ name: CONTAINER, env, volumeMounts }], volumes };
     const spec = [additions, args.podSpec].reduce<unknown>(overlay, ownSpec(args, pod));
-    checkMounts(spec as V1PodSpec, !pod.isProxy);
     return {
         metadata: {
             labels: {
@@ -101,9 +99,11 @@ export function podTemplate(args: PodArgs, pod: PodIdentity): types.input.core.v
 function ownSpec(args: PodArgs, pod: PodIdentity): types.input.core.v1.PodSpec {
     return {
         containers: [{ ...container(args, pod.version), ...(pod.isProxy && proxyContainer(pod.name, NO_PROXY)) }],
-        volumes: [{ name: "ticket", secret: { secretName: pod.name, defaultMode: 0o440 } }],
+        volumes: [{ name: TICKET_VOLUME, secret: { secretName: pod.name, defaultMode: 0o440 } }],
         securityContext: podSecurityOf(pod.tag, pod.assigned, args.securityContext),
         serviceAccountName: args.serviceAccountName,
+        // Kubernetes fills each of the two from the other, so an account can be removed only if both are ours.
+        serviceAccount: args.serviceAccountName,
         automountServiceAccountToken: false,
         // A Service called etcd would give the pod ETCD_* variables, which etcd would read as options.
         enableServiceLinks: false,
@@ -135,7 +135,7 @@ function container({ image, resources }: PodArgs, version: string): types.input.
         ports: Object.entries(PORTS).map(([name, containerPort]) => ({ name, containerPort })),
         volumeMounts: [
             { name: VOLUME, mountPath: MOUNTS.data },
-            { name: "ticket", mountPath: MOUNTS.ticket, readOnly: true },
+            { name: TICKET_VOLUME, mountPath: MOUNTS.ticket, readOnly: true },
         ],
         resources: resources ?? DEFAULT_RESOURCES,
         // On the metrics port, /livez needs no quorum, and /readyz needs a voter that serves a linearizable read.
