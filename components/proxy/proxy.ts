@@ -34,8 +34,9 @@ export interface ProxyArgs {
 const DEFAULT_SIZE = 2;
 const NODES = fields(nodeArguments("2", "names"));
 
-const SITES = new WeakMap<Proxy, Site>();
-export const siteOf = (proxy: Proxy): Site | undefined => SITES.get(proxy);
+/** A hidden property, which neither a Proxy's type nor a stack output shows. */
+const SITE = Symbol("site");
+export const siteOf = (proxy: Proxy): Site => Reflect.get(proxy, SITE) as Site;
 
 /** `etcd grpc-proxy` instances in front of a Cluster. Its outputs resolve once every one of them is ready. */
 export class Proxy extends pulumi.ComponentResource {
@@ -71,7 +72,7 @@ export class Proxy extends pulumi.ComponentResource {
         const own = { parent: this, protect: false, dependsOn: release };
         const context = { name, size, tls, version, opts: own, upstream: handle.site };
         const site = platform.setUp(context);
-        SITES.set(this, site);
+        Object.defineProperty(this, SITE, { value: site });
         const slots = declareSlots(context, platform, site, replace);
         const setUrn = urnOf("ProxySet", name, this);
         const nodes = slots.map(({ resourceName, node, spec, resources }) => {

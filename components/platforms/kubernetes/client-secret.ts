@@ -51,8 +51,7 @@ export class ClientSecret extends pulumi.ComponentResource {
         const stringData = {
             // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
             endpoints:
-                (proxy ? siteOf(proxy) : site)?.endpoint ??
-                (server.clientConfig().etcdctlEnvironment.ETCDCTL_ENDPOINTS as pulumi.Output<string>),
+                (proxy ? siteOf(proxy) : site).endpoint ?? server.clientConfig().etcdctlEnvironment.ETCDCTL_ENDPOINTS,
             ...(certificate && { "ca.crt": cluster.caCert, "tls.crt": certificate.cert, "tls.key": certificate.key }),
         };
         const type = tls ? "kubernetes.io/tls" : "Opaque";
