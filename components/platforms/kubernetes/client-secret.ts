@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { refuseUnknownArguments } from "../../../spec/checks";
 import { ClientCertificate, nameIn, type ClientCertificateArgs } from "../../access/client-certificate";
 import { findHandle, handleOf } from "../../cluster/cluster-handle";
+import { whenMade } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import { Proxy, siteOf } from "../../proxy/proxy";
 import { checkedInput, checkedOn } from "../../refusal";
@@ -48,10 +49,10 @@ export class ClientSecret extends pulumi.ComponentResource {
         const server = proxy ?? cluster;
         const certificate =
             tls && new ClientCertificate(name, { cluster, commonName, reissue }, { parent: this, aliases });
+        // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
+        const { endpoint } = proxy ? siteOf(proxy) : site;
         const stringData = {
-            // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
-            endpoints:
-                (proxy ? siteOf(proxy) : site).endpoint ?? server.clientConfig().etcdctlEnvironment.ETCDCTL_ENDPOINTS,
+            endpoints: endpoint ?? whenMade(server.clientUrls, (urls) => urls.join(",")),
             ...(certificate && { "ca.crt": cluster.caCert, "tls.crt": certificate.cert, "tls.key": certificate.key }),
         };
         const type = tls ? "kubernetes.io/tls" : "Opaque";
