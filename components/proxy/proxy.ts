@@ -10,7 +10,7 @@ import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
-import type { DeclaredNode, Platform } from "../platforms/platform";
+import type { DeclaredNode, Platform, Site } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
 import { checkedOn, plainArguments, plainPart } from "../refusal";
 
@@ -33,6 +33,10 @@ export interface ProxyArgs {
 
 const DEFAULT_SIZE = 2;
 const NODES = fields(nodeArguments("2", "names"));
+
+/** A hidden property, which neither a Proxy's type nor a stack output shows. */
+const SITE = Symbol("site");
+export const siteOf = (proxy: Proxy): Site => Reflect.get(proxy, SITE) as Site;
 
 /** `etcd grpc-proxy` instances in front of a Cluster. Its outputs resolve once every one of them is ready. */
 export class Proxy extends pulumi.ComponentResource {
@@ -68,6 +72,7 @@ export class Proxy extends pulumi.ComponentResource {
         const own = { parent: this, protect: false, dependsOn: release };
         const context = { name, size, tls, version, opts: own, upstream: handle.site };
         const site = platform.setUp(context);
+        Object.defineProperty(this, SITE, { value: site });
         const slots = declareSlots(context, platform, site, replace);
         const setUrn = urnOf("ProxySet", name, this);
         const nodes = slots.map(({ resourceName, node, spec, resources }) => {
