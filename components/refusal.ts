@@ -13,7 +13,8 @@ export function checkedOn<Value>(resource: pulumi.Resource | undefined, check: (
         const refusal = new pulumi.ResourceError(messageOf(error), resource, true);
         // The SDK formats the stack even when it hides it, and Node 20.20 loops for ever on the frame of an `apply`.
         refusal.stack = refusal.message;
-        throw refusal;
+        // It also puts `error serializing property "…"` before the message, once for each resource that the value feeds.
+        throw Object.defineProperty(refusal, "message", { get: () => refusal.stack, set: () => undefined });
     }
 }
 
@@ -25,7 +26,23 @@ export function checkedInput<Value>(
     path: string,
 ): pulumi.Output<Value | undefined> {
     checkedOn(resource, () => plainPart(input, path));
-    return pulumi.output([input]).apply(([given]) => checkedOn(resource, () => parse(optional(schema), given, path)));
+    return outputOf([input]).apply(([given]) => checkedOn(resource, () => parse(optional(schema), given, path)));
+}
+
+/**
+ * Pulumi runs a program under V8's debugger. When an async function throws, Node 20's then searches every path from its
+ * promise for a handler, which through our Outputs takes all the memory there is. It looks at the newest handler first.
+ */
+export function outputOf<Value>(input: Value): pulumi.Output<pulumi.Unwrap<Value>> {
+    const output = pulumi.output(input);
+    for (const promise of promisesIn(input)) promise.catch(() => undefined);
+    return output;
+}
+
+function promisesIn(value: unknown): Promise<unknown>[] {
+    if (value instanceof Promise) return [value];
+    const isData = typeof value === "object" && value !== null && !isDeferred(value) && !(value instanceof Uint8Array);
+    return isData ? Object.values(value).flatMap(promisesIn) : [];
 }
 
 const isDeferred = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;

@@ -24,7 +24,14 @@ describe.concurrent("pods", () => {
         const first = (await stack.declare(base, { after }).up()) as Outputs & { snapshot: string };
 
         stack.pod = "podSpec: { hostAliasses: [] }";
-        expect(await stack.declare(base).fails("preview")).toContain("Did you mean `hostAliases`?");
+        expect(await stack.declare(base).fails("preview")).toMatch(
+            /error: `podSpec` has no .* Did you mean `hostAliases`/,
+        );
+        stack.pod = `nodeSelector: (async () => {
+            await require("timers/promises").setImmediate();
+            throw new Error("no such pool");
+        })()`;
+        expect(await stack.declare(base).fails("preview")).toContain("no such pool");
 
         const unknown = 'new etcd.Cluster("other", { size: 1 }).clusterId';
         stack.pod = `volumes: [{ name: "a", configmap: { name: ${unknown} } }]`;
@@ -89,7 +96,8 @@ describe.concurrent("pods", () => {
         const namespaceSelector = { matchLabels: { "kubernetes.io/metadata.name": client.namespace } };
         stack.pod = `networkPolicy: { clients: ${JSON.stringify([{ namespaceSelector }])}, metrics: [] }`;
         after = after.replace('"App "', '"Shop "').replace("via })", 'via }, { aliases: [{ name: "App " + index }] })');
-        expect(await stack.declare("size: 1", { after }).up()).toMatchObject({ secrets });
+        await stack.declare("size: 1", { after }).ok(...UP);
+        expect(await stack.outputs()).toMatchObject({ secrets });
         expect(await stack.lives()).toEqual(lives);
         const { resources } = JSON.parse(await stack.ok("stack", "export")).deployment;
         const policyOf = (name: string) => resources.find(({ urn }) => urn.endsWith(`NetworkPolicy::${name}`));

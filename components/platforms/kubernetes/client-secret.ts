@@ -51,19 +51,24 @@ export class ClientSecret extends pulumi.ComponentResource {
             tls && new ClientCertificate(name, { cluster, commonName, reissue }, { parent: this, aliases });
         // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
         const { endpoint } = proxy ? siteOf(proxy) : site;
-        const stringData = {
+        const texts = {
             endpoints: endpoint ?? whenMade(server.clientUrls, (urls) => urls.join(",")),
             ...(certificate && { "ca.crt": cluster.caCert, "tls.crt": certificate.cert, "tls.key": certificate.key }),
         };
+        // The provider turns `stringData` into `data` only once it is known, which a saved plan does not allow.
+        const data = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, encoded(text)]));
         const type = tls ? "kubernetes.io/tls" : "Opaque";
         this.name = new Secret(
             uniqueSlugOf(name),
-            { metadata: { namespace, name: secretName }, type, stringData },
+            { metadata: { namespace, name: secretName }, type, data },
             { parent: this, dependsOn: server, aliases: earlier.map((each) => ({ name: uniqueSlugOf(each) })) },
         ).metadata.name;
         this.registerOutputs({ name: this.name });
     }
 }
+
+const encoded = (text: pulumi.Input<string>): pulumi.Output<string> =>
+    whenMade(pulumi.output(text), (known) => Buffer.from(known).toString("base64"));
 
 function requireNamespace(given: unknown): string {
     if (!given) throw new Error("`namespace` is missing. Pass the client's namespace.");

@@ -11,7 +11,7 @@ import { fields, optional, parse, refuseUnknownArguments } from "../../../spec/c
 import type { Json, NodeSpec } from "../../../spec/node-spec";
 import { declareDynamic } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
-import { checkedInput, checkedOn, plainArguments, plainPart } from "../../refusal";
+import { checkedInput, checkedOn, outputOf, plainArguments, plainPart } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { declareTag } from "../tag";
 import { API_TYPES, schemaOfApiType } from "./api-types";
@@ -52,17 +52,16 @@ function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Che
         refuseUnknownArguments("kubernetes()", args, names);
         parse(fields(CHECKS), plainArguments(args, names));
     });
-    const checkShape = async (name: keyof KubernetesArgs, given: unknown): Promise<void> => {
-        const schema = given !== undefined && API_TYPES[name] && (await schemaOfApiType(API_TYPES[name]));
-        if (schema) checkedOn(parent, () => parse(optional(schema), given, name));
-    };
-    const entries = names.map((name) => [
-        name,
+    const entries = names.map((name) => {
+        const [type, given] = [API_TYPES[name], checkedInput(parent, CHECKS[name], args[name], name)];
+        if (!type || args[name] === undefined) return [name, given];
+        // In a function, since Pulumi would copy an object.
+        const schema = outputOf(schemaOfApiType(type).then((loaded) => () => optional(loaded)));
+        const check = (value: unknown): pulumi.Output<unknown> =>
+            pulumi.all([schema, [value]]).apply(([of, [known]]) => checkedOn(parent, () => parse(of(), known, name)));
         // A preview may know only the plain part.
-        pulumi
-            .all([checkedInput(parent, CHECKS[name], args[name], name), checkShape(name, plainPart(args[name]))])
-            .apply(([given]) => checkShape(name, given).then(() => given)),
-    ]);
+        return [name, pulumi.all([given, check(given), check(plainPart(args[name]))]).apply(([value]) => value)];
+    });
     return Object.fromEntries(entries) as Checked;
 }
 
