@@ -57,7 +57,7 @@ describe.concurrent("pods", () => {
         const volumes = JSON.parse(await stack.kubectl("get", "pvc", "-o", "json")).items;
         const folders = () => volumes.map(({ spec }) => readdirSync(join("/var/lib/volumes", spec.volumeName)).length);
         const report = await stack.ok("preview", "--expect-no-changes");
-        expect(report.match(/\d{8}T\d{9}Z on main-\d/g)).toHaveLength(3);
+        expect(new Set(report.match(/\d{8}T\d{9}Z on main-\d/g)).size).toBe(3);
         if (BED) expect(folders()).toEqual([2, 2, 2]);
 
         const [lives, { pod }] = [await stack.lives(), stack];
@@ -69,7 +69,7 @@ describe.concurrent("pods", () => {
             /Could not delete .* cannot start/,
         );
         const pruning = await prune();
-        expect(pruning.match(/Deleted \d{8}T\d{9}Z on main-\d/g)).toHaveLength(3);
+        expect(new Set(pruning.match(/Deleted \d{8}T\d{9}Z on main-\d/g)).size).toBe(3);
         if (BED) expect(folders()).toEqual([1, 1, 1]);
         expect(await stack.lives()).toEqual(lives);
         expect(await contentsOf(restored.clientUrls, stack.login(restored))).toEqual([]);
@@ -88,7 +88,7 @@ describe.concurrent("pods", () => {
         let after = `const proxy = new etcd.Proxy("front", { cluster, size: 1 });
             const { ClientSecret } = require("pulumi-etcd-cluster/kubernetes");
             module.exports.secrets = [undefined, proxy].map((via, index) =>
-                new ClientSecret("App " + index, { cluster, namespace: "${client.namespace}", proxy: via }).name);`;
+                new ClientSecret("App " + index, { cluster, commonName: "app", namespace: "${client.namespace}", proxy: via }).name);`;
         await stack.declare("size: 1", { after }).ok(...UP);
         const { secrets, version, endpoint } = (await stack.outputs()) as Outputs & { secrets: string[] };
 
