@@ -1,7 +1,7 @@
 // Pulumi declares a node's StatefulSet, and looks at it again only in a refresh. So we keep a copy of its spec as Pulumi
 // left it, with Kubernetes' defaults and the user's transforms, on the node's Secret. An edit is a difference from that.
 import { isDeepStrictEqual } from "node:util";
-import type { V1ManagedFieldsEntry, V1Pod, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with {
+import type { V1Pod, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
 import * as v from "valibot";
@@ -9,7 +9,7 @@ import { parseJson } from "../../base/json";
 import { isRecord } from "../../spec/checks";
 import { ANNOTATIONS, PULUMI_MANAGER } from "./names";
 import type { NodeObjects } from "./objects";
-import { revisionOf } from "./revisions";
+import { revisionOf, writesOfPulumi } from "./revisions";
 
 const FIELDS_SHOWN = 3;
 
@@ -26,9 +26,6 @@ function copyOn(secret: V1Secret | undefined): v.InferOutput<typeof COPY> | unde
     const copy = parseJson(secret?.metadata?.annotations?.[ANNOTATIONS.declared]);
     return v.is(COPY, copy) ? copy : undefined;
 }
-
-export const writesOfPulumi = ({ metadata }: V1StatefulSet): V1ManagedFieldsEntry[] =>
-    (metadata?.managedFields ?? []).filter(({ manager }) => manager?.startsWith(PULUMI_MANAGER));
 
 function writtenOf(set: V1StatefulSet): string {
     const entries = writesOfPulumi(set);

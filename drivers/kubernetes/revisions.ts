@@ -1,14 +1,22 @@
 // Kubernetes makes a pod below the partition from its StatefulSet's current revision, and takes the spec's template as
 // the current one only at 0 replicas. So a rollback puts the earlier template into the spec for that moment alone.
-import type { V1Pod, V1PodTemplateSpec, V1Secret, V1StatefulSet } from "@kubernetes/client-node" with {
+import type {
+    V1ManagedFieldsEntry,
+    V1Pod,
+    V1PodTemplateSpec,
+    V1Secret,
+    V1StatefulSet,
+} from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import { writesOfPulumi } from "./declared";
 import { ANNOTATIONS, PULUMI_MANAGER } from "./names";
 import { waitUntil, type NodeObjects } from "./objects";
 
 export const revisionOf = (pod: V1Pod | undefined): string | undefined =>
     pod?.metadata?.labels?.["controller-revision-hash"];
+
+export const writesOfPulumi = ({ metadata }: V1StatefulSet): V1ManagedFieldsEntry[] =>
+    (metadata?.managedFields ?? []).filter(({ manager }) => manager?.startsWith(PULUMI_MANAGER));
 
 /** The revision that a rollback has put the node back on. */
 export const heldAtOf = (secret: V1Secret | undefined): string | undefined =>
