@@ -36,6 +36,26 @@ export function pruneScript(homes: string[], name: string): string {
     return `rm -rf ${homes.flatMap((home) => names.map((each) => quote(`${home}/${each}`))).join(" ")}`;
 }
 
+const otherSeedsOf = ({ home }: Paths, homes: string[]): string[] =>
+    homes.filter((other) => other !== home).map((other) => `${other}/data.seed`);
+
+/** A seed that was planted for another `dataDir` must not be taken for the next one. */
+export const dropOtherSeedsScript = (paths: Paths, homes: string[]): string =>
+    `rm -rf ${otherSeedsOf(paths, homes).map(quote).join(" ")}`;
+
+/** Fetches a seed that was planted before `dataDir` changed. Each seed is whole at every moment, or is not there. */
+export function gatherSeedScript(paths: Paths, homes: string[]): string {
+    const [seed, draft] = [seedOf(paths), quote(`${paths.data}.draft`)];
+    const gather = (other: string): string => {
+        const [from, gone] = [quote(other), quote(`${other}.gone`)];
+        return `if [ -d ${from} ] && [ ! ${from} -ef ${seed} ]; then
+            if [ ! -d ${seed} ]; then rm -rf ${draft}; cp -a ${from} ${draft}; sync -f ${draft}; mv -T ${draft} ${seed}; sync -f ${seed}; fi
+            rm -rf ${gone}; mv -T ${from} ${gone}; sync -f ${gone}; rm -rf ${gone}
+        fi`;
+    };
+    return otherSeedsOf(paths, homes).map(gather).join("\n");
+}
+
 /**
  * Puts the seed in the place of the data, which must have been set aside. The seed keeps its own log until it has
  * moved, so an attempt that was cut short can start again from the beginning.

@@ -10,11 +10,27 @@ import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
 import type { SshLogin } from "./connection/login";
 import { Session } from "./connection/session";
-import { hasData, printSetAsideScript, pruneScript, seedOf, setAsideScript, takeSeedScript } from "./data";
-import { install } from "./install";
+import {
+    gatherSeedScript,
+    hasData,
+    printSetAsideScript,
+    pruneScript,
+    seedOf,
+    setAsideScript,
+    takeSeedScript,
+} from "./data";
+import { install, requireNewHomesFitScript } from "./install";
 import { putAliasScript, removeAliasScript } from "./installed/alias";
 import { dropInIn, putDropInScript, removeDropInScript, setDropInScript, type UnitOptions } from "./installed/drop-in";
-import { areSame, moveHomesScript, printRecordScript, recordIn, recordOf, type HomeRecord } from "./installed/homes";
+import {
+    areSame,
+    moveHomesScript,
+    printRecordScript,
+    recordIn,
+    recordOf,
+    requireMoveMounted,
+    type HomeRecord,
+} from "./installed/homes";
 import { markNewNodeScript } from "./installed/marks";
 import {
     findingsIn,
@@ -33,6 +49,8 @@ import {
     portIn,
     printAddressesScript,
     printBindableScript,
+    printTakenPortsScript,
+    requireFreePorts,
     requireListenable,
     type ListenerOptions,
 } from "./listeners";
@@ -207,13 +225,15 @@ export class SshDriver implements Driver {
 
     async plant(folder: string, version: string): Promise<void> {
         await this.prepare(version);
-        await plant(this.session, this.wanted, folder);
+        await plant(this.session, this.wanted, this.homes.all, folder);
     }
 
     async activate(): Promise<void> {
         await this.locateOnce();
         const { paths, wanted, homes } = this;
         await this.changeHomes(`${requireMounted(paths)}
+            ${requireMoveMounted(homes, wanted)}
+            ${gatherSeedScript(wanted, homes.all)}
             if [ -d ${seedOf(wanted)} ]; then
                 ${setAsideScript(paths)}
                 ${moveHomesScript(homes, wanted)}
@@ -301,15 +321,20 @@ export class SshDriver implements Driver {
         if (!this.config) await this.locate();
     }
 
-    /** Comes before any member is touched: refuses a wrong `listen`, and moves a node that has no data to wait for. */
+    /** Comes before any member is touched: refuses a wrong `listen` or port, and moves a node that has no data to wait for. */
     private async takeUpSpec(): Promise<void> {
         const { node, options, wanted } = this;
-        const output = await this.locate(options.listen && printAddressesScript(node.peerUrl));
+        const addresses = options.listen ? printAddressesScript(node.peerUrl) : "";
+        const output = await this.locate(`${addresses}\n${printTakenPortsScript(wanted.name)}`);
         if (options.listen) requireListenable(options.listen, output);
+        requireFreePorts(options, this.config ?? {}, output);
         const { paths, homes } = this;
         if (areSame(homes, wanted)) return;
         const isBlank = node.role === "proxy" ? "true" : `[ ! -e ${paths.config} ] && [ ! -e ${quote(paths.data)} ]`;
-        await this.changeHomes(`${requireMounted(paths)}\nif ${isBlank}; then ${moveHomesScript(homes, wanted)}; fi`);
+        await this.changeHomes(`${requireMounted(paths)}
+            if ${isBlank}; then ${requireNewHomesFitScript(homes, wanted)}
+                ${moveHomesScript(homes, wanted)}
+            fi`);
     }
 
     private changeHomes(script: string): Promise<string> {
@@ -321,6 +346,7 @@ export class SshDriver implements Driver {
         const { unit, settings, database, claim } = this.paths;
         const output = await this.locate(`
             ${requireMounted(this.paths)}
+            ${requireMoveMounted(homes, this.wanted)}
             shown=$(systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job -p MainPID ${unit})
             echo "$shown"; pid=\${shown##*MainPID=}; pid=\${pid%%[!0-9]*}
             ${printNodeScript(this.place)}

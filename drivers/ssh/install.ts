@@ -6,12 +6,20 @@ import { Readable } from "node:stream";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
-import { listOf, noteMountsScript, putRecordScript, recordOf, type HomeRecord } from "./installed/homes";
+import {
+    listOf,
+    noteMountsScript,
+    noteMoveScript,
+    putRecordScript,
+    recordOf,
+    requireMoveMounted,
+    type HomeRecord,
+} from "./installed/homes";
 import { markNewNodeScript } from "./installed/marks";
 import { unitsOf, type Place } from "./installed/node";
 import { isIntact, noteChecksumScript } from "./installed/programs";
 import { putUnitScript } from "./installed/units";
-import type { Homes } from "./paths";
+import type { Homes, Paths } from "./paths";
 import { LEAST_FREE_MB } from "./preflight";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf } from "./scripts";
@@ -37,13 +45,12 @@ export interface Installation extends Place {
 export async function install(
     session: Session,
     installation: Installation,
-    { present, wanted, beforeUnits }: { present: HomeRecord; wanted: Homes; beforeUnits: string },
+    { present, wanted, beforeUnits }: { present: HomeRecord; wanted: Paths; beforeUnits: string },
 ): Promise<string[]> {
     const { paths, version, device, volumeSize } = installation;
     const { name, programs, settings, config, unitFile } = paths;
     const program = `${programs}/etcd-${version}`;
     const homes = [...new Set([...listOf(present), ...listOf(wanted)])];
-    const added = listOf(wanted).filter((home) => !present.all.includes(home));
     const output = await session.run(
         exclusively(
             paths,
@@ -51,15 +58,17 @@ export async function install(
             ${device ? mountScript(device, volumeSize) : ""}
             ${requireMounted(paths)}
             if [ ! -d ${programs} ] && [ ! -e ${config} ]; then ${homes.map(requireEmptyScript).join("; ")}; fi
-            ${added.map((home) => requireFitScript(home, present)).join("\n")}
+            ${requireMoveMounted(present, wanted)}
+            ${requireNewHomesFitScript(present, wanted)}
             getent group ${name} >/dev/null || groupadd --system ${name}
             id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
             (umask 022; mkdir -p ${programs} ${homes.map((home) => quote(dirname(home))).join(" ")})
             install -d -m 750 -g ${name} ${settings}
             [ -e ${unitFile} ] || [ -e ${config} ] || { ${markNewNodeScript(paths)}; }
-            ${putRecordScript(paths, recordOf(present, [...present.all, ...added]))}
+            ${putRecordScript(paths, recordOf(present, [...present.all, ...listOf(wanted)]))}
             install -d -m 700 -o ${name} -g ${name} ${homes.map(quote).join(" ")}
             if [ ! -s ${settings}/mount ]; then ${noteMountsScript(paths, present)}; fi
+            ${noteMoveScript(present, wanted)}
             ${warnOfOneDiskScript(wanted)}
             ${beforeUnits}
             if [ ! -e ${config} ]; then ${unitsOf(installation).map(putUnitScript).join("\n")}; fi
@@ -77,6 +86,11 @@ function requireEmptyScript(home: string): string {
         printf '%s holds data that this stack did not put there, and was left as it is. Move it away, or pass another \`dataDir\` or \`walDir\`\\n' ${quote(home)} >&2
         exit 1
     fi`;
+}
+
+export function requireNewHomesFitScript(present: HomeRecord, wanted: Homes): string {
+    const added = listOf(wanted).filter((home) => !present.all.includes(home));
+    return added.map((home) => requireFitScript(home, present)).join("\n");
 }
 
 /** For a folder that the data is to move to. It may be a present one under another name, as through a link. */

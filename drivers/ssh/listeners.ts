@@ -12,6 +12,7 @@ import { valuesOf } from "./scripts";
 /** With this address, Go listens on IPv6 too. */
 export const EVERY_ADDRESS = "0.0.0.0";
 export const LOOPBACK = "127.0.0.1";
+const LISTENING = "0A";
 
 /** The IP addresses that the user has chosen, each as a URL spells it. */
 export type Listen = Partial<Record<keyof Ports, string>>;
@@ -85,6 +86,25 @@ export function requireListenable(listen: Listen, output: string): void {
             );
         }
     }
+}
+
+/** Prints in hex the TCP ports on which the machine listens, except those of one user. */
+export function printTakenPortsScript(user?: string): string {
+    return `own=${user ? `$(id -u ${user} 2>/dev/null || true)` : ""}
+        cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | while read -r _ here _ state _ _ _ user _; do
+            [ "$state" != ${LISTENING} ] || [ "$user" = "$own" ] || echo "taken=\${here#*:}"
+        done`;
+}
+
+export const takenPortsIn = (output: string): number[] => valuesOf(output, "taken").map((hex) => parseInt(hex, 16));
+
+/** For a member that has a ticket. On a port that is taken, our calls would reach another program, or another etcd. */
+export function requireFreePorts({ ports }: ListenerOptions, config: Record<string, unknown>, output: string): void {
+    const taken = takenPortsIn(output);
+    const present = Object.entries(config).flatMap(([key, urls]) => (key.startsWith("listen-") ? [portIn(urls)] : []));
+    for (const [role, port] of Object.entries(ports))
+        if (present.length > 0 && !present.includes(port) && taken.includes(port))
+            throw new Error(`its ${role} port ${port} is in use. Free it, or pass other \`ports\``);
 }
 
 /** An IP address as a URL spells it. */

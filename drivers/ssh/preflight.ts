@@ -5,6 +5,7 @@ import { withoutBrackets } from "../../base/addresses";
 import type { Ports } from "../../etcd/config/ports";
 import { Curable, curesOf, Unfit, type Peer } from "../driver";
 import { listOf } from "./installed/homes";
+import { printTakenPortsScript, takenPortsIn } from "./listeners";
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
@@ -17,7 +18,6 @@ const MAX_SKEW_SECONDS = 30;
 const SLOW_SYNC_MS = 10;
 const SYNCS = 20;
 const DIAL_MS = 5000;
-const LISTENING = "0A";
 
 /** Throws Unfit, or returns warnings. */
 export async function checkMachine(session: Session, paths: Paths, ports: Ports): Promise<string[]> {
@@ -28,14 +28,14 @@ export async function checkMachine(session: Session, paths: Paths, ports: Ports)
     const output = await session.run(`cd ${quote(synced)}
         echo "clock=$(date +%s)"
         stat -f -c 'free=%a %S' ${homes.map(quote).join(" ")}
-        cat /proc/net/tcp /proc/net/tcp6 2>/dev/null | while read -r _ here _ state _; do [ "$state" != ${LISTENING} ] || echo "port=\${here#*:}"; done
+        ${printTakenPortsScript()}
         from=$(date +%s%N)
         if dd if=/dev/zero of=.probe bs=4k count=${SYNCS} oflag=dsync status=none; then echo "sync=$(($(date +%s%N) - from))"; fi
         rm -f .probe`);
     const [clock = NaN] = valuesOf(output, "clock").map(Number);
     // The machine's clock was read at some unknown moment during the command.
     const skew = Math.round(Math.max(0, began / 1000 - clock, clock - Date.now() / 1000));
-    const listening = valuesOf(output, "port").map((hex) => parseInt(hex, 16));
+    const listening = takenPortsIn(output);
 
     const faults = [
         ...Object.entries(ports).flatMap(([role, port]) =>

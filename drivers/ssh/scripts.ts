@@ -22,12 +22,12 @@ export function exclusively({ name }: Paths, script: string): string {
 }
 
 /** Fails if a disk of the node is not mounted. Its data is then hidden, not lost, and nothing may be written in its place. */
-export function requireMounted({ settings }: Paths): string {
-    return `if [ -s ${settings}/mount ]; then while IFS= read -r point; do
+export function requireMounted({ settings }: Paths, file = "mount", relation = "is on"): string {
+    return `if [ -s ${settings}/${file} ]; then while IFS= read -r point; do
         mountpoint -q "$point" || {
-            printf 'its data is on %s, where nothing is mounted. Mount it, or an empty disk if it is lost\\n' "$point" >&2; exit 1
+            printf 'its data ${relation} %s, where nothing is mounted. Mount it, or an empty disk if it is lost\\n' "$point" >&2; exit 1
         }
-    done <${settings}/mount; fi`;
+    done <${settings}/${file}; fi`;
 }
 
 /** What a script printed as `name=value`. */

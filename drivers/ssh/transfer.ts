@@ -3,17 +3,18 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import { packDataFolder } from "../tarball";
-import { seedOf } from "./data";
+import { dropOtherSeedsScript, seedOf } from "./data";
 import type { Paths } from "./paths";
 import { hasCode } from "../../base/errors";
 import { quote } from "../../base/quote";
 import { exclusively, requireMounted, writeFile } from "./scripts";
 import { STALL_MS, type Session } from "./connection/session";
 
-export async function plant(session: Session, paths: Paths, folder: string): Promise<void> {
+export async function plant(session: Session, paths: Paths, homes: string[], folder: string): Promise<void> {
     const { path } = await packDataFolder(folder);
     const [seed, draft] = [seedOf(paths), quote(`${paths.data}.draft`)];
-    const script = `trap ${quote(`rm -rf ${draft}`)} EXIT; rm -rf ${seed} ${draft}; mkdir -m 700 ${draft}
+    const script = `trap ${quote(`rm -rf ${draft}`)} EXIT; ${dropOtherSeedsScript(paths, homes)}
+        rm -rf ${seed} ${draft}; mkdir -m 700 ${draft}
         tar -xzf - -C ${draft}; chown -R ${paths.name}:${paths.name} ${draft}; sync -f ${draft}; mv ${draft} ${seed}`;
     const command = await asCommand(session, paths, script);
     await session.apart((own) => own.pipe(command, () => createReadStream(path), STALL_MS));

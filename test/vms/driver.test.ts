@@ -252,3 +252,28 @@ test("a join takes no more commands, and no reload of systemd, for the sake of t
     expect(run).toHaveBeenCalledTimes(6);
     expect(await reloads()).toBe(before);
 });
+
+test("a move of the data keeps to its disk, takes nobody else's folder, and finds a seed that it has left", async (context) => {
+    const { machine, login, connections, node, driver, paths, inHome } = await prepared(context);
+    const driverIn = (dataDir: string) =>
+        new SshDriver({ ...node, options: { ...(node.options as object), dataDir } }, login, connections);
+    await machine.run(`mkdir -p /srv/used/${paths.name}/data`);
+    await expect(driverIn("/srv/used").prepare(version)).rejects.toThrow(
+        "holds data that this stack did not put there",
+    );
+
+    const mount = "mount -t tmpfs -o size=400m,mode=755 tmpfs /srv/next";
+    await machine.run(`mkdir /srv/next; ln -s next /srv/link; ${mount}`);
+    await driver.writeTicket({ config: "{}", version });
+    await driverIn("/srv/link").prepare(version);
+    await machine.run("mount --bind /srv/next /srv/away; umount /srv/next");
+    for (const call of ["inspect", "park", "activate"] as const)
+        await expect(driverIn("/srv/link")[call]()).rejects.toThrow(
+            "is to move to /srv/next, where nothing is mounted",
+        );
+    expect(await machine.run("ls /srv/next; mount --bind /srv/away /srv/next")).toBe("");
+
+    await machine.run(`cd /srv/next/${paths.name}; mkdir data.seed; echo restored >data.seed/file`);
+    await driverIn(DISK).activate();
+    expect(await inHome(`cat data/file; ls /srv/next/${paths.name}`)).toBe("restored\n");
+});

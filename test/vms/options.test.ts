@@ -90,9 +90,14 @@ test("ports, addresses and unit options change one member at a time, and a chang
     await expect(revoked).rejects.toThrow();
     expect(await a.run(`cat /proc/$(systemctl show -p MainPID --value ${name})/oom_score_adj`)).toBe("100\n");
 
-    for (const each of machines)
-        await each.run("systemd-run -q -u squatter systemd-socket-activate --accept -l 22379 /bin/true");
+    const squat = "systemd-socket-activate --accept -l 22379 /bin/true";
+    await a.run(`systemd-run -q -u stranger ${squat}`);
     const taken = { ...shared, ports: { ...shared.ports, client: 22379 }, unit: { ioSchedulingPriority: 7 } };
+    expect(await declare(taken).fails(...UP)).toContain("its client port 22379 is in use");
+    await a.run("systemctl stop stranger");
+    // That check leaves out the node's own user.
+    for (const [slot, each] of machines.entries())
+        await each.run(`systemd-run -q --uid=$(systemctl show -p User --value ${first.members[slot].name}) ${squat}`);
     expect(await declare(taken).fails(...UP)).toMatch(/\[rolled-back\][^]*address already in use/);
     for (const [slot, each] of machines.entries())
         expect(await prioritiesOf(each, first.members[slot].name)).toBe("best-effort: prio 3, nice 19\n");

@@ -2,10 +2,10 @@
 // member stays where it is until its turn comes, which may be several runs later.
 import { dirname } from "node:path/posix";
 import * as v from "valibot";
-import { parseJson } from "../../../base/json";
+import { digestOf, parseJson } from "../../../base/json";
 import { quote } from "../../../base/quote";
 import type { Homes, Paths } from "../paths";
-import { decoded, valuesOf, writeFile } from "../scripts";
+import { decoded, requireMounted, valuesOf, writeFile } from "../scripts";
 import { configOf } from "../ticket";
 
 export interface HomeRecord extends Homes {
@@ -50,13 +50,29 @@ export function putRecordScript(paths: Paths, record: HomeRecord): string {
 }
 
 /** Notes the mount points that these folders are on, for `requireMounted`. */
-export function noteMountsScript({ settings }: Paths, homes: Homes): string {
+export function noteMountsScript({ settings }: Paths, homes: Homes, file = "mount"): string {
     const parents = listOf(homes).map((home) => quote(dirname(home)));
-    return `(umask 022; mkdir -p ${parents.join(" ")}); stat -c %m ${parents.join(" ")} >${settings}/mount.new; mv ${settings}/mount.new ${settings}/mount`;
+    return `(umask 022; mkdir -p ${parents.join(" ")}); stat -L -c %m ${parents.join(" ")} >${settings}/mount.new; mv ${settings}/mount.new ${settings}/${file}`;
 }
+
+const NEXT = "mount.next-";
+const nextMountsOf = (wanted: Homes): string => NEXT + digestOf(listOf(wanted)).slice(0, 16);
+
+/** Notes the disks of a move when it is first asked for, since the member's turn may come after a reboot. */
+export function noteMoveScript(present: Homes, wanted: Paths): string {
+    const forget = `rm -f ${wanted.settings}/${NEXT}*`;
+    if (areSame(present, wanted)) return forget;
+    const file = nextMountsOf(wanted);
+    return `if [ ! -s ${wanted.settings}/${file} ]; then ${forget}; ${noteMountsScript(wanted, wanted, file)}; fi`;
+}
+
+/** Without it, the data would move to the disk under an empty mount point, and be hidden by the next mount. */
+export const requireMoveMounted = (present: Homes, wanted: Paths): string =>
+    areSame(present, wanted) ? ":" : requireMounted(wanted, nextMountsOf(wanted), "is to move to");
 
 /** Makes the wanted folders the node's own. It must have no data in the present ones. */
 export function moveHomesScript(present: HomeRecord, wanted: Paths): string {
     if (areSame(present, wanted)) return "";
-    return `${noteMountsScript(wanted, wanted)}; ${putRecordScript(wanted, recordOf(wanted, present.all))}; sync ${wanted.settings}`;
+    return `${requireMoveMounted(present, wanted)}; ${noteMountsScript(wanted, wanted)}
+        ${putRecordScript(wanted, recordOf(wanted, present.all))}; ${noteMoveScript(wanted, wanted)}; sync ${wanted.settings}`;
 }

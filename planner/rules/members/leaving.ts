@@ -2,6 +2,7 @@
 import { amend, dismiss, onMember } from "../../actions";
 import { BOOKKEEPING, QUICK_CHANGE, type Table } from "../../entries";
 import { canRemove, followersFirst, handOverFirst, type Node, type QuorumRule, type Rule, type View } from "../../view";
+import { isDowngrading } from "../upkeep/downgrade";
 import { suspectsOf } from "./corruption";
 
 /** etcd refuses to add a member while one of three is down, so the dead go first. */
@@ -30,9 +31,10 @@ export const removeSurplusVoter: QuorumRule = (view) => {
  * were deleted. etcd keeps running on deleted files, but would not survive a restart.
  */
 export const rebuildVoter: QuorumRule = (view) => {
-    const [voter] = followersFirst(
-        view.readyVoters.filter((node) => node.wanted && (node.lostData || node.renamed || node.misplaced)),
-    );
+    // No member can join during a downgrade, so one that has its data stays until that has ended.
+    const isDue = (node: Node): boolean =>
+        node.lostData || (!isDowngrading(view) && (node.renamed || node.misplaced) === true);
+    const [voter] = followersFirst(view.readyVoters.filter((node) => node.wanted && isDue(node)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
     const isNeeded = !canRemove(view, voter);
     if (isNeeded && voter.lostData) return { kind: "blocked", code: "last-copy", node: voter.id };

@@ -21,7 +21,9 @@ export const beginDowngrade: QuorumRule = (view) => {
     const { voters, readyVoters, voterCount, quorum, desired } = view;
     if (!isDowngrading(view)) return undefined;
     const minor = minorOf(desired.version);
-    const leaving = readyVoters.find((voter) => (!voter.wanted || voter.adopted) && minorOn(voter) > minor);
+    const leaving = readyVoters.find(
+        (voter) => (!voter.wanted || voter.adopted || voter.renamed) && minorOn(voter) > minor,
+    );
     if (leaving) return { kind: "rejected", code: "replace-in-downgrade", node: leaving.id };
     if (readyVoters.length < voterCount) return undefined;
     if (quorum.downgradingTo === undefined) return { kind: "begin-downgrade" };
