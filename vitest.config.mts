@@ -35,6 +35,7 @@ export default defineConfig({
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("ssh", ["ssh"], { maxConcurrency: 10 }),
+            project("aws", ["aws"], { testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),
             project("releases", ["releases"], { testTimeout: 8 * MINUTE }),

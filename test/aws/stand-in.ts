@@ -1,0 +1,24 @@
+// Compares Terraform's plan with what the stand-in for the provider would have Pulumi do.
+import { differences, isWithin, RULES, type Change } from "../support/aws/differences";
+import type { Verdict } from "./terraform/cli";
+
+export interface Comparison extends Change {
+    /** Names it in a failure. */
+    label: string;
+    replaceOnChanges: string[];
+    planned: Verdict;
+}
+
+function verdictOf(comparison: Comparison, rules = RULES): Verdict {
+    const found = differences(comparison, rules);
+    // The engine applies this option to the paths that the provider reports.
+    const isForced = (path: string) => comparison.replaceOnChanges.some((outer) => isWithin(path, outer));
+    if (found.some(({ path, replaces }) => replaces || isForced(path))) return "replace";
+    return found.length > 0 ? "update" : "same";
+}
+
+export function disagreements(comparisons: Comparison[], rules = RULES) {
+    return comparisons
+        .filter((each) => verdictOf(each, rules) !== each.planned)
+        .map((each) => `${each.label}: the provider says ${each.planned}, the stand-in ${verdictOf(each, rules)}`);
+}
