@@ -5,22 +5,35 @@ import type { Properties } from "./cloud";
 export interface Rules {
     /** The properties whose change replaces the resource, of those that we set. */
     forceNew: Record<string, string[]>;
+    /** The lists that grow in place, and replace the resource when they get shorter. */
+    forceNewIfShorter: Record<string, string[]>;
     /** The properties that keep their value when the program stops setting them. */
     kept: Record<string, string[]>;
 }
 
 export const RULES: Rules = {
     forceNew: {
-        Instance: ["ami", "subnetId", "associatePublicIpAddress", "rootBlockDevice"],
+        Instance: [
+            "ami",
+            "subnetId",
+            "associatePublicIpAddress",
+            "rootBlockDevice.encrypted",
+            "rootBlockDevice.kmsKeyId",
+        ],
         Volume: ["availabilityZone", "encrypted", "kmsKeyId"],
         VolumeAttachment: ["deviceName", "instanceId", "volumeId"],
-        SecurityGroup: ["vpcId"],
+        SecurityGroup: ["vpcId", "description"],
         SecurityGroupIngressRule: ["securityGroupId"],
         SecurityGroupEgressRule: ["securityGroupId"],
         LoadBalancer: ["namePrefix", "internal", "loadBalancerType"],
         TargetGroup: ["namePrefix", "vpcId", "targetType", "protocol", "port"],
+        Listener: ["loadBalancerArn"],
+        Role: ["namePrefix"],
+        RolePolicy: ["role"],
+        InstanceProfile: ["namePrefix"],
     },
-    kept: {},
+    forceNewIfShorter: { LoadBalancer: ["subnets"] },
+    kept: { Instance: ["iamInstanceProfile"] },
 };
 
 export interface Change {
@@ -42,14 +55,15 @@ function changedPaths(path: string, old: Properties, now: Properties): string[] 
     return Object.keys({ ...old, ...now }).flatMap((key) => changedPaths(`${path}.${key}`, old[key], now[key]));
 }
 
-export function differences({ kind, olds, oldInputs, news, ignoreChanges }: Change, { forceNew, kept } = RULES) {
+export function differences({ kind, olds, oldInputs, news, ignoreChanges }: Change, rules = RULES) {
+    const replaces = (key: string, path: string) =>
+        (rules.forceNew[kind] ?? []).some((forced) => isWithin(path, forced) || isWithin(forced, path)) ||
+        (rules.forceNewIfShorter[kind]?.includes(key) &&
+            Array.isArray(news[key]) &&
+            news[key].length < olds[key].length);
     return Object.keys({ ...oldInputs, ...news })
-        .filter((key) => !ignoreChanges.includes(key) && (key in news || !kept[kind]?.includes(key)))
+        .filter((key) => !ignoreChanges.includes(key) && (key in news || !rules.kept[kind]?.includes(key)))
         .flatMap((key) =>
-            changedPaths(key, olds[key], news[key]).map((path) => ({
-                key,
-                path,
-                replaces: (forceNew[kind] ?? []).some((forced) => isWithin(path, forced) || isWithin(forced, path)),
-            })),
+            changedPaths(key, olds[key], news[key]).map((path) => ({ key, path, replaces: replaces(key, path) })),
         );
 }

@@ -1,6 +1,4 @@
-// A stand-in for Pulumi's AWS plugin, which the engine attaches to. It decides between an update and a replacement as
-// the schemas of terraform-provider-aws do.
-import { isDeepStrictEqual } from "node:util";
+// A stand-in for Pulumi's AWS plugin, which the engine attaches to.
 import * as grpc from "@grpc/grpc-js";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
 import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
@@ -9,41 +7,28 @@ import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { Struct } from "google-protobuf/google/protobuf/struct_pb";
 import type { Cleanup } from "../scratch";
 import type { Cloud, Properties } from "./cloud";
-
-/** What the schemas mark ForceNew, of the properties that we set. `instanceType` and `userData` are not among them. */
-const FORCE_NEW: Record<string, string[]> = {
-    Instance: ["ami", "subnetId", "associatePublicIpAddress", "rootBlockDevice"],
-    Volume: ["availabilityZone", "encrypted", "kmsKeyId"],
-    VolumeAttachment: ["deviceName", "instanceId", "volumeId"],
-    SecurityGroup: ["vpcId"],
-    SecurityGroupIngressRule: ["securityGroupId"],
-    SecurityGroupEgressRule: ["securityGroupId"],
-    LoadBalancer: ["namePrefix", "internal", "loadBalancerType"],
-    TargetGroup: ["namePrefix", "vpcId", "targetType", "protocol", "port"],
-};
+import { differences } from "./differences";
 
 const kindOf = (urn: string) => urn.split("::")[2].split(":").at(-1)!;
 const json = (struct?: Struct) => (struct?.toJavaScript() ?? {}) as Properties;
 const struct = (value: Properties) => Struct.fromJavaScript(JSON.parse(JSON.stringify(value)));
 
 function diff(request: rpc.DiffRequest) {
-    const [olds, news] = [json(request.getOlds()), json(request.getNews())];
-    const response = new rpc.DiffResponse().setHasdetaileddiff(true);
-    const keys = Object.keys({ ...json(request.getOldInputs()), ...news }).filter(
-        (key) => !request.getIgnorechangesList().includes(key),
-    );
-    for (const key of keys.filter((name) => !isDeepStrictEqual(olds[name], news[name]))) {
-        const replaces = FORCE_NEW[kindOf(request.getUrn())]?.includes(key);
-        const changedTags = () =>
-            Object.keys({ ...olds.tags, ...news.tags }).filter((tag) => olds.tags[tag] !== news.tags[tag]);
-        const paths =
-            key === "tags" && [olds.tags, news.tags].every((tags) => typeof tags === "object")
-                ? changedTags().map((tag) => `tags.${tag}`)
-                : [key];
+    const found = differences({
+        kind: kindOf(request.getUrn()),
+        olds: json(request.getOlds()),
+        oldInputs: json(request.getOldInputs()),
+        news: json(request.getNews()),
+        ignoreChanges: request.getIgnorechangesList(),
+    });
+    const keysOf = (some: typeof found) => [...new Set(some.map(({ key }) => key))];
+    const response = new rpc.DiffResponse()
+        .setHasdetaileddiff(true)
+        .setDiffsList(keysOf(found))
+        .setReplacesList(keysOf(found.filter(({ replaces }) => replaces)));
+    for (const { path, replaces } of found) {
         const kind = replaces ? rpc.PropertyDiff.Kind.UPDATE_REPLACE : rpc.PropertyDiff.Kind.UPDATE;
-        for (const path of paths) response.getDetaileddiffMap().set(path, new rpc.PropertyDiff().setKind(kind));
-        response.addDiffs(key);
-        if (replaces) response.addReplaces(key);
+        response.getDetaileddiffMap().set(path, new rpc.PropertyDiff().setKind(kind));
     }
     return response.setChanges(
         response.getDiffsList().length > 0
