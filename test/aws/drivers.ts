@@ -7,12 +7,14 @@ import { dial } from "../../drivers/ssh/connection/dial";
 import type { SshLogin } from "../../drivers/ssh/connection/login";
 import { SshDriver } from "../../drivers/ssh/driver";
 import type { NodeSpec } from "../../spec/node-spec";
+import { until } from "../support/scratch";
 import { kindOf, type Declared } from "./program";
 
+/** The host key that was pinned is a mock's. */
 export function nodesOf(declared: Declared[]): { node: NodeSpec; login: SshLogin }[] {
     return declared
         .filter((resource) => ["Member", "ProxyNode"].includes(kindOf(resource)))
-        .map(({ inputs: { node, credentials } }) => ({ node, login: credentials[node.id] }));
+        .map(({ inputs: { node, credentials } }) => ({ node, login: { ...credentials[node.id], hostKey: undefined } }));
 }
 
 /** Adds a node to its endpoint or removes it, and returns whether AWS then lists it. */
@@ -32,9 +34,17 @@ export async function list({ node, login }: ReturnType<typeof nodesOf>[number], 
     }
 }
 
-/** Runs the real AWS CLI until the relay ends its tunnel. */
-export async function openTunnel(login: SshLogin) {
+/** Runs the real AWS CLI until it has made its last call. The Session Manager plugin would repeat that for minutes. */
+export async function openTunnel(login: SshLogin, hasArrived: () => boolean) {
     expect(login.proxyCommand).toBeDefined();
     const pool = new Connections();
-    await expect(dial(login, pool).finally(() => pool.close())).rejects.toThrow("its proxy command said");
+    let failure: unknown;
+    const dialling = dial(login, pool).catch((error) => (failure = error));
+    try {
+        await until("the AWS CLI has dialled the tunnel", () => hasArrived() || failure);
+        if (!hasArrived()) throw failure;
+    } finally {
+        pool.close();
+        await dialling;
+    }
 }

@@ -5,7 +5,7 @@ import { Cluster, Proxy } from "../../index";
 import type { Account } from "./bed/account";
 
 /** Each stage keeps the changes of those before it. */
-export const STAGES = ["new", "changed in place", "with new nodes"] as const;
+const STAGES = ["new", "changed in place", "with new nodes"] as const;
 export type Stage = (typeof STAGES)[number];
 
 export function declareForms(account: Account, stage: Stage) {
@@ -15,7 +15,7 @@ export function declareForms(account: Account, stage: Stage) {
         new Cluster(name, { size, platform: ec2(args), backup: false });
     const tags = by<Record<string, string>>({ team: "a", old: "x" }, { team: "b", new: "y" });
 
-    const balanced = cluster("balanced", by(1, 3, 2), {
+    const balanced = cluster("balanced", by(1, 3, 1), {
         subnetIds: [by(subnets.a, subnets.a, subnets.a2), subnets.b, subnets.c],
         endpoint: { type: "nlb" },
         // A plain value names its rule, and an Output does not.
@@ -23,7 +23,7 @@ export function declareForms(account: Account, stage: Stage) {
         volume: by({}, { size: 40, iops: 4000 }),
         tags,
     });
-    new Proxy("proxy", { cluster: balanced, size: 1 });
+    new Proxy("proxy", { cluster: balanced, size: 2 });
 
     cluster("named", 1, {
         subnetIds: [subnets.b],
@@ -47,9 +47,15 @@ export function declareForms(account: Account, stage: Stage) {
         subnetIds: [subnets.a],
         ssh: { via: "direct" },
         securityGroupIds: by([groups[0]], [groups[1]]),
-        instanceProfile: by(profiles[0], undefined),
         instanceType: by(undefined, undefined, "c7i.large"),
         tags: by(tags, undefined),
+    });
+
+    // Nothing else changes, so the plan shows what the removal alone does.
+    cluster("disowned", 1, {
+        subnetIds: [subnets.a],
+        ssh: { via: "direct" },
+        instanceProfile: by(profiles[0], undefined),
     });
 
     cluster("public", 1, { subnetIds: [account.defaultSubnet], tags: by(undefined, tags) });

@@ -35,8 +35,4 @@ export class TerraformStack {
         const plan = Object.fromEntries(Object.entries(whole).filter(([address]) => address.startsWith("aws_")));
         return { plan, comparisons };
     }
-
-    all(kind: string) {
-        return this.resources.filter((resource) => kindOf(resource) === kind);
-    }
 }

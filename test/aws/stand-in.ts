@@ -1,5 +1,5 @@
 // Compares Terraform's plan with what the stand-in for the provider would have Pulumi do.
-import { differences, isWithin, RULES, type Change } from "../support/aws/differences";
+import { differences, isWithin, RULES, type Change, type Rules } from "../support/aws/differences";
 import type { Verdict } from "./terraform/cli";
 
 export interface Comparison extends Change {
@@ -21,4 +21,16 @@ export function disagreements(comparisons: Comparison[], rules = RULES) {
     return comparisons
         .filter((each) => verdictOf(each, rules) !== each.planned)
         .map((each) => `${each.label}: the provider says ${each.planned}, the stand-in ${verdictOf(each, rules)}`);
+}
+
+/** Each copy of `rules` that lacks one of them. */
+export function withOneMistake(rules: Rules) {
+    return Object.entries(rules).flatMap(([table, kinds]: [string, Record<string, string[]>]) =>
+        Object.entries(kinds).flatMap(([kind, paths]) =>
+            paths.map((path) => ({
+                mistake: `${table} lacks ${kind}.${path}`,
+                rules: { ...rules, [table]: { ...kinds, [kind]: paths.filter((other) => other !== path) } },
+            })),
+        ),
+    );
 }

@@ -18,15 +18,13 @@ export type Bed = Awaited<ReturnType<typeof startBed>>;
 
 export async function startBed(context: Cleanup) {
     const folder = scratchFolder(context);
-    /** How often each action was called. */
-    const calls = new Map<string, number>();
+    const calls = new Set<string>();
     const requests = new Map<string, Request>();
     const relay = new Relay(
         () => moto.url,
         async (call) => {
-            const name = `${call.service}:${call.action}`;
-            calls.set(name, (calls.get(name) ?? 0) + 1);
             for (const request of await requestsOf(call, moto)) requests.set(JSON.stringify(request), request);
+            calls.add(`${call.service}:${call.action}`);
         },
     );
     await relay.listen(context);

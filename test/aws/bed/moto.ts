@@ -15,7 +15,7 @@ export class Moto {
     private constructor(readonly url: string) {}
 
     static async start(context: Cleanup, env: NodeJS.ProcessEnv) {
-        const command = [join(TOOLS, "conda/bin/python"), "-m", "moto.server", "-H", "127.0.0.1", "-p", "0"];
+        const command = [join(TOOLS, "conda/bin/python"), join(import.meta.dirname, "serve_moto.py")];
         const own = { ...env, PYTHONPATH: join(TOOLS, "moto"), MOTO_ENABLE_AMI_VALIDATION: "true" };
         return new Moto(await startServer(context, command, own, /Running on (http:\S+)\s/));
     }

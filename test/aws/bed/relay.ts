@@ -8,8 +8,8 @@ import { text } from "node:stream/consumers";
 import { createCa, createLeaf } from "../../../etcd/pki/x509";
 import type { Cleanup } from "../../support/scratch";
 import { callOf, type Call } from "./calls";
-import { additionsTo, answerTo } from "./gaps";
 import type { Params } from "./moto";
+import { answerTo } from "./tunnels";
 
 export class Relay {
     url = "";
@@ -56,11 +56,10 @@ export class Relay {
         const own = answerTo(call, this.url);
         if (own) return void response.end(own);
 
-        const body = [sent, String(new URLSearchParams(additionsTo(call)))].filter(Boolean).join("&") || undefined;
         const headers = Object.entries(request.headers as Params).filter(([name]) =>
             /^(authorization|content-type|x-amz-)/.test(name),
         );
-        const answer = await fetch(this.motoUrl() + url, { method, body, headers });
+        const answer = await fetch(this.motoUrl() + url, { method, body: sent || undefined, headers });
         const said = await answer.text();
         // The SDKs would retry it for minutes.
         if (answer.status >= 500) throw new Error(`moto failed at ${call.action}: ${said.slice(-1000)}`);

@@ -18,6 +18,7 @@ const EC2_TYPES: Params = {
 
 /** By the parameter that names the resource, its ARN up to that name. */
 const ARNS: Params = {
+    InstanceId: `arn:aws:ec2:${REGION}:${ACCOUNT}:instance/`,
     RoleName: `arn:aws:iam::${ACCOUNT}:role/`,
     InstanceProfileName: `arn:aws:iam::${ACCOUNT}:instance-profile/`,
     HostedZoneId: "arn:aws:route53:::hostedzone/",
@@ -77,6 +78,7 @@ async function impliedBy({ service, action, params }: Call, moto: Moto): Promise
         const name = "elasticloadbalancing.amazonaws.com";
         const role = `${ARNS.RoleName}aws-service-role/${name}/AWSServiceRoleForElasticLoadBalancing`;
         needs.push(["iam:CreateServiceLinkedRole", [role], { "iam:AWSServiceName": name }]);
+        needs.push(["ec2:GetSecurityGroupsForVpc", []]);
     }
     return needs;
 }
@@ -89,6 +91,8 @@ async function tagsOf(arn: string, moto: Moto) {
 }
 
 export async function requestsOf(call: Call, moto: Moto) {
+    // Every login may ask who it is.
+    if (call.action === "GetCallerIdentity") return [];
     const own: Need = [`${call.service}:${call.action}`, arnsIn(call.params)];
     const requests: Request[] = [];
     for (const [action, named, context] of [own, ...(await impliedBy(call, moto))])

@@ -9,11 +9,17 @@ import { startServer, TOOLS } from "../bed/tools";
 /** What a plan does to one resource. */
 export type Verdict = "same" | "create" | "update" | "replace" | "delete";
 
+/** The provider would wait for many minutes for a state that moto never reports. */
+const DEADLINE_MS = 240_000;
+
 /** Returns the environment in which Terraform finds it. `folder` gets its socket. */
 export async function startProvider(context: Cleanup, folder: string, env: NodeJS.ProcessEnv) {
     const plugins = join(TOOLS, "conda/plugins");
     const files = readdirSync(plugins, { recursive: true, encoding: "utf8" });
-    const program = join(plugins, files.find((file) => file.includes("terraform-provider-aws"))!);
+    const program = join(
+        plugins,
+        files.find((file) => file.includes("terraform-provider-aws"))!,
+    );
     const quiet = { TF_LOG_SDK: "off", TF_LOG_PROVIDER: "off", TF_LOG_AWS_BASE: "off" };
     const own = { ...env, ...quiet, TMPDIR: folder, GOGC: "400" };
     const address = await startServer(context, [program, "-debug"], own, /TF_REATTACH_PROVIDERS='(.*)'/);
@@ -45,15 +51,20 @@ export class Workspace {
     /** Each resource's attributes, by its address. */
     values(): Record<string, Properties> {
         const resources: Properties[] = this.state.resources;
-        return Object.fromEntries(resources.map(({ type, name, instances }) => [`${type}.${name}`, instances[0].attributes]));
+        return Object.fromEntries(
+            resources.map(({ type, name, instances }) => [`${type}.${name}`, instances[0].attributes]),
+        );
     }
 
     /** Most of an apply is spent in the provider's fixed waits, so every resource waits at once. */
     run(...args: string[]) {
-        const options = { cwd: this.folder, env: this.env, maxBuffer: Infinity };
+        const options = { cwd: this.folder, env: this.env, maxBuffer: Infinity, timeout: DEADLINE_MS };
         return new Promise<{ code: unknown; output: string }>((resolve) =>
-            execFile("terraform", [...args, "-no-color", "-input=false", "-parallelism=100"], options, (error, out, err) =>
-                resolve({ code: error ? (error.code ?? error.signal) : 0, output: out + err }),
+            execFile(
+                "terraform",
+                [...args, "-no-color", "-input=false", "-parallelism=100"],
+                options,
+                (error, out, err) => resolve({ code: error ? (error.code ?? error.signal) : 0, output: out + err }),
             ),
         );
     }

@@ -8,22 +8,27 @@ import { mapText } from "./references";
 import { schemaOf, toTerraform } from "./schema";
 import { addressOf, blockAt } from "./translate";
 
-/** Each copy of `value` in which one leaf is unknown, as it is in a preview when it comes from a new resource. */
-function variantsOf(value: Properties, path: string[] = []): [path: string, variant: Properties][] {
-    if (typeof value !== "object") return [[path.join("."), UNKNOWN]];
-    return Object.keys(value).flatMap((key) =>
-        variantsOf(value[key], [...path, key]).map(([at, leaf]): [string, Properties] => [
-            at,
+type Variant = [label: string, value: Properties];
+
+/** Each copy of `value` with one list shortened, or with one leaf unknown, as it is when it comes from a new resource. */
+function variantsOf(value: Properties, path: string): Variant[] {
+    if (typeof value !== "object") return [[path, UNKNOWN]];
+    const inner = Object.keys(value).flatMap((key) =>
+        variantsOf(value[key], `${path}.${key}`).map(([label, leaf]): Variant => [
+            label,
             Object.assign(structuredClone(value), { [key]: leaf }),
         ]),
     );
+    return Array.isArray(value) && value.length > 1 ? [...inner, [`${path} shortened`, value.slice(1)]] : inner;
 }
 
 /** Plans them all at once, each on its own copy of the resource in `state`. The inputs must have their real values. */
 export async function probe(workspace: Workspace, resources: Declared[], state: Properties): Promise<Comparison[]> {
-    const all = resources.flatMap((resource) =>
-        variantsOf(resource.inputs).map(([path, news]) => ({ resource, news, label: `${kindOf(resource)}.${path}` })),
-    );
+    const all = resources.flatMap((resource) => [
+        // If AWS reads a value back differently, that would decide the other probes of this resource.
+        { resource, news: resource.inputs, label: `${addressOf(resource)} unchanged` },
+        ...variantsOf(resource.inputs, kindOf(resource)).map(([label, news]) => ({ resource, news, label })),
+    ]);
     const probes = all
         .filter(({ label }, index) => all.findIndex((other) => other.label === label) === index)
         .map((each, index) => ({ ...each, name: `probe${index}`, ...schemaOf(each.resource.type) }));
@@ -33,7 +38,9 @@ export async function probe(workspace: Workspace, resources: Declared[], state: 
         return { ...stored, name, instances: [{ ...stored.instances[0], dependencies: [] }] };
     });
     const blocks = probes.map(({ type, name, block, news }) => {
-        const body = mapText(toTerraform(block, news), (text) => text.replace(UNKNOWN, "${terraform_data.later.output}"));
+        const body = mapText(toTerraform(block, news), (text) =>
+            text.replace(UNKNOWN, "${terraform_data.later.output}"),
+        );
         return blockAt(`${type}.${name}`, body);
     });
     workspace.state = { ...state, resources: copies };

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { Properties } from "../../support/aws/cloud";
 import { TOOLS } from "../bed/tools";
 
-export const PROVIDER = "registry.terraform.io/hashicorp/aws";
+const PROVIDER = "registry.terraform.io/hashicorp/aws";
 
 export interface Block {
     attributes?: Record<string, { type: Properties; computed?: boolean }>;

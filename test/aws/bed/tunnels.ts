@@ -1,22 +1,7 @@
-// Where moto differs from AWS. A call is recorded as it was sent, before any of this applies.
+// The calls that lead to a tunnel, which moto lacks.
 import type { Call } from "./calls";
-import type { Params } from "./moto";
 
-/** The parameters that moto needs beside the call's own. */
-export function additionsTo({ action, params }: Call): Params {
-    if (action !== "RunInstances") return {};
-    // moto reads back only the groups that are given outside the interface.
-    const groups = Object.entries(params).flatMap(([name, id]) =>
-        name.startsWith("NetworkInterface.1.SecurityGroupId.") ? [[name.replace("NetworkInterface.1.", ""), id]] : [],
-    );
-    return {
-        ...Object.fromEntries(groups),
-        // AWS takes these two from the image.
-        "BlockDeviceMapping.1.Ebs.VolumeSize": "8",
-    };
-}
-
-/** The answer to a call that moto lacks. Both tunnels lead back to the relay. */
+/** Both tunnels lead back to the relay. */
 export function answerTo({ action, params }: Call, relayUrl: string): string | undefined {
     if (["StartSession", "ResumeSession", "TerminateSession"].includes(action)) {
         const SessionId = params.SessionId ?? `test-${params.Target}`;
