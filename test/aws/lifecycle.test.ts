@@ -55,7 +55,7 @@ describe("the provider", () => {
 
         const folder = join(import.meta.dirname, "../../components/platforms/ec2");
         const source = readdirSync(folder).map((file) => readFileSync(join(folder, file), "utf8"));
-        const imported = [...source.join().matchAll(/"@pulumi\/(aws)\/(\w+\/\w+)"/g)].map(([, , module]) => module);
+        const imported = [...source.join().matchAll(/"@pulumi\/aws\/(\w+\/\w+)"/g)].map(([, module]) => module);
         const tokens = [
             ...stack.resources.filter(isAws).map(({ type }) => type),
             ...bed.lookups.all.map(({ token }) => token),
