@@ -54,7 +54,7 @@ export function declareForms(account: Account, stage: Stage) {
     // Nothing else changes, so the plan shows what the removal alone does.
     cluster("disowned", 1, {
         subnetIds: [subnets.a],
-        ssh: { via: "direct" },
+        ssh: { via: "direct", from: { cidrBlocks: ["10.0.9.9/32"] } },
         instanceProfile: by(profiles[0], undefined),
     });
 
