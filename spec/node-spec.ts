@@ -11,6 +11,8 @@ export interface NodeSpec {
     name: string;
     peerUrl: string;
     clientUrl: string;
+    /** Where it serves HTTP, such as `/metrics`, if `clientUrl` serves only gRPC. */
+    httpUrl?: string;
     /** More names and addresses for the certificate of its client port. */
     clientNames?: string[];
     /** Set by `Cluster`, from the `location` that the platform has declared beside this. */

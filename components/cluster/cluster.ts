@@ -13,6 +13,7 @@ import { Declarations } from "../access/declarations";
 import { declareCertificate } from "../access/declare-certificate";
 import { backupFiles } from "../backups/backup-job";
 import { checkHooksCanRun, declareDynamic, urnOf, whenMade } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
@@ -43,7 +44,7 @@ export class Cluster extends pulumi.ComponentResource {
     readonly clientKey: pulumi.Output<string>;
     /** In hex, as etcd's log prints it. */
     readonly clusterId: pulumi.Output<string>;
-    /** One for each of `clientUrls`. With TLS, Prometheus needs a client certificate. */
+    /** One for each of `clientUrls`, on the HTTP port if there is one. With TLS, Prometheus needs a client certificate. */
     readonly metricsUrls: pulumi.Output<string[]>;
     /** The voters. */
     readonly members: pulumi.Output<ClusterMember[]>;
@@ -179,7 +180,9 @@ export class Cluster extends pulumi.ComponentResource {
         this.clientUrls = whenMade(membership.members, (members) =>
             members.flatMap(({ clientUrl, adopted }) => (adopted ? [] : clientUrl)),
         );
-        this.metricsUrls = whenMade(this.clientUrls, (urls) => urls.map((url) => `${url}/metrics`));
+        this.metricsUrls = whenMadeWith(this.clientUrls, pulumi.unsecret(membership.slots), (urls, all) =>
+            urls.map((url) => `${all.find(({ node }) => node.clientUrl === url)?.node.httpUrl ?? url}/metrics`),
+        );
         this.version = membership.version;
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }

@@ -24,7 +24,7 @@ export function declareSlots(
     replace: string[],
 ): Slot[] {
     return Array.from({ length: size }, (_, slot): Slot => {
-        const slotName = platform.slots?.[slot];
+        const slotName = (site.slots ?? platform.slots)?.[slot];
         const resourceName = `${name}-${slotName ?? slot}`;
         const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
         const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
@@ -33,7 +33,10 @@ export function declareSlots(
         const spec = pulumi
             .all([node.spec, node.location, node.resources.map(({ urn }) => urn)])
             .apply(
-                ([given, location]) => (location && (given as unknown) ? { ...given, location } : given) as NodeSpec,
+                ([given, location]) =>
+                    (location && (given as unknown)
+                        ? { ...given, location: { ...given.location, ...location } }
+                        : given) as NodeSpec,
             );
         return { label, resourceName, node, name: nodeName.name, spec, resources: [nodeName, ...node.resources] };
     });
