@@ -1,10 +1,11 @@
+import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { SshOptions } from "../../../drivers/ssh/driver";
 import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
 import { fields, flag, line, marked, must, namedList, parse, plain, refusing, spelt, text } from "../../../spec/checks";
-import { checkedInput, checkedOn, plainPart } from "../../refusal";
+import { checkedInput, checkedOn, outputOf, plainPart } from "../../refusal";
 import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
 import { known } from "../../../spec/unknown";
 import type { ClusterContext, Platform, Site } from "../platform";
@@ -22,7 +23,7 @@ import {
 import type { HostArgs, HostsArgs, LoginArgs } from "./args";
 import { LISTEN, listenOf } from "./listen";
 import { twinCheck } from "./twins";
-import { pickHosts, whyPartlyZoned } from "./zones";
+import { pickHosts, whyBadlyZoned } from "./zones";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
 const LOGIN_CHECKS = {
@@ -40,11 +41,17 @@ const FOLDER = spelt(
     refusing(
         text(
             /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*(?<!\s)$/u,
-            "an absolute path outside /tmp, with no .. and no backslash",
+            "an absolute path outside /tmp and /var/tmp, with no .. and no backslash",
         ),
         whyTooLong,
     ),
     (path) => path.replace(/(.)\/+$/, "$1"),
+);
+const WAL_DIR = refusing(
+    spelt(FOLDER, (path) => posix.normalize(path)),
+    (path) =>
+        /^\/(dev|run|(var\/)?tmp)(\/|$)/.test(path) &&
+        `is "${path}", which is no folder on a disk. Pass the one where the disk is mounted.`,
 );
 const DEFAULT_DATA_DIR = "/var/lib";
 const SHARED_CHECKS = {
@@ -58,7 +65,7 @@ const SHARED_CHECKS = {
         proxyMetrics: ETCD_PORT,
     }),
     dataDir: FOLDER,
-    walDir: FOLDER,
+    walDir: WAL_DIR,
     listen: LISTEN,
     unit: UNIT,
     mirror: text(/./, "a URL or a folder"),
@@ -75,7 +82,7 @@ const HOST = fields(
     },
     ["name", "address"],
 );
-const HOSTS = marked({ plain: "list" }, refusing(namedList(plain(HOST), "at least one host"), whyPartlyZoned));
+const HOSTS = marked({ plain: "list" }, refusing(namedList(plain(HOST), "at least one host"), whyBadlyZoned));
 const ARGS = fields({ ...SHARED_CHECKS, hosts: HOSTS }, ["hosts"]);
 
 /** Each node is a systemd unit on a machine that SSH reaches: bare metal, or a VM from any provider. */
@@ -105,7 +112,7 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
         (given) => given ?? DEFAULT_DATA_DIR,
     );
     const walDir = pulumi
-        .all([checkedInput(opts.parent, FOLDER, args.walDir, "walDir"), dataDir])
+        .all([checkedInput(opts.parent, WAL_DIR, args.walDir, "walDir"), dataDir])
         .apply(([given, data]) => checkedOn(opts.parent, () => requireApart(given, data)));
     const httpPort = ports.apply(({ http }) =>
         pulumi.output(http === undefined ? undefined : checkedHttpPort(cluster, http)),
@@ -122,12 +129,12 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
             const peerAddress = checkedInput(
                 opts.parent,
                 address,
-                pulumi.output([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
+                outputOf([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
                 `${path}.address`,
             );
             const url = (role: keyof Ports): pulumi.Output<string> =>
                 pulumi.all([peerAddress, ports]).apply(([at, all]) => urlOf(tls, at ?? "", all[role]));
-            const login = pulumi.output({ shared, host }).apply((given) =>
+            const login = outputOf({ shared, host }).apply((given) =>
                 checkedOn(opts.parent, () => {
                     const whole = parse(HOST, withShared(given.shared, given.host), path);
                     refuseTwin(whole);
@@ -206,7 +213,7 @@ function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): Ss
 
 /** Returns `walDir`. */
 function requireApart(walDir: string | undefined, dataDir = DEFAULT_DATA_DIR): string | undefined {
-    if (known(walDir) !== dataDir) return walDir;
+    if (known(walDir) !== posix.normalize(dataDir)) return walDir;
     throw new Error("`walDir` is the same as `dataDir`. Pass a folder on another disk, or leave it out.");
 }
 

@@ -18,7 +18,12 @@ export function pickHosts<Host extends Zoned>(byName: Host[], size: number): Hos
 }
 
 /** A message without its subject. */
-export function whyPartlyZoned(hosts: Zoned[]): string | undefined {
+export function whyBadlyZoned(hosts: Zoned[]): string | undefined {
+    const zones = [...new Set(hosts.flatMap(({ zone }) => zone ?? []))];
+    const twins = zones.filter((zone) =>
+        zones.some((other) => other !== zone && other.toLowerCase() === zone.toLowerCase()),
+    );
+    if (twins.length > 0) return `has the zones "${clipped(twins.join('" and "'))}". Spell each zone in one way.`;
     const without = hosts.find(({ zone }) => zone === undefined);
     if (!without || hosts.every(({ zone }) => zone === undefined)) return undefined;
     return `has no \`zone\` for "${clipped(without.name)}". Pass one for every host, or for none.`;

@@ -1,6 +1,6 @@
 // Checks the arguments that are Kubernetes' own types against the models that its client generates from the API.
 import * as v from "valibot";
-import { fields, flag, isRecord, listOf, mapOf, must, type Schema } from "../../../spec/checks";
+import { fields, flag, isRecord, must, optional, wrong, type Schema } from "../../../spec/checks";
 import type { KubernetesArgs } from "./args";
 
 type Models = Record<string, { attributeTypeMap?: { baseName: string; type: string }[] } | undefined>;
@@ -20,11 +20,16 @@ export const API_TYPES: Partial<Record<keyof KubernetesArgs, string | Record<str
 };
 
 const string = must((value) => typeof value === "string", "text");
+const present = (schema: Schema): Schema => v.nonOptional(optional(schema), "has no value. Pass one, or remove it.");
 const SCALARS: Record<string, Schema | undefined> = {
     string,
     number: must(Number.isInteger, "a whole number"),
     boolean: flag,
-    "{ [key: string]: string; }": mapOf(string),
+    // Pulumi drops an entry that has no value, and a selector with no entries matches everything.
+    "{ [key: string]: string; }": v.lazy((given) => {
+        if (!isRecord(given)) return must(isRecord, "an object that maps names to text");
+        return v.object(Object.fromEntries(Object.keys(given).map((name) => [name, present(string)])));
+    }),
 };
 
 /** The models are hundreds of files, so they are loaded only for a program that passes such an argument. */
@@ -34,7 +39,7 @@ export async function schemaOfApiType(type: string | Record<string, string>): Pr
         fields(Object.fromEntries(types.map(([name, each]) => [name, v.lazy(() => schemaOf(each))])));
     const schemaOf = (name: string): Schema => {
         const [, item] = /^Array<(.*)>$/.exec(name) ?? [];
-        if (item) return listOf(schemaOf(item));
+        if (item) return v.array(present(schemaOf(item)), wrong("a list", Array.isArray));
         const attributes = models[name]?.attributeTypeMap;
         if (attributes) return objectOf(attributes.map(({ baseName, type: each }) => [baseName, each]));
         return SCALARS[name] ?? v.unknown();

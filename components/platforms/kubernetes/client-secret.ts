@@ -29,12 +29,12 @@ export class ClientSecret extends pulumi.ComponentResource {
     readonly name: pulumi.Output<string>;
 
     constructor(name: string, args: ClientSecretArgs, opts: pulumi.ComponentResourceOptions = {}) {
-        const providers = findHandle(args.cluster)?.providers;
+        const providers = findHandle((args as ClientSecretArgs | undefined)?.cluster)?.providers;
         super("etcd-cluster:index:ClientSecret", name, {}, pulumi.mergeOptions({ providers }, opts));
-        const { cluster, commonName, reissue, proxy } = args;
+        const { cluster, commonName, reissue, proxy } = { ...args };
         const { tls, site } = checkedOn(this, () => {
             refuseUnknownArguments("ClientSecret", args, NAMES);
-            requireNamespace(args.namespace);
+            requireNamespace({ ...args }.namespace);
             if (proxy !== undefined && !(proxy instanceof Proxy))
                 throw new Error("`proxy` is not a Proxy. Pass one that this program has declared.");
             return handleOf(cluster);

@@ -97,6 +97,9 @@ function parse(text: string, origin: string): ConfigFile {
     try {
         // `json` lets the last of two equal keys win, as it does in client-go.
         const file = loadAll(text, null, { json: true })[0] ?? {};
+        const given = (list: string): unknown => Reflect.get(Object(file) as object, list) ?? [];
+        const flat = ["clusters", "contexts", "users"].find((list) => !Array.isArray(given(list)));
+        if (flat) throw new Error(`${origin} has \`${flat}\` that are not a list. Begin each entry with "- ".`);
         if (typeof file === "object") return file;
     } catch (error) {
         // The parser's message quotes the text, which holds keys.

@@ -63,6 +63,18 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ privateKey: Buffer.from("key") }, 'read a file with "utf8"'],
         [{ dataDir: "data" }, "an absolute path"],
         [{ dataDir: "/tmp/etcd" }, "outside /tmp"],
+        [{ walDir: "/dev/nvme1n1" }, "where the disk is mounted"],
+        [{ walDir: "//tmp/wal" }, "where the disk is mounted"],
+        [{ walDir: "/var//lib" }, "the same as `dataDir`"],
+        [
+            {
+                hosts: [
+                    { ...host, zone: "r1" },
+                    { name: "b", address: "10.0.0.9", zone: "R1" },
+                ],
+            },
+            '"r1" and "R1"',
+        ],
         [{ ports: { client: 443 } }, "from 1024"],
         [{ privatekey: "x" }, "Did you mean `privateKey`?"],
     ])("by hosts(): %j", ([args, error]) => {

@@ -70,6 +70,7 @@ describe("a kubeconfig that cannot be used is named, and never quoted", () => {
         [{}, "There is no kubeconfig at"],
         [{ kubeconfig: "/no/such/file" }, "names no file, and is not a kubeconfig"],
         [{ kubeconfig: `${kubeconfig("one")}- [the-secret` }, "is not valid YAML"],
+        [{ kubeconfig: "users:\n  name: the-secret" }, "`users` that are not a list"],
         [{ kubeconfig: kubeconfig("one"), context: "prod" }, 'has no context "prod" (its contexts: one)'],
         [{ kubeconfig: kubeconfig("one"), cluster: "prod" }, 'no server for the cluster "prod"'],
     ])("%#", ([login, error], context) => {

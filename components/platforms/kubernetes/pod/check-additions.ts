@@ -2,8 +2,9 @@
 import { posix } from "node:path";
 import * as v from "valibot";
 import { CONTAINER, MOUNTS, VOLUME } from "../../../../drivers/kubernetes/names";
-import { isRecord, listOf, must, optional, refusing, text, type Schema } from "../../../../spec/checks";
+import { isRecord, listOf, must, oneOf, optional, refusing, text, type Schema } from "../../../../spec/checks";
 import { known } from "../../../../spec/unknown";
+import { PROBE_HANDLERS } from "./overlay";
 import { TICKET_VOLUME, type PodArgs } from "./template";
 
 const MISSING = "is missing. Pass it.";
@@ -43,7 +44,7 @@ export const ENV = listOf(
 export const VOLUMES = listOf(
     having({
         name: refusing(
-            name,
+            text(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, "up to 63 lower-case letters, digits and dashes"),
             (given) =>
                 [VOLUME, TICKET_VOLUME].includes(given) &&
                 `is "${given}", as one of the package's volumes is. Pass another name.`,
@@ -61,7 +62,13 @@ export const VOLUME_MOUNTS = listOf(
     }),
 );
 
-export const CONSTRAINTS = listOf(having({ maxSkew: v.unknown(), topologyKey: name, whenUnsatisfiable: name }));
+export const CONSTRAINTS = listOf(
+    having({
+        maxSkew: must((value) => Number(value) >= 1, "1 or more"),
+        topologyKey: name,
+        whenUnsatisfiable: oneOf("DoNotSchedule", "ScheduleAnyway"),
+    }),
+);
 
 const ETCD_CONTAINER = having(
     {},
@@ -70,12 +77,32 @@ const ETCD_CONTAINER = having(
         command: ours("Put etcd's options in `settings`."),
         args: ours("Put etcd's options in `settings`."),
         ports: ours("Remove it."),
+        readinessProbe: having(
+            {},
+            Object.fromEntries(
+                PROBE_HANDLERS.map((each) => [
+                    each,
+                    ours("It keeps clients from learners. Change only the probe's timing."),
+                ]),
+            ),
+        ),
         terminationMessagePolicy: ours("Remove it."),
         env: ENV,
         volumeMounts: VOLUME_MOUNTS,
     },
 );
-const OTHER_CONTAINER = having({ name, image: name });
+const OTHER_CONTAINER = refusing(
+    having({
+        name: refusing(
+            name,
+            (given) => given === CONTAINER && `is "${CONTAINER}", as the package's container is. Pass another name.`,
+        ),
+    }),
+    (given) =>
+        isRecord(given) &&
+        given.image === undefined &&
+        `has no \`image\`. Pass one. To change etcd's own container, call it "${CONTAINER}".`,
+);
 
 export const POD_SPEC = having(
     {},
@@ -89,6 +116,11 @@ export const POD_SPEC = having(
         initContainers: listOf(OTHER_CONTAINER),
         volumes: VOLUMES,
         restartPolicy: ours("Remove it."),
+        enableServiceLinks: ours("Remove it."),
+        activeDeadlineSeconds: v.never("is not allowed in a StatefulSet. Remove it."),
+        topologySpreadConstraints: v.never(
+            "would not count the members. Use the argument `topologySpreadConstraints`.",
+        ),
         nodeName: v.never("would put every member on one host. Use `nodeSelector` or `affinity`."),
         affinity: v.never("would replace the rules that spread the members. Use the argument `affinity`."),
         securityContext: forEveryPod("securityContext"),

@@ -3,11 +3,9 @@ import { isRecord } from "../../../../spec/checks";
 /** What tells the items of a list apart, as in Kubernetes' own merges. A mount's `name` is its volume's, which can repeat. */
 const keyOf = (item: unknown): unknown => (isRecord(item) ? (item.mountPath ?? item.name) : undefined);
 
+export const PROBE_HANDLERS = ["httpGet", "exec", "grpc", "tcpSocket"];
 /** Kubernetes takes only one field of each group. */
-const ALTERNATIVES = [
-    ["value", "valueFrom"],
-    ["httpGet", "exec", "grpc", "tcpSocket"],
-];
+const ALTERNATIVES = [["value", "valueFrom"], PROBE_HANDLERS];
 
 /** Objects are merged, and so are lists of named items. Any other value of `changes` takes the place of ours. */
 export function overlay(ours: unknown, changes: unknown): unknown {
