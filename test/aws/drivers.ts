@@ -8,7 +8,8 @@ import type { SshLogin } from "../../drivers/ssh/connection/login";
 import { SshDriver } from "../../drivers/ssh/driver";
 import type { NodeSpec } from "../../spec/node-spec";
 import { until } from "../support/scratch";
-import { kindOf, type Declared } from "./program";
+import { kindOf } from "./program";
+import type { Declared } from "./terraform/translate";
 
 /** The host key that was pinned is a mock's. */
 export function nodesOf(declared: Declared[]): { node: NodeSpec; login: SshLogin }[] {

@@ -9,18 +9,7 @@ import type { Properties } from "../support/aws/cloud";
 import type { Lookups } from "./terraform/lookups";
 import { References } from "./terraform/references";
 import { camel, schemaOf } from "./terraform/schema";
-import { addressOf, isAws } from "./terraform/translate";
-
-export interface Declared {
-    urn: string;
-    type: string;
-    name: string;
-    inputs: Properties;
-    dependencies: string[];
-    ignoreChanges: string[];
-    replaceOnChanges: string[];
-    deleteBeforeReplace: boolean;
-}
+import { addressOf, isAws, type Declared } from "./terraform/translate";
 
 /** These decide what is declared, and need no machine, so their real hooks run. The package's other kinds are mocked. */
 const DECIDING: string[] = ["Ec2Plan", "NodeName", "SshKey", "Tag", "AwsAccess"] satisfies Kind[];

@@ -1,7 +1,8 @@
 // Asks the provider what a change of each single property would do, including those that the program ignores.
 import { UNKNOWN } from "../../../spec/unknown";
 import type { Properties } from "../../support/aws/cloud";
-import { kindOf, type Declared } from "../program";
+import { kindOf } from "../program";
+import type { Declared } from "./translate";
 import type { Comparison } from "../stand-in";
 import type { Workspace } from "./cli";
 import { mapText } from "./references";

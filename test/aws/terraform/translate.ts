@@ -1,8 +1,18 @@
 // Writes what the program has declared as a configuration for Terraform.
 import type { Properties } from "../../support/aws/cloud";
-import type { Declared } from "../program";
 import type { References } from "./references";
 import { nameIn, schemaOf, toTerraform } from "./schema";
+
+export interface Declared {
+    urn: string;
+    type: string;
+    name: string;
+    inputs: Properties;
+    dependencies: string[];
+    ignoreChanges: string[];
+    replaceOnChanges: string[];
+    deleteBeforeReplace: boolean;
+}
 
 export function addressOf({ type, name }: Pick<Declared, "type" | "name">) {
     return `${schemaOf(type).type}.${name.replace(/[^\w-]/g, "_")}`;
