@@ -36,6 +36,8 @@ export default defineConfig({
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("ssh", ["ssh"], { maxConcurrency: 10 }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
+            project("faults-pods", ["faults/pods"], { testTimeout: 15 * MINUTE, maxConcurrency: 4 }),
+            project("faults-machines", ["faults/machines"], { testTimeout: 15 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),
             project("releases", ["releases"], { testTimeout: 8 * MINUTE }),
             project("releases-pods", ["releases/pods"], { testTimeout: 30 * MINUTE }),

@@ -1,16 +1,23 @@
 // Those who use the cluster during a trial, and what they can hold against it.
-import { execFileSync } from "node:child_process";
-import { join } from "node:path";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
 import { Random } from "../simulation/random";
 import { withClient, type Credentials } from "../support/clients/client";
 import type { Cleanup } from "../support/scratch";
 import { Witness } from "../support/clients/witness";
 import { History, violationsIn } from "./history";
-import { nodesOf } from "./bed/nodes";
-import type { Operator } from "./operators/operator";
+import type { Bed } from "./bed/bed";
 
 const [IN_SNAPSHOT, AFTER_SNAPSHOT] = ["marks/in the snapshot", "marks/after it"];
+
+async function snapshotOf(etcd: Etcd3) {
+    const blobs: Buffer[] = [];
+    const stream = await etcd.maintenance.snapshot();
+    await once(stream.on("data", ({ blob }) => blobs.push(blob)) as never, "end");
+    return Buffer.concat(blobs);
+}
 
 export class Clients {
     private constructor(
@@ -21,19 +28,15 @@ export class Clients {
     ) {}
 
     /** With `snapshot`, it first saves one there, for a restore. The witness is for a cluster that must last. */
-    static async start(context: Cleanup, operator: Operator, seed: number, { snapshot = "", isFounded = true }) {
-        const node = nodesOf(operator).find(({ hasTicket }) => hasTicket)!;
+    static async start(context: Cleanup, bed: Bed, seed: number, { snapshot = "", isFounded = true }) {
+        const node = bed.nodes().find(({ hasTicket }) => hasTicket)!;
         const { login } = node;
         if (snapshot) {
-            const tls = join(node.folder, "tls");
-            const flags = [`--cacert=${tls}/client-ca.crt`, `--cert=${tls}/server.pem`, `--key=${tls}/server.pem`];
             await node.ask((etcd) => etcd.put(IN_SNAPSHOT).exec());
-            execFileSync("etcdctl", [`--endpoints=${node.clientUrl}`, ...flags, "snapshot", "save", snapshot], {
-                stdio: "pipe",
-            });
+            writeFileSync(snapshot, await node.ask(snapshotOf));
             await node.ask((etcd) => etcd.put(AFTER_SNAPSHOT).exec());
         }
-        const urls = () => nodesOf(operator).flatMap((node) => (node.hasTicket ? node.clientUrl : []));
+        const urls = () => bed.nodes().flatMap((node) => (node.hasTicket ? node.clientUrl : []));
         const history = new History(urls, login, new Random(seed));
         context.onTestFinished(() => history.stop());
         const witness = snapshot || !isFounded ? undefined : new Witness(context, urls(), login);

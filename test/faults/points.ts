@@ -55,6 +55,14 @@ export const PACKAGE_ACTIONS: Record<string, Actions> = {
     destroy: { ...times(2, ...LEAVE), ...times(1, "back-up/back-up", "end/stop", "end/amend"), erase: 3 },
 };
 
+const { create, grow, shrink, replace, upgrade, restore } = PACKAGE_ACTIONS;
+
+/** On pods and machines, whose stacks have `backup: false`. */
+export const REMOTE_ACTIONS: Record<string, Actions> = {
+    ...{ create, grow, shrink, replace, upgrade, restore },
+    destroy: { ...times(2, ...LEAVE), ...times(1, "end/stop", "end/amend"), erase: 3 },
+};
+
 export const SCRIPT_ACTIONS: Record<string, Actions> = {
     create: { start: 3, "add-voter": 2 },
     grow: times(2, "add-voter", "start"),

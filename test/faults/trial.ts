@@ -2,11 +2,11 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Random } from "../simulation/random";
-import { killEtcdUnder, processes, until, type Cleanup } from "../support/scratch";
-import { mountDisk } from "./bed/disk";
-import { holdersOf, membershipOf, nodesOf, type Node } from "./bed/nodes";
+import { processes, until, type Cleanup } from "../support/scratch";
+import type { Bed } from "./bed/bed";
+import { holdersOf, membershipOf, type Node } from "./bed/nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
 import type { Operator, Run } from "./operators/operator";
 import { END, type Target } from "./points";
@@ -38,6 +38,7 @@ export class Trial {
     readonly points: string[] = [];
     readonly notes: string[] = [];
     readonly change: Change;
+    readonly bed: Bed;
     /** What the user asks for now. */
     program: Program | undefined;
     run!: Run;
@@ -53,11 +54,11 @@ export class Trial {
     hasLostMajority = false;
     /** For that reason, or at the data that a destroy has left, and with the cure named. */
     hasStopped = false;
-    /** The fault left no node with data, and none has been started since. */
-    hasLostOnlyCopy = false;
     answeredCalls = 0;
     private armed: { fault?: Fault; target?: Target } | undefined;
     private lift: () => unknown = () => {};
+    /** A run may end before a slow fault has come in full. */
+    private striking: unknown;
     private failsNewNode = false;
     private readonly seen = new Set<string>();
     private readonly held = new Set<number>();
@@ -69,14 +70,13 @@ export class Trial {
         readonly operation: string,
         readonly random: Random,
     ) {
-        this.snapshot = join(dirname(operator.nodesFolder), "snapshot.db");
+        this.bed = operator.bed;
+        this.snapshot = join(this.bed.folder, "snapshot.db");
         this.change = OPERATIONS[operation](random, this.snapshot);
     }
 
     static async create(context: Cleanup, operator: Operator, operation: string, seed: number) {
         const trial = new Trial(context, operator, operation, new Random(seed));
-        const { nodesFolder } = operator;
-        const unmount = mountDisk(nodesFolder);
         const server = createServer(async (request, response) => {
             const query = Object.fromEntries(new URL(request.url!, "http://tap").searchParams);
             const moment = { ...query, pid: +query.pid, observations: +(query.observations ?? 0) } as Moment;
@@ -87,8 +87,6 @@ export class Trial {
         context.onTestFinished(async () => {
             server.close().closeAllConnections();
             await trial.lift();
-            await killEtcdUnder(nodesFolder);
-            unmount();
         });
 
         // A destroy has the timeouts of the run before it.
@@ -105,6 +103,7 @@ export class Trial {
         this.failsNewNode = fault?.flags?.includes("--continue-on-error") ?? false;
         await this.attempt(fault?.flags);
         this.armed = undefined;
+        await this.striking;
         await this.lift();
         if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
         // A destroy that has come to erasing has given up the data, as it was asked to.
@@ -136,8 +135,8 @@ export class Trial {
 
     /** Where no node has that role now, the nearest thing to it. Before there is any node, none. */
     async victim(role: Role, moment: Moment) {
-        const nodes = nodesOf(this.operator);
-        const { voters = [], learners = [], leader } = (await membershipOf(this.operator)) ?? {};
+        const nodes = this.bed.nodes();
+        const { voters = [], learners = [], leader } = (await membershipOf(this.bed)) ?? {};
         const acted = nodes.find(({ id }) => id === moment.node);
         const followers = voters.flatMap(({ node }) => (node && node.id !== leader?.id ? node : []));
         const joiner = learners.some(({ node }) => node?.id === acted?.id) ? acted : learners[0]?.node;
@@ -145,7 +144,7 @@ export class Trial {
             { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
         this.isHarmless = !node;
         this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
-        const holders = voters.length > 0 ? voters.map((voter) => voter.node) : holdersOf(this.operator);
+        const holders = voters.length > 0 ? voters.map((voter) => voter.node) : holdersOf(this.bed);
         const isNeeded = holders.length <= 2 && holders.some((holder) => holder?.id === node?.id);
         return node && { node, isNeeded };
     }
@@ -154,19 +153,20 @@ export class Trial {
         this.notes.push(line);
     }
 
+    /** A cluster that is founded after this gets new clients. Its id may be the old one's, so they could not tell. */
+    async giveUpData() {
+        this.note("its data is given up");
+        await this.stopClients();
+    }
+
     private async startClients() {
-        const { context, operator, operation, random } = this;
+        const { context, bed, operation, random } = this;
+        await bed.look?.();
         const snapshot = operation === "restore" ? this.snapshot : undefined;
-        this.clients = await Clients.start(context, operator, random.below(2 ** 30), {
+        this.clients = await Clients.start(context, bed, random.below(2 ** 30), {
             snapshot,
             isFounded: operation !== "create",
         });
-    }
-
-    /** A cluster that is founded after this gets new clients. Its id may be the old one's, so they could not tell. */
-    private async giveUpData() {
-        this.note("its data is given up");
-        await this.stopClients();
     }
 
     private async stopClients() {
@@ -207,19 +207,15 @@ export class Trial {
     private async meet(moment: Moment) {
         const { when, step, action, node, pid } = moment;
         this.held.add(pid);
-        if (when === "before" && action === "start") {
-            // A create may begin again once the fault has taken its only copy of the data.
-            if (this.operation === "create" && this.hasLostOnlyCopy) await this.giveUpData();
-            this.hasLostOnlyCopy = false;
-            if (!this.clients) await this.startClients();
-        }
+        await this.bed.look?.();
+        if (when === "before" && action === "start" && !this.clients) await this.startClients();
         this.clients?.history.hurry();
         const violation = await violationAt(this, moment);
         if (violation) {
             this.violations.push(violation);
             this.run.child.kill("SIGKILL");
         }
-        if (action === "prepare" && this.failsNewNode && !nodesOf(this.operator).some(({ id }) => id === node)) {
+        if (action === "prepare" && this.failsNewNode && !this.bed.nodes().some(({ id }) => id === node)) {
             this.failsNewNode = false;
             this.note(`${node} fails to be made`);
             this.struck ??= moment;
@@ -235,7 +231,9 @@ export class Trial {
 
         [this.armed, this.struck] = [undefined, moment];
         this.note(`${point} ${node}`);
-        const outcome = await fault.strike(this, moment);
+        const striking = fault.strike(this, moment);
+        this.striking = striking.catch(() => {});
+        const outcome = await striking;
         if (typeof outcome === "string") {
             this.isHarmless = point === END;
             return outcome;
@@ -244,8 +242,11 @@ export class Trial {
         const timer = lasts && setTimeout(() => this.lift(), lasts);
         this.lift = () => {
             clearTimeout(timer);
-            [this.lift, this.impaired] = [() => {}, undefined];
-            return outcome?.();
+            this.impaired = undefined;
+            // A machine takes a while to come back, and the next run waits for that.
+            const lifting = this.check("the campaign failed", async () => void (await outcome?.()));
+            this.lift = () => lifting;
+            return lifting;
         };
         return undefined;
     }

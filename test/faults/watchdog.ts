@@ -1,10 +1,10 @@
 // Holds each action against the live cluster, while the provider waits.
 import { majority } from "../../planner/view";
-import { membershipOf, nodesOf, type Node } from "./bed/nodes";
+import { membershipOf, type Node } from "./bed/nodes";
 
 export async function violationAt(trial, { when, action, node: id, pid, observations }) {
-    const { operator, struck, impaired } = trial;
-    const node = nodesOf(operator).find((candidate) => candidate.id === id);
+    const { bed, struck, impaired } = trial;
+    const node = bed.nodes().find((candidate) => candidate.id === id);
     const isWatched = ["before stop", "before remove", "before promote", "after add-learner", "before erase"].includes(
         `${when} ${action}`,
     );
@@ -18,7 +18,7 @@ export async function violationAt(trial, { when, action, node: id, pid, observat
             ["after check-learner", "before promote"].includes(`${struck.when} ${struck.action}`);
         return isTooLate || (await node.answers()) ? undefined : `${id} was promoted while it was dead`;
     }
-    const { voters } = (await membershipOf(operator, impaired)) ?? {};
+    const { voters } = (await membershipOf(bed, impaired)) ?? {};
     if (!voters) {
         // Until a create has finished, nobody has been given the cluster.
         const isLoss = action === "erase" && node.isMember && trial.operation !== "create";

@@ -9,6 +9,7 @@ import { until } from "../../base/until";
 /** Lower numbers are for tests that choose their addresses. */
 const FIRST_NUMBER = 100;
 const BOOT_MS = 180_000;
+const IS_SET_UP = "test -e /run/cloud-init/result.json || test -e /etc/cloud/cloud-init.disabled";
 
 function fromBed(variable: string): string {
     const value = process.env[variable];
@@ -82,7 +83,7 @@ export class Machine {
 
     async ready(): Promise<this> {
         const isReady = (): Promise<boolean> =>
-            this.run("test -e /run/cloud-init/result.json && systemctl -q is-active ssh").then(
+            this.run(`{ ${IS_SET_UP}; } && systemctl -q is-active ssh`).then(
                 () => true,
                 () => false,
             );
@@ -91,11 +92,16 @@ export class Machine {
     }
 
     async reboot(): Promise<void> {
+        await this.beginReboot();
+        await this.ready();
+    }
+
+    /** Returns once it has shut down. */
+    async beginReboot(): Promise<void> {
         const before = this.init();
         await this.run("systemctl --no-block reboot").catch(() => undefined);
         if (!(await until(() => Promise.resolve(this.init() !== before), BOOT_MS, 100)))
             throw new Error(`m${this.number} does not reboot.`);
-        await this.ready();
     }
 
     /** As root at its console, with no SSH. */

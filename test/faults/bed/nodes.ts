@@ -1,49 +1,42 @@
 // The nodes of a stack, as seen from outside the package.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { basename, join } from "node:path";
 import type { Etcd3 } from "etcd3";
-import { hex, memberList, withClient } from "../../support/clients/client";
-import { etcdPidsUnder } from "../../support/scratch";
-import type { Operator } from "../operators/operator";
+import { hex, memberList, withClient, type Credentials } from "../../support/clients/client";
+import type { Bed } from "./bed";
 
-export class Node {
-    readonly id: string;
-    readonly port: number;
-    readonly clientUrl: string;
-    readonly peerUrl: string;
+export abstract class Node {
+    /** As the package's actions name it. */
+    abstract readonly id: string;
+    abstract readonly clientUrl: string;
+    abstract readonly peerUrl: string;
+    abstract readonly pid: number | undefined;
+    protected abstract readonly ticket: string | undefined;
+    /** Its own, or a restored copy that is about to become its own. */
+    protected abstract readonly hasData: boolean;
 
-    constructor(readonly folder: string) {
-        this.id = basename(folder);
-        this.port = Number(this.id.split("-").at(-1));
-        [this.clientUrl, this.peerUrl] = [0, 1].map((offset) => `https://127.0.0.1:${this.port + offset}`);
-    }
-
-    get pid(): number | undefined {
-        return etcdPidsUnder(this.folder)[0];
-    }
+    /** With SIGKILL. Returns once the process has ended. */
+    abstract kill(): Promise<void>;
+    /** Kills it, and deletes its data. */
+    abstract wipe(): Promise<void>;
+    protected abstract tlsFile(name: string): string;
 
     get hasTicket() {
-        return existsSync(join(this.folder, "etcd.json"));
+        return this.ticket !== undefined;
     }
 
     /** Judged by its files, for when there is no quorum to ask. */
     get isMember() {
-        const hasData = ["data", "data.seed"].some((name) => existsSync(join(this.folder, name)));
-        return hasData && this.hasTicket && !readFileSync(join(this.folder, "etcd.json"), "utf8").includes('"removed"');
+        return this.hasData && this.ticket?.includes('"removed"') === false;
     }
 
     /** How many restores have led to its cluster. */
     get generation() {
-        const ticket = readFileSync(join(this.folder, "etcd.json"), "utf8");
-        return /"lineage": \[([^\]]*)/.exec(ticket)?.[1].match(/restore:/g)?.length ?? 0;
+        return /"lineage": \[([^\]]*)/.exec(this.ticket ?? "")?.[1].match(/restore:/g)?.length ?? 0;
     }
 
     /** Its own certificate, which works before a stack has outputs, and in any phase of a rotation. */
-    get login() {
-        const [caCert, pem] = ["client-ca.crt", "server.pem"].map((name) =>
-            readFileSync(join(this.folder, "tls", name), "utf8"),
-        );
-        return { caCert, clientCert: pem, clientKey: pem };
+    get login(): Credentials {
+        const pem = this.tlsFile("server.pem");
+        return { caCert: this.tlsFile("client-ca.crt"), clientCert: pem, clientKey: pem };
     }
 
     /** etcd answers no client until it has joined its cluster. */
@@ -57,25 +50,16 @@ export class Node {
     }
 }
 
-const list = (folder: string) => readdirSync(folder).map((name) => join(folder, name));
-
-export const nodesOf = ({ nodesFolder }: Operator) =>
-    list(nodesFolder)
-        .flatMap(list)
-        .filter((folder) => !folder.endsWith("/last-snapshots"))
-        .sort()
-        .map((folder) => new Node(folder));
-
 /** The members of the latest cluster, judged by their files. */
-export function holdersOf(operator: Operator) {
-    const members = nodesOf(operator).filter(({ isMember }) => isMember);
+export function holdersOf(bed: Bed) {
+    const members = bed.nodes().filter(({ isMember }) => isMember);
     const latest = Math.max(...members.map(({ generation }) => generation));
     return members.filter(({ generation }) => generation === latest);
 }
 
 /** Undefined without a quorum. `impaired` would not answer. */
-export async function membershipOf(operator: Operator, impaired?: Node) {
-    const nodes = nodesOf(operator);
+export async function membershipOf(bed: Bed, impaired?: Node) {
+    const nodes = bed.nodes();
     const answers = nodes
         .filter((node) => node.id !== impaired?.id && node.pid)
         .map((node) =>

@@ -1,4 +1,5 @@
 import type { ChildProcess } from "node:child_process";
+import type { Bed } from "../bed/bed";
 import type { Program } from "../operations";
 
 export interface Run {
@@ -9,8 +10,7 @@ export interface Run {
 
 /** What changes the cluster: the package through the CLI, or the script that it is compared with. */
 export interface Operator {
-    /** Its nodes are two folders down. */
-    readonly nodesFolder: string;
+    readonly bed: Bed;
     /** Of its runs. With TAP_PORT, they ask that port before and after each action. */
     readonly env: NodeJS.ProcessEnv;
     readonly transcript: string;

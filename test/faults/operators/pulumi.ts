@@ -3,28 +3,28 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { until, type Cleanup } from "../../support/scratch";
 import { DESTROY, Stack, UP, type Outputs } from "../../support/stack";
-import { nodesOf } from "../bed/nodes";
+import type { StackBed } from "../bed/bed";
+import { LocalStackBed } from "../bed/local";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
-
-const HASTY = { join: "15s", start: "15s", change: "15s", lock: "20s", destroy: "15s" };
 
 export class PulumiOperator implements Operator {
     private constructor(
         private readonly context: Cleanup,
-        readonly stack: Stack,
+        readonly bed: StackBed,
     ) {}
 
-    static async create(context: Cleanup) {
-        const stack = await Stack.create(context);
+    static async create(context: Cleanup, createBed: (context: Cleanup) => Promise<StackBed> = LocalStackBed.create) {
+        const bed = await createBed(context);
+        const { stack } = bed;
         stack.env.NODE_OPTIONS += ` --require ${JSON.stringify(join(import.meta.dirname, "tap.cjs"))}`;
         // Its runs are short, and collecting garbage is a good part of them.
         stack.env.GOGC = "800";
-        return new PulumiOperator(context, stack);
+        return new PulumiOperator(context, bed);
     }
 
-    get nodesFolder() {
-        return this.stack.nodesFolder;
+    get stack() {
+        return this.bed.stack;
     }
 
     get env() {
@@ -36,11 +36,11 @@ export class PulumiOperator implements Operator {
     }
 
     async start(program: Program | undefined, { isHasty = false, flags = [] as string[] } = {}) {
-        const { stack } = this;
+        const { stack, bed } = this;
         if (!program) return stack.start(...DESTROY, ...flags);
         const { dataDir = "first", ...args } = program;
-        stack.platform = stack.local(dataDir);
-        stack.declare(JSON.stringify({ ...args, timeouts: isHasty ? HASTY : undefined }).slice(1, -1));
+        await bed.provide(dataDir, args.size ?? 3);
+        stack.declare(JSON.stringify({ ...args, timeouts: isHasty ? bed.hasty : undefined }).slice(1, -1));
         return stack.start(...UP, ...flags);
     }
 
@@ -68,8 +68,10 @@ export class PulumiOperator implements Operator {
     async expectSettled({ size = 3, version }: Program, run: Run) {
         // The CLI would take a second to derive the key of the secrets, which a node's own login does without.
         const [{ outputs: stored }] = this.stack.resources("pulumi:pulumi:Stack");
-        const outputs = { ...stored, ...nodesOf(this)[0].login } as Outputs;
+        await this.bed.look?.();
+        const outputs = { ...stored, ...this.bed.nodes().find(({ isMember }) => isMember)?.login } as Outputs;
         await this.stack.expectLive(outputs);
+        await this.bed.expectOnly?.(outputs.members);
         expect(outputs.members).toHaveLength(size);
         if (version) expect(outputs.version).toBe(version);
         const hasChangedNothing = /^Resources:\n +\d+ unchanged$/m.test(run.printed.output);
@@ -80,5 +82,6 @@ export class PulumiOperator implements Operator {
     async expectNothingLeft() {
         expect(this.stack.resources()).toEqual([]);
         await this.stack.expectNothingLeft();
+        await this.bed.expectOnly?.([]);
     }
 }

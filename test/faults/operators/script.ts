@@ -14,7 +14,7 @@ import { memberList } from "../../support/clients/client";
 import { createPki } from "../../support/pki";
 import { etcdPidsUnder, scratchFolder, until, type Cleanup } from "../../support/scratch";
 import { PROVIDER_GROUP } from "../groups.cjs";
-import { Node, nodesOf } from "../bed/nodes";
+import { LocalBed, LocalNode } from "../bed/local";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
 
@@ -22,18 +22,18 @@ const HOST = "127.0.0.1";
 
 /** Runs usual-way.sh, on nodes with the same certificates and settings as the package's. */
 export class ScriptOperator implements Operator {
-    readonly nodesFolder: string;
+    readonly bed: LocalBed;
     readonly env = { ...process.env };
     transcript = "";
-    private readonly slots = new Map<string, Node>();
-    private wanted: Node[] = [];
+    private readonly slots = new Map<string, LocalNode>();
+    private wanted: LocalNode[] = [];
 
     private constructor(
         private readonly context: Cleanup,
         private readonly pki: Pki,
     ) {
         const folder = scratchFolder(context);
-        this.nodesFolder = join(folder, "nodes");
+        this.bed = new LocalBed(context, join(folder, "nodes"));
         const { cert, key } = signerOf(pki).admin;
         for (const [name, pem] of Object.entries({ CACERT: trustBundle(pki), CERT: cert, KEY: key }))
             writeFileSync((this.env[`ETCDCTL_${name}`] = join(folder, name)), pem);
@@ -49,7 +49,7 @@ export class ScriptOperator implements Operator {
             Array.from({ length: size }, (_, slot) => this.provision(`${dataDir}/n${slot}`)),
         );
         const etcd = join(process.env.PULUMI_ETCD_TOOLS!, `etcd-${version}`, "etcd");
-        const args = [this.nodesFolder, etcd, ...this.wanted.map(({ folder }) => folder)];
+        const args = [this.bed.nodesFolder, etcd, ...this.wanted.map(({ folder }) => folder)];
         const child = spawn(join(import.meta.dirname, "usual-way.sh"), args, {
             env: { ...this.env, PATIENCE: isHasty ? "15" : "30" },
             gid: PROVIDER_GROUP,
@@ -83,19 +83,19 @@ export class ScriptOperator implements Operator {
         const urls = this.wanted.map(({ clientUrl }) => clientUrl).sort();
         for (const node of this.wanted)
             expect((await node.ask(memberList)).map(({ clientUrl }) => clientUrl).sort()).toEqual(urls);
-        expect(etcdPidsUnder(this.nodesFolder)).toHaveLength(urls.length);
+        expect(etcdPidsUnder(this.bed.nodesFolder)).toHaveLength(urls.length);
         return urls;
     }
 
     async expectNothingLeft() {
-        expect([...etcdPidsUnder(this.nodesFolder), ...nodesOf(this)]).toEqual([]);
+        expect([...etcdPidsUnder(this.bed.nodesFolder), ...this.bed.nodes()]).toEqual([]);
     }
 
     private async provision(slot: string) {
         const known = this.slots.get(slot);
         if (known && existsSync(known.folder)) return known;
         const { ports } = await reservePorts(HOST, slot);
-        const node = new Node(join(this.nodesFolder, `${slot}-${ports.client}`));
+        const node = new LocalNode(join(this.bed.nodesFolder, `${slot}-${ports.client}`));
         const spec = { ...node, name: basename(node.folder), clientNames: ["localhost"] };
         const { layout } = new LocalDriver({ folder: node.folder, host: HOST, ports });
         const config = sealedConfig({ ...spec, layout, tls: true, version: DEFAULT_VERSION, settings: {} });

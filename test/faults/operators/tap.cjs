@@ -4,7 +4,7 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     const childProcess = require("node:child_process");
     const { get } = require("node:http");
     const { text } = require("node:stream/consumers");
-    const { LocalDriver } = require("../../../dist/drivers/local/driver.js");
+    const { Connections } = require("../../../dist/drivers/connections.js");
     const { LiveWorld } = require("../../../dist/reconciler/run/live-world.js");
     const { Progress } = require("../../../dist/reconciler/report/progress.js");
     const { groupOf, PROVIDER_GROUP } = require("../groups.cjs");
@@ -38,12 +38,12 @@ if (process.argv[1]?.includes("dynamic-provider")) {
         step = "";
         return original();
     });
-    for (const method of ["prepare", "erase"]) {
-        wrap(LocalDriver.prototype, method, function (original) {
-            const isInStep = step && method === "prepare";
-            return isInStep ? original() : hold(original, "", method, this.options.folder.split("/").at(-1));
-        });
-    }
+    wrap(Connections.prototype, "loadDriver", async (load, { id }) => {
+        const driver = await load();
+        wrap(driver, "prepare", (original) => (step ? original() : hold(original, "", "prepare", id)));
+        wrap(driver, "erase", (original) => hold(original, "", "erase", id));
+        return driver;
+    });
     process.setgid(PROVIDER_GROUP);
     wrap(childProcess, "spawn", (original, program, args, options) =>
         args?.[0] === "--config-file" ? original(program, args, { ...options, gid: groupOf(args[1]) }) : original(),

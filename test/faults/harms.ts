@@ -1,0 +1,60 @@
+// What can happen to a node on any platform.
+import { signalIfAlive } from "../support/scratch";
+import { holdersOf, type Node } from "./bed/nodes";
+import type { Fault, Role, Trial } from "./trial";
+
+/** `isNeeded` if its data is a majority's. May return how to lift the harm. */
+export type Harm<Victim extends Node = Node> = (
+    victim: { node: Victim; isNeeded: boolean },
+    trial: Trial,
+) => Promise<(() => unknown) | void>;
+
+const ROLES: Role[] = ["joiner", "follower", "leader"];
+
+/** With no role, the seed picks one. */
+export const onNode = <Victim extends Node>(harm: Harm<Victim>, role?: Role): Fault => ({
+    async strike(trial, moment) {
+        const victim = await trial.victim(role ?? trial.random.pick(ROLES), moment);
+        return victim && harm({ ...victim, node: victim.node as Victim }, trial);
+    },
+});
+
+export const onEachRole = <Victim extends Node>(verb: string, harm: Harm<Victim>) =>
+    Object.fromEntries(ROLES.map((role) => [`${verb} the ${role}`, onNode(harm, role)]));
+
+export const kill: Harm = ({ node }) => node.kill();
+
+export const freeze: Harm = async ({ node }, trial) => {
+    trial.impaired = node;
+    const { pid } = node;
+    if (pid) signalIfAlive(pid, "SIGSTOP");
+    return () => pid && signalIfAlive(pid, "SIGCONT");
+};
+
+export const losingData =
+    <Victim extends Node>(lose: (node: Victim) => Promise<void>): Harm<Victim> =>
+    async ({ node, isNeeded }, trial) => {
+        trial.hasLostMajority = isNeeded;
+        // A create may begin again once its only copy of the data is gone, and a platform may start it at once.
+        const isOnlyCopy = holdersOf(trial.bed).every(({ id }) => id === node.id);
+        if (trial.operation === "create" && isOnlyCopy) await trial.giveUpData();
+        await lose(node);
+    };
+
+export const wipe = losingData((node) => node.wipe());
+
+/** On pods and machines a start returns before the process exists, so a signal often finds none. */
+const onProcess = (harm: Harm) =>
+    onNode((victim, trial) => {
+        trial.isHarmless = !victim.node.pid;
+        return harm(victim, trial);
+    });
+
+export const ON_ANY_MEMBER = {
+    "kill a member": onProcess(kill),
+    "freeze a member": onProcess(freeze),
+    "wipe a member": onNode((victim, trial) => {
+        trial.isHarmless = !victim.node.isMember;
+        return wipe(victim, trial);
+    }),
+};
