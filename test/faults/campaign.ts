@@ -19,25 +19,29 @@ export interface Campaign {
 }
 
 export function describeCampaign(name: string, { script, createBed, actions, faults, laps }: Campaign) {
-    const tally = new Tally();
-    afterAll(() => tally.print(actions));
+    const tally = new Tally(name, actions);
+    afterAll(() => tally.print());
 
     describe.concurrent(name, () => {
         test.for(planRuns(actions, Object.keys(faults), laps))(
             "seed $seed: $operation meets $fault $point",
             async ({ seed, operation, fault, target }, context) => {
-                context.onTestFailed(() => console.log(`Replay it: FAULT_SEEDS=${seed} npm run ${script} -- campaign`));
+                context.onTestFailed(() => {
+                    tally.addFailure({ seed, fault });
+                    console.log(`Replay it: FAULT_SEEDS=${seed} npm run ${script} -- campaign`);
+                });
                 const operator = await PulumiOperator.create(context, createBed);
                 const trial = await Trial.create(context, operator, operation, seed);
                 context.onTestFailed(() =>
                     console.log([operator.transcript, ...trial.notes, ...trial.violations].join("\n")),
                 );
                 const violations = await trial.play(faults[fault], target);
-                await context.annotate(tally.add(fault, trial));
-                expect(violations).toEqual([]);
-                expect(trial.struck, "the fault has come").toBeDefined();
+                if (!trial.struck) violations.push("the campaign failed: the fault has not come");
                 // A create can be given up before any member serves.
-                if (operation !== "create") expect(trial.answeredCalls).toBeGreaterThan(0);
+                if (operation !== "create" && trial.answeredCalls === 0)
+                    violations.push("the campaign failed: no client got an answer");
+                await context.annotate(tally.add({ seed, fault }, trial));
+                expect(violations).toEqual([]);
             },
         );
     });

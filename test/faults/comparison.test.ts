@@ -7,8 +7,8 @@ import { SCRIPT_ACTIONS } from "./points";
 import { Tally } from "./tally";
 import { Trial } from "./trial";
 
-const tally = new Tally();
-afterAll(() => tally.print(SCRIPT_ACTIONS));
+const tally = new Tally("the usual script", SCRIPT_ACTIONS);
+afterAll(() => tally.print());
 
 describe.concurrent("the usual script", () => {
     const faults = Object.keys(FAULTS).filter((name) => !FAULTS[name].needsPulumi);
@@ -19,7 +19,7 @@ describe.concurrent("the usual script", () => {
             const violations = await trial.play(FAULTS[fault], target);
             expect(trial.struck, trial.operator.transcript).toBeDefined();
             expect(violations.join()).not.toContain("the campaign failed");
-            await context.annotate(tally.add(fault, trial));
+            await context.annotate(tally.add({ seed, fault }, trial));
         },
     );
 });

@@ -36,7 +36,7 @@ export const losingData =
     async ({ node, isNeeded }, trial) => {
         trial.hasLostMajority = isNeeded;
         // A create may begin again once its only copy of the data is gone, and a platform may start it at once.
-        const isOnlyCopy = holdersOf(trial.bed).every(({ id }) => id === node.id);
+        const isOnlyCopy = isNeeded && holdersOf(trial.bed).every(({ id }) => id === node.id);
         if (trial.operation === "create" && isOnlyCopy) await trial.giveUpData();
         await lose(node);
     };

@@ -1,64 +1,120 @@
-// The table that a campaign ends with.
-import { pointsOf, type Actions } from "./points";
+// The table that a campaign ends with. With FAULT_RESULTS, it also counts the runs of earlier commands.
+import { appendFileSync, mkdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { BY_CHANCE, END, pointsOf, type Actions } from "./points";
 import type { Trial } from "./trial";
 
+const [CLEAN, STOPPED, UNFINISHED] = ["Converged", "Named the recovery", "Not carried out"];
 const OUTCOMES: [string, RegExp][] = [
     ["Data lost, or two clusters", /not linearizable|clusters answered|writes that are lost/],
     ["Quorum or voter's node given up", /left \d+ of \d+ voters|was deleted|while it was dead/],
+    [UNFINISHED, /^the campaign failed/],
     ["Stuck", /./],
 ];
-const [CLEAN, STOPPED] = ["Converged", "Named the recovery"];
+
+type Planned = { seed: number; fault: string };
+
+interface Row extends Planned {
+    outcome: string;
+    /** The points that the run came to up to the fault, and the one that the fault came at. */
+    passed: string[];
+    hit: string;
+    calls: number;
+    isHarmless: boolean;
+}
+
+/** In the form that FAULT_SEEDS takes. */
+function seedsOf(rows: Row[]) {
+    const seeds = new Set(rows.map(({ seed }) => seed).sort((a, b) => a - b));
+    const lasts = [...seeds].filter((seed) => !seeds.has(seed + 1));
+    const firsts = [...seeds].filter((seed) => !seeds.has(seed - 1));
+    return firsts.map((first, index) => (first === lasts[index] ? first : `${first}-${lasts[index]}`)).join();
+}
 
 export class Tally {
-    private readonly rows: { fault: string; outcome: string; hit: string; calls: number; isHarmless: boolean }[] = [];
+    private readonly own: Row[] = [];
+    private readonly file: string | undefined;
+
+    constructor(
+        name: string,
+        private readonly actions: Record<string, Actions>,
+        folder = process.env.FAULT_RESULTS,
+    ) {
+        if (!folder) return;
+        mkdirSync(folder, { recursive: true });
+        this.file = join(folder, `${name.replaceAll(" ", "-")}.jsonl`);
+    }
 
     /** Returns a line about it. */
-    add(fault: string, trial: Trial) {
-        const { violations, hasStopped, operation, points, struck, isHarmless } = trial;
+    add({ seed, fault }: Planned, trial: Trial) {
+        const { violations, hasStopped, operation, points, struck, isHarmless, answeredCalls: calls } = trial;
         const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
         const outcome = failure ?? (hasStopped ? STOPPED : CLEAN);
+        const passed = points.filter((point) => point !== END).map((point) => `${operation}: ${point}`);
         const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
-        this.rows.push({ fault, outcome, hit, calls: trial.answeredCalls, isHarmless });
-        return [
-            outcome,
-            `${trial.answeredCalls} calls`,
-            ...(isHarmless ? ["harmless"] : []),
-            ...trial.notes,
-            ...violations,
-        ].join("; ");
+        this.keep({ seed, fault, outcome, passed, hit, calls, isHarmless });
+        return [outcome, `${calls} calls`, ...(isHarmless ? ["harmless"] : []), ...trial.notes, ...violations].join(
+            "; ",
+        );
     }
 
-    print(actions: Record<string, Actions>) {
-        if (this.rows.length === 0) return;
-        const outcomes = [CLEAN, STOPPED, ...OUTCOMES.map(([name]) => name)];
-        const line = (name: string, rows: typeof this.rows) => [
-            name,
-            rows.length,
-            ...outcomes.map((outcome) => rows.filter((row) => row.outcome === outcome).length),
-        ];
-        const faults = [...new Set(this.rows.map(({ fault }) => fault))].sort();
-        const heading = ["Fault", "Runs", ...outcomes];
-        const table = [
-            heading,
-            heading.map(() => "---"),
-            ...faults.map((fault) =>
-                line(
-                    fault,
-                    this.rows.filter((row) => row.fault === fault),
-                ),
-            ),
-            line("All", this.rows),
-        ];
-        const points = Object.entries(actions).flatMap(([operation, all]) =>
-            pointsOf(all).map((point) => `${operation}: ${point}`),
-        );
-        const missed = points.filter((point) => !this.rows.some(({ hit }) => hit === point));
-        console.log(table.map((cells) => `| ${cells.join(" | ")} |`).join("\n"));
-        console.log(`${this.rows.reduce((sum, { calls }) => sum + calls, 0)} answered calls were checked.`);
-        console.log(
-            `${this.rows.filter((row) => row.isHarmless).length} faults found no node to harm or no call to drop.`,
-        );
-        console.log(`Faults came at ${points.length - missed.length} of ${points.length} points.`);
-        if (missed.length < points.length / 4) console.log(missed.map((point) => `  Not at ${point}`).join("\n"));
+    /** For a test that has failed. If it broke off before `add`, it must count all the same. */
+    addFailure({ seed, fault }: Planned) {
+        if (this.own.some((row) => row.seed === seed)) return;
+        this.keep({ seed, fault, outcome: UNFINISHED, passed: [], hit: "", calls: 0, isHarmless: false });
     }
+
+    print() {
+        if (this.own.length === 0) return;
+        const rows = this.all();
+        const failed = rows.filter(({ outcome }) => outcome !== CLEAN && outcome !== STOPPED);
+        const lines = [
+            ...tableOf(rows),
+            `These are seeds ${seedsOf(rows)}.${failed.length > 0 ? ` Seeds ${seedsOf(failed)} failed.` : ""}`,
+            `${rows.reduce((sum, { calls }) => sum + calls, 0)} answered calls were checked.`,
+            `${rows.filter((row) => row.isHarmless).length} faults found no node to harm or no call to drop.`,
+            ...coverageOf(rows, this.actions),
+        ];
+        console.log(lines.join("\n"));
+    }
+
+    private keep(row: Row) {
+        this.own.push(row);
+        if (this.file) appendFileSync(this.file, `${JSON.stringify(row)}\n`);
+    }
+
+    /** A seed that ran twice counts twice, so that a replay cannot hide a failure. */
+    private all(): Row[] {
+        if (!this.file) return this.own;
+        const lines = readFileSync(this.file, "utf8").trim().split("\n");
+        return lines.map((line) => JSON.parse(line));
+    }
+}
+
+function tableOf(all: Row[]) {
+    const outcomes = [CLEAN, STOPPED, ...OUTCOMES.map(([name]) => name)];
+    const line = (name: string, rows = all.filter(({ fault }) => fault === name)) => [
+        name,
+        rows.length,
+        ...outcomes.map((outcome) => rows.filter((row) => row.outcome === outcome).length),
+    ];
+    const faults = [...new Set(all.map(({ fault }) => fault))].sort();
+    const heading = ["Fault", "Runs", ...outcomes];
+    const table = [heading, heading.map(() => "---"), ...faults.map((fault) => line(fault)), line("All", all)];
+    return table.map((cells) => `| ${cells.join(" | ")} |`);
+}
+
+function coverageOf(rows: Row[], actions: Record<string, Actions>) {
+    const points = Object.entries(actions).flatMap(([operation, all]) =>
+        pointsOf(all).map((point) => `${operation}: ${point}`),
+    );
+    const missed = points.filter((point) => !rows.some(({ hit }) => hit === point));
+    const unlisted = [...new Set(rows.flatMap(({ passed }) => passed))].filter(
+        (point) => !points.includes(point) && !BY_CHANCE.test(point),
+    );
+    return [
+        `Faults came at ${points.length - missed.length} of ${points.length} points.`,
+        ...(missed.length < points.length / 4 ? missed.map((point) => `  Not at ${point}`) : []),
+        ...unlisted.map((point) => `  Runs came to a point that is not listed: ${point}`),
+    ];
 }

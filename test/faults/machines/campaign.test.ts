@@ -3,7 +3,7 @@ import { REMOTE_ACTIONS } from "../points";
 import { MachineBed } from "./bed";
 import { MACHINE_FAULTS } from "./faults";
 
-describeCampaign("on machines", {
+describeCampaign("machines", {
     script: "test:faults:vms",
     createBed: MachineBed.create,
     actions: REMOTE_ACTIONS,

@@ -14,7 +14,7 @@ if (!BED) throw new Error("The campaign needs our own test bed. Use `npm run tes
 
 // As on the local platform, the members' data is in memory.
 mkdirSync(VOLUMES, { recursive: true });
-execFileSync("mount", ["-t", "tmpfs", "volumes", VOLUMES]);
+execFileSync("mount", ["-t", "tmpfs", "-o", "size=8g", "volumes", VOLUMES]);
 
 /** For five members, and one that has lost its claim. */
 const VOLUMES_OF_A_CLASS = 6;
@@ -41,6 +41,8 @@ export class PodBed implements StackBed {
 
     static async create(context: Cleanup) {
         const stack = await PodStack.create(context, { volumes: VOLUMES_OF_A_CLASS });
+        // Dozens of members share two cores, and Go would spend much of them on idle threads.
+        stack.pod = `env: [{ name: "GOMAXPROCS", value: "1" }, { name: "GOGC", value: "300" }]`;
         const { cluster } = admin.selection;
         const relay = new PeerLink(Number(new URL(cluster.server).port));
         const { port } = new URL(await relay.listen(context));

@@ -3,7 +3,7 @@ import { REMOTE_ACTIONS } from "../points";
 import { PodBed } from "./bed";
 import { POD_FAULTS } from "./faults";
 
-describeCampaign("on pods", {
+describeCampaign("pods", {
     script: "test:faults:kubernetes",
     createBed: PodBed.create,
     actions: REMOTE_ACTIONS,
