@@ -4,12 +4,13 @@ import { expect, test } from "vitest";
 import { API_TYPES, schemaOfApiType } from "../../../components/platforms/kubernetes/api-types";
 import { CHECKS } from "../../../components/platforms/kubernetes/check-args";
 import { ingressOf } from "../../../components/platforms/kubernetes/network-policy";
+import { checkMounts } from "../../../components/platforms/kubernetes/pod/check-additions";
 import { podTemplate } from "../../../components/platforms/kubernetes/pod/template";
 import { parse } from "../../../spec/checks";
 import { UNKNOWN } from "../../../spec/unknown";
 
 const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6.17", revision: "r", assigned: {} };
-const specOf = (args: object, pod = {}) => podTemplate(args, { ...identity, ...pod }).spec as V1PodSpec;
+const specOf = (args: object) => podTemplate(args, identity).spec as V1PodSpec;
 const ownPods = { matchLabels: { "pulumi-etcd-cluster/cluster": "main-b2c3" } };
 
 test("the user's rules are added to the package's, and a constraint with no selector counts the cluster's pods", () => {
@@ -56,11 +57,24 @@ test("`podSpec` merges objects and named items, and replaces the rest", () => {
     });
 });
 
+test("of fields that exclude each other, the user's takes the place of ours", () => {
+    const [valueFrom, tcpSocket] = [{ configMapKeyRef: { name: "a", key: "b" } }, { port: 2379 }];
+    const [{ env, livenessProbe }] = specOf({
+        env: [{ name: "NO_PROXY", valueFrom }],
+        podSpec: { containers: [{ name: "etcd", livenessProbe: { tcpSocket } }] },
+    }).containers;
+    expect(env![0]).toEqual({ name: "NO_PROXY", valueFrom });
+    expect(livenessProbe).toMatchObject({ tcpSocket, failureThreshold: 12 });
+    expect(livenessProbe).not.toHaveProperty("httpGet");
+});
+
 test("a mount needs its volume, and a proxy has no volume of data", () => {
-    expect(() => specOf({ volumeMounts: [{ name: "tmp", mountPath: "/tmp" }] })).toThrow('the volume "tmp", which the pod lacks');
+    expect(() => checkMounts({ volumeMounts: [{ name: "tmp", mountPath: "/tmp" }] }, false)).toThrow(
+        'the volume "tmp", which the pod lacks',
+    );
     const args = { volumeMounts: [{ name: "data", mountPath: "/data" }] };
-    expect(specOf(args).containers[0].volumeMounts).toHaveLength(3);
-    expect(() => specOf(args, { isProxy: true })).toThrow('the volume "data"');
+    expect(specOf(checkMounts(args, false)).containers[0].volumeMounts).toHaveLength(3);
+    expect(() => checkMounts(args, true)).toThrow('the volume "data"');
 });
 
 test.for<[keyof typeof CHECKS, unknown, string]>([
@@ -77,11 +91,17 @@ test.for<[keyof typeof CHECKS, unknown, string]>([
     ["topologySpreadConstraints", [{ topologyKey: "rack", maxSkew: 1 }], "whenUnsatisfiable` is missing"],
     ["serviceAccountName", "Etcd", "lower-case"],
     ["podSpec", { spec: {} }, "`podSpec` has no argument `spec`"],
-    ["podSpec", { containers: [{ name: "etcd", args: ["--force-new-cluster"] }] }, "`podSpec.containers[0].args` is set by the package"],
+    [
+        "podSpec",
+        { containers: [{ name: "etcd", args: ["--force-new-cluster"] }] },
+        "`podSpec.containers[0].args` is set by the package",
+    ],
     ["podSpec", { containers: [{ name: "etcd3", stdin: true }] }, "`podSpec.containers[0].image` is missing"],
     ["podSpec", { containers: [{ stdin: true }] }, "`podSpec.containers[0].name` is missing"],
     ["podSpec", { volumes: [{ name: "data", emptyDir: {} }] }, "Pass another name"],
     ["podSpec", { securityContext: { runAsUser: 0 } }, "Use the argument `securityContext`"],
+    ["podSpec", { affinity: {} }, "Use the argument `affinity`"],
+    ["podSpec", { serviceAccount: "etcd" }, "Use the argument `serviceAccountName`"],
     ["networkPolicy", true, "an object, which may be empty"],
     ["networkPolicy", { clients: [{ cidr: "10.0.0.0/8" }] }, "`networkPolicy.clients[0]` has no argument `cidr`"],
 ])("kubernetes() refuses %s: %j", async ([name, value, error]) => {
@@ -101,10 +121,15 @@ test("the checks keep every field, and let an Output through", async () => {
 
 test("a NetworkPolicy opens the peer port to members alone, and an empty list lets nobody else in", () => {
     const sourcesOf = (given: object, isProxy = false) =>
-        Object.fromEntries(ingressOf(given, "main-b2c3", isProxy).map(({ ports, from }) => [ports![0].port, from ?? "anyone"]));
+        Object.fromEntries(
+            ingressOf(given, "main-b2c3", isProxy).map(({ ports, from }) => [ports![0].port, from ?? "anyone"]),
+        );
     const [members, office] = [{ podSelector: ownPods }, { ipBlock: { cidr: "10.0.0.0/8" } }];
     const backups = { podSelector: { matchLabels: { "pulumi-etcd-cluster/backup-of": "main-b2c3" } } };
     expect(sourcesOf({})).toEqual({ 2380: [members], 2379: "anyone", 2381: "anyone" });
-    expect(sourcesOf({ clients: [], metrics: [], peers: [office] })).toEqual({ 2380: [members, office], 2379: [members, backups] });
+    expect(sourcesOf({ clients: [], metrics: [], peers: [office] })).toEqual({
+        2380: [members, office],
+        2379: [members, backups],
+    });
     expect(sourcesOf({}, true)).toEqual({ 2379: "anyone", 2381: "anyone" });
 });
