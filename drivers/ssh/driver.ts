@@ -134,6 +134,8 @@ export class SshDriver implements Driver {
         };
         const writes = Object.entries(files).map(([file, text]) => this.writeSetting(file, text));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
+        // A reboot since our stop has started etcd on the old ticket, and `start` would leave it so.
+        if (revision) writes.unshift(this.stopScript());
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
         if (replaces === undefined) await this.change(script);
@@ -174,7 +176,9 @@ export class SshDriver implements Driver {
 
     async activate(): Promise<void> {
         const [seed, data] = [seedOf(this.paths), quote(this.paths.data)];
-        await this.change(`${requireMounted(this.paths)}
+        // A reboot since our stop has started etcd on the data that is about to move.
+        await this.change(`${this.stopScript()}
+            ${requireMounted(this.paths)}
             if [ -d ${seed} ]; then ${this.setAsideScript()}; mv ${seed} ${data}; sync -f ${data}; fi`);
     }
 
