@@ -56,14 +56,15 @@ export class Machine {
         this.cgroup = join(fromBed("VM_CGROUP"), `m${number}`);
     }
 
-    static boot(userData: string, number = takeNumber()): Machine {
+    /** The files of the folder `layer` are laid over the image. */
+    static boot(userData: string, number = takeNumber(), layer = ""): Machine {
         const machine = new Machine(number);
-        machine.powerOn(userData);
+        machine.powerOn(userData, layer);
         return machine;
     }
 
-    powerOn(userData = ""): void {
-        const child = spawn(join(__dirname, "machine"), [String(this.number)], {
+    powerOn(userData = "", layer = ""): void {
+        const child = spawn(join(__dirname, "machine"), [String(this.number), layer], {
             stdio: ["pipe", "ignore", "inherit"],
         });
         child.stdin.on("error", () => undefined).end(userData);

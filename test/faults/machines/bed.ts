@@ -8,13 +8,14 @@ import type { Cleanup } from "../../support/scratch";
 import type { Outputs } from "../../support/stack";
 import type { StackBed } from "../bed/bed";
 import { DATA_DIR, Host } from "./host";
+import { makeCache, makeLayer } from "./image";
 import { MachineNode } from "./node";
-import { makeCache } from "./releases";
 
 if (!process.env.VM_BED) throw new Error("The campaign needs our own test bed. Use `npm run test:faults:vms`.");
 
 const folder = mkdtempSync(join(process.env.TEST_FOLDER!, "machines-"));
 const key = makeKey(folder);
+const layer = makeLayer(folder, key.publicKey);
 const cache = makeCache(folder);
 const spare: Host[] = [];
 
@@ -35,7 +36,7 @@ export class MachineBed implements StackBed {
     static async create(context: Cleanup) {
         const stack = await HostStack.create(context);
         stack.key = key;
-        stack.shared = { dataDir: DATA_DIR };
+        stack.shared = { dataDir: DATA_DIR, user: "root" };
         stack.env.PULUMI_ETCD_CACHE = cache;
         const bed = new MachineBed(stack);
         context.onTestFinished(async () => {
@@ -51,7 +52,7 @@ export class MachineBed implements StackBed {
         const taking = names
             .filter((name) => !this.hosts.has(name))
             .map(async (name) => {
-                const host = spare.pop() ?? (await Host.boot(key.publicKey));
+                const host = spare.pop() ?? (await Host.boot(layer));
                 this.hosts.set(name, host);
                 this.stack.machines[name] = host.machine;
             });

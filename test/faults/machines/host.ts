@@ -2,8 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { Machine, takeNumber, userDataFor } from "../../../tools/vms/machines";
-import { installReleases } from "./releases";
+import { Machine, takeNumber } from "../../../tools/vms/machines";
 
 export const DATA_DIR = "/srv/disk";
 const MOUNT_UNIT = "srv-disk.mount";
@@ -14,21 +13,18 @@ export class Host {
     readonly disk: string;
     readonly machine: Machine;
 
-    private constructor(publicKey: string) {
+    private constructor(layer: string) {
         const number = takeNumber();
         this.root = join(process.env.VM_BED!, "machines", `m${number}`, "root");
         this.disk = `/run/disks/${number}/data`;
         mkdirSync(this.disk, { recursive: true });
         execFileSync("mount", ["-t", "tmpfs", "-o", "size=1g,mode=755", "data", this.disk]);
-        this.machine = Machine.boot(userDataFor(publicKey), number);
+        this.machine = Machine.boot("", number, layer);
     }
 
-    static async boot(publicKey: string) {
-        const host = new Host(publicKey);
+    static async boot(layer: string) {
+        const host = new Host(layer);
         await host.machine.ready();
-        installReleases(host.root);
-        // It has done its work, and would be most of each later boot.
-        writeFileSync(join(host.root, "etc/cloud/cloud-init.disabled"), "");
         await host.mountDisk();
         return host;
     }

@@ -9,6 +9,8 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     const { Progress } = require("../../../dist/reconciler/report/progress.js");
     const { groupOf, PROVIDER_GROUP } = require("../groups.cjs");
 
+    const POLL_MS = 400;
+
     let [observations, step] = [0, ""];
     const ask = async (when, step, action, node = "") => {
         if (!process.env.TAP_PORT) return;
@@ -40,6 +42,8 @@ if (process.argv[1]?.includes("dynamic-provider")) {
     });
     wrap(Connections.prototype, "loadDriver", async (load, { id }) => {
         const driver = await load();
+        // A look at a pod or a machine is dear, and a run that waits would take the processor from the others.
+        driver.pollMs &&= Math.max(driver.pollMs, POLL_MS);
         wrap(driver, "prepare", (original) => (step ? original() : hold(original, "", "prepare", id)));
         wrap(driver, "erase", (original) => hold(original, "", "erase", id));
         return driver;
