@@ -11,16 +11,19 @@ export type Harm<Victim extends Node = Node> = (
 
 const ROLES: Role[] = ["joiner", "follower", "leader"];
 
+/** Whether a node has what the harm acts on. */
+type Fits<Victim> = (node: Victim) => unknown;
+
 /** With no role, the seed picks one. */
-export const onNode = <Victim extends Node>(harm: Harm<Victim>, role?: Role): Fault => ({
+export const onNode = <Victim extends Node>(harm: Harm<Victim>, fits?: Fits<Victim>, role?: Role): Fault => ({
     async strike(trial, moment) {
-        const victim = await trial.victim(role ?? trial.random.pick(ROLES), moment);
+        const victim = await trial.victim(role ?? trial.random.pick(ROLES), moment, fits as Fits<Node>);
         return victim && harm({ ...victim, node: victim.node as Victim }, trial);
     },
 });
 
-export const onEachRole = <Victim extends Node>(verb: string, harm: Harm<Victim>) =>
-    Object.fromEntries(ROLES.map((role) => [`${verb} the ${role}`, onNode(harm, role)]));
+export const onEachRole = <Victim extends Node>(verb: string, harm: Harm<Victim>, fits?: Fits<Victim>) =>
+    Object.fromEntries(ROLES.map((role) => [`${verb} the ${role}`, onNode(harm, fits, role)]));
 
 export const kill: Harm = ({ node }) => node.kill();
 
@@ -43,18 +46,9 @@ export const losingData =
 
 export const wipe = losingData((node) => node.wipe());
 
-/** On pods and machines a start returns before the process exists, so a signal often finds none. */
-const onProcess = (harm: Harm) =>
-    onNode((victim, trial) => {
-        trial.isHarmless = !victim.node.pid;
-        return harm(victim, trial);
-    });
-
+/** For pods and machines, where a start returns before the process or its data exists. */
 export const ON_ANY_MEMBER = {
-    "kill a member": onProcess(kill),
-    "freeze a member": onProcess(freeze),
-    "wipe a member": onNode((victim, trial) => {
-        trial.isHarmless = !victim.node.isMember;
-        return wipe(victim, trial);
-    }),
+    "kill a member": onNode(kill, ({ pid }) => pid),
+    "freeze a member": onNode(freeze, ({ pid }) => pid),
+    "wipe a member": onNode(wipe, ({ isMember }) => isMember),
 };

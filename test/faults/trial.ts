@@ -133,15 +133,15 @@ export class Trial {
         await this.operator.tidyAfterFailure();
     }
 
-    /** Where no node has that role now, the nearest thing to it. Before there is any node, none. */
-    async victim(role: Role, moment: Moment) {
+    /** Where no node has that role now, the nearest thing to it that `fits`. Before there is any such node, none. */
+    async victim(role: Role, moment: Moment, fits: (node: Node) => unknown = () => true) {
         const nodes = this.bed.nodes();
         const { voters = [], learners = [], leader } = (await membershipOf(this.bed)) ?? {};
         const acted = nodes.find(({ id }) => id === moment.node);
         const followers = voters.flatMap(({ node }) => (node && node.id !== leader?.id ? node : []));
         const joiner = learners.some(({ node }) => node?.id === acted?.id) ? acted : learners[0]?.node;
-        const node =
-            { joiner, follower: this.random.pick(followers), leader }[role] ?? acted ?? this.random.pick(nodes);
+        const nearest = [{ joiner, follower: this.random.pick(followers), leader }[role], acted];
+        const node = nearest.find((other) => other && fits(other)) ?? this.random.pick(nodes.filter(fits));
         this.isHarmless = !node;
         this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
         const holders = voters.length > 0 ? voters.map((voter) => voter.node) : holdersOf(this.bed);

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { V1PersistentVolumeClaim, V1Secret, V1Service } from "@kubernetes/client-node";
+import type { V1PersistentVolumeClaim, V1Pod, V1Secret, V1Service } from "@kubernetes/client-node";
 import { PeerLink } from "../../support/clients/proxies";
 import { admin, BED, storageClass } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
@@ -61,8 +61,9 @@ export class PodBed implements StackBed {
     }
 
     async look() {
-        const [services, secrets, claims] = await Promise.all([
+        const [services, pods, secrets, claims] = await Promise.all([
             this.list<V1Service>("services"),
+            this.list<V1Pod>("pods"),
             this.list<V1Secret>("secrets"),
             this.list<V1PersistentVolumeClaim>("persistentvolumeclaims"),
         ]);
@@ -72,7 +73,11 @@ export class PodBed implements StackBed {
         this.seen = [...services]
             .filter(([, { spec }]) => spec!.ports!.some(({ name }) => name === "peer"))
             .map(([name]) => {
-                const objects = { secret: secrets.get(name), claim: claims.get(`data-${name}-0`) };
+                const objects = {
+                    pod: pods.get(`${name}-0`),
+                    secret: secrets.get(name),
+                    claim: claims.get(`data-${name}-0`),
+                };
                 return new PodNode(this.stack.namespace, name, objects, reach);
             });
     }

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import type { V1ObjectMeta } from "@kubernetes/client-node";
+import type { KubernetesObject } from "@kubernetes/client-node";
 import { majority } from "../../../planner/view";
 import { admin, kubectl } from "../../support/platforms/kubectl";
 import { until } from "../../support/scratch";
@@ -12,12 +12,10 @@ import type { PodBed } from "./bed";
 import type { PodNode } from "./node";
 
 const bedOf = ({ bed }: Trial) => bed as PodBed;
-const uidOf = async (path: string) => (await admin.get<{ metadata: V1ObjectMeta }>(path))?.metadata.uid;
 
 /** Kubernetes may have made another of that name by then. */
-async function gone(path: string, uid: string | undefined) {
-    if (uid) await until(`${path} has gone`, async () => (await uidOf(path)) !== uid);
-}
+const gone = (path: string, { metadata }: KubernetesObject) =>
+    until(`${path} has gone`, async () => (await admin.get<KubernetesObject>(path))?.metadata!.uid !== metadata!.uid);
 
 /** Asks as a drain does. Returns false if the PodDisruptionBudget refuses. */
 async function askToEvict({ stack }: PodBed, { podPath, name }: PodNode) {
@@ -30,9 +28,6 @@ async function askToEvict({ stack }: PodBed, { podPath, name }: PodNode) {
 }
 
 const evict: Harm<PodNode> = async ({ node }, trial) => {
-    const uid = await uidOf(node.podPath);
-    trial.isHarmless = !uid;
-    if (!uid) return;
     const { voters = [] } = (await membershipOf(trial.bed)) ?? {};
     const answering = await Promise.all(
         voters.map(async (voter) => ((await voter.node?.answers()) ? voter.node!.id : [])),
@@ -47,25 +42,21 @@ const evict: Harm<PodNode> = async ({ node }, trial) => {
         trial.note("the budget refuses it, so the pod is deleted");
         await admin.delete(node.podPath);
     }
-    await gone(node.podPath, uid);
+    await gone(node.podPath, node.objects.pod!);
 };
 
-const loseClaim: Harm<PodNode> = async (victim, trial) => {
-    const uid = await uidOf(victim.node.claimPath);
-    trial.isHarmless = !uid;
-    return losingData<PodNode>(async ({ claimPath, podPath }) => {
-        // A claim outlasts its deletion for as long as a pod uses it.
-        await admin.delete(claimPath);
-        await admin.delete(podPath);
-        await gone(claimPath, uid);
-    })(victim, trial);
-};
+const loseClaim = losingData<PodNode>(async ({ claimPath, podPath, objects }) => {
+    // A claim outlasts its deletion for as long as a pod uses it.
+    await admin.delete(claimPath);
+    await admin.delete(podPath);
+    await gone(claimPath, objects.claim!);
+});
 
 /** Their order gives the seeds their meaning. */
 export const POD_FAULTS: Record<string, Fault> = {
-    ...onEachRole("evict", evict),
+    ...onEachRole("evict", evict, ({ objects }) => objects.pod),
     ...faultsNamed("kill -9 of the CLI", "kill -9 of the provider"),
-    ...onEachRole("delete the claim of", loseClaim),
+    ...onEachRole("delete the claim of", loseClaim, ({ objects }) => objects.claim),
     ...ON_ANY_MEMBER,
     "an API server that stops": {
         async strike(trial) {

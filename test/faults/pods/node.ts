@@ -1,7 +1,7 @@
 // A node that is a pod. The bed's pods are processes in its own pid namespace, and their volumes are folders.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import type { V1PersistentVolumeClaim, V1Secret } from "@kubernetes/client-node";
+import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/client-node";
 import type { Etcd3 } from "etcd3";
 import { ANNOTATIONS } from "../../../drivers/kubernetes/names";
 import { withClient, type Credentials } from "../../support/clients/client";
@@ -30,7 +30,7 @@ export class PodNode extends SupervisedNode {
     constructor(
         namespace: string,
         readonly name: string,
-        private readonly objects: { secret?: V1Secret; claim?: V1PersistentVolumeClaim },
+        readonly objects: { pod?: V1Pod; secret?: V1Secret; claim?: V1PersistentVolumeClaim },
         private readonly reach: Credentials["reach"],
     ) {
         super();
