@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { refuseUnknownArguments } from "../../../spec/checks";
 import { ClientCertificate, nameIn, type ClientCertificateArgs } from "../../access/client-certificate";
 import { findHandle, handleOf } from "../../cluster/cluster-handle";
+import { whenMade } from "../../dynamic-resource";
 import { uniqueSlugOf } from "../../names";
 import { Proxy, siteOf } from "../../proxy/proxy";
 import { checkedInput, checkedOn } from "../../refusal";
@@ -48,22 +49,26 @@ export class ClientSecret extends pulumi.ComponentResource {
         const server = proxy ?? cluster;
         const certificate =
             tls && new ClientCertificate(name, { cluster, commonName, reissue }, { parent: this, aliases });
-        const stringData = {
-            // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
-            endpoints:
-                (proxy ? siteOf(proxy) : site)?.endpoint ??
-                (server.clientConfig().etcdctlEnvironment.ETCDCTL_ENDPOINTS as pulumi.Output<string>),
+        // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
+        const { endpoint } = proxy ? siteOf(proxy) : site;
+        const texts = {
+            endpoints: endpoint ?? whenMade(server.clientUrls, (urls) => urls.join(",")),
             ...(certificate && { "ca.crt": cluster.caCert, "tls.crt": certificate.cert, "tls.key": certificate.key }),
         };
+        // The provider turns `stringData` into `data` only once it is known, which a saved plan does not allow.
+        const data = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, encoded(text)]));
         const type = tls ? "kubernetes.io/tls" : "Opaque";
         this.name = new Secret(
             uniqueSlugOf(name),
-            { metadata: { namespace, name: secretName }, type, stringData },
+            { metadata: { namespace, name: secretName }, type, data },
             { parent: this, dependsOn: server, aliases: earlier.map((each) => ({ name: uniqueSlugOf(each) })) },
         ).metadata.name;
         this.registerOutputs({ name: this.name });
     }
 }
+
+const encoded = (text: pulumi.Input<string>): pulumi.Output<string> =>
+    whenMade(pulumi.output(text), (known) => Buffer.from(known).toString("base64"));
 
 function requireNamespace(given: unknown): string {
     if (!given) throw new Error("`namespace` is missing. Pass the client's namespace.");
