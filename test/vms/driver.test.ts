@@ -1,7 +1,8 @@
 // The SSH driver's own promises, on one machine and with no Pulumi.
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { quote } from "../../base/quote";
 import { Connections } from "../../drivers/connections";
+import { Session } from "../../drivers/ssh/connection/session";
 import { SshDriver } from "../../drivers/ssh/driver";
 import { pathsOf } from "../../drivers/ssh/paths";
 import { member } from "../../dynamic-providers/cluster/member";
@@ -213,4 +214,66 @@ test("each change to what was installed is named and undone, and only one that t
     await driver.erase();
     await stack.expectNothingLeft();
     expect(await driver.readLog()).toContain("ready to serve client requests");
+});
+
+test("a node of an earlier release gets no defaults for its unit, but the options that are set", async (context) => {
+    const { machine, login, node, paths, connections } = await prepared(context);
+    const issue = async (unit?: object) => {
+        const driver = new SshDriver({ ...node, options: { ...(node.options as object), unit } }, login, connections);
+        await driver.writeTicket({ config: JSON.stringify({ name: node.name }), version, isNew: true });
+        return driver;
+    };
+    const shown = () => machine.run("systemctl show -p SyslogIdentifier -p OOMScoreAdjust -p Nice a | sort | xargs");
+    const driver = await issue();
+    expect(await shown()).toContain("OOMScoreAdjust=-999 SyslogIdentifier=a\n");
+    await machine.run(`rm -r ${paths.unitFile}.d`);
+    expect((await driver.inspect()).drift).toEqual([expect.stringContaining("is missing or was edited")]);
+    await driver.repair(version);
+    expect((await driver.inspect()).drift).toEqual([]);
+
+    await machine.run(`rm ${paths.settings}/has-unit-defaults`);
+    await issue();
+    expect(await machine.run(`systemctl show -p DropInPaths --value ${paths.unit}`)).not.toContain("pulumi");
+    await issue({ nice: 5 });
+    expect(await shown()).toMatch(/^Nice=5 OOMScoreAdjust=(?!-999)\S+ SyslogIdentifier=\n$/);
+});
+
+test("a join takes no more commands, and no reload of systemd, for the sake of the options", async (context) => {
+    const { machine, driver } = await prepared(context);
+    const reloads = () => machine.run("journalctl --sync; journalctl -q -o cat _PID=1 | grep -c ^Reloading");
+    const before = await reloads();
+    await driver.inspect();
+    const run = vi.spyOn(Session.prototype, "run");
+    context.onTestFinished(() => run.mockRestore());
+    await driver.park();
+    await driver.prepare(version);
+    await driver.writeTicket({ config: "{}", version, isNew: true });
+    await driver.inspect();
+    expect(run).toHaveBeenCalledTimes(6);
+    expect(await reloads()).toBe(before);
+});
+
+test("a move of the data keeps to its disk, takes nobody else's folder, and finds a seed that it has left", async (context) => {
+    const { machine, login, connections, node, driver, paths, inHome } = await prepared(context);
+    const driverIn = (dataDir: string) =>
+        new SshDriver({ ...node, options: { ...(node.options as object), dataDir } }, login, connections);
+    await machine.run(`mkdir -p /srv/used/${paths.name}/data`);
+    await expect(driverIn("/srv/used").prepare(version)).rejects.toThrow(
+        "holds data that this stack did not put there",
+    );
+
+    const mount = "mount -t tmpfs -o size=400m,mode=755 tmpfs /srv/next";
+    await machine.run(`mkdir /srv/next; ln -s next /srv/link; ${mount}`);
+    await driver.writeTicket({ config: "{}", version });
+    await driverIn("/srv/link").prepare(version);
+    await machine.run("mount --bind /srv/next /srv/away; umount /srv/next");
+    for (const call of ["inspect", "park", "activate"] as const)
+        await expect(driverIn("/srv/link")[call]()).rejects.toThrow(
+            "is to move to /srv/next, where nothing is mounted",
+        );
+    expect(await machine.run("ls /srv/next; mount --bind /srv/away /srv/next")).toBe("");
+
+    await machine.run(`cd /srv/next/${paths.name}; mkdir data.seed; echo restored >data.seed/file`);
+    await driverIn(DISK).activate();
+    expect(await inHome(`cat data/file; ls /srv/next/${paths.name}`)).toBe("restored\n");
 });

@@ -1,5 +1,4 @@
-import { parseNanoseconds } from "../../../base/duration";
-import { LIMITS } from "../../../base/limits";
+import { DEFAULT_PORTS } from "../../../etcd/config/ports";
 import {
     between,
     fields,
@@ -9,14 +8,15 @@ import {
     oneOf,
     parse,
     plain,
-    readBy,
     refusing,
+    spelt,
     text,
     type Schema,
 } from "../../../spec/checks";
+import { millisecondsOf, timeoutLike } from "../../../spec/parts/timeouts";
 import { known } from "../../../spec/unknown";
 import { plainPart } from "../../refusal";
-import { BASTION } from "../ssh";
+import { BASTION, ETCD_PORT, UNIT } from "../ssh";
 import type { Ec2Args } from "./args";
 
 const id = (prefix: string): Schema => text(new RegExp(`^${prefix}-[0-9a-f]+$`), `an id such as "${prefix}-0123abcd"`);
@@ -53,16 +53,19 @@ export const VOLUME = refusing(
 );
 
 /** In milliseconds. */
-export const SSH_TIMEOUT = readBy((given) => {
-    const milliseconds = typeof given === "string" ? (parseNanoseconds(given.trim()) ?? 0) / 1e6 : 0;
-    return milliseconds > 0 && milliseconds <= LIMITS.timeoutHours * 3600_000 ? milliseconds : undefined;
-}, `a duration above zero with its unit, such as "10m", of at most "${LIMITS.timeoutHours}h"`);
+export const SSH_TIMEOUT = spelt(timeoutLike("10m"), millisecondsOf);
 const ssh = fields({
     via: plain(oneOf("ssm", "instance-connect", "bastion", "direct")),
     from: sources,
     bastion: BASTION,
     timeout: SSH_TIMEOUT,
 });
+const httpPort = refusing(
+    ETCD_PORT,
+    (port) =>
+        Object.values(DEFAULT_PORTS).includes(port) &&
+        `is ${port}, which etcd uses already. Pass another, such as 2382.`,
+);
 const endpoint = fields(
     {
         type: plain(oneOf("nlb", "route53")),
@@ -83,6 +86,8 @@ const shape = fields(
         tags: mapOf(text(/^/, "text")),
         clients: sources,
         peers: sources,
+        ports: plain(fields({ http: plain(httpPort) })),
+        unit: UNIT,
         ssh: plain(ssh),
         endpoint: plain(endpoint),
         mirror: text(/./, "a URL or a folder"),
