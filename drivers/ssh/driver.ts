@@ -188,6 +188,8 @@ export class SshDriver implements Driver {
         if (isNew) writes.unshift(this.putNameAndOptionsScript());
         else if (revision) writes.unshift(setDropInScript(this.paths, earlier.dropIn));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
+        // A reboot since our stop has started etcd on the old ticket, and `start` would leave it so.
+        if (revision) writes.unshift(this.stopScript());
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
         if (replaces === undefined) await this.change(script);
@@ -231,7 +233,9 @@ export class SshDriver implements Driver {
     async activate(): Promise<void> {
         await this.locateOnce();
         const { paths, wanted, homes } = this;
-        await this.changeHomes(`${requireMounted(paths)}
+        // A reboot since our stop has started etcd on the data that is about to move.
+        await this.changeHomes(`${this.stopScript()}
+            ${requireMounted(paths)}
             ${requireMoveMounted(homes, wanted)}
             ${gatherSeedScript(wanted, homes.all)}
             if [ -d ${seedOf(wanted)} ]; then
