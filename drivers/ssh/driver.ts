@@ -42,7 +42,7 @@ import {
     type Finding,
     type Place,
 } from "./installed/node";
-import { stopUnitScript, type Unit } from "./installed/units";
+import type { Unit } from "./installed/units";
 import {
     listenersOf,
     LOOPBACK,
@@ -56,6 +56,7 @@ import {
 } from "./listeners";
 import { pathsIn, pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe } from "./preflight";
+import { printProcessScript, processIn, stopScript } from "./process";
 import { parseTemplate, revisionOf, TAINTED_REVISION, templateOf } from "./revision";
 import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
@@ -189,7 +190,7 @@ export class SshDriver implements Driver {
         else if (revision) writes.unshift(setDropInScript(this.paths, earlier.dropIn));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
         // A reboot since our stop has started etcd on the old ticket, and `start` would leave it so.
-        if (revision) writes.unshift(this.stopScript());
+        if (revision) writes.unshift(stopScript(this.paths));
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
         if (replaces === undefined) await this.change(script);
@@ -207,7 +208,7 @@ export class SshDriver implements Driver {
     }
 
     async stop(): Promise<void> {
-        await this.change(this.stopScript());
+        await this.change(stopScript(this.paths));
     }
 
     async park(): Promise<void> {
@@ -215,7 +216,7 @@ export class SshDriver implements Driver {
         const { paths, node, homes, wanted } = this;
         // If the ticket has another name, it belongs to the node that this one replaces on the same machine.
         const { name = node.name } = this.config ?? {};
-        const output = await this.changeHomes(`${this.stopScript()}
+        const output = await this.changeHomes(`${stopScript(this.paths)}
             ${requireMounted(paths)}
             ${setAsideScript(paths)}
             ${name === node.name ? "" : markNewNodeScript(paths)}
@@ -234,7 +235,7 @@ export class SshDriver implements Driver {
         await this.locateOnce();
         const { paths, wanted, homes } = this;
         // A reboot since our stop has started etcd on the data that is about to move.
-        await this.changeHomes(`${this.stopScript()}
+        await this.changeHomes(`${stopScript(this.paths)}
             ${requireMounted(paths)}
             ${requireMoveMounted(homes, wanted)}
             ${gatherSeedScript(wanted, homes.all)}
@@ -259,7 +260,7 @@ export class SshDriver implements Driver {
         await this.locateOnce();
         const { name, unit, unitFile, settings, programs } = this.paths;
         // Delete the data before the ticket, so that a half-erased node is never mistaken for a member.
-        const script = `${this.stopScript()}
+        const script = `${stopScript(this.paths)}
             ${removeTimerScript(this.paths)}
             ${removeAliasScript(this.paths)}
             ${removeDropInScript(this.paths)}
@@ -347,12 +348,11 @@ export class SshDriver implements Driver {
 
     private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
         const { homes } = this;
-        const { unit, settings, database, claim } = this.paths;
+        const { settings, database, claim } = this.paths;
         const output = await this.locate(`
             ${requireMounted(this.paths)}
             ${requireMoveMounted(homes, this.wanted)}
-            shown=$(systemctl show -p ActiveState -p SubState -p Result -p ExecMainStatus -p Job -p MainPID ${unit})
-            echo "$shown"; pid=\${shown##*MainPID=}; pid=\${pid%%[!0-9]*}
+            ${printProcessScript(this.paths)}
             ${printNodeScript(this.place)}
             if ${hasData(this.paths)}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
             ${printSetAsideScript(homes.all)}
@@ -363,16 +363,7 @@ export class SshDriver implements Driver {
         if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home))) return this.look();
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
         this.listen = listenersOf(this.options, this.node.peerUrl, output);
-        const result = value("Result");
-        const isUp =
-            ["active", "activating", "deactivating"].includes(value("ActiveState") ?? "") &&
-            !value("SubState")?.startsWith("auto-restart");
-        // A queued systemd job, as at boot, is about to start etcd.
-        const running = isUp || Number(value("Job")) > 0;
-        const reason =
-            result === "exit-code"
-                ? `etcd exited with code ${value("ExecMainStatus") ?? ""}`
-                : `systemd ended it with the result ${result ?? ""}`;
+        const { running, problem } = processIn(output);
         const ticket = decoded(value("ticket"));
         // A parked node is installed afresh at its turn.
         const findings = ticket === undefined ? [] : findingsIn(output, this.place, this.unitsFor(ticket), ticket);
@@ -385,7 +376,7 @@ export class SshDriver implements Driver {
             claim: decoded(value("claim")),
             remains: value("remains") && database,
             setAside: setAsideAmong(valuesOf(output, "file")),
-            problem: running || result === "success" ? undefined : { reason, lasting: false },
+            problem,
             // Even if it is stopped, since its old addresses or options may be why.
             outdated: isTainted(running, findings) || ((running || ticket !== undefined) && !isCurrent),
             misplaced: !areSame(this.homes, this.wanted),
@@ -412,13 +403,5 @@ export class SshDriver implements Driver {
 
     private unitsFor(ticket: string): Unit[] {
         return unitsOf(this.place, this.node.role === "proxy" ? (noteIn(ticket).flags ?? null) : undefined);
-    }
-
-    /** A frozen process is killed. If it were woken, it would act on what it knew before, and take seconds to end. */
-    private stopScript(): string {
-        const { unit } = this.paths;
-        return `pid=$(systemctl show -p MainPID ${unit} 2>/dev/null || true); pid=\${pid#*=}
-            if grep -qs '^State:.T' /proc/$pid/status; then kill -KILL $pid || true; fi
-            ${stopUnitScript(unit)}`;
     }
 }

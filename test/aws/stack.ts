@@ -1,10 +1,9 @@
 // The program's stack, with Terraform in the place of Pulumi's engine for the AWS resources.
 import type { Bed } from "./bed/bed";
 import { kindOf } from "./program";
-import type { Declared } from "./terraform/translate";
 import type { Comparison } from "./stand-in";
 import type { Workspace } from "./terraform/cli";
-import { addressOf, isAws, translate } from "./terraform/translate";
+import { addressOf, isAws, translate, type Declared } from "./terraform/translate";
 
 export class TerraformStack {
     /** What the last `up` declared, with the values that AWS gave. */

@@ -2,12 +2,11 @@
 import { UNKNOWN } from "../../../spec/unknown";
 import type { Properties } from "../../support/aws/cloud";
 import { kindOf } from "../program";
-import type { Declared } from "./translate";
 import type { Comparison } from "../stand-in";
 import type { Workspace } from "./cli";
 import { mapText } from "./references";
 import { schemaOf, toTerraform } from "./schema";
-import { addressOf, blockAt } from "./translate";
+import { addressOf, blockAt, type Declared } from "./translate";
 
 type Variant = [label: string, value: Properties];
 
