@@ -31,18 +31,12 @@ export function checkedInput<Value>(
 
 /**
  * Pulumi runs a program under V8's debugger. When an async function throws, Node 20's then searches every path from its
- * promise for a handler, which through our Outputs takes all the memory there is. It looks at the newest handler first.
+ * promise for a handler, which through our Outputs takes all the memory there is. A deferred Output has such handlers.
  */
 export function outputOf<Value>(input: Value): pulumi.Output<pulumi.Unwrap<Value>> {
-    const output = pulumi.output(input);
-    for (const promise of promisesIn(input)) promise.catch(() => undefined);
+    const [output, resolve] = pulumi.deferredOutput<pulumi.Unwrap<Value>>();
+    resolve(pulumi.output(input));
     return output;
-}
-
-function promisesIn(value: unknown): Promise<unknown>[] {
-    if (value instanceof Promise) return [value];
-    const isData = typeof value === "object" && value !== null && !isDeferred(value) && !(value instanceof Uint8Array);
-    return isData ? Object.values(value).flatMap(promisesIn) : [];
 }
 
 const isDeferred = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
