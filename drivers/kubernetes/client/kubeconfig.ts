@@ -1,6 +1,6 @@
 // Chooses a cluster and a user as client-go does, and so as Pulumi's provider does. @kubernetes/client-node has other
 // rules: the last file's context wins, a name in two files is an error, and with no file it dials localhost.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { loadAll, YAMLException } from "js-yaml";
@@ -89,6 +89,7 @@ function readAmbient(): ConfigFile[] {
 
 /** PowerShell's `>` writes UTF-16, which client-go reads. */
 function readText(path: string): string {
+    if (statSync(path).isDirectory()) throw new Error(`${path} is a folder. Give the path of the kubeconfig in it.`);
     const bytes = readFileSync(path);
     return new TextDecoder({ 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0] ?? 0] ?? "utf-8").decode(bytes);
 }

@@ -68,6 +68,7 @@ describe("a kubeconfig is read as client-go reads it", () => {
 describe("a kubeconfig that cannot be used is named, and never quoted", () => {
     test.for<[object, string]>([
         [{}, "There is no kubeconfig at"],
+        [{ kubeconfig: import.meta.dirname }, "is a folder"],
         [{ kubeconfig: "/no/such/file" }, "names no file, and is not a kubeconfig"],
         [{ kubeconfig: `${kubeconfig("one")}- [the-secret` }, "is not valid YAML"],
         [{ kubeconfig: "users:\n  name: the-secret" }, "`users` that are not a list"],
