@@ -97,12 +97,15 @@ test("ports, addresses and unit options change one member at a time, and a chang
     await a.run("systemctl stop stranger");
     // That check leaves out the node's own user.
     for (const [slot, each] of machines.entries())
-        await each.run(`systemd-run -q --uid=$(systemctl show -p User --value ${first.members[slot].name}) ${squat}`);
+        await each.run(
+            `systemd-run -q -u own --uid=$(systemctl show -p User --value ${first.members[slot].name}) ${squat}`,
+        );
     expect(await declare(taken).fails(...UP)).toMatch(/\[rolled-back\][^]*address already in use/);
     for (const [slot, each] of machines.entries())
         expect(await prioritiesOf(each, first.members[slot].name)).toBe("best-effort: prio 3, nice 19\n");
     await witness.verify(changed.clientUrls);
 
+    for (const each of machines) await each.run("systemctl stop own");
     await stack.destroy();
     expect(await a.run("find /etc/systemd/system -name 'main-*' -o -name 'front-*'")).toBe("");
 });

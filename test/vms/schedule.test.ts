@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Session } from "../../drivers/ssh/connection/session";
 import { install } from "../../drivers/ssh/install";
+import { recordOf } from "../../drivers/ssh/installed/homes";
 import { pathsOf } from "../../drivers/ssh/paths";
 import { installTimer } from "../../drivers/ssh/timer";
 import { backupTimer, type TimerInputs, type TimerState } from "../../dynamic-providers/backups/backup-timer";
@@ -24,7 +25,8 @@ async function prepareMachine(context: Cleanup) {
     const { address } = stack.machines.a;
     const login = { address, port: 22, user: "ops", sudo: true, privateKey: stack.key.privateKey };
     const [session, paths] = [new Session(login, newRun().connections), pathsOf(`https://${address}:2380`, "/var/lib")];
-    await install(session, { paths, version: DEFAULT_VERSION });
+    const homes = { present: recordOf(paths, []), wanted: paths, beforeUnits: "" };
+    await install(session, { paths, version: DEFAULT_VERSION }, homes);
 
     const inputs = (cluster = "ours"): TimerInputs => ({
         node: {
