@@ -190,7 +190,9 @@ export class SshDriver implements Driver {
         else if (revision) writes.unshift(setDropInScript(this.paths, earlier.dropIn));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
         // A reboot since our stop has started etcd on the old ticket, and `start` would leave it so.
-        if (revision) writes.unshift(stopScript(this.paths));
+        // With no ticket it cannot have, so a join does not wait for systemctl.
+        if (isNew) writes.unshift(`if [ -e ${this.paths.config} ]; then ${stopScript(this.paths)}; fi`);
+        else if (revision) writes.unshift(stopScript(this.paths));
         // Switch the program together with the ticket, since the machine may reboot before we start etcd.
         const script = `${writes.join("\n")}\n${linkProgramScript(this.paths, version)}; sync ${settings} ${programs}`;
         if (replaces === undefined) await this.change(script);
