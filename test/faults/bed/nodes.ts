@@ -1,7 +1,6 @@
 // The nodes of a stack, as seen from outside the package.
 import type { Etcd3 } from "etcd3";
 import { hex, memberList, withClient, type Credentials } from "../../support/clients/client";
-import type { Bed } from "./bed";
 
 export abstract class Node {
     /** As the package's actions name it. */
@@ -50,15 +49,17 @@ export abstract class Node {
     }
 }
 
+type HasNodes = { nodes(): Node[] };
+
 /** The members of the latest cluster, judged by their files. */
-export function holdersOf(bed: Bed) {
+export function holdersOf(bed: HasNodes) {
     const members = bed.nodes().filter(({ isMember }) => isMember);
     const latest = Math.max(...members.map(({ generation }) => generation));
     return members.filter(({ generation }) => generation === latest);
 }
 
 /** Undefined without a quorum. `impaired` would not answer. */
-export async function membershipOf(bed: Bed, impaired?: Node) {
+export async function membershipOf(bed: HasNodes, impaired?: Node) {
     const nodes = bed.nodes();
     const answers = nodes
         .filter((node) => node.id !== impaired?.id && node.pid)
