@@ -1,8 +1,10 @@
 // A node's data: its data folder and, if that has a disk of its own, its write-ahead log. The two count only together.
 import { dirname } from "node:path/posix";
 import { quote } from "../../base/quote";
-import { requireSetAside } from "../set-aside";
+import type { NodeState } from "../driver";
+import { requireSetAside, setAsideAmong } from "../set-aside";
 import type { Paths } from "./paths";
+import { valuesOf } from "./scripts";
 
 export const seedOf = ({ data }: Paths): string => quote(`${data}.seed`);
 
@@ -27,9 +29,12 @@ export function setAsideScript({ data, wal }: Paths): string {
     return `now=$(date +%s%N); ${moves.join("; ")}`;
 }
 
-/** Prints a log that was set aside under the name of its data folder, since the two are pruned together. */
 export const printSetAsideScript = (homes: string[]): string =>
-    `ls ${homes.map(quote).join(" ")} 2>/dev/null | sed 's/^wal\\./data./; s/^/file=/' | sort -u`;
+    `for path in ${homes.map((home) => `${quote(home)}/*`).join(" ")}; do printf 'file=%s\\n' "\${path##*/}"; done`;
+
+/** `output` is that of `printSetAsideScript`. A log counts under the name of its data folder, since the two are pruned together. */
+export const setAsideIn = (output: string): NonNullable<NodeState["setAside"]> =>
+    setAsideAmong([...new Set(valuesOf(output, "file").map((name) => name.replace(/^wal\./, "data.")))]);
 
 export function pruneScript(homes: string[], name: string): string {
     const names = [requireSetAside(name), name.replace(/^data/, "wal")];

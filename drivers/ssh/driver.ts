@@ -4,7 +4,6 @@ import type { Json, NodeSpec } from "../../spec/node-spec";
 import { REVOCATION_FILE, type Driver, type NodeState, type Peer, type TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
-import { setAsideAmong } from "../set-aside";
 import { noteIn } from "../ticket-note";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
@@ -16,6 +15,7 @@ import {
     printSetAsideScript,
     pruneScript,
     seedOf,
+    setAsideIn,
     setAsideScript,
     takeSeedScript,
 } from "./data";
@@ -58,7 +58,7 @@ import { pathsIn, pathsOf, type Paths } from "./paths";
 import { checkMachine, checkNetwork, probe } from "./preflight";
 import { printProcessScript, processIn, stopScript } from "./process";
 import { parseTemplate, revisionOf, TAINTED_REVISION, templateOf } from "./revision";
-import { decoded, exclusively, requireMounted, valuesOf, writeFile } from "./scripts";
+import { decoded, exclusively, requireMounted, valuesOf, writeFiles } from "./scripts";
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { removeTimerScript } from "./timer";
 import { fetchDatabase, plant } from "./transfer";
@@ -160,7 +160,7 @@ export class SshDriver implements Driver {
         const { ticket } = state;
         if (ticket === undefined) return;
         // First, because the repair removes the evidence.
-        if (isTainted(state.running, findings)) await this.change(this.writeSetting("revision", TAINTED_REVISION));
+        if (isTainted(state.running, findings)) await this.change(this.writeSettings({ revision: TAINTED_REVISION }));
         const wanted = noteIn(ticket).version ?? version;
         await this.prepare(wanted);
         const { paths, place, session } = this;
@@ -185,7 +185,7 @@ export class SshDriver implements Driver {
             ...(revision && { revision }),
             "etcd.json": config,
         };
-        const writes = Object.entries(files).map(([file, text]) => this.writeSetting(file, text));
+        const writes = [this.writeSettings(files)];
         if (isNew) writes.unshift(this.putNameAndOptionsScript());
         else if (revision) writes.unshift(setDropInScript(this.paths, earlier.dropIn));
         if (isNew || flags) writes.unshift(putNodeScript(this.place, unitsOf(this.place, flags)));
@@ -377,7 +377,7 @@ export class SshDriver implements Driver {
             ticket,
             claim: decoded(value("claim")),
             remains: value("remains") && database,
-            setAside: setAsideAmong(valuesOf(output, "file")),
+            setAside: setAsideIn(output),
             problem,
             // Even if it is stopped, since its old addresses or options may be why.
             outdated: isTainted(running, findings) || ((running || ticket !== undefined) && !isCurrent),
@@ -393,8 +393,12 @@ export class SshDriver implements Driver {
         return this.session.run(exclusively(this.paths, script));
     }
 
-    private writeSetting(file: string, content: string | Uint8Array): string {
-        return writeFile(`${this.paths.settings}/${file}`, content, { owner: this.paths.name, mode: "640" });
+    private writeSettings(files: Record<string, string | Uint8Array>): string {
+        const { settings, name } = this.paths;
+        return writeFiles(
+            Object.entries(files).map(([file, content]) => [`${settings}/${file}`, content]),
+            { owner: name, mode: "640" },
+        );
     }
 
     private putNameAndOptionsScript(): string {

@@ -2,16 +2,30 @@
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
 
-/** A command that writes the file atomically. printf is a shell builtin, so the content is in no process's arguments. */
-export function writeFile(path: string, content: string | Uint8Array, { owner = "root", mode = "644" } = {}): string {
-    const [file, draft] = [quote(path), quote(`${path}.new`)];
-    const print =
+type Content = string | Uint8Array;
+type Access = Partial<Record<"owner" | "mode", string>>;
+
+/**
+ * Commands that write each file atomically, in order. They share all the processes that they can, since starting those
+ * is most of the cost. printf is a shell builtin, so the content is in no process's arguments.
+ */
+export function writeFiles(files: [path: string, Content][], { owner = "root", mode = "644" }: Access = {}): string {
+    const draftOf = (path: string): string => quote(`${path}.new`);
+    const print = (content: Content): string =>
         typeof content === "string" ? `printf %s ${quote(content)}` : `printf %s ${encoded(content)} | base64 -d`;
-    return `${print} >${draft}; chown root:${owner} ${draft}; chmod ${mode} ${draft}; sync ${draft}; mv ${draft} ${file}`;
+    const drafts = files.map(([path]) => draftOf(path)).join(" ");
+    return [
+        ...files.map(([path, content]) => `${print(content)} >${draftOf(path)}`),
+        `chown root:${owner} ${drafts}; chmod ${mode} ${drafts}; sync ${drafts}`,
+        ...files.map(([path]) => `mv ${draftOf(path)} ${quote(path)}`),
+    ].join("; ");
 }
 
+export const writeFile = (path: string, content: Content, access?: Access): string =>
+    writeFiles([[path, content]], access);
+
 /** Any bytes as one shell word, in the form that `base64 -w0` prints. */
-export const encoded = (content: string | Uint8Array): string => quote(Buffer.from(content).toString("base64"));
+export const encoded = (content: Content): string => quote(Buffer.from(content).toString("base64"));
 
 export const decoded = (base64: string | undefined): string | undefined =>
     base64 === undefined ? undefined : Buffer.from(base64, "base64").toString();

@@ -238,6 +238,17 @@ test("a node of an earlier release gets no defaults for its unit, but the option
     expect(await shown()).toMatch(/^Nice=5 OOMScoreAdjust=(?!-999)\S+ SyslogIdentifier=\n$/);
 });
 
+test("a new ticket stops an etcd that a reboot has started on the old one", async (context) => {
+    const { machine, node, driver, paths } = await prepared(context);
+    const sealed = sealedConfig({ ...node, layout: driver.layout, tls: false, version, settings: {} });
+    const config = JSON.stringify({ ...sealed, "initial-cluster-state": "new" });
+    await driver.writeTicket({ config, version, isNew: true });
+    await machine.run(`systemctl start ${paths.unit}`);
+    expect((await driver.inspect()).running).toBe(true);
+    await driver.writeTicket({ config, version, isNew: true });
+    expect((await driver.inspect()).running).toBe(false);
+});
+
 test("a join takes no more commands, and no reload of systemd, for the sake of the options", async (context) => {
     const { machine, driver } = await prepared(context);
     const reloads = () => machine.run("journalctl --sync; journalctl -q -o cat _PID=1 | grep -c ^Reloading");
