@@ -5,6 +5,7 @@ import { REVOCATION_FILE, type Driver, type NodeState, type Peer, type TicketFil
 import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
 import { noteIn } from "../ticket-note";
+import { tlsStateOf } from "../tls-files";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
 import type { SshLogin } from "./connection/login";
@@ -37,11 +38,11 @@ import {
     linkProgramScript,
     printNodeScript,
     putNodeScript,
-    tlsStateIn,
     unitsOf,
     type Finding,
     type Place,
 } from "./installed/node";
+import { printTlsScript, tlsFilesIn, type TlsFiles } from "./installed/tls";
 import type { Unit } from "./installed/units";
 import {
     listenersOf,
@@ -94,7 +95,10 @@ export class SshDriver implements Driver {
     private readonly tunnels = new Map<string, Tunnel>();
     /** If it changes, the node is outdated. */
     private readonly revision: string;
-    // These three follow the machine.
+    /** We have stopped etcd, and have not started it since. A reboot may have. */
+    private isHeldStopped = false;
+    // These follow the machine.
+    private tlsFiles: TlsFiles = [];
     private homes: HomeRecord;
     private listen: NodeLayout["listen"];
     /** Of the ticket. Undefined until the machine has been asked. */
@@ -205,12 +209,14 @@ export class SshDriver implements Driver {
 
     async start(): Promise<void> {
         const { unit } = this.paths;
+        this.isHeldStopped = false;
         // `restart`, because `start` would wait out the pause after a crash.
         await this.change(`systemctl -q is-active ${unit} || systemctl restart --no-block ${unit}`);
     }
 
     async stop(): Promise<void> {
         await this.change(stopScript(this.paths));
+        this.isHeldStopped = true;
     }
 
     async park(): Promise<void> {
@@ -250,7 +256,9 @@ export class SshDriver implements Driver {
 
     async fetchDatabase(scratch: string): Promise<string> {
         await this.locateOnce();
-        return fetchDatabase(this.session, this.paths, scratch);
+        // A copy of a file that etcd is writing can be torn. A run that only looks at a member must not stop it, though.
+        const first = this.isHeldStopped ? stopScript(this.paths) : "";
+        return fetchDatabase(this.session, this.paths, scratch, first);
     }
 
     async prune(name: string): Promise<void> {
@@ -349,22 +357,24 @@ export class SshDriver implements Driver {
     }
 
     private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
-        const { homes } = this;
+        const { homes, tlsFiles } = this;
         const { settings, database, claim } = this.paths;
         const output = await this.locate(`
             ${requireMounted(this.paths)}
             ${requireMoveMounted(homes, this.wanted)}
             ${printProcessScript(this.paths)}
             ${printNodeScript(this.place)}
+            ${printTlsScript(this.paths, tlsFiles)}
             if ${hasData(this.paths)}; then echo data=yes; elif ${wasUsedScript(database)}; then echo remains=yes; fi
             ${printSetAsideScript(homes.all)}
-            if claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
+            if [ -e ${claim} ] && claim=$(cat ${claim} 2>/dev/null); then echo "claim=$claim"; fi
             ${printBindableScript(this.paths, this.node.peerUrl)}
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
         // The script has looked in the wrong folders.
         if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home))) return this.look();
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
         this.listen = listenersOf(this.options, this.node.peerUrl, output);
+        this.tlsFiles = tlsFilesIn(output, tlsFiles);
         const { running, problem } = processIn(output);
         const ticket = decoded(value("ticket"));
         // A parked node is installed afresh at its turn.
@@ -384,7 +394,7 @@ export class SshDriver implements Driver {
             misplaced: !areSame(this.homes, this.wanted),
             template: templateOf(value("revision"), dropInIn(output)),
             drift: findings.map(({ words }) => words),
-            ...tlsStateIn(output),
+            ...tlsStateOf(this.tlsFiles),
         };
         return { state, findings };
     }

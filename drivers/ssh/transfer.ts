@@ -20,11 +20,17 @@ export async function plant(session: Session, paths: Paths, homes: string[], fol
     await session.apart((own) => own.pipe(command, () => createReadStream(path), STALL_MS));
 }
 
-export async function fetchDatabase(session: Session, paths: Paths, destination: string): Promise<string> {
+/** The script `first` runs in the same command as the copy, so no reboot can come between them. */
+export async function fetchDatabase(
+    session: Session,
+    paths: Paths,
+    destination: string,
+    first: string,
+): Promise<string> {
     const file = quote(paths.database);
     await session.run(`head -c 1 ${file} >/dev/null`);
     // A login script may print on stdout, so a line of ours marks the start.
-    const command = await asCommand(session, paths, `echo ${BEGIN}; gzip -1 <${file}`);
+    const command = await asCommand(session, paths, `${first}\necho ${BEGIN}; gzip -1 <${file}`);
     await session
         .apart(async (own) => {
             const channel = await own.start(command, STALL_MS);

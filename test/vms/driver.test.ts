@@ -1,4 +1,5 @@
 // The SSH driver's own promises, on one machine and with no Pulumi.
+import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { quote } from "../../base/quote";
 import { Connections } from "../../drivers/connections";
@@ -238,8 +239,8 @@ test("a node of an earlier release gets no defaults for its unit, but the option
     expect(await shown()).toMatch(/^Nice=5 OOMScoreAdjust=(?!-999)\S+ SyslogIdentifier=\n$/);
 });
 
-test("a new ticket stops an etcd that a reboot has started on the old one", async (context) => {
-    const { machine, node, driver, paths } = await prepared(context);
+test("an etcd that a reboot has started is stopped again for a new ticket, and for a copy of its database", async (context) => {
+    const { stack, machine, node, driver, paths } = await prepared(context);
     const sealed = sealedConfig({ ...node, layout: driver.layout, tls: false, version, settings: {} });
     const config = JSON.stringify({ ...sealed, "initial-cluster-state": "new" });
     await driver.writeTicket({ config, version, isNew: true });
@@ -247,6 +248,35 @@ test("a new ticket stops an etcd that a reboot has started on the old one", asyn
     expect((await driver.inspect()).running).toBe(true);
     await driver.writeTicket({ config, version, isNew: true });
     expect((await driver.inspect()).running).toBe(false);
+
+    const runsAfterCopy = async () => {
+        await machine.run(`systemctl start ${paths.unit}`);
+        await until("etcd has a database", () => machine.run(`ls ${quote(paths.database)}`));
+        await driver.fetchDatabase(join(stack.folder, "db"));
+        return (await driver.inspect()).running;
+    };
+    await driver.stop();
+    expect(await runsAfterCopy()).toBe(false);
+    await driver.start();
+    expect(await runsAfterCopy()).toBe(true);
+});
+
+test("TLS files are sent only when they have changed, and every change is seen", async (context) => {
+    const { machine, driver, paths } = await prepared(context);
+    await driver.writeTicket({ config: "{}", version, tls: { "server.pem": "a\n", "peer-server.pem": "b" } });
+    const run = vi.spyOn(Session.prototype, "run");
+    context.onTestFinished(() => run.mockRestore());
+    for (const [edit, tls] of [
+        [":", { "server.pem": "a\n", "peer-server.pem": "b" }],
+        ["echo >>peer-server.pem", { "server.pem": "a\n", "peer-server.pem": "b\n" }],
+        ["mv peer-server.pem peer-client.pem", { "server.pem": "a\n", "peer-client.pem": "b\n" }],
+        [": >server.pem; rm peer-client.pem", { "server.pem": "" }],
+        ["rm server.pem", {}],
+    ] as const) {
+        await machine.run(`cd ${paths.settings}; ${edit}`);
+        expect([(await driver.inspect()).tls, (await driver.inspect()).tls]).toEqual([tls, tls]);
+        expect(await run.mock.results.at(-1)!.value).not.toMatch(/^tls=/m);
+    }
 });
 
 test("a join takes no more commands, and no reload of systemd, for the sake of the options", async (context) => {

@@ -2,7 +2,6 @@
 import { quote } from "../../../base/quote";
 import { minorOf } from "../../../base/versions";
 import { noteIn } from "../../ticket-note";
-import { TLS_FILE_NAMES, tlsStateOf } from "../../tls-files";
 import type { Paths } from "../paths";
 import { valuesOf } from "../scripts";
 import { serviceUnit } from "../unit";
@@ -35,11 +34,8 @@ export function unitsOf({ paths, device }: Place, proxyFlags?: Record<string, st
 
 /** `$pid` must be that of the unit's process, or 0. */
 export function printNodeScript(place: Place): string {
-    const { name, settings, programs } = place.paths;
-    return `for file in ${TLS_FILE_NAMES.join(" ")}; do
-            if [ -f ${settings}/$file ]; then content=$(base64 -w0 ${settings}/$file); echo "tls=$file $content"; fi
-        done
-        ${unitsOf(place).map(printUnitScript).join("\n")}
+    const { name, programs } = place.paths;
+    return `${unitsOf(place).map(printUnitScript).join("\n")}
         id ${name} >/dev/null 2>&1 || echo lacks=user
         ${printDropInScript(place.paths)}
         for home in ${listOf(place.paths).map(quote).join(" ")}; do [ -d "$home" ] || printf 'homeless=%s\\n' "$home"; done
@@ -47,11 +43,6 @@ export function printNodeScript(place: Place): string {
         printf 'link=%s\\nruns=%s\\n' "$link" "$(readlink /proc/$pid/exe 2>/dev/null)"
         if [ ! -s "$program" ]; then echo lacks=program; elif ${wasEdited('"$program"')}; then echo edited=program; fi
         ${printAccessScript(nodeRules(place.paths))}`;
-}
-
-export function tlsStateIn(output: string): ReturnType<typeof tlsStateOf> {
-    const files = valuesOf(output, "tls").map((line) => line.split(" "));
-    return tlsStateOf(files.map(([name = "", content = ""]) => [name, Buffer.from(content, "base64")]));
 }
 
 /** `output` is that of a script with `printNodeScript` in it. */
