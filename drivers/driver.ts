@@ -164,7 +164,10 @@ export interface Driver {
     plant?(folder: string, version: string): Promise<void>;
     /** With etcd stopped: if a folder is planted, sets the node's data aside and puts that in its place. */
     activate?(): Promise<void>;
-    /** With etcd stopped: returns a path on this machine to the node's `member/snap/db`. It may copy that to `scratch`. */
+    /**
+     * With etcd stopped: returns a path on this machine to the node's `member/snap/db`. It may copy that to `scratch`.
+     * If a reboot has undone this driver's `stop`, stop etcd again. Without that `stop`, leave etcd alone.
+     */
     fetchDatabase?(scratch: string): Promise<string>;
     /** Deletes one of the folders that `inspect` lists as `setAside`. */
     prune?(name: string): Promise<void>;

@@ -29,8 +29,11 @@ export function setAsideScript({ data, wal }: Paths): string {
     return `now=$(date +%s%N); ${moves.join("; ")}`;
 }
 
+/** Leaves out a name with a line break, whose second line would be read as another fact. */
 export const printSetAsideScript = (homes: string[]): string =>
-    `for path in ${homes.map((home) => `${quote(home)}/*`).join(" ")}; do printf 'file=%s\\n' "\${path##*/}"; done`;
+    `for path in ${homes.map((home) => `${quote(home)}/*`).join(" ")}; do
+        case \${path##*/} in *[!a-z0-9.-]*) ;; *) echo "file=\${path##*/}" ;; esac
+    done`;
 
 /** `output` is that of `printSetAsideScript`. A log counts under the name of its data folder, since the two are pruned together. */
 export const setAsideIn = (output: string): NonNullable<NodeState["setAside"]> =>

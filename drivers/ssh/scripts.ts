@@ -14,8 +14,10 @@ export function writeFiles(files: [path: string, Content][], { owner = "root", m
     const print = (content: Content): string =>
         typeof content === "string" ? `printf %s ${quote(content)}` : `printf %s ${encoded(content)} | base64 -d`;
     const drafts = files.map(([path]) => draftOf(path)).join(" ");
+    const prints = files.map(([path, content]) => `${print(content)} >${draftOf(path)}`);
     return [
-        ...files.map(([path, content]) => `${print(content)} >${draftOf(path)}`),
+        // On a full disk, drafts would keep the last of its room.
+        `${prints.join(" && ")} || { rm -f ${drafts}; exit 1; }`,
         `chown root:${owner} ${drafts}; chmod ${mode} ${drafts}; sync ${drafts}`,
         ...files.map(([path]) => `mv ${draftOf(path)} ${quote(path)}`),
     ].join("; ");

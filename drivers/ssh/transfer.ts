@@ -31,16 +31,18 @@ export async function fetchDatabase(
     await session.run(`head -c 1 ${file} >/dev/null`);
     // A login script may print on stdout, so a line of ours marks the start.
     const command = await asCommand(session, paths, `${first}\necho ${BEGIN}; gzip -1 <${file}`);
+    let said = "";
     await session
         .apart(async (own) => {
             const channel = await own.start(command, STALL_MS);
-            channel.stderr.resume();
+            channel.stderr.setEncoding("utf8").on("data", (text: string) => (said += text));
             channel.end();
             await pipeline(afterMark(own.moving(channel)), createGunzip(), createWriteStream(destination));
         })
         .catch((error: unknown) => {
             if (!hasCode(error, "Z_BUF_ERROR")) throw error;
-            throw new Error("the transfer over SSH ended before the whole database had arrived", { cause: error });
+            const fact = "the transfer over SSH ended before the whole database had arrived";
+            throw new Error(said ? `${fact}: ${said.trim()}` : fact, { cause: error });
         });
     return destination;
 }

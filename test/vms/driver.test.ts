@@ -259,6 +259,12 @@ test("an etcd that a reboot has started is stopped again for a new ticket, and f
     expect(await runsAfterCopy()).toBe(false);
     await driver.start();
     expect(await runsAfterCopy()).toBe(true);
+
+    await driver.stop();
+    await machine.run(
+        `printf '[Unit]\\nRefuseManualStop=yes\\n' >${paths.unitFile}.d/own.conf; systemctl daemon-reload`,
+    );
+    await expect(runsAfterCopy()).rejects.toThrow("Operation refused");
 });
 
 test("TLS files are sent only when they have changed, and every change is seen", async (context) => {
@@ -277,6 +283,18 @@ test("TLS files are sent only when they have changed, and every change is seen",
         expect([(await driver.inspect()).tls, (await driver.inspect()).tls]).toEqual([tls, tls]);
         expect(await run.mock.results.at(-1)!.value).not.toMatch(/^tls=/m);
     }
+});
+
+test("a line break in a file's name is not read as a fact, and a full disk keeps no drafts", async (context) => {
+    const { machine, driver, paths, inHome } = await prepared(context);
+    await driver.writeTicket({ config: "{}", version });
+    await inHome(`mkdir -p data/member; chown -R ${paths.name} data; touch 'a\ndata=yes' 'data/member/b\ndata=yes'`);
+    const drift = [`the owner or mode of ${paths.home}/? is wrong`];
+    expect(await driver.inspect()).toMatchObject({ hasData: false, drift });
+
+    await machine.run(`mount -t tmpfs -o size=8k tmpfs ${paths.settings}; echo old >${paths.config}`);
+    await expect(driver.writeTicket({ config: "{}", version, tls: { "server.pem": "a" } })).rejects.toThrow();
+    expect(await machine.run(`ls ${paths.settings}; cat ${paths.config}`)).toBe("etcd.json\nold\n");
 });
 
 test("a join takes no more commands, and no reload of systemd, for the sake of the options", async (context) => {

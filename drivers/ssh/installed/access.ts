@@ -55,8 +55,12 @@ export function nodeRules(paths: Paths): AccessRule[] {
 const find = ({ folder, wrong }: AccessRule, action: string): string =>
     `(cd ${quote(folder)} && find ${wrong} ${action}) 2>/dev/null || true`;
 
+/** Hides a name with a line break, whose second line would be read as another fact. */
+const print = (label: string): string =>
+    `\\( -path '*[[:cntrl:]]*' -printf '${label}=./?\\n' -o -printf '${label}=%p\\n' \\)`;
+
 export const printAccessScript = (rules: AccessRule[]): string =>
-    rules.map((rule, index) => find(rule, `-printf 'access${index}=%p\\n'`)).join("\n");
+    rules.map((rule, index) => find(rule, print(`access${index}`))).join("\n");
 
 export const putAccessScript = (rules: AccessRule[]): string =>
     rules.map((rule) => find(rule, `-exec chown -h ${rule.owner} {} \\; -exec chmod ${rule.mode} {} \\;`)).join("\n");
