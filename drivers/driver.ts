@@ -89,6 +89,20 @@ export interface Problem {
     lasting: boolean;
 }
 
+export interface LogRequest {
+    lines: number;
+    follow: boolean;
+    onText: (text: string) => void;
+}
+
+export interface MachineCommand {
+    /** A line for `sh`. It gets the member's name in `ETCD_MEMBER`. */
+    line: string;
+    /** For the command and any reboot together. */
+    deadlineMs: number;
+    onText: (text: string) => void;
+}
+
 export interface TicketFiles {
     /** etcd's configuration file. */
     config: string;
@@ -177,6 +191,15 @@ export interface Driver {
     expectVoters?(count: number): Promise<void>;
     /** The end of etcd's log. */
     readLog(): Promise<string>;
+    /** Passes on the last `lines` of etcd's log. With `follow` it then passes on new lines, for as long as it can. */
+    streamLog?(request: LogRequest): Promise<void>;
+    /**
+     * Runs an operator's command on the node's machine, once. Returns when it has succeeded, and the machine is up with
+     * no reboot to come. Unlike other calls, it is never repeated.
+     */
+    execute?(command: MachineCommand): Promise<void>;
+    /** Gives the node its own copy of anything that it uses from the package's cache. */
+    detach?(): Promise<void>;
     /** A `host:port` at which this process reaches that listener: the real one, or a tunnel's. */
     reach(listener: "client" | "metrics"): Promise<string>;
     /** For a tunnel: the error that kept the last connection to the client listener from getting to the node, if any. */

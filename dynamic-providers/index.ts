@@ -6,10 +6,8 @@ import { explain } from "./words/cures";
 import { Engine } from "./host/engine";
 import { Unfinished } from "./host/hooks";
 import { Run } from "./host/run";
-import { KINDS, type AnyHooks, type Kind } from "./kinds";
+import { KINDS, STATE_FORMAT, type AnyHooks, type Kind } from "./kinds";
 
-/** The format of the state that hooks return, and the newest format of the shim that this release accepts. */
-const FORMAT = 2;
 /** Once the engine is gone, running hooks get this long to unlock the cluster. */
 const EXIT_GRACE_MS = 3000;
 
@@ -27,7 +25,7 @@ export function host(format: number, kind: string): dynamic.ResourceProvider<Pro
 
     function call<Result>(stored: Properties, work: (hooks: AnyHooks) => Promise<Result>): Promise<Result> {
         const running = (async () => {
-            if (Math.max(format, Number(stored.format ?? FORMAT)) > FORMAT || !Object.hasOwn(KINDS, kind)) {
+            if (Math.max(format, Number(stored.format ?? STATE_FORMAT)) > STATE_FORMAT || !Object.hasOwn(KINDS, kind)) {
                 throw new Diagnosis(
                     "newer-state",
                     `This ${kind} was stored by a newer pulumi-etcd-cluster. Install that release.`,
@@ -92,7 +90,7 @@ function asJson(value: object): Properties {
 }
 
 function toStore(state: object): Properties {
-    return { ...asJson(state), format: FORMAT };
+    return { ...asJson(state), format: STATE_FORMAT };
 }
 
 function forEngine(error: unknown, { __provider }: Properties): Error {

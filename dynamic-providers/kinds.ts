@@ -1,5 +1,8 @@
 import type { Hooks } from "./host/hooks";
 
+/** The format of the state that hooks return, and the newest format of the shim that this release accepts. */
+export const STATE_FORMAT = 3;
+
 export type AnyHooks = Hooks<object, object>;
 
 /** Users' stacks store these names, so they cannot change. A kind's code is loaded when its first hook is called. */
@@ -21,6 +24,8 @@ export const KINDS = {
     Revocations: async () => (await import("./access/revocations.js")).revocations,
     User: async () => (await import("./access/access.js")).user,
     Role: async () => (await import("./access/access.js")).role,
+    GuestUser: async () => (await import("./access/guest.js")).guestUser,
+    GuestRole: async () => (await import("./access/guest.js")).guestRole,
     Snapshot: async () => (await import("./backups/snapshot.js")).snapshot,
     ProxyNode: async () => (await import("./proxy/proxy-node.js")).proxyNode,
     ProxySet: async () => (await import("./proxy/proxy-set.js")).proxySet,

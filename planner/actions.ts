@@ -91,7 +91,7 @@ export function dismiss(node: Node, released: Ticket["released"]): Action[] {
 }
 
 export function newTicket(kind: Ticket["kind"], node: Node, view: View): Ticket {
-    const { desired, established, lineage, spent, revoked } = view;
+    const { desired, established, lineage, spent, revoked, epoch } = view;
     const old = kind === "sealed" ? node.ticket : undefined;
     // A rollback goes to the last ticket that the node is known to have served on, and never to an edited one.
     const sound = old?.edited ? undefined : old;
@@ -104,6 +104,7 @@ export function newTicket(kind: Ticket["kind"], node: Node, view: View): Ticket 
         previous: previous && { version: previous.version, settings: previous.settings },
         lineage: lineage.length > 0 ? lineage : undefined,
         spent: spent.length > 0 ? spent : undefined,
+        epoch: epoch.length > 0 ? epoch : undefined,
         trusts: desired.authorities,
         ...leavesOf(desired),
         ...enforcing(revoked),

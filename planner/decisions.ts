@@ -41,12 +41,13 @@ export type Blocked = { kind: "blocked" } & (
     | { code: "voter-down" | "last-copy" | "only-voter" | "rolled-back" | "wrong-program"; node: string }
     | { code: "unknown-cluster" | "unknown-data" | "restored-by-hand"; node: string }
     | { code: "proxy-unusable" | "proxy-failed"; node: string }
+    | { code: "in-maintenance" | "not-safe" | "cannot-restart" | "not-back" | "command-failed"; node: string }
     | { code: "foreign-member"; member: Member }
 );
 
 /** What was asked for cannot be done to this cluster. A preview fails on it. */
 export type Rejected = { kind: "rejected" } & (
-    | { code: "clock" | "other-client-user" | "refound-beside-adopted" }
+    | { code: "clock" | "other-client-user" | "refound-beside-adopted" | "reclaimed" }
     | { code: "lapsed-authority" | "untrusted-signer" | "rotation-beside-adopted"; node: string }
     | { code: "small-quota" | "large-adopted" | "replace-in-downgrade" | "seed-version"; node: string }
     | { code: "unasked-downgrade" | "long-downgrade" | "long-upgrade"; node: string }

@@ -30,7 +30,7 @@ export interface StepEntry<Kind extends keyof Steps = keyof Steps> {
     words(step: InView<Steps[Kind]>): string;
     actions(step: InView<Steps[Kind]>): Action[];
     /** Adds to the run's history whatever does not already follow from the traits. */
-    remember?(history: History, step: Step<Kind>, succeeded: boolean): History;
+    remember?(history: History, step: Step<Kind>, succeeded: boolean, error?: string): History;
 }
 
 export interface Table<StepKind extends keyof Steps, ActionKind extends keyof Actions = never> {

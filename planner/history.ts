@@ -28,6 +28,10 @@ export interface NodeHistory {
     isRollingBack?: boolean;
     /** The steps that have succeeded on the node since it got the data that it holds. */
     done?: Step["kind"][];
+    /** Whether it served when an operator's command first stopped it. */
+    wasServing?: boolean;
+    /** Set once the operator's own command has been run for it, with the error if that failed. */
+    command?: { error?: string };
 }
 
 export interface History {
@@ -39,6 +43,8 @@ export interface History {
     backedUp?: boolean;
     /** This run has put a snapshot into the store. */
     storeIsProven?: boolean;
+    /** The operator has asked that no further member get its turn. */
+    isWindingDown?: boolean;
 }
 
 export function withNode(history: History, id: string, change: NodeHistory): History {

@@ -18,6 +18,7 @@ export interface ModelNode extends Pick<
     | "otherClusterId"
     | "isOnListedMachine"
     | "clientUrl"
+    | "maintenance"
 > {
     id: string;
     name: string;
@@ -45,6 +46,7 @@ export class Model {
     members: Member[] = [];
     leaderId: string | undefined;
     owner: string | undefined;
+    epoch: string[] | undefined;
     alarms: Alarm[] = [];
     downgradingTo: number | undefined;
     auth: boolean | undefined;
@@ -65,10 +67,11 @@ export class Model {
         model.clientUser = observed.quorum?.clientUser;
         model.awaitsWrite = observed.quorum?.awaitsWrite;
         model.owner = observed.owner;
+        model.epoch = observed.epoch;
         const minors = observed.nodes.flatMap((node) => (node.version ? minorOn(node) : []));
         model.minor = model.downgradingTo ?? (minors.length > 0 ? Math.min(...minors) : undefined);
         model.nodes = observed.nodes.map((node) => {
-            const { id, name, ticket, recorded, health, outdated, listed, renamed } = node;
+            const { id, name, ticket, recorded, health, outdated, listed, renamed, maintenance } = node;
             const unreachable = whyUnreachable(node);
             const foreign = node.inspection === "foreign" ? node.evidence : undefined;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
@@ -80,7 +83,7 @@ export class Model {
             const facts = { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner };
             const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced } = node;
             const more = { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced };
-            const state = { process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
+            const state = { maintenance, process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
             return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...more, ...state };
         });
         return model;
@@ -114,10 +117,20 @@ export class Model {
         const hasQuorum = this.hasQuorum();
         const nodes = this.nodes.map((node) => this.observeNode(node, hasQuorum));
         const served = nodes.some(({ id, health }) => health === "ready" && this.memberOn(id)?.isLearner === false);
-        if (!served) return { nodes: nodes.map((node) => ({ ...node, health: "silent" })), owner: this.owner };
+        if (!served)
+            return {
+                nodes: nodes.map((node) => ({ ...node, health: "silent" })),
+                owner: this.owner,
+                epoch: this.epoch,
+            };
         const members = this.members.map((member) => ({ ...member }));
-        const { owner, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite } = this;
-        return { nodes, owner, quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite } };
+        const { owner, epoch, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite } = this;
+        return {
+            nodes,
+            owner,
+            epoch,
+            quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite },
+        };
     }
 
     /** Lets a running node go one stage further: read its disk, catch up, or exit. */
@@ -161,8 +174,8 @@ export class Model {
         this.members = [];
         this.alarms = [];
         this.minor = node.storageMinor = node.ticket && minorOf(node.ticket.version);
-        this.downgradingTo = this.owner = undefined;
-        for (const other of this.nodes) other.recorded = false;
+        this.downgradingTo = this.owner = this.epoch = undefined;
+        for (const other of this.nodes) [other.recorded, other.maintenance] = [false, undefined];
         return this.addMember(node, false);
     }
 
@@ -173,10 +186,11 @@ export class Model {
     }
 
     private observeNode(node: ModelNode, hasQuorum: boolean): ObservedNode {
-        const { id, name, unreachable, foreign, recorded, ticket, process, isOnListedMachine } = node;
+        const { id, name, unreachable, foreign, recorded, ticket, process, isOnListedMachine, maintenance } = node;
         const evidence = unreachable ?? foreign;
         const inspection = unreachable ? "unreachable" : "foreign";
-        if (evidence) return { id, name, recorded, isOnListedMachine, health: "silent", inspection, evidence };
+        if (evidence)
+            return { id, name, recorded, maintenance, isOnListedMachine, health: "silent", inspection, evidence };
         const member = this.memberOn(id);
         const takesPart = hasQuorum && member !== undefined && this.isUp(member);
         const health = process && takesPart && !node.fault ? process.health : "silent";
@@ -185,6 +199,7 @@ export class Model {
             id,
             name,
             recorded,
+            maintenance,
             inspection: "seen",
             running: process !== undefined,
             hasData: node.data !== undefined,

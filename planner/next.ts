@@ -12,6 +12,12 @@ import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } fr
 import { repairDrift, restartHungVoter } from "./rules/members/repairs";
 import { awaitAgreement, haltAfterRollback, restartStaleVoter, rollBack } from "./rules/members/restarts";
 import { awaitEndpoint, awaitVoters, refuseWrongProgram, reportUnfinished, startVoters } from "./rules/members/voters";
+import { spreadEpoch, yieldToReclaimer } from "./rules/cluster/reclaiming";
+import { beginTurn, finishTurn, listReturned, reportCommand } from "./rules/operations/each";
+import { beginMaintenance, endMaintenance, listAfterMaintenance } from "./rules/operations/maintenance";
+import { listRestarted, restartNext, restartWithoutQuorum } from "./rules/operations/restarting";
+import { awaitReturn, requireQuorum } from "./rules/operations/turns";
+import { spareMaintenance } from "./sparing";
 import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
 import { grantClientRights, refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
 import * as certificates from "./rules/upkeep/certificates";
@@ -30,7 +36,8 @@ const withQuorum = (...rules: QuorumRule[]): Rule[] =>
     rules.map((rule) => (view) => (hasQuorum(view) ? rule(view) : undefined));
 
 const CONVERGE: Phases = {
-    identify: [refuseOtherCluster, certificates.refuseSkewedClock, finishRefounding, restore, refuseRestoredByHand],
+    own: [yieldToReclaimer, refuseOtherCluster, spreadEpoch],
+    identify: [certificates.refuseSkewedClock, finishRefounding, restore, refuseRestoredByHand],
     admit: [
         refuseVersion,
         refuseRotationBesideAdopted,
@@ -65,18 +72,35 @@ const CONVERGE: Phases = {
 const PHASES: Record<Intent, Phases> = {
     converge: CONVERGE,
     destroy: {
-        admit: [yieldToOwner, spareForeignVoter],
+        admit: [yieldToReclaimer, yieldToOwner, spareForeignVoter],
         safeguard: [backUpBeforeEnd],
         shrink: [retireOutsiders, leaveAdoptedCluster, leaveInOrder, awaitOrder],
         finish: [endCluster],
     },
-    revoke: { revive: [resumeService], prepare: [spreadRevocations] },
+    revoke: { own: [yieldToReclaimer], revive: [resumeService], prepare: [spreadRevocations] },
     "cut-off": {
+        own: [yieldToReclaimer],
         revive: [resumeService],
         prepare: [spreadRevocations],
         roll: [closeConnections, reportOpenConnections],
     },
     proxies: { settle: [awaitStartedProxy, awaitListedProxy], roll: [tendProxies] },
+    restart: {
+        own: [yieldToReclaimer],
+        settle: [awaitReturn, listRestarted],
+        revive: [restartWithoutQuorum, requireQuorum],
+        roll: [restartNext],
+    },
+    each: {
+        own: [yieldToReclaimer],
+        settle: [finishTurn, awaitReturn, listReturned, reportCommand],
+        roll: [requireQuorum, beginTurn],
+    },
+    "begin-maintenance": { own: [yieldToReclaimer], roll: [requireQuorum, beginMaintenance] },
+    "end-maintenance": {
+        own: [yieldToReclaimer],
+        settle: [endMaintenance, awaitReturn, requireQuorum, listAfterMaintenance],
+    },
 };
 
 /** The one thing to do now. */
@@ -84,7 +108,7 @@ export function next(view: View): Decision {
     for (const rules of Object.values(PHASES[view.desired.intent])) {
         for (const rule of rules) {
             const decision = rule(view);
-            if (decision) return decision;
+            if (decision) return spareMaintenance(decision, view);
         }
     }
     return { kind: "done", code: "done" };

@@ -28,7 +28,7 @@ export function remember(history: History, happening: Happening): History {
 
 function afterTrying(before: History, step: Step, observed: Observed, error: string | undefined): History {
     const entry = entryOf(step);
-    let history = entry.remember?.(before, step, error === undefined) ?? before;
+    let history = entry.remember?.(before, step, error === undefined, error) ?? before;
     if (!("node" in step) || (step.kind === "roll-back" && history.nodes[step.node]?.isRollingBack)) return history;
 
     const { node } = step;

@@ -8,6 +8,7 @@ import { table as backups } from "./rules/cluster/backups";
 import { table as ending } from "./rules/cluster/ending";
 import { table as existence } from "./rules/cluster/existence";
 import { table as ownership } from "./rules/cluster/ownership";
+import { table as reclaiming } from "./rules/cluster/reclaiming";
 import { table as refounding } from "./rules/cluster/refounding-steps";
 import { table as corruption } from "./rules/members/corruption";
 import { table as joining } from "./rules/members/joining";
@@ -15,6 +16,10 @@ import { table as leaving } from "./rules/members/leaving";
 import { table as repairs } from "./rules/members/repairs";
 import { table as restarts } from "./rules/members/restarts";
 import { table as voters } from "./rules/members/voters";
+import { table as each } from "./rules/operations/each";
+import { table as maintenance } from "./rules/operations/maintenance";
+import { table as restarting } from "./rules/operations/restarting";
+import { table as turns } from "./rules/operations/turns";
 import { table as proxies } from "./rules/proxies";
 import { table as access } from "./rules/upkeep/access";
 import { table as certificates } from "./rules/upkeep/certificates";
@@ -25,10 +30,11 @@ import { table as space } from "./rules/upkeep/space";
 import { nodeIn, type View } from "./view";
 import { WAITS } from "./waits";
 
-const CLUSTER = [adoption, backups, ending, existence, ownership, refounding] as const;
+const CLUSTER = [adoption, backups, ending, existence, ownership, reclaiming, refounding] as const;
 const MEMBERS = [corruption, joining, leaving, repairs, restarts, voters] as const;
 const UPKEEP = [access, certificates, disarming, downgrade, revoking, space] as const;
-const PARTS = [shared, proxies, ...CLUSTER, ...MEMBERS, ...UPKEEP] as const;
+const OPERATIONS = [each, maintenance, restarting, turns] as const;
+const PARTS = [shared, proxies, ...CLUSTER, ...MEMBERS, ...UPKEEP, ...OPERATIONS] as const;
 
 type Joined<Parts> = Parts extends readonly [infer First, ...infer Rest] ? First & Joined<Rest> : unknown;
 

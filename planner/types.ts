@@ -40,15 +40,31 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     revoked?: Revocation[];
     /** Credentials that were about to be deleted at the last run. They count as revoked if no ticket is left to tell. */
     presumedRevoked?: Revocation[];
+    /** Set for a stack that has reclaimed the cluster, or is to. */
+    claimant?: string;
+    /** The epoch in the status. */
+    epoch?: string[];
+    /** The ids of the members that an operator's command is about, and when a maintenance is to expire. */
+    operation?: { nodes: string[]; until?: string };
     intent: Intent;
+}
+
+export type OperatorIntent = "restart" | "each" | "begin-maintenance" | "end-maintenance";
+
+export interface Maintenance {
+    /** In ISO 8601. */
+    until: string;
+    /** Who began it. */
+    by?: string;
 }
 
 /**
  * What a run is for. It is never inferred from the other fields.
  * - `revoke` tells the members of deleted credentials, and `cut-off` also closes their connections. Neither changes anything else.
  * - `proxies` tends the proxies of one Proxy, and leaves the members alone.
+ * - An operator's intents stop and start members on the tickets that they have.
  */
-export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies";
+export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies" | OperatorIntent;
 
 /** What a node's configuration file says about the node. A parked node has none. */
 export interface Ticket {
@@ -58,6 +74,8 @@ export interface Ticket {
     lineage?: string[];
     /** The keys of recoveries that found a quorum. They are kept here too, since a failed run returns no new status. */
     spent?: string[];
+    /** The stacks that have reclaimed the cluster. */
+    epoch?: string[];
     /** The node is being stopped for a new cluster on `seed`, with the data of `source` or of a snapshot. */
     yieldsTo?: { seed: string; source?: string };
     /** The member it was issued for. A founder's has none, since etcd picks that id at the first start. */
@@ -166,6 +184,8 @@ export interface Answers {
     logLocation?: string;
     /** The node is in our records in etcd. */
     recorded: boolean;
+    /** Undefined once it has expired. */
+    maintenance?: Maintenance;
     health: Health;
     /** Why a running node was not seen to serve. */
     fault?: Fault;
@@ -229,6 +249,8 @@ export interface Observed {
     quorum?: Quorum;
     /** The owner that the last finished run stamped in etcd. */
     owner?: string;
+    /** The stacks that have reclaimed the cluster, as etcd has them. */
+    epoch?: string[];
     /** The name of a proxy that has not been seen to serve from a voter that stays. */
     laggingProxy?: string;
     /** Whether the cluster holds any key but ours. Asked in a destroy, and undefined if that cannot be told. */

@@ -1,6 +1,7 @@
 import { minorOf } from "../base/versions";
 import type { Revocation } from "../spec/status";
 import type { Decision } from "./decisions";
+import { epochOf, standingOf, type Standing } from "./facts/epoch";
 import { isHandedOver, whyUnreachable } from "./facts/guard";
 import { isOfAnotherLineage, lineageOf } from "./facts/lineage";
 import { revocationsOf } from "./facts/revocations";
@@ -27,6 +28,8 @@ interface Conclusions {
     /** The node belongs to a cluster that a restore or a recovery has replaced, or has begun and abandoned. */
     superseded: boolean;
     isLeader: boolean;
+    /** This run must leave the node alone. */
+    inMaintenance: boolean;
 }
 
 /** An observation, arranged for the rules. Lists have the wanted nodes first, in their order. */
@@ -48,6 +51,9 @@ export interface View {
     lineage: string[];
     spent: string[];
     revoked: Revocation[];
+    standing: Standing;
+    /** For a stack that is `claiming`, this is the epoch that it is to store. */
+    epoch: string[];
     alarmed: boolean;
     /** The cluster has had users. */
     established: boolean;
@@ -69,6 +75,12 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
     const { quorum } = observed;
     const desired = withAdopted(observed, asked);
     const lineage = lineageOf(observed.nodes, desired.lineage, desired.nodes);
+    const spent = [
+        ...new Set((desired.spent ?? []).concat(...observed.nodes.map(({ ticket }) => ticket?.spent ?? []))),
+    ];
+    const standing = standingOf(observed, desired.claimant, desired.epoch);
+    const claim = standing === "claiming" && desired.claimant ? [desired.claimant] : [];
+    const isSpared = sparedBy(desired, quorum, [...lineage, ...spent]);
     const rank = (id: string): number =>
         desired.nodes.includes(id) ? desired.nodes.indexOf(id) : desired.nodes.length;
     const nodes = observed.nodes
@@ -95,6 +107,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
                 triedInVain,
                 onTrial: starts !== undefined && (ticket?.previous !== undefined || triedInVain),
                 isLeader: member !== undefined && member.id === quorum?.leaderId,
+                inMaintenance: node.maintenance !== undefined && isSpared(node.id),
                 // Last, because V8 is several times slower to add fields after a spread, and this runs at every turn.
                 ...node,
                 ...past,
@@ -115,11 +128,24 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
         voterCount: quorum?.members.filter((member) => !member.isLearner).length ?? 0,
         readyVoters: voters.filter((node) => node.ready),
         lineage,
-        spent: [...new Set((desired.spent ?? []).concat(...nodes.map(({ ticket }) => ticket?.spent ?? [])))],
+        spent,
+        standing,
+        epoch: [...epochOf(observed, desired.epoch), ...claim],
         revoked: revocationsOf(nodes, desired),
         alarmed: (quorum?.alarms.length ?? 0) > 0,
         established: desired.founded || isHandedOver(observed),
     };
+}
+
+/**
+ * Whether a node's maintenance binds this run. It cannot be ended without a quorum, so it must not stand in the way of
+ * the restore or the recovery that would bring one.
+ */
+function sparedBy(desired: Desired, quorum: Quorum | undefined, requestsRun: string[]): (id: string) => boolean {
+    const { intent, operation, restore, recover } = desired;
+    const isRefounding = restore !== undefined || (recover !== undefined && !requestsRun.includes(recover));
+    const own = intent === "begin-maintenance" || intent === "end-maintenance" ? operation?.nodes : undefined;
+    return (id) => !own?.includes(id) && (quorum !== undefined || !isRefounding);
 }
 
 export function nodeIn({ nodes }: View, id: string): Node {
@@ -165,7 +191,9 @@ function othersReady(view: View, voter: Node): number {
 /** Removing or stopping the leader stalls writes for an election; handing over first takes a heartbeat. */
 export function handOverFirst(view: View, leaving: Node, unfit: Node[] = []): Decision | undefined {
     if (!leaving.isLeader || !leaving.ready) return undefined;
-    const heirs = view.readyVoters.filter((voter) => voter !== leaving && voter.wanted && !unfit.includes(voter));
+    const heirs = view.readyVoters.filter(
+        (voter) => voter !== leaving && voter.wanted && !voter.inMaintenance && !unfit.includes(voter),
+    );
     const heir = heirs.find((voter) => !voter.stale && !voter.lostData) ?? heirs[0];
     return heir && { kind: "lead", node: heir.id };
 }

@@ -41,8 +41,8 @@ export const WAITS: Record<Wait["for"], WaitEntry> = {
         limit: { timeout: "join" },
         blamesNode: false,
         assume: "serves",
-        words: ({ name, wanted, proxy }) =>
-            `the endpoint to ${wanted ? "send" : "stop sending"} clients to ${proxy ? "the proxy " : ""}${name}`,
+        words: ({ name, wanted, proxy, listed, inService }) =>
+            `the endpoint to ${wanted && !(listed === false && inService) ? "send" : "stop sending"} clients to ${proxy ? "the proxy " : ""}${name}`,
     },
     proxy: {
         ...FOR_CLUSTER,

@@ -1,11 +1,23 @@
 import { Connections } from "../drivers/connections";
-import type { Credentials } from "../drivers/driver";
+import type { Credentials, MachineCommand } from "../drivers/driver";
 import { Leaves } from "./act/leaves";
 
 export interface RunEvent {
     /** A `status` line replaces the last one. The others stay in the run's output. */
     level: "status" | "info" | "warning";
     message: string;
+}
+
+export interface Operation {
+    /** The ids of the members that it is about. */
+    nodes: string[];
+    /** When a maintenance is to expire, in ISO 8601, and who begins it. */
+    until?: string;
+    by?: string;
+    /** What `each` runs. */
+    command?: MachineCommand;
+    /** Once this is aborted, the member whose turn it is comes back, and no other gets a turn. */
+    windDown?: AbortSignal;
 }
 
 /** What a front end lends to a call of the reconciler. */
@@ -26,6 +38,8 @@ export interface Context {
     snapshotDigests?: Map<string, Promise<string | Error>>;
     /** Turns a driver's error into text, so that the front end can add the command that cures it. Default: its message. */
     explain?: (error: unknown) => string;
+    /** For an operator's intent. */
+    operation?: Operation;
     signal?: AbortSignal;
     onEvent?: (event: RunEvent) => void;
 }

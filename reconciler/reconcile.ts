@@ -3,6 +3,7 @@ import { rm } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
 import { Archive } from "../backups/archive";
 import { messageOf } from "../base/errors";
+import { epochOf } from "../planner/facts/epoch";
 import { lineageOf } from "../planner/facts/lineage";
 import { revocationsOf } from "../planner/facts/revocations";
 import type { Intent } from "../planner/types";
@@ -99,6 +100,7 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
         members,
         locations,
         lineage,
+        epoch: epochOf(found.observed, status.epoch),
         spent: isIdle ? [...spent, recover] : spent,
         hasAdopted: nodes.some(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id)),
         isAuthOn: quorum?.auth ?? status.isAuthOn,

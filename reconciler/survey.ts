@@ -4,6 +4,8 @@ import { ADOPTED } from "../drivers/adopted";
 import { NoSuchRole } from "../etcd/client/access";
 import { Admin } from "../etcd/client/admin";
 import type { Intent, Observed } from "../planner/types";
+import { epochOf, stackOf, standingOf } from "../planner/facts/epoch";
+import type { Recorded } from "./stored/records";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Spec } from "../spec/spec";
 import type { ClusterMember, Status } from "../spec/status";
@@ -26,10 +28,19 @@ export interface Survey {
     /** Every node that was found. */
     nodes: NodeSpec[];
     setAside?: SetAside[];
+    stored?: Recorded;
 }
 
 /** Thrown inside `withVoter` for a failure that trying again would not cure. */
 export class Final extends Error {}
+
+export class NotOwner extends Final {
+    constructor(owner: string | undefined) {
+        super(
+            `the cluster belongs to ${owner ? `the stack ${stackOf(owner)}, which has reclaimed it` : "another stack"}`,
+        );
+    }
+}
 
 /** One observation. A preview passes the `intent` of the run that it foretells. */
 export function survey(
@@ -43,7 +54,8 @@ export function survey(
         const sighting = await observe(fleet, expectedOf(target, status, wanted));
         const observed = (await audit?.complete(sighting)) ?? sighting.observed;
         const setAside = setAsideOn(sighting, wanted);
-        return { observed, setAside, clusterId: sighting.clusterId, nodes: fleet.links.map(({ spec }) => spec) };
+        const { clusterId, stored } = sighting;
+        return { observed, setAside, clusterId, stored, nodes: fleet.links.map(({ spec }) => spec) };
     });
 }
 
@@ -59,6 +71,7 @@ export function withVoter<Result>(
         for (;;) {
             const { voters, observed } = await observe(fleet, {});
             const [voter] = voters.values();
+            if (standingOf(observed, identity.claimant) === "superseded") throw new NotOwner(epochOf(observed).at(-1));
             try {
                 if (voter) return await use(voter.admin, voter.status.clusterId);
                 const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);

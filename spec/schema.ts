@@ -53,6 +53,8 @@ export const ARGUMENTS = {
     pruneAfter: option(readBy((age) => parseAge(age, 1), 'a duration above zero with its unit, such as "30d"')),
     restore: marked({ storedIn: "data", plain: true }, restore),
     recover: marked({ storedIn: "data" }, recover),
+    // The component reads it, so that no message can quote it.
+    reclaim: v.unknown(),
     adopt: marked({ storedIn: "data", plain: true, secret: true }, adopt),
 };
 

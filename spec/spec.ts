@@ -12,6 +12,8 @@ export interface Identity {
     signingKey: string;
     /** Undefined without TLS. */
     pki?: Pki;
+    /** Set in a stack that has reclaimed the cluster: its entry in the epoch. */
+    claimant?: string;
 }
 
 /** Rights that are not known before the cluster serves are left out, and count as none. */

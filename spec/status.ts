@@ -32,6 +32,8 @@ export interface Status {
     lineage?: string[];
     /** The keys of requests that will never run, such as a recovery that found a quorum. */
     spent?: string[];
+    /** The stacks that have reclaimed the cluster, oldest first. */
+    epoch?: string[];
     hasAdopted?: boolean;
     isAuthOn?: boolean;
     revoked?: Revocation[];

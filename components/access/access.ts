@@ -6,6 +6,7 @@ import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
 import { rememberRoleName } from "./declarations";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
+import { declareGuest, isAccessKit } from "./access-kit";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
 export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrite"> } & (
@@ -13,7 +14,8 @@ export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrit
 );
 
 export interface RoleArgs {
-    cluster: Cluster;
+    /** A Cluster of this program, or the `accessKit` of one in another stack. */
+    cluster: Cluster | pulumi.Input<string>;
     /** Its name in etcd. Default: the resource's name. */
     name?: pulumi.Input<string>;
     /** All that it may do. Others are revoked. Default: none. */
@@ -21,7 +23,8 @@ export interface RoleArgs {
 }
 
 export interface UserArgs {
-    cluster: Cluster;
+    /** A Cluster of this program, or the `accessKit` of one in another stack. */
+    cluster: Cluster | pulumi.Input<string>;
     /** Its name in etcd, and the common name of the certificates that log in as it. Default: the resource's name. */
     name?: pulumi.Input<string>;
     /** The `name` outputs of Roles, or `"root"`. Others are revoked. Default: none. */
@@ -64,14 +67,16 @@ function declare(
     inputs: { name: pulumi.Input<string>; password?: UserArgs["password"]; roles?: unknown; permissions?: unknown },
     parent: pulumi.Resource,
 ): pulumi.Output<string> {
-    const { membership, pkiId, route, release, declarations, revocations } = checkedOn(parent, () => {
+    const handle = checkedOn(parent, () => {
         refuseUnknownArguments(kind, args, ["cluster", ...Object.keys(inputs)]);
         if ("roles" in args && [args.roles].flat().some((role) => pulumi.Resource.isInstance(role)))
             throw new Error("`roles` has a Role resource. Pass its `name` output.");
         (kind === "User" ? checkUser : checkRole)(plainPart(inputs) as object);
-        return handleOf(args.cluster);
+        return isAccessKit(args.cluster) ? undefined : handleOf(args.cluster);
     });
     const password = inputs.password === undefined ? undefined : pulumi.secret(inputs.password);
+    if (!handle) return declareGuest(kind, name, args.cluster, { ...inputs, password }, parent);
+    const { membership, pkiId, route, release, declarations, revocations } = handle;
     const declaredAs =
         kind === "User"
             ? declarations.addUser(name, inputs.name, inputs.roles, password !== undefined)

@@ -45,6 +45,11 @@ export interface ClusterArgs {
     recover?: pulumi.Input<string | undefined>;
     /** Joins an etcd that something else built, in place of founding one. It counts when the Cluster is created. */
     adopt?: AdoptArgs;
+    /**
+     * The text of a kit, from `etcd-cluster kit --out`. In an empty stack, takes over the live cluster that the kit is of,
+     * with its id, its CAs and its data. The stack that had it can then no longer change it. Default: none.
+     */
+    reclaim?: pulumi.Input<string>;
     /** How long each kind of wait may last. */
     timeouts?: pulumi.Input<ClusterTimeouts>;
     /** Names of members to replace with new nodes. Any other name does nothing, and gets a warning. Default: none. */

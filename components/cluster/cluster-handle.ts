@@ -10,6 +10,7 @@ import type { Identity } from "../../spec/spec";
 import type { Declarations } from "../access/declarations";
 import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";
+import type { Former } from "./reclaim";
 
 export interface ClusterHandle {
     membership: DynamicResource<MembershipOutputs>;
@@ -31,6 +32,8 @@ export interface ClusterHandle {
     lifetimeMs: pulumi.Output<number>;
     token: pulumi.Output<string>;
     declarations: Declarations;
+    /** Set while the Cluster has `reclaim`. */
+    former?: Former;
     /** Every User, Role and certificate depends on it. */
     revocations: pulumi.Resource;
 }
@@ -74,7 +77,7 @@ export function handleFor(
     };
 }
 
-export function handleOf(cluster: object): ClusterHandle {
+export function handleOf(cluster: unknown): ClusterHandle {
     const handle = findHandle(cluster);
     if (!handle) throw new Error("`cluster` is not a Cluster. Pass one that this program has declared.");
     return handle;

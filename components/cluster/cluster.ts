@@ -23,6 +23,8 @@ import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./clie
 import { attachHandle, handleFor, handleOf } from "./cluster-handle";
 import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
 import { failLate } from "./late-failure";
+import { accessKitOf } from "../access/access-kit";
+import { formerOf, kitOf } from "./reclaim";
 
 const DEFAULT_SIZE = 3;
 
@@ -54,6 +56,11 @@ export class Cluster extends pulumi.ComponentResource {
     readonly survives: pulumi.Output<string>;
     /** The etcd release that every member runs. */
     readonly version: pulumi.Output<string>;
+    /**
+     * A secret for another stack, which passes it as the `cluster` of a User or a Role. It holds the endpoints and
+     * `clientCert`, which has all rights in etcd. It holds no CA key and no login to a node.
+     */
+    readonly accessKit: pulumi.Output<string>;
     /** What the platform declared for each node. */
     readonly nodes: DeclaredNode[];
 
@@ -76,10 +83,25 @@ export class Cluster extends pulumi.ComponentResource {
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
+        const declarations = new Declarations();
+        const kit = args.reclaim === undefined ? undefined : kitOf(args.reclaim, this);
+        const { stack, slug } = data;
+        const request =
+            kit &&
+            pulumi.secret({ kit, stack, slug, size, tls, hasRestore: Boolean(args.restore), labels: declarations.all });
         const release = declareDynamic<Omit<StoredRelease, "inherited">>(
             "Release",
             name,
-            { version, settings, timeouts, options: optionsOf(args), adopt: data.adopt, isImplied: undefined },
+            {
+                version,
+                settings,
+                timeouts,
+                options: optionsOf(args),
+                adopt: data.adopt,
+                isImplied: undefined,
+                reclaim: request,
+                reclaimed: undefined,
+            },
             unprotected,
         );
         const afterRelease = { ...unprotected, dependsOn: release };
@@ -91,12 +113,14 @@ export class Cluster extends pulumi.ComponentResource {
                 tls,
                 authorities: pulumi.secret(authorities),
                 adopt: data.adopt,
+                reclaim: kit && pulumi.secret({ identity: kit.spec.identity, stack }),
                 identity: undefined,
             },
             { parent: this, additionalSecretOutputs: ["identity", "retired"], dependsOn: release },
         );
 
-        const context = { name, size, tls, version: release.version, opts: afterRelease };
+        const former = kit && formerOf(kit, release.reclaimed);
+        const context = { name, size, tls, version: release.version, opts: afterRelease, former };
         const site = platform.setUp(context);
         const everyMinutes = minutesOf(args.backup ? args.backup.every : undefined);
         checkedOn(this, () => {
@@ -117,7 +141,6 @@ export class Cluster extends pulumi.ComponentResource {
         this.nodes = slots.map(({ node }) => node);
 
         const credentials = credentialsOf(this.nodes);
-        const declarations = new Declarations();
         const runId = randomUUID();
         const membership = declareDynamic<MembershipOutputs>(
             "Membership",
@@ -140,6 +163,13 @@ export class Cluster extends pulumi.ComponentResource {
                 forceDelete: args.forceDelete,
                 runId,
                 proxyCount: declarations.proxyCount,
+                reclaim:
+                    kit &&
+                    pulumi.all([kit, release.reclaimed]).apply(([known, found]) => ({
+                        ...found,
+                        kit: known,
+                        isInPlace: platform.reclaimsInPlace ?? false,
+                    })),
                 lateFailure: undefined,
                 clusterId: undefined,
                 members: undefined,
@@ -153,7 +183,7 @@ export class Cluster extends pulumi.ComponentResource {
         );
         failLate(membership, membership.lateFailure, runId);
 
-        const asked = { tls, hasBackup: Boolean(args.backup), hasAuth: args.auth === true, declarations };
+        const asked = { tls, hasBackup: Boolean(args.backup), hasAuth: args.auth === true, declarations, former };
         const handle = handleFor(
             membership,
             { ...asked, data: pulumi.secret(data), release, identity, platform, site, providers: providersOf(this) },
@@ -184,6 +214,7 @@ export class Cluster extends pulumi.ComponentResource {
             urls.map((url) => `${all.find(({ node }) => node.clientUrl === url)?.node.httpUrl ?? url}/metrics`),
         );
         this.version = membership.version;
+        this.accessKit = accessKitOf(this);
         this.registerOutputs({ clusterId: this.clusterId, members: this.members, version: this.version });
     }
 

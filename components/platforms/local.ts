@@ -33,6 +33,7 @@ export function local(args: LocalArgs = {}): Platform {
     refuseUnknownArguments("local()", args, ["dataDir", "mirror"]);
     return {
         runsProxies: true,
+        reclaimsInPlace: true,
         setUp({ tls, upstream, opts }) {
             const dataDir = checkedInput(opts.parent, spelt(v.unknown(), checkDataDir), args.dataDir, "dataDir");
             const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
@@ -42,20 +43,26 @@ export function local(args: LocalArgs = {}): Platform {
                 // A proxy has no data, so a new `dataDir` does not replace it. It keeps its port and its clients.
                 placement: () =>
                     dataDir.apply((folder) => ({ platform: "local", dataDir: upstream ? undefined : folder })),
-                declareNode({ resourceName, name }) {
+                declareNode({ resourceName, name, former }) {
                     const props = {
                         name,
                         host: LOOPBACK,
                         dataDir,
+                        former,
                         folder: undefined,
                         ports: undefined,
                         reservation: undefined,
                     };
                     const ignoreChanges = upstream && ["dataDir"];
-                    const node = declareDynamic<Omit<LocalNodeState, "mount">>("LocalNode", resourceName, props, {
-                        ...opts,
-                        ignoreChanges,
-                    });
+                    const node = declareDynamic<Omit<LocalNodeState, "mount" | "isReclaimed">>(
+                        "LocalNode",
+                        resourceName,
+                        props,
+                        {
+                            ...opts,
+                            ignoreChanges,
+                        },
+                    );
                     const parts = pulumi.all([node.id, name, node.folder, mirror]);
                     const spec = whenMadeWith(node.ports, parts, (ports, [id, name, folder, mirror]): NodeSpec => ({
                         id,

@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Json, NodeLocation, NodeSpec } from "../../spec/node-spec";
+import type { Former } from "../cluster/reclaim";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {
@@ -7,6 +8,8 @@ export interface Platform {
     readonly slots?: readonly string[];
     /** `setUp` takes a context with `upstream`, and its drivers take a ticket with `flags`. Default: false. */
     readonly runsProxies?: boolean;
+    /** @internal With `reclaim`, `declareNode` takes over the `former` node. Otherwise the members move to new nodes. */
+    readonly reclaimsInPlace?: boolean;
     /** Declares what the cluster's nodes share. */
     setUp(cluster: ClusterContext): Site;
 }
@@ -19,6 +22,8 @@ export interface ClusterContext {
     version: pulumi.Output<string>;
     /** Set when the nodes are the proxies of the cluster at this site. They need no volume and no peer port. */
     upstream?: Site;
+    /** @internal Set while the Cluster has `reclaim`. */
+    former?: Former;
     /** Pass these to every resource. */
     opts: pulumi.CustomResourceOptions;
 }
@@ -61,6 +66,8 @@ export interface NodeContext {
     resourceName: string;
     /** A DNS label that is new for each node, and the name of its member. */
     name: pulumi.Output<string>;
+    /** @internal The node that was found in this slot, while the cluster is being reclaimed in place. */
+    former?: pulumi.Output<NodeSpec | undefined>;
 }
 
 export interface DeclaredNode {

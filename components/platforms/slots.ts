@@ -6,6 +6,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import { declareDynamic, whenMade } from "../dynamic-resource";
 import { slugOf } from "../names";
 import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";
+import { formerNode } from "../cluster/reclaim";
 
 export interface Slot {
     label: string;
@@ -17,19 +18,27 @@ export interface Slot {
     resources: pulumi.Resource[];
 }
 
-export function declareSlots(
-    { name, size, opts }: ClusterContext,
-    platform: Platform,
-    site: Site,
-    replace: string[],
-): Slot[] {
-    return Array.from({ length: size }, (_, slot): Slot => {
-        const slotName = (site.slots ?? platform.slots)?.[slot];
-        const resourceName = `${name}-${slotName ?? slot}`;
-        const label = slotName === undefined ? `${slugOf(name)}-${slot}` : `${slugOf(name)}-${slugOf(slotName)}`;
-        const naming = { prefix: label, placement: site.placement(slot), replace, name: undefined };
+export function declareSlots(cluster: ClusterContext, platform: Platform, site: Site, replace: string[]): Slot[] {
+    const { name, size, opts, upstream } = cluster;
+    const slotNames = Array.from({ length: size }, (_, slot) => (site.slots ?? platform.slots)?.[slot]);
+    const labels = slotNames.map((given, slot) => `${slugOf(name)}-${given === undefined ? slot : slugOf(given)}`);
+    return labels.map((label, slot): Slot => {
+        const resourceName = `${name}-${slotNames[slot] ?? slot}`;
+        const placement = site.placement(slot);
+        // A Proxy may be new to the program, so none of its slots need have had a node.
+        const found =
+            cluster.former &&
+            formerNode(cluster.former, { label, placement, labels: upstream ? undefined : labels }, opts.parent);
+        const former = found?.apply((node) => (platform.reclaimsInPlace ? node : undefined));
+        const naming = {
+            prefix: label,
+            placement,
+            replace,
+            former: former?.apply((node) => node?.name),
+            name: undefined,
+        };
         const nodeName = declareDynamic<NodeNameState>("NodeName", resourceName, naming, opts);
-        const node = site.declareNode({ slot, resourceName, name: nodeName.name });
+        const node = site.declareNode({ slot, resourceName, name: nodeName.name, former });
         const spec = pulumi
             .all([node.spec, node.location, node.resources.map(({ urn }) => urn)])
             .apply(

@@ -114,7 +114,7 @@ export function declareSshHost(
     opts: pulumi.CustomResourceOptions,
 ): { resource: pulumi.Resource; login: pulumi.Output<SshLogin> } {
     const given = pulumi.secret(inputs.login) as pulumi.Output<SshLogin>;
-    const resource = declareDynamic<SshHostState>(
+    const resource = declareDynamic<Omit<SshHostState, "formerPins">>(
         "SshHost",
         resourceName,
         { patienceMs: undefined, ...inputs, login: given, pins: undefined },

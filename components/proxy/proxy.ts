@@ -70,7 +70,7 @@ export class Proxy extends pulumi.ComponentResource {
             }),
         );
         const own = { parent: this, protect: false, dependsOn: release };
-        const context = { name, size, tls, version, opts: own, upstream: handle.site };
+        const context = { name, size, tls, version, opts: own, upstream: handle.site, former: handle.former };
         const site = platform.setUp(context);
         Object.defineProperty(this, SITE, { value: site });
         const slots = declareSlots(context, platform, site, replace);

@@ -5,9 +5,13 @@ import type { Pool } from "../pool";
 import type { SshLogin } from "../ssh/connection/login";
 import { SshDriver, type SshOptions } from "../ssh/driver";
 import { Aws } from "./api";
-import { recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
+import { jointListing, recordListing, targetListing, type EndpointOptions, type Listing } from "./listing";
 
-export type Ec2Options = SshOptions & { endpoint?: EndpointOptions };
+export type Ec2Options = SshOptions & {
+    endpoint?: EndpointOptions;
+    /** The load balancer of a stack from which the cluster was reclaimed. Clients may still use it. */
+    formerTargetGroupArn?: string;
+};
 
 /** How often to poll AWS while a listing is changing. */
 const LISTING_POLL_MS = 2000;
@@ -24,12 +28,14 @@ class Ec2Driver extends SshDriver {
 
     constructor(node: NodeSpec, login: SshLogin, pool: Pool) {
         super(node, login, pool);
-        const { endpoint, ports } = node.options as Ec2Options;
+        const { endpoint, formerTargetGroupArn, ports } = node.options as Ec2Options;
         const address = new URL(node.clientUrl).hostname;
         const aws = new Aws(pool, login.environment);
         if (!endpoint) this.listing = undefined;
         else if ("zoneId" in endpoint) this.listing = recordListing(aws, endpoint, address);
         else this.listing = targetListing(aws, endpoint.targetGroupArn, address, ports.client);
+        if (formerTargetGroupArn)
+            this.listing = jointListing(this.listing, targetListing(aws, formerTargetGroupArn, address, ports.client));
     }
 
     override async inspect(): Promise<NodeState> {

@@ -102,3 +102,18 @@ export function recordListing(aws: Aws, dns: DnsName, address: string): Listing 
         },
     };
 }
+
+/** A node counts as listed, or as in service, once both endpoints agree. */
+export function jointListing(one: Listing | undefined, other: Listing): Listing {
+    const both = one ? [one, other] : [other];
+    return {
+        async read() {
+            const states = await Promise.all(both.map((listing) => listing.read()));
+            const listed = states.every((state) => state.listed);
+            return { listed, inService: states[listed ? "every" : "some"]((state) => state.inService) };
+        },
+        async change(listed) {
+            for (const listing of both) await listing.change(listed);
+        },
+    };
+}

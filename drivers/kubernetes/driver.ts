@@ -5,7 +5,14 @@ import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/clien
 import { answersOnMetricsPort } from "../../etcd/client/metrics";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import { REVOCATION_FILE, TicketChanged, type Driver, type NodeState, type TicketFiles } from "../driver";
+import {
+    REVOCATION_FILE,
+    TicketChanged,
+    type Driver,
+    type LogRequest,
+    type NodeState,
+    type TicketFiles,
+} from "../driver";
 import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { tlsStateOf } from "../tls-files";
@@ -309,6 +316,10 @@ class KubernetesDriver implements Driver {
         const warnings = (await objects.eventsOf(pod ?? set, claim)).filter(({ type }) => type === "Warning");
         const events = warnings.map(({ reason = "", message }) => `event ${reason}: ${oneLine(message)}`);
         return [log, ...events.slice(-EVENTS_SHOWN)].join("\n");
+    }
+
+    streamLog(request: LogRequest): Promise<void> {
+        return this.objects.streamLog(request);
     }
 
     reach(listener: "client" | "metrics"): Promise<string> {

@@ -8,7 +8,7 @@ import type {
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { until } from "../../base/until";
-import { Curable } from "../driver";
+import { Curable, type LogRequest } from "../driver";
 import { hasStatus, type Api } from "./client/api";
 import { CONTAINER, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
@@ -128,6 +128,14 @@ export class NodeObjects {
 
     log(): Promise<string> {
         return this.api.call("GET", `${this.paths.pod}/log?container=${CONTAINER}&tailLines=${LOG_LINES}`);
+    }
+
+    async streamLog({ lines, follow, onText }: LogRequest): Promise<void> {
+        if (!(await this.get("pod")))
+            throw new Error("it is stopped, and Kubernetes keeps no log of a pod that is gone");
+        const query = `container=${CONTAINER}&tailLines=${lines}&follow=${String(follow)}`;
+        const response = await this.api.stream(`${this.paths.pod}/log?${query}`);
+        for await (const text of response.setEncoding("utf8") as AsyncIterable<string>) onText(text);
     }
 }
 

@@ -7,7 +7,14 @@ import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
 import type { NodeSpec } from "../../spec/node-spec";
-import { REVOCATION_FILE, type Driver, type NodeState, type TicketFiles } from "../driver";
+import {
+    REVOCATION_FILE,
+    type Driver,
+    type LogRequest,
+    type MachineCommand,
+    type NodeState,
+    type TicketFiles,
+} from "../driver";
 import { Pool } from "../pool";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
@@ -17,6 +24,7 @@ import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
 import { exclusively } from "./mutex";
 import { processTable } from "./processes";
+import { execute, streamLog, unlinkProgram } from "./operating";
 
 export type LocalOptions = Record<"folder" | "host", string> & { ports: Ports; mirror?: string };
 
@@ -25,7 +33,7 @@ const DATA_FOLDER = "data";
 const LOG_TAIL_BYTES = 64 * 1024;
 
 export function createDriver(node: NodeSpec, _credentials: unknown, pool: Pool): Driver {
-    return new LocalDriver(node.options as LocalOptions, pool);
+    return new LocalDriver(node.options as LocalOptions, pool, node.name);
 }
 
 /** Whether the folder has a ticket or data in it, even data that was set aside. */
@@ -49,6 +57,7 @@ export class LocalDriver implements Driver {
     constructor(
         private readonly options: LocalOptions,
         private readonly pool = new Pool(),
+        private readonly name = "",
     ) {
         const { folder, host, ports } = options;
         this.layout = {
@@ -171,6 +180,18 @@ export class LocalDriver implements Driver {
 
     async readLog(): Promise<string> {
         return (await ifPresent(readTail(this.logLocation, LOG_TAIL_BYTES))) ?? "";
+    }
+
+    streamLog(request: LogRequest): Promise<void> {
+        return streamLog(this.logLocation, request);
+    }
+
+    execute(command: MachineCommand): Promise<void> {
+        return execute(this.name, command);
+    }
+
+    detach(): Promise<void> {
+        return unlinkProgram(this.programLink);
     }
 
     reach(listener: "client" | "metrics"): Promise<string> {

@@ -19,11 +19,13 @@ export function stateFolder(): string {
     return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "pulumi-etcd-cluster");
 }
 
+export const reservationOf = (clientPort: number): string => join(stateFolder(), `ports-${clientPort}`);
+
 /** Three free ports in a row, and the file that reserves them. */
 export async function reservePorts(host: string, node: string): Promise<{ ports: Ports; reservation: string }> {
     for (let tries = 0; tries < TRIES; tries++) {
         const client = FIRST_PORT + 3 * randomInt(Math.floor((LAST_PORT - FIRST_PORT) / 3));
-        const reservation = join(stateFolder(), `ports-${client}`);
+        const reservation = reservationOf(client);
         if (!(await createOnce(reservation, `${node}\n`))) continue;
         // Probe only after reserving. Probing binds the port, which could keep the node that owns it from starting.
         const ports = { client, peer: client + 1, metrics: client + 2 };

@@ -1,7 +1,15 @@
 import { quote } from "../../base/quote";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import { REVOCATION_FILE, type Driver, type NodeState, type Peer, type TicketFiles } from "../driver";
+import {
+    REVOCATION_FILE,
+    type Driver,
+    type LogRequest,
+    type MachineCommand,
+    type NodeState,
+    type Peer,
+    type TicketFiles,
+} from "../driver";
 import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
 import { noteIn } from "../ticket-note";
@@ -63,6 +71,8 @@ import { decoded, exclusively, requireMounted, valuesOf, writeFiles } from "./sc
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { removeTimerScript } from "./timer";
 import { fetchDatabase, plant } from "./transfer";
+import { execute } from "./operating/command";
+import { streamLog } from "./operating/log";
 
 export type SshOptions = ListenerOptions &
     Partial<Record<"walDir" | "mirror" | "device", string>> & {
@@ -289,6 +299,14 @@ export class SshDriver implements Driver {
 
     readLog(): Promise<string> {
         return this.session.run(`journalctl -q --no-pager -o cat -n ${LOG_LINES} -u ${this.paths.unit}`);
+    }
+
+    streamLog(request: LogRequest): Promise<void> {
+        return streamLog(this.session, this.paths, request);
+    }
+
+    execute(command: MachineCommand): Promise<void> {
+        return execute(this.session, this.paths, this.node.name, command);
     }
 
     reach(listener: "client" | "metrics"): Promise<string> {

@@ -18,12 +18,7 @@ export async function change<Result>(
         const { change: deadlineMs } = parseTimeouts(route.timeouts);
         return await onVoter(run, route, deadlineMs, (voter, ...stored) => use(voter.access, ...stored));
     } catch (error) {
-        if (error instanceof NoSuchRole) {
-            throw new Diagnosis(
-                "no-such-role",
-                `Cannot ${action}: ${error.message}. Declare a Role with that name, and pass its \`name\` output in \`roles\`.`,
-            );
-        }
+        if (error instanceof NoSuchRole) throw noSuchRole(action, error);
         throw new Diagnosis(
             "credential-not-changed",
             `Could not ${action}: ${messageOf(error)}. ` +
@@ -31,3 +26,9 @@ export async function change<Result>(
         );
     }
 }
+
+export const noSuchRole = (action: string, error: NoSuchRole): Diagnosis =>
+    new Diagnosis(
+        "no-such-role",
+        `Cannot ${action}: ${error.message}. Declare a Role with that name, and pass its \`name\` output in \`roles\`.`,
+    );

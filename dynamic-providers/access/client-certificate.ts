@@ -64,7 +64,8 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
 
     async create(inputs, run) {
         const { route, revocations } = run.cluster(inputs);
-        const last = (await withCopies(run, inputs, (copies) => copies.read<CertificateCopy>(titleFor(inputs))))?.state;
+        const last = (await withCopies(run, inputs, (copies) => lastCopy(copies, inputs, revocations === "made")))
+            ?.state;
         // A refused destroy drops this resource from the state. Clients still use its certificate, so we take that back.
         const isReturning = last !== undefined && revocations === "made";
         const isKept = isReturning && replacing(last, inputs).length === 0;
@@ -91,6 +92,18 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
         });
     },
 };
+
+/** A stack that has reclaimed the cluster may have another name, and so other URNs. The label is the same there. */
+async function lastCopy(
+    copies: Copies,
+    inputs: CertificateInputs,
+    isFirstRun: boolean,
+): Promise<CertificateCopy | undefined> {
+    const own = await copies.read<CertificateCopy>(titleFor(inputs));
+    if (own || !isFirstRun || inputs.declaredAs === undefined) return own;
+    return (await copies.all()).find(({ declaredAs }) => declaredAs === inputs.declaredAs) as
+        CertificateCopy | undefined;
+}
 
 /** The changed inputs that call for a new credential, and not for a renewal. Removing `reissue` is no change. */
 function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): string[] {

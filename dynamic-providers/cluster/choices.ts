@@ -23,7 +23,8 @@ export function requireAuthChoice(
     const options = known(news.options);
     if (!options || options.auth !== undefined || isAuthOn !== false) return;
     if (known(news.declared)?.credentials.some((label) => !isCertificateLabel(label))) throw rolesWithoutAuth();
-    const added = known(news.ownAuthorities)?.find((name) => !olds?.options.authorities.includes(name));
+    const had = olds?.options.authorities ?? known(news.reclaim)?.kit.spec.authorities;
+    const added = known(news.ownAuthorities)?.find((name) => !had?.includes(name));
     if (added === undefined) return;
     throw authNotChosen(
         `every certificate that your CA "${added}" has signed, for anyone, could do anything`,

@@ -1,6 +1,6 @@
 // A member's node. Its create prepares the node, Membership joins it to the cluster, and its delete erases it.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Diagnosis } from "../../base/diagnosis";
+import { Diagnosis, withCode } from "../../base/diagnosis";
 import { reasonToKeep } from "../../planner/facts/guard";
 import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
@@ -8,7 +8,9 @@ import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { forceDelete } from "../words/overrides";
 import { keepIdentity } from "./identity";
-import { eraseNode, hasSuccessor, prepareNode, type NodeInputs } from "./node-driver";
+import { eraseNode, forget, hasSuccessor, prepareNode, type NodeInputs } from "./node-driver";
+import { epochOf, standingOf } from "../../planner/facts/epoch";
+import { explainSuperseded } from "../words/rejected";
 
 /** After a killed update, Pulumi may start this delete side by side with Membership's. */
 const MEMBERSHIP_HEAD_START_MS = 3000;
@@ -79,6 +81,11 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
         run.log("warning", `${node.name} was not erased, because another cluster now uses it.`);
         return false;
     }
+    const standing = standingOf(observed, identity.claimant);
+    // Deleting a local node deletes nothing else. On other platforms, Pulumi would go on to its pod or its machine.
+    if (standing === "superseded" && node.driver !== "local")
+        throw new Error(withCode("reclaimed", explainSuperseded(epochOf(observed).at(-1))));
+    if (standing === "superseded" || (standing === "claiming" && found?.ticket)) return forget(node, run);
     const reason = reasonToKeep(observed, node.id);
     if (reason === undefined) return true;
 

@@ -7,6 +7,7 @@ import type { Status } from "../../spec/status";
 import type { Declared } from "../access/declared";
 import type { ClusterRoute } from "../host/cluster-memory";
 import type { Run } from "../host/run";
+import { loginsFrom, statusFrom, type Handover } from "../reclaim/handover";
 
 export interface MembershipInputs extends OpenState {
     identity: Identity;
@@ -29,6 +30,8 @@ export interface MembershipInputs extends OpenState {
     runId?: string;
     /** How many Proxies the program declares. `check` takes it out too. */
     proxyCount?: number;
+    /** Read only by a create. */
+    reclaim?: Handover;
 }
 
 /** The error of an update that has let later resources go on. Only the program with this `runId` throws it. */
@@ -60,13 +63,26 @@ export function specOf(owner: string, inputs: MembershipInputs): Spec {
     return { ...options, ...data, version, settings, timeouts, identity, declared, owner, nodes: nodesOf(inputs) };
 }
 
-export function statusOf(run: Run, identity: Identity, state: MembershipState | undefined): Status {
+export function statusOf(
+    run: Run,
+    identity: Identity,
+    state: MembershipState | undefined,
+    handover?: Handover,
+): Status {
+    if (handover && !state?.clusterId) return statusFrom(handover);
     const nodes = [...(state ? nodesOf(state) : []), ...run.cluster(identity).earlierNodes.values()];
     return { ...state, nodes, applied: state && { ...state.data, version: state.version } };
 }
 
-export function contextOf(run: Run, identity: Identity, state: MembershipState | undefined, urn?: string): Context {
-    return run.context({ ...state?.credentials, ...run.cluster(identity).credentials }, urn);
+export function contextOf(
+    run: Run,
+    identity: Identity,
+    state: MembershipState | undefined,
+    urn?: string,
+    handover?: Handover,
+): Context {
+    const own = { ...state?.credentials, ...run.cluster(identity).credentials };
+    return run.context({ ...(handover && loginsFrom(handover, own)), ...own }, urn);
 }
 
 /** Adds what the Run does not share between clusters: that this one's adopted members are gone. */

@@ -38,6 +38,7 @@ import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { copiesOf } from "./route";
 import { strangerWarnings } from "./report/warnings";
+import { leftovers } from "../reclaim/handover";
 
 const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn", "forceDelete"] as const;
 
@@ -78,6 +79,9 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         for (const line of strangerWarnings(known(news.replace) ?? [], names))
             run.log("warning", line, known(news.ownUrn));
         run.learnForceDelete(known(news.forceDelete));
+        const handover = known(news.reclaim);
+        const left = handover && leftovers(handover);
+        if (left) run.log("warning", left, known(news.ownUrn));
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, run);
         return news;
@@ -111,9 +115,16 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             !olds.locations ||
             !isDeepStrictEqual(members, olds.members) ||
             survives !== survivalOf(olds.locations);
+        const lacksSpec = found?.stored?.spec?.hasEnded !== true;
         const hasOldNews = (olds.drift ?? olds.lateFailure) !== undefined;
         return {
-            changes: hasWork || hasDeletions || outputsAreStale || hasOldNews || changed(olds, news, KEYS).length > 0,
+            changes:
+                hasWork ||
+                lacksSpec ||
+                hasDeletions ||
+                outputsAreStale ||
+                hasOldNews ||
+                changed(olds, news, KEYS).length > 0,
         };
     },
 
@@ -124,7 +135,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         } catch (error) {
             // Under `--replace`, a half-made Membership in the state would let the old one's delete end the cluster.
             // A survey that fails proves nothing, and must not hide the error that matters.
-            const isUnused = await isProvenUnused(run, id, inputs).catch(() => false);
+            const isUnused = !inputs.reclaim && (await isProvenUnused(run, id, inputs).catch(() => false));
             throw isUnused ? new Unfinished(explain(error), id, inputs) : error;
         }
     },
@@ -149,6 +160,8 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         run.learnForceDelete(state.forceDelete);
         await memory.whileEnding(async () => {
             const result = await reconcileFor(run, "destroy", id, state, state);
+            // On any other platform, Pulumi would go on to delete the pods, the machines or the endpoint.
+            if (result.outcome.code === "reclaimed" && nodesOf(state).every(({ driver }) => driver === "local")) return;
             requireDone(result.outcome);
             if (result.outcome.code !== "superseded") requireAllEnded(run, result);
         });
@@ -176,7 +189,7 @@ async function bringAbout(
     Object.assign(run.cluster(news.identity), { owner: id, identity: news.identity, copies: undefined });
     // Credentials are deleted after Membership has run, so the state can only presume this run's revocations.
     const presumedRevoked = await shareWithRun(run, { ...news, revoked: olds?.revoked }, outcome.view, news.declared);
-    return { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined };
+    return { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined, reclaim: undefined };
 }
 
 /**
@@ -188,7 +201,9 @@ function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: Me
     const isSameRequest =
         changed(olds, news, ["version", "settings", "options", "slots", "identity", "pkiId"]).length === 0 &&
         changed(olds.data, news.data, ["restore", "recover", "adopt"]).length === 0;
-    return code === "voter-down" && view.quorum !== undefined && isSameCluster && isSameRequest;
+    return (
+        ["voter-down", "in-maintenance"].includes(code) && view.quorum !== undefined && isSameCluster && isSameRequest
+    );
 }
 
 async function isProvenUnused(run: Run, id: string, inputs: MembershipInputs): Promise<boolean> {
@@ -224,11 +239,11 @@ async function reconcileFor(
     olds: MembershipState | undefined,
     inputs: MembershipInputs,
 ): Promise<Result> {
-    const { identity, ownUrn } = inputs;
+    const { identity, ownUrn, reclaim } = inputs;
     // A destroy has only the stored argument, whose "adopted" may no longer be true.
     const argument = intent === "converge" ? inputs.forceDelete : [];
-    const context = { ...withForceDelete(contextOf(run, identity, olds, ownUrn), argument), intent };
-    const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds), context);
+    const context = { ...withForceDelete(contextOf(run, identity, olds, ownUrn, reclaim), argument), intent };
+    const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds, reclaim), context);
     const { code, view } = result.outcome;
     for (const node of code === "done" ? view.nodes : []) {
         const isGone =

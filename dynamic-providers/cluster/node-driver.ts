@@ -8,6 +8,8 @@ import type { Run } from "../host/run";
 import { explain } from "../words/cures";
 import { forceDelete } from "../words/overrides";
 import { forceDeleteArgument } from "./force-delete";
+import { isRecord } from "../../spec/checks";
+import { labelOf } from "../reclaim/request";
 
 export interface NodeInputs {
     node: NodeSpec;
@@ -81,16 +83,34 @@ function eraseIfOurs(inputs: NodeInputs, run: Run): Promise<void> {
             run.log("warning", `${name} was not erased, because another cluster now uses it.`);
             return;
         }
+        const { identity, node } = inputs;
+        const isKnownToBeOurs = run.cluster(identity).erasable.has(node.id);
+        const claimant = claimantIn(ticket);
+        if (!isKnownToBeOurs && claimant !== null && claimant !== identity.claimant) return void forget(node, run);
         await keepLog(driver, inputs, run);
         await driver.erase(ticket ?? null);
     });
 }
 
+/** Lets a node that another stack runs leave the state as it is. */
+export function forget({ name }: NodeSpec, run: Run): false {
+    run.forgotten.add(name);
+    run.log("info", `${name} belongs to another stack, so this one only forgets it.`);
+    return false;
+}
+
+/** Of the stack that has written this member's or proxy's ticket. Null if there is no ticket to tell. */
+function claimantIn(ticket: string | undefined): unknown {
+    const file = parseJson(ticket?.trim());
+    if (!isRecord(file)) return null;
+    const note = file["pulumi-etcd-cluster"];
+    return isRecord(note) ? [note.epoch].flat().at(-1) : file.claimant;
+}
+
 /** The log of a node that was replaced may be all that tells why it failed. */
 async function keepLog(driver: Driver, { node: { name }, identity }: NodeInputs, run: Run): Promise<void> {
-    const slotOf = (node: string): string => node.replace(/-[^-]*$/, "");
     const declared = [...run.cluster(identity).kept.values(), ...run.proxyNodes.values()];
-    const successor = declared.find((other) => slotOf(other.name) === slotOf(name));
+    const successor = declared.find((other) => labelOf(other.name) === labelOf(name));
     // A full disk must not keep a node from being erased.
     const location = successor && (await driver.keepLog?.(successor).catch(() => undefined));
     if (location) run.log("info", `The log of ${name} is kept at ${location}.`);

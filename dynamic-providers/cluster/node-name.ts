@@ -10,6 +10,8 @@ export interface NodeNameInputs {
     /** Everything that decides where the node's data is, or its address. A change means a new node. */
     placement: Json;
     replace: string[];
+    /** The name of a node that is reclaimed in place. */
+    former?: string;
 }
 
 export interface NodeNameState {
@@ -22,16 +24,16 @@ export function randomName(prefix: string): string {
 }
 
 export const nodeName: Hooks<NodeNameInputs, NodeNameState> = {
-    diff(_id, olds, news) {
+    diff(_id, olds, news, run) {
+        run.usedNames.add(olds.name);
         const chosen = Array.isArray(news.replace) && news.replace.includes(olds.name);
         const replaces = chosen ? ["replace"] : changed(olds, news, ["placement"]);
         return { changes: replaces.length > 0, replaces };
     },
 
-    create({ prefix, placement, replace }) {
-        let name: string;
-        do name = randomName(prefix);
-        while (replace.includes(name));
+    create({ prefix, placement, replace, former }, run) {
+        let name = former && !run.usedNames.has(former) ? former : randomName(prefix);
+        while (replace.includes(name)) name = randomName(prefix);
         return { id: name, state: { name, placement } };
     },
 };

@@ -19,6 +19,8 @@ export interface PkiInputs {
     authorities: WantedAuthority[];
     /** Read only when the Pki is created. */
     adopt?: AdoptOptions;
+    /** The identity in the kit, and the label of this stack. */
+    reclaim?: { identity: Identity; stack: string };
 }
 
 export interface PkiState {
@@ -37,7 +39,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
             run.log("warning", line);
         };
         // This runs in `check`, so that a wrong id or CA is refused before anything is stored or provisioned.
-        const adopt = olds.authorities ? undefined : known(news.adopt);
+        const adopt = (olds.authorities ?? news.reclaim) ? undefined : known(news.adopt);
         if (adopt) await requireAdoptable(adopt, await visitorOf(adopt, warn));
         for (const authority of known(news.authorities) ?? []) {
             // A known CA is not checked again: if it has expired, that must not block the rotation that replaces it.
@@ -52,6 +54,13 @@ export const pki: Hooks<PkiInputs, PkiState> = {
     },
 
     async diff(_id, olds, news, run) {
+        if ((known(news.reclaim)?.identity.token ?? olds.identity.token) !== olds.identity.token) {
+            throw new Diagnosis(
+                "reclaim-other-cluster",
+                "`reclaim` has a kit of another cluster than the one in this stack's state. Nothing was changed. " +
+                    "Take `reclaim` out, or reclaim that cluster in an empty stack.",
+            );
+        }
         if (olds.tls !== news.tls) {
             throw new Diagnosis(
                 "tls-changed",
@@ -86,7 +95,12 @@ export const pki: Hooks<PkiInputs, PkiState> = {
         return { changes: holdsOldKeys || !isDeepStrictEqual(names, authoritiesOf(olds.identity)) };
     },
 
-    async create({ tls, authorities, adopt }) {
+    async create({ tls, authorities, adopt, reclaim }) {
+        if (reclaim) {
+            // The claimant is stored before any node hears of it, so the run after a kill knows the cluster for its own.
+            const identity = { ...reclaim.identity, claimant: `${reclaim.stack}#${randomBytes(8).toString("hex")}` };
+            return { id: identity.token, state: { tls, identity, retired: [] } };
+        }
         const adopted = adopt && (await adoptedAuthority(authorities[0]?.name ?? "", adopt));
         const identity: Identity = {
             token: randomBytes(16).toString("hex"),

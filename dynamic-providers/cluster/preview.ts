@@ -36,6 +36,8 @@ import {
 import { locationsAtEnd } from "./report/locations";
 import { setAsideNotice } from "./report/set-aside";
 import { warningsOf } from "./report/warnings";
+import { announcement, membersIn } from "../reclaim/handover";
+import { nodeLabelled } from "../reclaim/request";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
 export async function previewRun(
@@ -45,8 +47,12 @@ export async function previewRun(
     run: Run,
 ): Promise<{ hasWork: boolean; found?: Survey }> {
     const urn = known(news.ownUrn);
-    const slots =
-        news.slots === UNKNOWN ? [] : news.slots.map(({ label, node }) => ({ label, node: known<NodeSpec>(node) }));
+    const handover = olds?.clusterId ? undefined : known(news.reclaim);
+    const staying = handover?.isInPlace ? membersIn(handover) : [];
+    const slots = (news.slots === UNKNOWN ? [] : news.slots).map(({ label, node }) => ({
+        label,
+        node: known<NodeSpec>(node) ?? nodeLabelled(staying, label),
+    }));
     const warn = (line: string): void => {
         run.log("warning", line, urn);
     };
@@ -61,10 +67,17 @@ export async function previewRun(
         warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
     const unusableStore = await storeNotice(data.backup);
     if (unusableStore) warn(unusableStore);
-    const identity = known<Identity>(news.identity) ?? olds?.identity ?? (data.adopt && (await visitorOf(data.adopt)));
-    const status = identity ? statusOf(run, identity, olds) : {};
+    const identity =
+        known<Identity>(news.identity) ??
+        olds?.identity ??
+        (handover && { ...handover.kit.spec.identity, claimant: "this stack" }) ??
+        (data.adopt && (await visitorOf(data.adopt)));
+    const status = identity ? statusOf(run, identity, olds, handover) : {};
     const argument = known(news.forceDelete) ?? [];
-    const context = withForceDelete(identity ? contextOf(run, identity, olds) : run.context(), argument);
+    const context = withForceDelete(
+        identity ? contextOf(run, identity, olds, undefined, handover) : run.context(),
+        argument,
+    );
     const timeouts = known(news.timeouts);
     const { change: deadlineMs } = parseTimeouts(timeouts);
     const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
@@ -73,7 +86,7 @@ export async function previewRun(
     const target = identity && { ...options, ...data, settings, timeouts, identity, nodes: knownNodes };
     const found = target && (await survey(target, status, { ...context, intent: "converge" }, audit));
     if (found) noticesOf(found.observed, target.identity.pki).forEach(warn);
-    const isNew = !olds?.clusterId && !("adopt" in given);
+    const isNew = !olds?.clusterId && !("adopt" in given) && !news.reclaim;
     requireAuthChoice(olds, news, found?.observed.quorum?.auth ?? (isNew ? false : olds?.isAuthOn));
     if (found) requireVersionChoice(olds, news, found.observed);
     if (found) refuseLiveAdopted(found.observed, argument);
@@ -86,6 +99,7 @@ export async function previewRun(
             urn,
         );
 
+    if (handover) run.log("info", announcement(handover, found?.clusterId), urn);
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
     const asked = {
@@ -97,6 +111,7 @@ export async function previewRun(
         authorities: identity?.pki ? options.authorities : [],
         nodes: slots.map(({ label, node }) => node ?? parked(label)),
         owner,
+        identity,
     };
     const { request, notice } = await judgeRestore(asked, status, context);
     if (notice) warn(notice);
@@ -120,7 +135,14 @@ export async function previewRun(
     if (prunable.length > 0) warn(`Once the cluster is healthy, \`pruneAfter\` deletes ${prunable.join(", ")}.`);
     const text = planText(outlook);
     const adoptedVoters = atEnd.voters.map(({ name }) => name).filter((name) => adopted.includes(name));
-    const locations = locationsAtEnd(news.slots, adoptedVoters, found, olds?.locations);
+    const locations = locationsAtEnd(
+        news.slots === UNKNOWN
+            ? UNKNOWN
+            : news.slots.map((slot, index) => ({ ...slot, node: slots[index]?.node ?? slot.node })),
+        adoptedVoters,
+        found,
+        olds?.locations,
+    );
     const spread = spreadText(locations);
     const isNews = text !== undefined || survivalOf(locations) !== survivalOf(olds?.locations ?? {});
     const lines = [text, isNews && spread].filter(Boolean);

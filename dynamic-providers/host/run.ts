@@ -45,6 +45,10 @@ export class Run {
     /** The uids of the Kubernetes namespaces that this preview cannot look into. Always empty in a run that changes anything. */
     readonly unseenNamespaces = new Set<string>();
 
+    /** The names that this stack's nodes had before the run. A node that replaces one must get another. */
+    readonly usedNames = new Set<string>();
+    /** The names of the nodes that belong to another stack. They leave the state, and stay as they are. */
+    readonly forgotten = new Set<string>();
     /** The certificates that Members make ahead, for Membership to use. */
     readonly leaves = new Leaves();
 

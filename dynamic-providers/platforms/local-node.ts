@@ -1,28 +1,32 @@
 // The ports and the folder of a local node. Member fills the folder, and empties it once the node is no voter.
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { holdsNode } from "../../drivers/local/driver";
+import { holdsNode, type LocalOptions } from "../../drivers/local/driver";
 import { Diagnosis } from "../../base/diagnosis";
 import { hasCode } from "../../base/errors";
 import { mountPointOf } from "../../base/files";
-import { freePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
+import { freePorts, reservationOf, reservePorts, stateFolder } from "../../drivers/local/ports";
 import type { Ports } from "../../etcd/config/ports";
 import { forceDelete } from "../words/overrides";
 import type { Hooks } from "../host/hooks";
 import { changed } from "../../spec/unknown";
+import type { NodeSpec } from "../../spec/node-spec";
 
 export interface LocalNodeInputs {
     name: string;
     host: string;
     dataDir?: string;
+    /** The node that was found in this slot of a cluster that is being reclaimed. */
+    former?: NodeSpec;
 }
 
-export interface LocalNodeState extends LocalNodeInputs {
+export interface LocalNodeState extends Omit<LocalNodeInputs, "former"> {
     folder: string;
     ports: Ports;
     reservation: string;
     /** Where the disk of `dataDir` was mounted. Without that disk, the folder would look erased. */
     mount?: string;
+    isReclaimed?: boolean;
 }
 
 export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
@@ -31,15 +35,22 @@ export const localNode: Hooks<LocalNodeInputs, LocalNodeState> = {
         return { changes: replaces.length > 0, replaces };
     },
 
-    async create(inputs) {
+    async create({ former, ...inputs }) {
+        const mount = inputs.dataDir && (await mountPointOf(inputs.dataDir));
+        if (former?.name === inputs.name) {
+            const { folder, ports } = former.options as LocalOptions;
+            const reservation = reservationOf(ports.client);
+            return { id: former.id, state: { ...inputs, folder, ports, reservation, mount, isReclaimed: true } };
+        }
         const reserved = await reservePorts(inputs.host, inputs.name);
         // A `--replace` of only this resource keeps the name, so the port makes the id unique.
         const id = `${inputs.name}-${reserved.ports.client}`;
-        const mount = inputs.dataDir && (await mountPointOf(inputs.dataDir));
         return { id, state: { ...inputs, ...reserved, mount, folder: join(inputs.dataDir ?? stateFolder(), id) } };
     },
 
-    async delete(_id, { name, folder, reservation, mount }, run) {
+    async delete(_id, { name, folder, reservation, mount, isReclaimed }, run) {
+        // A reclaim that was killed may have left no Member to say whose node this is.
+        if (run.forgotten.has(name) || (isReclaimed && (await holdsNode(folder)))) return;
         if (mount !== undefined && (await mountPointOf(mount)) !== mount) {
             const failure = `Could not erase ${name}: its data is in ${folder}, and nothing is mounted on ${mount}.`;
             if (!run.forceDeleted.includes(name)) {

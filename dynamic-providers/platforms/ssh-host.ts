@@ -20,6 +20,8 @@ export interface SshHostInputs {
     login: SshLogin;
     /** How long the machine may stay unreachable, if not for the usual time. */
     patienceMs?: number;
+    /** The keys that a kit has pinned for this machine. */
+    formerPins?: Partial<Record<"host" | "bastion", string>>;
 }
 
 export interface SshHostState extends SshHostInputs {
@@ -52,24 +54,23 @@ export const sshHost: Hooks<SshHostInputs, SshHostState> = {
         return { changes: replaces.length > 0 || !login || whatIsPinned(login) !== whatIsPinned(olds.login), replaces };
     },
 
-    create: async (inputs, run) => ({
-        id: inputs.name,
-        state: { ...inputs, pins: await pin(inputs, run) },
-    }),
+    async create({ formerPins, ...inputs }, run) {
+        const pins = await pin({ ...inputs, login: withPins(inputs.login, formerPins) }, run);
+        return { id: inputs.name, state: { ...inputs, pins } };
+    },
 
     async update(_id, olds, news, run) {
-        const { login } = news;
-        const sameBastion = login.bastion?.address === olds.login.bastion?.address;
-        const bastion = login.bastion && {
-            ...login.bastion,
-            hostKey: login.bastion.hostKey ?? (sameBastion ? olds.pins.bastion : undefined),
-        };
-        return {
-            ...news,
-            pins: await pin({ ...news, login: { ...login, hostKey: login.hostKey ?? olds.pins.host, bastion } }, run),
-        };
+        const isSameBastion = news.login.bastion?.address === olds.login.bastion?.address;
+        const login = withPins(news.login, isSameBastion ? olds.pins : { host: olds.pins.host });
+        return { ...news, pins: await pin({ ...news, login }, run) };
     },
 };
+
+/** A key that the user has set comes before one that was pinned. */
+function withPins(login: SshLogin, pins: SshHostInputs["formerPins"] = {}): SshLogin {
+    const bastion = login.bastion && { ...login.bastion, hostKey: login.bastion.hostKey ?? pins.bastion };
+    return { ...login, hostKey: login.hostKey ?? pins.host, bastion };
+}
 
 function whatIsPinned({ hostKey, bastion }: SshLogin): string {
     return JSON.stringify([hostKey, bastion?.address, bastion?.hostKey]);

@@ -20,6 +20,35 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
             return `Cannot go on with the proxy ${name}: ${obstacleOf(node)}, and run \`pulumi up\`.`;
         case "proxy-failed":
             return proxyStartFailure(node, view, logs);
+        case "in-maintenance":
+            return lines(
+                `Cannot go on while ${name} is in maintenance, until ${node.maintenance?.until ?? ""}${node.maintenance?.by ? `, by ${node.maintenance.by}` : ""}.`,
+                `Once the work on it is done, run \`etcd-cluster maintenance end ${name}\`, and then this again.`,
+            );
+        case "not-safe":
+            return lines(
+                `It is not safe to stop ${name}: the other voters that serve would not be a quorum.`,
+                ...states(view, logs),
+                view.voterCount < 3
+                    ? "Raise `size` to 3 and run `pulumi up`. Then run this again."
+                    : "Bring back the members that do not serve, with `etcd-cluster restart MEMBER` or `pulumi up`. Then run this again.",
+            );
+        case "cannot-restart":
+            return lines(
+                `Cannot stop or start ${name} as it is: ${whyUnfit(node)}.`,
+                "Run `pulumi up`, which repairs it or says what stops it. Then run this again.",
+            );
+        case "not-back":
+            return lines(
+                `${name} has not come back: ${node.failure?.reason ?? stateOf(node)}. No other member was stopped after it.`,
+                ...logOf(node, logs),
+                `Fix the cause and run \`etcd-cluster restart ${name}\`. If it is lost, ${replace}, and run \`pulumi up\`.`,
+            );
+        case "command-failed":
+            return lines(
+                `The command failed for ${name}: ${node.command?.error ?? ""}.`,
+                `${name} serves again, and the command was not run for any member after it. Correct it, and run this again.`,
+            );
         case "other-cluster":
             return lines(
                 `Cannot use ${name}: ${stateOf(node)}. It was left untouched.`,
@@ -29,7 +58,7 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
             return lines(
                 "Cannot found the cluster: another cluster is already installed on its nodes, and this stack's state does not know it. Nothing there was changed.",
                 ...states(view, logs),
-                "If that cluster is yours, run `pulumi login` and `pulumi stack select` for the stack that made it. If its state is lost, load a saved copy with `pulumi stack import`. Do not run `pulumi up` here again.",
+                "If that cluster is yours, run `pulumi login` and `pulumi stack select` for the stack that made it. If its state is lost, load a saved copy with `pulumi stack import`, or pass its kit in `reclaim`. Do not run `pulumi up` here again.",
                 `If no copy of the state is left, stop that cluster and copy member/snap/db from the data folder of one member. Then list other machines, add ${restoreArgument(view)} with that file, and run \`pulumi up\`.`,
                 "If that cluster is someone else's, use other machines or other `ports`.",
             );
@@ -103,4 +132,15 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
                     : `Then ${replace}, and run \`pulumi up\`.`,
             );
     }
+}
+
+function whyUnfit(node: Node): string {
+    const { ticket, unreachable, lostData, outdated, damagedTrust } = node;
+    if (unreachable) return `it ${stateOf(node)}`;
+    if (lostData) return "it has lost its data";
+    if (!ticket || ticket.edited) return "its configuration file is missing or was edited";
+    return (
+        damagedTrust ??
+        (outdated ? "it would start with a change that no run has tried" : "an earlier run has not finished with it")
+    );
 }

@@ -29,7 +29,7 @@ export function requireDone(outcome: Outcome): void {
     if (outcome.kind !== "done") throw new Error(explainOutcome(outcome));
 }
 
-function explainOutcome(outcome: Exclude<Outcome, Done>): string {
+export function explainOutcome(outcome: Exclude<Outcome, Done>): string {
     const { view, logs } = outcome;
     if (outcome.kind === "rejected") return explainRejection(outcome, view);
     if (outcome.kind === "blocked") return explainBlock(outcome, view, logs);
@@ -49,6 +49,6 @@ function explainFailure(outcome: Extract<Outcome, Failed>): string {
     return lines(
         `${decision.kind === "wait" ? "Gave up the" : "Could not"} ${wordsOf(decision, view)}: ${evidence}${cure}.`,
         ...states(view, {}),
-        `Fix the cause and run \`${commandOf(view.desired)}\`, which continues where this run stopped.`,
+        `Fix the cause and run \`${commandOf(view.desired)}\`${view.desired.operation ? " again" : ", which continues where this run stopped"}.`,
     );
 }

@@ -4,6 +4,7 @@ import { megabytes } from "../../base/sizes";
 import { minorOf } from "../../base/versions";
 import type { Rejected } from "../../planner/decisions";
 import { hasFingerprint, nameOf } from "../../planner/facts/authorities";
+import { stackOf } from "../../planner/facts/epoch";
 import { minorOn, versionOf } from "../../planner/facts/minors";
 import type { Desired } from "../../planner/types";
 import { nodeIn, type Node, type View } from "../../planner/view";
@@ -23,6 +24,7 @@ function aboutCluster(rejected: Exclude<Rejected, { node: string }>, view: View)
         clock:
             `The clock of this machine is ${Math.abs(skewSeconds)} s ${skewSeconds > 0 ? "ahead of" : "behind"} the members' clocks, ` +
             "so the certificates that it issues would cut clients off. Correct the wrong clock, for example by turning on NTP, and run `pulumi up`.",
+        reclaimed: explainSuperseded(view.epoch.at(-1)),
         "other-client-user":
             '`auth` is true, and etcd has a user called "client" that this stack did not make. That name is for the ' +
             "cluster's `clientCert`, which gets all rights. Move that user's clients to another user, run `etcdctl user delete client`, and then `pulumi up`.",
@@ -89,4 +91,12 @@ function aboutNode(rejected: Extract<Rejected, { node: string }>, node: Node, de
         case "old-patch":
             return `${upgrade}, which is too old to move on from. Run \`pulumi up\` with 3.${minor}.${rejected.patch} or a later 3.${minor} first.`;
     }
+}
+
+export function explainSuperseded(owner: string | undefined): string {
+    return (
+        `The stack ${stackOf(owner)} has reclaimed this cluster, so this state or kit may no longer change it. Nothing was changed. ` +
+        "Work from that stack, and save a new kit there. To forget the cluster here, run `pulumi stack rm --force`, or " +
+        "`pulumi state delete --target-dependents` with the Cluster's URN. Neither deletes anything."
+    );
 }

@@ -8,7 +8,15 @@ export type Logs = Outcome["logs"];
 
 export const lines = (...all: string[]): string => all.join("\n");
 export const namesOf = (nodes: ObservedNode[]): string => nodes.map(({ name }) => name).join(", ");
-export const commandOf = ({ intent }: Desired): string => (intent === "destroy" ? "pulumi destroy" : "pulumi up");
+const COMMANDS: Partial<Record<Desired["intent"], string>> = {
+    destroy: "pulumi destroy",
+    restart: "etcd-cluster restart",
+    each: "etcd-cluster each",
+    "begin-maintenance": "etcd-cluster maintenance start",
+    "end-maintenance": "etcd-cluster maintenance end",
+};
+
+export const commandOf = ({ intent }: Desired): string => COMMANDS[intent] ?? "pulumi up";
 
 /** One line for each node, and the log of each that has failed. */
 export function states({ nodes }: View, logs: Logs): string[] {

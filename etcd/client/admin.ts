@@ -7,6 +7,8 @@ import type { Pki } from "../pki/pki";
 import { checked } from "../database/snapshot";
 
 const LARGEST_REQUEST_BYTES = 16 * 1024;
+/** etcd walks its whole index of a range to count it. */
+const COUNT_DEADLINE_MS = 30_000;
 
 /** Ids are in hex throughout, as etcdctl and etcd's logs print them. */
 export interface MemberInfo {
@@ -167,6 +169,21 @@ export class Admin {
         const [key, range_end] = [Buffer.from(start || "\0"), Buffer.from(end || "\0")];
         const { kvs } = await this.client.kv.range({ key, range_end, limit, keys_only: true });
         return kvs.map((entry) => ({ key: entry.key.toString(), lease: entry.lease }));
+    }
+
+    /** How many keys there are from `start` up to `end`, and the sizes of the first few with their values. */
+    async sample(
+        start: Buffer,
+        end: Buffer,
+        limit: number,
+    ): Promise<{ count: number; entries: { key: Buffer; bytes: number }[] }> {
+        const orOpen = (bound: Buffer): Buffer => (bound.length > 0 ? bound : Buffer.alloc(1));
+        const request = { key: orOpen(start), range_end: orOpen(end), limit, serializable: true };
+        const { kvs, count } = await this.client.kv.range(request, { deadline: Date.now() + COUNT_DEADLINE_MS });
+        return {
+            count: Number(count),
+            entries: kvs.map(({ key, value }) => ({ key, bytes: key.length + value.length })),
+        };
     }
 
     /** Throws if the member's limits would reject this package's largest transaction. Changes nothing. */

@@ -53,6 +53,8 @@ export class SharedChannel implements Pick<ChannelInterface, "createCall" | "get
         return new Channel(this.address, security?.login ?? credentials.createInsecure(), {
             "grpc.enable_channelz": 0,
             "grpc.enable_http_proxy": 0,
+            // A few of a user's values can exceed the default of 4 MB.
+            "grpc.max_receive_message_length": -1,
             "grpc.use_local_subchannel_pool": 1,
             "grpc-node.flow_control_window": STREAM_WINDOW_BYTES,
             ...security?.options,

@@ -75,7 +75,7 @@ async function hasLivingLeader(port: MetricsPort, first: string, electionMs: num
     return false;
 }
 
-async function readMetrics(port: MetricsPort): Promise<string> {
+export async function readMetrics(port: MetricsPort): Promise<string> {
     const { ok, body } = await fetchPage(port, "/metrics");
     if (!ok || !body.includes("etcd_server_has_leader")) throw new Error("its metrics port does not answer as etcd's");
     return body;

@@ -50,13 +50,14 @@ export function assemble({ nodes, members, voters, stored }: Findings): Observed
             logLocation: inspection.logLocation,
             ...raft,
             recorded: stored?.nodes.some((node) => node.id === id) ?? false,
+            maintenance: stored?.maintenance?.find(({ node }) => node === id),
             certificates: certificatesOf(inspection, fault),
             database: status && quota !== undefined ? { size: status.size, inUse: status.sizeInUse, quota } : undefined,
             storageMinor: voter?.status.storageVersion === undefined ? undefined : minorOf(voter.status.storageVersion),
             disagrees: voter && leader && disagreementOf(voter.members, leader.members),
         };
     };
-    return { nodes: nodes.map(toNode), quorum, owner: stored?.owner };
+    return { nodes: nodes.map(toNode), quorum, owner: stored?.owner, epoch: stored?.epoch };
 }
 
 function certificatesOf({ file, certificates }: Inspection, fault: Fault | undefined): ObservedNode["certificates"] {

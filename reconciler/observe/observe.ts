@@ -27,6 +27,8 @@ export interface Sighting {
     /** Each member's peer URLs, joined by commas, for a joiner's configuration. */
     peerUrls: string[];
     proxies?: NodeSpec[];
+    /** Our keys in etcd. Undefined if no member answered. */
+    stored?: Recorded;
 }
 
 /** What the cluster is known to be, and the ids of its wanted nodes. */
@@ -142,6 +144,7 @@ async function gather(
             running: fleet.links.filter(({ spec, isAdopted }) => !isAdopted && inspected.get(spec.id)?.state.running),
             peerUrls,
             proxies: stored?.proxies,
+            stored,
         },
         heardOf: [...(stored?.nodes ?? []), ...forwarded],
     };

@@ -37,6 +37,8 @@ export interface ProxySpec {
 interface ProxyTicket {
     format: number;
     token: string;
+    /** Of the stack that runs it, if that has reclaimed the cluster. */
+    claimant?: string;
     flags: ProxyFlags;
     /** Covers the user's values alone, so that a new release of this package restarts no proxy. */
     madeFrom: Partial<Record<keyof typeof CHANGES, string>>;
@@ -97,7 +99,10 @@ export class ProxyInstance {
         if (!seen.running || !this.spec.nodes.some((node) => node.id === id))
             return { ...seen, proxy: { changes: [] } };
         const fault = seen.placing ?? (await this.fault());
-        const hasOldEndpoints = this.ticket?.flags.endpoints !== this.spec.endpoints.join(",");
+        // Amending the ticket also makes a reclaimed proxy this stack's.
+        const hasOldEndpoints =
+            this.ticket?.flags.endpoints !== this.spec.endpoints.join(",") ||
+            this.ticket.claimant !== this.spec.identity.claimant;
         const proxy = { fault, changes: this.changes(driver, state), hasOldEndpoints };
         return { ...seen, health: fault ? "silent" : "ready", proxy };
     }
@@ -212,7 +217,7 @@ export class ProxyInstance {
         ticket: ProxyTicket,
         more: Pick<TicketFiles, "tls" | "revocations" | "isNew"> = {},
     ): Promise<void> {
-        const config = `${JSON.stringify(ticket, undefined, 2)}\n`;
+        const config = `${JSON.stringify({ ...ticket, claimant: this.spec.identity.claimant }, undefined, 2)}\n`;
         return driver.writeTicket({ config, flags: ticket.flags, version: this.spec.version, ...more });
     }
 }

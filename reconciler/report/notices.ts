@@ -12,8 +12,11 @@ export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
     const { nodes, quorum } = observed;
     const members = nodes.filter(({ id }) => quorum?.members.some(({ node }) => node === id));
     const notices = members
-        .filter(({ health }) => health === "silent")
-        .map((node) => `${node.name}: ${stateOf(node)}.`);
+        .filter(({ health, maintenance }) => health === "silent" || maintenance)
+        .map(
+            (node) =>
+                `${node.name}: ${node.maintenance ? `in maintenance until ${node.maintenance.until}` : stateOf(node)}.`,
+        );
 
     if (quorum?.alarms.length) notices.push(`etcd has an alarm: ${describeAlarms(quorum.alarms, observed)}.`);
     if (quorum?.auth && quorum.clientUser === "someone else's") {

@@ -5,7 +5,7 @@ import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import type { Desired, Intent } from "../../planner/types";
 import { storedIn, type Arguments, type OpenArguments } from "../../spec/arguments";
 import type { Backup } from "../../spec/parts/backup";
-import type { Spec } from "../../spec/spec";
+import type { Identity, Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import type { RestoreRequest } from "../act/restore-request";
 import type { Context } from "../context";
@@ -20,12 +20,17 @@ export interface Job {
 }
 
 /** A spec as far as a preview knows it: a node may be no more than an id, and a CA no more than a name. */
-export type Asked = Arguments & { nodes: { id: string; driver?: string }[]; owner: string };
+export type Asked = Arguments & { nodes: { id: string; driver?: string }[]; owner: string; identity?: Identity };
 
 export function desiredOf(
     asked: Asked,
     status: Status,
-    { intent, skipBackup, forceDeleted }: Pick<Context, "skipBackup" | "forceDeleted"> & { intent: Intent },
+    {
+        intent,
+        skipBackup,
+        forceDeleted,
+        operation,
+    }: Pick<Context, "skipBackup" | "forceDeleted" | "operation"> & { intent: Intent },
     restore?: RestoreRequest,
 ): Desired {
     const { version, settings, leaves, backup, adopt, recover, owner } = asked;
@@ -59,6 +64,9 @@ export function desiredOf(
         hasAdopted: (status.hasAdopted ?? adopt !== undefined) && !forceDeleted?.includes(ADOPTED),
         retireAdopted: adopt?.retire,
         owner,
+        claimant: asked.identity?.claimant,
+        epoch: status.epoch,
+        operation: operation && { nodes: operation.nodes, until: operation.until },
         founded: (status.clusterId ?? adopt) !== undefined,
     };
 }

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors";
-import type { Peer } from "../../drivers/driver";
+import { Unfit, type MachineCommand, type Peer } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { summarizeLog } from "../../etcd/log";
 import type { Action, OnNode } from "../../planner/decisions";
@@ -8,6 +8,7 @@ import type { Observed, Ticket } from "../../planner/types";
 import { parseTimeouts, type Timeouts } from "../../spec/parts/timeouts";
 import { dueForPruning, setAsideOn } from "../act/pruning";
 import { Recovery } from "../act/recovery";
+import { SpecRecord } from "../act/spec-record";
 import { Tickets } from "../act/tickets";
 import { speaker } from "../context";
 import { Audit } from "../observe/audit";
@@ -40,6 +41,7 @@ export class LiveWorld implements World {
     private auth: boolean | undefined;
     private readonly audit: Audit;
     private readonly recovery: Recovery;
+    private readonly specRecord: SpecRecord;
     private readonly proxies: LaggingProxies;
     private readonly warn: (line: string) => void;
     private hasAnnounced = false;
@@ -55,6 +57,7 @@ export class LiveWorld implements World {
         const lifetimeMs = fleet.identity.pki && job.spec.leaves.lifetimeMs;
         this.audit = new Audit({ lifetimeMs, deadlineMs: this.timeouts.change }, this.warn);
         this.recovery = new Recovery(fleet, job, () => this.clusterId);
+        this.specRecord = new SpecRecord(fleet, job);
         this.proxies = new LaggingProxies(job);
     }
 
@@ -88,8 +91,12 @@ export class LiveWorld implements World {
     async finish(): Promise<void> {
         this.hasAnnounced = true;
         await this.announceVoters();
+        await this.specRecord.end(this.sighting);
         const { spec, desired, context } = this.job;
-        for (const { node, name } of dueForPruning(setAsideOn(this.sighting, desired.nodes), spec.pruneAfterMs)) {
+        const tended = this.sighting.observed.nodes.flatMap(({ id, maintenance }) =>
+            desired.nodes.includes(id) && !maintenance ? id : [],
+        );
+        for (const { node, name } of dueForPruning(setAsideOn(this.sighting, tended), spec.pruneAfterMs)) {
             const link = this.fleet.link(node);
             const what = `${name} on ${link.spec.name}`;
             // The cluster is as it should be, so a failure here must not hold up what depends on it.
@@ -109,9 +116,12 @@ export class LiveWorld implements World {
     }
 
     async act(action: Action): Promise<void> {
+        // A stack stores no spec before the cluster is its own.
+        if (action.do !== "store-epoch") await this.specRecord.begin(this.sighting);
         if (!("node" in action)) return this.actOnCluster(action);
         const link = this.fleet.link(action.node);
         const tickets = new Tickets(this.fleet, this.job, this.sighting);
+        const { operation } = this.job.context;
         switch (action.do) {
             case "issue":
                 this.unwritten.delete(action.node);
@@ -170,6 +180,12 @@ export class LiveWorld implements World {
                 return this.voter().moveLeader(action.memberId);
             case "defragment":
                 return (await link.admin()).defragment(this.timeouts.join);
+            case "begin-maintenance":
+                return this.records().setMaintenance(action.node, { until: action.until, by: operation?.by });
+            case "end-maintenance":
+                return this.records().setMaintenance(action.node);
+            case "run-command":
+                return runCommand(link, operation?.command);
             case "start-proxy":
             case "repoint-proxy":
             case "stop-proxy":
@@ -215,6 +231,8 @@ export class LiveWorld implements World {
         switch (action.do) {
             case "stamp":
                 return this.records().stamp(action.owner);
+            case "store-epoch":
+                return this.records().storeEpoch(action.epoch);
             case "move-revision":
                 return this.records().moveRevision();
             case "erase-records":
@@ -286,5 +304,16 @@ export class LiveWorld implements World {
         const { clusterId, raftIndex } = await this.voter().status();
         const { health } = await probeLearner(link, { clusterId, memberId, index: raftIndex });
         if (health !== "ready") throw new Error(`the learner was ${health} at the last check`);
+    }
+}
+
+/** Any failure is final, since the command may not be safe to repeat. */
+async function runCommand(link: NodeLink, command: MachineCommand | undefined): Promise<void> {
+    try {
+        const driver = await link.driver();
+        if (!driver.execute || !command) throw new Error("its driver runs no commands");
+        await driver.execute(command);
+    } catch (error) {
+        throw new Unfit(link.explain(error));
     }
 }

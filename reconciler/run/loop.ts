@@ -16,7 +16,7 @@ import { waitedInVain } from "../report/states";
 import { Deadlines, type Subject } from "./deadlines";
 import type { LockState, World } from "./world";
 
-export interface LoopOptions extends Pick<Context, "signal" | "explain"> {
+export interface LoopOptions extends Pick<Context, "signal" | "explain" | "operation"> {
     timeouts: Timeouts;
     progress?: Listener;
 }
@@ -60,6 +60,7 @@ class Loop {
         if (this.isEnding && this.turnBegan - this.destroyBegan > this.options.timeouts.destroy) this.setOverdue(true);
         const seen = await this.world.observe();
         this.history = remember(this.history, { type: "observed", observed: seen });
+        if (this.options.operation?.windDown?.aborted) this.history = { ...this.history, isWindingDown: true };
         const observed = await this.withIndexesOfStopped(seen);
         await this.keepLogsOfFailed(observed);
         return viewOf(observed, this.desired, this.history);

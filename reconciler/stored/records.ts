@@ -4,12 +4,18 @@ import { parseJson } from "../../base/json";
 import type { Admin, Entry } from "../../etcd/client/admin";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
-import { sign, verify } from "./signed-nodes";
+import type { StoredSpec } from "../../spec/stored-spec";
+import type { Maintenance } from "../../planner/types";
+import { signed, verified } from "./signatures";
 
 export interface Recorded {
     nodes: NodeSpec[];
     proxies?: NodeSpec[];
     owner?: string;
+    spec?: StoredSpec;
+    epoch?: string[];
+    /** Those that have not expired. */
+    maintenance?: (Maintenance & { node: string })[];
 }
 
 /** All of the package's keys are under this, those of earlier clusters too. */
@@ -40,16 +46,23 @@ export class Records {
 
     async read(options: { serializable: boolean }): Promise<Recorded> {
         const entries = await this.admin.entriesUnder(this.prefix, options);
-        const specs = entries.flatMap(({ value }) => verify(parseJson(value), this.identity) ?? []);
+        const values = entries.map(({ value }) => parseJson(value));
+        const specs = values.flatMap((value) => verified("node", value, this.identity) ?? []);
+        const at = (name: string): unknown => values[entries.findIndex(({ key }) => key === this.prefix + name)];
         return {
             nodes: specs.filter(({ role }) => role === undefined),
             proxies: specs.filter(({ role }) => role === "proxy"),
             owner: entries.find(({ key }) => key === `${this.prefix}owner`)?.value,
+            spec: verified("spec", at("spec"), this.identity),
+            epoch: verified("epoch", at("epoch"), this.identity),
+            maintenance: values
+                .flatMap((value) => verified("maintenance", value, this.identity) ?? [])
+                .filter(({ until }) => Date.parse(until) > Date.now()),
         };
     }
 
     record(node: NodeSpec): Promise<void> {
-        return this.admin.put(this.keyOf(node), JSON.stringify(sign(node, this.identity)));
+        return this.admin.put(this.keyOf(node), JSON.stringify(signed("node", node, this.identity)));
     }
 
     forget(node: NodeSpec): Promise<void> {
@@ -61,8 +74,28 @@ export class Records {
         const prefix = `${this.prefix}proxies/${owner}/`;
         // The first description of a node is the newest.
         const wanted = new Map(proxies.toReversed().map((node) => [prefix + encodeURIComponent(node.id), node]));
-        for (const [key, node] of wanted) await this.admin.put(key, JSON.stringify(sign(node, this.identity)));
+        for (const [key, node] of wanted)
+            await this.admin.put(key, JSON.stringify(signed("node", node, this.identity)));
         for (const { key } of await this.admin.entriesUnder(prefix)) if (!wanted.has(key)) await this.admin.delete(key);
+    }
+
+    async forgetProxies(): Promise<void> {
+        for (const { key } of await this.admin.entriesUnder(`${this.prefix}proxies/`)) await this.admin.delete(key);
+    }
+
+    storeSpec(spec: StoredSpec): Promise<void> {
+        return this.admin.put(`${this.prefix}spec`, JSON.stringify(signed("spec", spec, this.identity)));
+    }
+
+    storeEpoch(epoch: string[]): Promise<void> {
+        return this.admin.put(`${this.prefix}epoch`, JSON.stringify(signed("epoch", epoch, this.identity)));
+    }
+
+    /** Without `maintenance`, ends it. */
+    setMaintenance(node: string, maintenance?: Maintenance): Promise<void> {
+        const key = `${this.prefix}maintenance/${encodeURIComponent(node)}`;
+        if (!maintenance) return this.admin.delete(key);
+        return this.admin.put(key, JSON.stringify(signed("maintenance", { ...maintenance, node }, this.identity)));
     }
 
     stamp(owner: string): Promise<void> {

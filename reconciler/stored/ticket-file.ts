@@ -9,10 +9,10 @@ import { hasFingerprint, nameOf, withFingerprint } from "../../planner/facts/aut
 import type { Ticket } from "../../planner/types";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
-import { sign, verify, type SignedNode } from "./signed-nodes";
+import { signed, verified, type Signed } from "./signatures";
 
 const NOTE_KEY = "pulumi-etcd-cluster";
-const FORMAT = 2;
+const FORMAT = 3;
 /** etcd reads this JSON as YAML, which refuses these characters or takes them for line breaks unless they are escaped. */
 const NOT_PLAIN_IN_YAML = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;
 
@@ -33,13 +33,14 @@ interface Note extends Ticket, Pick<TicketContent, "validity" | "fallback"> {
     /** Of the configuration as it was written, to notice an edit. Older tickets lack it. */
     digest?: string;
     /** The cluster's nodes when this was written: where to look if this one has been removed. */
-    peers: SignedNode[];
+    peers: Signed[];
 }
 
 export interface TicketFile extends TicketContent {
     token: string;
     peers: NodeSpec[];
     hasDigest: boolean;
+    isOfOlderFormat: boolean;
 }
 
 export function formatTicket(
@@ -53,7 +54,7 @@ export function formatTicket(
         digest: digestOf(config),
         ...(hasFingerprints ? withAuthorities(ticket, (name) => storedName(name, identity)) : ticket),
         ...rest,
-        peers: peers.map((p) => sign(p, identity)),
+        peers: peers.map((p) => signed("node", p, identity)),
     };
     return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2).replace(NOT_PLAIN_IN_YAML, escaped)}\n`;
 }
@@ -71,10 +72,11 @@ export function parseTicket(text: string | undefined, identity: Identity): Ticke
         ticket: withAuthorities(ticket, (stored) => nameInSpec(stored, identity)),
         hasFingerprints: ticket.trusts.some(hasFingerprint),
         hasDigest: digest !== undefined,
+        isOfOlderFormat: format < FORMAT,
         validity,
         fallback,
         token,
-        peers: peers.flatMap((peer) => verify(peer, identity) ?? []),
+        peers: peers.flatMap((peer) => verified("node", peer, identity) ?? []),
     };
 }
 

@@ -25,6 +25,7 @@ import { declareEndpoint, type Endpoint } from "./endpoint";
 import { Firewall } from "./firewall";
 import { newestImage, regionOf, waysToSsm, zonesOffering } from "./lookups";
 import { declareSsmProfile, proxyCommandOf, SSM_PATIENCE_MS, type Via } from "./route";
+import { withFormerNames } from "../../cluster/reclaim";
 
 const DEFAULT_TYPE = "m7g.large";
 const USER = "pulumi-etcd";
@@ -167,10 +168,13 @@ class Ec2Site implements Site {
             metricsHost: "0.0.0.0",
             mirror: checkedInput(opts.parent, MIRROR, args.mirror, "mirror"),
             endpoint: front?.options,
+            formerTargetGroupArn: this.formerIds("TargetGroup")?.apply(([arn]) => arn),
         };
         const url = (port: number): pulumi.Output<string> =>
             whenMade(instance.privateIp, (address) => urlOf(tls, address, port));
-        const clientNames = ["localhost", "127.0.0.1", ...(front ? [front.host] : [])];
+        const ownNames = ["localhost", "127.0.0.1", ...(front ? [front.host] : [])];
+        const { former, upstream } = this.cluster;
+        const clientNames = former && !upstream ? withFormerNames(ownNames, former) : ownNames;
         const spec = pulumi.output({
             id,
             name,
@@ -299,14 +303,17 @@ class Ec2Site implements Site {
             rootBlockDevice: { encrypted: true, kmsKeyId, volumeType: "gp3", tags },
             userData: whenMade(this.key.publicKey, userData),
         };
+        // The earlier stack's members and its load balancer let in only their own group.
+        const formerGroups =
+            this.formerIds("SecurityGroup", uniqueSlugOf(this.cluster.name)) ?? pulumi.output<string[]>([]);
         const instance = new Instance(
             resourceName,
             {
                 ...fixed,
                 metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
                 vpcSecurityGroupIds: pulumi
-                    .all([this.firewall.group.id, args.securityGroupIds ?? []])
-                    .apply(([own, more]) => [own, ...more]),
+                    .all([this.firewall.group.id, args.securityGroupIds ?? [], formerGroups])
+                    .apply(([own, more, former]) => [own, ...more, ...former]),
                 iamInstanceProfile: this.profile,
                 tags,
             },
@@ -322,6 +329,17 @@ class Ec2Site implements Site {
                 this.cluster.opts,
             );
         return { volume, instance, attachment };
+    }
+
+    /** The ids of the members' resources of this kind in a cluster that is being reclaimed. */
+    private formerIds(kind: string, name?: string): pulumi.Output<string[]> | undefined {
+        const { former, upstream } = this.cluster;
+        if (upstream) return undefined;
+        return former?.made.apply(({ resources }) =>
+            resources.flatMap((made) =>
+                made.type.endsWith(`:${kind}`) && !made.isOfProxy && made.name === (name ?? made.name) ? made.id : [],
+            ),
+        );
     }
 
     private subnetOf(slot: number): pulumi.Output<Subnet> {

@@ -8,7 +8,7 @@ import { fields, flag, line, marked, must, namedList, parse, plain, refusing, sp
 import { checkedInput, checkedOn, outputOf, plainPart } from "../../refusal";
 import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
 import { known } from "../../../spec/unknown";
-import type { ClusterContext, Platform, Site } from "../platform";
+import type { ClusterContext, NodeContext, Platform, Site } from "../platform";
 import {
     BASTION,
     bastionOf,
@@ -24,6 +24,8 @@ import type { HostArgs, HostsArgs, LoginArgs } from "./args";
 import { LISTEN, listenOf } from "./listen";
 import { twinCheck } from "./twins";
 import { pickHosts, whyBadlyZoned } from "./zones";
+import type { SshHostInputs } from "../../../dynamic-providers/platforms/ssh-host";
+import type { Former } from "../../cluster/reclaim";
 
 const { address, hostKey, ...keyChecks } = SSH_CHECKS;
 const LOGIN_CHECKS = {
@@ -98,6 +100,7 @@ export function hosts(args: HostsArgs): Platform {
     return {
         slots: byName.map(({ name }) => name),
         runsProxies: true,
+        reclaimsInPlace: true,
         setUp: (cluster) => siteOf(cluster, args, pickHosts(byName, cluster.size), byName),
     };
 }
@@ -164,11 +167,12 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
         scheduleBackups(job) {
             declareBackupTimers(cluster, job);
         },
-        declareNode({ slot, resourceName, name }) {
+        declareNode({ slot, resourceName, name, former }) {
             const { host: given, peerUrl, clientUrl, httpUrl, listen, login } = nodeIn(slot);
             // The id is the peer address, which only one node can have. So a new name there rebuilds the member in place.
             const id = peerUrl.apply((url) => new URL(url).host);
-            const host = declareSshHost(resourceName, { name, nodeId: id, login }, opts);
+            const formerPins = cluster.former && pinsOf(cluster.former, former);
+            const host = declareSshHost(resourceName, { name, nodeId: id, login, formerPins }, opts);
             const options: Partial<Record<keyof SshOptions, unknown>> = {
                 dataDir,
                 ports,
@@ -190,6 +194,15 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
             return { spec, location, credentials: host.login, resources: [host.resource] };
         },
     };
+}
+
+/** Only while the node is being reclaimed. A machine that is rebuilt later has another key. */
+function pinsOf({ logins }: Former, former: NodeContext["former"]): pulumi.Output<SshHostInputs["formerPins"]> {
+    const pins = pulumi.all([logins, former]).apply(([all, node]) => {
+        const login = node && (all[node.id] as SshLogin | undefined);
+        return login && { host: login.hostKey, bastion: login.bastion?.hostKey };
+    });
+    return pulumi.unsecret(pins);
 }
 
 /** A host's own way to log in, or to be reached, takes the place of the shared one even if that is of another kind. */

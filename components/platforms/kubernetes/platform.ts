@@ -24,6 +24,7 @@ import { declareNetworkPolicy, declareWayToMembers } from "./network-policy";
 import { checkMounts } from "./pod/check-additions";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod/template";
 import { declarePodMonitor } from "./pod-monitor";
+import { withFormerNames } from "../../cluster/reclaim";
 
 const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
 const DEFAULT_SIZE = "10Gi";
@@ -82,13 +83,16 @@ class KubernetesSite implements Site {
         private readonly hasPolicy: boolean,
     ) {
         const { name, opts, upstream } = cluster;
+        const fresh = declareTag(name, "labels", opts);
+        // With the earlier stack's label, new pods are behind its Service and inside its NetworkPolicy.
+        const tag = this.former ? this.former.made.apply((made) => made.tag ?? fresh) : fresh;
         const login = declareDynamic<KubernetesAccessState>(
             "KubernetesAccess",
             name,
             {
                 ...checkedOn(opts.parent, () => providerLogin(opts.parent)),
                 wantedNamespace: args.namespace,
-                freshTag: declareTag(name, "labels", opts),
+                freshTag: tag,
                 isPreview: pulumi.runtime.isDryRun(),
                 namespace: undefined,
                 home: undefined,
@@ -111,6 +115,11 @@ class KubernetesSite implements Site {
             this.policies.push(declareWayToMembers(cluster, this, upstream, this.labels()));
     }
 
+    /** A Proxy gets new pods and a new Service of its own. */
+    private get former(): ClusterContext["former"] {
+        return this.cluster.upstream ? undefined : this.cluster.former;
+    }
+
     placement(): pulumi.Input<Json> {
         const { namespace, tag, domain } = this;
         const className = this.cluster.upstream ? undefined : this.args.storage.apply((storage) => storage?.className);
@@ -126,7 +135,8 @@ class KubernetesSite implements Site {
         const selector = { [LABELS.node]: name };
         const size = this.volumeSize();
         const retain = args.storage.apply((storage) => storage?.retain ?? false);
-        const clientNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
+        const ownNames = pulumi.all([name, this.clientService, namespace, this.domain]).apply(namesOfServices);
+        const clientNames = this.former ? withFormerNames(ownNames, this.former) : ownNames;
         const pod = this.podArgs().apply((given) => checkedOn(opts.parent, () => checkMounts(given, isProxy)));
         const revision = pulumi.all([pod, clientNames]).apply(([given, names]) => revisionOf(given, names));
         const templateFor = (release: pulumi.Input<string>): pulumi.Output<ReturnType<typeof podTemplate>> =>

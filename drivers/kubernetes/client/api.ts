@@ -86,6 +86,21 @@ export class Api {
         }
     }
 
+    /** An answer that may go on for ever. Only its beginning has a deadline. */
+    async stream(path: string): Promise<IncomingMessage> {
+        const late = new AbortController();
+        const timer = setTimeout(() => {
+            late.abort();
+        }, CALL_DEADLINE_MS);
+        const signal = AbortSignal.any([late.signal, this.closed]);
+        const response = await this.send("GET", path, undefined, await this.session.options(), signal).finally(() => {
+            clearTimeout(timer);
+        });
+        const status = response.statusCode ?? 0;
+        if (status >= 300) throw this.refusal(status, await text(response));
+        return response.setTimeout(0);
+    }
+
     /** Opens a WebSocket with client-node, on our login. If that fails, the error says why. */
     async upgrade<Link>(what: string, open: (config: KubeConfig) => Promise<Link>): Promise<Link> {
         const login = this.session.options();
@@ -106,6 +121,7 @@ export class Api {
         path: string,
         body: object | undefined,
         login: RequestOptions,
+        signal = AbortSignal.timeout(CALL_DEADLINE_MS),
     ): Promise<IncomingMessage> {
         const { server } = this.selection.cluster;
         const payload = body && Buffer.from(JSON.stringify(body));
@@ -116,7 +132,6 @@ export class Api {
             ...(payload && { "content-type": type, "content-length": payload.length }),
         };
         // The signal cannot end a request that still waits for a proxy's tunnel. The timeout can.
-        const signal = AbortSignal.timeout(CALL_DEADLINE_MS);
         const options = { ...login, method, headers, signal, timeout: CALL_DEADLINE_MS };
         const began = performance.now();
         const response = await new Promise<IncomingMessage>((resolve, reject) => {

@@ -11,15 +11,18 @@ export function driftOf(state: MembershipState, observed: Observed): string[] {
         ({ id }) => nodesOf(state).some((node) => node.id === id) || quorum?.members.some(({ node }) => node === id),
     );
     return [
-        ...nodes.flatMap((node) => differencesOf(node).map((difference) => `${node.name}: ${difference}`)),
+        ...nodes.flatMap((node) => {
+            const state = node.health === "ready" && node.hasData ? [] : [stateOf(node)];
+            return node.maintenance ? [] : [...state, ...differencesOf(node)].map((line) => `${node.name}: ${line}`);
+        }),
         ...(quorum?.alarms.length ? [`etcd has an alarm: ${describeAlarms(quorum.alarms, observed)}`] : []),
     ];
 }
 
-function differencesOf(node: ObservedNode): string[] {
-    const { health, hasData, ticket, damagedTrust, certificates, drift = [] } = node;
+/** How its files differ from what the package has put there. */
+export function differencesOf(node: ObservedNode): string[] {
+    const { ticket, damagedTrust, certificates, drift = [] } = node;
     return [
-        ...(health === "ready" && hasData ? [] : [stateOf(node)]),
         ...(ticket?.edited ? ["its configuration file was edited"] : []),
         ...(damagedTrust ? [damagedTrust] : []),
         ...(certificates?.state === "unusable" ? [`its certificates cannot be used: ${certificates.reason}`] : []),

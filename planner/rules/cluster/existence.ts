@@ -47,7 +47,8 @@ export const regainQuorum: Rule = (view) => {
     const { nodes, quorum, history, desired, established } = view;
     if (quorum) return undefined;
     const stopped = nodes.find(
-        (node) => holdsData(node) && !node.running && !node.failure && (node.ticket ?? established),
+        (node) =>
+            holdsData(node) && !node.running && !node.failure && !node.inMaintenance && (node.ticket ?? established),
     );
     if (stopped) {
         // Try the node's old ticket first: a change that reached all members at once would have passed no gate.

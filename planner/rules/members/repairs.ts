@@ -23,7 +23,9 @@ export const restartHungVoter: QuorumRule = (view) => {
 
 /** This precedes restarts, which an edited or masked unit would break. A stopped node is repaired as it is started. */
 export const repairDrift: QuorumRule = ({ voters }) => {
-    const voter = voters.find(({ wanted, running, drift }) => wanted && running && drift?.length);
+    const voter = voters.find(
+        ({ wanted, running, drift, inMaintenance }) => wanted && running && drift?.length && !inMaintenance,
+    );
     return voter && { kind: "repair", node: voter.id };
 };
 

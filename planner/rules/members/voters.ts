@@ -4,10 +4,11 @@ import { isCorruption } from "../../facts/alarms";
 import { canRemove, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { isHung } from "./repairs";
 import { mayRefresh } from "../upkeep/downgrade";
+import { withOpenConnections } from "../upkeep/revoking";
 
 /** Voters that are down and may yet return. An unwanted one counts until enough others serve to remove it. */
 function expectedBack(view: View): Node[] {
-    const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure);
+    const down = view.voters.filter((node) => !node.ready && !node.lostData && !node.failure && !node.inMaintenance);
     return down.filter((node) => (node.wanted && !node.renamed) || node.onTrial || !canRemove(view, node));
 }
 
@@ -24,10 +25,11 @@ export const awaitVoters: QuorumRule = (view) => {
 
 /** No member leaves or restarts, and no run ends, until clients of the stable endpoint can reach those that stay. */
 export const awaitEndpoint: QuorumRule = ({ readyVoters, quorum }) => {
+    const staying = readyVoters.filter(({ wanted, stale, inMaintenance }) => wanted && !stale && !inMaintenance);
     // All are listed before any is awaited, since an endpoint can take minutes over each.
-    const unlisted = readyVoters.find((node) => node.wanted && node.listed === false && !node.stale);
+    const unlisted = staying.find((node) => node.listed === false);
     if (unlisted) return { kind: "list", node: unlisted.id };
-    const voter = readyVoters.find((node) => node.wanted && node.inService === false && !node.stale && !node.lostData);
+    const voter = staying.find((node) => node.inService === false && !node.lostData);
     // `/readyz` fails on every member under CORRUPT, and on none under NOSPACE.
     if (!voter || quorum.alarms.some(isCorruption)) return undefined;
     return { kind: "wait", for: "endpoint", node: voter.id };
@@ -42,11 +44,23 @@ export function voterDown({ voters }: View): Node | undefined {
     return voters.find((voter) => voter.wanted && !voter.ready);
 }
 
+/** The rules that restart or rebuild a voter do not apply while another is down. */
+function hasRestartsLeft(view: View): boolean {
+    const isBehind = (node: Node): boolean =>
+        node.stale || node.lostData || (node.renamed ?? false) || (node.misplaced ?? false);
+    const due = [...view.voters.filter(isBehind), ...withOpenConnections(view)];
+    return due.some(({ unreachable }) => !unreachable);
+}
+
 /** Reached when no earlier rule could act. Says why, unless the membership is what was asked for. */
 export const reportUnfinished: QuorumRule = (view) => {
-    const down = voterDown(view);
+    const down = view.voters.find(({ wanted, ready, inMaintenance }) => wanted && !ready && !inMaintenance);
     if (down) return { kind: "blocked", code: "voter-down", node: down.id };
-    if (view.nodes.every((node) => (node.wanted ? node.member?.isLearner === false : !node.member))) return undefined;
+    const isAsAsked = view.nodes.every((node) => (node.wanted ? node.member?.isLearner === false : !node.member));
+    const spared = view.voters.find(({ inMaintenance }) => inMaintenance);
+    if (spared && (!isAsAsked || hasRestartsLeft(view)))
+        return { kind: "blocked", code: "in-maintenance", node: spared.id };
+    if (isAsAsked) return undefined;
     return { kind: "blocked", code: view.alarmed ? "alarm" : "unsafe" };
 };
 

@@ -9,6 +9,7 @@ function holders({ nodes, quorum }: View): Node[] {
             node.ticket?.kind === "sealed" &&
             !node.ticket.released &&
             !node.lostData &&
+            !node.inMaintenance &&
             (quorum ? node.member : node.wanted || node.running),
     );
 }

@@ -13,7 +13,8 @@ export function withOpenConnections({ voters, revoked }: View): Node[] {
 
 /** Every member has the list before any restarts, so that a client which is cut off cannot move to another. */
 export const spreadRevocations: Rule = ({ voters, revoked }) => {
-    const voter = voters.find(({ ticket }) => ticket && (ticket.revoked?.length ?? 0) < revoked.length);
+    const behind = voters.filter(({ ticket }) => ticket && (ticket.revoked?.length ?? 0) < revoked.length);
+    const voter = behind.find(({ inMaintenance }) => !inMaintenance) ?? behind[0];
     return voter && { kind: "revoke", node: voter.id };
 };
 
@@ -30,7 +31,7 @@ export const closeConnections: Rule = (view) => {
 
 /** A run that only revokes does not know the user's arguments, so it starts members on the tickets that they have, unless edited. */
 export const resumeService: Rule = ({ nodes, voters, quorum, history }) => {
-    const startable = (quorum ? voters : nodes).filter((node) => !isTampered(node));
+    const startable = (quorum ? voters : nodes).filter((node) => !isTampered(node) && !node.inMaintenance);
     const down = startable.filter(
         ({ ticket, ready, lostData, failure }) =>
             ticket && !ticket.released && !ticket.yieldsTo && !ready && !lostData && !failure,

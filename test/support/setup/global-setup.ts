@@ -31,7 +31,7 @@ function fillCache(tools: string, cache: string) {
     const target = `${process.platform}-${process.arch.replace("x64", "amd64")}`;
     for (const name of readdirSync(tools).filter((name) => name.startsWith("etcd-"))) {
         const folder = join(cache, `${name.replace("-", "-v")}-${target}`);
-        for (const tool of ["etcd", "etcdutl"])
+        for (const tool of ["etcd", "etcdutl", "etcdctl"])
             writeScript(folder, tool, `GOMAXPROCS=1 GOGC=300 exec ${quote(join(tools, name, tool))} "$@"`);
     }
 }

@@ -1,0 +1,58 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { endAtExit } from "../../base/children";
+import { signerOf, trustBundle, type Pki } from "../../etcd/pki/pki";
+import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
+import { WorkFolder } from "../../reconciler/act/work-folder";
+import { stateOf } from "../../reconciler/report/states";
+import { Exit, EXIT } from "../exit";
+import { memberCalled, type Look, type Session } from "../session";
+
+/** etcdctl refuses a variable beside the flag of the same name, and these would lead it to another cluster. */
+const OVERRULED = /^ETCDCTL_(ENDPOINTS|CACERT|CERT|KEY|USER|PASSWORD|DISCOVERY_SRV.*)$/;
+
+/** Returns etcdctl's own exit code. */
+export function ctl(session: Session, args: string[], flags: { member?: string; json?: boolean }): Promise<number> {
+    const { pki } = session.kit.spec.identity;
+    return session.looking(async (look) => {
+        const ids = flags.member === undefined ? answering(look) : [memberCalled(flags.member, look.nodes).id];
+        const links = ids.map((id) => look.fleet.link(id));
+        const addresses = await Promise.all(links.map((link) => link.reach("client")));
+        const endpoints = addresses.map((address) => `${pki ? "https" : "http"}://${address}`);
+        const { version = session.kit.spec.version } =
+            look.observed.nodes.find(({ id, adopted }) => ids.includes(id) && !adopted) ?? {};
+        const program = await etcdProgram(version, thisMachine(), (await links[0]?.driver())?.mirror, "etcdctl");
+
+        const folder = new WorkFolder();
+        try {
+            const login = pki ? await loginFlags(pki, await folder.renew()) : [];
+            const output = flags.json ? ["--write-out=json"] : [];
+            const env = Object.entries(process.env).filter(([name]) => !OVERRULED.test(name));
+            const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...output, ...args], {
+                stdio: "inherit",
+                env: { ...Object.fromEntries(env), NO_PROXY: "*" },
+            });
+            endAtExit(child);
+            const [code] = (await once(child, "exit")) as [number | null];
+            return code ?? EXIT.interrupted;
+        } finally {
+            await folder.remove();
+        }
+    });
+}
+
+/** The voters that serve, the leader first. With no quorum, the members that still answer. */
+function answering({ voters, observed }: Look): string[] {
+    const ids = voters.size > 0 ? [...voters.keys()] : observed.nodes.flatMap(({ id, version }) => (version ? id : []));
+    if (ids.length > 0) return ids;
+    const states = observed.nodes.map((node) => `  ${node.name}: ${stateOf(node)}`);
+    throw new Exit(EXIT.noQuorum, ["No member answers.", ...states].join("\n"));
+}
+
+async function loginFlags(pki: Pki, folder: string): Promise<string[]> {
+    const files = Object.entries({ cacert: trustBundle(pki), ...signerOf(pki).admin });
+    for (const [flag, text] of files) await writeFile(join(folder, flag), text, { mode: 0o600 });
+    return files.map(([flag]) => `--${flag}=${join(folder, flag)}`);
+}

@@ -1,0 +1,228 @@
+// The commands and their options. A command's code is loaded only when it runs, so that `status` starts quickly.
+import { readFileSync } from "node:fs";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { LIMITS } from "../base/limits";
+import { explain } from "../dynamic-providers/words/cures";
+import { parseAge } from "../spec/parts/timeouts";
+import { Exit, EXIT } from "./exit";
+import type { Session } from "./session";
+import { Terminal } from "./terminal";
+
+interface Flags {
+    kit?: string;
+    identity?: string;
+    stack?: string;
+    cluster?: string;
+    json?: boolean;
+    yes?: boolean;
+}
+
+const EXIT_CODES = `
+Exit codes:
+  0    all is well
+  1    something is wrong, or the command could not finish
+  2    the arguments, the kit or the stack cannot be used
+  3    no quorum can be seen
+  4    the plan was not confirmed, and nothing was changed
+  130  interrupted`;
+
+/** Returns the exit code. */
+export async function run(argv: string[]): Promise<number> {
+    let code: number = EXIT.ok;
+    const program = declareProgram(async (flags, work) => {
+        code = await withSession(flags, work);
+    });
+    try {
+        await program.parseAsync(argv);
+    } catch (error) {
+        // Commander has printed the help, or what is wrong.
+        if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+        throw error;
+    }
+    return code;
+}
+
+async function withSession(flags: Flags, work: (session: Session) => Promise<number>): Promise<number> {
+    const terminal = new Terminal(flags);
+    let session: Session | undefined;
+    try {
+        const { exportState, kitFromState } = await import("./kit/from-state.js");
+        const loading =
+            flags.kit === undefined
+                ? exportState(flags.stack).then((state) => kitFromState(state, flags.cluster))
+                : (await import("./kit/file.js")).readKit(flags.kit, flags.identity);
+        const [kit, { Session }] = await Promise.all([loading, import("./session.js")]);
+        session = new Session(kit, terminal);
+        return await work(session);
+    } catch (error) {
+        terminal.fail(explain(error));
+        return error instanceof Exit ? error.exitCode : EXIT.trouble;
+    } finally {
+        session?.close();
+    }
+}
+
+function declareProgram(start: (flags: Flags, work: (session: Session) => Promise<number>) => Promise<void>): Command {
+    const { version } = JSON.parse(readFileSync(require.resolve("pulumi-etcd-cluster/package.json"), "utf8")) as {
+        version: string;
+    };
+    const program = new Command("etcd-cluster")
+        .description(
+            "Looks at and operates a cluster of pulumi-etcd-cluster. It finds the cluster in the current stack, or in a kit.",
+        )
+        .version(version)
+        .exitOverride()
+        .configureHelp({ showGlobalOptions: true })
+        .addOption(new Option("--kit <file>", "use this kit, and no Pulumi").conflicts(["stack", "cluster"]))
+        .option("--identity <file>", "the age key that opens an encrypted kit")
+        .option("-s, --stack <name>", "use this stack, and not the selected one")
+        .option("--cluster <name>", "the Cluster's name, if the stack has several")
+        .option("--json", "print the result as JSON")
+        .option("-y, --yes", "do not ask before a change")
+        .addHelpText("after", examples("status", "--kit main.kit doctor", "help restart") + `\n${EXIT_CODES}`);
+    const act = (work: (session: Session) => Promise<number>): Promise<void> => start(program.opts<Flags>(), work);
+    const isJson = (): boolean | undefined => program.opts<Flags>().json;
+    const command = (parent: Command, usage: string, summary: string, ...uses: string[]): Command =>
+        parent
+            .command(usage)
+            .description(summary)
+            .addHelpText("after", examples(...uses));
+    const members = () => import("./commands/members.js");
+    const snapshots = () => import("./commands/snapshot.js");
+
+    command(program, "status", "show the members, and what is wrong", "status", "status --watch", "status --json")
+        .option("-w, --watch", "show it again every 2 s")
+        .action((flags: { watch?: boolean }) =>
+            act(async (session) => (await import("./commands/status.js")).status(session, flags)),
+        );
+
+    command(program, "doctor", "make deeper checks, and give the cures", "doctor", "doctor --bundle report.tar.gz")
+        .option("--bundle <file>", "also save logs and metrics, with no secret or value")
+        .action((flags: { bundle?: string }) =>
+            act(async (session) => (await import("./commands/doctor.js")).doctor(session, flags)),
+        );
+
+    command(program, "logs <member>", "print a member's log", "logs main-0", "logs main-0-x7kq -f")
+        .option("-f, --follow", "go on printing new lines")
+        .option("-n, --lines <count>", "how many of the last lines", wholeNumber, 100)
+        .action((member: string, flags: { lines: number; follow?: boolean }) =>
+            act(async (session) =>
+                (await import("./commands/logs.js")).logs(session, member, { ...flags, json: isJson() }),
+            ),
+        );
+
+    command(
+        program,
+        "ctl <args...>",
+        "run etcdctl, logged in as root",
+        "ctl -- get /registry --prefix --keys-only",
+        "ctl --member main-0 -- endpoint status",
+    )
+        .usage("[options] -- <args...>")
+        .option("--member <member>", "call only this member")
+        .action((args: string[], flags: { member?: string }) =>
+            act(async (session) =>
+                (await import("./commands/ctl.js")).ctl(session, args, { ...flags, json: isJson() }),
+            ),
+        );
+
+    const maintenance = command(
+        program,
+        "maintenance",
+        "take a member out of service, or put it back",
+        "maintenance start main-0",
+        "maintenance end main-0",
+    );
+    command(
+        maintenance,
+        "start <member>",
+        "stop it safely, and make every run leave it alone",
+        "maintenance start main-0 --for 4h",
+    )
+        .addOption(durationOption("--for <duration>", "when the maintenance expires", "1h"))
+        .action((member: string, flags: { for: number }) =>
+            act(async (session) => (await members()).startMaintenance(session, member, flags)),
+        );
+    command(maintenance, "end <member>", "start it, and wait until it serves", "maintenance end main-0").action(
+        (member: string) => act(async (session) => (await members()).endMaintenance(session, member)),
+    );
+
+    command(
+        program,
+        "restart [member]",
+        "restart one member, or all in turn",
+        "restart main-0",
+        "restart --yes",
+    ).action((member: string | undefined) => act(async (session) => (await members()).restart(session, member)));
+
+    command(
+        program,
+        "each <command...>",
+        "run a command on each machine in turn",
+        "each -- systemctl reboot",
+        "each -- 'apt-get -y upgrade && reboot'",
+    )
+        .usage("[options] -- <command...>")
+        .option("--member <member>", "only on this member's machine")
+        .addOption(durationOption("--timeout <duration>", "for the command and its reboot, on each machine", "30m"))
+        .action((words: string[], flags: { timeout: number; member?: string }) =>
+            act(async (session) => (await members()).each(session, words, flags)),
+        );
+
+    const snapshot = command(program, "snapshot", "save, list or verify snapshots", "snapshot save", "snapshot verify");
+    command(
+        snapshot,
+        "save [file]",
+        "save one to the file, or to the backup store",
+        "snapshot save",
+        "snapshot save now.db",
+    ).action((file: string | undefined) => act(async (session) => (await snapshots()).save(session, file)));
+    command(snapshot, "list", "list those in the backup store", "snapshot list").action(() =>
+        act(async (session) => (await snapshots()).list(session)),
+    );
+    command(
+        snapshot,
+        "verify [location]",
+        "restore one in a scratch etcd, by default the newest",
+        "snapshot verify",
+        "snapshot verify s3://bucket/now.db",
+    ).action((location: string | undefined) => act(async (session) => (await snapshots()).verify(session, location)));
+
+    command(
+        program,
+        "kit",
+        "save all that it takes to operate or reclaim the cluster",
+        "kit --out main.kit",
+        "kit --out main.kit.age --encrypt-to age1...",
+        "kit --pem certificates",
+    )
+        .option("--out <file>", "where to save it, or - for a pipe")
+        .option("--encrypt-to <recipient>", "encrypt it with age; may be repeated", (one, all: string[] = []) => [
+            ...all,
+            one,
+        ])
+        .addOption(new Option("--pem <dir>", "write the CAs, to leave the package").conflicts(["out", "encryptTo"]))
+        .action((flags: { out?: string; encryptTo?: string[]; pem?: string }) =>
+            act(async (session) => (await import("./commands/kit.js")).kit(session, flags)),
+        );
+    return program;
+}
+
+const examples = (...uses: string[]): string => `\nExamples:${uses.map((use) => `\n  etcd-cluster ${use}`).join("")}`;
+
+function wholeNumber(given: string): number {
+    if (!/^\d{1,9}$/.test(given)) throw new InvalidArgumentError("Pass a whole number, such as 500.");
+    return Number(given);
+}
+
+/** Its value is in milliseconds. */
+function durationOption(flags: string, summary: string, usual: string): Option {
+    const read = (given: string): number => {
+        const milliseconds = parseAge(given, 1000);
+        if (milliseconds !== undefined && milliseconds <= LIMITS.timeoutHours * 3600_000) return milliseconds;
+        throw new InvalidArgumentError(
+            `Pass a duration with its unit, such as 90m or 2d, from 1s to ${LIMITS.timeoutHours}h.`,
+        );
+    };
+    return new Option(flags, summary).argParser(read).default(read(usual), usual);
+}

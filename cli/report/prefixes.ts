@@ -1,0 +1,57 @@
+// Finds the prefixes that take the most room. Reading every value could take longer than the outage, so it counts the
+// keys of each prefix and measures a few of them.
+import type { Admin } from "../../etcd/client/admin";
+
+const SAMPLES = 32;
+/** Of the prefixes or loose keys under one prefix. Kubernetes has about a hundred. */
+const MOST_CHILDREN = 300;
+const SHOWN = 5;
+const SEPARATORS = [...Buffer.from("/:")];
+
+export interface Prefix {
+    prefix: string;
+    keys: number;
+    /** An estimate, of the keys and their present values. */
+    bytes: number;
+}
+
+type Measured = Omit<Prefix, "prefix"> & { start: Buffer };
+
+/** Goes two levels deep, where a level has few enough prefixes. It names no whole key. */
+export async function largestPrefixes(admin: Admin): Promise<{ keys: number; largest: Prefix[] }> {
+    const largestOf = (all: Measured[]): Measured[] => all.toSorted((a, b) => b.bytes - a.bytes).slice(0, SHOWN);
+    const root = Buffer.alloc(0);
+    const found: Measured[] = [];
+    for (const parent of largestOf((await childrenOf(admin, root)).children)) {
+        const { children, isWhole } = await childrenOf(admin, parent.start);
+        const inChildren = children.reduce((sum, { keys }) => sum + keys, 0);
+        found.push(...(isWhole && inChildren > parent.keys / 2 ? children : [parent]));
+    }
+    // A key may hold any bytes, such as ones that a terminal would obey.
+    const shown = (start: Buffer): string => start.toString().replace(/\p{C}/gu, "?");
+    return {
+        keys: (await admin.sample(root, root, 1)).count,
+        largest: largestOf(found).map(({ start, keys, bytes }) => ({ prefix: shown(start), keys, bytes })),
+    };
+}
+
+async function childrenOf(admin: Admin, parent: Buffer): Promise<{ children: Measured[]; isWhole: boolean }> {
+    const children: Measured[] = [];
+    let from = parent;
+    for (let steps = 0; steps < MOST_CHILDREN; steps++) {
+        const [first] = (await admin.sample(from, endOf(parent), 1)).entries;
+        if (!first) return { children, isWhole: true };
+        const cut = first.key.findIndex((byte, index) => index > parent.length && SEPARATORS.includes(byte));
+        const start = first.key.subarray(0, cut + 1);
+        from = cut < 0 ? Buffer.concat([first.key, Buffer.alloc(1)]) : endOf(start);
+        if (cut < 0) continue;
+        const { count, entries } = await admin.sample(start, from, SAMPLES);
+        const mean = entries.reduce((sum, { bytes }) => sum + bytes, 0) / Math.max(1, entries.length);
+        children.push({ start, keys: count, bytes: Math.round(mean * count) });
+    }
+    return { children, isWhole: false };
+}
+
+/** A prefix ends in a separator, so its last byte cannot overflow. The empty prefix has no end. */
+const endOf = (prefix: Buffer): Buffer =>
+    Buffer.from(prefix.map((byte, index) => byte + Number(index === prefix.length - 1)));

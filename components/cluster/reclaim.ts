@@ -1,0 +1,89 @@
+// The `reclaim` argument: reading the kit, and telling each slot which node it had.
+import { isDeepStrictEqual } from "node:util";
+import * as pulumi from "@pulumi/pulumi";
+import { messageOf } from "../../base/errors";
+import { mismatch, nodeLabelled, type Reclaimed } from "../../dynamic-providers/reclaim/request";
+import { isRecord } from "../../spec/checks";
+import { parseKit, type Kit } from "../../spec/kit";
+import type { Json, NodeSpec } from "../../spec/node-spec";
+import { whenMadeWith } from "../outputs";
+import { checkedOn } from "../refusal";
+
+/** What a platform is told of the cluster that is being reclaimed. */
+export interface Former {
+    /** What the kit says of the earlier stack's resources. It holds no secret. */
+    made: pulumi.Output<Pick<Kit, "resources" | "tag" | "placements"> & { nodes: NodeSpec[] }>;
+    /** The members and proxies that were found. Empty once the cluster is this stack's. */
+    found: pulumi.Output<NodeSpec[]>;
+    /** The kit's logins to the nodes, as a secret. */
+    logins: pulumi.Output<Kit["credentials"]>;
+}
+
+/** The parts of a placement that tell one cluster from another. A new stack may choose the others anew. */
+const WHEREABOUTS = ["platform", "dataDir", "peerUrl", "namespace", "domain"];
+
+export function kitOf(given: pulumi.Input<string>, cluster: pulumi.Resource): pulumi.Output<Kit> {
+    return pulumi.secret(given).apply((text) =>
+        checkedOn(cluster, () => {
+            try {
+                return parseKit(text);
+            } catch (error) {
+                throw new Error(`\`reclaim\` ${messageOf(error)}.`);
+            }
+        }),
+    );
+}
+
+export function formerOf(kit: pulumi.Output<Kit>, reclaimed: pulumi.Output<Reclaimed | undefined>): Former {
+    const made = kit.apply(({ resources, tag, placements, spec }) => ({
+        resources,
+        tag,
+        placements,
+        nodes: spec.nodes,
+    }));
+    return {
+        made: pulumi.unsecret(made),
+        found: pulumi.unsecret(reclaimed).apply((known) => known?.nodes ?? []),
+        logins: kit.apply(({ credentials }) => credentials),
+    };
+}
+
+/**
+ * The node that was found in this slot. It refuses a kit whose nodes are somewhere else than the program's, as that of
+ * a like-named cluster in another stack would be. At least one of `labels`, those of all the slots, must have had a node.
+ */
+export function formerNode(
+    { made, found }: Former,
+    slot: { label: string; labels?: string[]; placement: pulumi.Input<Json> },
+    parent: pulumi.Resource | undefined,
+): pulumi.Output<NodeSpec | undefined> {
+    const { label, labels } = slot;
+    const given = pulumi.all([made, pulumi.output(slot.placement as pulumi.Input<object>)]);
+    return whenMadeWith(found, given, (nodes, [{ placements }, placement]) =>
+        checkedOn(parent, () => {
+            if (nodes.length === 0) return undefined;
+            if (labels && !labels.some((each) => nodeLabelled(nodes, each)))
+                throw mismatch([`The cluster's nodes are ${nodes.map(({ name }) => name).join(", ")}`]);
+            const had = placements[label];
+            const moved = WHEREABOUTS.filter(
+                (key) => isRecord(had) && !isDeepStrictEqual(had[key], Reflect.get(placement, key)),
+            );
+            const valueOf = (key: string): string => JSON.stringify(Reflect.get(had as object, key) ?? null);
+            if (moved.length > 0) throw mismatch(moved.map((key) => `The ${key} of ${label} is ${valueOf(key)}`));
+            return nodeLabelled(nodes, label);
+        }),
+    );
+}
+
+/** Adds the names that the earlier stack's members shared, so that clients of its endpoint accept the new members. */
+export function withFormerNames(
+    names: pulumi.Input<pulumi.Input<string>[]>,
+    { made }: Former,
+): pulumi.Output<string[]> {
+    return pulumi.all([names, made]).apply(([own, { nodes }]) => {
+        const shared = nodes.flatMap(({ name, clientNames = [] }) =>
+            clientNames.filter((other) => !other.startsWith(name)),
+        );
+        return [...new Set([...(own as string[]), ...shared])];
+    });
+}
