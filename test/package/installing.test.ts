@@ -3,6 +3,7 @@ import { execFile } from "node:child_process";
 import { cpSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
+import { generateIdentity, identityToRecipient } from "age-encryption";
 import { beforeAll, describe, expect, test, type TestContext } from "vitest";
 import manifest from "../../package.json";
 import { ROOT, Stack } from "../support/stack";
@@ -79,6 +80,12 @@ describe.concurrent("the package", () => {
             );
         }
         await stack.up();
+        // Encrypting loads a dependency that is an ES module alone.
+        const command = (...args: string[]) => sh("node_modules/.bin/etcd-cluster", ...args);
+        expect(await command("status")).toContain("healthy");
+        expect(
+            await command("kit", "--out", "-", "--encrypt-to", await identityToRecipient(await generateIdentity())),
+        ).toContain("AGE");
         await stack.destroy();
         for (const peer of ["aws", "kubernetes"])
             await expect(sh("node", "-e", `import("pulumi-etcd-cluster/${peer}")`)).rejects.toThrow(

@@ -1,25 +1,12 @@
-import { execFileSync } from "node:child_process";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { describe, expect, test, type TestContext } from "vitest";
-import manifest from "../../package.json";
+import { installTarball } from "../support/command";
 import { ROOT, Stack } from "../support/stack";
 
-let tarball: string | undefined;
-
-/** With the packed package, which finds only the dependencies that it declares. */
-async function stackWithTarball(context: TestContext) {
-    const stack = await Stack.create(context, { linkPackage: false });
-    const folder = process.env.TEST_FOLDER!;
-    const pack = ["pack", "--ignore-scripts", "--silent", "--no-update-notifier", "--pack-destination", folder];
-    tarball ??= join(folder, execFileSync("npm", pack, { cwd: ROOT, encoding: "utf8" }).trim());
-    const installed = join(stack.folder, "node_modules/pulumi-etcd-cluster");
-    mkdirSync(installed);
-    execFileSync("tar", ["-xzf", tarball, "-C", installed, "--strip-components=1"]);
-    for (const name of Object.keys(manifest.dependencies)) stack.link(name);
-    return stack;
-}
+const stackWithTarball = async (context: TestContext) =>
+    installTarball(await Stack.create(context, { linkPackage: false }));
 
 function edit(stack: Stack, file: string, from: string, to: string) {
     const path = join(stack.folder, "node_modules/pulumi-etcd-cluster/dist", file);

@@ -3,6 +3,7 @@ import { FaultyWorld, FILE_FAULTS } from "./faulty-world";
 import { ModelWorld } from "./model-world";
 import { Random } from "./random";
 import { playStory } from "./story";
+import { reclaimBesideOldStack } from "./two-stacks";
 import { raceUnderAlarm } from "./two-runs";
 
 const RUNS = Number(process.env.SIMULATION_RUNS ?? 10_000);
@@ -39,6 +40,8 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
         "shut out",
         "old state",
         "two runs",
+        "two stacks",
+        "operator",
         "hang",
         ...FILE_FAULTS,
     ]) {
@@ -72,6 +75,19 @@ test("two runs under an alarm are caught if nothing keeps them apart", async () 
         violations.push(...world.violations);
     }
     expect(violations.join()).toContain("promise 1: ");
+});
+
+test("an old stack that acts after a reclaim is caught, if it is not shown the epoch", async () => {
+    const violations = [];
+    for (let seed = 1; seed <= 30; seed++) {
+        const random = new Random(seed);
+        const world = new FaultyWorld(random);
+        world.want(["a", "b", "c"]);
+        await world.run();
+        await reclaimBesideOldStack(world, random, false);
+        violations.push(...world.violations);
+    }
+    expect(violations.join()).toContain("promise 13: ");
 });
 
 test("a recovery of a cluster that serves is caught, if its members are not asked for their leader", async () => {

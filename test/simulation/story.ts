@@ -7,6 +7,8 @@ import { Violation } from "./model-world";
 import { quorumOf } from "./promises";
 import { Random } from "./random";
 import { hasDamagedFiles } from "./strict-model";
+import { operateUnderFaults } from "./operator";
+import { reclaimBesideOldStack } from "./two-stacks";
 import { raceUnderAlarm } from "./two-runs";
 
 /** One cluster's life: a few edits to the program under faults, then a calm run, then a destroy. */
@@ -38,6 +40,9 @@ async function play(world: FaultyWorld, random: Random) {
     world.liftFaults();
     await convergeInCalm(world, editor);
     if (world.seen.has("converged") && random.chance(0.1)) await raceUnderAlarm(world, random);
+    if (world.seen.has("converged") && random.chance(0.1))
+        await operateUnderFaults(world, random, () => convergeInCalm(world, editor));
+    if (world.seen.has("converged") && random.chance(0.15)) await reclaimBesideOldStack(world, random);
 
     world.stored = [...world.stored, ...world.desired.nodes];
     world.want([]);

@@ -1,5 +1,6 @@
-// Two runs from two copies of the state, under an alarm, with the real lock on a model of etcd's and of the nodes' claims.
-import { requireDone } from "../../dynamic-providers/words/outcome";
+// Two runs from two copies of the state, with the real lock on a model of etcd's and of the nodes' claims.
+import type { Action } from "../../planner/decisions";
+import type { Desired, Observed } from "../../planner/types";
 import { Lock } from "../../reconciler/run/lock";
 import { runLoop } from "../../reconciler/run/loop";
 import type { World } from "../../reconciler/run/world";
@@ -14,6 +15,29 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
     for (const node of model.nodes) node.database &&= { ...node.database, size: QUOTA, inUse: QUOTA };
     model.alarms = [{ type: "NOSPACE", memberId: model.voters()[0].id }];
     world.count("two runs");
+    const runs = ["twice the quota", "twice the quota, and a bit"].map((settings) => ({
+        desired: { ...world.desired, settings, quota: 2 * QUOTA },
+        async act(action: Action) {
+            await world.act(action);
+            // The quota is among the settings.
+            if (action.do === "issue") model.node(action.node).database!.quota = 2 * QUOTA;
+        },
+    }));
+    for (const code of await race(world, random, runs, hasLock))
+        if (code !== "done") world.violations.push(`promise 5: one of two runs failed: ${code}`);
+}
+
+export interface Racer {
+    desired: Desired;
+    act(action: Action): Promise<void>;
+    /** What it makes of an observation. */
+    see?(observed: Observed): Observed;
+    signal?: AbortSignal;
+}
+
+/** Returns the code of each run's outcome, or the error that ended it. */
+export async function race(world: FaultyWorld, random: Random, racers: Racer[], hasLock = true) {
+    const { model } = world;
     world.begin();
 
     const claims = new Map<string, string | undefined>();
@@ -38,7 +62,7 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
         for (let turns = random.below(40); turns > 0; turns--) await undefined;
     };
 
-    const run = async (settings: string) => {
+    const run = async ({ desired, act, see = (observed) => observed, signal }: Racer) => {
         const lock = new Lock(
             () => [admin as never],
             () => {},
@@ -49,31 +73,27 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
                 await lag();
                 seen = model.voters().map(({ node }) => ({ link: linkTo(node!), claim: claims.get(node!) }));
                 alarmed = model.alarms.length > 0;
-                return world.observe();
+                return see(await world.observe());
             },
             lock: async () => (hasLock ? lock.hold(admin as never, records as never, alarmed, seen as never) : "held"),
             async act(action) {
                 await lag();
-                await world.act(action);
-                // The quota is among the settings.
-                if (action.do === "issue") model.node(action.node).database!.quota = 2 * QUOTA;
+                await act(action);
             },
             readLog: (node) => world.readLog(node),
             readAppliedIndex: (node) => world.readAppliedIndex(node),
             pause: (milliseconds) => world.pause(milliseconds),
             now: () => world.now(),
         };
-        const desired = { ...world.desired, settings, quota: 2 * QUOTA };
-        await runLoop(own, desired, { timeouts: { ...TIMEOUTS, start: 60_000, lock: 600_000 } })
-            .then(requireDone)
+        const timeouts = { ...TIMEOUTS, start: 60_000, lock: 600_000 };
+        return runLoop(own, desired, { timeouts, signal })
+            .then(({ code }) => code, String)
             .finally(() => lock.unlock());
     };
 
     // Claims expire by this clock.
     performance.now = () => model.clock;
-    const outcomes = await Promise.allSettled([run("twice the quota"), run("twice the quota, and a bit")]);
+    const codes = await Promise.all(racers.map(run));
     Reflect.deleteProperty(performance, "now");
-    for (const outcome of outcomes)
-        if (outcome.status === "rejected")
-            world.violations.push(`promise 5: one of two runs failed: ${outcome.reason}`);
+    return codes;
 }

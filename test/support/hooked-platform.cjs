@@ -5,6 +5,7 @@ const pulumi = require("@pulumi/pulumi");
 const local = require("../../dist/drivers/local/driver.js");
 
 exports.hooked = (platform) => ({
+    reclaimsInPlace: true,
     setUp(cluster) {
         const site = platform.setUp(cluster);
         return {

@@ -83,6 +83,16 @@ export class Stack {
         return this;
     }
 
+    /** Adds an empty stack to the project, and selects it. */
+    async add(name: string) {
+        await this.select(name).ok("stack", "init", name);
+    }
+
+    select(name: string) {
+        this.env.PULUMI_STACK = name;
+        return this;
+    }
+
     /** Makes one of the examples the program, as it is written. */
     async useExample(name: string, ...packages: string[]) {
         for (const linked of ["typescript", ...packages]) this.link(linked);
@@ -208,7 +218,7 @@ export class Stack {
 
     /** The state as the backend stores it. */
     state() {
-        return readFileSync(join(this.folder, ".pulumi/stacks", this.project, "test.json"), "utf8");
+        return readFileSync(join(this.folder, ".pulumi/stacks", this.project, `${this.env.PULUMI_STACK}.json`), "utf8");
     }
 
     resources(kind = ""): { urn: string; type: string; id: string; outputs: Record<string, never> }[] {

@@ -16,27 +16,32 @@ export class Endpoints {
     /** Each change, with whether the member served at that moment and how many others had traffic. */
     readonly changes: { address: string; listed: boolean; serving: boolean; others: number }[] = [];
     readonly records = new Map<string, Properties>();
-    private readonly targets = new Map<string, { listed: boolean; since: number }>();
+    /** By the ARN of a target group, or "" for the zone, and then by address. */
+    private readonly groups = new Map<string, Map<string, { listed: boolean; since: number }>>();
 
     constructor(private readonly isServing = isReady) {}
 
-    /** Where a new connection may be sent now. */
-    addresses() {
+    /** Where a new connection may be sent now. Without `group`, by the first that was used. */
+    addresses(group = [...this.groups.keys()][0]) {
         const hasTakenEffect = (since: number) => performance.now() - since > DELAY_MS;
-        return [...this.targets]
+        return [...(this.groups.get(group) ?? [])]
             .filter(([, { listed, since }]) => listed === hasTakenEffect(since))
             .map(([address]) => address);
     }
 
     async answer(command: string, input: Properties): Promise<object> {
         const [{ Id: address = "" } = {}] = input.Targets ?? [];
+        const group = input.TargetGroupArn ?? "";
         switch (command) {
             case "RegisterTargets":
             case "DeregisterTargets":
-                await this.change(address, command === "RegisterTargets");
+                await this.change(group, address, command === "RegisterTargets");
                 return {};
             case "DescribeTargetHealth": {
-                const [listed, inService] = [this.targets.get(address)?.listed, this.addresses().includes(address)];
+                const [listed, inService] = [
+                    this.groups.get(group)?.get(address)?.listed,
+                    this.addresses(group).includes(address),
+                ];
                 const settled = listed ? { State: "healthy" } : { State: "unused", Reason: "Target.NotRegistered" };
                 return {
                     TargetHealthDescriptions: [
@@ -55,7 +60,7 @@ export class Endpoints {
                         this.records.set(record.SetIdentifier, { ...record, Name: `${record.Name}.` });
                     else if (!this.records.delete(record.SetIdentifier))
                         throw new Error("InvalidChangeBatch: not found");
-                    await this.change(record.ResourceRecords[0].Value, Action === "UPSERT");
+                    await this.change(group, record.ResourceRecords[0].Value, Action === "UPSERT");
                 }
                 return { ChangeInfo: { Id: `/change/${performance.now()}` } };
             case "GetChange":
@@ -67,10 +72,12 @@ export class Endpoints {
         }
     }
 
-    private async change(address: string, listed: boolean) {
-        if ((this.targets.get(address)?.listed ?? false) === listed) return;
-        const others = this.addresses().filter((other) => other !== address).length;
+    private async change(group: string, address: string, listed: boolean) {
+        const targets = this.groups.get(group) ?? new Map();
+        this.groups.set(group, targets);
+        if ((targets.get(address)?.listed ?? false) === listed) return;
+        const others = this.addresses(group).filter((other) => other !== address).length;
         this.changes.push({ address, listed, serving: await this.isServing(address), others });
-        this.targets.set(address, { listed, since: performance.now() });
+        targets.set(address, { listed, since: performance.now() });
     }
 }
