@@ -11,6 +11,7 @@ import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { costOfCreating, type Cost } from "./credentials";
 import { timeSnapshots, type Round } from "./snapshots";
 import { BenchStack, type Timing } from "./stack";
+import { timeStatus } from "./status";
 import type { Turns } from "./turns";
 import { feelUpgrade, type Felt } from "./upgrade";
 import { declareNodes, inWorkspace, SETTLE_MS } from "./workspace";
@@ -150,7 +151,16 @@ function benchTurns(platforms: string[]): void {
 }
 
 async function main(): Promise<void> {
-    const all = ["local", "import", "many", "credentials", "upgrade", "snapshots", ...Object.keys(EXTRA_SECONDS)];
+    const all = [
+        "local",
+        "import",
+        "many",
+        "credentials",
+        "upgrade",
+        "snapshots",
+        "status",
+        ...Object.keys(EXTRA_SECONDS),
+    ];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
     if (!parts.every((part) => all.includes(part))) throw new Error(`Usage: npm run bench [${all.join("] [")}]`);
     console.log(
@@ -163,6 +173,7 @@ async function main(): Promise<void> {
     if (parts.includes("credentials")) await benchCredentials();
     if (parts.includes("upgrade")) await benchUpgrade();
     if (parts.includes("snapshots")) for (const megabytes of [100, 1000]) await benchSnapshots(megabytes);
+    if (parts.includes("status")) for (const megabytes of [0, 1000]) await benchStatus(megabytes);
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
 }
@@ -250,6 +261,17 @@ async function benchSnapshots(megabytes: number): Promise<void> {
     }
     const peak = Math.max(...all("megabytes"));
     judge(`the provider's peak memory: ${peak.toFixed(0)} MB (under 250 MB)`, peak < 250);
+}
+
+async function benchStatus(megabytes: number): Promise<void> {
+    const times = await timeStatus(megabytes, ROUNDS);
+    for (const [state, seconds] of Object.entries(times)) {
+        const [what, limit] = state === "healthy" ? [state, 1] : [`the ${state} frozen`, 4];
+        judge(
+            `status of ${megabytes} MB, ${what}: ${spread(seconds)} (each at most ${limit} s)`,
+            Math.max(...seconds) <= limit,
+        );
+    }
 }
 
 async function benchLocal(): Promise<void> {

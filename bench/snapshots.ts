@@ -33,6 +33,14 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
     return (performance.now() - began) / 1000;
 }
 
+export async function fill(admin: Admin, megabytes: number): Promise<void> {
+    const write = async (writer: number): Promise<void> => {
+        for (let count = 0; (await admin.status()).size < megabytes * 1e6; count++)
+            await admin.put(`${writer}/${count}`, randomBytes(VALUE_BYTES / 2).toString("hex"));
+    };
+    await Promise.all(Array.from({ length: WRITERS }, (_, writer) => write(writer)));
+}
+
 /** At the end a second member joins, on the default timeouts. */
 export function timeSnapshots(
     megabytes: number,
@@ -48,11 +56,7 @@ export function timeSnapshots(
         const driver = driverOf(node);
         const { dataDir, tlsDir, listen } = driver.layout;
         const admin = new Admin(listen.client, pki);
-        const write = async (writer: number): Promise<void> => {
-            for (let count = 0; (await admin.status()).size < megabytes * 1e6; count++)
-                await admin.put(`${writer}/${count}`, randomBytes(VALUE_BYTES / 2).toString("hex"));
-        };
-        await Promise.all(Array.from({ length: WRITERS }, (_, writer) => write(writer)));
+        await fill(admin, megabytes);
 
         const file = join(folder, "etcdctl.db");
         const pem = join(tlsDir, TLS_FILES.server);

@@ -10,6 +10,8 @@ import { DEFAULT_VERSION } from "../etcd/releases/versions";
 
 const ROOT = join(__dirname, "..");
 
+export const COMMAND = join(ROOT, "dist/cli/main.js");
+
 export interface Timing {
     /** Seconds for the whole command. */
     total: number;
@@ -179,6 +181,16 @@ export class BenchStack {
     private program(code: string): this {
         writeFileSync(join(this.folder, "index.js"), code);
         return this;
+    }
+
+    /** Returns the file's path. */
+    async saveKit(): Promise<string> {
+        const path = join(this.folder, "kit");
+        await promisify(execFile)(process.execPath, [COMMAND, "kit", "--out", path], {
+            cwd: this.folder,
+            env: this.env,
+        });
+        return path;
     }
 
     private async pulumi(...args: string[]): Promise<string> {

@@ -6,7 +6,7 @@ import { isIntact } from "./installed/programs";
 import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "./installed/units";
 import type { Paths } from "./paths";
 import { quote } from "../../base/quote";
-import { exclusively, valuesOf, writeFile } from "./scripts";
+import { exclusively, valuesOf, writeFiles } from "./scripts";
 import type { Session } from "./connection/session";
 import { backupUnits } from "./unit";
 
@@ -74,15 +74,16 @@ function unitsOf({ paths, job }: Timer): Unit[] {
 export async function installTimer(session: Session, timer: Timer): Promise<void> {
     const { paths } = timer;
     const [{ name }, folder] = [paths, folderOf(paths)];
-    const files = Object.entries(filesOf(timer)).map(([file, text]) =>
-        writeFile(`${folder}/${file}`, text, { owner: name, mode: "640" }),
+    const files = writeFiles(
+        Object.entries(filesOf(timer)).map(([file, text]) => [`${folder}/${file}`, text]),
+        { owner: name, mode: "640" },
     );
     await session.run(
         exclusively(
             paths,
             `command -v curl >/dev/null || { echo "the machine does not have curl. Install it" >&2; exit 1; }
             install -d -m 750 -g ${name} ${folder}
-            ${[...files, ...unitsOf(timer).map(putUnitScript)].join("\n")}
+            ${[files, ...unitsOf(timer).map(putUnitScript)].join("\n")}
             systemctl restart ${name}-backup.timer`,
         ),
     );

@@ -15,7 +15,7 @@ export async function operateUnderFaults(world: FaultyWorld, random: Random, con
         world.desired = { ...program, ...change };
         world.act = (action) => {
             const breach = judge(action);
-            if (breach) world.violations.push(`promise 14: ${breach}`);
+            if (breach) world.violations.push(`promise 15: ${breach}`);
             return act(action);
         };
         forecast(viewOf(model.observe(), world.desired));

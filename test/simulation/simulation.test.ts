@@ -87,7 +87,7 @@ test("an old stack that acts after a reclaim is caught, if it is not shown the e
         await reclaimBesideOldStack(world, random, false);
         violations.push(...world.violations);
     }
-    expect(violations.join()).toContain("promise 13: ");
+    expect(violations.join()).toContain("promise 14: ");
 });
 
 test("a recovery of a cluster that serves is caught, if its members are not asked for their leader", async () => {

@@ -1,4 +1,5 @@
 // Two runs from two copies of the state, with the real lock on a model of etcd's and of the nodes' claims.
+import { TicketChanged } from "../../drivers/driver";
 import type { Action } from "../../planner/decisions";
 import type { Desired, Observed } from "../../planner/types";
 import { Lock } from "../../reconciler/run/lock";
@@ -25,6 +26,7 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
     }));
     for (const code of await race(world, random, runs, hasLock))
         if (code !== "done") world.violations.push(`promise 5: one of two runs failed: ${code}`);
+    world.desired = runs[0].desired;
 }
 
 export interface Racer {
@@ -68,17 +70,25 @@ export async function race(world: FaultyWorld, random: Random, racers: Racer[], 
             () => {},
         );
         let [seen, alarmed] = [[] as object[], false];
+        let tickets = new Map<string, unknown>();
         const own: World = {
             async observe() {
                 await lag();
                 seen = model.voters().map(({ node }) => ({ link: linkTo(node!), claim: claims.get(node!) }));
                 alarmed = model.alarms.length > 0;
-                return see(await world.observe());
+                const observed = await world.observe();
+                tickets = new Map(observed.nodes.map(({ id, ticket }) => [id, ticket]));
+                return see(observed);
             },
             lock: async () => (hasLock ? lock.hold(admin as never, records as never, alarmed, seen as never) : "held"),
             async act(action) {
                 await lag();
+                // As a driver does.
+                if ("ticket" in action && model.node(action.node).ticket !== tickets.get(action.node))
+                    throw new TicketChanged();
                 await act(action);
+                if ("node" in action && ("ticket" in action || action.do === "park"))
+                    tickets.set(action.node, model.node(action.node).ticket);
             },
             readLog: (node) => world.readLog(node),
             readAppliedIndex: (node) => world.readAppliedIndex(node),

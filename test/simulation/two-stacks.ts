@@ -23,6 +23,7 @@ export async function reclaimBesideOldStack(world: FaultyWorld, random: Random, 
     const claiming = { ...old, claimant, owner: "second" };
     const isTaken = () =>
         [model.epoch, ...model.nodes.map(({ ticket }) => ticket?.epoch)].some((epoch) => epoch?.includes(claimant));
+    let wasTakenUnderLock = false;
     world.count("two stacks");
 
     for (let round = 1; round <= ROUNDS; round++) {
@@ -42,8 +43,8 @@ export async function reclaimBesideOldStack(world: FaultyWorld, random: Random, 
             },
             async act(action: Action) {
                 // With no quorum there is no lock, so a step that was chosen before the reclaim may still be under way.
-                if (hadQuorum ? isTaken() : lookWasLate)
-                    world.violations.push(`promise 13: the old stack did ${action.do}`);
+                if (lookWasLate || (hadQuorum && wasTakenUnderLock))
+                    world.violations.push(`promise 14: the old stack did ${action.do}`);
                 await world.act(action);
             },
         };
@@ -53,7 +54,8 @@ export async function reclaimBesideOldStack(world: FaultyWorld, random: Random, 
             signal: kill.signal,
             async act(action: Action) {
                 if (!isTaken() && !["store-epoch", "amend"].includes(action.do))
-                    world.violations.push(`promise 13: the new stack did ${action.do} before the cluster was its own`);
+                    world.violations.push(`promise 14: the new stack did ${action.do} before the cluster was its own`);
+                wasTakenUnderLock ||= !isTaken() && action.do === "store-epoch";
                 await world.act(action);
                 if (round < ROUNDS && random.chance(0.4)) kill.abort(new Error("killed"));
             },
@@ -66,7 +68,7 @@ export async function reclaimBesideOldStack(world: FaultyWorld, random: Random, 
     // Each node alone must keep the old stack out, since it may be the only one that it reaches.
     for (const node of model.observe().nodes.filter(({ id }) => old.nodes.includes(id))) {
         if (standingOf({ nodes: [node] }, undefined) !== "superseded")
-            world.violations.push(`promise 13: ${node.id} does not know of the reclaim`);
+            world.violations.push(`promise 14: ${node.id} does not know of the reclaim`);
     }
     world.desired = claiming;
 }
