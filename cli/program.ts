@@ -87,8 +87,8 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
             .command(usage)
             .description(summary)
             .addHelpText("after", examples(...uses));
-    const members = () => import("./commands/members.js");
-    const snapshots = () => import("./commands/snapshot.js");
+    const members = (): Promise<typeof import("./commands/members.js")> => import("./commands/members.js");
+    const snapshots = (): Promise<typeof import("./commands/snapshot.js")> => import("./commands/snapshot.js");
 
     command(program, "status", "show the members, and what is wrong", "status", "status --watch", "status --json")
         .option("-w, --watch", "show it again every 2 s")
@@ -197,8 +197,8 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         "kit --pem certificates",
     )
         .option("--out <file>", "where to save it, or - for a pipe")
-        .option("--encrypt-to <recipient>", "encrypt it with age; may be repeated", (one, all: string[] = []) => [
-            ...all,
+        .option("--encrypt-to <recipient>", "encrypt it with age; may be repeated", (one, all?: string[]) => [
+            ...(all ?? []),
             one,
         ])
         .addOption(new Option("--pem <dir>", "write the CAs, to leave the package").conflicts(["out", "encryptTo"]))

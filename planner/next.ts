@@ -36,8 +36,15 @@ const withQuorum = (...rules: QuorumRule[]): Rule[] =>
     rules.map((rule) => (view) => (hasQuorum(view) ? rule(view) : undefined));
 
 const CONVERGE: Phases = {
-    own: [yieldToReclaimer, refuseOtherCluster, spreadEpoch],
-    identify: [certificates.refuseSkewedClock, finishRefounding, restore, refuseRestoredByHand],
+    identify: [
+        yieldToReclaimer,
+        refuseOtherCluster,
+        spreadEpoch,
+        certificates.refuseSkewedClock,
+        finishRefounding,
+        restore,
+        refuseRestoredByHand,
+    ],
     admit: [
         refuseVersion,
         refuseRotationBesideAdopted,

@@ -37,6 +37,8 @@ export interface CertificateState extends KeyPair, Partial<Omit<CertificateInput
 
 interface CertificateCopy extends Copy {
     state: CertificateState;
+    /** Of the stack that has written it. */
+    claimant?: string;
 }
 
 export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
@@ -64,10 +66,12 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
 
     async create(inputs, run) {
         const { route, revocations } = run.cluster(inputs);
-        const last = (await withCopies(run, inputs, (copies) => lastCopy(copies, inputs, revocations === "made")))
-            ?.state;
-        // A refused destroy drops this resource from the state. Clients still use its certificate, so we take that back.
-        const isReturning = last !== undefined && revocations === "made";
+        const claimant = claimantOf(run, inputs);
+        const copy = await withCopies(run, inputs, (copies) => lastCopy(copies, inputs, claimant));
+        const last = copy?.state;
+        // A refused destroy drops this resource from the state, and a reclaim begins with none. Clients still use its
+        // certificate, so we take that back.
+        const isReturning = last !== undefined && (revocations === "made" || copy?.claimant !== claimant);
         const isKept = isReturning && replacing(last, inputs).length === 0;
         if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), run);
         // Otherwise the last certificate may have no resource left to revoke it, so it goes into `earlier`.
@@ -93,17 +97,24 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
     },
 };
 
-/** A stack that has reclaimed the cluster may have another name, and so other URNs. The label is the same there. */
+/** A stack that has reclaimed the cluster may have another name, and so other URNs. */
 async function lastCopy(
     copies: Copies,
     inputs: CertificateInputs,
-    isFirstRun: boolean,
+    claimant?: string,
 ): Promise<CertificateCopy | undefined> {
     const own = await copies.read<CertificateCopy>(titleFor(inputs));
-    if (own || !isFirstRun || inputs.declaredAs === undefined) return own;
-    return (await copies.all()).find(({ declaredAs }) => declaredAs === inputs.declaredAs) as
-        CertificateCopy | undefined;
+    if (own || claimant === undefined) return own;
+    const inStack = (urn = ""): string => urn.split("::").slice(2).join("::");
+    const isSame = ({ state, declaredAs }: CertificateCopy): boolean =>
+        inStack(state.ownUrn) === inStack(inputs.ownUrn) ||
+        (declaredAs !== undefined && declaredAs === inputs.declaredAs);
+    const certificates = (await copies.all()).filter((copy) => "state" in copy) as CertificateCopy[];
+    return certificates.find((copy) => copy.claimant !== claimant && isSame(copy));
 }
+
+const claimantOf = (run: Run, inputs: CertificateInputs): string | undefined =>
+    findRoute(run, inputs)?.identity.claimant;
 
 /** The changed inputs that call for a new credential, and not for a renewal. Removing `reissue` is no change. */
 function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): string[] {
@@ -138,6 +149,7 @@ async function bringAbout(
         title: titleFor(news),
         declaredAs: news.declaredAs,
         revokes: revocationsFor(state),
+        claimant: claimantOf(run, news),
         state,
     };
     await withCopies(run, news, async (copies) => {

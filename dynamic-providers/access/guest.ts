@@ -83,13 +83,14 @@ function hooksOf<Fields extends { name: string }, Rights>(
     }
 
     return {
-        async check(olds, news) {
+        async check(olds, news, run) {
             entity.check(news);
             const [kit, name, stack] = [
                 known<AccessKit>(news.kit),
                 known<string>(news.name),
                 known<string>(news.stack),
             ];
+            if (kit) run.accessKits.set(kit.cluster, kit);
             if (kit && name && stack && olds.name !== name) {
                 const action = `create the ${titleOf(kind, name)}`;
                 await onCluster(kit, action, (admin) => requireFree(admin, { kit, name, stack }, false));
@@ -121,8 +122,8 @@ function hooksOf<Fields extends { name: string }, Rights>(
             await bringAbout(id, olds, news);
             return news;
         },
-        delete: (id, { kit, name }) =>
-            onCluster(kit, `delete the ${titleOf(kind, name)}`, async (admin) => {
+        delete: (id, { kit, name }, run) =>
+            onCluster(run.accessKits.get(kit.cluster) ?? kit, `delete the ${titleOf(kind, name)}`, async (admin) => {
                 if (((await stampOf(admin, name))?.id ?? id) !== id) return;
                 await entity.remove(admin.access, name);
                 await admin.delete(keyOf(name));

@@ -5,6 +5,7 @@ import type { KubernetesCredentials } from "../../drivers/kubernetes/client/conn
 import { NAMESPACE_UID } from "../../drivers/pool";
 import { Leaves } from "../../reconciler/act/leaves";
 import type { Context, RunEvent } from "../../reconciler/context";
+import type { AccessKit } from "../../spec/access-kit";
 import type { NodeSpec } from "../../spec/node-spec";
 import { explain } from "../words/cures";
 import { FORCE_DELETE, SKIP_BACKUP } from "../words/overrides";
@@ -49,6 +50,8 @@ export class Run {
     readonly usedNames = new Set<string>();
     /** The names of the nodes that belong to another stack. They leave the state, and stay as they are. */
     readonly forgotten = new Set<string>();
+    /** By cluster, the program's access kits. A delete gets only the stored one, whose certificate may have been reissued. */
+    readonly accessKits = new Map<string, AccessKit>();
     /** The certificates that Members make ahead, for Membership to use. */
     readonly leaves = new Leaves();
 

@@ -30,9 +30,7 @@ export function adviceWithoutQuorum(view: View): string[] {
     if (unaccounted.length > 0) {
         const hung = unaccounted.filter(({ fault }) => fault?.kind === "timeout").map(({ name }) => name);
         return [
-            ...(hung.length > 0
-                ? [`If etcd hangs on ${hung.join(", ")}, kill its process there. \`pulumi up\` starts it again.`]
-                : []),
+            ...(hung.length > 0 ? [`If etcd hangs on ${hung.join(", ")}, run \`etcd-cluster restart\` for it.`] : []),
             `${names.join(", ")} may still serve clients that can reach them. If they are gone for good, make sure that they are off.`,
             ...(isListed
                 ? [

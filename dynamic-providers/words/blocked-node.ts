@@ -126,7 +126,7 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
         case "last-copy":
             return lines(
                 `Cannot rebuild ${name}: it is the only voter, and runs on files that have been deleted or moved.`,
-                "Do not stop it. Save its data with `etcdctl snapshot save` now.",
+                "Do not stop it. Save its data with `etcd-cluster snapshot save FILE` now.",
                 node.isOnListedMachine
                     ? "Then add a second machine, and run `pulumi up`."
                     : `Then ${replace}, and run \`pulumi up\`.`,
