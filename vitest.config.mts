@@ -46,7 +46,7 @@ export default defineConfig({
             project("releases-pods", ["releases/pods"], { testTimeout: 30 * MINUTE }),
             project("releases-machines", ["releases/machines"], { testTimeout: 30 * MINUTE }),
             // An AWS account has no machines to lend to hosts(), and cannot be made to misbehave.
-            project("vms", process.env.PULUMI_ETCD_TEST_SUBNETS ? ["vms/aws"] : ["vms", "vms/aws"], {
+            project("vms", process.env.PULUMI_ETCD_TEST_SUBNETS ? ["vms/aws"] : ["vms", "vms/aws", "vms/operating"], {
                 testTimeout: 30 * MINUTE,
             }),
             project("kubernetes", ["kubernetes"], { testTimeout: 15 * MINUTE }),

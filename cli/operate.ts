@@ -44,7 +44,9 @@ export async function operate(session: Session, request: Request): Promise<{ vie
     const outlook = forecast(viewOf(seen, desiredOf(spec, kit.status, context)));
     const { decision, view } = outlook.end;
     if (decision.kind === "rejected") throw new Error(explainRejection(decision, view));
-    if (decision.kind === "blocked") throw new Error(explainBlock(decision, view));
+    // A member that cannot come back must still leave its maintenance, or no run could repair or replace it.
+    const endsMaintenance = outlook.plan.some((step) => step.decision.kind === "end-maintenance");
+    if (decision.kind === "blocked" && !endsMaintenance) throw new Error(explainBlock(decision, view));
     const plan = planText(outlook);
     if (plan) await terminal.confirm([request.preface, plan].filter(Boolean).join("\n"));
     else return { view, targets };

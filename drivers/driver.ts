@@ -18,6 +18,8 @@ export interface NodeState {
     location?: NodeLocation;
     /** The running process differs from what its spec asks for, and a restart would bring it up to date. */
     outdated?: boolean;
+    /** The platform holds a newer template than the spec's, as after a run that failed, and a start would take it up. */
+    hasUntriedTemplate?: boolean;
     /** Its data is not where its spec asks for it. The member then leaves and joins again, and `park` changes the place. */
     misplaced?: boolean;
     /** Identifies what it runs on besides its ticket, such as a pod template. A rollback passes it to `writeTicket`. */
@@ -198,6 +200,8 @@ export interface Driver {
      * no reboot to come. Unlike other calls, it is never repeated.
      */
     execute?(command: MachineCommand): Promise<void>;
+    /** Why its machine may go down soon, such as a reboot that is scheduled or an earlier `execute` that still runs. */
+    whyBusy?(): Promise<string | undefined>;
     /** Gives the node its own copy of anything that it uses from the package's cache. */
     detach?(): Promise<void>;
     /** A `host:port` at which this process reaches that listener: the real one, or a tunnel's. */

@@ -19,6 +19,7 @@ export interface ModelNode extends Pick<
     | "isOnListedMachine"
     | "clientUrl"
     | "maintenance"
+    | "hasUntriedTemplate"
 > {
     id: string;
     name: string;
@@ -81,8 +82,17 @@ export class Model {
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
             const { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner } = node;
             const facts = { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner };
-            const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced } = node;
-            const more = { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced };
+            const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced, hasUntriedTemplate } =
+                node;
+            const more = {
+                drift,
+                damagedTrust,
+                otherClusterId,
+                isOnListedMachine,
+                clientUrl,
+                misplaced,
+                hasUntriedTemplate,
+            };
             const state = { maintenance, process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
             return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...more, ...state };
         });
@@ -216,6 +226,7 @@ export class Model {
             adopted: node.adopted,
             appliedIndex: node.appliedIndex,
             outdated: process?.outdated,
+            hasUntriedTemplate: node.hasUntriedTemplate,
             drift: node.drift,
             damagedTrust: node.damagedTrust,
             otherClusterId: node.otherClusterId,

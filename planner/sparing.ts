@@ -4,6 +4,7 @@
 import { isEnd, type Decision, type Step } from "./decisions";
 import { entryOf } from "./table";
 import { nodeIn, type View } from "./view";
+import { canBeSpared } from "./rules/operations/turns";
 
 const CHANGES_MEMBERS: readonly Step["kind"][] = ["add", "promote", "remove", "end", "fence", "disown"];
 
@@ -19,5 +20,7 @@ function mustWait(decision: Decision, view: View): boolean {
     if (decision.kind === "wait") return node?.inMaintenance ?? false;
     if (node?.inMaintenance) return decision.kind !== "record";
     const { pauses } = entryOf(decision).traits;
-    return CHANGES_MEMBERS.includes(decision.kind) || pauses === "cluster" || (pauses === "member" && !!node?.ready);
+    if (CHANGES_MEMBERS.includes(decision.kind) || pauses === "cluster") return true;
+    // A member that does not answer us may still vote.
+    return pauses === "member" && !!node?.running && (node.ready || (!!view.quorum && !canBeSpared(view, node)));
 }

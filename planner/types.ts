@@ -34,7 +34,7 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     retireAdopted?: boolean;
     /** Who runs this. A run that finishes stamps it in etcd. */
     owner: string;
-    /** The status has a cluster id, or the spec adopts a cluster. */
+    /** The status has a cluster id, or the spec adopts or reclaims a cluster. */
     founded: boolean;
     /** The credentials that the status lists as deleted. Tickets may list more. */
     revoked?: Revocation[];
@@ -44,6 +44,8 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     claimant?: string;
     /** The epoch in the status. */
     epoch?: string[];
+    /** The ids of the nodes that a reclaim has found, and that the user has not replaced by name. */
+    inherited?: string[];
     /** The ids of the members that an operator's command is about, and when a maintenance is to expire. */
     operation?: { nodes: string[]; until?: string };
     intent: Intent;
@@ -142,6 +144,8 @@ export interface Seen {
     location?: { host?: string; zone?: string };
     /** The platform has a change for the node that takes a restart. */
     outdated?: boolean;
+    /** A start would bring a change that the platform has, and the spec lacks. */
+    hasUntriedTemplate?: boolean;
     /** How the node differs from what its driver installed. The driver can undo that without a restart. */
     drift?: string[];
     /** What is wrong with the files of the CAs that it trusts. etcd reads them only at start. */

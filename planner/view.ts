@@ -15,6 +15,8 @@ interface Conclusions {
     /** Why the node could not be inspected, whether it was silent or refused us. */
     unreachable?: string;
     wanted: boolean;
+    /** The node is wanted, or is unwanted only because a reclaim moves the members. Nobody has said that it is off. */
+    isCountedOn: boolean;
     member?: Member;
     ready: boolean;
     /** The node was inspected, and does not hold its member's data. */
@@ -97,6 +99,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
             return {
                 unreachable,
                 wanted: desired.nodes.includes(node.id),
+                isCountedOn: desired.nodes.includes(node.id) || (desired.inherited?.includes(node.id) ?? false),
                 member,
                 ready: node.health === "ready",
                 lostData:

@@ -48,8 +48,9 @@ async function writePem(session: Session, folder: string): Promise<number> {
     });
     await requireWritable(paths, terminal);
     for (const [path, text] of files) await replaceFile(path, text);
-    await session.looking(async ({ nodes, fleet }) => {
-        for (const { id } of nodes) await (await fleet.link(id).driver()).detach?.();
+    await session.looking(async ({ nodes, proxies = [], fleet }) => {
+        fleet.add(proxies);
+        for (const { id } of [...nodes, ...proxies]) await (await fleet.link(id).driver()).detach?.();
     });
     const lines =
         paths.length > 0 ? ["Wrote:", ...paths.map((path) => `  ${path}`)] : ["The cluster has no TLS, and so no CA."];

@@ -42,12 +42,24 @@ export async function each(
                         `${name} has no machine of its own to run a command on. To work on its host, use \`etcd-cluster maintenance\`.`,
                     );
             }
+            await requireCalm(look);
             return nodes;
         },
     });
     const text = `The command has run for ${counted(targets.length, "member")}, and each has come back.`;
     terminal.show({ text: () => text, json: { ranFor: namesOf(targets) } });
     return EXIT.ok;
+}
+
+/** A machine that goes down by itself, during another's turn, would take the quorum with it. */
+async function requireCalm({ running }: Look): Promise<void> {
+    for (const link of running) {
+        const busy = await (await link.driver()).whyBusy?.();
+        if (busy)
+            throw new Error(
+                `Cannot begin, since for ${link.spec.name} ${busy}. Wait for that or end it, and run this again.`,
+            );
+    }
 }
 
 export async function startMaintenance(session: Session, member: string, flags: { for: number }): Promise<number> {

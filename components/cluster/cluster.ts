@@ -88,7 +88,16 @@ export class Cluster extends pulumi.ComponentResource {
         const { stack, slug } = data;
         const request =
             kit &&
-            pulumi.secret({ kit, stack, slug, size, tls, hasRestore: Boolean(args.restore), labels: declarations.all });
+            pulumi.secret({
+                kit,
+                stack,
+                slug,
+                size,
+                tls,
+                hasRestore: Boolean(args.restore),
+                replace,
+                labels: declarations.all,
+            });
         const release = declareDynamic<Omit<StoredRelease, "inherited">>(
             "Release",
             name,

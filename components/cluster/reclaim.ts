@@ -59,18 +59,23 @@ export function formerNode(
 ): pulumi.Output<NodeSpec | undefined> {
     const { label, labels } = slot;
     const given = pulumi.all([made, pulumi.output(slot.placement as pulumi.Input<object>)]);
-    return whenMadeWith(found, given, (nodes, [{ placements }, placement]) =>
+    return whenMadeWith(found, given, (nodes, [{ placements, nodes: saved }, placement]) =>
         checkedOn(parent, () => {
             if (nodes.length === 0) return undefined;
             if (labels && !labels.some((each) => nodeLabelled(nodes, each)))
                 throw mismatch([`The cluster's nodes are ${nodes.map(({ name }) => name).join(", ")}`]);
-            const had = placements[label];
+            const node = nodeLabelled(nodes, label);
+            // The slot may have moved since the kit was saved, and then only the live node's address can be compared.
+            const hasMoved = node && !saved.some(({ name }) => name === node.name) && node.role === undefined;
+            const had = hasMoved
+                ? { ...placement, ...("peerUrl" in placement && { peerUrl: node.peerUrl }) }
+                : placements[label];
             const moved = WHEREABOUTS.filter(
                 (key) => isRecord(had) && !isDeepStrictEqual(had[key], Reflect.get(placement, key)),
             );
             const valueOf = (key: string): string => JSON.stringify(Reflect.get(had as object, key) ?? null);
             if (moved.length > 0) throw mismatch(moved.map((key) => `The ${key} of ${label} is ${valueOf(key)}`));
-            return nodeLabelled(nodes, label);
+            return node;
         }),
     );
 }

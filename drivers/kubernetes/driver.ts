@@ -136,6 +136,7 @@ class KubernetesDriver implements Driver {
             placing,
             location: await locationOf(pod, objects.api, this.pool),
             outdated: pod !== undefined && (hasEditedFlags || this.isOutdated(pod, secret)),
+            hasUntriedTemplate: !heldAtOf(secret) && this.isOtherThanAsked(set?.spec?.template ?? {}, secret),
             template: revisionOf(pod) ?? set?.status?.currentRevision,
             inService: this.wasReady,
             drift: [
@@ -422,13 +423,14 @@ class KubernetesDriver implements Driver {
     }
 
     private isOutdated(pod: V1Pod, secret: V1Secret | undefined): boolean {
+        return this.isOtherThanAsked(pod, secret) || runsEditedTemplate(pod, secret);
+    }
+
+    /** Whether a pod or a template is of other arguments than the spec's, or of another version than the ticket's. */
+    private isOtherThanAsked({ metadata }: Pick<V1Pod, "metadata">, secret: V1Secret | undefined): boolean {
         const ticketVersion = secret?.metadata?.annotations?.[ANNOTATIONS.version];
-        const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = pod.metadata?.annotations ?? {};
-        return (
-            revision !== this.options.revision ||
-            version !== (ticketVersion ?? version) ||
-            runsEditedTemplate(pod, secret)
-        );
+        const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = metadata?.annotations ?? {};
+        return revision !== this.options.revision || version !== (ticketVersion ?? version);
     }
 
     /** Whether the old template was edited by hand, or Kubernetes rejects it, so that no pod shows it to be outdated. */

@@ -71,7 +71,7 @@ import { decoded, exclusively, requireMounted, valuesOf, writeFiles } from "./sc
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
 import { removeTimerScript } from "./timer";
 import { fetchDatabase, plant } from "./transfer";
-import { execute } from "./operating/command";
+import { execute, look } from "./operating/command";
 import { streamLog } from "./operating/log";
 
 export type SshOptions = ListenerOptions &
@@ -307,6 +307,10 @@ export class SshDriver implements Driver {
 
     execute(command: MachineCommand): Promise<void> {
         return execute(this.session, this.paths, this.node.name, command);
+    }
+
+    async whyBusy(): Promise<string | undefined> {
+        return (await look(this.session, this.paths)).busy;
     }
 
     reach(listener: "client" | "metrics"): Promise<string> {

@@ -67,9 +67,9 @@ export function statusOf(
     run: Run,
     identity: Identity,
     state: MembershipState | undefined,
-    handover?: Handover,
+    { reclaim, replace }: Pick<MembershipInputs, "reclaim" | "replace"> = {},
 ): Status {
-    if (handover && !state?.clusterId) return statusFrom(handover);
+    if (reclaim && !state?.clusterId) return statusFrom(reclaim, replace);
     const nodes = [...(state ? nodesOf(state) : []), ...run.cluster(identity).earlierNodes.values()];
     return { ...state, nodes, applied: state && { ...state.data, version: state.version } };
 }

@@ -75,12 +75,14 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
             ...(olds.slots ?? []).map(({ node }) => node),
             ...(identity ? run.cluster(identity).earlierNodes.values() : []),
         ];
-        const names = [...earlier, ...nodes].map(({ name }) => name);
+        const handover = known(news.reclaim);
+        const names = [...earlier, ...nodes, ...(handover?.kit.spec.nodes ?? []), ...(handover?.nodes ?? [])].map(
+            ({ name }) => name,
+        );
         for (const line of strangerWarnings(known(news.replace) ?? [], names))
             run.log("warning", line, known(news.ownUrn));
         run.learnForceDelete(known(news.forceDelete));
-        const handover = known(news.reclaim);
-        const left = handover && leftovers(handover);
+        const left = handover && leftovers(handover, identity);
         if (left) run.log("warning", left, known(news.ownUrn));
         // No diff comes before a create.
         if (!olds.slots) await previewRun("new", undefined, news, run);
@@ -243,7 +245,7 @@ async function reconcileFor(
     // A destroy has only the stored argument, whose "adopted" may no longer be true.
     const argument = intent === "converge" ? inputs.forceDelete : [];
     const context = { ...withForceDelete(contextOf(run, identity, olds, ownUrn, reclaim), argument), intent };
-    const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds, reclaim), context);
+    const result = await reconcile(specOf(id, inputs), statusOf(run, identity, olds, inputs), context);
     const { code, view } = result.outcome;
     for (const node of code === "done" ? view.nodes : []) {
         const isGone =

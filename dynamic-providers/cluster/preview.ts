@@ -72,7 +72,7 @@ export async function previewRun(
         olds?.identity ??
         (handover && { ...handover.kit.spec.identity, claimant: "this stack" }) ??
         (data.adopt && (await visitorOf(data.adopt)));
-    const status = identity ? statusOf(run, identity, olds, handover) : {};
+    const status = identity ? statusOf(run, identity, olds, { reclaim: handover, replace: known(news.replace) }) : {};
     const argument = known(news.forceDelete) ?? [];
     const context = withForceDelete(
         identity ? contextOf(run, identity, olds, undefined, handover) : run.context(),

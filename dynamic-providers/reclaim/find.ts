@@ -41,7 +41,10 @@ export async function findReclaimed(
     if (earlier && epoch.slice(earlier.epoch).some((claimant) => stackOf(claimant) === stack))
         return { reclaimed: SETTLED, last, requireSame: () => Promise.resolve() };
 
-    if (!request.hasRestore) requireFound(found);
+    requireFound(found, request);
+    // The key of a CA that was added after the kit was saved is lost, so the program must do without that CA.
+    const held = last.authorities.filter((_, index) => saved.fingerprints.includes(last.fingerprints[index] ?? ""));
+    const usable = tls && held.length < last.authorities.length ? { ...last, authorities: held } : last;
     const members = presentNodes(kit, found).filter(({ driver }) => driver !== "adopted");
     // In the middle of a replacement a slot has two nodes, and the wanted one must come first.
     const nodes = members.toSorted((a, b) => Number(last.nodes.includes(b.id)) - Number(last.nodes.includes(a.id)));
@@ -54,9 +57,15 @@ export async function findReclaimed(
                 hasLeft(declaredAs, request.labels) ? `The cluster has the ${declaredAs ?? ""}` : [],
             );
             // If the last run did not end, the program may be the one before it.
-            const programs = (last.hasEnded ? [last] : [last, saved]).map((spec) => differences(spec, asked, request));
+            const programs = (last.hasEnded ? [usable] : [usable, saved]).map((spec) =>
+                differences(spec, asked, request),
+            );
             const all = [...(programs.find(({ length }) => length === 0) ?? programs[0] ?? []), ...dropped];
-            if (all.length > 0) throw mismatch(all);
+            const lost =
+                usable === last
+                    ? []
+                    : ["The kit lacks a CA that was added after it was saved, which is left out above"];
+            if (all.length > 0) throw mismatch([...all, ...lost]);
         },
     };
 }
@@ -87,14 +96,18 @@ function copiesIn({ spec, credentials }: Kit, nodes: NodeSpec[], epoch: string[]
     ).catch(() => []);
 }
 
-function requireFound({ observed: { nodes } }: Survey): void {
-    if (nodes.some(({ ticket }) => ticket && !ticket.released)) return;
+/** An old kit may miss a cluster that serves. So a restore beside it needs the user's word that every member is gone. */
+function requireFound({ observed: { nodes } }: Survey, { kit, hasRestore, replace }: ReclaimRequest): void {
+    const names = kit.spec.nodes.map(({ name }) => name);
+    const isGivenUp = hasRestore && names.every((name) => replace.includes(name));
+    if (isGivenUp || nodes.some(({ ticket }) => ticket && !ticket.released)) return;
     throw new Diagnosis(
         "reclaim-not-found",
         [
             "`reclaim` finds no member of the kit's cluster. Nothing was changed.",
             ...nodes.map((node) => `  ${node.name}: ${stateOf(node)}`),
-            "Make its nodes reachable, or pass a newer kit. If the cluster is gone, add `restore` with a snapshot of it.",
+            "Make its nodes reachable, or pass a newer kit. If the whole cluster is gone, add `restore` with a snapshot of it, and this:",
+            `  replace: ${JSON.stringify(names)},`,
         ].join("\n"),
     );
 }

@@ -5,6 +5,7 @@ import type { Kit } from "../../spec/kit";
 import type { Json, NodeSpec } from "../../spec/node-spec";
 import type { Status } from "../../spec/status";
 import type { Reclaimed } from "./request";
+import type { Identity } from "../../spec/spec";
 
 /** Membership's `reclaim` input. It is never stored among its outputs. */
 export interface Handover extends Reclaimed {
@@ -16,9 +17,12 @@ export interface Handover extends Reclaimed {
 export const membersIn = ({ nodes }: Handover): NodeSpec[] => nodes.filter(({ role }) => role === undefined);
 
 /** The status that the kit's stack had, with the nodes that were found from it. */
-export function statusFrom(handover: Handover): Status {
+export function statusFrom(handover: Handover, replace: string[] = []): Status {
     const { status, spec } = handover.kit;
-    return { ...status, nodes: [...membersIn(handover), ...spec.nodes] };
+    const nodes = [...membersIn(handover), ...spec.nodes];
+    // In place, a node that is unwanted is one that the user has taken out of the program.
+    const moving = handover.isInPlace ? [] : handover.isPending ? membersIn(handover) : nodes;
+    return { ...status, nodes, inherited: moving.flatMap(({ id, name }) => (replace.includes(name) ? [] : id)) };
 }
 
 /** The old nodes' logins. A kit's login to AWS has most likely expired, so the program's takes its place. */
@@ -40,8 +44,11 @@ export function announcement({ kit, isInPlace }: Handover, clusterId = kit.statu
 }
 
 /** What the earlier stack made, and this one cannot delete. Undefined if there is nothing. */
-export function leftovers({ kit, nodes, isInPlace }: Handover): string | undefined {
-    if (isInPlace) return undefined;
+export function leftovers({ kit, nodes, isInPlace }: Handover, own: Identity | undefined): string | undefined {
+    // A kit that was saved from this stack, or from a later one, lists resources that are in use.
+    const isEarlier =
+        !own || ![undefined, kit.spec.identity.claimant, ...(kit.status.epoch ?? [])].includes(own.claimant);
+    if (isInPlace || !isEarlier) return undefined;
     const isOnPods = kit.tag !== undefined;
     const lines = kit.resources.flatMap(({ type, id }) => {
         const kind = type.slice(type.lastIndexOf(":") + 1);
@@ -55,5 +62,8 @@ export function leftovers({ kit, nodes, isInPlace }: Handover): string | undefin
             "Move your clients to the new `endpoint`, take `reclaim` out, and run `pulumi up`. Then delete these:",
         ...lines.map((line) => `  ${line}`),
         ...newer.map(({ id }) => `  the node ${id}, with its ${isOnPods ? "Service and its claim" : "volume"}`),
+        ...(isOnPods
+            ? ["Delete the PodDisruptionBudget once the members have moved, since no pod with two can be evicted."]
+            : []),
     ].join("\n");
 }

@@ -13,6 +13,7 @@ export interface ReclaimRequest {
     size: number;
     tls: boolean;
     hasRestore: boolean;
+    replace: string[];
     labels: Labels;
 }
 

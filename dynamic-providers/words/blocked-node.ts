@@ -126,7 +126,7 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
         case "last-copy":
             return lines(
                 `Cannot rebuild ${name}: it is the only voter, and runs on files that have been deleted or moved.`,
-                "Do not stop it. Save its data with `etcd-cluster snapshot save FILE` now.",
+                "Do not stop it. Save its data with `etcdctl snapshot save` now.",
                 node.isOnListedMachine
                     ? "Then add a second machine, and run `pulumi up`."
                     : `Then ${replace}, and run \`pulumi up\`.`,
@@ -135,12 +135,14 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
 }
 
 function whyUnfit(node: Node): string {
-    const { ticket, unreachable, lostData, outdated, damagedTrust } = node;
+    const { ticket, unreachable, lostData, outdated, hasUntriedTemplate, damagedTrust } = node;
     if (unreachable) return `it ${stateOf(node)}`;
     if (lostData) return "it has lost its data";
     if (!ticket || ticket.edited) return "its configuration file is missing or was edited";
     return (
         damagedTrust ??
-        (outdated ? "it would start with a change that no run has tried" : "an earlier run has not finished with it")
+        (outdated || hasUntriedTemplate
+            ? "it would start with a change that no run has tried"
+            : "an earlier run has not finished with it")
     );
 }

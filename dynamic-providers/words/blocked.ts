@@ -90,6 +90,9 @@ function aboutCluster(blocked: Exclude<Blocked, { node: string }>, view: View, l
                 "Cannot go on: no node holds the cluster's data. The package never starts an empty cluster in its place.",
                 ...states(view, logs),
                 ...remainsAdvice(view),
+                ...(desired.claimant && !desired.epoch?.includes(desired.claimant)
+                    ? ["If you took `reclaim` out before a run had finished with it, put it back and run `pulumi up`."]
+                    : []),
                 `Put the data back, or add ${restoreArgument(view)}, and run \`pulumi up\`.`,
                 "To start again with no data, run `pulumi destroy` first.",
             );

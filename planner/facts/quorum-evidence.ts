@@ -12,8 +12,8 @@ export function ledMembers({ nodes }: View): Node[] {
  */
 export function unaccountedMembers({ nodes }: View): Node[] {
     return nodes.filter(
-        ({ wanted, renamed, unreachable, running, lostData, hasLeader }) =>
-            wanted && !renamed && (unreachable !== undefined || (running && !lostData && hasLeader === undefined)),
+        ({ isCountedOn, renamed, unreachable, running, lostData, hasLeader }) =>
+            isCountedOn && !renamed && (unreachable !== undefined || (running && !lostData && hasLeader === undefined)),
     );
 }
 

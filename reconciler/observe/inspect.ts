@@ -46,6 +46,7 @@ export async function inspect(
         const state: Seen = {
             ...{ inspection: "seen", hasData, remains, outdated, inService, listed, drift, location, misplaced },
             ...processOf(found, parseTimeouts(timeouts).place),
+            hasUntriedTemplate: found.hasUntriedTemplate,
             dataDir: layout.dataDir,
             ticket: file?.ticket,
             renamed: file && file.config.name !== link.spec.name,

@@ -66,8 +66,9 @@ export function desiredOf(
         owner,
         claimant: asked.identity?.claimant,
         epoch: status.epoch,
+        inherited: status.inherited,
         operation: operation && { nodes: operation.nodes, until: operation.until },
-        founded: (status.clusterId ?? adopt) !== undefined,
+        founded: (status.clusterId ?? adopt ?? asked.identity?.claimant) !== undefined,
     };
 }
 

@@ -134,6 +134,12 @@ describe.concurrent("etcd-cluster", () => {
         await command.ok("maintenance", "end", "main-0", "--yes");
         await stack.up();
 
+        // It ends even if the member cannot come back, so that a run can rebuild that.
+        await command.ok("maintenance", "start", "main-1", "--yes");
+        renameSync(join(stack.folderOf(outputs.members[1]), "data"), join(stack.folder, "lost"));
+        expect(await command.exits(1, "maintenance", "end", "main-1", "--yes")).toContain("[cannot-restart]");
+        await stack.up();
+
         await command.ok("maintenance", "start", "main-2", "--for", "5s", "--yes");
         await until("it has expired", async () => (await statesOf(command))[outputs.members[2].name] === "stopped");
         await stack.up();

@@ -96,7 +96,10 @@ describe.concurrent("etcd-cluster", () => {
         const cache = join(stack.folder, "cache");
         execFileSync("cp", ["-R", stack.env.PULUMI_ETCD_CACHE!, cache]);
         stack.env.PULUMI_ETCD_CACHE = cache;
-        const outputs = await stack.declare("size: 1, auth: true").up();
+        const outputs = await stack
+            .declare("size: 1", { after: 'new etcd.Proxy("front", { cluster, size: 1 });' })
+            .ok(...UP)
+            .then(() => stack.outputs());
         const read = (name: string) => readFileSync(join(stack.folder, name), "utf8");
         const kit = await command.saveKit();
         expect(statSync(kit).mode & 0o777).toBe(0o600);
@@ -121,6 +124,7 @@ describe.concurrent("etcd-cluster", () => {
 
         await command.ok("kit", "--pem", "pem");
         rmSync(cache, { recursive: true });
+        expect(stack.nodeFolders().map((node) => existsSync(join(node, "etcd")))).toEqual([true, true]);
         expect(statSync(join(stack.folder, "pem/initial-client-ca.key")).mode & 0o777).toBe(0o600);
         expect(existsSync(join(stack.folder, "pem/initial-peer-ca.key"))).toBe(true);
         await stack.kill(outputs.members[0]);

@@ -33,6 +33,10 @@ describe.concurrent("on pods", () => {
         await command.ok("restart", "main-0", "--yes");
         expect((await stack.lives()).map((life, slot) => life === before[slot])).toEqual([false, true, true]);
         expect((await command.json("doctor")).code).toBe(0);
+
+        // A run that changes the StatefulSets and stops before Membership.
+        await stack.declare('version: "3.7.4"').ok(...UP, "--target", "**:Release::*", "--target", "**:StatefulSet::*");
+        expect(await command.exits(1, "restart", "--yes")).toContain("a change that no run has tried");
         await stack.destroy();
     });
 
@@ -55,6 +59,8 @@ describe.concurrent("on pods", () => {
         const served = await servedCertificate(moved.clientUrls[0], stack.login(old));
         expect(served.checkHost(new URL(old.endpoint!).hostname)).toBeDefined();
 
+        const fresh = await command.saveKit("fresh.kit");
+        expect(await stack.declare(reclaiming(fresh)).ok("preview")).not.toContain("delete these");
         await stack.declare().ok(...UP);
         const named = [...preview.matchAll(/^ +([A-Z]\w+) etcd-test-\w+\/(\S+)$/gm)].map(
             ([, kind, name]) => `${kind}/${name}`,

@@ -173,6 +173,18 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
             world.desired = { ...world.desired, revoked };
         },
         intent: (intent) => void (world.desired = { ...world.desired, intent: intent as "revoke" }),
+        /** An operator's command: its intent, and its members. */
+        async operate(intent, ...nodes) {
+            const { desired, stored } = world;
+            world.desired = { ...desired, intent: intent as "restart", operation: { nodes, until: "noon" } };
+            return run().finally(() => Object.assign(world, { desired, stored }));
+        },
+        /** From here on the runs are a new stack's, which has found these nodes and moves away from them. */
+        reclaim: (...inherited) =>
+            void (world.desired = { ...world.desired, claimant: "new#1", owner: "new", inherited }),
+        "old-stack": () => void (world.desired = { ...world.desired, claimant: undefined, owner: "first" }),
+        /** Our calls to these time out, and they still vote. */
+        mute: each((name) => (model.node(name).fault = { kind: "timeout", evidence: "deadline exceeded" })),
         stranger: (peerUrl) => void model.members.push({ id: "f00", peerUrl, isLearner: true, started: false }),
         reset: () => "",
     };

@@ -113,6 +113,27 @@ describe.concurrent("reclaim", () => {
         await stack.destroy();
     });
 
+    test("restores a cluster that is gone only on the user's word, and with the CAs that the kit has", async (context) => {
+        const { stack, command, old, kit } = await cluster(context, "size: 1");
+        await command.ok("snapshot", "save", "last.db");
+        const rotating = 'size: 1, certificates: { authorities: ["initial", "next"] }';
+        await stack.declare(rotating).up();
+        await stack.add("second");
+        expect(await stack.declare(`${rotating}, ${reclaiming(kit)}`).fails("preview")).toContain("The kit lacks a CA");
+
+        await stack.select("test").ok(...DESTROY);
+        const program = `size: 1, restore: { from: "last.db", id: "again" }, ${reclaiming(kit)}`;
+        const [line] = /replace: \[.*\],/.exec(
+            await stack
+                .select("second")
+                .declare(program)
+                .fails(...UP),
+        )!;
+        const restored = await stack.declare(`${line} ${program}`).up();
+        expect(await withClient(restored.clientUrls[0], old, (etcd) => etcd.get("kept").string())).toBe("v");
+        await stack.destroy();
+    });
+
     test("changes nothing with a damaged kit, another cluster's, or another program", async (context) => {
         const { stack, command, old, expectSame, kit } = await cluster(context, "size: 1, auth: true", USERS);
         await stack.add("other");

@@ -14,7 +14,7 @@ import { requireDone } from "../../dynamic-providers/words/outcome";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { trustBundle } from "../../etcd/pki/pki";
 import type { Intent } from "../../planner/types";
-import type { RunEvent } from "../../reconciler/context";
+import type { Operation, RunEvent } from "../../reconciler/context";
 import type { Audit } from "../../reconciler/observe/audit";
 import { reconcile } from "../../reconciler/reconcile";
 import { survey } from "../../reconciler/survey";
@@ -29,6 +29,7 @@ import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scr
 
 export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
     intent?: Exclude<Intent, "proxies">;
+    operation?: Operation;
     skipBackup?: boolean;
     forceDeleted?: string[];
     onWarning?: (line: string) => void;
@@ -112,6 +113,7 @@ export class Bed {
             nodes.push(this.specs.get(name) ?? (await this.declare(name)));
         const {
             intent = "converge",
+            operation,
             skipBackup,
             forceDeleted,
             signal,
@@ -138,6 +140,7 @@ export class Bed {
             forceDeleted,
             signal,
             onEvent,
+            operation,
         });
         requireDone(outcome);
         this.status = status;

@@ -26,6 +26,7 @@ import { Firewall } from "./firewall";
 import { newestImage, regionOf, waysToSsm, zonesOffering } from "./lookups";
 import { declareSsmProfile, proxyCommandOf, SSM_PATIENCE_MS, type Via } from "./route";
 import { withFormerNames } from "../../cluster/reclaim";
+import type { KitResource } from "../../../spec/kit";
 
 const DEFAULT_TYPE = "m7g.large";
 const USER = "pulumi-etcd";
@@ -168,13 +169,15 @@ class Ec2Site implements Site {
             metricsHost: "0.0.0.0",
             mirror: checkedInput(opts.parent, MIRROR, args.mirror, "mirror"),
             endpoint: front?.options,
-            formerTargetGroupArn: this.formerIds("TargetGroup")?.apply(([arn]) => arn),
+            formerTargetGroupArn: this.former?.made.apply(({ nodes: [old] }) => {
+                const endpoint = (old?.options as Ec2Options | undefined)?.endpoint;
+                return endpoint && "targetGroupArn" in endpoint ? endpoint.targetGroupArn : undefined;
+            }),
         };
         const url = (port: number): pulumi.Output<string> =>
             whenMade(instance.privateIp, (address) => urlOf(tls, address, port));
         const ownNames = ["localhost", "127.0.0.1", ...(front ? [front.host] : [])];
-        const { former, upstream } = this.cluster;
-        const clientNames = former && !upstream ? withFormerNames(ownNames, former) : ownNames;
+        const clientNames = this.former ? withFormerNames(ownNames, this.former) : ownNames;
         const spec = pulumi.output({
             id,
             name,
@@ -303,17 +306,14 @@ class Ec2Site implements Site {
             rootBlockDevice: { encrypted: true, kmsKeyId, volumeType: "gp3", tags },
             userData: whenMade(this.key.publicKey, userData),
         };
-        // The earlier stack's members and its load balancer let in only their own group.
-        const formerGroups =
-            this.formerIds("SecurityGroup", uniqueSlugOf(this.cluster.name)) ?? pulumi.output<string[]>([]);
         const instance = new Instance(
             resourceName,
             {
                 ...fixed,
                 metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
                 vpcSecurityGroupIds: pulumi
-                    .all([this.firewall.group.id, args.securityGroupIds ?? [], formerGroups])
-                    .apply(([own, more, former]) => [own, ...more, ...former]),
+                    .all([this.firewall.group.id, args.securityGroupIds ?? [], this.formerGroups()])
+                    .apply(([own, more, former]) => [own, ...more, ...former.filter((id) => id !== own)]),
                 iamInstanceProfile: this.profile,
                 tags,
             },
@@ -331,14 +331,18 @@ class Ec2Site implements Site {
         return { volume, instance, attachment };
     }
 
-    /** The ids of the members' resources of this kind in a cluster that is being reclaimed. */
-    private formerIds(kind: string, name?: string): pulumi.Output<string[]> | undefined {
-        const { former, upstream } = this.cluster;
-        if (upstream) return undefined;
-        return former?.made.apply(({ resources }) =>
-            resources.flatMap((made) =>
-                made.type.endsWith(`:${kind}`) && !made.isOfProxy && made.name === (name ?? made.name) ? made.id : [],
-            ),
+    /** A Proxy gets new instances and a new endpoint of its own. */
+    private get former(): ClusterContext["former"] {
+        return this.cluster.upstream ? undefined : this.cluster.former;
+    }
+
+    /** The earlier stack's members and its load balancer let in only the members' own security group. */
+    private formerGroups(): pulumi.Output<string[]> {
+        const isOfMembers = ({ type, name, isOfProxy }: KitResource): boolean =>
+            type.endsWith(":SecurityGroup") && !isOfProxy && name === uniqueSlugOf(this.cluster.name);
+        return (
+            this.former?.made.apply(({ resources }) => resources.filter(isOfMembers).map(({ id }) => id)) ??
+            pulumi.output<string[]>([])
         );
     }
 

@@ -47,7 +47,7 @@ interface Look {
     hasRebooted?: boolean;
 }
 
-async function look(session: Session, paths: Paths): Promise<Look> {
+export async function look(session: Session, paths: Paths): Promise<Look> {
     // A machine that is going down or coming up turns logins away, and we must not back off from that.
     await session.connect({ afresh: true });
     const logind = "org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager";

@@ -11,8 +11,11 @@ export const yieldToReclaimer: Rule = ({ standing, desired }) =>
         : { kind: "rejected", code: "reclaimed" };
 
 /** The first write takes the cluster. It needs no quorum, since the state may be lost on the same day as the quorum. */
-export const spreadEpoch: Rule = ({ epoch, observed, quorum, alarmed, nodes }) => {
+export const spreadEpoch: Rule = ({ epoch, standing, observed, quorum, alarmed, nodes }) => {
     if (epoch.length === 0) return undefined;
+    // Until a reclaim has finished, no kit could end the maintenance that would hold it up.
+    const spared = standing === "claiming" ? nodes.find(({ inMaintenance }) => inMaintenance) : undefined;
+    if (spared) return { kind: "blocked", code: "in-maintenance", node: spared.id };
     if (quorum && !alarmed && !isSameEpoch(observed.epoch, epoch)) return { kind: "store-epoch" };
     const node = nodes.find(
         ({ ticket, inMaintenance }) => ticket && !inMaintenance && !isSameEpoch(ticket.epoch, epoch),

@@ -82,7 +82,7 @@ function refoundFrom(view: View, source: Node | undefined): Decision | undefined
     if (mayHaveAdopted(view)) return { kind: "rejected", code: "refound-beside-adopted" };
     // Members that cannot be stopped may go on as the old cluster, so the user must replace each by name.
     const cutOff = voters.filter(({ unreachable }) => unreachable);
-    const unseen = nodes.find(({ wanted, unreachable }) => wanted && unreachable);
+    const unseen = nodes.find(({ isCountedOn, unreachable }) => isCountedOn && unreachable);
     if (unseen && !unseen.failure && !view.history.overdue) return { kind: "wait", for: "contact", node: unseen.id };
     const obstacle = unseen ?? (cutOff.length >= majority(voterCount) ? cutOff[0] : undefined);
     if (obstacle) return { kind: "blocked", code: "unstoppable", node: obstacle.id };

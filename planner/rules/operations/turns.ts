@@ -9,16 +9,18 @@ import { withNode, type History } from "../../history";
 import { followersFirst, handOverIfSpared, isTampered, majority, pauseNotice } from "../../view";
 import type { Node, Rule, View } from "../../view";
 
-/** The members that the command is about: those that do not serve first, and the leader last. */
+/** The members that the command is about: the stopped ones first, then those that do not serve, and the leader last. */
 export function targetsOf({ nodes, desired }: View): Node[] {
     const targets = nodes.filter(({ id }) => desired.operation?.nodes.includes(id));
-    return [...targets.filter(({ ready }) => !ready), ...followersFirst(targets.filter(({ ready }) => ready))];
+    const rankOf = ({ running, ready }: Node): number => Number(running === true) + Number(ready);
+    return followersFirst(targets).toSorted((a, b) => rankOf(a) - rankOf(b));
 }
 
 /** A member on deleted or edited files may not survive a restart, and an outdated one would get an untried template. */
 export function isFitToRestart(node: Node): boolean {
-    const { ticket, lostData, outdated } = node;
-    return ticket !== undefined && !ticket.released && !ticket.yieldsTo && !lostData && !outdated && !isTampered(node);
+    const { ticket, lostData, outdated, hasUntriedTemplate } = node;
+    const isSettled = ticket !== undefined && !ticket.released && !ticket.yieldsTo;
+    return isSettled && !lostData && !outdated && !hasUntriedTemplate && !isTampered(node);
 }
 
 /** Whether the other voters that serve are a quorum. */
@@ -36,9 +38,9 @@ export function refuseUnsafe({ voters }: View, node: Node): Decision {
 /** What must come before this member stops for a short while. With one or two voters, any stop pauses service. */
 export function beforeStopping(view: View, node: Node): Decision | undefined {
     if (!isFitToRestart(node)) return { kind: "blocked", code: "cannot-restart", node: node.id };
-    const isSafe = node.ready
-        ? canBeSpared(view, node) || view.readyVoters.length === view.voterCount
-        : !isNeededUnseen(view, node);
+    // A member that does not answer us may still vote, so only the others' answers make it safe to stop.
+    const isSmall = view.voterCount < 3 && !isNeededUnseen(view, node);
+    const isSafe = !node.running || canBeSpared(view, node) || isSmall;
     return isSafe ? handOverIfSpared(view, node) : refuseUnsafe(view, node);
 }
 

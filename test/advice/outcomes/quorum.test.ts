@@ -111,8 +111,8 @@ describe.concurrent("the advice cures", () => {
         signalIfAlive(bed.pids("b")[0], "SIGSTOP");
         await followAdvice("no-quorum", {
             meet: () => bed.up("a b", SOON),
-            advice: /hangs on .*?(\w+), kill its process/,
-            follow: ([, name]) => bed.kill(name).then(() => bed.up("a b")),
+            advice: /hangs on .*?(\w+), run `etcd-cluster restart`/,
+            follow: ([, name]) => bed.up("a b", { intent: "restart", operation: { nodes: [bed.node(name).id] } }),
             expectHealthy: () => bed.expectHealthy("a b", ["kept"]),
         });
     });
