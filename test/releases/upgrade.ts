@@ -1,4 +1,6 @@
 // The same steps on every platform.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { expect } from "vitest";
@@ -78,9 +80,23 @@ export async function upgrade(site: Site, deployed: Deployed) {
     const [before, made] = [await lookAt(site, deployed), resources()];
 
     stack.install(ROOT);
+    // The command reads the state as the release has left it.
+    const status = [join(ROOT, "dist/cli/main.js"), "status"];
+    const { stdout } = await promisify(execFile)(process.execPath, status, { cwd: stack.folder, env: stack.env });
+    expect(stdout).toContain("healthy");
     // With its preview, which is the first to meet the old state.
     await stack.ok("up", "--yes");
     await stack.ok("preview", "--expect-no-changes");
+    const records = await withClient(deployed.clientUrls[0], stack.login(deployed), (etcd) =>
+        etcd.getAll().prefix(`/pulumi-etcd-cluster/${deployed.clusterId}/`).strings(),
+    );
+    const signed = Object.entries(records).filter(([, value]) => value.includes('"ed25519"'));
+    expect(signed.map(([key]) => key.split("/")[3]).filter((kind) => kind !== "proxies")).toEqual([
+        "epoch",
+        ...deployed.members.map(() => "nodes"),
+        "spec",
+    ]);
+    expect((await site.files()).match(/"format": 3/g)?.length).toBeGreaterThanOrEqual(deployed.members.length);
     expect(await lookAt(site, await stack.outputs())).toEqual(before);
     expect(
         made.filter((resource) => !resources().includes(resource)),

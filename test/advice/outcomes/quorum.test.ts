@@ -112,7 +112,7 @@ describe.concurrent("the advice cures", () => {
         await followAdvice("no-quorum", {
             meet: () => bed.up("a b", SOON),
             advice: /hangs on .*?(\w+), run `etcd-cluster restart`/,
-            follow: ([, name]) => bed.up("a b", { intent: "restart", operation: { nodes: [bed.node(name).id] } }),
+            follow: ([, name]) => bed.up("a b", { intent: "restart", operation: { nodes: [bed.spec(name).id] } }),
             expectHealthy: () => bed.expectHealthy("a b", ["kept"]),
         });
     });
