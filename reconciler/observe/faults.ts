@@ -16,6 +16,7 @@ export function faultOf(error: unknown): Fault {
     // gRPC adds a time and notes, which would make one fault look like a new one at each observation.
     const evidence = messageOf(error)
         .replace(/^\d+ [A-Z_]+: (No connection established\. Last error: (Error: )?)?/, "")
+        .replace(/^(Deadline exceeded after [\d.]+s),.*/s, "$1")
         .replace(/\s*(\(\d{4}-[^)]*Z\))?\.? *(Resolution note:.*)?$/s, "");
     if (error instanceof TypeError || error instanceof ReferenceError) return { kind: "bug", evidence };
     return { kind: KINDS.find(([, pattern]) => pattern.test(messageOf(error)))?.[0] ?? "other", evidence };

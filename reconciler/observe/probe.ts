@@ -1,6 +1,7 @@
 // Questions put to the etcd of one node.
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refused } from "../../drivers/driver";
+import { messageOf } from "../../base/errors";
 import type { Admin, MemberInfo, MemberStatus } from "../../etcd/client/admin";
 import { readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
 import { electionMsOf } from "../../etcd/config/settings";
@@ -77,11 +78,22 @@ export async function askMembers(
 ): Promise<VoterAnswer | undefined> {
     if (!answer || answer.status.isLearner || !answer.status.leaderId) return undefined;
     try {
-        const [members] = await Promise.all([answer.admin.members(), onTrial && answer.admin.tryTransaction()]);
-        return { ...answer, members };
+        const [listed] = await Promise.all([listMembers(answer), onTrial && answer.admin.tryTransaction()]);
+        return listed;
     } catch (error) {
         onFault(faultOf(error));
         return undefined;
+    }
+}
+
+/** etcd fails the reads that wait during an election. That says that there is a new leader, and so a quorum. */
+async function listMembers({ admin, status }: Answer): Promise<VoterAnswer> {
+    try {
+        return { admin, status, members: await admin.members() };
+    } catch (error) {
+        if (!messageOf(error).includes("leader changed")) throw error;
+        const members = await admin.members();
+        return { admin, status: await admin.status(), members };
     }
 }
 

@@ -29,9 +29,12 @@ describe.concurrent("etcd-cluster", () => {
         expect(kept(before)).toEqual([false, false, false]);
 
         before = pids();
-        signalIfAlive(before[1], "SIGSTOP");
-        await command.ok("restart", "main-1", "--yes");
-        expect(kept(before)).toEqual([true, false, true]);
+        const leader = await leaderOf(command);
+        signalIfAlive(before[outputs.members.findIndex(({ name }) => name === leader)], "SIGSTOP");
+        // The others elect a leader while it asks them.
+        expect(await command.json("status")).toMatchObject({ code: 1, state: "unhealthy" });
+        await command.ok("restart", leader, "--yes");
+        expect(kept(before)).toEqual(outputs.members.map(({ name }) => name !== leader));
         await witness.verify(outputs.clientUrls);
 
         for (const pid of pids().slice(1)) signalIfAlive(pid, "SIGSTOP");
