@@ -45,7 +45,11 @@ async function decrypt(content: Buffer, path: string, identityPath: string | und
     try {
         const decrypter = new Decrypter();
         for (const key of keys) decrypter.addIdentity(key);
-        const text = new TextDecoder().decode(content).trim();
+        // The text form may have been pasted, and indented or padded on the way.
+        const text = new TextDecoder()
+            .decode(content)
+            .trim()
+            .replace(/\s*[\r\n]\s*/g, "\n");
         return await decrypter.decrypt(text.startsWith("-----") ? armor.decode(text) : content, "text");
     } catch (error) {
         throw misuse(

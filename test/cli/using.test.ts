@@ -113,7 +113,7 @@ describe.concurrent("etcd-cluster", () => {
         expect(await command.exits(2, "kit", "--out", "k.age", "--encrypt-to", identity)).not.toContain(identity);
         await command.ok("kit", "--out", "k.age", "--encrypt-to", await identityToRecipient(identity));
         expect(secretsIn(read("k.age"))).toEqual([]);
-        stack.write("k.age", read("k.age").replaceAll("\n", "\r\n"));
+        stack.write("k.age", read("k.age").replaceAll("\n", " \r\n  "));
         expect(await command.exits(2, "--kit", "k.age", "status")).toContain("Pass --identity");
         expect(await command.exits(2, "--kit", "k.age", "--identity", "other.txt", "status")).toContain(
             "cannot be decrypted",

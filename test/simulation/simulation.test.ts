@@ -64,30 +64,20 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
     expect(seen.get("converged")).toBeGreaterThan(RUNS / 2);
 });
 
-test("two runs under an alarm are caught if nothing keeps them apart", async () => {
+test.for([
+    { what: "two runs under an alarm, with no lock", story: raceUnderAlarm, promise: 1 },
+    { what: "an old stack that is not shown the epoch", story: reclaimBesideOldStack, promise: 14 },
+])("the simulation catches $what", async ({ story, promise }) => {
     const violations = [];
     for (let seed = 1; seed <= 30; seed++) {
         const random = new Random(seed);
         const world = new FaultyWorld(random);
         world.want(["a", "b", "c"]);
         await world.run();
-        await raceUnderAlarm(world, random, false);
+        await story(world, random, false);
         violations.push(...world.violations);
     }
-    expect(violations.join()).toContain("promise 1: ");
-});
-
-test("an old stack that acts after a reclaim is caught, if it is not shown the epoch", async () => {
-    const violations = [];
-    for (let seed = 1; seed <= 30; seed++) {
-        const random = new Random(seed);
-        const world = new FaultyWorld(random);
-        world.want(["a", "b", "c"]);
-        await world.run();
-        await reclaimBesideOldStack(world, random, false);
-        violations.push(...world.violations);
-    }
-    expect(violations.join()).toContain("promise 14: ");
+    expect(violations.join()).toContain(`promise ${promise}: `);
 });
 
 test("a recovery of a cluster that serves is caught, if its members are not asked for their leader", async () => {
