@@ -119,6 +119,7 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         "ctl --member main-0 -- endpoint status",
     )
         .usage("[options] -- <args...>")
+        .showHelpAfterError("Put etcdctl's arguments after --.")
         .option("--member <member>", "call only this member")
         .action((args: string[], flags: { member?: string }) =>
             act(async (session) =>
@@ -163,6 +164,7 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         "each -- 'apt-get -y upgrade && reboot'",
     )
         .usage("[options] -- <command...>")
+        .showHelpAfterError("Put the command after --.")
         .option("--member <member>", "only on this member's machine")
         .addOption(durationOption("--timeout <duration>", "for the command and its reboot, on each machine", "30m"))
         .action((words: string[], flags: { timeout: number; member?: string }) =>

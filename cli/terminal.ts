@@ -1,6 +1,6 @@
 // All that the command prints or asks. Results go to stdout. Plans, questions, progress and errors go to stderr.
 import { createInterface } from "node:readline/promises";
-import { styleText } from "node:util";
+import { stripVTControlCharacters, styleText } from "node:util";
 import wrapAnsi from "wrap-ansi";
 import { Exit, EXIT } from "./exit";
 
@@ -92,13 +92,21 @@ function painterOf(stream: NodeJS.WriteStream): Paint {
     return (colour, text) => (stream.isTTY && stream.hasColors() ? styleText(colour, text, { stream }) : text);
 }
 
-/** On a terminal, breaks long lines between words, and indents the rest of each. */
+/** A space that wrapping does not break at. */
+const TIE = "\u00a0";
+
+/**
+ * On a terminal, breaks long lines between words, but not inside a command in backticks. The rest of a line is
+ * indented as far as its text, or as its tab if it has one.
+ */
 function fitted(text: string, { isTTY, columns }: NodeJS.WriteStream): string {
-    if (!isTTY || !columns) return text;
+    if (!isTTY || !columns) return text.replaceAll("\t", " ");
     const fit = (line: string): string => {
-        const [lead = ""] = /^ *(\d+\. |- )?/.exec(line) ?? [];
-        const rest = wrapAnsi(line.slice(lead.length), Math.max(20, columns - lead.length));
-        return lead + rest.replaceAll("\n", `\n${" ".repeat(lead.length)}`);
+        const [lead = ""] = /^[^\t]{0,20}\t|^ *(\d+\. |- )?/.exec(line) ?? [];
+        const indent = stripVTControlCharacters(lead).length;
+        const tied = line.slice(lead.length).replace(/`[^`]{1,60}`/g, (command) => command.replaceAll(" ", TIE));
+        const rest = wrapAnsi(tied, Math.max(20, columns - indent)).replaceAll(TIE, " ");
+        return lead.replace("\t", " ") + rest.replaceAll("\n", `\n${" ".repeat(indent)}`);
     };
     return text.split("\n").map(fit).join("\n");
 }

@@ -14,8 +14,8 @@ export function spareMaintenance(decision: Decision, view: View): Decision {
 }
 
 function mustWait(decision: Decision, view: View): boolean {
-    // The member in maintenance may bring the quorum back, so no recovery is advised.
-    if (isEnd(decision)) return decision.code === "no-quorum";
+    // The member in maintenance may bring the quorum back, so its end is the advice to give.
+    if (isEnd(decision)) return decision.code === "no-quorum" || decision.code === "not-safe";
     const node = "node" in decision ? nodeIn(view, decision.node) : undefined;
     if (decision.kind === "wait") return node?.inMaintenance ?? false;
     if (node?.inMaintenance) return decision.kind !== "record";

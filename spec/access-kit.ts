@@ -27,7 +27,10 @@ export function parseAccessKit(given: unknown): AccessKit {
     const cure = "Pass a Cluster, or the `accessKit` output of one in another stack.";
     if (given === undefined)
         throw new Error(`\`cluster\` is undefined, as an output is that the other stack does not export. ${cure}`);
-    if (!isRecord(file) || file[MARK] !== "access kit") throw new Error(`\`cluster\` is not an access kit. ${cure}`);
+    if (!isRecord(file) || file[MARK] !== "access kit")
+        throw new Error(
+            `\`cluster\` is not an access kit. ${cure} This stack must be able to decrypt that one's secrets.`,
+        );
     if (Number(file.format) > FORMAT)
         throw new Error("`cluster` is an access kit from a newer pulumi-etcd-cluster. Install that release.");
     const { success, output } = v.safeParse(ACCESS_KIT, file);

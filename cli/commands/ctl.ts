@@ -17,7 +17,9 @@ const OVERRULED = /^ETCDCTL_(ENDPOINTS|CACERT|CERT|KEY|USER|PASSWORD|DISCOVERY_S
 export function ctl(session: Session, args: string[], flags: { member?: string; json?: boolean }): Promise<number> {
     const { pki } = session.kit.spec.identity;
     return session.looking(async (look) => {
-        const ids = flags.member === undefined ? answering(look) : [memberCalled(flags.member, look.nodes).id];
+        const ids = answering(look, flags.member === undefined ? undefined : memberCalled(flags.member, look.nodes).id);
+        if (!look.observed.quorum)
+            session.terminal.say("There is no quorum, so most calls will time out. `get --consistency=s` still reads.");
         const links = ids.map((id) => look.fleet.link(id));
         const addresses = await Promise.all(links.map((link) => link.reach("client")));
         const endpoints = addresses.map((address) => `${pki ? "https" : "http"}://${address}`);
@@ -43,12 +45,13 @@ export function ctl(session: Session, args: string[], flags: { member?: string; 
     });
 }
 
-/** The voters that serve, the leader first. With no quorum, the members that still answer. */
-function answering({ voters, observed }: Look): string[] {
-    const ids = voters.size > 0 ? [...voters.keys()] : observed.nodes.flatMap(({ id, version }) => (version ? id : []));
+/** The voters that serve, the leader first. With no quorum, or for the `only` one, the members that answer. */
+function answering({ voters, observed }: Look, only: string | undefined): string[] {
+    const asked = observed.nodes.filter(({ id }) => id === (only ?? id));
+    const ids = voters.size > 0 && !only ? [...voters.keys()] : asked.flatMap(({ id, version }) => (version ? id : []));
     if (ids.length > 0) return ids;
-    const states = observed.nodes.map((node) => `  ${node.name}: ${stateOf(node)}`);
-    throw new Exit(EXIT.noQuorum, ["No member answers.", ...states].join("\n"));
+    const states = asked.map((node) => `  ${node.name}: ${stateOf(node)}`);
+    throw new Exit(EXIT.noQuorum, [only ? "That member does not answer." : "No member answers.", ...states].join("\n"));
 }
 
 async function loginFlags(pki: Pki, folder: string): Promise<string[]> {

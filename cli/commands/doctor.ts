@@ -57,7 +57,7 @@ function textOf(findings: Finding[], bundle: string | undefined, paint: Paint): 
     const count = (kind: Finding["result"]): number => findings.filter(({ result }) => result === kind).length;
     return [
         ...findings.flatMap(({ check, result, text, cure }) => [
-            `${marks[result]} ${check}: ${text}`,
+            `${marks[result]}\t${check}: ${text}`,
             ...(cure ? [`        ${cure}`] : []),
         ]),
         "",

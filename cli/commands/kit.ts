@@ -6,6 +6,7 @@ import { EXIT, misuse } from "../exit";
 import { requireWritable } from "../files";
 import { kitText } from "../kit/file";
 import type { Session } from "../session";
+import { supersededNote } from "../report/health";
 
 export async function kit(
     session: Session,
@@ -25,6 +26,8 @@ export async function kit(
     }
     await requireWritable([out], terminal);
     await replaceFile(out, text);
+    // The file comes first, since the cluster may be slow to answer, or gone.
+    for (const note of await session.looking((look) => supersededNote(session.kit, look))) terminal.say(note);
     const care = isEncrypted ? "Keep it and its key" : "It opens every door to the cluster. Keep it secret, and";
     terminal.show({
         text: () => `Saved the kit as ${out}. ${care} away from the stack's state.`,

@@ -10,13 +10,13 @@ import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import { checkSnapshot, restoreSnapshot } from "../../etcd/database/restore";
 import { otherOrigin } from "../../reconciler/act/snapshot-fitness";
 import { WorkFolder } from "../../reconciler/act/work-folder";
-import { OWN_PREFIX } from "../../reconciler/stored/records";
 import type { Backup } from "../../spec/parts/backup";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { Exit, EXIT, misuse } from "../exit";
 import { requireWritable } from "../files";
 import { bytes, counted, fromNow } from "../format";
 import { listSnapshots, type Listed } from "../report/backups";
+import { countUsersKeys } from "../report/prefixes";
 import type { Look, Session } from "../session";
 
 export async function save(session: Session, file: string | undefined): Promise<number> {
@@ -125,9 +125,7 @@ export async function verify(session: Session, given: string | undefined): Promi
 async function readAll(admin: Admin, deadlineMs: number): Promise<number> {
     try {
         await admin.hashKeys(0n, deadlineMs);
-        const countOf = async (start: string, end: string): Promise<number> =>
-            (await admin.sample(Buffer.from(start), Buffer.from(end), 1)).count;
-        return (await countOf("", "")) - (await countOf(OWN_PREFIX, OWN_PREFIX.replace(/\/$/, "0")));
+        return await countUsersKeys(admin);
     } catch (error) {
         throw new Error(`restores, but etcd cannot read it: ${messageOf(error)}`);
     }

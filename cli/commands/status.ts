@@ -44,7 +44,7 @@ function screenOf(health: Health, paint: Paint): string {
     const verdict = state === "unknown" ? "no quorum can be seen from here" : state + resting;
     const [expiry] = members.flatMap(({ certificateExpiresAt }) => certificateExpiresAt ?? []).sort();
     const facts = [
-        ["Survives", health.survives],
+        ...(exitCodeOf(health) === EXIT.noQuorum ? [] : [["Survives", health.survives]]),
         ["Alarms", alarms.map(({ type, member, memberId }) => `${type} on ${member ?? memberId}`).join(", ") || "none"],
         ...(expiry ? [["Certificates", `the first expires ${fromNow(expiry)}, on ${expiry.slice(0, 10)}`]] : []),
         ["Last backup", backupText(health.backup)],

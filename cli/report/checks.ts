@@ -50,6 +50,14 @@ const CHECKS: Record<string, Check> = {
         const slow = health.members.filter(({ state }) => state === "learner");
         const found = [
             ...down.map((node) => failed(`${node.name}: ${stateOf(node)}`, cureForDown(node))),
+            ...health.members.flatMap(({ name, maintenance }) =>
+                maintenance
+                    ? warning(
+                          `${name} is in maintenance until ${maintenance.until}`,
+                          `When you are done, run \`etcd-cluster maintenance end ${name}\`.`,
+                      )
+                    : [],
+            ),
             ...slow.map(({ name }) => failed(`${name} has not finished joining`, "Run `pulumi up`.")),
             ...strangers.map(({ id, peerUrl }) =>
                 failed(
@@ -190,6 +198,10 @@ const CHECKS: Record<string, Check> = {
         const found = crowding
             .map((line) => line.split(/(?<=\.) (.*)/))
             .map(([text = "", cure = ""]) => warning(text, cure));
+        if (health.survives === "no loss")
+            found.push(
+                warning("the cluster would not survive the loss of a member", "Have at least three members serving."),
+            );
         return orOk(found, `the cluster survives ${health.survives}`);
     },
 

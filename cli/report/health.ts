@@ -143,15 +143,16 @@ function problemsOf(
     ];
 }
 
-function notesOf({ spec, status }: Kit, { observed }: Look, members: MemberHealth[]): string[] {
-    const isSuperseded = standingOf(observed, spec.identity.claimant, status.epoch) !== "owner";
+function notesOf(kit: Kit, look: Look, members: MemberHealth[]): string[] {
+    const resting = members.flatMap(({ name, maintenance }) =>
+        maintenance ? `${name} is in maintenance until ${maintenance.until}, by ${maintenance.by ?? "someone"}.` : [],
+    );
+    return [...resting, ...supersededNote(kit, look)];
+}
+
+/** Empty for a kit of the cluster's owner. */
+export function supersededNote({ spec, status }: Kit, { observed }: Look): string[] {
+    if (standingOf(observed, spec.identity.claimant, status.epoch) === "owner") return [];
     const owner = stackOf(epochOf(observed).at(-1));
-    return [
-        ...members.flatMap(({ name, maintenance }) =>
-            maintenance
-                ? `${name} is in maintenance until ${maintenance.until}, by ${maintenance.by ?? "someone"}.`
-                : [],
-        ),
-        ...(isSuperseded ? [`The stack ${owner} has reclaimed the cluster. Only its kit can change members.`] : []),
-    ];
+    return [`The stack ${owner} has reclaimed the cluster. Only a kit from that stack can restart members.`];
 }

@@ -99,7 +99,7 @@ export async function previewRun(
             urn,
         );
 
-    if (handover) run.log("info", announcement(handover, found?.clusterId), urn);
+    if (handover) run.log("info", announcement(handover, found), urn);
     const unborn = slots.filter(({ node }) => !node).map(({ label }) => parked(label));
     const observed = { ...found?.observed, nodes: [...(found?.observed.nodes ?? []), ...unborn] };
     const asked = {

@@ -6,6 +6,7 @@ import type { Json, NodeSpec } from "../../spec/node-spec";
 import type { Status } from "../../spec/status";
 import type { Reclaimed } from "./request";
 import type { Identity } from "../../spec/spec";
+import type { Survey } from "../../reconciler/survey";
 
 /** Membership's `reclaim` input. It is never stored among its outputs. */
 export interface Handover extends Reclaimed {
@@ -37,8 +38,10 @@ export function loginsFrom({ kit }: Handover, own: Credentials = {}): Credential
     return Object.fromEntries(entries);
 }
 
-export function announcement({ kit, isInPlace }: Handover, clusterId = kit.status.clusterId): string {
-    const { stack = "of the kit" } = kit.spec;
+/** The cluster may have changed hands since the kit was saved. */
+export function announcement({ kit, isInPlace }: Handover, found: Survey | undefined): string {
+    const { clusterId = kit.status.clusterId } = found ?? {};
+    const stack = found?.stored?.spec?.stack ?? kit.spec.stack ?? "of the kit";
     const how = isInPlace ? "Its members stay as they are" : "Its members move to new nodes, one at a time";
     return `Reclaiming the cluster ${clusterId ?? ""} from the stack ${stack}, which can then no longer change it. ${how}.`;
 }

@@ -56,6 +56,7 @@ describe.concurrent("etcd-cluster", () => {
             members: [{ state: "silent" }, { state: "stopped" }, { size: expect.any(Number) }],
         });
         expect(await command.ok("ctl", "--", "get", "/night/key", "--consistency=s")).toContain("--help");
+        expect(await command.exits(3, "ctl", "--member", b.name, "--", "get", "a")).toContain("stopped, with data");
         expect(await command.ok("logs", "main-1")).toContain('"msg"');
         expect(await command.exits(3, "doctor")).toContain(`etcd-cluster restart ${b.name}`);
     });

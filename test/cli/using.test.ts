@@ -37,6 +37,7 @@ describe.concurrent("etcd-cluster", () => {
             expect(help.split("\n").filter((line) => line.length > 80)).toEqual([]);
         }
         expect(await command.ok("--help")).toContain("Exit codes:");
+        expect(await command.exits(2, "ctl", "get", "a", "--prefix")).toContain("after --");
         expect(await command.exits(2, "stats")).toContain("Did you mean status?");
         expect(await command.exits(2, "maintenance", "start", "a", "--for", "90")).toContain("with its unit");
         expect(await command.exits(2, "status")).toContain("This stack has no etcd cluster");

@@ -47,6 +47,7 @@ describe.concurrent("reclaim", () => {
             follow: async () => command.ok("--kit", await command.saveKit("new.kit"), "maintenance", "end", "main-0"),
             expectHealthy: async () => expect(await command.ok("--kit", kit, "status")).toContain("has reclaimed"),
         });
+        expect(await command.ok("--stack", "test", "kit", "--out", "stale.kit")).toContain("has reclaimed");
         stack.select("test").declare(program);
         await stack.fails(...UP, "--target", "**:User::*", "--target", "**:Revocations::*");
         stack.select("second");
@@ -108,6 +109,7 @@ describe.concurrent("reclaim", () => {
         expect(await withClient(recovered.clientUrls[1], old, (etcd) => etcd.get("kept").string())).toBe("v");
 
         await stack.add("third");
+        expect(await stack.ok("preview")).toContain("from the stack test.second");
         expect((await stack.up()).members).toEqual(recovered.members);
         await expectShutOut(stack, () => {}, "second");
         await stack.destroy();

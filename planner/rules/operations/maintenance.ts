@@ -43,12 +43,12 @@ export const table: Table<Kind, Kind> = {
     steps: {
         "begin-maintenance": {
             traits: QUICK_CHANGE,
-            words: ({ node, until }) => `make every run leave ${node.name} alone until ${until}`,
+            words: ({ node, until }) => `mark ${node.name} as in maintenance until ${until}`,
             actions: ({ node, until }) => [{ do: "begin-maintenance", node: node.id, until }],
         },
         "end-maintenance": {
             traits: QUICK_CHANGE,
-            words: ({ node }) => `let runs tend ${node.name} again`,
+            words: ({ node }) => `end the maintenance of ${node.name}`,
             actions: ({ node }) => [{ do: "end-maintenance", node: node.id }],
         },
     },

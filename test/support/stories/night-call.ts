@@ -53,8 +53,8 @@ export async function maintainLeader(
     await stack.ok(...UP);
     await whileOut(name);
     expect(await statesOf(command)).toMatchObject({ [name]: "maintenance" });
-    expect(await command.exits(1, "restart", other, "--yes")).toMatch(/\[(in-maintenance|not-safe)\]/);
-    expect(await command.exits(1, "maintenance", "start", other, "--yes")).toContain("[not-safe]");
+    expect(await command.exits(1, "restart", other, "--yes")).toContain("[in-maintenance]");
+    expect(await command.exits(1, "maintenance", "start", other, "--yes")).toContain("[in-maintenance]");
 
     declare('settings: { "snapshot-count": 5000 }');
     await followAdvice("in-maintenance", {
