@@ -32,8 +32,7 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
 export interface Racer {
     desired: Desired;
     act(action: Action): Promise<void>;
-    /** What it makes of an observation. */
-    see?(observed: Observed): Observed;
+    observe?(): Promise<Observed>;
     signal?: AbortSignal;
 }
 
@@ -64,7 +63,7 @@ export async function race(world: FaultyWorld, random: Random, racers: Racer[], 
         for (let turns = random.below(40); turns > 0; turns--) await undefined;
     };
 
-    const run = async ({ desired, act, see = (observed) => observed, signal }: Racer) => {
+    const run = async ({ desired, act, observe = () => world.observe(), signal }: Racer) => {
         const lock = new Lock(
             () => [admin as never],
             () => {},
@@ -76,9 +75,9 @@ export async function race(world: FaultyWorld, random: Random, racers: Racer[], 
                 await lag();
                 seen = model.voters().map(({ node }) => ({ link: linkTo(node!), claim: claims.get(node!) }));
                 alarmed = model.alarms.length > 0;
-                const observed = await world.observe();
+                const observed = await observe();
                 tickets = new Map(observed.nodes.map(({ id, ticket }) => [id, ticket]));
-                return see(observed);
+                return observed;
             },
             lock: async () => (hasLock ? lock.hold(admin as never, records as never, alarmed, seen as never) : "held"),
             async act(action) {

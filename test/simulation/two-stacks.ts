@@ -37,8 +37,10 @@ export async function reclaimBesideOldStack(world: FaultyWorld, random: Random, 
         let [lookWasLate, hadQuorum] = [false, false];
         const first: Racer = {
             desired: { ...old, ...random.pick(wishes) },
-            see(observed) {
-                [lookWasLate, hadQuorum] = [isTaken(), observed.quorum !== undefined];
+            async observe() {
+                lookWasLate = isTaken();
+                const observed = await world.observe();
+                hadQuorum = observed.quorum !== undefined;
                 return oldSeesEpoch ? observed : withoutEpoch(observed);
             },
             async act(action: Action) {

@@ -65,6 +65,7 @@ export const awaitReturn: Rule = (view) => {
     const failed = started.find(({ failure }) => failure);
     if (failed) return { kind: "blocked", code: "not-back", node: failed.id };
     const stopped = started.find(({ running }) => running === false);
+    if (stopped && !isFitToRestart(stopped)) return { kind: "blocked", code: "cannot-restart", node: stopped.id };
     if (stopped) return { kind: "start", node: stopped.id, refresh: false };
     // If the quorum was lost before its turn, this member may serve only once others have had theirs.
     const awaited = started.find(({ wasServing }) => view.quorum ?? wasServing);
