@@ -65,6 +65,9 @@ describe.concurrent("reclaim", () => {
         expect(replaced.members.map(({ name }, slot) => name === old.members[slot].name)).toEqual([false, true, true]);
         expect(await stack.declare(program, { after: USERS }).up()).toEqual(replaced);
         await stack.ok("preview", "--refresh", "--expect-no-changes");
+        const { appCert } = (await stack.outputs()) as never;
+        await stack.ok(...UP, "--replace", stack.urn("Certificate", "app"));
+        expect((await stack.outputs())["appCert"]).not.toBe(appCert);
         await witness.verify(replaced.clientUrls);
         await stack.destroy();
     });
