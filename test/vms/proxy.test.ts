@@ -45,7 +45,8 @@ test("proxies on EC2 have instances with no volume, may reach the members, and a
             .sort(),
     ).toEqual(["/proxy/health", "/readyz"]);
     expect(outputs.proxy.endpoint).toMatch(/^https:/);
-    expect(stack.endpoints.addresses()).toContain(proxy.privateIp);
+    const { arn } = cloud.all("TargetGroup").find(({ healthCheck }) => healthCheck.path === "/proxy/health")!;
+    expect(stack.endpoints.addresses(arn)).toEqual([proxy.privateIp]);
     await stack.ok("preview", "--expect-no-changes");
     await stack.destroy();
 });
