@@ -45,7 +45,7 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
     /** The epoch in the status. */
     epoch?: string[];
     /** The ids of the nodes that a reclaim has found, and that the user has not replaced by name. */
-    inherited?: string[];
+    formerNodes?: string[];
     /** The ids of the members that an operator's command is about, and when a maintenance is to expire. */
     operation?: { nodes: string[]; until?: string };
     intent: Intent;

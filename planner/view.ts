@@ -99,7 +99,7 @@ export function viewOf(observed: Observed, asked: Desired, history: History = { 
             return {
                 unreachable,
                 wanted: desired.nodes.includes(node.id),
-                isCountedOn: desired.nodes.includes(node.id) || (desired.inherited?.includes(node.id) ?? false),
+                isCountedOn: desired.nodes.includes(node.id) || (desired.formerNodes?.includes(node.id) ?? false),
                 member,
                 ready: node.health === "ready",
                 lostData:

@@ -44,7 +44,7 @@ export interface Status {
     /** The nodes of earlier runs. A run looks at these and at the wanted ones, and finds any others through them. */
     nodes?: NodeSpec[];
     /** The ids of the nodes that a reclaim has found, and that the user has not replaced by name. It is never stored. */
-    inherited?: string[];
+    formerNodes?: string[];
     /** What the last run was asked for. */
     applied?: Pick<Arguments, "version" | "backup" | "restore">;
 }

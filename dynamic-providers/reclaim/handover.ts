@@ -23,7 +23,7 @@ export function statusFrom(handover: Handover, replace: string[] = []): Status {
     const nodes = [...membersIn(handover), ...spec.nodes];
     // In place, a node that is unwanted is one that the user has taken out of the program.
     const moving = handover.isInPlace ? [] : handover.isPending ? membersIn(handover) : nodes;
-    return { ...status, nodes, inherited: moving.flatMap(({ id, name }) => (replace.includes(name) ? [] : id)) };
+    return { ...status, nodes, formerNodes: moving.flatMap(({ id, name }) => (replace.includes(name) ? [] : id)) };
 }
 
 /** The old nodes' logins. A kit's login to AWS has most likely expired, so the program's takes its place. */

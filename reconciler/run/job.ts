@@ -66,7 +66,7 @@ export function desiredOf(
         owner,
         claimant: asked.identity?.claimant,
         epoch: status.epoch,
-        inherited: status.inherited,
+        formerNodes: status.formerNodes,
         operation: operation && { nodes: operation.nodes, until: operation.until },
         founded: (status.clusterId ?? adopt ?? asked.identity?.claimant) !== undefined,
     };

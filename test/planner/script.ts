@@ -180,8 +180,8 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
             return run().finally(() => Object.assign(world, { desired, stored }));
         },
         /** From here on the runs are a new stack's, which has found these nodes and moves away from them. */
-        reclaim: (...inherited) =>
-            void (world.desired = { ...world.desired, claimant: "new#1", owner: "new", inherited }),
+        reclaim: (...formerNodes) =>
+            void (world.desired = { ...world.desired, claimant: "new#1", owner: "new", formerNodes }),
         "old-stack": () => void (world.desired = { ...world.desired, claimant: undefined, owner: "first" }),
         /** Our calls to these time out, and they still vote. */
         mute: each((name) => (model.node(name).fault = { kind: "timeout", evidence: "deadline exceeded" })),
