@@ -50,7 +50,6 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
 
     async diff(_id, olds, news, run) {
         const { commonName, validity } = olds;
-        run.cluster({ token: olds.token ?? "" }).certificatesInState.add(known(news.ownUrn) ?? olds.ownUrn);
         if (isDue(validity)) {
             const verb = Date.now() < validity.expiresAt ? "expires" : "expired";
             run.log(
@@ -66,13 +65,13 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
     },
 
     async create(inputs, run) {
-        const { route, revocations, certificatesInState } = run.cluster(inputs);
+        const { route, revocations } = run.cluster(inputs);
         const claimant = claimantOf(run, inputs);
-        const last = (await withCopies(run, inputs, (copies) => lastCopy(copies, inputs, claimant)))?.state;
+        const copy = await withCopies(run, inputs, (copies) => lastCopy(copies, inputs, claimant));
+        const last = copy?.state;
         // A refused destroy drops this resource from the state, and a reclaim begins with none. Clients still use its
         // certificate, so we take that back.
-        const isReclaimed = claimant !== undefined && !certificatesInState.has(inputs.ownUrn);
-        const isReturning = last !== undefined && (revocations === "made" || isReclaimed);
+        const isReturning = last !== undefined && (revocations === "made" || copy?.claimant !== claimant);
         const isKept = isReturning && replacing(last, inputs).length === 0;
         if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), run);
         // Otherwise the last certificate may have no resource left to revoke it, so it goes into `earlier`.

@@ -46,8 +46,6 @@ export class ClusterMemory {
     /** The copies in etcd. They are read once in a run, and again after Membership has changed the cluster. */
     copies: Promise<Copy[] | undefined> | undefined;
 
-    /** The URNs of the Certificates that the state had before this run. A create for one of them is a replacement. */
-    readonly certificatesInState = new Set<string | undefined>();
     /** By the digest of its certificate, each CA that a Certificate's `check` got from the program. */
     readonly clientCas = new Map<string, KeyPair>();
     /** The route that a credential's `check` got from the program, or that a refresh got from Membership's state. */

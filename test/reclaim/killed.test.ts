@@ -18,7 +18,7 @@ describe.concurrent("a reclaim that is killed", () => {
         await stack.add("second");
         stack.declare(`auth: true, ${reclaiming(kit)}`, { after: USER });
         expect((await upKilledAtEach(stack, RESOURCES)).length).toBeGreaterThanOrEqual(4);
-        expect(await expectSame()).toEqual(old);
+        expect((await expectSame()).members).toEqual(old.members);
         await expectShutOut(stack, () => stack.declare("auth: true", { after: USER }));
         expect(stack.pids()).toEqual(pids);
         await witness.verify(old.clientUrls);

@@ -37,8 +37,9 @@ export async function mark(stack: Stack, old: Outputs) {
     await withClient(old.clientUrls[0], stack.login(old), (etcd) => etcd.put("kept").value("v").exec());
     return async () => {
         const now = await stack.outputs();
-        const { clusterId, caCert, clientCert, version } = old;
-        expect(now).toMatchObject({ clusterId, caCert, clientCert, version });
+        // A kill in the middle of its create renews `clientCert`. The old one must still log in.
+        const { clusterId, caCert, version } = old;
+        expect(now).toMatchObject({ clusterId, caCert, version });
         await stack.expectListed(now);
         expect(await contentsOf(now.clientUrls, stack.login(old))).toEqual(["kept"]);
         expectNoSecrets(stack);

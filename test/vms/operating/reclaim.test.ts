@@ -27,7 +27,7 @@ test("hosts are reclaimed in place, though the run is killed after each resource
     stack.transcript = "";
     expect((await upKilledAtEach(stack.on("a b c", reclaiming(kit)), RESOURCES)).length).toBeGreaterThanOrEqual(3);
     expect(stack.transcript).not.toContain("trusted from now on");
-    expect(await expectSame()).toEqual(old);
+    expect((await expectSame()).members).toEqual(old.members);
     expect(await expectShutOut(stack, () => stack.on("a b c"))).toContain("pulumi stack rm --force");
     await stack.ok("stack", "rm", "--force", "--yes", "test");
     expect(await lives()).toEqual(before);
