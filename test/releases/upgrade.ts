@@ -4,7 +4,7 @@ import { promisify } from "node:util";
 import { createHash } from "node:crypto";
 import { basename, join } from "node:path";
 import { expect } from "vitest";
-import { contentsOf, servedCertificate, withClient } from "../support/clients/client";
+import { contentsOf, hex, servedCertificate, withClient } from "../support/clients/client";
 import { builtAt, ROOT, UP, type Outputs, type Stack } from "../support/stack";
 
 export const RELEASES = builtAt().map((folder) => ({ folder, commit: basename(folder).slice(0, 7) }));
@@ -87,9 +87,13 @@ export async function upgrade(site: Site, deployed: Deployed) {
     // With its preview, which is the first to meet the old state.
     await stack.ok("up", "--yes");
     await stack.ok("preview", "--expect-no-changes");
-    const records = await withClient(deployed.clientUrls[0], stack.login(deployed), (etcd) =>
-        etcd.getAll().prefix(`/pulumi-etcd-cluster/${deployed.clusterId}/`).strings(),
-    );
+    const records = await withClient(deployed.clientUrls[0], stack.login(deployed), async (etcd) => {
+        const { header } = await etcd.maintenance.status();
+        return etcd
+            .getAll()
+            .prefix(`/pulumi-etcd-cluster/${hex(header.cluster_id)}/`)
+            .strings();
+    });
     const signed = Object.entries(records).filter(([, value]) => value.includes('"ed25519"'));
     expect(signed.map(([key]) => key.split("/")[3]).filter((kind) => kind !== "proxies")).toEqual([
         "epoch",
