@@ -52,7 +52,7 @@ async function install(context: TestContext, { manager = "npm", source = "tarbal
         stack.write("pnpm-workspace.yaml", JSON.stringify({ onlyBuiltDependencies }));
     }
     const sdk = `@pulumi/pulumi@${node === 26 ? "latest" : OLDEST_SDK}`;
-    await sh(manager, "add", "--prefer-offline", SOURCES[source as "git"], sdk);
+    await sh(manager, "add", SOURCES[source as "git"], sdk);
 
     if (node === 26) expect(await sh("node", "--version")).toMatch(/^v26\./);
     const { version } = JSON.parse(
