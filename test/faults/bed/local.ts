@@ -5,7 +5,7 @@ import { etcdPidsUnder, killEtcdUnder, type Cleanup } from "../../support/scratc
 import { Stack } from "../../support/stack";
 import type { Bed, StackBed } from "./bed";
 import { mountDisk } from "./disk";
-import { Node } from "./nodes";
+import { ifPresent, Node } from "./nodes";
 
 export class LocalNode extends Node {
     readonly id: string;
@@ -33,9 +33,8 @@ export class LocalNode extends Node {
         rmSync(join(this.folder, "data"), { recursive: true, force: true });
     }
 
-    protected get ticket() {
-        const file = join(this.folder, "etcd.json");
-        return existsSync(file) ? readFileSync(file, "utf8") : undefined;
+    protected readTicket() {
+        return readFileSync(join(this.folder, "etcd.json"), "utf8");
     }
 
     protected get hasData() {
@@ -47,7 +46,7 @@ export class LocalNode extends Node {
     }
 }
 
-const list = (folder: string) => readdirSync(folder).map((name) => join(folder, name));
+const list = (folder: string) => (ifPresent(() => readdirSync(folder)) ?? []).map((name) => join(folder, name));
 
 export class LocalBed implements Bed {
     readonly folder: string;

@@ -1,6 +1,17 @@
 // The nodes of a stack, as seen from outside the package.
 import type { Etcd3 } from "etcd3";
+import { hasCode } from "../../../base/errors";
 import { hex, memberList, withClient, type Credentials } from "../../support/clients/client";
+
+/** Undefined if what it reads has been deleted. */
+export function ifPresent<Result>(read: () => Result): Result | undefined {
+    try {
+        return read();
+    } catch (error) {
+        if (hasCode(error, "ENOENT", "ESRCH")) return undefined;
+        throw error;
+    }
+}
 
 export abstract class Node {
     /** As the package's actions name it. */
@@ -8,7 +19,6 @@ export abstract class Node {
     abstract readonly clientUrl: string;
     abstract readonly peerUrl: string;
     abstract readonly pid: number | undefined;
-    protected abstract readonly ticket: string | undefined;
     /** Its own, or a restored copy that is about to become its own. */
     protected abstract readonly hasData: boolean;
 
@@ -17,6 +27,12 @@ export abstract class Node {
     /** Kills it, and deletes its data. */
     abstract wipe(): Promise<void>;
     protected abstract tlsFile(name: string): string;
+    protected abstract readTicket(): string | undefined;
+
+    /** The package may erase the node at any moment, so there is no look before the read. */
+    protected get ticket(): string | undefined {
+        return ifPresent(() => this.readTicket());
+    }
 
     get hasTicket() {
         return this.ticket !== undefined;

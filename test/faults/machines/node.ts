@@ -29,13 +29,8 @@ export class MachineNode extends SupervisedNode {
         return processes().find(({ command }) => command.endsWith(`etcd --config-file ${this.paths.config}`))?.pid;
     }
 
-    protected get ticket() {
-        try {
-            return this.tlsFile("etcd.json");
-        } catch (error) {
-            if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
-            throw error;
-        }
+    protected readTicket() {
+        return this.tlsFile("etcd.json");
     }
 
     protected get dataFolders() {

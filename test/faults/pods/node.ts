@@ -6,18 +6,14 @@ import type { Etcd3 } from "etcd3";
 import { ANNOTATIONS } from "../../../drivers/kubernetes/names";
 import { withClient, type Credentials } from "../../support/clients/client";
 import { processes } from "../../support/scratch";
+import { ifPresent } from "../bed/nodes";
 import { SupervisedNode } from "../bed/supervised";
 
 export const VOLUMES = "/var/lib/volumes";
 
 /** Empty for a process that has just ended. */
 function fromProc(pid: number | undefined, file: string) {
-    try {
-        return readFileSync(`/proc/${pid}/${file}`, "utf8");
-    } catch (error) {
-        if (["ENOENT", "ESRCH"].includes((error as NodeJS.ErrnoException).code!)) return "";
-        throw error;
-    }
+    return ifPresent(() => readFileSync(`/proc/${pid}/${file}`, "utf8")) ?? "";
 }
 
 export class PodNode extends SupervisedNode {
@@ -59,13 +55,14 @@ export class PodNode extends SupervisedNode {
         return withClient(this.clientUrl, { ...this.login, reach: async () => `${address}:2379` }, use);
     }
 
-    protected get ticket() {
+    protected readTicket() {
         return this.objects.secret && this.tlsFile("etcd.json");
     }
 
     protected get dataFolders() {
         const volume = this.objects.claim?.spec?.volumeName;
-        return volume ? readdirSync(join(VOLUMES, volume)).map((name) => join(VOLUMES, volume, name)) : [];
+        const names = volume && ifPresent(() => readdirSync(join(VOLUMES, volume)));
+        return names ? names.map((name) => join(VOLUMES, volume, name)) : [];
     }
 
     protected get hasData() {
