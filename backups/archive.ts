@@ -49,12 +49,26 @@ export class Archive {
     }
 }
 
-/** Every cluster's snapshots, the newest first. */
-export async function snapshotsIn(backup: Backup, occasion: Occasion): Promise<SnapshotName[]> {
+/** Every cluster's snapshots, the newest first. Without `occasion`, those of every kind. */
+export async function snapshotsIn(backup: Backup, occasion?: Occasion): Promise<SnapshotName[]> {
     return (await (await openStore(backup)).list(""))
         .flatMap((name) => parseName(name) ?? [])
-        .filter((name) => name.occasion === occasion)
+        .filter((name) => name.occasion === (occasion ?? name.occasion))
         .sort((a, b) => b.takenAt - a.takenAt);
+}
+
+/** Whether two scheduled snapshots in a row are missing. `snapshots` are those with the cluster's token, the newest first. */
+export function lagOf(
+    snapshots: SnapshotName[],
+    { clusterId, stack }: Partial<Origin>,
+    schedule: { everyMinutes: number; since: number },
+): { newest?: SnapshotName; isOverdue: boolean } {
+    // After a recovery the old cluster's timers may still run. Only format 1, which had no `stack`, left the id out.
+    const newest = snapshots.find(
+        (name) => name.occasion === "scheduled" && (name.clusterId ? name.clusterId === clusterId : !stack),
+    );
+    const waited = Date.now() - Math.max(newest?.takenAt ?? 0, schedule.since);
+    return { newest, isOverdue: waited > 2 * schedule.everyMinutes * 60_000 };
 }
 
 /** All attempts at one upgrade count as one snapshot. We keep its last, and its first, which predates any change. */

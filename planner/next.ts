@@ -37,7 +37,6 @@ const withQuorum = (...rules: QuorumRule[]): Rule[] =>
 
 const CONVERGE: Phases = {
     identify: [
-        yieldToReclaimer,
         refuseOtherCluster,
         spreadEpoch,
         certificates.refuseSkewedClock,
@@ -79,39 +78,38 @@ const CONVERGE: Phases = {
 const PHASES: Record<Intent, Phases> = {
     converge: CONVERGE,
     destroy: {
-        admit: [yieldToReclaimer, yieldToOwner, spareForeignVoter],
+        admit: [yieldToOwner, spareForeignVoter],
         safeguard: [backUpBeforeEnd],
         shrink: [retireOutsiders, leaveAdoptedCluster, leaveInOrder, awaitOrder],
         finish: [endCluster],
     },
-    revoke: { own: [yieldToReclaimer], revive: [resumeService], prepare: [spreadRevocations] },
+    revoke: { revive: [resumeService], prepare: [spreadRevocations] },
     "cut-off": {
-        own: [yieldToReclaimer],
         revive: [resumeService],
         prepare: [spreadRevocations],
         roll: [closeConnections, reportOpenConnections],
     },
     proxies: { settle: [awaitStartedProxy, awaitListedProxy], roll: [tendProxies] },
     restart: {
-        own: [yieldToReclaimer],
         settle: [awaitReturn, listRestarted],
         revive: [restartWithoutQuorum, requireQuorum],
         roll: [restartNext],
     },
     each: {
-        own: [yieldToReclaimer],
         settle: [finishTurn, awaitReturn, listReturned, reportCommand],
         roll: [requireQuorum, beginTurn],
     },
-    "begin-maintenance": { own: [yieldToReclaimer], roll: [requireQuorum, beginMaintenance] },
+    "begin-maintenance": { roll: [requireQuorum, beginMaintenance] },
     "end-maintenance": {
-        own: [yieldToReclaimer],
         settle: [endMaintenance, awaitReturn, requireQuorum, listAfterMaintenance],
     },
 };
 
 /** The one thing to do now. */
 export function next(view: View): Decision {
+    // A proxy's view has no epoch. Its ticket says whose it is.
+    const refusal = view.desired.intent === "proxies" ? undefined : yieldToReclaimer(view);
+    if (refusal) return refusal;
     for (const rules of Object.values(PHASES[view.desired.intent])) {
         for (const rule of rules) {
             const decision = rule(view);

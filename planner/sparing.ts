@@ -3,8 +3,7 @@
 
 import { isEnd, type Decision, type Step } from "./decisions";
 import { entryOf } from "./table";
-import { nodeIn, type View } from "./view";
-import { canBeSpared } from "./rules/operations/turns";
+import { canBeSpared, nodeIn, type View } from "./view";
 
 const CHANGES_MEMBERS: readonly Step["kind"][] = ["add", "promote", "remove", "end", "fence", "disown"];
 

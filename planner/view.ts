@@ -184,8 +184,11 @@ export function canRemove(view: View, voter: Node): boolean {
 }
 
 export function pauseNotice(view: View, node: Node): string {
-    return othersReady(view, node) < majority(view.voterCount) ? " (service pauses until it is back)" : "";
+    return canBeSpared(view, node) ? "" : " (service pauses until it is back)";
 }
+
+/** Whether the other voters that serve are a quorum. */
+export const canBeSpared = (view: View, node: Node): boolean => othersReady(view, node) >= majority(view.voterCount);
 
 function othersReady(view: View, voter: Node): number {
     return view.readyVoters.filter((other) => other !== voter).length;
@@ -203,7 +206,7 @@ export function handOverFirst(view: View, leaving: Node, unfit: Node[] = []): De
 
 /** With one or two voters service pauses whoever leads, so leadership is moved only in a larger cluster. */
 export function handOverIfSpared(view: View, pausing: Node): Decision | undefined {
-    return othersReady(view, pausing) < majority(view.voterCount) ? undefined : handOverFirst(view, pausing);
+    return canBeSpared(view, pausing) ? handOverFirst(view, pausing) : undefined;
 }
 
 export function wasDowngraded({ ticket }: Node): boolean {

@@ -34,13 +34,10 @@ export interface Survey {
 /** Thrown inside `withVoter` for a failure that trying again would not cure. */
 export class Final extends Error {}
 
-export class NotOwner extends Final {
-    constructor(owner: string | undefined) {
-        super(
-            `the cluster belongs to ${owner ? `the stack ${stackOf(owner)}, which has reclaimed it` : "another stack"}`,
-        );
-    }
-}
+const notOwner = (owner: string | undefined): Error =>
+    new Error(
+        `the cluster belongs to ${owner ? `the stack ${stackOf(owner)}, which has reclaimed it` : "another stack"}`,
+    );
 
 /** One observation. A preview passes the `intent` of the run that it foretells. */
 export function survey(
@@ -71,7 +68,7 @@ export function withVoter<Result>(
         for (;;) {
             const { voters, observed } = await observe(fleet, {});
             const [voter] = voters.values();
-            if (standingOf(observed, identity.claimant) === "superseded") throw new NotOwner(epochOf(observed).at(-1));
+            if (standingOf(observed, identity.claimant) === "superseded") throw notOwner(epochOf(observed).at(-1));
             try {
                 if (voter) return await use(voter.admin, voter.status.clusterId);
                 const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);

@@ -4,7 +4,7 @@ import { parseTimeouts } from "../../spec/parts/timeouts";
 import { EXIT } from "../exit";
 import { requireWritable } from "../files";
 import { counted } from "../format";
-import { backupStateOf } from "../report/backups";
+import { readBackups } from "../report/backups";
 import { runChecks, type Evidence, type Finding } from "../report/checks";
 import { healthOf } from "../report/health";
 import type { Look, Session } from "../session";
@@ -31,7 +31,7 @@ export async function doctor(session: Session, { bundle }: { bundle?: string }):
 
 async function gather({ kit, terminal }: Session, look: Look): Promise<Evidence> {
     const { identity, leaves, timeouts } = kit.spec;
-    const health = await healthOf(kit, look, await backupStateOf(kit));
+    const health = await healthOf(kit, look, (await readBackups(kit))(look.clusterId));
     terminal.progress("comparing the members' hashes");
     const options = { lifetimeMs: identity.pki && leaves.lifetimeMs, deadlineMs: parseTimeouts(timeouts).change };
     const audit = new Audit(options, (line) => {

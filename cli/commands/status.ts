@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { EXIT } from "../exit";
 import { bytes, fromNow, table } from "../format";
-import { backupStateOf, type BackupState } from "../report/backups";
+import { readBackups, type BackupState } from "../report/backups";
 import { healthOf, type Health, type MemberHealth } from "../report/health";
 import type { Session } from "../session";
 import type { Colour, Paint } from "../terminal";
@@ -13,12 +13,13 @@ const FRAMES_PER_LISTING = 30;
 export function status(session: Session, { watch = false }: { watch?: boolean }): Promise<number> {
     const { kit, terminal } = session;
     return session.watching(async (look) => {
-        let listing = backupStateOf(kit);
+        let listing = readBackups(kit);
         for (let frame = 1; ; frame++) {
-            const health = await healthOf(kit, await look(), await listing);
+            const seen = await look();
+            const health = await healthOf(kit, seen, (await listing)(seen.clusterId));
             terminal.show({ text: (paint) => screenOf(health, paint), json: health }, watch);
             if (!watch || !process.stdout.writable) return exitCodeOf(health);
-            if (frame % FRAMES_PER_LISTING === 0) listing = backupStateOf(kit);
+            if (frame % FRAMES_PER_LISTING === 0) listing = readBackups(kit);
             await sleep(WATCH_MS);
         }
     });

@@ -4,6 +4,7 @@ import { differencesOf } from "../../dynamic-providers/cluster/report/drift";
 import { latenciesIn, type Latencies } from "../../etcd/client/latency";
 import { isCorruption } from "../../planner/facts/alarms";
 import type { Observed, ObservedNode } from "../../planner/types";
+import { NEAR_QUOTA } from "../../reconciler/report/notices";
 import { crowdingOf, locationsOf } from "../../reconciler/report/spread";
 import { hashesOf, stateOf } from "../../reconciler/report/states";
 import type { Kit } from "../../spec/kit";
@@ -40,7 +41,6 @@ const orOk = (found: Found[], text: string): Found[] => (found.length > 0 ? foun
 
 /** In milliseconds, as etcd's documentation has them. */
 const SLOW: Required<Latencies> = { walSync: 10, commit: 25, peer: 50 };
-const NEAR_QUOTA = 0.8;
 const ONCE_SERVING = "Run this again once the members serve.";
 
 const CHECKS: Record<string, Check> = {

@@ -1,5 +1,5 @@
 // What a preview can tell of the backups: whether their store can be used, and whether the scheduled ones keep coming.
-import { Archive } from "../../backups/archive";
+import { Archive, lagOf } from "../../backups/archive";
 import { openStore } from "../../backups/open-store";
 import { withCode } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
@@ -27,9 +27,12 @@ export async function overdueNotice(state: MembershipState): Promise<string | un
     if (!data.backup || minutes === undefined || scheduledSince === undefined) return undefined;
     try {
         const all = await new Archive(data.backup, { ...data, token: identity.token, clusterId }).list("scheduled");
-        // Once this cluster's jobs put its id in the name, a snapshot without one is from a force-deleted machine.
-        const newest = all.find((name) => name.clusterId !== undefined || data.stack === undefined);
-        if (Date.now() - Math.max(newest?.takenAt ?? 0, scheduledSince) <= 2 * minutes * 60_000) return undefined;
+        const { newest, isOverdue } = lagOf(
+            all,
+            { ...data, clusterId },
+            { everyMinutes: minutes, since: scheduledSince },
+        );
+        if (!isOverdue) return undefined;
         const found = newest ? `the newest is from ${new Date(newest.takenAt).toISOString()}` : "there is none";
         return withCode(
             "backup-overdue",

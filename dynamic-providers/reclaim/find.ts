@@ -2,6 +2,7 @@
 // It runs in the `check` of Release, before any resource is created.
 import { isDeepStrictEqual } from "node:util";
 import { Diagnosis } from "../../base/diagnosis";
+import { ADOPTED } from "../../drivers/adopted";
 import { epochOf, stackOf } from "../../planner/facts/epoch";
 import { presentNodes, surveyKit } from "../../reconciler/locate";
 import { stateOf } from "../../reconciler/report/states";
@@ -45,7 +46,7 @@ export async function findReclaimed(
     // The key of a CA that was added after the kit was saved is lost, so the program must do without that CA.
     const held = last.authorities.filter((_, index) => saved.fingerprints.includes(last.fingerprints[index] ?? ""));
     const usable = tls && held.length < last.authorities.length ? { ...last, authorities: held } : last;
-    const members = presentNodes(kit, found).filter(({ driver }) => driver !== "adopted");
+    const members = presentNodes(kit, found).filter(({ driver }) => driver !== ADOPTED);
     // In the middle of a replacement a slot has two nodes, and the wanted one must come first.
     const nodes = members.toSorted((a, b) => Number(last.nodes.includes(b.id)) - Number(last.nodes.includes(a.id)));
     return {

@@ -5,7 +5,7 @@ import { describeAlarms } from "../../planner/facts/alarms";
 import type { Observed } from "../../planner/types";
 import { hashesOf, stateOf } from "./states";
 
-const NEAR_QUOTA = 0.8;
+export const NEAR_QUOTA = 0.8;
 const CA_NOTICE_MS = 365 * DAY_MS;
 
 export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {

@@ -1,8 +1,8 @@
 // Beginning and ending a member's maintenance. ../../sparing.ts keeps other runs away from that member.
 
 import { QUICK_CHANGE, type Table } from "../../entries";
-import { handOverFirst, type Rule } from "../../view";
-import { canBeSpared, drainAndHalt, enterService, refuseUnsafe, resume, targetsOf } from "./turns";
+import { canBeSpared, handOverFirst, type Rule } from "../../view";
+import { drainAndHalt, enterService, refuseUnsafe, resume, targetsOf } from "./turns";
 
 /** The mark comes first, so that a run which follows a killed command does not undo the rest. */
 export const beginMaintenance: Rule = (view) => {

@@ -6,7 +6,7 @@ import type { Decision, OnNode } from "../../decisions";
 import { RESTART, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
 import { withNode, type History } from "../../history";
-import { followersFirst, handOverIfSpared, isTampered, majority, pauseNotice } from "../../view";
+import { canBeSpared, followersFirst, handOverIfSpared, isTampered, pauseNotice } from "../../view";
 import type { Node, Rule, View } from "../../view";
 
 /** The members that the command is about: the stopped ones first, then those that do not serve, and the leader last. */
@@ -22,10 +22,6 @@ export function isFitToRestart(node: Node): boolean {
     const isSettled = ticket !== undefined && !ticket.released && !ticket.yieldsTo;
     return isSettled && !lostData && !outdated && !hasUntriedTemplate && !isTampered(node);
 }
-
-/** Whether the other voters that serve are a quorum. */
-export const canBeSpared = ({ readyVoters, voterCount }: View, node: Node): boolean =>
-    readyVoters.filter((other) => other !== node).length >= majority(voterCount);
 
 /** One missed answer is no reason to refuse, so a silent voter first gets a moment to answer. */
 export function refuseUnsafe({ voters }: View, node: Node): Decision {
