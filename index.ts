@@ -1,11 +1,24 @@
 export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access/access";
 export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/cluster/alert-rules";
 export type { ClusterArgs, ClusterTimeouts } from "./components/cluster/args";
-export type { CertificatesArgs, OwnAuthorityArgs } from "./components/cluster/certificate-args";
+export type {
+    CertificatesArgs,
+    OutsideAuthorityArgs,
+    OwnAuthorityArgs,
+    VaultArgs,
+} from "./components/cluster/certificate-args";
 export { ClientCertificate, type ClientCertificateArgs } from "./components/access/client-certificate";
 export type { ClientConfig, ClientConfigArgs } from "./components/cluster/client-config";
 export { Cluster } from "./components/cluster/cluster";
-export type { AdoptArgs, AdoptedCaArgs, BackupArgs, RestoreArgs, S3Args } from "./components/cluster/data-args";
+export type {
+    AdoptArgs,
+    AdoptedCaArgs,
+    AdoptRouteArgs,
+    AdoptSshArgs,
+    BackupArgs,
+    RestoreArgs,
+    S3Args,
+} from "./components/cluster/data-args";
 export type { HostArgs, HostsArgs, ListenArgs, LoginArgs } from "./components/platforms/hosts/args";
 export { hosts } from "./components/platforms/hosts/platform";
 export { local, type LocalArgs } from "./components/platforms/local";

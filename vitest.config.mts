@@ -34,6 +34,7 @@ export default defineConfig({
             project("advice", ["advice/**"], { ...MAIN, ...LOCAL, isolate: false }),
             project("safety", ["safety"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("runbooks", ["runbooks"], { ...LOCAL, testTimeout: 10 * MINUTE }),
+            project("security", ["security"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("cli", ["cli"], LOCAL),
             project("reclaim", ["reclaim"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("ssh", ["ssh"], { maxConcurrency: 10 }),

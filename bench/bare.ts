@@ -46,7 +46,7 @@ export class BareCluster {
             specs.map(async (spec): Promise<BareNode> => {
                 const driver = new LocalDriver(spec.options as LocalOptions);
                 await driver.prepare(DEFAULT_VERSION);
-                const admin = new Admin(await driver.reach("client"), this.pki);
+                const admin = new Admin(await driver.reach("client"), { pki: this.pki });
                 const { files } = await createLeafFiles(this.pki, spec);
                 return { spec, driver, admin, tls: { ...trustFiles(this.pki), ...files }, id: "" };
             }),

@@ -81,7 +81,7 @@ function timeSnapshotJoin(): Promise<Timing> {
         const node = (index: number): string =>
             join(folder, "nodes", readdirSync(join(folder, "nodes")).sort()[index] ?? "");
         const config = JSON.parse(readFileSync(join(node(0), "etcd.json"), "utf8")) as { "listen-client-urls": string };
-        const admin = new Admin(new URL(config["listen-client-urls"]).host, await stack.pki());
+        const admin = new Admin(new URL(config["listen-client-urls"]).host, { pki: await stack.pki() });
         for (let batch = 0; batch < ENTRIES / 100; batch++) {
             await Promise.all(Array.from({ length: 100 }, (_, key) => admin.put(`${batch}/${key}`, "v")));
         }

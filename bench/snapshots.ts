@@ -55,7 +55,7 @@ export function timeSnapshots(
         const node = join(folder, "nodes", readdirSync(join(folder, "nodes"))[0] ?? "");
         const driver = driverOf(node);
         const { dataDir, tlsDir, listen } = driver.layout;
-        const admin = new Admin(listen.client, pki);
+        const admin = new Admin(listen.client, { pki });
         await fill(admin, megabytes);
 
         const file = join(folder, "etcdctl.db");

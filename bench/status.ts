@@ -20,7 +20,7 @@ export function timeStatus(megabytes: number, rounds: number): Promise<StatusTim
         await stack.cluster(3, { args: `backup: { directory: ${JSON.stringify(join(folder, "backups"))} }` }).up();
         const kit = await stack.saveKit();
         const { nodes, identity } = parseKit(readFileSync(kit, "utf8")).spec;
-        const admin = new Admin(new URL(nodes[0]?.clientUrl ?? "").host, identity.pki);
+        const admin = new Admin(new URL(nodes[0]?.clientUrl ?? "").host, identity);
         await fill(admin, megabytes);
         admin.close();
 

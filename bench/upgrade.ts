@@ -31,7 +31,7 @@ export function feelUpgrade(how: "package" | "plain"): Promise<Felt> {
         const folders = readdirSync(join(folder, "nodes")).map((name) => join(folder, "nodes", name));
         const drivers = folders.map(driverOf);
         for (const driver of drivers) await driver.prepare(NEXT_VERSION);
-        const connect = (): Admin[] => drivers.map(({ layout }) => new Admin(layout.listen.client, pki));
+        const connect = (): Admin[] => drivers.map(({ layout }) => new Admin(layout.listen.client, { pki }));
         const logged = (text: string): number =>
             folders.reduce((sum, node) => sum + readFileSync(join(node, "etcd.log"), "utf8").split(text).length - 1, 0);
         const byTimeout = (): number => logged("became leader at term") - logged("received MsgTimeoutNow");

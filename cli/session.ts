@@ -1,6 +1,6 @@
 // One command's hold on one cluster.
 import { nearest } from "../base/nearest";
-import { ADOPTED } from "../drivers/adopted";
+import { ADOPTED } from "../drivers/adopted/driver";
 import { Connections } from "../drivers/connections";
 import { NAMESPACE_UID } from "../drivers/pool";
 import { labelOf } from "../dynamic-providers/reclaim/request";

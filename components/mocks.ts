@@ -14,12 +14,18 @@ type Inputs = Record<string, unknown>;
 const pem = (label: string): string => `-----BEGIN ${label}-----\nbW9jaw==\n-----END ${label}-----\n`;
 const PAIR: KeyPair = { cert: pem("CERTIFICATE"), key: pem("PRIVATE KEY") };
 const AUTHORITY = { name: "mock", clientCa: PAIR, peerCa: PAIR, admin: PAIR };
+const PASSWORDS = { own: "mock", next: "mock", earlier: [], client: "mock", rotations: {}, retired: [] };
 
 /** The outputs that each kind of resource adds to its inputs. */
 const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> = {
     Release: (inputs) => ({ ...parseOpenState(inputs), isImplied: inputs.version === undefined }),
-    Pki: ({ tls }): { identity: Identity } => ({
-        identity: { token: "mock", signingKey: "mock", pki: tls ? { authorities: [AUTHORITY] } : undefined },
+    Pki: ({ tls, login }): { identity: Identity } => ({
+        identity: {
+            token: "mock",
+            signingKey: "mock",
+            pki: tls ? { authorities: [AUTHORITY] } : undefined,
+            passwords: login === "password" ? PASSWORDS : undefined,
+        },
     }),
     NodeName: ({ prefix }) => ({ name: `${String(prefix)}-mock` }),
     Tag: ({ prefix }) => ({ tag: `${String(prefix)}-mock` }),

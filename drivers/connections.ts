@@ -9,7 +9,7 @@ type BuiltInFactory = (node: NodeSpec, credentials: Json | undefined, pool: Pool
 const BUILT_IN: ReadonlyMap<string, () => Promise<{ createDriver: BuiltInFactory }>> = new Map(
     Object.entries({
         local: () => import("./local/driver.js"),
-        adopted: () => import("./adopted.js"),
+        adopted: () => import("./adopted/driver.js"),
         ssh: () => import("./ssh/driver.js"),
         ec2: () => import("./ec2/driver.js"),
         kubernetes: () => import("./kubernetes/driver.js"),

@@ -1,9 +1,14 @@
-import { TLS_FILES } from "../etcd/config/config";
+import { TLS_FILES, TOKEN_KEY_FILE } from "../etcd/config/config";
 import { UPSTREAM_CERTIFICATE } from "../etcd/config/proxy";
 import { REVOCATION_FILE, type NodeState } from "./driver";
 
 /** All that we write to a node's `tlsDir`. Any other file there is the user's own. */
-export const TLS_FILE_NAMES: readonly string[] = [...Object.values(TLS_FILES), UPSTREAM_CERTIFICATE, REVOCATION_FILE];
+export const TLS_FILE_NAMES: readonly string[] = [
+    ...Object.values(TLS_FILES),
+    UPSTREAM_CERTIFICATE,
+    REVOCATION_FILE,
+    TOKEN_KEY_FILE,
+];
 
 /** `files` are the names and contents of those in a node's `tlsDir`. */
 export function tlsStateOf(files: (readonly [string, Buffer])[]): Required<Pick<NodeState, "tls" | "revocations">> {

@@ -8,7 +8,7 @@ export type AnyHooks = Hooks<object, object>;
 /** Users' stacks store these names, so they cannot change. A kind's code is loaded when its first hook is called. */
 export const KINDS = {
     Release: async () => (await import("./cluster/release.js")).release,
-    Pki: async () => (await import("./cluster/pki.js")).pki,
+    Pki: async () => (await import("./identity/pki.js")).pki,
     NodeName: async () => (await import("./cluster/node-name.js")).nodeName,
     Tag: async () => (await import("./platforms/tag.js")).tag,
     LocalNode: async () => (await import("./platforms/local-node.js")).localNode,

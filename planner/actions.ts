@@ -34,7 +34,9 @@ export const table: Table<never, "issue" | "amend" | "start" | "stop" | "repair"
     steps: {},
     effects: {
         issue(model, action) {
+            const { certificates } = model.node(action.node);
             giveCertificates(model, action);
+            if (model.signerFault !== undefined) model.node(action.node).certificates = certificates;
             model.node(action.node).damagedTrust = undefined;
         },
         amend: (model, { node, ticket }) => void (model.node(node).ticket = ticket),

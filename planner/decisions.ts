@@ -35,7 +35,7 @@ export type Wait =
 /** The cluster is in a state that a person must deal with. A preview warns of it. */
 export type Blocked = { kind: "blocked" } & (
     | { code: "no-quorum" | "shut-out" | "all-data-lost" | "ended-data" | "alarm" | "corruption" | "unsafe" }
-    | { code: "nodes-refuse" }
+    | { code: "nodes-refuse" | "signer-down" }
     | { code: "no-survivor" | "only-copy" | "adopted-quorum" | "open-connections" }
     | { code: "other-cluster" | "unseen" | "unseen-seed" | "unstoppable" | "failed-join"; node: string }
     | { code: "voter-down" | "last-copy" | "only-voter" | "rolled-back" | "wrong-program"; node: string }

@@ -53,6 +53,8 @@ export class Model {
     auth: boolean | undefined;
     awaitsWrite: boolean | undefined;
     clientUser: NonNullable<Observed["quorum"]>["clientUser"];
+    hasStalePasswords: boolean | undefined;
+    signerFault: string | undefined;
     /** The cluster's version. Unset until it is founded. */
     minor: number | undefined;
     protected idPrefix = "new-";
@@ -66,6 +68,8 @@ export class Model {
         model.downgradingTo = observed.quorum?.downgradingTo;
         model.auth = observed.quorum?.auth;
         model.clientUser = observed.quorum?.clientUser;
+        model.hasStalePasswords = observed.quorum?.hasStalePasswords;
+        model.signerFault = observed.signerFault;
         model.awaitsWrite = observed.quorum?.awaitsWrite;
         model.owner = observed.owner;
         model.epoch = observed.epoch;
@@ -132,14 +136,17 @@ export class Model {
                 nodes: nodes.map((node) => ({ ...node, health: "silent" })),
                 owner: this.owner,
                 epoch: this.epoch,
+                signerFault: this.signerFault,
             };
         const members = this.members.map((member) => ({ ...member }));
-        const { owner, epoch, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite } = this;
+        const { owner, epoch, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite, hasStalePasswords } =
+            this;
         return {
             nodes,
             owner,
             epoch,
-            quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite },
+            signerFault: this.signerFault,
+            quorum: { members, leaderId, alarms, downgradingTo, auth, clientUser, awaitsWrite, hasStalePasswords },
         };
     }
 

@@ -17,9 +17,10 @@ import { beginTurn, finishTurn, listReturned, reportCommand } from "./rules/oper
 import { beginMaintenance, endMaintenance, listAfterMaintenance } from "./rules/operations/maintenance";
 import { listRestarted, restartNext, restartWithoutQuorum } from "./rules/operations/restarting";
 import { awaitReturn, requireQuorum } from "./rules/operations/turns";
+import { spareSigner } from "./signing";
 import { spareMaintenance } from "./sparing";
 import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
-import { grantClientRights, refuseOtherClientUser, switchAuth } from "./rules/upkeep/access";
+import { grantClientRights, refuseOtherClientUser, setPasswords, switchAuth } from "./rules/upkeep/access";
 import * as certificates from "./rules/upkeep/certificates";
 import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
 import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
@@ -54,7 +55,7 @@ const CONVERGE: Phases = {
     ],
     // Without a quorum, `regainQuorum` always decides something, so no later phase is reached.
     revive: [sealTickets, found, certificates.renewCertificates, rollBack, recover, regainQuorum],
-    safeguard: withQuorum(backUpBeforeUpgrade, backUpToNewStore),
+    safeguard: withQuorum(setPasswords, backUpBeforeUpgrade, backUpToNewStore),
     settle: withQuorum(
         startVoters,
         restartHungVoter,
@@ -72,7 +73,15 @@ const CONVERGE: Phases = {
     shrink: withQuorum(awaitEndpoint, removeSurplusVoter, rebuildVoter),
     prepare: withQuorum(repairDrift, awaitAgreement, awaitClusterVersion, beginDowngrade, spreadRevocations),
     roll: withQuorum(restartStaleVoter, closeConnections, defragment, removeLostFullVoter),
-    finish: withQuorum(reportUnfinished, switchAuth, grantClientRights, reportAlarm, backUpNewCluster, claim),
+    finish: withQuorum(
+        reportUnfinished,
+        switchAuth,
+        grantClientRights,
+        reportAlarm,
+        backUpNewCluster,
+        claim,
+        certificates.reportUnrenewed,
+    ),
 };
 
 const PHASES: Record<Intent, Phases> = {
@@ -113,7 +122,7 @@ export function next(view: View): Decision {
     for (const rules of Object.values(PHASES[view.desired.intent])) {
         for (const rule of rules) {
             const decision = rule(view);
-            if (decision) return spareMaintenance(decision, view);
+            if (decision) return spareSigner(spareMaintenance(decision, view), view);
         }
     }
     return { kind: "done", code: "done" };

@@ -2,7 +2,7 @@ import type { OpenArguments } from "../spec/arguments";
 import type { Revocation } from "../spec/status";
 
 /** What the spec and the status ask of this run. The arguments that need no translation come as they are. */
-export interface Desired extends Omit<OpenArguments, "authorities" | "leaves"> {
+export interface Desired extends Omit<OpenArguments, "authorities" | "leaves" | "revoke"> {
     /** Ids of the nodes that should be the voters, in the order in which they join. */
     nodes: string[];
     version: string;
@@ -241,6 +241,8 @@ export interface Quorum {
     /** The minor that a downgrade under way leads to. */
     downgradingTo?: number;
     auth?: boolean;
+    /** With `login: "password"` and auth on: the package's user or `client` lacks its rights or its present password. */
+    hasStalePasswords?: boolean;
     /** The voters' hashes can be compared only after a write. */
     awaitsWrite?: boolean;
     /** The user that the cluster's `clientCert` logs in as. A missing one has "no rights". */
@@ -261,4 +263,6 @@ export interface Observed {
     holdsKeys?: boolean;
     /** How far our clock is ahead of the members', if that is enough to spoil a certificate. */
     skewSeconds?: number;
+    /** Why the outside signer gives no certificate now. */
+    signerFault?: string;
 }

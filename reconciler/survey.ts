@@ -1,6 +1,6 @@
 // Ways to look at a cluster, or to call it, that take no lock and plan nothing.
 import { setTimeout as sleep } from "node:timers/promises";
-import { ADOPTED } from "../drivers/adopted";
+import { ADOPTED } from "../drivers/adopted/driver";
 import { NoSuchRole } from "../etcd/client/access";
 import { Admin } from "../etcd/client/admin";
 import type { Intent, Observed } from "../planner/types";

@@ -14,6 +14,8 @@ const ACCESS_KIT = v.object({
     caCert: v.string(),
     clientCert: v.string(),
     clientKey: v.string(),
+    /** Of the user `client`, where that logs in by password. */
+    clientPassword: v.optional(v.string()),
 });
 
 export type AccessKit = v.InferOutput<typeof ACCESS_KIT>;

@@ -1,10 +1,13 @@
 // What follows from the schema: the types of the checked arguments, and the functions that check them.
 import type * as v from "valibot";
-import { parseSetting, parseSettings, settingType, type Settings } from "../etcd/config/settings";
+import { faultWithKeys } from "../etcd/config/cipher-suites";
+import { itemsOf } from "../etcd/config/setting-values";
+import { parseSetting, parseSettings, settingType, type Settings, type SettingValue } from "../etcd/config/settings";
 import { DEFAULT_LEAVES, FIRST_AUTHORITY, type LeafOptions } from "../etcd/pki/pki";
 import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { checkAdoptedTls, type AdoptOptions } from "./parts/adoption";
 import { fields, marksOf, parse, type Marks } from "./checks";
+import { checkLogin } from "./parts/login";
 import { checkRoom } from "./parts/nodes";
 import { ARGUMENTS } from "./schema";
 import { known, UNKNOWN, type Previewed } from "./unknown";
@@ -23,6 +26,8 @@ export interface OpenArguments extends Pick<Parsed, Exclude<NameIn<"options">, "
     /** The names of the CAs. A preview knows them before Pki has made the CAs. */
     authorities: string[];
     leaves: LeafOptions;
+    /** The serial numbers in `certificates.revoke`. */
+    revoke?: string[];
     pruneAfterMs?: number;
 }
 
@@ -59,12 +64,6 @@ export function parseArguments(given: Given<Name>): Parsed {
     const parsed = parse(CLUSTER, given, "", "Cluster");
     const { tls = true, settings, version } = parsed;
     checkRoom(parsed);
-    if (!tls && (parsed.certificates ?? parsed.auth)) {
-        const need = parsed.certificates
-            ? "`certificates` needs TLS"
-            : "`auth` needs TLS, since the package logs in by certificate";
-        throw new Error(`${need}, and \`tls\` is false. Remove one of the two.`);
-    }
     if (parsed.adopt) checkAdoptedTls(given.adopt as AdoptOptions, tls);
     return { ...parsed, settings: settings && settingsFor(known(version), settings) };
 }
@@ -86,18 +85,39 @@ export function parseOpenState(given: Given<keyof OpenState>, lastVersion?: stri
         timeouts: given.timeouts ?? {},
     });
     const options = given.options === UNKNOWN ? UNKNOWN : parseOptions(given.options ?? {});
+    const [chosen, all] = [known(options), known(settings)];
+    if (chosen && all) checkSettingsWith(chosen, all);
     return { version, settings, timeouts, options } as Previewed<OpenState>;
 }
 
-function parseOptions(given: Given<Name | "lifetime" | "serverNames"> & { authorities?: string[] }): OpenArguments {
-    const { authorities = [FIRST_AUTHORITY], lifetime, serverNames } = given;
-    const named = { ...storedIn("options", given), certificates: { lifetime, serverNames } };
+/** Above this, a login could outlast the deadline of a call. */
+const MOST_BCRYPT_COST = 12;
+
+function checkSettingsWith({ leaves, login }: OpenArguments, settings: Record<string, unknown>): void {
+    const fault = faultWithKeys(
+        itemsOf(settings["cipher-suites"] as SettingValue | undefined),
+        leaves.keyType ? "RSA" : "ECDSA",
+    );
+    if (fault) throw new Error(`In \`settings\`, "cipher-suites" does not fit \`certificates.keyType\`. ${fault}`);
+    if (login === "password" && Number(settings["bcrypt-cost"]) > MOST_BCRYPT_COST)
+        throw new Error(
+            `In \`settings\`, "bcrypt-cost" would make the package's logins time out. With \`login: "password"\`, pass at most ${MOST_BCRYPT_COST}.`,
+        );
+}
+
+type CertificateOption = "lifetime" | "serverNames" | "keyType" | "revoke";
+
+function parseOptions(given: Given<Name | CertificateOption> & { authorities?: string[] }): OpenArguments {
+    const { authorities = [FIRST_AUTHORITY], lifetime, serverNames, keyType, revoke } = given;
+    const named = { ...storedIn("options", given), certificates: { lifetime, serverNames, keyType, revoke } };
     const { certificates, pruneAfter, ...rest } = parse(CLUSTER, named);
+    checkLogin({ login: rest.login, auth: rest.auth });
     const leaves = {
         lifetimeMs: certificates?.lifetime ?? DEFAULT_LEAVES.lifetimeMs,
         serverNames: certificates?.serverNames ?? [],
+        keyType: certificates?.keyType === "ecdsa-p256" ? undefined : certificates?.keyType,
     };
-    return { authorities, leaves, ...rest, pruneAfterMs: pruneAfter };
+    return { authorities, leaves, revoke: certificates?.revoke, ...rest, pruneAfterMs: pruneAfter };
 }
 
 export const DEFAULT_OPTIONS: OpenArguments = parseOptions({});

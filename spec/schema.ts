@@ -18,6 +18,7 @@ import {
     type Marked,
     type Schema,
 } from "./checks";
+import { login, rotatePasswords } from "./parts/login";
 import { NODE_NAME, nodeArguments } from "./parts/nodes";
 import { parseAge, timeouts } from "./parts/timeouts";
 
@@ -46,6 +47,8 @@ export const ARGUMENTS = {
     downgradeTo: option(readBy(minorIn, 'the minor of `version` as text, such as "3.6"')),
     certificates: plain(certificates),
     auth: option(flag),
+    login: marked({ storedIn: "options", plain: true }, orNull(login)),
+    rotatePasswords: plain(rotatePasswords),
     defragmentAboveMiB: option(
         must<number>((size) => Number.isFinite(size) && Number(size) >= 1, "a number from 1 up, such as 500"),
     ),

@@ -1,8 +1,12 @@
+import type { Passwords } from "../etcd/client/login";
 import type { Permission } from "../etcd/client/permission";
 import type { Pki } from "../etcd/pki/pki";
 import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { DEFAULT_OPTIONS, type Arguments } from "./arguments";
 import type { NodeSpec } from "./node-spec";
+import type { AdoptRoute } from "./parts/adoption";
+import type { Rotations } from "./parts/login";
+import type { Revocation } from "./status";
 
 /** What sets a cluster apart from all others, for all of its life. It is a secret. */
 export interface Identity {
@@ -14,6 +18,14 @@ export interface Identity {
     pki?: Pki;
     /** Set in a stack that has reclaimed the cluster: its entry in the epoch. */
     claimant?: string;
+    /** Set with `login: "password"`. `rotations` have led to them, and `retired` has an entry for each that was replaced. */
+    passwords?: Passwords & { rotations: Rotations; retired: Revocation[] };
+    /** How to get at the old members, while the program has `adopt`. */
+    adopted?: { password?: string; through?: AdoptRoute };
+    /** Set if an adopted cluster gave JWTs. Beside such a member, one that gave simple tokens would accept guessable ones. */
+    tokenKey?: string;
+    /** Members allow only strong cipher suites. Unset for an adopted cluster, and for one from before that default. */
+    hasStrictTls?: boolean;
 }
 
 /** Rights that are not known before the cluster serves are left out, and count as none. */

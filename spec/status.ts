@@ -13,7 +13,7 @@ export interface ClusterMember {
 
 /** A credential that the user has deleted. The list only grows. */
 export interface Revocation {
-    kind: "certificate" | "user" | "role";
+    kind: "certificate" | "user" | "role" | "password";
     name: string;
     /** A certificate's serial number, in hex. For the others it is random, since a name can be deleted twice. */
     id: string;

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { endAtExit } from "../../base/children";
+import { PACKAGE_USER } from "../../etcd/client/login";
 import { signerOf, trustBundle, type Pki } from "../../etcd/pki/pki";
 import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
 import { WorkFolder } from "../../reconciler/act/work-folder";
@@ -15,7 +16,7 @@ const OVERRULED = /^ETCDCTL_(ENDPOINTS|CACERT|CERT|KEY|USER|PASSWORD|DISCOVERY_S
 
 /** Returns etcdctl's own exit code. */
 export function ctl(session: Session, args: string[], flags: { member?: string; json?: boolean }): Promise<number> {
-    const { pki } = session.kit.spec.identity;
+    const { pki, passwords } = session.kit.spec.identity;
     return session.looking(async (look) => {
         const ids = answering(look, flags.member === undefined ? undefined : memberCalled(flags.member, look.nodes).id);
         if (!look.observed.quorum)
@@ -30,11 +31,13 @@ export function ctl(session: Session, args: string[], flags: { member?: string; 
         const folder = new WorkFolder();
         try {
             const login = pki ? await loginFlags(pki, await folder.renew()) : [];
+            // Not as a flag, since any user of this machine can read a command line.
+            const user = passwords && { ETCDCTL_USER: PACKAGE_USER, ETCDCTL_PASSWORD: passwords.own };
             const output = flags.json ? ["--write-out=json"] : [];
             const env = Object.entries(process.env).filter(([name]) => !OVERRULED.test(name));
             const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...output, ...args], {
                 stdio: "inherit",
-                env: { ...Object.fromEntries(env), NO_PROXY: "*" },
+                env: { ...Object.fromEntries(env), NO_PROXY: "*", ...user },
             });
             endAtExit(child);
             const [code] = (await once(child, "exit")) as [number | null];

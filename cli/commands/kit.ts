@@ -2,6 +2,7 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors";
 import { replaceFile } from "../../base/files";
+import { PACKAGE_USER } from "../../etcd/client/login";
 import { EXIT, misuse } from "../exit";
 import { requireWritable } from "../files";
 import { kitText } from "../kit/file";
@@ -39,12 +40,14 @@ export async function kit(
 /** For a user who leaves the package, with the cluster still running. */
 async function writePem(session: Session, folder: string): Promise<number> {
     const { terminal } = session;
-    const files = (session.kit.spec.identity.pki?.authorities ?? []).flatMap(({ name, clientCa, peerCa, admin }) =>
+    const { pki, passwords } = session.kit.spec.identity;
+    const pems = (pki?.authorities ?? []).flatMap(({ name, clientCa, peerCa, admin }) =>
         Object.entries({ "client-ca": clientCa, "peer-ca": peerCa, root: admin }).flatMap(([role, { cert, key }]) => {
             const path = join(folder, `${encodeURIComponent(name)}-${role}`);
-            return [[`${path}.crt`, cert] as const, [`${path}.key`, key] as const];
+            return [[`${path}.crt`, cert] as const, ...(key ? [[`${path}.key`, key] as const] : [])];
         }),
     );
+    const files = [...pems, ...(passwords ? [[join(folder, `${PACKAGE_USER}.password`), passwords.own] as const] : [])];
     const paths = files.map(([path]) => path);
     await mkdir(folder, { recursive: true, mode: 0o700 }).catch((error: unknown) => {
         throw misuse(`Cannot create ${folder}: ${messageOf(error)}.`);

@@ -8,9 +8,19 @@ import { declareDynamic } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
 import { checkedOn } from "../refusal";
 
-export function accessKitOf(cluster: Server & Login): pulumi.Output<string> {
+export function accessKitOf(
+    cluster: Server & Login & { clientPassword: pulumi.Output<string> },
+): pulumi.Output<string> {
     const { clientUrls, endpoint, caCert, clientCert, clientKey } = cluster;
-    const rest = pulumi.output({ token: handleOf(cluster).token, endpoint, caCert, clientCert, clientKey });
+    const clientPassword = handleOf(cluster).hasPasswords ? cluster.clientPassword : undefined;
+    const rest = pulumi.output({
+        token: handleOf(cluster).token,
+        endpoint,
+        caCert,
+        clientCert,
+        clientKey,
+        clientPassword,
+    });
     const text = whenMadeWith(clientUrls, rest, (urls, { token, endpoint: stable, ...login }) =>
         formatAccessKit({ cluster: digestOf({ token }), endpoints: stable ? [stable, ...urls] : urls, ...login }),
     );

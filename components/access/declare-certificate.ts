@@ -5,15 +5,16 @@ import type { ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import type { DeclaredCertificate } from "./declarations";
 
-/** Without TLS, the certificate and the key are empty. */
+/** Without TLS, and with passwords, the certificate and the key are empty. */
 export function declareCertificate(
     name: string,
     commonName: pulumi.Input<string | undefined>,
-    { tls, pki, lifetimeMs, token, membership, declarations, revocations }: ClusterHandle,
+    { tls, hasPasswords, pki, lifetimeMs, keyType, token, membership, declarations, revocations }: ClusterHandle,
     opts: pulumi.CustomResourceOptions,
     given: DeclaredCertificate,
 ): Record<"cert" | "key", pulumi.Output<string>> {
-    if (!tls) return { cert: lifetimeMs.apply(() => ""), key: pulumi.secret(lifetimeMs.apply(() => "")) };
+    if (!tls || hasPasswords)
+        return { cert: lifetimeMs.apply(() => ""), key: pulumi.secret(lifetimeMs.apply(() => "")) };
     const ca = pulumi.secret(whenMade(pki, (known) => known && signerOf(known).clientCa));
     const { reissue } = given;
     const declaredAs = declarations.addCertificate(given);
@@ -21,7 +22,7 @@ export function declareCertificate(
     const { cert, key } = declareDynamic<Pick<CertificateState, "cert" | "key">>(
         "Certificate",
         name,
-        { ca, commonName, lifetimeMs, token, reissue, declaredAs, ownUrn, cert: undefined, key: undefined },
+        { ca, commonName, lifetimeMs, keyType, token, reissue, declaredAs, ownUrn, cert: undefined, key: undefined },
         // It is deleted with the cluster, so a destroy revokes nothing and restarts no member.
         pulumi.mergeOptions(opts, {
             dependsOn: revocations,

@@ -1,7 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Origin } from "../../backups/names";
 import { uploadFiles } from "../../backups/upload-script";
+import { PACKAGE_USER } from "../../etcd/client/login";
 import { ROOT, trustBundle } from "../../etcd/pki/pki";
+import type { Identity } from "../../spec/spec";
 import { declareCertificate } from "../access/declare-certificate";
 import type { ClusterHandle } from "../cluster/cluster-handle";
 import { whenMadeWith } from "../outputs";
@@ -26,11 +28,19 @@ export function backupFiles(
     // With auth on, only root may take a snapshot.
     const { cert, key } = declareCertificate(`${name}-backup`, ROOT, handle, opts, { names: ["backup.every"] });
     const files = pulumi
-        .all([originOf(handle), handle.data, handle.pki, cert, key])
-        .apply(([origin, { backup }, pki, ...pair]): Record<string, string> => ({
+        .all([originOf(handle), handle.data, handle.membership.identity, cert, key])
+        .apply(([origin, { backup }, identity, ...pair]): Record<string, string> => ({
             // Under `--continue-on-error`, the cluster may have been skipped.
             ...((origin as Origin | undefined) && backup?.s3 && uploadFiles(backup.s3, origin, backup.keep)),
-            ...(pki && { "ca.crt": trustBundle(pki), "client.pem": pair.join("") }),
+            ...loginFiles(identity, pair.join("")),
         }));
     return pulumi.secret(files);
+}
+
+function loginFiles(identity: Identity | undefined, pem: string): Record<string, string> {
+    const { pki, passwords } = identity ?? {};
+    return {
+        ...(pki && { "ca.crt": trustBundle(pki) }),
+        ...(passwords ? { user: `${PACKAGE_USER}:${passwords.own}` } : pki && { "client.pem": pem }),
+    };
 }

@@ -20,8 +20,18 @@ export interface ClusterArgs {
     tls?: boolean;
     /** The CAs, and what goes into the certificates. */
     certificates?: CertificatesArgs;
-    /** Turns etcd's users and roles on or off. It needs TLS. Default: it stays as it is, which in a new cluster is off. A User, a Role or a CA of your own needs it on, or `false` written. */
+    /** Turns etcd's users and roles on or off. It needs TLS, or `login: "password"`. Default: it stays as it is, which in a new cluster is off. A User, a Role or a CA of your own needs it on, or `false` written. */
     auth?: pulumi.Input<boolean | undefined>;
+    /**
+     * With `"password"`, members ask for no client certificate, and clients and the package log in by password. It needs
+     * `auth` to be written. With TLS it is fixed at creation. Default: `"certificate"`.
+     */
+    login?: "certificate" | "password";
+    /**
+     * With `login: "password"`, a new value replaces the package's own password (`root`) or `clientPassword` (`client`),
+     * and restarts the members one by one. Plain values, such as `"leak-1"`. Default: none.
+     */
+    rotatePasswords?: { root?: string; client?: string };
     /** A run defragments each member whose database has more unused space than this. Default: only a member that is full, when the keys in use would fit. */
     defragmentAboveMiB?: pulumi.Input<number | undefined>;
     /** etcd's own options under etcd's names, such as `quota-backend-bytes`. A change restarts members one by one. Default: hourly compaction, a quota of 4 GiB and a check of hashes. */

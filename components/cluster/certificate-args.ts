@@ -6,7 +6,11 @@ export interface CertificatesArgs {
      * needs `auth` to be written, or to be on. To rotate, run `pulumi up` with `["initial", "new"]`, `["new", "initial"]` and `["new"]` in
      * turn. Default: `["initial"]`.
      */
-    authorities?: (string | OwnAuthorityArgs)[];
+    authorities?: (string | OwnAuthorityArgs | OutsideAuthorityArgs)[];
+    /** Of members' and clients' keys, and of the CAs that the package makes from now on. A plain value. Default: `"ecdsa-p256"`. */
+    keyType?: "ecdsa-p256" | "rsa-2048" | "rsa-3072" | "rsa-4096";
+    /** Serial numbers in hex, of client certificates to revoke for good. The members restart one by one. Default: none. */
+    revoke?: pulumi.Input<pulumi.Input<string>[] | undefined>;
     /** Of members' and clients' certificates, such as `"365d"` or `"720h"`. None outlives its CA. Default: `"1095d"`. */
     lifetime?: pulumi.Input<string | undefined>;
     /** More DNS names and IP addresses for the certificate of every member's client port, up to 1,000. Default: none. */
@@ -24,4 +28,32 @@ export interface OwnAuthorityArgs {
     key: pulumi.Input<string>;
     /** Of `key`. Default: none. */
     passphrase?: pulumi.Input<string | undefined>;
+}
+
+/** A CA whose key stays outside the stack. Pass either `vault` or `command`. Members accept every client certificate that it has signed. */
+export interface OutsideAuthorityArgs {
+    name: string;
+    vault?: pulumi.Input<VaultArgs>;
+    /**
+     * A program and its arguments, run with no shell. It reads a signing request as PEM, and prints the certificate as
+     * PEM. `ETCD_CERTIFICATE_SECONDS` has the life that is asked for.
+     */
+    command?: pulumi.Input<pulumi.Input<string>[]>;
+    /** The CA's certificate and its issuers, as PEM. Default: those that the signer sends with its first certificate. */
+    cert?: pulumi.Input<string | undefined>;
+}
+
+/** A role of Vault's PKI engine. */
+export interface VaultArgs {
+    /** Such as `"https://vault.example.com:8200"`. */
+    address: pulumi.Input<string>;
+    role: pulumi.Input<string>;
+    /** The engine's path. Default: `"pki"`. */
+    mount?: pulumi.Input<string | undefined>;
+    /** Default: none. */
+    namespace?: pulumi.Input<string | undefined>;
+    /** It is kept in the stack's state, as a secret. Default: `VAULT_TOKEN`, or else `~/.vault-token`, which are not stored. */
+    token?: pulumi.Input<string | undefined>;
+    /** The CA of Vault's own certificate, as PEM. Default: those that Node.js trusts. */
+    caCert?: pulumi.Input<string | undefined>;
 }

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
+import { CLIENT_NAME } from "../../etcd/pki/pki";
 import { refuseUnknownArguments, text } from "../../spec/checks";
 import { whenMade } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
@@ -20,7 +21,7 @@ export interface ClientConfig {
     apiServerFlags: pulumi.Output<string[]>;
     /** The value of `etcd` in kubeadm's ClusterConfiguration. */
     kubeadm: pulumi.Output<{ external: { endpoints: string[]; caFile?: string; certFile?: string; keyFile?: string } }>;
-    /** `ETCDCTL_*` variables. */
+    /** `ETCDCTL_*` variables. With `login: "password"` they hold `clientPassword`, and are a secret. */
     etcdctlEnvironment: pulumi.Output<Record<string, string>>;
 }
 
@@ -34,8 +35,13 @@ export type Login = Record<"caCert" | "clientCert" | "clientKey", pulumi.Output<
 const DEFAULT_DIRECTORY = "/etc/kubernetes/pki/etcd";
 const DIRECTORY = text(/^\/\P{Cc}*$/u, "an absolute path");
 
-/** `login` is undefined without TLS. */
-export function clientConfigOf(server: Server, login: Login | undefined, args: ClientConfigArgs): ClientConfig {
+/** `login` is undefined without TLS. With a `password`, clients have no certificate. */
+export function clientConfigOf(
+    server: Server,
+    login: Login | undefined,
+    args: ClientConfigArgs,
+    password?: pulumi.Output<string>,
+): ClientConfig {
     checkedOn(server, () => {
         refuseUnknownArguments("clientConfig()", args, ["directory", "certificate"]);
     });
@@ -43,11 +49,12 @@ export function clientConfigOf(server: Server, login: Login | undefined, args: C
     const rest = pulumi.all([server.endpoint, directory]);
     const external = whenMadeWith(server.clientUrls, rest, (urls, [endpoint, folder = DEFAULT_DIRECTORY]) => ({
         endpoints: endpoint ? [endpoint] : urls,
-        ...(login && {
-            caFile: posix.join(folder, "ca.crt"),
-            certFile: posix.join(folder, "client.crt"),
-            keyFile: posix.join(folder, "client.key"),
-        }),
+        ...(login && { caFile: posix.join(folder, "ca.crt") }),
+        ...(login &&
+            !password && {
+                certFile: posix.join(folder, "client.crt"),
+                keyFile: posix.join(folder, "client.key"),
+            }),
     }));
     const named = (names: string[]): pulumi.Output<[string, string][]> =>
         whenMade(external, ({ endpoints, caFile, certFile, keyFile }) =>
@@ -57,17 +64,20 @@ export function clientConfigOf(server: Server, login: Login | undefined, args: C
         );
     const { cert, key } = args.certificate ?? { cert: login?.clientCert ?? "", key: login?.clientKey ?? "" };
     const files: Record<string, pulumi.Input<string>> = login
-        ? { "ca.crt": login.caCert, "client.crt": cert, "client.key": key }
+        ? { "ca.crt": login.caCert, ...(!password && { "client.crt": cert, "client.key": key }) }
         : {};
+    const variables = named(["ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY"]);
+    const user = pulumi
+        .output(password)
+        .apply((known): Record<string, string> =>
+            known ? { ETCDCTL_USER: CLIENT_NAME, ETCDCTL_PASSWORD: known } : {},
+        );
     return {
         files: pulumi.secret(files),
         apiServerFlags: whenMade(named(["servers", "cafile", "certfile", "keyfile"]), (pairs) =>
             pairs.map(([name, value]) => `--etcd-${name}=${value}`),
         ),
         kubeadm: whenMade(external, (known) => ({ external: known })),
-        etcdctlEnvironment: whenMade(
-            named(["ETCDCTL_ENDPOINTS", "ETCDCTL_CACERT", "ETCDCTL_CERT", "ETCDCTL_KEY"]),
-            (pairs) => Object.fromEntries(pairs),
-        ),
+        etcdctlEnvironment: whenMadeWith(variables, user, (pairs, more) => ({ ...Object.fromEntries(pairs), ...more })),
     };
 }

@@ -4,7 +4,7 @@ import type { Credentials } from "../../drivers/driver";
 import type { RevocationsState } from "../../dynamic-providers/access/revocations";
 import { nodesOf, type MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { ClusterRoute } from "../../dynamic-providers/cluster/route";
-import type { Pki } from "../../etcd/pki/pki";
+import type { KeyType, Pki } from "../../etcd/pki/pki";
 import type { OpenState, SecretArguments } from "../../spec/arguments";
 import type { Identity } from "../../spec/spec";
 import type { Declarations } from "../access/declarations";
@@ -27,6 +27,10 @@ export interface ClusterHandle {
     data: pulumi.Output<SecretArguments>;
     hasBackup: boolean;
     tls: boolean;
+    /** The program has `login: "password"`. */
+    hasPasswords: boolean;
+    /** Undefined for the default. */
+    keyType?: KeyType;
     /** The CAs. They resolve once the members trust them. */
     pki: pulumi.Output<Pki | undefined>;
     lifetimeMs: pulumi.Output<number>;

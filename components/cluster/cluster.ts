@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import type { MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
-import type { PkiState } from "../../dynamic-providers/cluster/pki";
+import type { PkiState } from "../../dynamic-providers/identity/pki";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
 import { survivalOf } from "../../reconciler/report/spread";
@@ -21,12 +21,15 @@ import { checkedOn } from "../refusal";
 import type { ClusterArgs } from "./args";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
 import { attachHandle, handleFor, handleOf } from "./cluster-handle";
-import { authoritiesOf, checkClusterArgs, dataOf, optionsOf } from "./inputs";
+import { authoritiesOf, checkClusterArgs, checkedSigners, dataOf, optionsOf } from "./inputs";
 import { failLate } from "./late-failure";
 import { accessKitOf } from "../access/access-kit";
 import { formerOf, kitOf } from "./reclaim";
 
 const DEFAULT_SIZE = 3;
+const CLEAR_TEXT =
+    "With `tls: false`, every password crosses the network unencrypted, and whoever reaches a peer port gets past auth. " +
+    "Keep the network private, or restore a snapshot into a cluster with TLS.";
 
 /**
  * An etcd cluster. Its outputs resolve only once it is healthy, so whatever uses them waits by itself. One exception: if
@@ -40,10 +43,12 @@ export class Cluster extends pulumi.ComponentResource {
     readonly endpoint: pulumi.Output<string | undefined>;
     /** The CAs that a client must trust, as PEM: more than one during a rotation. Empty with `tls: false`. */
     readonly caCert: pulumi.Output<string>;
-    /** A client certificate with all rights, as PEM. Empty with `tls: false`. */
+    /** A client certificate with all rights, as PEM. Empty with `tls: false` or `login: "password"`. */
     readonly clientCert: pulumi.Output<string>;
-    /** The key of `clientCert`, as PEM, and a secret. Empty with `tls: false`. */
+    /** The key of `clientCert`, as PEM, and a secret. Empty when that is. */
     readonly clientKey: pulumi.Output<string>;
+    /** With `login: "password"`, the password of the user `client`, who has all rights. A secret, and otherwise empty. */
+    readonly clientPassword: pulumi.Output<string>;
     /** In hex, as etcd's log prints it. */
     readonly clusterId: pulumi.Output<string>;
     /** One for each of `clientUrls`, on the HTTP port if there is one. With TLS, Prometheus needs a client certificate. */
@@ -58,7 +63,7 @@ export class Cluster extends pulumi.ComponentResource {
     readonly version: pulumi.Output<string>;
     /**
      * A secret for another stack, which passes it as the `cluster` of a User or a Role. It holds the endpoints and
-     * `clientCert`, which has all rights in etcd. It holds no CA key and no login to a node.
+     * `clientCert` or `clientPassword`, which has all rights in etcd. It holds no CA key and no login to a node.
      */
     readonly accessKit: pulumi.Output<string>;
     /** What the platform declared for each node. */
@@ -79,6 +84,10 @@ export class Cluster extends pulumi.ComponentResource {
                 this,
             );
         }
+
+        const hasPasswords = args.login === "password";
+        if (hasPasswords && !tls) void pulumi.log.warn(CLEAR_TEXT, this);
+        const keyType = args.certificates?.keyType === "ecdsa-p256" ? undefined : args.certificates?.keyType;
 
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
@@ -120,7 +129,10 @@ export class Cluster extends pulumi.ComponentResource {
             name,
             {
                 tls,
-                authorities: pulumi.secret(authorities),
+                authorities: pulumi.secret(checkedSigners(authorities, this)),
+                keyType,
+                login: args.login,
+                rotations: args.rotatePasswords,
                 adopt: data.adopt,
                 reclaim: kit && pulumi.secret({ identity: kit.spec.identity, stack }),
                 identity: undefined,
@@ -129,7 +141,7 @@ export class Cluster extends pulumi.ComponentResource {
         );
 
         const former = kit && formerOf(kit, release.reclaimed);
-        const context = { name, size, tls, version: release.version, opts: afterRelease, former };
+        const context = { name, size, tls, hasPasswords, version: release.version, opts: afterRelease, former };
         const site = platform.setUp(context);
         const everyMinutes = minutesOf(args.backup ? args.backup.every : undefined);
         checkedOn(this, () => {
@@ -166,7 +178,9 @@ export class Cluster extends pulumi.ComponentResource {
                 data,
                 declared: declarations.all,
                 isVersionImplied: release.isImplied,
-                ownAuthorities: authorities.flatMap((authority) => ("cert" in authority ? authority.name : [])),
+                ownAuthorities: authorities.flatMap((authority) =>
+                    Object.keys(authority).length > 1 ? authority.name : [],
+                ),
                 ownUrn: urnOf("Membership", name, this),
                 replace: args.replace,
                 forceDelete: args.forceDelete,
@@ -192,7 +206,15 @@ export class Cluster extends pulumi.ComponentResource {
         );
         failLate(membership, membership.lateFailure, runId);
 
-        const asked = { tls, hasBackup: Boolean(args.backup), hasAuth: args.auth === true, declarations, former };
+        const asked = {
+            tls,
+            hasPasswords,
+            keyType,
+            hasBackup: Boolean(args.backup),
+            hasAuth: args.auth === true,
+            declarations,
+            former,
+        };
         const handle = handleFor(
             membership,
             { ...asked, data: pulumi.secret(data), release, identity, platform, site, providers: providersOf(this) },
@@ -211,6 +233,7 @@ export class Cluster extends pulumi.ComponentResource {
         this.caCert = pulumi.unsecret(whenMade(membership.identity, ({ pki }) => (pki ? trustBundle(pki) : "")));
         this.clientCert = client.cert;
         this.clientKey = client.key;
+        this.clientPassword = pulumi.secret(whenMade(membership.identity, ({ passwords }) => passwords?.client ?? ""));
         this.clusterId = membership.clusterId;
         this.endpoint = pulumi.all([membership.clusterId, site.endpoint]).apply(([, endpoint]) => endpoint);
         this.members = membership.members;
@@ -229,7 +252,8 @@ export class Cluster extends pulumi.ComponentResource {
 
     /** What kube-apiserver, kubeadm and etcdctl need to connect to the members. */
     clientConfig(args: ClientConfigArgs = {}): ClientConfig {
-        return clientConfigOf(this, handleOf(this).tls ? this : undefined, args);
+        const { tls, hasPasswords } = handleOf(this);
+        return clientConfigOf(this, tls ? this : undefined, args, hasPasswords ? this.clientPassword : undefined);
     }
 }
 

@@ -53,7 +53,7 @@ export interface AdoptedCaArgs {
 }
 
 export interface AdoptArgs {
-    /** Client URLs of its members, which Pulumi must reach directly. */
+    /** Client URLs of its members, which Pulumi must reach directly or by `through`. */
     endpoints: pulumi.Input<pulumi.Input<string>[]>;
     /** In hex, or in decimal as `etcdctl endpoint status -w json` prints it. */
     clusterId: pulumi.Input<string>;
@@ -61,6 +61,37 @@ export interface AdoptArgs {
     ca?: pulumi.Input<AdoptedCaArgs>;
     /** The CA of its peers. Default: `ca`. */
     peerCa?: pulumi.Input<AdoptedCaArgs>;
+    /** Further CAs whose clients it accepts, as PEM, such as its `--trusted-ca-file`. They go when `ca` is rotated out. Default: none. */
+    otherCas?: pulumi.Input<string | undefined>;
+    /** The common name in its `--peer-cert-allowed-cn`. The new members use it and keep that limit. Default: none. */
+    peerName?: pulumi.Input<string | undefined>;
+    /** Of its user `root`, if it has auth on and takes no certificate in place of one. The package never changes it. Default: none. */
+    password?: pulumi.Input<string | undefined>;
+    /** How Pulumi reaches its members. Default: directly. */
+    through?: AdoptRouteArgs;
     /** Removes its members from the cluster, one by one, as ours take their place. Default: false. */
     retire?: pulumi.Input<boolean | undefined>;
+}
+
+/** Pass one of the two. */
+export interface AdoptRouteArgs {
+    /** Port-forwards to the old pods in this namespace, with the login of the Cluster's Kubernetes provider. */
+    kubernetes?: { namespace: pulumi.Input<string> };
+    /** Dials each URL from a host. It needs no root and no shell there. */
+    ssh?: pulumi.Input<AdoptSshArgs>;
+}
+
+export interface AdoptSshArgs {
+    /** A host that reaches every old member. Default: the host in each URL. */
+    address?: pulumi.Input<string | undefined>;
+    /** Default: 22. */
+    port?: pulumi.Input<number | undefined>;
+    /** Default: `"root"`. */
+    user?: pulumi.Input<string | undefined>;
+    /** Default: the keys of the SSH agent. */
+    privateKey?: pulumi.Input<string | undefined>;
+    /** Of `privateKey`. Default: none. */
+    passphrase?: pulumi.Input<string | undefined>;
+    /** The public keys or fingerprints of the hosts, one on each line. Default: those in known_hosts. A host with neither is refused. */
+    hostKey?: pulumi.Input<string | undefined>;
 }

@@ -3,7 +3,18 @@ import * as pulumi from "@pulumi/pulumi";
 import { isRecord } from "../../spec/checks";
 
 /** The fields whose text is shown. Any other text is secret, so that a new field is hidden until it is listed here. */
-const SHOWN = ["directory", "bucket", "prefix", "region", "endpoint", "endpoints", "clusterId"];
+const SHOWN = [
+    "directory",
+    "bucket",
+    "prefix",
+    "region",
+    "endpoint",
+    "endpoints",
+    "clusterId",
+    "namespace",
+    "address",
+    "peerName",
+];
 
 /** `checked` is made from `given`. A part that the user has marked as secret stays secret. */
 export function withKeysHidden(checked: pulumi.Output<unknown>, given: unknown): pulumi.Output<unknown> {

@@ -19,6 +19,8 @@ export interface ClusterContext {
     name: string;
     size: number;
     tls: boolean;
+    /** The Cluster has `login: "password"`. */
+    hasPasswords?: boolean;
     version: pulumi.Output<string>;
     /** Set when the nodes are the proxies of the cluster at this site. They need no volume and no peer port. */
     upstream?: Site;
@@ -53,7 +55,8 @@ export interface BackupJob {
     everyMinutes: number;
     /**
      * A secret. `sh upload.sh FILE` checks and uploads a snapshot, and needs curl and `curl.conf` beside it. With TLS,
-     * `ca.crt` and `client.pem` are for etcdctl.
+     * `ca.crt` and `client.pem` are for etcdctl. With `login: "password"` there is no `client.pem`, and `user` has the
+     * value for `ETCDCTL_USER`.
      */
     files: pulumi.Output<Record<string, string>>;
     nodes: (DeclaredNode & Pick<NodeContext, "resourceName">)[];

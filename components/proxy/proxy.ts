@@ -139,6 +139,8 @@ function checkProxyArgs(args: ProxyArgs, settings: object): ClusterHandle {
     const { platform = handle.platform } = args;
     checkRoom(parse(NODES, plainArguments({ ...args, platform }, ["size", "platform", "replace"])));
     if (!platform.runsProxies) throw new Error("`platform` cannot run proxies. Pass one that can, such as `hosts()`.");
+    if (handle.hasPasswords)
+        throw new Error('A Proxy cannot serve a cluster with `login: "password"`. Connect clients to the Cluster.');
     if (handle.hasAuth) throw new Error(AUTH_REFUSAL);
     parse(proxySettings, plainPart(settings));
     return handle;

@@ -12,7 +12,7 @@ import { backupUnits } from "./unit";
 
 export interface TimerJob {
     everyMinutes: number;
-    /** `upload.sh` and what it reads, and with TLS `ca.crt` and `client.pem`. */
+    /** `upload.sh` and what it reads, and etcdctl's login: `ca.crt`, `client.pem` or `user`. */
     files: Record<string, string>;
 }
 
@@ -49,9 +49,11 @@ const sha256Of = (text: string): string => createHash("sha256").update(text).dig
 function filesOf(timer: Timer): Record<string, string> {
     const { paths, ports, job, stamp } = timer;
     const folder = folderOf(paths);
-    const tls =
-        "ca.crt" in job.files ? `--cacert ${folder}/ca.crt --cert ${folder}/client.pem --key ${folder}/client.pem` : "";
-    const etcdctl = `${etcdctlOf(timer)} --endpoints ${tls ? "https" : "http"}://127.0.0.1:${ports.client} ${tls}`;
+    const certificate = "client.pem" in job.files ? ` --cert ${folder}/client.pem --key ${folder}/client.pem` : "";
+    const tls = "ca.crt" in job.files ? `--cacert ${folder}/ca.crt${certificate}` : "";
+    // Any user of the machine can read a command line.
+    const user = "user" in job.files ? `ETCDCTL_USER=$(cat ${folder}/user) ` : "";
+    const etcdctl = `${user}${etcdctlOf(timer)} --endpoints ${tls ? "https" : "http"}://127.0.0.1:${ports.client} ${tls}`;
     const script = `${stamp ? `${STAMP}${stamp}\n` : ""}set -eu
 metrics=$(${metricsOf(ports)})
 case $metrics in *"${LEADS}"*) ;; *) [ -e ${trialFlagOf(paths)} ] || exit 0 ;; esac

@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { digestOf } from "../../base/json";
-import { isDue, type KeyPair, type Validity } from "../../etcd/pki/pki";
+import { isDue, type Ca, type KeyPair, type KeyType, type Validity } from "../../etcd/pki/pki";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import type { Revocation } from "../../spec/status";
 import { changed, known, UNKNOWN, type Previewed } from "../../spec/unknown";
@@ -13,11 +13,12 @@ import { requireAllProxies, revoke } from "./revoking";
 
 export interface CertificateInputs {
     /** The program passes it to `check`, which keeps it in the Run, so that no certificate stores the CA's key. */
-    ca?: KeyPair;
+    ca?: Ca;
     /** A digest of the CA's certificate, which `check` puts in place of `ca`. */
     signer?: string;
     commonName: string;
     lifetimeMs: number;
+    keyType?: KeyType;
     /** The token of its cluster. */
     token: string;
     ownUrn: string;
@@ -128,7 +129,9 @@ function isOutdated(run: Run, olds: CertificateState, news: Previewed<Certificat
     const isRevoked = run.cluster(news).revoked.some(({ id }) => id === serialNumberOf(olds));
     // A refresh passes the stored inputs, and those of an earlier release still have `ca`.
     const signer = news.signer ?? digestOfCa(known(news.ca)?.cert);
-    const hasChanged = (olds.signer ?? digestOfCa(olds.issuer)) !== signer || olds.lifetimeMs !== news.lifetimeMs;
+    const hasChanged =
+        (olds.signer ?? digestOfCa(olds.issuer)) !== signer ||
+        changed(olds, news, ["lifetimeMs", "keyType"]).length > 0;
     return hasChanged || isDue(olds.validity) || isFromFuture || isRevoked;
 }
 
@@ -143,6 +146,7 @@ async function bringAbout(
         ...news,
         reissue: news.reissue ?? olds?.reissue,
         declaredAs: news.declaredAs,
+        keyType: news.keyType,
         issuer: undefined,
     };
     const copy: CertificateCopy = {
@@ -161,7 +165,7 @@ async function bringAbout(
 
 async function issue(
     run: Run,
-    { token, signer = "", commonName, lifetimeMs }: CertificateInputs,
+    { token, signer = "", commonName, lifetimeMs, keyType }: CertificateInputs,
     olds?: CertificateState,
 ): Promise<CertificateState> {
     const ca = run.cluster({ token }).clientCas.get(signer);
@@ -171,7 +175,7 @@ async function issue(
         ? [...(olds.earlier ?? []), { serialNumber: serialNumberOf(olds), expiresAt: olds.validity.expiresAt }]
         : [];
     const earlier = last.filter(({ expiresAt }) => expiresAt > Date.now());
-    return { ...(await createClientCertificate(ca, commonName, lifetimeMs)), commonName, earlier };
+    return { ...(await createClientCertificate(ca, commonName, lifetimeMs, keyType)), commonName, earlier };
 }
 
 function revocationsFor(state: CertificateState): Revocation[] {

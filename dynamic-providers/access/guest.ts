@@ -137,14 +137,17 @@ async function onCluster<Result>(
     action: string,
     use: (admin: Admin) => Promise<Result>,
 ): Promise<Result> {
-    const { endpoints, caCert, clientCert, clientKey } = kit;
+    const { endpoints, caCert, clientCert, clientKey, clientPassword } = kit;
     const trusted = { cert: caCert, key: "" };
     const authority = { name: "", clientCa: trusted, peerCa: trusted, admin: { cert: clientCert, key: clientKey } };
     const deadline = performance.now() + PATIENCE_MS;
     for (;;) {
         const failures: string[] = [];
         for (const url of endpoints) {
-            const admin = new Admin(addressOf(url), caCert ? { authorities: [authority] } : undefined);
+            const admin = new Admin(addressOf(url), {
+                pki: caCert ? { authorities: [authority] } : undefined,
+                passwords: { client: clientPassword },
+            });
             try {
                 return await use(admin);
             } catch (error) {

@@ -1,6 +1,6 @@
 // The `forceDelete` argument: which nodes need it, and what a preview says of it.
 import { Diagnosis } from "../../base/diagnosis";
-import { ADOPTED } from "../../drivers/adopted";
+import { ADOPTED } from "../../drivers/adopted/driver";
 import { whyUnreachable } from "../../planner/facts/guard";
 import type { Observed } from "../../planner/types";
 import type { NodeSpec } from "../../spec/node-spec";

@@ -1,5 +1,6 @@
 // The version and the quota that a new Cluster inherits from the one that it adopts, unless its program sets them.
 import { Diagnosis } from "../../base/diagnosis";
+import type { Pool } from "../../drivers/pool";
 import type { Settings } from "../../etcd/config/settings";
 import { parseVersion } from "../../etcd/releases/versions";
 import type { AdoptOptions } from "../../spec/parts/adoption";
@@ -15,11 +16,12 @@ export interface Inheritance {
 export async function inheritanceOf(
     adopt: AdoptOptions,
     given: { version: unknown; settings: unknown },
+    pool: Pool,
 ): Promise<Inheritance> {
     // Every run loads this file, and only an adoption needs etcd's client here.
     const { traitsOf } = await import("../../reconciler/adoption/readiness.js");
-    const { visitorOf } = await import("./adopted-ca.js");
-    const { version, quota, evidence } = await traitsOf(adopt, await visitorOf(adopt));
+    const { visitorOf } = await import("../identity/adopted-ca.js");
+    const { version, quota, evidence } = await traitsOf(adopt, await visitorOf(adopt), pool);
     if (quota === undefined && !(given.settings instanceof Object && QUOTA in given.settings)) {
         throw new Diagnosis(
             "adopt-unknown-quota",

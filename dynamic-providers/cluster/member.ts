@@ -7,7 +7,7 @@ import { changed, known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { forceDelete } from "../words/overrides";
-import { keepIdentity } from "./identity";
+import { keepIdentity } from "../identity/kept";
 import { eraseNode, forget, hasSuccessor, prepareNode, type NodeInputs } from "./node-driver";
 import { epochOf, standingOf } from "../../planner/facts/epoch";
 import { explainSuperseded } from "../words/rejected";

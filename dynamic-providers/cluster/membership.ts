@@ -22,7 +22,7 @@ import { requireDone } from "../words/outcome";
 import { forceDelete } from "../words/overrides";
 import { driftOf } from "./report/drift";
 import { unreachableAmong } from "./force-delete";
-import { keepIdentity, refuseForbiddenNames } from "./identity";
+import { keepIdentity, refuseForbiddenNames, refuseOwnSerialNumber } from "../identity/kept";
 import {
     contextOf,
     nodesOf,
@@ -33,7 +33,7 @@ import {
     type MembershipInputs,
     type MembershipState,
 } from "./membership-state";
-import { refuseSkippedPhase } from "./pki";
+import { refuseSkippedPhase } from "../identity/pki";
 import { previewRun } from "./preview";
 import { RELEASE_KEYS } from "./release";
 import { copiesOf } from "./route";
@@ -66,6 +66,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
 
         const identity = olds.identity ?? known(news.identity);
         if (identity) {
+            refuseOwnSerialNumber(wanted ?? identity, options?.revoke);
             run.cluster(identity).programHasRun = true;
             run.cluster(identity).proxyCount = known(proxyCount) ?? 0;
             run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
@@ -195,7 +196,7 @@ async function bringAbout(
 }
 
 /**
- * Whether the run has stopped only at a voter that is down, so that the stored outputs are still true. Pulumi skips
+ * Whether the run has stopped only at a voter or a signer that is down, so that the stored outputs are still true. Pulumi skips
  * all that depends on a failed resource, and this is when a user most needs a Snapshot or a User.
  */
 function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: MembershipInputs): boolean {
@@ -204,7 +205,10 @@ function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: Me
         changed(olds, news, ["version", "settings", "options", "slots", "identity", "pkiId"]).length === 0 &&
         changed(olds.data, news.data, ["restore", "recover", "adopt"]).length === 0;
     return (
-        ["voter-down", "in-maintenance"].includes(code) && view.quorum !== undefined && isSameCluster && isSameRequest
+        ["voter-down", "in-maintenance", "signer-down"].includes(code) &&
+        view.quorum !== undefined &&
+        isSameCluster &&
+        isSameRequest
     );
 }
 

@@ -22,7 +22,7 @@ import { checkRestore } from "../backups/restore-checks";
 import type { Run } from "../host/run";
 import { explainBlock } from "../words/blocked";
 import { explainRejection } from "../words/rejected";
-import { visitorOf } from "./adopted-ca";
+import { visitorOf } from "../identity/adopted-ca";
 import { requireAuthChoice, requireVersionChoice } from "./choices";
 import { forceDeleteWarnings, refuseLiveAdopted } from "./force-delete";
 import {
@@ -80,7 +80,10 @@ export async function previewRun(
     );
     const timeouts = known(news.timeouts);
     const { change: deadlineMs } = parseTimeouts(timeouts);
-    const audit = new Audit({ lifetimeMs: identity?.pki && options.leaves.lifetimeMs, deadlineMs }, warn);
+    const audit = new Audit(
+        { lifetimeMs: identity?.pki && options.leaves.lifetimeMs, passwords: identity?.passwords, deadlineMs },
+        warn,
+    );
     const [version, settings] = [known(news.version), known(news.settings)];
     const knownNodes = slots.flatMap(({ node }) => node ?? []);
     const target = identity && { ...options, ...data, settings, timeouts, identity, nodes: knownNodes };

@@ -27,7 +27,7 @@ export const release: Hooks<StoredRelease & { adopt?: AdoptOptions; reclaim?: Re
         if (reclaim && (isNew || olds.reclaimed?.isPending)) return checkReclaim(olds, news, known(reclaim), run);
         const adoption = isNew ? adopt : undefined;
         const given = known(adoption);
-        const inherited = given ? await inheritanceOf(given, news) : olds.inherited;
+        const inherited = given ? await inheritanceOf(given, news, run.connections) : olds.inherited;
         const checked = parseOpenState(news, olds.version ?? inherited?.version);
         if (adoption && !given)
             return { ...checked, version: isImplied ? UNKNOWN : checked.version, settings: UNKNOWN, isImplied };

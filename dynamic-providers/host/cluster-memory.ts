@@ -1,5 +1,5 @@
 import type { Credentials } from "../../drivers/driver";
-import type { KeyPair } from "../../etcd/pki/pki";
+import type { Ca } from "../../etcd/pki/pki";
 import type { Copy } from "../../reconciler/stored/copies";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
@@ -47,7 +47,7 @@ export class ClusterMemory {
     copies: Promise<Copy[] | undefined> | undefined;
 
     /** By the digest of its certificate, each CA that a Certificate's `check` got from the program. */
-    readonly clientCas = new Map<string, KeyPair>();
+    readonly clientCas = new Map<string, Ca>();
     /** The route that a credential's `check` got from the program, or that a refresh got from Membership's state. */
     lentRoute: ClusterRoute | undefined;
     private announceRoute: () => void = () => undefined;

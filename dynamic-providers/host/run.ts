@@ -1,4 +1,4 @@
-import { ADOPTED } from "../../drivers/adopted";
+import { ADOPTED } from "../../drivers/adopted/driver";
 import { Connections } from "../../drivers/connections";
 import type { Credentials } from "../../drivers/driver";
 import type { KubernetesCredentials } from "../../drivers/kubernetes/client/connect";

@@ -2,7 +2,7 @@
 // It runs in the `check` of Release, before any resource is created.
 import { isDeepStrictEqual } from "node:util";
 import { Diagnosis } from "../../base/diagnosis";
-import { ADOPTED } from "../../drivers/adopted";
+import { ADOPTED } from "../../drivers/adopted/driver";
 import { epochOf, stackOf } from "../../planner/facts/epoch";
 import { presentNodes, surveyKit } from "../../reconciler/locate";
 import { stateOf } from "../../reconciler/report/states";

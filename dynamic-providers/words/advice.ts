@@ -67,6 +67,13 @@ export function adviceWithoutQuorum(view: View): string[] {
 
 export function adviceWhenShutOut({ nodes, desired }: View): string {
     const kinds = nodes.map(({ fault }) => fault?.kind);
+    if (kinds.includes("login") && desired.login === "password") {
+        return (
+            "etcd takes none of this stack's passwords. Check that the stack's state is the newest. If someone has changed them, " +
+            "log in as any user with the role `root`, run `etcdctl user passwd client` with the `clientPassword` output, and then `pulumi up`. " +
+            "If nobody can log in, add `restore` with a snapshot."
+        );
+    }
     if (kinds.includes("login")) {
         return desired.authorities.length === 0
             ? "Someone has turned auth on, and with `tls: false` the package has no login. Run `etcdctl --user root auth disable`, and then `pulumi up`."

@@ -54,6 +54,11 @@ function aboutCluster(blocked: Exclude<Blocked, { node: string }>, view: View, l
                     ),
             );
         }
+        case "signer-down":
+            return lines(
+                `Cannot go on without new certificates: ${observed.signerFault ?? ""}.`,
+                "The run has stopped before the first step that needs one. Bring the signer back, and run `pulumi up`.",
+            );
         case "shut-out":
             return lines(
                 `Cannot go on: the cluster has a leader, according to ${namesOf(ledMembers(view))}, but this run cannot use its client ports.`,

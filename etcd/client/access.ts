@@ -2,6 +2,7 @@
 import { randomUUID } from "node:crypto";
 import { Range, type AuthClient, type IPermission } from "etcd3";
 import { messageOf } from "../../base/errors";
+import { PACKAGE_USER, type Passwords } from "./login";
 import type { Permission } from "./permission";
 import { CLIENT_NAME, ROOT } from "../pki/pki";
 
@@ -26,14 +27,14 @@ export class Access {
         return (await this.auth.authStatus()).enabled;
     }
 
-    /** Turns auth on. The package's own certificate and the cluster's `clientCert` keep their full rights. */
-    async enable(): Promise<void> {
-        await this.putOwnUsers();
+    /** Turns auth on. The package's own login and the one in the cluster's outputs keep their full rights. */
+    async enable(passwords?: Passwords): Promise<void> {
+        await this.putOwnUsers(passwords);
         await this.auth.authEnable();
     }
 
     /** Grants all rights to the users that the package and the cluster's `clientCert` log in as. */
-    async putOwnUsers(): Promise<void> {
+    async putOwnUsers(passwords?: Passwords): Promise<void> {
         const roles = await this.rolesOf(CLIENT_NAME);
         // Callers have looked before, but someone may have made the user since.
         if (standingOf(roles) === "someone else's")
@@ -45,6 +46,30 @@ export class Access {
             await unless("already exists", this.auth.userAdd({ name: user, options: { no_password: true } }));
             await this.auth.userGrantRole({ user, role: ROOT });
         }
+        // One at a time, so that the other always lets a run in.
+        for (const [name, password] of passwords ? loginsOf(passwords) : []) await this.putRootLogin(name, password);
+    }
+
+    /** Whether both users have all rights and their present passwords. Auth must be on. */
+    async hasPasswords(passwords: Passwords): Promise<boolean> {
+        const checks = loginsOf(passwords).map(
+            async ([name, password]) =>
+                (await this.rolesOf(name))?.includes(ROOT) && !(await this.refuses(name, password)),
+        );
+        return (await Promise.all(checks)).every(Boolean);
+    }
+
+    /** The package's own user goes last, since this call may be logged in as it. */
+    async deletePasswordUsers(): Promise<void> {
+        for (const name of [CLIENT_NAME, PACKAGE_USER]) await this.deleteUser(name);
+    }
+
+    /** The password comes before the role, so that nobody else's password ever has all rights. */
+    private async putRootLogin(name: string, password: string): Promise<void> {
+        const isChecked = (await this.isEnabled()) && (await this.rolesOf(name)) !== undefined;
+        if (isChecked && (await this.refuses(name, password))) await this.changePassword(name, password);
+        // etcd silently ignores that change for a user that was created with no password.
+        await this.putUser(name, [ROOT], password, !isChecked || (await this.refuses(name, password)));
     }
 
     /** The standing of the user that the cluster's `clientCert` logs in as. */
@@ -84,9 +109,18 @@ export class Access {
     async refuses(name: string, password: string): Promise<boolean> {
         const login = unless("authentication is not enabled", this.auth.authenticate({ name, password }, slowCall()));
         return !(await unless(
-            "authentication failed",
+            /authentication failed|no password user/,
             login.then(() => true),
         ));
+    }
+
+    /** A JWT has three parts, and a simple token two. False while auth is off. */
+    async givesJwt(name: string, password: string): Promise<boolean> {
+        const reply = await unless(
+            "authentication is not enabled",
+            this.auth.authenticate({ name, password }, slowCall()),
+        );
+        return reply?.token.split(".").length === 3;
     }
 
     async changePassword(name: string, password: string): Promise<void> {
@@ -151,6 +185,11 @@ export class NoSuchRole extends Error {
     }
 }
 
+const loginsOf = ({ own, client }: Passwords): [name: string, password: string][] => [
+    [PACKAGE_USER, own],
+    [CLIENT_NAME, client],
+];
+
 function standingOf(roles: string[] = []): ClientUser {
     if (roles.includes(ROOT)) return "all rights";
     return roles.length === 0 ? "no rights" : "someone else's";
@@ -171,11 +210,11 @@ function toGrant(permission: Permission | KeyRange): IPermission {
     return { permType, key: start, range_end: end };
 }
 
-async function unless<Result>(refusal: string, call: Promise<Result>): Promise<Result | undefined> {
+async function unless<Result>(refusal: string | RegExp, call: Promise<Result>): Promise<Result | undefined> {
     try {
         return await call;
     } catch (error) {
-        if (messageOf(error).includes(refusal)) return undefined;
+        if (new RegExp(refusal).test(messageOf(error))) return undefined;
         throw error;
     }
 }

@@ -3,7 +3,7 @@ import { Access } from "./access";
 import { CALL_DEADLINE_MS, Connection, decimal, hex } from "./connection";
 import { messageOf } from "../../base/errors";
 import { decode, hashRequest } from "./messages";
-import type { Pki } from "../pki/pki";
+import type { Login } from "./login";
 import { checked } from "../database/snapshot";
 
 const LARGEST_REQUEST_BYTES = 16 * 1024;
@@ -51,8 +51,9 @@ export class Admin {
     readonly access: Access;
     private readonly client: Connection;
 
-    constructor(address: string, pki: Pki | undefined, { isOurs = true } = {}) {
-        this.client = new Connection(address, pki, isOurs);
+    /** `host` is the name in the certificate of a member that is not ours. */
+    constructor(address: string, login: Login, host?: string) {
+        this.client = new Connection(address, login, host);
         this.access = new Access(this.client.auth);
     }
 
@@ -216,11 +217,15 @@ export class Admin {
     }
 
     async grantLease(ttlSeconds: number): Promise<string> {
-        return (await this.client.leaseClient.leaseGrant({ TTL: ttlSeconds })).ID;
+        return (await this.client.leases.leaseGrant({ TTL: ttlSeconds })).ID;
     }
 
-    async renewLease(lease: string): Promise<void> {
-        const stream = await this.client.leaseClient.leaseKeepAlive({ deadline: Date.now() + CALL_DEADLINE_MS });
+    renewLease(lease: string): Promise<void> {
+        return this.client.token.around(() => this.keepAlive(lease));
+    }
+
+    private async keepAlive(lease: string): Promise<void> {
+        const stream = await this.client.leases.leaseKeepAlive({ deadline: Date.now() + CALL_DEADLINE_MS });
         await new Promise<ILeaseKeepAliveResponse>((resolve, reject) => {
             stream.on("data", resolve).on("error", reject);
             stream.write({ ID: lease });
@@ -230,7 +235,7 @@ export class Admin {
     }
 
     async revokeLease(lease: string): Promise<void> {
-        await this.client.leaseClient.leaseRevoke({ ID: lease });
+        await this.client.leases.leaseRevoke({ ID: lease });
     }
 
     close(): void {

@@ -2,7 +2,6 @@ import { isIP } from "node:net";
 import { checkServerIdentity, createSecureContext } from "node:tls";
 import { Channel, connectivityState, credentials } from "@grpc/grpc-js";
 import type { ChannelCredentials, ChannelInterface, ChannelOptions, VerifyOptions } from "@grpc/grpc-js";
-import { withoutBrackets } from "../../base/addresses";
 import { cachedOn } from "../../base/cached";
 import { loginOf, SERVER_NAME, type Pki } from "../pki/pki";
 
@@ -11,21 +10,16 @@ const STREAM_WINDOW_BYTES = 2 ** 22;
 
 const LOGIN = Symbol("gRPC login");
 
-/** How to log in at `address`, and the name to send as SNI if that is not the host in it. */
-function securityOf(
-    address: string,
-    pki: Pki,
-    isOurs: boolean,
-): { login: ChannelCredentials; options: ChannelOptions } {
+/** How to log in, and the name to send as SNI. */
+function securityOf(pki: Pki, host: string | undefined): { login: ChannelCredentials; options: ChannelOptions } {
     // Parsing the certificates takes 2 ms, and a member that is starting is dialled many times.
     const context = cachedOn(pki, LOGIN, () => createSecureContext(loginOf(pki)));
     const login = credentials.createFromSecureContext(context);
     const renamed = { "grpc.ssl_target_name_override": SERVER_NAME };
-    if (isOurs) return { login, options: { ...renamed, "grpc.default_authority": SERVER_NAME } };
+    if (host === undefined) return { login, options: { ...renamed, "grpc.default_authority": SERVER_NAME } };
 
     // An adopted member's certificate lacks SERVER_NAME, so we verify it by its host.
-    const host = withoutBrackets(address.replace(/:\d+$/, ""));
-    if (!isIP(host)) return { login, options: {} };
+    if (!isIP(host)) return { login, options: { "grpc.ssl_target_name_override": host } };
     // grpc-js always sends a name as SNI. TLS forbids an address there, and newer versions of Node throw on one.
     const verify: VerifyOptions = {
         checkServerIdentity: (_sent, certificate) => checkServerIdentity(host, certificate),
@@ -40,7 +34,7 @@ export class SharedChannel implements Pick<ChannelInterface, "createCall" | "get
     constructor(
         private readonly address: string,
         private readonly pki: Pki | undefined,
-        private readonly isOurs: boolean,
+        private readonly host: string | undefined,
     ) {}
 
     createCall(...call: Parameters<Channel["createCall"]>): ReturnType<Channel["createCall"]> {
@@ -49,7 +43,7 @@ export class SharedChannel implements Pick<ChannelInterface, "createCall" | "get
     }
 
     private open(): Channel {
-        const security = this.pki && securityOf(this.address, this.pki, this.isOurs);
+        const security = this.pki && securityOf(this.pki, this.host);
         return new Channel(this.address, security?.login ?? credentials.createInsecure(), {
             "grpc.enable_channelz": 0,
             "grpc.enable_http_proxy": 0,

@@ -1,7 +1,10 @@
+import type { CallOptions, Client, Metadata, ServiceError } from "@grpc/grpc-js";
 import { noop } from "cockatiel";
-import { castGrpcError, Etcd3 } from "etcd3";
+import { AuthClient, castGrpcError, ClusterClient, Etcd3, KVClient, LeaseClient, MaintenanceClient } from "etcd3";
+import type { ICallable, Services } from "etcd3";
 import { SharedChannel } from "./channel";
-import type { Pki } from "../pki/pki";
+import { accountsOf, type Login } from "./login";
+import { Token } from "./token";
 
 /** Long enough for an election, short enough that a frozen member does not hold up an observation. */
 export const CALL_DEADLINE_MS = 3000;
@@ -12,21 +15,109 @@ const STALL_MS = 60_000;
 export const hex = (decimal: string): string => BigInt(decimal).toString(16);
 export const decimal = (id: string): string => BigInt(`0x${id}`).toString();
 
-/** A client of one member, logged in as root. Each call is sent once, with a deadline. */
-export class Connection extends Etcd3 {
-    constructor(address: string, pki: Pki | undefined, isOurs: boolean) {
-        super({
+type Service = keyof typeof Services;
+type Callback<Reply> = (error: ServiceError | null, reply?: Reply) => void;
+type Method<Reply> = (request: unknown, metadata: Metadata, options: CallOptions, callback: Callback<Reply>) => void;
+
+/** etcd3 shows its gRPC clients only to a subclass. */
+class Stubs extends Etcd3 {
+    get callable(): ICallable<unknown> {
+        return this.pool;
+    }
+}
+
+const asIs = (bytes: Uint8Array): Buffer => bytes as Buffer;
+
+/** A client of one member, with all rights. Each call has a deadline, and is sent again only if its login was refused. */
+export class Connection implements ICallable<unknown> {
+    readonly kv = new KVClient(this);
+    readonly auth = new AuthClient(this);
+    readonly cluster = new ClusterClient(this);
+    readonly leases = new LeaseClient(this);
+    readonly maintenance = new MaintenanceClient(this);
+    readonly callOptionsFactory = undefined;
+    readonly token: Token;
+    private readonly stubs: Stubs;
+
+    /** `host` is the name in the certificate of a member that is not ours. */
+    constructor(address: string, login: Login, host?: string) {
+        this.stubs = new Stubs({
             hosts: address,
-            // By default etcd3 sends a failed call again, membership changes included, and never gives up on a reply.
+            // By default etcd3 sends a failed call again, membership changes included.
             faultHandling: { global: noop, host: () => noop },
-            defaultCallOptions: () => ({ deadline: Date.now() + CALL_DEADLINE_MS }),
-            grpcOptions: { channelOverride: new SharedChannel(address, pki, isOurs) },
+            grpcOptions: { channelOverride: new SharedChannel(address, login.pki, host) },
         });
+        this.token = new Token(accountsOf(login), (account) => this.auth.authenticate(account));
     }
 
+    async exec<Reply>(service: Service, method: string, request: unknown, options?: CallOptions): Promise<Reply> {
+        const send = (): Promise<Reply> =>
+            this.unary<Reply>(service, (client, metadata, callback) => {
+                const limits = { deadline: Date.now() + CALL_DEADLINE_MS, ...options };
+                (Reflect.get(client, method) as Method<Reply>).call(client, request, metadata, limits, callback);
+            });
+        return method === "authenticate" ? send() : this.token.around(send);
+    }
+
+    withConnection<Result>(
+        service: Service,
+        use: (call: { resource: unknown; client: Client; metadata: Metadata }) => Promise<Result> | Result,
+    ): Promise<Result> {
+        return this.stubs.callable.withConnection(service, (call) => use({ ...call, metadata: this.token.metadata }));
+    }
+
+    markFailed(resource: unknown, error: Error): void {
+        this.stubs.callable.markFailed(resource, error);
+    }
+
+    /** etcd checks a stream's login once, before its first message. */
     async *streamMaintenance(method: string): AsyncGenerator<Buffer> {
-        const asIs = (bytes: Buffer): Buffer => bytes;
-        const stream = await this.pool.withConnection("Maintenance", ({ client, metadata }) =>
+        const [first, rest] = await this.token.around(async () => {
+            const messages = this.streamOnce(method);
+            return [await messages.next(), messages] as const;
+        });
+        try {
+            if (!first.done) yield first.value;
+            yield* rest;
+        } finally {
+            await rest.return(undefined);
+        }
+    }
+
+    /** For the calls that etcd3 gets wrong, or whose replies have fields that it does not know. */
+    callMaintenance(method: string, request: Uint8Array, deadlineMs = CALL_DEADLINE_MS): Promise<Buffer> {
+        return this.token.around(() =>
+            this.unary<Buffer>("Maintenance", (client, metadata, callback) => {
+                const limits = { deadline: Date.now() + deadlineMs };
+                const path = `/etcdserverpb.Maintenance/${method}`;
+                client.makeUnaryRequest(path, asIs, asIs, Buffer.from(request), metadata, limits, callback);
+            }),
+        );
+    }
+
+    close(): void {
+        this.stubs.close();
+    }
+
+    private unary<Reply>(
+        service: Service,
+        send: (client: Client, metadata: Metadata, callback: Callback<Reply>) => void,
+    ): Promise<Reply> {
+        return this.withConnection(
+            service,
+            ({ client, metadata }) =>
+                new Promise<Reply>((resolve, reject) => {
+                    send(client, metadata, (error, reply) => {
+                        if (reply) resolve(reply);
+                        // etcd3 redials at once, with no back-off, only after an error of its own classes.
+                        else reject(error ? castGrpcError(error) : new Error("the member gave no reply"));
+                    });
+                }),
+        );
+    }
+
+    private async *streamOnce(method: string): AsyncGenerator<Buffer, undefined> {
+        const stream = await this.withConnection("Maintenance", ({ client, metadata }) =>
             client.makeServerStreamRequest(
                 `/etcdserverpb.Maintenance/${method}`,
                 asIs,
@@ -49,28 +140,5 @@ export class Connection extends Etcd3 {
             clearTimeout(stall);
             stream.on("error", () => undefined).cancel();
         }
-    }
-
-    /** For the calls that etcd3 gets wrong, or whose replies have fields that it does not know. */
-    callMaintenance(method: string, request: Uint8Array, deadlineMs = CALL_DEADLINE_MS): Promise<Buffer> {
-        return this.pool.withConnection(
-            "Maintenance",
-            ({ client, metadata }) =>
-                new Promise<Buffer>((resolve, reject) => {
-                    client.makeUnaryRequest(
-                        `/etcdserverpb.Maintenance/${method}`,
-                        (bytes: Uint8Array) => Buffer.from(bytes),
-                        (bytes: Buffer) => bytes,
-                        request,
-                        metadata,
-                        { deadline: Date.now() + deadlineMs },
-                        (error, reply) => {
-                            if (reply) resolve(reply);
-                            // etcd3 redials at once, with no back-off, only after an error of its own classes.
-                            else reject(error ? castGrpcError(error) : new Error(`${method} gave no reply`));
-                        },
-                    );
-                }),
-        );
     }
 }

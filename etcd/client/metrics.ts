@@ -1,9 +1,12 @@
 import { get } from "node:http";
-import { get as getSecurely } from "node:https";
+import { get as getSecurely, type RequestOptions } from "node:https";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { checkServerIdentity, type PeerCertificate } from "node:tls";
+import { hostOf } from "../../base/addresses";
 import { messageOf } from "../../base/errors";
 import { loginOf, type Pki } from "../pki/pki";
+import type { MemberStatus } from "./admin";
 
 /** What a member's metrics port reports while its client port is still closed. */
 export interface SnapshotProgress {
@@ -86,9 +89,36 @@ function raftBytesOf(metrics: string): number {
     return totalOf(metrics, "etcd_network_peer_received_bytes_total", '(?!From="0").*');
 }
 
-/** Reads from the client port, since an adopted member may have no metrics port. */
-export async function readQuota(clientUrl: string, pki: Pki | undefined): Promise<number | undefined> {
-    const { body } = await fetchUrl(new URL("/metrics", clientUrl), QUOTA_MS, pki);
+/** What a learner would answer to a Status call. It lets nobody log in by password, so with auth on only this tells. */
+export async function readLearnerStatus(port: MetricsPort): Promise<MemberStatus> {
+    const metrics = await readMetrics(port);
+    const labelOf = (name: string): string => new RegExp(`^etcd_\\w+\\{${name}="([^"]+)`, "m").exec(metrics)?.[1] ?? "";
+    const total = (name: string): number => totalOf(metrics, `etcd_${name}`);
+    return {
+        // Its metrics name neither its cluster nor its leader. Its own id is random, and so proves the cluster.
+        clusterId: "",
+        leaderId: total("server_has_leader") > 0 ? "unknown" : undefined,
+        memberId: labelOf("server_id"),
+        version: labelOf("server_version"),
+        isLearner: true,
+        raftIndex: BigInt(total("server_proposals_committed_total")),
+        appliedIndex: BigInt(total("server_proposals_applied_total")),
+        revision: BigInt(total("debugging_mvcc_current_revision")),
+        size: total("mvcc_db_total_size_in_bytes"),
+        sizeInUse: total("mvcc_db_total_size_in_use_in_bytes"),
+        quota: total("server_quota_backend_bytes") || undefined,
+        alarms: [],
+    };
+}
+
+/** Reads from the client port, since an adopted member may have no metrics port. `address` leads to that port. */
+export async function readQuota(clientUrl: string, address: string, pki: Pki | undefined): Promise<number | undefined> {
+    const tls = pki && {
+        ...loginOf(pki),
+        checkServerIdentity: (_sent: string, certificate: PeerCertificate) =>
+            checkServerIdentity(hostOf(clientUrl), certificate),
+    };
+    const { body } = await fetchUrl(new URL(`${new URL(clientUrl).protocol}//${address}/metrics`), QUOTA_MS, tls);
     return totalOf(body, "etcd_server_quota_backend_bytes") || undefined;
 }
 
@@ -130,12 +160,11 @@ function fetchPage({ address, dialMs = 0 }: MetricsPort, path: string, deadlineM
     return fetchUrl(new URL(`http://${address}${path}`), deadlineMs + dialMs);
 }
 
-function fetchUrl(url: URL, deadlineMs: number, pki?: Pki): Promise<Page> {
+function fetchUrl(url: URL, deadlineMs: number, tls?: RequestOptions): Promise<Page> {
     return new Promise((resolve, reject) => {
-        const login = pki && loginOf(pki);
         // A one-off agent: the global one may send loopback traffic to a proxy.
-        const options = { ...login, agent: false, signal: AbortSignal.timeout(deadlineMs) };
-        (pki ? getSecurely : get)(url, options, (response) => {
+        const options = { ...tls, agent: false, signal: AbortSignal.timeout(deadlineMs) };
+        (tls ? getSecurely : get)(url, options, (response) => {
             text(response).then((body) => {
                 resolve({ ok: response.statusCode === 200, body, date: response.headers.date });
             }, reject);

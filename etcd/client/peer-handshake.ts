@@ -3,7 +3,7 @@ import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { isIP } from "node:net";
 import { connect, type DetailedPeerCertificate } from "node:tls";
-import { addressOf, withoutBrackets } from "../../base/addresses";
+import { addressOf, hostOf } from "../../base/addresses";
 import { messageOf } from "../../base/errors";
 import { quoted, type KeyPair } from "../pki/pki";
 import { CALL_DEADLINE_MS } from "./connection";
@@ -12,20 +12,33 @@ import { CALL_DEADLINE_MS } from "./connection";
 export interface PeerRefusal {
     over: "ca" | "name";
     evidence: string;
+    /** In the member's own certificate. etcd holds both sides to one list, so the member accepts this name. */
+    commonName?: string;
 }
 
 /** Undefined if the member answers, and also if the port cannot be reached: only the members need a route to it. */
-export async function refusalOfPeer(peerUrl: string, login: KeyPair, ca: KeyPair): Promise<PeerRefusal | undefined> {
-    const { hostname, port } = new URL(peerUrl);
-    const host = withoutBrackets(hostname);
+export async function refusalOfPeer(
+    peerUrl: string,
+    address: string,
+    login: KeyPair,
+    ca: KeyPair,
+): Promise<PeerRefusal | undefined> {
+    const [host, route] = [hostOf(peerUrl), `tcp://${address}`];
+    let commonName: string | undefined;
     // We verify its certificate ourselves, in order to say what it presents. The request holds nothing secret.
-    const target = { host, port: Number(port || 443), servername: isIP(host) ? undefined : host };
+    const target = {
+        host: hostOf(route),
+        port: Number(new URL(route).port),
+        servername: isIP(host) ? undefined : host,
+    };
     const socket = connect({ ...target, cert: login.cert, key: login.key, rejectUnauthorized: false });
     socket.on("error", () => undefined);
     const signal = AbortSignal.timeout(CALL_DEADLINE_MS);
     try {
         await once(socket, "secureConnect", { signal });
-        const evidence = distrustOf(socket.getPeerCertificate(true), host, new X509Certificate(ca.cert));
+        const presented = socket.getPeerCertificate(true);
+        commonName = /^CN=(.*)/m.exec(new X509Certificate(presented.raw).subject)?.[1];
+        const evidence = distrustOf(presented, host, new X509Certificate(ca.cert));
         if (evidence) return { over: "ca", evidence };
         // In TLS 1.3 the client's handshake is over before the server has judged its certificate.
         socket.write(`GET /version HTTP/1.1\r\nHost: ${addressOf(peerUrl)}\r\nConnection: close\r\n\r\n`);
@@ -35,7 +48,7 @@ export async function refusalOfPeer(peerUrl: string, login: KeyPair, ca: KeyPair
         const alert = /alert (unknown ca|bad certificate)/.exec(messageOf(error))?.[1];
         if (alert === undefined) return undefined;
         const evidence = `it answers a new member's certificate with the TLS alert "${alert}"`;
-        return { over: alert === "unknown ca" ? "ca" : "name", evidence };
+        return { over: alert === "unknown ca" ? "ca" : "name", evidence, commonName };
     } finally {
         socket.destroy();
     }

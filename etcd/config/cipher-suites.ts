@@ -3,8 +3,13 @@ import { shown } from "../../base/shown";
 
 /** Go's HTTP/2 server refuses a list that has neither of these. */
 const HTTP2_REQUIRED = ["TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256"] as const;
-/** A member's keys are ECDSA, and HTTP/2 forbids CBC and RC4. */
-const USABLE = /^TLS_ECDHE_ECDSA_WITH_(AES_\d+_GCM|CHACHA20)/;
+
+/** The suites of TLS 1.2 with forward secrecy and authenticated encryption. HTTP/2 allows no others. */
+export const STRONG_SUITES: readonly string[] = ["ECDSA", "RSA"].flatMap((key) =>
+    ["AES_128_GCM_SHA256", "AES_256_GCM_SHA384", "CHACHA20_POLY1305_SHA256"].map(
+        (cipher) => `TLS_ECDHE_${key}_WITH_${cipher}`,
+    ),
+);
 
 const TLS_1_3 = ["TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384", "TLS_CHACHA20_POLY1305_SHA256"];
 const WITH_ANY_KEY = [
@@ -31,9 +36,13 @@ export function cipherSuitesFault(names: string[]): string | undefined {
         return `etcd knows no suite ${shown(stranger)}, and would not start. Use Go's names, such as "${best}".`;
     if (names.every((name) => TLS_1_3.includes(name)))
         return 'The list is for TLS 1.2, and these suites are of TLS 1.3. Remove it, and set "tls-min-version" to "TLS1.3".';
-    if (!names.some((name) => USABLE.test(name)))
-        return `Members have ECDSA keys, and none of these suites serves gRPC with one, so TLS 1.2 clients would fail. Add "${best}".`;
     if (!HTTP2_REQUIRED.some((name) => names.includes(name)))
         return `It lacks a suite that HTTP/2 requires, so etcd would not start. Add "${best}".`;
     return undefined;
+}
+
+export function faultWithKeys(names: string[], keys: "ECDSA" | "RSA"): string | undefined {
+    const usable = new RegExp(`^TLS_ECDHE_${keys}_WITH_(AES_\\d+_GCM|CHACHA20)`);
+    if (names.length === 0 || names.some((name) => usable.test(name))) return undefined;
+    return `Members have ${keys} keys, and none of these suites serves gRPC with one, so TLS 1.2 clients would fail. Add "TLS_ECDHE_${keys}_WITH_AES_128_GCM_SHA256".`;
 }

@@ -13,6 +13,9 @@ export const TLS_FILES = {
     peerClient: "peer-client.pem",
 } as const;
 
+/** The key of the tokens that members give for a password, if those are JWTs. It is in `tlsDir`, even without TLS. */
+export const TOKEN_KEY_FILE = "token.key";
+
 /** Where etcd finds its files and listens, as the etcd process itself sees them. */
 export interface NodeLayout {
     dataDir: string;
@@ -29,6 +32,10 @@ export interface MemberConfig {
     clientUrl: string;
     layout: NodeLayout;
     tls: boolean;
+    /** Clients log in by password, so the client port asks for no certificate. */
+    hasPasswords?: boolean;
+    /** The one common name that the member accepts of its peers. */
+    peerName?: string;
     version: string;
     settings: Settings;
 }
@@ -54,7 +61,7 @@ export function sealedConfig(member: MemberConfig): ConfigFile {
         "advertise-client-urls": member.clientUrl,
         "initial-advertise-peer-urls": member.peerUrl,
         ...(seriesOf(member.version) === "3.5" ? {} : { "max-learners": MAX_LEARNERS }),
-        ...(member.tls ? transportSecurity(layout.tlsDir) : {}),
+        ...(member.tls ? transportSecurity(member) : {}),
     });
 }
 
@@ -102,14 +109,14 @@ function fileSettings(settings: Settings): ConfigFile {
     };
 }
 
-function transportSecurity(tlsDir: string): ConfigFile {
+function transportSecurity({ layout: { tlsDir }, hasPasswords, peerName }: MemberConfig): ConfigFile {
     const path = (file: keyof typeof TLS_FILES): string => `${tlsDir}/${TLS_FILES[file]}`;
     return {
         "client-transport-security": {
             "cert-file": path("server"),
             "key-file": path("server"),
-            "trusted-ca-file": path("clientCa"),
-            "client-cert-auth": true,
+            // A trusted CA alone would make etcd demand a certificate.
+            ...(!hasPasswords && { "trusted-ca-file": path("clientCa"), "client-cert-auth": true }),
         },
         "peer-transport-security": {
             "cert-file": path("peerServer"),
@@ -118,6 +125,7 @@ function transportSecurity(tlsDir: string): ConfigFile {
             "client-key-file": path("peerClient"),
             "trusted-ca-file": path("peerCa"),
             "client-cert-auth": true,
+            ...(peerName && { "allowed-cn": [peerName] }),
         },
     };
 }
@@ -125,7 +133,9 @@ function transportSecurity(tlsDir: string): ConfigFile {
 /** Leaves out an intermediate CA's issuers. Otherwise members would also trust every sibling of that CA. */
 export function trustFiles({ authorities }: Pki): Record<string, string> {
     return {
-        [TLS_FILES.clientCa]: authorities.map(({ clientCa }) => splitCertificates(clientCa.cert)[0]).join(""),
+        [TLS_FILES.clientCa]: authorities
+            .map(({ clientCa, otherCas = "" }) => `${splitCertificates(clientCa.cert)[0] ?? ""}${otherCas}`)
+            .join(""),
         [TLS_FILES.peerCa]: authorities.map(({ peerCa }) => splitCertificates(peerCa.cert)[0]).join(""),
     };
 }

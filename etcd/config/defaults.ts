@@ -1,4 +1,6 @@
 // The settings that a member gets unless the user sets them. docs/reference.md gives the reasons.
+import { STRONG_SUITES } from "./cipher-suites";
+import { TOKEN_KEY_FILE } from "./config";
 import type { Settings } from "./settings";
 import { seriesOf } from "../releases/versions";
 
@@ -14,6 +16,20 @@ export function withDefaults(settings: Settings, version: string): Settings {
         ...(choosesCompaction ? {} : { "auto-compaction-mode": "periodic", "auto-compaction-retention": "1h" }),
         ...settings,
         ...hashCheck(settings, version),
+    };
+}
+
+/** The defaults that a cluster has had since it was created. Older clusters lack them, and their clients may depend on that. */
+export function withBirthDefaults(
+    settings: Settings,
+    { hasStrictTls, tokenKey }: { hasStrictTls?: boolean; tokenKey?: string },
+    tlsDir: string,
+): Settings {
+    const hasSuites = hasStrictTls && settings["tls-min-version"] !== "TLS1.3";
+    return {
+        ...(hasSuites && { "tls-min-version": "TLS1.2", "cipher-suites": [...STRONG_SUITES] }),
+        ...(tokenKey && { "auth-token": `jwt,sign-method=HS256,priv-key=${tlsDir}/${TOKEN_KEY_FILE}` }),
+        ...settings,
     };
 }
 

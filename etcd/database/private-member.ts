@@ -47,7 +47,7 @@ export async function withPrivateMember(
     });
     const ended = once(etcd, "exit");
     try {
-        const admin = new Admin(await addressIn(etcd.stderr), pki);
+        const admin = new Admin(await addressIn(etcd.stderr), { pki });
         await use(admin).finally(() => {
             admin.close();
         });

@@ -1,10 +1,10 @@
 // The certificates that a cluster needs. Their library is slow to load, so import this file only to issue one.
 import { TLS_FILES, trustFiles } from "../config/config";
-import { withoutBrackets } from "../../base/addresses";
+import { hostOf } from "../../base/addresses";
 import { DEFAULT_LEAVES, ROOT, SERVER_NAME, signerOf } from "./pki";
-import type { Authority, KeyPair, LeafFiles, LeafOptions, Pki } from "./pki";
+import type { Authority, Ca, KeyPair, KeyType, LeafFiles, LeafOptions, Pki } from "./pki";
 import { UPSTREAM_CERTIFICATE } from "../config/proxy";
-import { createCa, createLeaf, type Leaf } from "./x509";
+import { createCa, createLeaf, type Leaf, type LeafRequest } from "./x509";
 
 export interface NamedNode {
     name: string;
@@ -13,17 +13,32 @@ export interface NamedNode {
     clientNames?: string[];
 }
 
-export async function createAuthority(name: string, own?: KeyPair, adoptedPeerCa?: KeyPair): Promise<Authority> {
+export async function createAuthority(
+    name: string,
+    own?: Ca,
+    adoptedPeerCa?: KeyPair,
+    keyType?: KeyType,
+): Promise<Authority> {
     const [clientCa, peerCa] = await Promise.all([
-        own ?? createCa("etcd client CA"),
-        adoptedPeerCa ?? createCa("etcd peer CA"),
+        own ?? createCa("etcd client CA", undefined, keyType),
+        adoptedPeerCa ?? createCa("etcd peer CA", undefined, keyType),
     ]);
-    const { cert, key } = await createClientCertificate(clientCa, ROOT, Infinity);
-    return { name, clientCa, peerCa, admin: { cert, key }, isOwn: own && true };
+    return { name, clientCa, peerCa, admin: await createAdmin(clientCa, keyType), isOwn: own && true };
 }
 
-export function createClientCertificate(ca: KeyPair, name: string, lifetimeMs: number): Promise<Leaf> {
-    return createLeaf(ca, { name, usages: ["clientAuth"], lifetimeMs });
+export async function createAdmin(ca: Ca, keyType?: KeyType): Promise<KeyPair> {
+    const { cert, key } = await createClientCertificate(ca, ROOT, Infinity, keyType);
+    return { cert, key };
+}
+
+export function createClientCertificate(ca: Ca, name: string, lifetimeMs: number, keyType?: KeyType): Promise<Leaf> {
+    return leafOf(ca, { name, usages: ["clientAuth"], lifetimeMs, keyType });
+}
+
+async function leafOf(ca: Ca, request: LeafRequest): Promise<Leaf> {
+    return ca.signer
+        ? (await import("./outside-ca.js")).leafFrom(ca.signer, ca.cert, request)
+        : createLeaf(ca, request);
 }
 
 /** Every name in the certificate of the node's client port. */
@@ -37,14 +52,14 @@ export async function createLeafFiles(
     node: NamedNode,
     options: LeafOptions = DEFAULT_LEAVES,
 ): Promise<LeafFiles> {
-    const { clientCa, peerCa } = signerOf(pki);
-    const common = { name: node.name, lifetimeMs: options.lifetimeMs };
+    const { clientCa, peerCa, peerName = node.name } = signerOf(pki);
+    const common = { name: node.name, lifetimeMs: options.lifetimeMs, keyType: options.keyType };
     const leaves = await Promise.all([
         // etcd's HTTP gateway dials the client port with the serving certificate.
-        createLeaf(clientCa, { ...common, usages: ["serverAuth", "clientAuth"], hosts: serverNamesOf(node, options) }),
-        createLeaf(peerCa, { ...common, usages: ["serverAuth"], hosts: [hostOf(node.peerUrl)] }),
+        leafOf(clientCa, { ...common, usages: ["serverAuth", "clientAuth"], hosts: serverNamesOf(node, options) }),
+        createLeaf(peerCa, { ...common, name: peerName, usages: ["serverAuth"], hosts: [hostOf(node.peerUrl)] }),
         // It has no names, so etcd skips its check of the caller's address, which fails behind NAT or stale DNS.
-        createLeaf(peerCa, { ...common, usages: ["clientAuth"] }),
+        createLeaf(peerCa, { ...common, name: peerName, usages: ["clientAuth"] }),
     ]);
     const [server, peerServer, peerClient] = leaves;
     // Use the earliest expiry. If that one ends with its CA, renewal cannot extend it, and the others are useless alone.
@@ -64,11 +79,11 @@ export async function createLeafFiles(
 /** A proxy's TLS files. It dials itself with its serving certificate, and rejects an upstream one that names a user. */
 export async function createProxyFiles(pki: Pki, node: NamedNode, options: LeafOptions): Promise<LeafFiles> {
     const { clientCa } = signerOf(pki);
-    const { lifetimeMs } = options;
+    const { lifetimeMs, keyType } = options;
     const hosts = serverNamesOf(node, options);
     const [server, upstream] = await Promise.all([
-        createLeaf(clientCa, { name: node.name, lifetimeMs, usages: ["serverAuth", "clientAuth"], hosts }),
-        createClientCertificate(clientCa, "", lifetimeMs),
+        leafOf(clientCa, { name: node.name, lifetimeMs, keyType, usages: ["serverAuth", "clientAuth"], hosts }),
+        createClientCertificate(clientCa, "", lifetimeMs, keyType),
     ]);
     const files = {
         [TLS_FILES.clientCa]: trustFiles(pki)[TLS_FILES.clientCa] ?? "",
@@ -76,8 +91,4 @@ export async function createProxyFiles(pki: Pki, node: NamedNode, options: LeafO
         [UPSTREAM_CERTIFICATE]: upstream.cert + upstream.key,
     };
     return { files, validity: server.validity };
-}
-
-function hostOf(url: string): string {
-    return withoutBrackets(new URL(url).hostname);
 }

@@ -52,7 +52,7 @@ export function readOwnCa(given: OwnCa, path: string, warn?: (line: string) => v
 }
 
 /** Whether `given` holds this CA with its whole chain. It judges nothing, so a CA that has expired still counts. */
-export function holdsCa(given: OwnCa, stored: KeyPair): boolean {
+export function holdsCa(given: OwnCa, stored: Pick<KeyPair, "cert">): boolean {
     const chain = splitCertificates(stored.cert).map((pem) => new X509Certificate(pem));
     try {
         const held = readCertificates(given.cert, "cert").map(({ fingerprint256 }) => fingerprint256);

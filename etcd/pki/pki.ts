@@ -7,17 +7,38 @@ export interface KeyPair {
     key: string;
 }
 
+export interface VaultSigner {
+    address: string;
+    role: string;
+    mount?: string;
+    namespace?: string;
+    token?: string;
+    caCert?: string;
+}
+
+export type OutsideSigner = { vault: VaultSigner } | { command: string[] };
+
+/** Either we hold its key, or something else signs for us. */
+export type Ca = (KeyPair & { signer?: undefined }) | { cert: string; key?: undefined; signer: OutsideSigner };
+
+export const KEY_TYPES = ["ecdsa-p256", "rsa-2048", "rsa-3072", "rsa-4096"] as const;
+export type KeyType = (typeof KEY_TYPES)[number];
+
 /** Everything that a CA rotation replaces. `name` identifies it for the cluster's whole life. */
 export interface Authority {
     name: string;
     /** For an intermediate CA, `cert` also holds those of its issuers that the user has passed. */
-    clientCa: KeyPair;
+    clientCa: Ca;
     /** Its certificates all grant a peer's rights, so it signs none for clients, unless an adopted cluster's CA did. */
     peerCa: KeyPair;
-    /** The package's own client certificate. It is stored with the CA's key, so it may as well last as long as the CA. */
+    /** The package's own client certificate. It is stored with the CA's key, so it lasts as long as the CA allows. */
     admin: KeyPair;
     /** Whether the user supplied `clientCa`. */
     isOwn?: boolean;
+    /** Further CAs whose clients an adopted cluster accepted, as PEM. They go when this authority goes. */
+    otherCas?: string;
+    /** The one common name that peers accept, if an adopted cluster had such a limit. Every later authority has it too. */
+    peerName?: string;
 }
 
 /** Every authority is trusted, and the first one signs. */
@@ -29,6 +50,8 @@ export interface Pki {
 export interface LeafOptions {
     lifetimeMs: number;
     serverNames: string[];
+    /** Undefined for ECDSA, since members store a digest of these options. */
+    keyType?: KeyType;
 }
 
 /** In milliseconds since 1970. */
@@ -54,6 +77,8 @@ export const FIRST_AUTHORITY = "initial";
 export const DAY_MS = 86_400_000;
 /** A certificate is valid from this long before it is made, since a node's clock may be behind ours. */
 export const BACKDATE_MS = 3600_000;
+/** A certificate that ends this close to its CA has all the life that it can get. */
+export const CHAIN_END_MARGIN_MS = 600_000;
 /** Only a run renews certificates, in the last third of their life. So that third must be long enough to include a run. */
 export const DEFAULT_LEAVES: LeafOptions = { lifetimeMs: 3 * 365 * DAY_MS, serverNames: [] };
 
@@ -74,7 +99,8 @@ export function trusting(ca: string): SecureContextOptions {
 
 /** Node's TLS options for the package's own calls to a member. */
 export function loginOf(pki: Pki): SecureContextOptions {
-    return { ...signerOf(pki).admin, ...trusting(trustBundle(pki)) };
+    const others = pki.authorities.map(({ otherCas = "" }) => otherCas).join("");
+    return { ...signerOf(pki).admin, ...trusting(trustBundle(pki) + others) };
 }
 
 /** A certificate's subject or issuer, on one line. Node has none for an empty name. */
@@ -103,8 +129,20 @@ export function fingerprintOf({ clientCa, peerCa }: Authority): string {
 
 /** The validity of whichever of its certificates expires first, in milliseconds since 1970. */
 export function lifeOf({ clientCa, peerCa }: Authority): { from: number; to: number } {
-    return splitCertificates(clientCa.cert + peerCa.cert)
-        .map((pem) => new X509Certificate(pem))
+    return lifeOfChain(clientCa.cert + peerCa.cert);
+}
+
+export function lifeOfChain(pem: string): { from: number; to: number } {
+    return splitCertificates(pem)
+        .map((one) => new X509Certificate(one))
         .map(({ validFrom, validTo }) => ({ from: Date.parse(validFrom), to: Date.parse(validTo) }))
         .reduce((first, other) => (other.to < first.to ? other : first));
+}
+
+/** An outside signer may cut the life of the package's own certificate short, so that one is renewed in its last third. */
+export function isAdminDue({ clientCa, admin }: Authority): boolean {
+    if (!clientCa.signer) return false;
+    const { validFrom, validTo } = new X509Certificate(admin.cert);
+    const [from, to] = [Date.parse(validFrom), Date.parse(validTo)];
+    return to <= lifeOfChain(clientCa.cert).to - CHAIN_END_MARGIN_MS && Date.now() > to - (to - from) / 3;
 }

@@ -3,9 +3,10 @@ import { createPrivateKey, KeyObject, randomBytes, webcrypto } from "node:crypto
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
 import { cachedOn } from "../../base/cached";
-import { BACKDATE_MS, DAY_MS, splitCertificates, type KeyPair, type Validity } from "./pki";
+import { BACKDATE_MS, DAY_MS, splitCertificates, type KeyPair, type KeyType, type Validity } from "./pki";
 
-const OUR_KEYS = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+const ECDSA = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+const RSA = { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" };
 const CURVES: Partial<Record<string, [curve: string, hash: string]>> = {
     prime256v1: ["P-256", "SHA-256"],
     secp384r1: ["P-384", "SHA-384"],
@@ -25,10 +26,11 @@ export interface LeafRequest {
     usages: ("serverAuth" | "clientAuth")[];
     hosts?: string[];
     lifetimeMs: number;
+    keyType?: KeyType;
 }
 
-export async function createCa(name: string, lifetimeMs = CA_LIFETIME_MS): Promise<KeyPair> {
-    const { cert, key } = await issue(`${name} ${randomBytes(4).toString("hex")}`, lifetimeMs, [
+export async function createCa(name: string, lifetimeMs = CA_LIFETIME_MS, keyType?: KeyType): Promise<KeyPair> {
+    const { cert, key } = await issue({ name: `${name} ${randomBytes(4).toString("hex")}`, lifetimeMs, keyType }, [
         new x509.BasicConstraintsExtension(true, 0, true),
         new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.cRLSign, true),
     ]);
@@ -36,20 +38,41 @@ export async function createCa(name: string, lifetimeMs = CA_LIFETIME_MS): Promi
 }
 
 /** The result's `cert` includes the intermediate CAs, for clients that trust only the root. */
-export async function createLeaf(ca: KeyPair, { name, usages, hosts = [], lifetimeMs }: LeafRequest): Promise<Leaf> {
+export async function createLeaf(ca: KeyPair, request: LeafRequest): Promise<Leaf> {
+    const leaf = await issue(request, extensionsOf(request), ca);
+    return { ...leaf, cert: leaf.cert + (await issuerOf(ca)).intermediates };
+}
+
+export function extensionsOf({ usages, hosts = [], keyType }: LeafRequest): x509.Extension[] {
+    const { digitalSignature, keyEncipherment } = x509.KeyUsageFlags;
     const names = [...new Set(hosts)].map((value): x509.JsonGeneralName => ({
         type: isIP(value) ? "ip" : "dns",
         value,
     }));
-    const extensions = [
+    return [
         new x509.BasicConstraintsExtension(false, undefined, true),
-        new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+        new x509.KeyUsagesExtension(digitalSignature | (rsaBitsOf(keyType) ? keyEncipherment : 0), true),
         new x509.ExtendedKeyUsageExtension(usages.map((usage) => x509.ExtendedKeyUsage[usage])),
         ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
     ];
-    const leaf = await issue(name, lifetimeMs, extensions, ca);
-    return { ...leaf, cert: leaf.cert + (await issuerOf(ca)).intermediates };
 }
+
+const rsaBitsOf = (keyType = ""): number => Number(/^rsa-(\d+)/.exec(keyType)?.[1] ?? 0);
+
+export const algorithmFor = (keyType?: KeyType): typeof RSA | typeof ECDSA => (rsaBitsOf(keyType) ? RSA : ECDSA);
+
+export function createKeys(keyType?: KeyType): Promise<webcrypto.CryptoKeyPair> {
+    const modulusLength = rsaBitsOf(keyType);
+    const kind = modulusLength ? { ...RSA, modulusLength, publicExponent: Uint8Array.of(1, 0, 1) } : ECDSA;
+    return webcrypto.subtle.generateKey(kind, true, ["sign", "verify"]);
+}
+
+export const pemOf = (key: webcrypto.CryptoKey): string =>
+    KeyObject.from(key).export({ type: "pkcs8", format: "pem" }).toString();
+
+/** Some clients refuse a subject that is empty. */
+export const subjectOf = (name: string): x509.Name =>
+    new x509.Name([name ? { CN: [{ utf8String: name }] } : { O: ["no etcd user"] }]);
 
 /** Returns DER, the only format that etcd reads from 3.6 on. etcd checks only serial numbers, not who signed the list. */
 export async function createRevocationList(ca: KeyPair, serialNumbers: string[]): Promise<Uint8Array> {
@@ -68,7 +91,7 @@ export async function createRevocationList(ca: KeyPair, serialNumbers: string[])
 
 /** Undefined for a kind of key that cannot sign here. */
 export function algorithmOf(key: KeyObject): { name: string; hash?: string; namedCurve?: string } | undefined {
-    if (key.asymmetricKeyType === "rsa") return { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" };
+    if (key.asymmetricKeyType === "rsa") return RSA;
     if (key.asymmetricKeyType === "ed25519") return { name: "Ed25519" };
     const [namedCurve, hash] = CURVES[key.asymmetricKeyDetails?.namedCurve ?? ""] ?? [];
     return namedCurve === undefined ? undefined : { name: "ECDSA", namedCurve, hash };
@@ -96,7 +119,7 @@ async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
     const [own] = chain;
     if (!own) throw new Error("The CA has no certificate.");
     const privateKey = createPrivateKey(key);
-    const algorithm = algorithmOf(privateKey) ?? OUR_KEYS;
+    const algorithm = algorithmOf(privateKey) ?? ECDSA;
     const der = privateKey.export({ type: "pkcs8", format: "der" });
     return {
         name: own.subjectName,
@@ -109,13 +132,17 @@ async function readIssuer({ cert, key }: KeyPair): Promise<Issuer> {
 }
 
 /** Self-signed when there is no `ca`. */
-async function issue(name: string, lifetimeMs: number, extensions: x509.Extension[], ca?: KeyPair): Promise<Leaf> {
-    const keys = await webcrypto.subtle.generateKey(OUR_KEYS, true, ["sign", "verify"]);
-    const subject = new x509.Name([name ? { CN: [{ utf8String: name }] } : { O: ["etcd proxy"] }]);
+async function issue(
+    { name, lifetimeMs, keyType }: Omit<LeafRequest, "usages">,
+    extensions: x509.Extension[],
+    ca?: KeyPair,
+): Promise<Leaf> {
+    const keys = await createKeys(keyType);
+    const subject = subjectOf(name);
     const itself: Omit<Issuer, "intermediates"> = {
         name: subject,
         chainEnd: Infinity,
-        algorithm: OUR_KEYS,
+        algorithm: algorithmFor(keyType),
         key: keys.privateKey,
     };
     const { chainEnd, ...issuer } = ca ? await issuerOf(ca) : itself;
@@ -141,7 +168,7 @@ async function issue(name: string, lifetimeMs: number, extensions: x509.Extensio
     });
     return {
         cert: `${certificate.toString("pem")}\n`,
-        key: KeyObject.from(keys.privateKey).export({ type: "pkcs8", format: "pem" }).toString(),
+        key: pemOf(keys.privateKey),
         validity: {
             expiresAt,
             renewAt: expiresAt < chainEnd ? Math.round(expiresAt - (expiresAt - now) / 3) : undefined,

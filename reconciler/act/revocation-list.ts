@@ -21,6 +21,8 @@ export async function revocationListFor(
         );
     }
     const { createRevocationList } = await import("../../etcd/pki/x509.js");
-    const content = await createRevocationList(signerOf(pki).clientCa, serialNumbers);
+    const { clientCa, peerCa } = signerOf(pki);
+    // etcd does not check who signed the list, so a revocation never waits for an outside signer.
+    const content = await createRevocationList(clientCa.signer ? peerCa : clientCa, serialNumbers);
     return { path: `${driver.layout.tlsDir}/${REVOCATION_FILE}`, content };
 }

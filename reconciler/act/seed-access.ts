@@ -2,6 +2,7 @@
 // so that the new cluster never serves with the old ones.
 import { randomUUID } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
+import { PACKAGE_USER } from "../../etcd/client/login";
 import type { DatabaseFacts } from "../../etcd/database/bolt";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
 import type { DeclaredAccess, Identity } from "../../spec/spec";
@@ -19,7 +20,7 @@ export interface SeedAccess extends DeclaredAccess {
 type Named = Pick<Revocation, "kind" | "name">;
 
 const holds = ({ auth }: DatabaseFacts, { kind, name }: Named): boolean =>
-    kind !== "certificate" && (kind === "user" ? auth.users : auth.roles).includes(name);
+    (kind === "user" || kind === "role") && (kind === "user" ? auth.users : auth.roles).includes(name);
 
 const declaredIn = ({ users, roles }: DeclaredAccess): Named[] => [
     ...users.map(({ name }) => ({ kind: "user" as const, name })),
@@ -35,7 +36,12 @@ function undeclaredDeletions(wanted: SeedAccess): Named[] {
 
 export function needsUpdate(facts: DatabaseFacts, wanted: SeedAccess): boolean {
     const affected = [...wanted.revoked, ...(wanted.origin === "first-restore" ? declaredIn(wanted) : [])];
-    return facts.auth.isEnabled || wanted.auth === true || affected.some((named) => holds(facts, named));
+    return (
+        facts.auth.isEnabled ||
+        wanted.auth === true ||
+        facts.auth.users.includes(PACKAGE_USER) ||
+        affected.some((named) => holds(facts, named))
+    );
 }
 
 /** The titles of the deleted users and roles that the database still has, and will lose for good. */
@@ -47,7 +53,7 @@ export function deletedAgain(facts: DatabaseFacts, wanted: SeedAccess): string[]
 /** Users that the snapshot brings, and that neither the spec nor the status knows of. */
 export function undeclaredUsers({ auth }: DatabaseFacts, { users, revoked }: SeedAccess): string[] {
     const deleted = revoked.filter(({ kind }) => kind === "user");
-    const known = [ROOT, CLIENT_NAME, ...[...users, ...deleted].map(({ name }) => name)];
+    const known = [ROOT, CLIENT_NAME, PACKAGE_USER, ...[...users, ...deleted].map(({ name }) => name)];
     return auth.users.filter((name) => !known.includes(name));
 }
 
@@ -61,17 +67,19 @@ export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: I
         if (kind === "role") await access.deleteRole(name);
     }
     if (!isCurrent) await applyDeclared(admin, wanted, identity);
+    // These two passwords have all rights, and are another cluster's or may have been rotated since.
+    if (!isCurrent && (await access.rolesOf(PACKAGE_USER))) await access.deletePasswordUsers();
 
     const isEnabled = await access.isEnabled();
     if (!(wanted.auth ?? isEnabled)) return access.disable();
-    if (isCurrent && isEnabled) return;
+    if (isCurrent && isEnabled && !identity.passwords) return;
     if (await access.hasOtherClientUser()) {
         throw new Error(
             `has a user called "${CLIENT_NAME}" with rights of its own, and that name is for the cluster's \`clientCert\`. ` +
                 "Restore it with `auth: false`, and delete that user before you turn auth on",
         );
     }
-    await access.enable();
+    await access.enable(identity.passwords);
 }
 
 async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess, identity: Identity): Promise<void> {

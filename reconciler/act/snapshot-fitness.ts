@@ -32,11 +32,15 @@ export function refuseOtherOrigin(origin: string | undefined): void {
     );
 }
 
-/** Without TLS the package has no login, so a snapshot with auth on would lock it out. */
-export function refuseLockOut({ auth }: DatabaseFacts, { pki }: Identity, wanted: boolean | undefined): void {
-    if (!auth.isEnabled || pki || wanted === false) return;
+/** With neither TLS nor passwords the package has no login, so a snapshot with auth on would lock it out. */
+export function refuseLockOut(
+    { auth }: DatabaseFacts,
+    { pki, passwords }: Identity,
+    wanted: boolean | undefined,
+): void {
+    if (!auth.isEnabled || pki || passwords || wanted === false) return;
     throw new Error(
         "has auth on, and with `tls: false` neither the package nor its outputs could log in. " +
-            "Restore it into a cluster with TLS, or set `auth: false` to turn auth off",
+            'Restore it into a cluster with TLS or with `login: "password"`, or set `auth: false` to turn auth off',
     );
 }

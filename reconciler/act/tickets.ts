@@ -8,11 +8,13 @@ import {
     seal,
     sealedConfig,
     TLS_FILES,
+    TOKEN_KEY_FILE,
     trustFiles,
     withRevocationList,
 } from "../../etcd/config/config";
-import { withDefaults } from "../../etcd/config/defaults";
-import type { LeafFiles, Pki, Validity } from "../../etcd/pki/pki";
+import { withBirthDefaults, withDefaults } from "../../etcd/config/defaults";
+import { signerOf, type LeafFiles, type Pki, type Validity } from "../../etcd/pki/pki";
+import { hasFitCertificates } from "../../planner/facts/certificates";
 import type { Ticket } from "../../planner/types";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Sighting } from "../observe/observe";
@@ -32,22 +34,40 @@ export class Tickets {
         private readonly fleet: Fleet,
         private readonly job: Job,
         private readonly sighting: Sighting,
+        private readonly leaves = new Leaves(),
     ) {}
+
+    /** Asks an outside signer before a step does what it could not finish without it. A node that `isReset` has no certificates. */
+    async signAhead(link: NodeLink, { isReset }: { isReset: boolean }): Promise<void> {
+        const { pki } = this.fleet.identity;
+        if (!pki || !signerOf(pki).clientCa.signer || (!isReset && this.keptLeaves(pki, link))) return;
+        await this.leaves.hold(pki, link.spec, this.job.spec.leaves);
+    }
 
     async issue(link: NodeLink, ticket: Ticket): Promise<void> {
         const { identity } = this.fleet;
         const driver = await link.driver();
         const { version } = ticket;
-        const settings = withDefaults(this.job.spec.settings, version);
-        const member = { ...link.spec, layout: driver.layout, tls: identity.pki !== undefined, version, settings };
+        const { pki, passwords, tokenKey } = identity;
+        const { layout } = driver;
+        const settings = withBirthDefaults(withDefaults(this.job.spec.settings, version), identity, layout.tlsDir);
+        const security = {
+            tls: pki !== undefined,
+            hasPasswords: passwords !== undefined,
+            peerName: pki && signerOf(pki).peerName,
+        };
+        const member = { ...link.spec, ...security, layout, version, settings };
         const config = {
             founding: () => foundingConfig(member, identity.token),
             joining: () => joiningConfig(member, this.sighting.peerUrls),
             seeded: () => sealedConfig(member),
             sealed: () => sealedConfig(member),
         }[ticket.kind]();
-        const { files, validity } = (identity.pki && (await this.leavesFor(identity.pki, link))) ?? {};
-        const tls = identity.pki && { ...trustFiles(identity.pki), ...files };
+        const { files, validity } = (pki && (this.keptLeaves(pki, link) ?? (await this.leavesFor(pki, link)))) ?? {};
+        const tls =
+            (pki ?? tokenKey)
+                ? { ...(pki && trustFiles(pki)), ...files, ...(tokenKey && { [TOKEN_KEY_FILE]: tokenKey }) }
+                : undefined;
         const content = { config, ticket, validity, fallback: this.fallbackOf(link, ticket), hasFingerprints: true };
         await this.write(link, content, { tls, isNew: true });
     }
@@ -119,7 +139,14 @@ export class Tickets {
     }
 
     private leavesFor(pki: Pki, { spec }: NodeLink): Promise<LeafFiles> {
-        return (this.job.context.leaves ?? new Leaves()).take(pki, spec, this.job.spec.leaves);
+        return this.leaves.take(pki, spec, this.job.spec.leaves);
+    }
+
+    /** Set if the files on the node stay as they are. */
+    private keptLeaves(pki: Pki, { spec: { id } }: NodeLink): Partial<LeafFiles> | undefined {
+        const node = this.sighting.observed.nodes.find((other) => other.id === id);
+        const isKept = signerOf(pki).clientCa.signer && node && hasFitCertificates(node, this.job.desired);
+        return isKept ? { validity: this.sighting.inspections.get(id)?.file?.validity } : undefined;
     }
 
     private fallbackOf({ spec }: NodeLink, { previous }: Ticket): TicketContent["fallback"] {

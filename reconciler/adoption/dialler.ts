@@ -1,8 +1,10 @@
 // Asks who answers at a URL of a cluster that something else built.
-import { addressOf } from "../../base/addresses";
+import { hostOf } from "../../base/addresses";
+import { wayTo, type Way } from "../../drivers/adopted/route";
+import type { Pool } from "../../drivers/pool";
 import { Admin, type MemberStatus } from "../../etcd/client/admin";
-import type { Pki } from "../../etcd/pki/pki";
 import type { Fault } from "../../planner/types";
+import type { Identity } from "../../spec/spec";
 import { faultOf } from "../observe/faults";
 
 /** A balancer that picks one of three members at random sends this many to the same one about once in 2,000 tries. */
@@ -10,6 +12,8 @@ const CONNECTIONS_TO_COMPARE = 8;
 
 export interface Answer {
     url: string;
+    /** Where this machine reaches that URL. */
+    address: string;
     admin: Admin;
     status: MemberStatus;
 }
@@ -24,11 +28,18 @@ export class Dialler {
     private readonly admins: Admin[] = [];
     private isClosed = false;
 
-    private constructor(private readonly pki: Pki | undefined) {}
+    private constructor(
+        private readonly identity: Identity,
+        private readonly pool: Pool,
+    ) {}
 
     /** Runs `use`, and then closes every connection. */
-    static async with<Result>(pki: Pki | undefined, use: (dialler: Dialler) => Promise<Result>): Promise<Result> {
-        const dialler = new Dialler(pki);
+    static async with<Result>(
+        identity: Identity,
+        pool: Pool,
+        use: (dialler: Dialler) => Promise<Result>,
+    ): Promise<Result> {
+        const dialler = new Dialler(identity, pool);
         try {
             return await use(dialler);
         } finally {
@@ -43,7 +54,7 @@ export class Dialler {
     }
 
     get scheme(): string {
-        return this.pki ? "https" : "http";
+        return this.identity.pki ? "https" : "http";
     }
 
     /** Each URL is asked once. */
@@ -61,14 +72,17 @@ export class Dialler {
     }
 
     private async dial(url: string): Promise<Answer | Failure> {
+        let way: Way | undefined;
         try {
+            way = await wayTo(url, this.identity.adopted?.through, this.pool);
+            const address = await way.address;
             // A URL may still be tried after a better one has answered.
             if (this.isClosed) throw new Error("the search has ended");
-            const admin = new Admin(addressOf(url), this.pki, { isOurs: false });
+            const admin = new Admin(address, this.identity, hostOf(url));
             this.admins.push(admin);
-            return { url, admin, status: await admin.status() };
+            return { url, address, admin, status: await admin.status() };
         } catch (error) {
-            return { url, fault: faultOf(error) };
+            return { url, fault: faultOf(way?.failure ?? error) };
         }
     }
 }

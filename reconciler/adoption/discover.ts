@@ -1,7 +1,8 @@
 // Finds the members of a cluster that something else built. Changes nothing.
 import { Diagnosis } from "../../base/diagnosis";
 import { minorOf } from "../../base/versions";
-import { ADOPTED, adoptedNode } from "../../drivers/adopted";
+import { ADOPTED, adoptedNode } from "../../drivers/adopted/driver";
+import type { Pool } from "../../drivers/pool";
 import type { MemberInfo } from "../../etcd/client/admin";
 import type { NodeSpec } from "../../spec/node-spec";
 import { clusterIdsOf, type Adoption } from "../../spec/parts/adoption";
@@ -25,8 +26,8 @@ export const isUnreadable = (error: unknown): error is Diagnosis =>
     error instanceof Diagnosis && UNREADABLE.includes(error.code);
 
 /** For a cluster on which no run has finished. Once it has an owner, only recorded members count: the rest are foreign. */
-export function discover(adoption: Adoption, identity: Identity): Promise<Discovery> {
-    return Dialler.with(identity.pki, async (dialler) => {
+export function discover(adoption: Adoption, identity: Identity, pool: Pool): Promise<Discovery> {
+    return Dialler.with(identity, pool, async (dialler) => {
         const { clusterId, members, recorded } = await readCluster(adoption, identity, dialler);
         if (recorded.owner !== undefined && recorded.nodes.length === 0) {
             throw new Diagnosis(
@@ -57,10 +58,11 @@ export function discover(adoption: Adoption, identity: Identity): Promise<Discov
 export function rediscover(
     { clusterId = "", members }: Status,
     endpoints: string[],
-    { pki }: Identity,
+    identity: Identity,
+    pool: Pool,
 ): Promise<Discovery> {
     const adopted = members?.filter((member) => member.adopted) ?? [];
-    return Dialler.with(pki, async (dialler) => {
+    return Dialler.with(identity, pool, async (dialler) => {
         const listing = [...adopted.map(({ clientUrl }) => clientUrl), ...(adopted.length > 0 ? endpoints : [])].map(
             async (url) => {
                 const reply = await dialler.ask(url);
@@ -108,7 +110,7 @@ async function readCluster(
         }
     }
     const hasVoter = answers.some(({ status }) => !status.isLearner);
-    throw proxy ?? unreadableError(failures, hasVoter);
+    throw proxy ?? unreadableError(failures, hasVoter, identity);
 }
 
 async function membersAt({ url, admin }: Answer): Promise<MemberInfo[]> {
@@ -134,14 +136,14 @@ function requireAdoptable({ url, status: { clusterId, version } }: Answer, adopt
     }
 }
 
-function unreadableError(failures: Failure[], hasVoter: boolean): Diagnosis {
+function unreadableError(failures: Failure[], hasVoter: boolean, { adopted }: Identity): Diagnosis {
     const evidence = failures.map(({ url, fault }) => `  ${url}: ${fault.evidence}\n`).join("");
     const kinds = failures.map(({ fault }) => fault.kind);
     if (kinds.includes("login")) {
         return new Diagnosis(
             "adopt-login",
-            `The cluster to adopt has auth on, and refuses the package, which logs in as "root" by certificate and has no password:\n${evidence}` +
-                "Restart the old members with TLS and `--client-cert-auth`, or run `etcdctl --user root auth disable` until they are retired.",
+            `The cluster to adopt has auth on, and refuses ${adopted?.password === undefined ? "the package, which has no password" : "`adopt.password`"}:\n${evidence}` +
+                "Pass the password of its user `root` as `adopt.password`.",
         );
     }
     if (hasVoter) {
@@ -161,6 +163,7 @@ function unreadableError(failures: Failure[], hasVoter: boolean): Diagnosis {
     return new Diagnosis(
         "adopt-no-endpoint",
         `No voting member answers at any of \`adopt.endpoints\`:\n${evidence}` +
-            "Set `adopt.endpoints` to client URLs that this machine can reach, and check that `tls` matches the old members.",
+            "Set `adopt.endpoints` to client URLs that this machine can reach, and check that `tls` matches the old members. " +
+            "For pods, or for hosts behind a firewall, set `adopt.through`.",
     );
 }

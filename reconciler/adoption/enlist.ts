@@ -27,8 +27,8 @@ export async function enlistAdopted(
     try {
         // etcd's records lead to the adopted members too, but a client can delete those.
         found = await (beginning
-            ? discover(beginning, identity)
-            : rediscover(status, adopt?.endpoints ?? [], identity));
+            ? discover(beginning, identity, context.connections)
+            : rediscover(status, adopt?.endpoints ?? [], identity, context.connections));
     } catch (error) {
         if (!isUnreadable(error)) throw error;
         if (isConverging && !(await mayHaveJoined(fleet))) throw error;
@@ -36,7 +36,7 @@ export async function enlistAdopted(
         return;
     }
     if (isConverging) {
-        const obstacle = beginning && (await obstacleOf(found, beginning, identity));
+        const obstacle = beginning && (await obstacleOf(found, beginning, identity, context.connections));
         if (obstacle && !(await mayHaveJoined(fleet))) throw obstacle;
         warn(context, obstacle ?? unreachedError(found.routes));
     }

@@ -6,14 +6,18 @@ import type { NodeSpec } from "../../spec/node-spec";
 
 const TRIAL_LIFETIME_MS = 3600_000;
 
-export async function peerError(nodes: NodeSpec[], pki: Pki): Promise<Diagnosis | undefined> {
+export async function peerError(
+    nodes: NodeSpec[],
+    pki: Pki,
+    addressOf: (url: string) => Promise<string>,
+): Promise<Diagnosis | undefined> {
     const { createClientCertificate } = await import("../../etcd/pki/certificates.js");
-    const { peerCa } = signerOf(pki);
-    // A new member's name has a random part, so no list of allowed names can hold it either.
-    const login = await createClientCertificate(peerCa, "pulumi-etcd-cluster peer check", TRIAL_LIFETIME_MS);
+    const { peerCa, peerName = "pulumi-etcd-cluster peer check" } = signerOf(pki);
+    // Without `peerName`, a new member's name has a random part, so no list of allowed names can hold it either.
+    const login = await createClientCertificate(peerCa, peerName, TRIAL_LIFETIME_MS);
     const tries = nodes.map(async ({ name, peerUrl }) => {
-        const refusal = await refusalOfPeer(peerUrl, login, peerCa);
-        return refusal ? [{ over: refusal.over, line: `${name} at ${peerUrl}: ${refusal.evidence}` }] : [];
+        const refusal = await refusalOfPeer(peerUrl, await addressOf(peerUrl), login, peerCa);
+        return refusal ? [{ ...refusal, line: `${name} at ${peerUrl}: ${refusal.evidence}` }] : [];
     });
     const refusals = (await Promise.all(tries)).flat();
     if (refusals.length === 0) return undefined;
@@ -22,7 +26,8 @@ export async function peerError(nodes: NodeSpec[], pki: Pki): Promise<Diagnosis 
     return new Diagnosis(
         "adopt-peer-name",
         `New members could not join, because old members accept only peers of certain names:\n${indented(lines)}` +
-            "Restart the old members one at a time without `--peer-cert-allowed-cn` and `--peer-cert-allowed-hostname`.",
+            `If they have \`--peer-cert-allowed-cn\`, set \`adopt.peerName\` to ${JSON.stringify(refusals[0]?.commonName ?? "its value")}. ` +
+            "If they have `--peer-cert-allowed-hostname`, restart them one at a time without it.",
     );
 }
 

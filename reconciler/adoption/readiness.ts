@@ -1,10 +1,12 @@
 // Whether an adoption can begin, and what the new members inherit.
 import type { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
+import { wayTo } from "../../drivers/adopted/route";
+import type { Pool } from "../../drivers/pool";
 import { readQuota } from "../../etcd/client/metrics";
 import type { AdoptOptions } from "../../spec/parts/adoption";
 import type { Identity } from "../../spec/spec";
-import { Dialler } from "./dialler";
+import { Dialler, type Answer } from "./dialler";
 import { discover, type Discovery } from "./discover";
 import { peerError } from "./peers";
 import { unreachedError } from "./routes";
@@ -13,18 +15,29 @@ import { unreachedError } from "./routes";
 export async function obstacleOf(
     { nodes, routes }: Discovery,
     { retire }: AdoptOptions,
-    { pki }: Identity,
+    { pki, adopted }: Identity,
+    pool: Pool,
 ): Promise<Diagnosis | undefined> {
+    const addressOf = async (url: string): Promise<string> => (await wayTo(url, adopted?.through, pool)).address;
     // A run that retires the old members removes a dead one too, if the others are a quorum.
     const canDoWithout = retire && 2 * routes.filter(({ misses }) => misses).length < routes.length;
-    return (canDoWithout ? undefined : unreachedError(routes)) ?? (pki && (await peerError(nodes, pki)));
+    return (canDoWithout ? undefined : unreachedError(routes)) ?? (pki && (await peerError(nodes, pki, addressOf)));
 }
 
-export async function requireAdoptable(adopt: AdoptOptions, identity: Identity): Promise<Discovery> {
-    const found = await discover(adopt, identity);
-    const obstacle = await obstacleOf(found, adopt, identity);
+/** Lends the old members that answer. It throws if they cannot be adopted. */
+export async function withAdoptable<Result>(
+    adopt: AdoptOptions,
+    identity: Identity,
+    pool: Pool,
+    use: (answers: Answer[]) => Promise<Result> | Result,
+): Promise<Result> {
+    const found = await discover(adopt, identity, pool);
+    const obstacle = await obstacleOf(found, adopt, identity, pool);
     if (obstacle) throw obstacle;
-    return found;
+    return Dialler.with(identity, pool, async (dialler) => {
+        const replies = await Promise.all(found.nodes.map(({ clientUrl }) => dialler.ask(clientUrl)));
+        return use(replies.filter((reply) => "status" in reply));
+    });
 }
 
 export interface Traits {
@@ -36,17 +49,12 @@ export interface Traits {
 }
 
 /** The newest version and the highest quota among the members that answer. */
-export async function traitsOf(adopt: AdoptOptions, identity: Identity): Promise<Traits> {
-    const { pki } = identity;
-    const { nodes } = await requireAdoptable(adopt, identity);
-    const replies = await Dialler.with(pki, (dialler) =>
-        Promise.all(nodes.map(({ clientUrl }) => dialler.ask(clientUrl))),
-    );
-    const answers = replies.filter((reply) => "status" in reply);
+export async function traitsOf(adopt: AdoptOptions, identity: Identity, pool: Pool): Promise<Traits> {
+    const answers = await withAdoptable(adopt, identity, pool, (all) => all);
     const evidence: string[] = [];
-    const asked = answers.map(async ({ url, status }) => {
+    const asked = answers.map(async ({ url, address, status }) => {
         try {
-            const quota = status.quota ?? (await readQuota(url, pki));
+            const quota = status.quota ?? (await readQuota(url, address, identity.pki));
             if (quota !== undefined) return [quota];
             evidence.push(`${url}/metrics has no etcd_server_quota_backend_bytes`);
         } catch (error) {

@@ -2,6 +2,7 @@
 // and the voters' hashes.
 import { messageOf } from "../../base/errors";
 import { minorOf } from "../../base/versions";
+import type { Passwords } from "../../etcd/client/login";
 import { isCorruption } from "../../planner/facts/alarms";
 import type { Observed, Quorum } from "../../planner/types";
 import { measureSkew, skewTolerance } from "./clock";
@@ -26,11 +27,15 @@ class OtherCompactions extends Error {
 export interface AuditOptions {
     /** The lifetime of members' certificates. Undefined without TLS. */
     lifetimeMs?: number;
+    /** Those that etcd should take. Undefined leaves them unchecked. */
+    passwords?: Passwords;
     deadlineMs: number;
 }
 
+type AccessFacts = Pick<Quorum, "auth" | "clientUser" | "hasStalePasswords">;
+
 export class Audit {
-    private access: Pick<Quorum, "auth" | "clientUser"> | undefined;
+    private access: AccessFacts | undefined;
     private skew: number | undefined;
     private hashes: Hashes = new Map();
     private hasGivenUp = false;
@@ -70,7 +75,7 @@ export class Audit {
         const answers = [...voters.values()];
         const [leader] = answers;
         if (!quorum || !leader) return observed;
-        this.access ??= await askAccess(leader).catch(() => undefined);
+        this.access ??= await askAccess(leader, this.options.passwords).catch(() => undefined);
 
         if (quorum.members.length === 1) this.vouchedFor.add(leader.status.memberId);
         this.awaitsWrite = false;
@@ -127,9 +132,9 @@ export class Audit {
     }
 }
 
-async function askAccess({ admin: { access } }: VoterAnswer): Promise<Pick<Quorum, "auth" | "clientUser">> {
+async function askAccess({ admin: { access } }: VoterAnswer, passwords?: Passwords): Promise<AccessFacts> {
     const [auth, clientUser] = await Promise.all([access.isEnabled(), access.clientUser()]);
-    return { auth, clientUser };
+    return { auth, clientUser, hasStalePasswords: auth && passwords && !(await access.hasPasswords(passwords)) };
 }
 
 const differ = (hashes: Hashes): boolean => new Set(hashes.values()).size > 1;

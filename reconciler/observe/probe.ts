@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Refused } from "../../drivers/driver";
 import { messageOf } from "../../base/errors";
 import type { Admin, MemberInfo, MemberStatus } from "../../etcd/client/admin";
-import { readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
+import { readLearnerStatus, readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
 import { electionMsOf } from "../../etcd/config/settings";
 import { isNoSpace } from "../../planner/facts/alarms";
 import type { Fault, ObservedNode, Unseen } from "../../planner/types";
@@ -49,7 +49,12 @@ export function unseen(error: unknown, evidence: string): Unseen {
 export async function askStatus(link: NodeLink, onFault?: OnFault): Promise<Answer | undefined> {
     try {
         const admin = await link.admin();
-        return { admin, status: await admin.status() };
+        const status = await admin.status().catch(async (error: unknown) => {
+            // A learner refuses every login by password. That it does so shows that its client port serves.
+            if (!messageOf(error).includes("not supported for learner")) throw error;
+            return readLearnerStatus(await link.metrics());
+        });
+        return { admin, status };
     } catch (error) {
         onFault?.(faultOf(error));
         return undefined;
@@ -117,7 +122,7 @@ export async function probeLearner(
     const deadline = performance.now() + CATCH_UP_WINDOW_MS;
     for (; answer; answer = await askStatus(link)) {
         const { clusterId, memberId, leaderId, appliedIndex, version, alarms } = answer.status;
-        if (clusterId !== gate.clusterId || memberId !== gate.memberId) break;
+        if ((clusterId && clusterId !== gate.clusterId) || memberId !== gate.memberId) break;
         // NOSPACE does not fail the gate: the cure is to defragment, which etcd refuses on a learner.
         const alarm = alarms.find((raised) => raised.memberId === memberId && !isNoSpace(raised));
         if (leaderId && !alarm && appliedIndex >= gate.index)

@@ -31,7 +31,7 @@ export function tlsDriftOf(
     const trust = [TLS_FILES.clientCa, TLS_FILES.peerCa].map((path) =>
         named(path, faultOfTrust(tls[path], issued?.[path])),
     );
-    const names = [name, String(file.config.name)];
+    const names = [name, String(file.config.name), ...pki.authorities.flatMap(({ peerName }) => peerName ?? [])];
     const leaves = LEAVES.map(([path, ca]) => named(path, faultOfLeaf(tls[path], issued?.[ca], names)));
     const list = named(REVOCATION_FILE, faultOfRevocations(revocations, file.ticket.revoked));
     return { trust: trust.find(Boolean), leaves: [...leaves, list].find(Boolean) };

@@ -1,5 +1,6 @@
+import { hostOf } from "../../base/addresses";
 import { messageOf } from "../../base/errors";
-import { ADOPTED } from "../../drivers/adopted";
+import { ADOPTED } from "../../drivers/adopted/driver";
 import type { Credentials, Driver } from "../../drivers/driver";
 import { Admin } from "../../etcd/client/admin";
 import type { MetricsPort } from "../../etcd/client/metrics";
@@ -57,7 +58,10 @@ export class NodeLink {
         if (this.closed) throw new Error("the run has ended");
         if (this.client?.address !== address) {
             this.client?.admin.close();
-            this.client = { address, admin: new Admin(address, this.identity.pki, { isOurs: !this.isAdopted }) };
+            this.client = {
+                address,
+                admin: new Admin(address, this.identity, this.isAdopted ? hostOf(this.spec.clientUrl) : undefined),
+            };
         }
         return this.client.admin;
     }
@@ -70,6 +74,8 @@ export class NodeLink {
 
     private credentials(): Credentials | undefined {
         const { credentials, proxyCredentials } = this.context;
+        const through = this.isAdopted && this.identity.adopted?.through;
+        if (through) return { [this.spec.id]: through };
         return (this.spec.role === "proxy" ? proxyCredentials?.get(this.spec.id) : undefined) ?? credentials;
     }
 }

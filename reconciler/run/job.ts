@@ -1,12 +1,12 @@
 // What one call of `reconcile` is to do, and how that is put to the planner.
 import { digestOf } from "../../base/json";
-import { ADOPTED } from "../../drivers/adopted";
+import { ADOPTED } from "../../drivers/adopted/driver";
 import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import type { Desired, Intent } from "../../planner/types";
 import { storedIn, type Arguments, type OpenArguments } from "../../spec/arguments";
 import type { Backup } from "../../spec/parts/backup";
 import type { Identity, Spec } from "../../spec/spec";
-import type { Status } from "../../spec/status";
+import type { Revocation, Status } from "../../spec/status";
 import type { RestoreRequest } from "../act/restore-request";
 import type { Context } from "../context";
 
@@ -55,7 +55,7 @@ export function desiredOf(
         backup: backup !== undefined && !skipBackup,
         firstBackup: backup && (!status.clusterId || placeOf(backup) !== placeOf(status.applied?.backup)),
         ifKeysAtEnd: mayLoseKeys ? undefined : isLocal ? "save" : "refuse",
-        revoked: status.revoked,
+        revoked: revokedIn(asked, status, intent),
         presumedRevoked: status.presumedRevoked,
         restore,
         recover,
@@ -70,6 +70,14 @@ export function desiredOf(
         operation: operation && { nodes: operation.nodes, until: operation.until },
         founded: (status.clusterId ?? adopt ?? asked.identity?.claimant) !== undefined,
     };
+}
+
+/** The status has what was deleted. The spec adds serial numbers, and the passwords that were rotated. */
+function revokedIn({ revoke = [], identity }: Asked, { revoked }: Status, intent: Intent): Revocation[] | undefined {
+    const serialNumbers = revoke.map((id): Revocation => ({ kind: "certificate", name: id, id }));
+    const asked = intent === "converge" ? [...serialNumbers, ...(identity?.passwords?.retired ?? [])] : [];
+    // A run that only revokes adds to the status's own list as it goes.
+    return asked.length === 0 ? revoked : [...asked, ...(revoked ?? [])];
 }
 
 function placeOf(backup: Backup | undefined): string {

@@ -3,9 +3,11 @@ import { messageOf } from "../../base/errors";
 import { Unfit, type MachineCommand, type Peer } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { summarizeLog } from "../../etcd/log";
+import { SignerFault } from "../../etcd/pki/signer-fault";
 import type { Action, OnNode } from "../../planner/decisions";
 import type { Observed, Ticket } from "../../planner/types";
 import { parseTimeouts, type Timeouts } from "../../spec/parts/timeouts";
+import { Leaves, trySigner } from "../act/leaves";
 import { dueForPruning, setAsideOn } from "../act/pruning";
 import { Recovery } from "../act/recovery";
 import { SpecRecord } from "../act/spec-record";
@@ -44,6 +46,9 @@ export class LiveWorld implements World {
     private readonly specRecord: SpecRecord;
     private readonly proxies: LaggingProxies;
     private readonly warn: (line: string) => void;
+    private readonly leaves: Leaves;
+    /** The outside signer is tried once in a run, and counts as down from its first failure. */
+    private signerFault: Promise<string | undefined> | undefined;
     private hasAnnounced = false;
     readonly timeouts: Timeouts;
 
@@ -55,7 +60,11 @@ export class LiveWorld implements World {
         this.warn = speaker(job.context, "warning");
         this.clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin), this.warn);
         const lifetimeMs = fleet.identity.pki && job.spec.leaves.lifetimeMs;
-        this.audit = new Audit({ lifetimeMs, deadlineMs: this.timeouts.change }, this.warn);
+        this.audit = new Audit(
+            { lifetimeMs, passwords: fleet.identity.passwords, deadlineMs: this.timeouts.change },
+            this.warn,
+        );
+        this.leaves = job.context.leaves ?? new Leaves();
         this.recovery = new Recovery(fleet, job, () => this.clusterId);
         this.specRecord = new SpecRecord(fleet, job);
         this.proxies = new LaggingProxies(job);
@@ -75,7 +84,8 @@ export class LiveWorld implements World {
             node.inspection === "seen" ? { ...node, ticket: this.unwritten.get(node.id) ?? node.ticket } : node,
         );
         const laggingProxy = isConverging ? await this.proxies.find(this.sighting.proxies ?? [], observed) : undefined;
-        return { ...observed, nodes, laggingProxy, holdsKeys: await this.lookForKeys() };
+        const signerFault = isConverging ? await (this.signerFault ??= trySigner(spec)) : undefined;
+        return { ...observed, nodes, laggingProxy, signerFault, holdsKeys: await this.lookForKeys() };
     }
 
     lock(): Promise<LockState> {
@@ -116,11 +126,20 @@ export class LiveWorld implements World {
     }
 
     async act(action: Action): Promise<void> {
+        try {
+            await this.carryOut(action);
+        } catch (error) {
+            if (error instanceof SignerFault) this.signerFault = Promise.resolve(error.message);
+            throw error;
+        }
+    }
+
+    private async carryOut(action: Action): Promise<void> {
         // A stack stores no spec before the cluster is its own.
         if (action.do !== "store-epoch") await this.specRecord.begin(this.sighting);
         if (!("node" in action)) return this.actOnCluster(action);
         const link = this.fleet.link(action.node);
-        const tickets = new Tickets(this.fleet, this.job, this.sighting);
+        const tickets = new Tickets(this.fleet, this.job, this.sighting, this.leaves);
         const { operation } = this.job.context;
         switch (action.do) {
             case "issue":
@@ -149,6 +168,7 @@ export class LiveWorld implements World {
                 return this.recovery.backUp(link, action.occasion, answers);
             }
             case "plant": {
+                await tickets.signAhead(link, { isReset: false });
                 const source = action.source === undefined ? undefined : this.fleet.link(action.source);
                 const [leader] = this.sighting.voters.values();
                 const serving = leader && { revision: leader.status.revision, auth: this.auth };
@@ -158,6 +178,7 @@ export class LiveWorld implements World {
                 this.audit.authMayHaveChanged();
                 return (await link.driver()).activate?.();
             case "preflight":
+                await tickets.signAhead(link, { isReset: true });
                 return this.preflight(link);
             case "list":
             case "unlist":
@@ -228,6 +249,7 @@ export class LiveWorld implements World {
 
     private actOnCluster(action: Exclude<Action, OnNode>): Promise<void> {
         const voter = this.voter();
+        const { passwords } = this.fleet.identity;
         switch (action.do) {
             case "stamp":
                 return this.records().stamp(action.owner);
@@ -236,7 +258,9 @@ export class LiveWorld implements World {
             case "move-revision":
                 return this.records().moveRevision();
             case "erase-records":
-                return this.records().erase();
+                return this.records()
+                    .erase()
+                    .then(() => passwords && voter.access.deletePasswordUsers());
             case "enable-downgrade":
                 return voter.enableDowngrade(`3.${action.minor}`);
             case "cancel-downgrade":
@@ -248,10 +272,10 @@ export class LiveWorld implements World {
                 });
             case "set-auth":
                 this.audit.authMayHaveChanged();
-                return action.on ? voter.access.enable() : voter.access.disable();
+                return action.on ? voter.access.enable(passwords) : voter.access.disable();
             case "put-own-users":
                 this.audit.authMayHaveChanged();
-                return voter.access.putOwnUsers();
+                return voter.access.putOwnUsers(passwords);
         }
     }
 

@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import { LIMITS } from "../../base/limits";
 import { clipped } from "../../base/shown";
+import { PACKAGE_USER } from "../../etcd/client/login";
 import { ACCESS_KINDS } from "../../etcd/client/permission";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
 import { atMost, isRecord, orUnknown, parse, refusing, text, wrong } from "../checks";
@@ -11,10 +12,13 @@ const nameCure = `a name of 1 to ${LIMITS.userNameCharacters} characters`;
 const name = v.pipe(text(/^\P{Cc}+$/u, nameCure), v.maxLength(LIMITS.userNameCharacters, wrong(nameCure)));
 
 export const userName = refusing(name, (given) => {
-    if (given !== ROOT && given !== CLIENT_NAME) return false;
-    const owner = given === ROOT ? "the package manages the cluster as" : "the cluster's `clientCert` is";
+    if (![ROOT, CLIENT_NAME, PACKAGE_USER].includes(given)) return false;
+    const owner = given === CLIENT_NAME ? "the cluster's `clientCert` is" : "the package manages the cluster as";
     return `is "${given}", the user that ${owner}. Choose another name. For all rights, pass \`roles: ["root"]\` to its User.`;
 });
+
+/** A certificate with no common name names no user. */
+export const commonName = v.lazy((given) => (given === "" ? v.string() : userName));
 
 const badPassword = `must be text of 1 to ${LIMITS.passwordBytes} bytes. Leave it out for a user with none.`;
 const USER = v.object({

@@ -1,8 +1,8 @@
 // The schema of `adopt`.
-import type * as v from "valibot";
+import * as v from "valibot";
 import { serverUrl } from "./backup";
-import { OWN_CA } from "./certificates";
-import { fields, flag, listOf, spelt, text, without } from "../checks";
+import { fileText, OWN_CA } from "./certificates";
+import { between, fields, flag, line, listOf, plain, refusing, secretText, spelt, text, without } from "../checks";
 import { known } from "../unknown";
 
 const ca = without("-----", "is PEM. Pass `{ cert, key }`.", fields(OWN_CA, ["cert", "key"]));
@@ -11,8 +11,49 @@ const clusterId = spelt(text(/^\s*((0x)?[\da-f]{1,16}|\d{17,20})\s*$/i, "the id 
 );
 const endpoints = listOf(spelt(serverUrl, (url) => url.replace(/\/$/, "")));
 
+/** A Secret's value often ends in a line break that the chart's scripts drop, and so do we. */
+const password = v.pipe(
+    secretText,
+    v.transform((given) => given.replace(/[\r\n]+$/, "")),
+    v.nonEmpty("is empty. Pass the password of etcd's `root`, or leave it out."),
+);
+const peerName = text(/^\P{Cc}{1,64}$/u, "a common name that the old members' `--peer-cert-allowed-cn` lists");
+
+const kubernetes = fields(
+    {
+        namespace: text(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "the name of the old pods' namespace"),
+        ...{ kubeconfig: secretText, context: secretText, cluster: secretText },
+    },
+    ["namespace"],
+);
+const ssh = fields({
+    address: text(/^(?!-)[\w.:[\]-]+$/, "a DNS name or an IP address"),
+    port: between(1, 65535),
+    user: line("a user's name"),
+    ...{ privateKey: secretText, passphrase: secretText, hostKey: secretText },
+});
+const through = refusing(
+    fields({ kubernetes: plain(kubernetes), ssh }),
+    (given) => !given.kubernetes === !given.ssh && "takes one route. Pass either `kubernetes` or `ssh`.",
+);
+
+export type AdoptRoute = v.InferOutput<typeof through>;
+
 export const adopt = spelt(
-    fields({ endpoints, clusterId, ca, peerCa: ca, retire: flag }, ["endpoints", "clusterId"]),
+    fields(
+        {
+            endpoints,
+            clusterId,
+            ca,
+            peerCa: ca,
+            otherCas: fileText,
+            peerName,
+            password,
+            through: plain(through),
+            retire: flag,
+        },
+        ["endpoints", "clusterId"],
+    ),
     ({ retire = false, ...rest }) => ({ ...rest, retire }),
 );
 
@@ -25,7 +66,10 @@ export function clusterIdsOf({ clusterId }: Pick<Adoption, "clusterId">): string
     return /^\d+$/.test(clusterId) ? [clusterId, BigInt(clusterId).toString(16)] : [clusterId];
 }
 
-export function checkAdoptedTls({ ca, endpoints }: AdoptOptions, tls: boolean): void {
+export function checkAdoptedTls(given: AdoptOptions, tls: boolean): void {
+    const { ca, endpoints } = given;
+    const unused = (["otherCas", "peerName"] as const).find((name) => !tls && given[name] !== undefined);
+    if (unused) throw new Error(`\`adopt.${unused}\` needs TLS, and \`tls\` is false. Remove it.`);
     if (tls !== (ca !== undefined))
         throw new Error(
             "`adopt.ca` and `tls` disagree. If the cluster to adopt uses TLS, pass its CA's certificate and key as `adopt.ca`. " +

@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { refuseSkippedPhase } from "../../dynamic-providers/cluster/pki";
+import { refuseSkippedPhase } from "../../dynamic-providers/identity/pki";
 import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
 import { readOwnCa } from "../../etcd/pki/own-ca";
 import { DEFAULT_LEAVES, lifeOf, type Authority } from "../../etcd/pki/pki";

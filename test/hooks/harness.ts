@@ -142,7 +142,7 @@ export class HookedCluster {
         this.release = await register("Release", { version, settings, timeouts, options }, this.release);
         const release = this.release.state;
         const authorities = release.options.authorities.map((name) => ({ name }));
-        this.pki = await register("Pki", { tls: this.tls, authorities }, this.pki);
+        this.pki = await register("Pki", { tls: this.tls, authorities, login: release.options.login }, this.pki);
         const { identity } = this.pki.state;
 
         const dropped = [...this.members.splice(size), ...this.nodes.splice(size)];

@@ -1,6 +1,6 @@
 // Chains are judged as Go judges them. test/advice/adoption/cas.test.ts has some of these on real etcd.
 import { expect, test, vi, type TestContext } from "vitest";
-import { pki } from "../../dynamic-providers/cluster/pki";
+import { pki } from "../../dynamic-providers/identity/pki";
 import { createAuthority } from "../../etcd/pki/certificates";
 import { readOwnCa, requireFitToSign } from "../../etcd/pki/own-ca";
 import { DAY_MS } from "../../etcd/pki/pki";

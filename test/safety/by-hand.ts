@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Etcd3 } from "etcd3";
 import { isServed } from "../support/checks/refusal";
-import { contentsOf, withClient, type Credentials } from "../support/clients/client";
+import { connect, contentsOf, withClient, type Credentials } from "../support/clients/client";
+import { until, type Cleanup } from "../support/scratch";
 import type { Stack } from "../support/stack";
 
 export type Login = Credentials & { clientUrls: string[] };
@@ -57,3 +58,16 @@ export const APP = `
 
 /** The login that the program exports under that name. */
 export const loginOf = (outputs: Login, name: string): Login => ({ ...outputs, ...Reflect.get(outputs, name) });
+
+/** One stream, which nothing opens again. */
+export async function watch(context: Cleanup, login: Login, key: string) {
+    const client = await connect(login.clientUrls[0], login, 600_000);
+    context.onTestFinished(() => client.close());
+    const stream = await client.watchClient.watch();
+    const state = { isCreated: false, isClosed: false };
+    stream.on("data", ({ created, canceled }) => (state.isCreated ||= created && !canceled));
+    stream.on("error", () => (state.isClosed = true)).on("end", () => (state.isClosed = true));
+    stream.write({ create_request: { key: Buffer.from(key) } });
+    await until("the watch is open", () => state.isCreated);
+    return state;
+}

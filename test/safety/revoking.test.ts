@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { connect } from "../support/clients/client";
 import { HookedStack } from "../support/hooked-stack";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/scratch";
 import { Stack, UP, type Outputs } from "../support/stack";
-import { APP, isAccepted, loginOf, put, save, type Login } from "./by-hand";
+import { APP, isAccepted, loginOf, put, save, watch, type Login } from "./by-hand";
 
 const certificate = (name: string, more = "") => `{
     const { cert, key } = new etcd.ClientCertificate("${name}", { cluster, ${more} });
@@ -21,19 +20,6 @@ const startsOf = (stack: Stack, { members }: Outputs) =>
             readFileSync(join(stack.folderOf(member), "etcd.log"), "utf8").split('"starting an etcd server"').length -
             1,
     );
-
-/** One stream, which nothing opens again. */
-async function watch(context: Cleanup, login: Login, key: string) {
-    const client = await connect(login.clientUrls[0], login, 600_000);
-    context.onTestFinished(() => client.close());
-    const stream = await client.watchClient.watch();
-    const state = { isCreated: false, isClosed: false };
-    stream.on("data", ({ created, canceled }) => (state.isCreated ||= created && !canceled));
-    stream.on("error", () => (state.isClosed = true)).on("end", () => (state.isClosed = true));
-    stream.write({ create_request: { key: Buffer.from(key) } });
-    await until("the watch is open", () => state.isCreated);
-    return state;
-}
 
 describe.concurrent("a deleted certificate", () => {
     test.for(["3.5.36", "3.6.17", "3.7.4"])(

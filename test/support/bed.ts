@@ -5,11 +5,12 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
-import { ADOPTED } from "../../drivers/adopted";
+import { ADOPTED } from "../../drivers/adopted/driver";
 import { Connections } from "../../drivers/connections";
 import type { Driver } from "../../drivers/driver";
 import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
 import { reservePorts } from "../../drivers/local/ports";
+import { providePasswords } from "../../dynamic-providers/identity/passwords";
 import { requireDone } from "../../dynamic-providers/words/outcome";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { trustBundle } from "../../etcd/pki/pki";
@@ -76,6 +77,7 @@ export class Bed {
             token: randomUUID(),
             signingKey: randomUUID(),
             pki: tls ? await createPki() : undefined,
+            passwords: defaults.login === "password" ? providePasswords(undefined) : undefined,
         });
         bed.defaults = defaults;
         return bed;
@@ -195,8 +197,9 @@ export class Bed {
     }
 
     get credentials(): Credentials {
-        const { pki } = this.identity;
+        const { pki, passwords } = this.identity;
         return {
+            clientPassword: passwords?.client,
             caCert: pki && trustBundle(pki),
             clientCert: pki?.authorities[0].admin.cert,
             clientKey: pki?.authorities[0].admin.key,

@@ -1,9 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import ts from "typescript";
 import { expect } from "vitest";
 import { scratchFolder, type Cleanup } from "./scratch";
-import { ROOT } from "./stack";
+import { ROOT, type Stack } from "./stack";
 
 export function pagesOf(root = ROOT) {
     const names = readdirSync(join(root, "docs"), { recursive: true }) as string[];
@@ -32,6 +33,25 @@ export function codeUnder(page: string, heading: string, language: string) {
     const blocks = blocksOf(page).filter((block) => block.heading === heading && block.language === language);
     expect(blocks, `${language} under "${heading}" in ${page}`).not.toEqual([]);
     return blocks.map(({ code }) => code);
+}
+
+/** Makes a block that declares `cluster` the stack's program. It exports the cluster's usual outputs too. */
+export function useBlock(stack: Stack, code: string) {
+    const source = `const pulumi = require("@pulumi/pulumi");
+        const etcd = require("pulumi-etcd-cluster");
+        const platform = ${stack.platform};
+        ${code}
+        for (const name of ["clusterId", "version", "members", "clientUrls", "endpoint", "caCert", "clientCert", "clientKey", "clientPassword"])
+            exports[name] = cluster[name];`;
+    const compilerOptions = { module: ts.ModuleKind.CommonJS, target: ts.ScriptTarget.ES2022 };
+    stack.write("index.js", ts.transpile(source, compilerOptions));
+    return stack;
+}
+
+/** An edit that fails if the manual no longer has that text. */
+export function edited(code: string, from: string, to: string) {
+    expect(code).toContain(from);
+    return code.replace(from, () => to);
 }
 
 export const blocksOfManual = (root = ROOT) => pagesOf(root).flatMap((page) => blocksOf(page, root));

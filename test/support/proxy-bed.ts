@@ -62,7 +62,7 @@ export class ProxyBed {
 
     async record(members: string) {
         const { bed } = this;
-        const admin = new Admin(new URL(bed.urls(members)[0]).host, bed.identity.pki);
+        const admin = new Admin(new URL(bed.urls(members)[0]).host, bed.identity);
         await new Records(admin, bed.clusterId!, bed.identity)
             .setProxies("test", this.nodes)
             .finally(() => admin.close());

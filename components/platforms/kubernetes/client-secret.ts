@@ -22,7 +22,7 @@ const NAMES = ["cluster", "commonName", "reissue", "namespace", "secretName", "p
 
 /**
  * A `ClientCertificate` in a Kubernetes Secret, with the keys `ca.crt`, `tls.crt`, `tls.key` and `endpoints`. Without
- * TLS it has only `endpoints`. It uses the cluster's Kubernetes provider, unless you pass another.
+ * TLS it has only `endpoints`, and with `login: "password"` no certificate or key. It uses the cluster's Kubernetes provider, unless you pass another.
  */
 export class ClientSecret extends pulumi.ComponentResource {
     /** For a pod's `secretName`. */
@@ -32,7 +32,7 @@ export class ClientSecret extends pulumi.ComponentResource {
         const providers = findHandle((args as ClientSecretArgs | undefined)?.cluster)?.providers;
         super("etcd-cluster:index:ClientSecret", name, {}, pulumi.mergeOptions({ providers }, opts));
         const { cluster, commonName, reissue, proxy } = { ...args };
-        const { tls, site } = checkedOn(this, () => {
+        const { tls, hasPasswords, site } = checkedOn(this, () => {
             refuseUnknownArguments("ClientSecret", args, NAMES);
             requireNamespace({ ...args }.namespace);
             if (proxy !== undefined && !(proxy instanceof Proxy))
@@ -48,16 +48,19 @@ export class ClientSecret extends pulumi.ComponentResource {
         const aliases = earlier.map((each) => ({ name: each }));
         const server = proxy ?? cluster;
         const certificate =
-            tls && new ClientCertificate(name, { cluster, commonName, reissue }, { parent: this, aliases });
+            tls &&
+            !hasPasswords &&
+            new ClientCertificate(name, { cluster, commonName, reissue }, { parent: this, aliases });
         // A preview that changes a member does not know the server's outputs, and would plan to replace the Secret.
         const { endpoint } = proxy ? siteOf(proxy) : site;
         const texts = {
             endpoints: endpoint ?? whenMade(server.clientUrls, (urls) => urls.join(",")),
-            ...(certificate && { "ca.crt": cluster.caCert, "tls.crt": certificate.cert, "tls.key": certificate.key }),
+            ...(tls && { "ca.crt": cluster.caCert }),
+            ...(certificate && { "tls.crt": certificate.cert, "tls.key": certificate.key }),
         };
         // The provider turns `stringData` into `data` only once it is known, which a saved plan does not allow.
         const data = Object.fromEntries(Object.entries(texts).map(([key, text]) => [key, encoded(text)]));
-        const type = tls ? "kubernetes.io/tls" : "Opaque";
+        const type = certificate ? "kubernetes.io/tls" : "Opaque";
         this.name = new Secret(
             uniqueSlugOf(name),
             { metadata: { namespace, name: secretName }, type, data },

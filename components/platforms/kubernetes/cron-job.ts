@@ -37,7 +37,7 @@ export interface CronJobSetting {
 }
 
 export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting: CronJobSetting): void {
-    const { name, tls, version, opts } = cluster;
+    const { name, tls, hasPasswords, version, opts } = cluster;
     const { namespace, tag, assigned, resources, endpoint, helperImage, pod, credentials } = setting;
     const resourceName = `${uniqueSlugOf(name).slice(-NAME_LENGTH).replace(/^-/, "")}-backup`;
     const metadata = { namespace, labels: pod.apply(({ labels }) => ({ ...labels })) };
@@ -48,7 +48,11 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const secret = new Secret(resourceName, { metadata: secretMetadata, stringData: job.files }, opts);
 
     const { everyMinutes } = job;
-    const login = [`--cacert=${FILES}/ca.crt`, `--cert=${FILES}/client.pem`, `--key=${FILES}/client.pem`];
+    const login = [
+        `--cacert=${FILES}/ca.crt`,
+        ...(hasPasswords ? [] : [`--cert=${FILES}/client.pem`, `--key=${FILES}/client.pem`]),
+    ];
+    const user = { name: "ETCDCTL_USER", valueFrom: { secretKeyRef: { name: secret.metadata.name, key: "user" } } };
     const common = {
         resources,
         securityContext: CONTAINER_SECURITY,
@@ -61,7 +65,7 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const save = {
         ...common,
         name: "save",
-        env: NO_PROXY,
+        env: hasPasswords ? [...NO_PROXY, user] : NO_PROXY,
         image: pulumi.all([pod, version]).apply(([{ image }, known]) => imageOf(image, known)),
         command: ["/usr/local/bin/etcdctl", pulumi.interpolate`--endpoints=${endpoint}`, ...(tls ? login : [])],
         args: ["snapshot", "save", `${WORK}/snapshot.db`],

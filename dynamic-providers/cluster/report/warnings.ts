@@ -40,7 +40,11 @@ function ofPlan({ plan, end, weakest }: Forecast): Finding[] {
         start.voters.length > 0 &&
         end.decision.kind === "done" &&
         start.voters.every(({ id }) => !end.view.voters.some((voter) => voter.id === id));
-    const { auth, restore } = start.desired;
+    const { auth, login, restore } = start.desired;
+    const [stranger, anyone] =
+        login === "password"
+            ? ["a client with no password", "anyone"]
+            : ["a certificate whose name is no etcd user", "every client certificate"];
     return [
         refounding !== undefined && [
             DATA,
@@ -55,8 +59,8 @@ function ofPlan({ plan, end, weakest }: Forecast): Finding[] {
         ],
         switchesAuth &&
             (auth
-                ? [CLIENTS, "auth is turned on, so a certificate whose name is no etcd user loses all access."]
-                : [SECURITY, "auth is turned off, so every client certificate may read and write every key."]),
+                ? [CLIENTS, `auth is turned on, so ${stranger} loses all access.`]
+                : [SECURITY, `auth is turned off, so ${anyone} may read and write every key.`]),
     ];
 }
 

@@ -17,9 +17,16 @@ function hasUsedItsTicket(learner: Node): boolean {
 }
 
 export const withdrawLearners: QuorumRule = (view) => {
+    const lacksCertificates = ({ ticket, unreachable }: Node): boolean =>
+        view.observed.signerFault !== undefined && !ticket && !unreachable;
     const learner = view.learners.find(
         (node) =>
-            !node.wanted || isDowngrading(view) || node.failure || hasUsedItsTicket(node) || runsWrongProgram(node),
+            !node.wanted ||
+            isDowngrading(view) ||
+            node.failure ||
+            hasUsedItsTicket(node) ||
+            runsWrongProgram(node) ||
+            lacksCertificates(node),
     );
     return learner && { kind: "remove", node: learner.id };
 };

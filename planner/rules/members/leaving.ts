@@ -40,6 +40,7 @@ export const rebuildVoter: QuorumRule = (view) => {
     if (isNeeded && voter.lostData) return { kind: "blocked", code: "last-copy", node: voter.id };
     if (view.alarmed) return undefined;
     if (isNeeded) return { kind: "blocked", code: "only-voter", node: voter.id };
+    if (view.observed.signerFault !== undefined) return { kind: "blocked", code: "signer-down" };
     return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 

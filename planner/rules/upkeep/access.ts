@@ -1,8 +1,16 @@
 import { QUICK_CHANGE, type Table } from "../../entries";
+import type { Model } from "../../model";
 import type { QuorumRule, Rule } from "../../view";
 
 export const switchAuth: QuorumRule = ({ quorum, desired }) =>
     desired.auth === undefined || quorum.auth === desired.auth ? undefined : { kind: "switch-auth" };
+
+/** With passwords, only auth keeps anyone out. So it comes before all else, and so does the end of a leaked password. */
+export const setPasswords: QuorumRule = ({ quorum, desired }) => {
+    if (desired.login !== "password" || !desired.auth) return undefined;
+    if (quorum.auth === false) return { kind: "switch-auth" };
+    return quorum.hasStalePasswords ? { kind: "set-passwords" } : undefined;
+};
 
 /** Auth may have been turned on by hand, or the user `client` deleted since. */
 export const grantClientRights: QuorumRule = ({ quorum }) =>
@@ -14,10 +22,16 @@ export const refuseOtherClientUser: Rule = ({ quorum, desired }) =>
         ? { kind: "rejected", code: "other-client-user" }
         : undefined;
 
+function putOwnUsers(model: Model): void {
+    model.clientUser = "all rights";
+    model.hasStalePasswords = undefined;
+}
+
 declare module "../../decisions" {
     interface Steps {
         "switch-auth": object;
         "grant-client-rights": object;
+        "set-passwords": object;
     }
     interface Actions {
         "set-auth": { on: boolean };
@@ -25,12 +39,17 @@ declare module "../../decisions" {
     }
 }
 
-export const table: Table<"switch-auth" | "grant-client-rights", "set-auth" | "put-own-users"> = {
+export const table: Table<"switch-auth" | "grant-client-rights" | "set-passwords", "set-auth" | "put-own-users"> = {
     steps: {
         "switch-auth": {
             traits: QUICK_CHANGE,
             words: ({ view }) => `turn auth ${view.desired.auth ? "on" : "off"}`,
             actions: ({ view }) => [{ do: "set-auth", on: view.desired.auth === true }],
+        },
+        "set-passwords": {
+            traits: QUICK_CHANGE,
+            words: () => "set the package's own password, and `clientPassword`",
+            actions: () => [{ do: "put-own-users" }],
         },
         "grant-client-rights": {
             traits: QUICK_CHANGE,
@@ -41,8 +60,8 @@ export const table: Table<"switch-auth" | "grant-client-rights", "set-auth" | "p
     effects: {
         "set-auth": (model, { on }) => {
             model.auth = on;
-            if (on) model.clientUser = "all rights";
+            if (on) putOwnUsers(model);
         },
-        "put-own-users": (model) => void (model.clientUser = "all rights"),
+        "put-own-users": putOwnUsers,
     },
 };

@@ -36,6 +36,19 @@ export const refuseUntrustedSigner: Rule = (view) => {
 
 /** Renewing needs no call to etcd, so it is done even without a quorum, which expired certificates may have cost. */
 export const renewCertificates: Rule = (view) => {
+    const node = dueForRenewal(view);
+    // While the signer is down, healing comes first. With no quorum, certificates that do not work may be all that is wrong.
+    const isBroken = holders(view).some(({ certificates }) => certificates && certificates.state !== "due");
+    const canWait = view.observed.signerFault !== undefined && (view.quorum !== undefined || !isBroken);
+    return node && !canWait ? { kind: "renew", node: node.id } : undefined;
+};
+
+export const reportUnrenewed: Rule = (view) =>
+    view.observed.signerFault !== undefined && dueForRenewal(view)
+        ? { kind: "blocked", code: "signer-down" }
+        : undefined;
+
+function dueForRenewal(view: View): Node | undefined {
     const { desired, quorum, nodes } = view;
     // A member that cannot be inspected may not trust a new signer.
     const allAreSeen = quorum !== undefined && !nodes.some((node) => node.member && node.unreachable);
@@ -43,16 +56,16 @@ export const renewCertificates: Rule = (view) => {
     const unusable = holders(view).find(
         ({ certificates, done }) => certificates?.state === "unusable" && !done?.includes("renew"),
     );
-    const node =
+    return (
         unusable ??
         holders(view).find(({ ticket, certificates, wanted }) => {
             if (ticket?.signer === undefined) return false;
             if (certificates?.state === "expired" || !desired.authorities.includes(ticket.signer)) return true;
             const isOutdated = ticket.signer !== desired.authorities[0] || ticket.leaves !== desired.leaves;
             return wanted && (certificates?.state === "due" || (isOutdated && allAreSeen));
-        });
-    return node && { kind: "renew", node: node.id };
-};
+        })
+    );
+}
 
 function whyRenewed({ certificates, ticket }: Node, [signer]: string[]): string {
     if (ticket?.signer !== signer) return `from the CA "${signer ?? ""}"`;

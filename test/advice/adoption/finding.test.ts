@@ -1,5 +1,4 @@
 // What can be wrong with the cluster that `adopt` names.
-import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { expect, test, type TestContext } from "vitest";
 import { Command } from "../../hooks/harness";
@@ -82,10 +81,11 @@ test("auth by password is named", async (context) => {
     });
     await followAdvice("adopt-login", {
         meet: () => stack.adopt(old),
-        advice: /user name is empty[^]*run `etcdctl --user root (auth disable)`/,
-        follow: async ([, command]) => {
-            execFileSync("etcdctl", [`--endpoints=${old.endpoints[0]}`, "--user=root:sesame", ...command.split(" ")]);
-            await stack.adopt(old);
+        advice: /user name is empty[^]*Pass the password of its user `root` as `adopt.password`/,
+        follow: async () => {
+            const program = { options: { login: "password", auth: true } };
+            await expect(stack.adopt(old, { password: "wrong" }, program)).rejects.toThrow("refuses `adopt.password`");
+            await stack.adopt(old, { password: "sesame\n" }, program);
         },
         expectHealthy: () => stack.expectHealthy(2),
     });

@@ -18,10 +18,11 @@ test.for([
     await followAdvice("adopt-peer-name", {
         meet: () => stack.adopt(old),
         advice: RegExp(
-            `infra0 at ${old.members[0].peerUrl}: .*"bad certificate"\\s+Restart .* without \`--peer-cert-allowed-cn\``,
+            `infra0 at ${old.members[0].peerUrl}: .*"bad certificate"[^]*set \`adopt.peerName\` to "(\\w+)"\\. .*hostname\`, restart`,
         ),
-        follow: async () => {
+        follow: async ([, peerName]) => {
             expect(stack.nodes).toEqual([]);
+            if ("peer-cert-allowed-cn" in flags) return void (await stack.adopt(old, { peerName }));
             await old.restart(0, {});
             await stack.adopt(old);
         },

@@ -1,6 +1,6 @@
 // A program of one member on `local()` that adopts a cluster or brings CAs, run through the hooks.
 import { expect } from "vitest";
-import type { WantedAuthority } from "../../../dynamic-providers/cluster/pki";
+import type { WantedAuthority } from "../../../dynamic-providers/identity/authorities";
 import type { Kind } from "../../../dynamic-providers/kinds";
 import { signerOf, trustBundle } from "../../../etcd/pki/pki";
 import { parseArguments } from "../../../spec/arguments";
@@ -28,9 +28,10 @@ export class OneMember extends HookedCluster {
 
     /** `changes` go into `adopt`. */
     adopt({ endpoints, clusterId, ca }: HandMade, changes: object = {}, program: Program = {}) {
+        const { login } = { ...program.options } as { login?: string };
         const given = { endpoints, clusterId, ...(this.tls && { ca }), ...changes };
         const { adopt } = parseArguments({ tls: this.tls, adopt: given });
-        return this.up({ ...program, data: { adopt } }, new CommandWith({ Release: { adopt }, Pki: { adopt } }));
+        return this.up({ ...program, data: { adopt } }, new CommandWith({ Release: { adopt }, Pki: { adopt, login } }));
     }
 
     withCas(...given: (string | WantedAuthority)[]) {
@@ -42,9 +43,14 @@ export class OneMember extends HookedCluster {
     /** Every member that the outputs list serves and has the same keys, and there are so many voters and no learner. */
     async expectHealthy(voters: number, keys = ["theirs"]) {
         const { members, identity } = this.outputs;
-        const { pki } = identity;
+        const { pki, passwords } = identity;
         const admin = pki && signerOf(pki).admin;
-        const login = { caCert: pki && trustBundle(pki), clientCert: admin?.cert, clientKey: admin?.key };
+        const login = {
+            caCert: pki && trustBundle(pki),
+            clientCert: admin?.cert,
+            clientKey: admin?.key,
+            clientPassword: passwords?.client,
+        };
         const urls = members.map(({ clientUrl }) => clientUrl);
         const listed = await withClient(urls[0], login, memberList);
         expect([urls.length, listed.map(({ isLearner }) => isLearner)]).toEqual([voters, Array(voters).fill(false)]);

@@ -8,6 +8,10 @@ export interface Credentials {
     caCert?: string;
     clientCert?: string;
     clientKey?: string;
+    /** Of `user`. */
+    clientPassword?: string;
+    /** Default: `client`. */
+    user?: string;
     /** The address of a tunnel to the member with this URL. */
     reach?: (url: string) => Promise<string>;
 }
@@ -15,7 +19,7 @@ export interface Credentials {
 /** A user's client of one member. It sends each call once, and checks the member's certificate. */
 export async function connect(
     url: string,
-    { caCert, clientCert, clientKey, reach }: Credentials = {},
+    { caCert, clientCert, clientKey, clientPassword, user = "client", reach }: Credentials = {},
     deadlineMs = 5000,
 ) {
     return new Etcd3({
@@ -27,6 +31,7 @@ export async function connect(
                   privateKey: clientKey ? Buffer.from(clientKey) : undefined,
               }
             : undefined,
+        auth: clientPassword ? { username: user, password: clientPassword } : undefined,
         faultHandling: { global: noop, host: () => noop },
         defaultCallOptions: () => ({ deadline: Date.now() + deadlineMs }),
         grpcOptions: {

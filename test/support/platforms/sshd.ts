@@ -1,4 +1,7 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { Session } from "../../../drivers/ssh/connection/session";
@@ -8,8 +11,8 @@ import { scratchFolder, type Cleanup } from "../scratch";
 
 const SSHD = join(process.env.PULUMI_ETCD_TOOLS!, "sshd");
 
-/** A session with OpenSSH's sshd, which listens on no port, and runs commands as the user of this process. */
-export function overSlowLink(context: Cleanup, bytesPerSecond = 100_000, roundTripMs = 250) {
+/** The command of an OpenSSH sshd that serves one connection on its standard streams, as the user of this process. */
+function prepareSshd(context: Cleanup) {
     const folder = scratchFolder(context);
     const [host, key] = [makeKey(folder, "host"), makeKey(folder, "key")];
     const write = (name: string, text: string) => (writeFileSync(join(folder, name), text), join(folder, name));
@@ -26,9 +29,36 @@ export function overSlowLink(context: Cleanup, bytesPerSecond = 100_000, roundTr
         NSS_WRAPPER_GROUP: write("group", `ops:x:${gid}:\n`),
     };
     const config = write("config", `HostKey ${host.path}\nAuthorizedKeysFile ${key.path}.pub\nStrictModes no\n`);
-    const link = [join(import.meta.dirname, "slow-link.cjs"), bytesPerSecond, roundTripMs, join(folder, "cut")];
     const variables = Object.entries(users).map(([name, value]) => `${name}=${value}`);
     const sshd = ["env", ...variables, join(SSHD, "sshd"), "-i", "-e", "-f", config];
+    return { folder, host, key, sshd, write };
+}
+
+/** An sshd on a loopback port. */
+export async function startSshd(context: Cleanup) {
+    const { host, key, sshd } = prepareSshd(context);
+    const server = createServer((socket) => {
+        const child = spawn(sshd[0], sshd.slice(1), { stdio: ["pipe", "pipe", "ignore"] });
+        for (const stream of [socket, child.stdin]) stream.on("error", () => socket.destroy());
+        socket.on("close", () => child.kill()).pipe(child.stdin);
+        child.stdout.pipe(socket);
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    context.onTestFinished(() => void server.close());
+    const { port } = server.address() as AddressInfo;
+    return {
+        address: "127.0.0.1",
+        port,
+        user: "ops",
+        privateKey: key.privateKey,
+        hostKey: readFileSync(`${host.path}.pub`, "utf8"),
+    };
+}
+
+/** A session with an sshd that listens on no port. */
+export function overSlowLink(context: Cleanup, bytesPerSecond = 100_000, roundTripMs = 250) {
+    const { folder, key, sshd, write } = prepareSshd(context);
+    const link = [join(import.meta.dirname, "slow-link.cjs"), bytesPerSecond, roundTripMs, join(folder, "cut")];
     const proxyCommand = [process.execPath, ...link.map(String), ...sshd];
 
     const pool = new Pool();

@@ -16,7 +16,7 @@ test.for(Object.entries(CALLS))("after a failed %s, the next call dials again", 
     let dials = 0;
     const server = createServer((socket) => (dials++, socket.destroy()));
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const admin = new Admin(`127.0.0.1:${(server.address() as AddressInfo).port}`, undefined);
+    const admin = new Admin(`127.0.0.1:${(server.address() as AddressInfo).port}`, {});
     context.onTestFinished(() => void (admin.close(), server.close()));
     for (let calls = 0; calls < 5; calls++) await expect(call(admin)).rejects.toThrow();
     expect(dials).toBeGreaterThanOrEqual(5);
@@ -33,7 +33,7 @@ test("all of etcd's services share one connection to a member", async (context) 
         stream.resume().end(Buffer.alloc(5));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const admin = new Admin(`127.0.0.1:${(server.address() as AddressInfo).port}`, undefined);
+    const admin = new Admin(`127.0.0.1:${(server.address() as AddressInfo).port}`, {});
     context.onTestFinished(() => void (admin.close(), server.close()));
     await admin.commitEmptyEntry();
     await admin.addLearner("http://127.0.0.1:1");
@@ -44,7 +44,7 @@ test("all of etcd's services share one connection to a member", async (context) 
 test("a stream fails on etcd's silence, and not on the time that its reader takes", async (context) => {
     const server = createHttp2Server();
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const connection = new Connection(`127.0.0.1:${(server.address() as AddressInfo).port}`, undefined, true);
+    const connection = new Connection(`127.0.0.1:${(server.address() as AddressInfo).port}`, {});
     context.onTestFinished(() => void (vi.useRealTimers(), connection.close(), server.close()));
     vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
 

@@ -26,7 +26,7 @@ async function call(context: TestContext, host: string, hosts: string[]) {
         );
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
-    const admin = new Admin(`${host}:${(server.address() as AddressInfo).port}`, pki, { isOurs: false });
+    const admin = new Admin(`${host}:${(server.address() as AddressInfo).port}`, { pki }, host.replace(/[[\]]/g, ""));
     context.onTestFinished(() => {
         admin.close();
         server.close();

@@ -1,0 +1,88 @@
+import { randomBytes, randomUUID } from "node:crypto";
+import type { Pool } from "../../drivers/pool";
+import { FIRST_AUTHORITY, ROOT, SERVER_NAME, type Authority } from "../../etcd/pki/pki";
+import { withAdoptable } from "../../reconciler/adoption/readiness";
+import type { AdoptOptions } from "../../spec/parts/adoption";
+import type { Identity } from "../../spec/spec";
+
+/** Adopted members trust only their present CAs, so those become the cluster's first authority. */
+export async function adoptedAuthority(
+    name: string,
+    adopt: AdoptOptions,
+    warn?: (line: string) => void,
+): Promise<Authority | undefined> {
+    const { ca, peerCa, peerName } = adopt;
+    if (!ca) return undefined;
+    const [{ createAuthority }, { readOwnCa, requireFitToSign }] = await Promise.all([
+        import("../../etcd/pki/certificates.js"),
+        import("../../etcd/pki/own-ca.js"),
+    ]);
+    const clientCa = readOwnCa(ca, "adopt.ca", warn);
+    const ofPeers = peerCa && readOwnCa(peerCa, "adopt.peerCa");
+    await requireFitToSign(clientCa, [SERVER_NAME], "adopt.ca");
+    if (ofPeers) await requireFitToSign(ofPeers, [], "adopt.peerCa");
+    return {
+        ...(await createAuthority(name, clientCa, ofPeers ?? clientCa)),
+        peerName,
+        otherCas: await otherCasOf(adopt),
+    };
+}
+
+/** Spelt one way, as PEM. */
+export async function otherCasOf({ otherCas }: AdoptOptions): Promise<string | undefined> {
+    if (otherCas === undefined) return undefined;
+    const { readCertificates } = await import("../../etcd/pki/ca-files.js");
+    return [...new Set(readCertificates(otherCas, "adopt.otherCas").map(String))].sort().join("");
+}
+
+export function loginToAdopted(adopt: AdoptOptions | undefined): Identity["adopted"] {
+    const { password, through } = adopt ?? {};
+    return (password ?? through) ? { ...(password && { password }), ...(through && { through }) } : undefined;
+}
+
+/** Throws if the cluster cannot be adopted, and warns of clients that the new members would refuse. */
+export async function checkAdoption(
+    adopt: AdoptOptions,
+    login: string | undefined,
+    pool: Pool,
+    warn: (line: string) => void,
+): Promise<void> {
+    const visitor = await visitorOf(adopt, warn);
+    await withAdoptable(adopt, visitor, pool, async (answers) => {
+        if (!visitor.pki || login === "password") return;
+        const { cutOffWarning } = await import("../../reconciler/adoption/other-cas.js");
+        const warning = await cutOffWarning(
+            answers.map(({ address }) => address),
+            visitor.pki,
+        );
+        if (warning) warn(warning);
+    });
+}
+
+/** A key for the new members' tokens, if the old members' are JWTs. */
+export async function tokenKeyFor(adopt: AdoptOptions, pool: Pool): Promise<string | undefined> {
+    if (adopt.password === undefined) return undefined;
+    const hasJwts = await withAdoptable(adopt, await visitorOf(adopt), pool, async (answers) => {
+        const password = adopt.password ?? "";
+        return (await Promise.all(answers.map(({ admin }) => admin.access.givesJwt(ROOT, password)))).includes(true);
+    });
+    return hasJwts ? randomBytes(32).toString("hex") : undefined;
+}
+
+/** A throwaway identity, for inspecting the cluster to adopt before Pki exists. */
+export async function visitorOf(adopt: AdoptOptions, warn?: (line: string) => void): Promise<Identity> {
+    const authority = await adoptedAuthority(FIRST_AUTHORITY, adopt, warn);
+    return {
+        token: randomUUID(),
+        signingKey: randomUUID(),
+        pki: authority && { authorities: [authority] },
+        adopted: loginToAdopted(adopt),
+    };
+}
+
+/** Whether this authority was made from the CAs that `adopt` holds now. */
+export async function isAdoptedFrom({ ca, peerCa }: AdoptOptions, authority: Authority): Promise<boolean> {
+    if (!ca) return true;
+    const { holdsCa } = await import("../../etcd/pki/own-ca.js");
+    return holdsCa(ca, authority.clientCa) && holdsCa(peerCa ?? ca, authority.peerCa);
+}

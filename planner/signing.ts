@@ -1,0 +1,17 @@
+// While an outside signer is down, a run does all that it can, and stops before a step that it could not finish.
+
+import { isEnd, type Action, type Decision } from "./decisions";
+import { hasFitCertificates } from "./facts/certificates";
+import { actionsOf } from "./table";
+import { nodeIn, type View } from "./view";
+
+export function spareSigner(decision: Decision, view: View): Decision {
+    if (view.observed.signerFault === undefined || isEnd(decision) || decision.kind === "wait") return decision;
+    const needsSigner = (action: Action): boolean => {
+        if (action.do === "issue") return !hasFitCertificates(nodeIn(view, action.node), view.desired);
+        // No member could join the new cluster. One member is still better than none, if there is no quorum.
+        if (action.do === "plant") return view.quorum !== undefined;
+        return action.do === "renew" || action.do === "add-learner";
+    };
+    return actionsOf(decision, view).some(needsSigner) ? { kind: "blocked", code: "signer-down" } : decision;
+}
