@@ -22,6 +22,8 @@ export class Editor {
         this.versions = { old, new: newer };
         world.desired.version = random.chance(0.7) ? old : newer;
         world.model.badSettings.add(BAD_SETTINGS);
+        world.hasOutsideSigner = random.chance(0.4);
+        if (random.chance(0.4)) Object.assign(world.desired, { login: "password", auth: true });
         this.resize([]);
     }
 
@@ -57,6 +59,9 @@ export class Editor {
             () => this.recoverInError(),
             () => this.importOldState(),
             () => this.deleteCredential(),
+            () => this.rotatePasswords(),
+            () => this.rotatePasswords(),
+            () => (model.signerFault = world.hasOutsideSigner ? "it is down" : undefined),
             () => {},
         ];
         random.pick(edits)();
@@ -101,6 +106,14 @@ export class Editor {
     private deleteCredential() {
         const { desired } = this.world;
         desired.revoked = [...(desired.revoked ?? []), { kind: "certificate", name: "app", id: `${++this.born}` }];
+    }
+
+    private rotatePasswords() {
+        const { desired, model } = this.world;
+        if (desired.login !== "password") return;
+        this.world.count("rotated password");
+        model.hasStalePasswords = true;
+        desired.revoked = [...(desired.revoked ?? []), { kind: "password", name: "client", id: `${++this.born}` }];
     }
 
     private age() {

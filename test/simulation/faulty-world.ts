@@ -1,9 +1,11 @@
+import { Token } from "../../etcd/client/token";
 import type { Action } from "../../planner/decisions";
+import { hasFitCertificates } from "../../planner/facts/certificates";
 import type { ModelNode } from "../../planner/model";
 import { ModelWorld, Violation } from "./model-world";
 import { brokenBy } from "./promises";
 import type { Random } from "./random";
-import { hasDamagedFiles } from "./strict-model";
+import { hasDamagedFiles, ON_NODE } from "./strict-model";
 
 export const FILE_FAULTS = [
     "edited configuration",
@@ -20,6 +22,18 @@ export class FaultyWorld extends ModelWorld {
     faultRate = 0;
     /** A supervisor, as systemd and the kubelet are, starts any node that has a ticket and has crashed. */
     supervised = false;
+    hasOutsideSigner = false;
+    /** The signer went down after this run had tried it, so the run learns of that only when it asks. */
+    private isSignerLost = false;
+    /** By node, whether the run has certificates for it in hand. */
+    private readonly signedAhead = new Set<string>();
+    private isTokenLost = false;
+    /** The real one, so that a call which is sent twice would show. */
+    private readonly token = new Token([{ name: "own", password: "" }], async () => {
+        if (!this.model.hasQuorum()) throw new Error("etcdserver: request timed out");
+        this.isTokenLost = false;
+        return { token: "new" };
+    });
     violations: string[] = [];
     private readonly notes: [number, ...unknown[]][] = [];
     seen = new Map<string, number>();
@@ -71,6 +85,8 @@ export class FaultyWorld extends ModelWorld {
                 .map(({ id }) => id),
         ]);
         for (const node of nodes) if (!node.data && this.model.memberOn(node.id)) this.troubled.add(node.id);
+        if (this.isSignerLost) this.model.signerFault = "it is down";
+        this.signedAhead.clear();
         this.note(`run ${JSON.stringify(this.desired)}`);
         const outcome = await super.run();
         this.inUse = true;
@@ -93,6 +109,33 @@ export class FaultyWorld extends ModelWorld {
     override async act(action: Action) {
         // Nothing can close the gap between the last check and the promotion.
         if (this.lastAction?.do !== "check-learner") this.maybeFault();
+        this.askSigner(action);
+        await this.token.around(async () => {
+            if (this.isTokenLost && !ON_NODE.has(action.do)) {
+                this.count("expired token");
+                throw new Error("etcdserver: invalid auth token");
+            }
+            await this.send(action);
+        });
+    }
+
+    /** As the reconciler does: ahead of a join or a new cluster, and for a ticket whose node has no fit certificates. */
+    private askSigner(action: Action) {
+        if (!this.hasOutsideSigner || !("node" in action)) return;
+        const isAhead = action.do === "preflight" || action.do === "plant";
+        const isKept = hasFitCertificates(this.model.node(action.node), this.desired);
+        const isNeeded = ["issue", "plant"].includes(action.do) ? !isKept : ["renew", "preflight"].includes(action.do);
+        if (!isNeeded) return;
+        if (!this.signedAhead.delete(action.node) && (this.isSignerLost || this.model.signerFault)) {
+            if (this.model.signerFault && action.do !== "plant" && !this.lookIsStale)
+                this.violations.push(`promise 16: ${action.do} was tried, with a signer that is known to be down`);
+            this.model.signerFault = "it is down";
+            throw new Error("the signer did not sign");
+        }
+        if (isAhead) this.signedAhead.add(action.node);
+    }
+
+    private async send(action: Action) {
         this.lastAction = action;
         const trouble = this.random.chance(this.faultRate)
             ? this.random.pick(["refused", "lost reply", "late", "killed"])
@@ -137,6 +180,8 @@ export class FaultyWorld extends ModelWorld {
     liftFaults() {
         this.faultRate = 0;
         this.commitLate();
+        this.isSignerLost = false;
+        this.model.signerFault = undefined;
         this.model.broken.clear();
         this.model.frozen.clear();
         this.model.hung = new WeakSet();
@@ -163,7 +208,11 @@ export class FaultyWorld extends ModelWorld {
             "refused login",
             "hang",
             "files",
+            "signer",
+            "token",
         ]);
+        if (kind === "signer") return void (this.isSignerLost = this.hasOutsideSigner);
+        if (kind === "token") return void (this.isTokenLost = this.desired.login === "password");
         if (!node) return;
         this.note(`${kind} ${node.id}`);
         this.count(kind);

@@ -43,6 +43,9 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
         "two stacks",
         "operator",
         "hang",
+        "signer down",
+        "expired token",
+        "rotated password",
         ...FILE_FAULTS,
     ]) {
         expect(seen.get(event), event).toBeGreaterThan(RUNS / 50);

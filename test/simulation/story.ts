@@ -73,6 +73,7 @@ async function attempt(world: FaultyWorld) {
         if (joiner && world.model.memberOn(joiner)) throw new Violation("promise 3: a failed join left its learner");
         if (error.message.includes('recover: "') && world.servedAtLastLook)
             throw new Violation("promise 11: a recovery was advised for a cluster with a serving quorum");
+        if (error.message.startsWith("[signer-down]")) world.count("signer down");
         if (error.message.includes("has a leader")) world.count("shut out");
         if (error.message !== "killed" && !error.message.includes("`")) {
             throw new Violation(`promise 9: an error says not what to do: ${error.message}`);
@@ -155,6 +156,7 @@ async function convergeInCalm(world: FaultyWorld, editor: Editor) {
         throw new Violation("promise 5: done, and not as asked");
     if (model.alarms.length > 0 || model.downgradingTo || model.auth !== (auth ?? model.auth))
         throw new Violation("promise 5: done, with an alarm, a downgrade or auth left over");
+    if (model.auth && model.hasStalePasswords) throw new Violation("promise 12: done, and an old password still works");
     const revoked = world.desired.revoked?.length ?? 0;
     if (nodes.some((id) => (model.node(id).ticket?.closed ?? 0) < revoked))
         throw new Violation("promise 12: done, and a member has not restarted for a deleted credential");

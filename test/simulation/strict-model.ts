@@ -6,7 +6,7 @@ import type { Member } from "../../planner/types";
 
 export const QUOTA = 2 ** 30;
 const SETTLE_MS = 5000;
-const ON_NODE = new Set(
+export const ON_NODE = new Set(
     "issue amend start stop park preflight check-learner renew plant activate back-up revert repair".split(" "),
 );
 const quorumOf = (count: number) => (count >> 1) + 1;

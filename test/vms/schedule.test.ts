@@ -12,7 +12,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import { startS3 } from "../support/backups/s3";
 import { HostStack } from "../support/platforms/host-stack";
 import type { Cleanup } from "../support/scratch";
-import { tryTheSchedule } from "../support/stories/schedule-trial";
+import { tryTheSchedule, tryTheScheduleByPassword } from "../support/stories/schedule-trial";
 
 const BRIDGE = "10.20.0.1";
 
@@ -89,4 +89,10 @@ test("the up that sets or changes a schedule on machines runs the job once, and 
     const [stack, s3] = await Promise.all([HostStack.create(context), startS3(context, BRIDGE)]);
     await stack.boot("a b c");
     await tryTheSchedule(context, stack, s3, (args, size) => stack.on(["a", "b", "c"].slice(0, size).join(" "), args));
+});
+
+test("the job on a machine logs in by password", async (context) => {
+    const [stack, s3] = await Promise.all([HostStack.create(context), startS3(context, BRIDGE)]);
+    await stack.boot("a");
+    await tryTheScheduleByPassword(stack, s3, (args) => stack.on("a", args));
 });

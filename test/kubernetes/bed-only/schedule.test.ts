@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { PodStack } from "../../support/platforms/pod-stack";
 import { startEmptyRegistry } from "../../support/platforms/registry";
 import { startS3 } from "../../support/backups/s3";
-import { tryTheSchedule } from "../../support/stories/schedule-trial";
+import { tryTheSchedule, tryTheScheduleByPassword } from "../../support/stories/schedule-trial";
 import { UP } from "../../support/stack";
 
 const NODE = "10.10.0.1";
@@ -12,6 +12,11 @@ describe.concurrent("the up that sets or changes a schedule on pods", () => {
     test("runs the job once, and fails until a snapshot lands", async (context) => {
         const [stack, s3] = await Promise.all([PodStack.create(context), startS3(context, NODE)]);
         await tryTheSchedule(context, stack, s3, (args, size) => stack.declare(`${args}, size: ${size}`));
+    });
+
+    test("runs the job by password", async (context) => {
+        const [stack, s3] = await Promise.all([PodStack.create(context), startS3(context, NODE)]);
+        await tryTheScheduleByPassword(stack, s3, (args) => stack.declare(`size: 1, ${args}`));
     });
 
     test("names an image that cannot be pulled, and leaves no pod behind", async (context) => {

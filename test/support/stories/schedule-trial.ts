@@ -57,3 +57,21 @@ export async function tryTheSchedule(
     expect(stack.state() + stack.transcript).not.toContain(Buffer.from("marker-s3").toString("hex"));
     await stack.destroy();
 }
+
+/** The job logs in by password, with TLS and without, and follows a rotation. `declare` writes a program with one member. */
+export async function tryTheScheduleByPassword(stack: Stack, s3: S3, declare: (args: string) => void) {
+    const backup = JSON.stringify({ s3: s3.location, every: "1d" });
+    let taken = 0;
+    for (const tls of [true, false]) {
+        for (const rotation of tls ? ["", 'rotatePasswords: { root: "1" }'] : [""]) {
+            declare(`tls: ${tls}, auth: true, login: "password", backup: ${backup}, ${rotation}`);
+            await stack.ok(...UP, "--diff");
+            expect(await s3.list("scheduled")).toHaveLength(++taken);
+        }
+        const { stdout } = await stack.start("stack", "export", "--show-secrets").ended;
+        const passwords = [...stdout.matchAll(/"(?:own|client)\W+([\da-f]{48})/g)].map(([, password]) => password);
+        expect(passwords).not.toEqual([]);
+        expectNoSecrets(stack, ...passwords);
+        await stack.destroy();
+    }
+}

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { parseArguments } from "../../../spec/arguments";
+import { parseArguments, parseOpenState } from "../../../spec/arguments";
 import { UNKNOWN } from "../../../spec/unknown";
 import { FATAL, HARMLESS, MISREAD } from "../../support/stories/setting-cases";
 
@@ -9,7 +9,7 @@ describe("a setting is refused at preview if etcd", () => {
     });
 
     test.for(MISREAD)("would ignore it, or take it in another sense: %s %j", ([version, settings, said]) => {
-        expect(() => parseArguments({ version, settings })).toThrow(said);
+        expect(() => parseOpenState({ version, settings })).toThrow(said);
     });
 });
 
