@@ -11,7 +11,8 @@ export function spareSigner(decision: Decision, view: View): Decision {
         if (action.do === "issue") return !hasFitCertificates(nodeIn(view, action.node), view.desired);
         // No member could join the new cluster. One member is still better than none, if there is no quorum.
         if (action.do === "plant") return view.quorum !== undefined;
-        return action.do === "renew" || action.do === "add-learner";
+        // A node is reset before its preflight, so it has no certificates.
+        return action.do === "renew" || action.do === "preflight";
     };
     return actionsOf(decision, view).some(needsSigner) ? { kind: "blocked", code: "signer-down" } : decision;
 }
