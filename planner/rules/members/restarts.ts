@@ -74,9 +74,11 @@ export const haltAfterRollback: QuorumRule = ({ nodes }) => {
  * Whether a node that must stay on its version needs a new ticket all the same. An edited one could say anything, such
  * as `force-new-cluster`, and old settings may be why its start has failed. Only a converging run has the spec for it.
  */
-function mustReissue(node: Node, { desired }: View): boolean {
+function mustReissue(node: Node, { desired, quorum }: View): boolean {
     const { wanted, stale, starts, ticket } = node;
-    const hasFailedOnOldSettings = wanted && stale && starts !== undefined && ticket?.settings !== desired.settings;
+    // Without a quorum, a member that is about to leave is needed too.
+    const hasFailedOnOldSettings =
+        (wanted || !quorum) && stale && starts !== undefined && ticket?.settings !== desired.settings;
     return desired.intent === "converge" && (isTampered(node) || hasFailedOnOldSettings);
 }
 
