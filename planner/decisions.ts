@@ -47,7 +47,7 @@ export type Blocked = { kind: "blocked" } & (
 
 /** What was asked for cannot be done to this cluster. A preview fails on it. */
 export type Rejected = { kind: "rejected" } & (
-    | { code: "clock" | "other-client-user" | "refound-beside-adopted" | "reclaimed" }
+    | { code: "clock" | "other-client-user" | "refound-beside-adopted" | "reclaimed" | "old-password" }
     | { code: "lapsed-authority" | "untrusted-signer" | "rotation-beside-adopted"; node: string }
     | { code: "small-quota" | "large-adopted" | "replace-in-downgrade" | "seed-version"; node: string }
     | { code: "unasked-downgrade" | "long-downgrade" | "long-upgrade"; node: string }

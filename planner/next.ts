@@ -20,7 +20,13 @@ import { awaitReturn, requireQuorum } from "./rules/operations/turns";
 import { spareSigner } from "./signing";
 import { spareMaintenance } from "./sparing";
 import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
-import { grantClientRights, refuseOtherClientUser, setPasswords, switchAuth } from "./rules/upkeep/access";
+import {
+    grantClientRights,
+    refuseOldPassword,
+    refuseOtherClientUser,
+    setPasswords,
+    switchAuth,
+} from "./rules/upkeep/access";
 import * as certificates from "./rules/upkeep/certificates";
 import { disarm, removeLostFullVoter, reportAlarm } from "./rules/upkeep/disarming";
 import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
@@ -41,6 +47,7 @@ const CONVERGE: Phases = {
         refuseOtherCluster,
         spreadEpoch,
         certificates.refuseSkewedClock,
+        refuseOldPassword,
         finishRefounding,
         restore,
         refuseRestoredByHand,
@@ -122,7 +129,7 @@ export function next(view: View): Decision {
     for (const rules of Object.values(PHASES[view.desired.intent])) {
         for (const rule of rules) {
             const decision = rule(view);
-            if (decision) return spareSigner(spareMaintenance(decision, view), view);
+            if (decision) return spareMaintenance(spareSigner(decision, view), view);
         }
     }
     return { kind: "done", code: "done" };

@@ -2,17 +2,24 @@
 
 import { isEnd, type Action, type Decision } from "./decisions";
 import { hasFitCertificates } from "./facts/certificates";
+import { closeConnections, spreadRevocations } from "./rules/upkeep/revoking";
 import { actionsOf } from "./table";
 import { nodeIn, type View } from "./view";
 
 export function spareSigner(decision: Decision, view: View): Decision {
-    if (view.observed.signerFault === undefined || isEnd(decision) || decision.kind === "wait") return decision;
-    const needsSigner = (action: Action): boolean => {
-        if (action.do === "issue") return !hasFitCertificates(nodeIn(view, action.node), view.desired);
-        // No member could join the new cluster. One member is still better than none, if there is no quorum.
-        if (action.do === "plant") return view.quorum !== undefined;
-        // A node is reset before its preflight, so it has no certificates.
-        return action.do === "renew" || action.do === "preflight";
-    };
-    return actionsOf(decision, view).some(needsSigner) ? { kind: "blocked", code: "signer-down" } : decision;
+    if (view.observed.signerFault === undefined || decision.kind === "wait") return decision;
+    const isHeld = isEnd(decision)
+        ? decision.code === "signer-down"
+        : actionsOf(decision, view).some((action) => needsSigner(action, view));
+    if (!isHeld) return decision;
+    // A leaked key must not wait behind a join.
+    return spreadRevocations(view) ?? closeConnections(view) ?? { kind: "blocked", code: "signer-down" };
+}
+
+function needsSigner(action: Action, view: View): boolean {
+    if (action.do === "issue") return !hasFitCertificates(nodeIn(view, action.node), view.desired);
+    // No member could join the new cluster. One member is still better than none, if there is no quorum.
+    if (action.do === "plant") return view.quorum !== undefined;
+    // A node is reset before its preflight, so it has no certificates.
+    return action.do === "renew" || action.do === "preflight";
 }

@@ -40,6 +40,8 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves" | 
     revoked?: Revocation[];
     /** Credentials that were about to be deleted at the last run. They count as revoked if no ticket is left to tell. */
     presumedRevoked?: Revocation[];
+    /** The passwords to set, as `revoked` would list them. */
+    passwords?: Revocation[];
     /** Set for a stack that has reclaimed the cluster, or is to. */
     claimant?: string;
     /** The epoch in the status. */

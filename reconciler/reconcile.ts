@@ -88,7 +88,8 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
         tell(`Deleted ${path}, as \`pruneAfter\` asks.`);
     }
 
-    const { nodes, quorum } = found.observed;
+    const { nodes, quorum, signerFault } = found.observed;
+    if (signerFault) speaker(context, "warning")(`No certificate can be renewed now: ${signerFault}.`);
     const lineage = lineageOf(nodes, desired.lineage, desired.nodes);
     const spent = [...(status.spent ?? []), ...(spentKey ? [spentKey] : [])];
     // An unspent `recover` would run at the next lost quorum, which nobody has asked for.

@@ -1,3 +1,4 @@
+import { digestOf } from "../base/json";
 import type { Passwords } from "../etcd/client/login";
 import type { Permission } from "../etcd/client/permission";
 import type { Pki } from "../etcd/pki/pki";
@@ -55,3 +56,11 @@ export const BLANK_ARGUMENTS: Arguments = {
 };
 
 export const authoritiesOf = ({ pki }: Identity): string[] => pki?.authorities.map(({ name }) => name) ?? [];
+
+/** What would list these passwords as rotated out. They are random and long, so their digests give nothing away. */
+export const revocationsOfPasswords = ({ own, client }: Passwords): Revocation[] =>
+    Object.entries({ root: own, client }).map(([name, password]) => ({
+        kind: "password",
+        name,
+        id: digestOf({ password }),
+    }));

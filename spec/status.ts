@@ -15,7 +15,7 @@ export interface ClusterMember {
 export interface Revocation {
     kind: "certificate" | "user" | "role" | "password";
     name: string;
-    /** A certificate's serial number, in hex. For the others it is random, since a name can be deleted twice. */
+    /** A certificate's serial number, in hex, or a password's digest. For the others it is random, since a name can be deleted twice. */
     id: string;
     /** It was deleted while auth was off, so no connection owes its rights to it. */
     unused?: true;

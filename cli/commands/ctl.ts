@@ -3,7 +3,6 @@ import { once } from "node:events";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { endAtExit } from "../../base/children";
-import { PACKAGE_USER } from "../../etcd/client/login";
 import { signerOf, trustBundle, type Pki } from "../../etcd/pki/pki";
 import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
 import { WorkFolder } from "../../reconciler/act/work-folder";
@@ -16,7 +15,7 @@ const OVERRULED = /^ETCDCTL_(ENDPOINTS|CACERT|CERT|KEY|USER|PASSWORD|DISCOVERY_S
 
 /** Returns etcdctl's own exit code. */
 export function ctl(session: Session, args: string[], flags: { member?: string; json?: boolean }): Promise<number> {
-    const { pki, passwords } = session.kit.spec.identity;
+    const { pki } = session.kit.spec.identity;
     return session.looking(async (look) => {
         const ids = answering(look, flags.member === undefined ? undefined : memberCalled(flags.member, look.nodes).id);
         if (!look.observed.quorum)
@@ -32,7 +31,8 @@ export function ctl(session: Session, args: string[], flags: { member?: string; 
         try {
             const login = pki ? await loginFlags(pki, await folder.renew()) : [];
             // Not as a flag, since any user of this machine can read a command line.
-            const user = passwords && { ETCDCTL_USER: PACKAGE_USER, ETCDCTL_PASSWORD: passwords.own };
+            const account = (await links[0]?.admin())?.account;
+            const user = account && { ETCDCTL_USER: account.name, ETCDCTL_PASSWORD: account.password };
             const output = flags.json ? ["--write-out=json"] : [];
             const env = Object.entries(process.env).filter(([name]) => !OVERRULED.test(name));
             const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...output, ...args], {

@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { digestOf } from "../../base/json";
 import { isDue, type Ca, type KeyPair, type KeyType, type Validity } from "../../etcd/pki/pki";
+import { SignerFault } from "../../etcd/pki/signer-fault";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import type { Revocation } from "../../spec/status";
 import { changed, known, UNKNOWN, type Previewed } from "../../spec/unknown";
@@ -124,7 +125,10 @@ function replacing(olds: CertificateState, news: Previewed<CertificateInputs>): 
     return changed(olds, news, ["commonName", "token", "reissue"]).filter((key) => !isOpen[key]);
 }
 
-function isOutdated(run: Run, olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
+const isOutdated = (run: Run, olds: CertificateState, news: Previewed<CertificateInputs>): boolean =>
+    isDue(olds.validity) || isUnfit(run, olds, news);
+
+function isUnfit(run: Run, olds: CertificateState, news: Previewed<CertificateInputs>): boolean {
     const isFromFuture = Date.parse(new X509Certificate(olds.cert).validFrom) > Date.now();
     const isRevoked = run.cluster(news).revoked.some(({ id }) => id === serialNumberOf(olds));
     // A refresh passes the stored inputs, and those of an earlier release still have `ca`.
@@ -132,7 +136,7 @@ function isOutdated(run: Run, olds: CertificateState, news: Previewed<Certificat
     const hasChanged =
         (olds.signer ?? digestOfCa(olds.issuer)) !== signer ||
         changed(olds, news, ["lifetimeMs", "keyType"]).length > 0;
-    return hasChanged || isDue(olds.validity) || isFromFuture || isRevoked;
+    return hasChanged || (Date.now() >= olds.validity.expiresAt && isDue(olds.validity)) || isFromFuture || isRevoked;
 }
 
 async function bringAbout(
@@ -141,8 +145,17 @@ async function bringAbout(
     news: CertificateInputs,
     mayKeep: boolean,
 ): Promise<CertificateState> {
+    const usable = olds && mayKeep && !isUnfit(run, olds, news) ? olds : undefined;
+    const keepWhileSignerIsDown = (error: unknown): CertificateState => {
+        if (!usable || !(error instanceof SignerFault)) throw error;
+        run.log(
+            "warning",
+            `The certificate "${news.commonName}" was not renewed: ${error.message}. The next run tries again.`,
+        );
+        return usable;
+    };
     const state = {
-        ...(olds && mayKeep && !isOutdated(run, olds, news) ? olds : await issue(run, news, olds)),
+        ...(usable && !isDue(usable.validity) ? usable : await issue(run, news, olds).catch(keepWhileSignerIsDown)),
         ...news,
         reissue: news.reissue ?? olds?.reissue,
         declaredAs: news.declaredAs,

@@ -46,8 +46,9 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
         return { id: inputs.node.name, state: inputs };
     },
 
-    async update(_id, _olds, news, run) {
-        await prepare(news, run);
+    async update(_id, olds, news, run) {
+        // A new password or CA changes nothing on the node here, so one that is down must not hold it up.
+        if (changed(olds, news, ["node", "version", "credentials"]).length > 0) await prepare(news, run);
         return news;
     },
 

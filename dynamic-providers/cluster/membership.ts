@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import { Diagnosis } from "../../base/diagnosis";
+import { fingerprintOf } from "../../etcd/pki/pki";
 import { isHandedOver, whyUnreachable } from "../../planner/facts/guard";
 import { revocationsOf } from "../../planner/facts/revocations";
 import type { Outcome } from "../../reconciler/outcome";
@@ -184,8 +185,15 @@ async function bringAbout(
         requireDone(outcome);
     } catch (error) {
         if (!olds || !runId || !servesAsBefore(outcome, olds, news)) throw error;
-        // As after any failed update, the old state stays. `forceDelete` is stored, for a destroy that may follow.
-        return { ...olds, forceDelete: news.forceDelete, lateFailure: { runId, message: explain(error) } };
+        // As after any failed update, the old state stays. `forceDelete` is stored, for a destroy that may follow,
+        // and so are new passwords, since etcd has them by now.
+        run.cluster(news.identity).identity = news.identity;
+        return {
+            ...olds,
+            identity: news.identity,
+            forceDelete: news.forceDelete,
+            lateFailure: { runId, message: explain(error) },
+        };
     }
     for (const [name, evidence] of lostNodesOf(result, olds ? nodesOf(olds) : []))
         erasures.failures.set(name, evidence);
@@ -202,7 +210,10 @@ async function bringAbout(
 function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: MembershipInputs): boolean {
     const isSameCluster = olds.clusterId !== undefined && isDeepStrictEqual(view.lineage, olds.lineage ?? []);
     const isSameRequest =
-        changed(olds, news, ["version", "settings", "options", "slots", "identity", "pkiId"]).length === 0 &&
+        changed(olds, news, ["version", "settings", "options", "slots", "pkiId"]).length === 0 &&
+        isDeepStrictEqual(casOf(olds), casOf(news)) &&
+        (news.options.login !== "password" ||
+            (view.quorum?.auth === news.options.auth && !view.quorum?.hasStalePasswords)) &&
         changed(olds.data, news.data, ["restore", "recover", "adopt"]).length === 0;
     return (
         ["voter-down", "in-maintenance", "signer-down"].includes(code) &&
@@ -211,6 +222,8 @@ function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: Me
         isSameRequest
     );
 }
+
+const casOf = ({ identity }: MembershipInputs): string[] | undefined => identity.pki?.authorities.map(fingerprintOf);
 
 async function isProvenUnused(run: Run, id: string, inputs: MembershipInputs): Promise<boolean> {
     const { observed } = await surveyCluster(run, specOf(id, inputs), undefined);

@@ -114,7 +114,8 @@ export async function previewRun(
         authorities: identity?.pki ? options.authorities : [],
         nodes: slots.map(({ label, node }) => node ?? parked(label)),
         owner,
-        identity,
+        // Pki may be about to replace the passwords.
+        identity: identity && { ...identity, passwords: known(news.identity)?.passwords },
     };
     const { request, notice } = await judgeRestore(asked, status, context);
     if (notice) warn(notice);

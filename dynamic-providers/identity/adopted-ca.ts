@@ -1,6 +1,8 @@
 import { randomBytes, randomUUID } from "node:crypto";
+import { Diagnosis } from "../../base/diagnosis";
 import type { Pool } from "../../drivers/pool";
-import { FIRST_AUTHORITY, ROOT, SERVER_NAME, type Authority } from "../../etcd/pki/pki";
+import type { Admin } from "../../etcd/client/admin";
+import { CLIENT_NAME, FIRST_AUTHORITY, SERVER_NAME, type Authority } from "../../etcd/pki/pki";
 import { withAdoptable } from "../../reconciler/adoption/readiness";
 import type { AdoptOptions } from "../../spec/parts/adoption";
 import type { Identity } from "../../spec/spec";
@@ -49,7 +51,8 @@ export async function checkAdoption(
 ): Promise<void> {
     const visitor = await visitorOf(adopt, warn);
     await withAdoptable(adopt, visitor, pool, async (answers) => {
-        if (!visitor.pki || login === "password") return;
+        if (login === "password") return refuseTheirClientUser(answers[0]?.admin);
+        if (!visitor.pki) return;
         const { cutOffWarning } = await import("../../reconciler/adoption/other-cas.js");
         const warning = await cutOffWarning(
             answers.map(({ address }) => address),
@@ -59,13 +62,21 @@ export async function checkAdoption(
     });
 }
 
+/** The package would replace that user's password. */
+async function refuseTheirClientUser(admin: Admin | undefined): Promise<void> {
+    if (!(await admin?.access.rolesOf(CLIENT_NAME))) return;
+    throw new Diagnosis(
+        "other-client-user",
+        `The cluster to adopt has a user called "${CLIENT_NAME}", and that name is for \`clientPassword\`. ` +
+            `Move its clients to another user, and run \`etcdctl user delete ${CLIENT_NAME}\`.`,
+    );
+}
+
 /** A key for the new members' tokens, if the old members' are JWTs. */
 export async function tokenKeyFor(adopt: AdoptOptions, pool: Pool): Promise<string | undefined> {
-    if (adopt.password === undefined) return undefined;
-    const hasJwts = await withAdoptable(adopt, await visitorOf(adopt), pool, async (answers) => {
-        const password = adopt.password ?? "";
-        return (await Promise.all(answers.map(({ admin }) => admin.access.givesJwt(ROOT, password)))).includes(true);
-    });
+    const hasJwts = await withAdoptable(adopt, await visitorOf(adopt), pool, async (answers) =>
+        (await Promise.all(answers.map(({ admin }) => admin.givesJwts()))).includes(true),
+    );
     return hasJwts ? randomBytes(32).toString("hex") : undefined;
 }
 

@@ -1,11 +1,8 @@
 // The passwords of a cluster with `login: "password"`. Pki stores a new one before etcd hears of it.
 import { randomBytes } from "node:crypto";
 import { Diagnosis } from "../../base/diagnosis";
-import { PACKAGE_USER } from "../../etcd/client/login";
-import { CLIENT_NAME } from "../../etcd/pki/pki";
 import type { Rotations } from "../../spec/parts/login";
-import type { Identity } from "../../spec/spec";
-import type { Revocation } from "../../spec/status";
+import { revocationsOfPasswords, type Identity } from "../../spec/spec";
 
 type Stored = NonNullable<Identity["passwords"]>;
 
@@ -14,8 +11,6 @@ const KEPT = 5;
 
 /** Hex needs no quoting anywhere, and bcrypt reads all 48 characters. */
 const newPassword = (): string => randomBytes(24).toString("hex");
-
-const retire = (name: string): Revocation => ({ kind: "password", name, id: randomBytes(8).toString("hex") });
 
 /** The passwords that have a new value in `asked`. Removing a value is no change. */
 export const dueRotations = (stored: Stored | undefined, asked: Rotations = {}): (keyof Rotations)[] =>
@@ -43,7 +38,10 @@ export function providePasswords(stored: Stored | undefined, asked: Rotations = 
         }),
         ...(due.includes("client") && { client: newPassword() }),
         rotations: { root: asked.root ?? stored.rotations.root, client: asked.client ?? stored.rotations.client },
-        retired: [...stored.retired, ...due.map((which) => retire(which === "root" ? PACKAGE_USER : CLIENT_NAME))],
+        retired: [
+            ...stored.retired,
+            ...revocationsOfPasswords(stored).filter(({ name }) => due.some((which) => which === name)),
+        ],
     };
 }
 

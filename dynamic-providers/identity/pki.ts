@@ -40,7 +40,10 @@ export const pki: Hooks<PkiInputs, PkiState> = {
     async check(olds, news, run) {
         const warn = warnerOf(run);
         const [login, reclaimed] = [known(news.login), known(news.reclaim)?.identity];
-        if (reclaimed && !olds.authorities) refuseOtherLogin(reclaimed, login);
+        if (reclaimed && !olds.authorities) {
+            refuseOtherLogin(reclaimed, login);
+            for (const which of dueRotations(reclaimed.passwords, known(news.rotations))) warn(ROTATION_NOTICES[which]);
+        }
         // This runs in `check`, so that a wrong id or CA is refused before anything is stored or provisioned.
         const adopt = (olds.authorities ?? news.reclaim) ? undefined : known(news.adopt);
         if (adopt) await checkAdoption(adopt, login, run.connections, warn);
@@ -130,7 +133,8 @@ export const pki: Hooks<PkiInputs, PkiState> = {
     },
 };
 
-const CLOSING = "The members then restart one by one, to close the old password's connections.";
+const CLOSING =
+    "The members then restart one by one, to close the old password's connections. With one or two, service pauses.";
 const ROTATION_NOTICES = {
     root: `The package's own password is rotated. ${CLOSING} Save the kit again afterwards.`,
     client: `\`clientPassword\` is rotated, and its clients lose access until they have the new one. ${CLOSING}`,
@@ -183,9 +187,14 @@ async function hasNewAuthorities(olds: PkiState, news: Previewed<PkiInputs>, run
                 "To use the new ones while no new member has joined, run `pulumi destroy` and then `pulumi up`.",
         );
     }
-    isStale ||= (await withOtherCas(allOf(olds), adopt)).some(
+    const hasOtherCas = (await withOtherCas(allOf(olds), adopt)).some(
         ({ otherCas }, index) => otherCas !== allOf(olds)[index]?.otherCas,
     );
+    if (hasOtherCas)
+        run.log(
+            "warning",
+            "`adopt.otherCas` has changed. The members restart one by one to read it. With one or two, service pauses.",
+        );
     for (const { name } of olds.retired.filter((retired) => names.includes(retired.name))) {
         run.log(
             "warning",
@@ -194,7 +203,7 @@ async function hasNewAuthorities(olds: PkiState, news: Previewed<PkiInputs>, run
     }
     // State of format 1 holds the keys of retired CAs, and an update drops them.
     const holdsOldKeys = olds.retired.some((retired) => "clientCa" in retired);
-    return isStale || holdsOldKeys || !isDeepStrictEqual(names, authoritiesOf(olds.identity));
+    return isStale || hasOtherCas || holdsOldKeys || !isDeepStrictEqual(names, authoritiesOf(olds.identity));
 }
 
 /** Clients need a run in which both CAs are trusted, and then one in which the new one signs. */

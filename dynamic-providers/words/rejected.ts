@@ -3,6 +3,7 @@ import { withCode } from "../../base/diagnosis";
 import { megabytes } from "../../base/sizes";
 import { minorOf } from "../../base/versions";
 import type { Rejected } from "../../planner/decisions";
+import { oldPasswordsOf } from "../../planner/rules/upkeep/access";
 import { hasFingerprint, nameOf } from "../../planner/facts/authorities";
 import { stackOf } from "../../planner/facts/epoch";
 import { minorOn, versionOf } from "../../planner/facts/minors";
@@ -20,10 +21,14 @@ export function explainRejection(rejected: Rejected, view: View): string {
 
 function aboutCluster(rejected: Exclude<Rejected, { node: string }>, view: View): string {
     const { skewSeconds = 0 } = view.observed;
+    const rotations = oldPasswordsOf(view).map((name) => `${name}: "again-${view.revoked.length}"`);
     return {
         clock:
             `The clock of this machine is ${Math.abs(skewSeconds)} s ${skewSeconds > 0 ? "ahead of" : "behind"} the members' clocks, ` +
             "so the certificates that it issues would cut clients off. Correct the wrong clock, for example by turning on NTP, and run `pulumi up`.",
+        "old-password":
+            "This state or kit has a password that was rotated out since, and the run would set it again. Import the newest state. " +
+            `If there is none, add \`rotatePasswords: { ${rotations.join(", ")} }\` and run \`pulumi up\`.`,
         reclaimed: explainSuperseded(view.epoch.at(-1)),
         "other-client-user":
             '`auth` is true, and etcd has a user called "client" that this stack did not make. That name is for the ' +

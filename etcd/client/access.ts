@@ -114,15 +114,6 @@ export class Access {
         ));
     }
 
-    /** A JWT has three parts, and a simple token two. False while auth is off. */
-    async givesJwt(name: string, password: string): Promise<boolean> {
-        const reply = await unless(
-            "authentication is not enabled",
-            this.auth.authenticate({ name, password }, slowCall()),
-        );
-        return reply?.token.split(".").length === 3;
-    }
-
     async changePassword(name: string, password: string): Promise<void> {
         await this.auth.userChangePassword({ name, password }, slowCall());
     }

@@ -1,9 +1,10 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ILeaseKeepAliveResponse } from "etcd3";
 import { Access } from "./access";
 import { CALL_DEADLINE_MS, Connection, decimal, hex } from "./connection";
 import { messageOf } from "../../base/errors";
 import { decode, hashRequest } from "./messages";
-import type { Login } from "./login";
+import type { Account, Login } from "./login";
 import { checked } from "../database/snapshot";
 
 const LARGEST_REQUEST_BYTES = 16 * 1024;
@@ -55,6 +56,21 @@ export class Admin {
     constructor(address: string, login: Login, host?: string) {
         this.client = new Connection(address, login, host);
         this.access = new Access(this.client.auth);
+    }
+
+    /** The password that has worked. Undefined if etcd has asked for none. */
+    get account(): Account | undefined {
+        return this.client.token.account;
+    }
+
+    /**
+     * Needs no password. A simple token ends in a raft index, which a member waits for. So a member that refuses one
+     * from the far future at once has JWTs. False while auth is off.
+     */
+    async givesJwts(): Promise<boolean> {
+        const refusal = this.client.rangeWithToken(`future.${2n ** 62n}`).then(() => "", messageOf);
+        const answer = await Promise.race([refusal, sleep(CALL_DEADLINE_MS / 2, "")]);
+        return answer.includes("invalid auth token");
     }
 
     /** Answered from the member's own state, with or without a quorum. */

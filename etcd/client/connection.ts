@@ -51,12 +51,13 @@ export class Connection implements ICallable<unknown> {
     }
 
     async exec<Reply>(service: Service, method: string, request: unknown, options?: CallOptions): Promise<Reply> {
-        const send = (): Promise<Reply> =>
-            this.unary<Reply>(service, (client, metadata, callback) => {
-                const limits = { deadline: Date.now() + CALL_DEADLINE_MS, ...options };
-                (Reflect.get(client, method) as Method<Reply>).call(client, request, metadata, limits, callback);
-            });
+        const send = (): Promise<Reply> => this.send(service, method, request, options);
         return method === "authenticate" ? send() : this.token.around(send);
+    }
+
+    /** Reads one key with this token, in place of our own login. */
+    rangeWithToken(token: string): Promise<unknown> {
+        return this.send("KV", "range", { key: Buffer.from("/"), serializable: true }, {}, token);
     }
 
     withConnection<Result>(
@@ -97,6 +98,20 @@ export class Connection implements ICallable<unknown> {
 
     close(): void {
         this.stubs.close();
+    }
+
+    private send<Reply>(
+        service: Service,
+        method: string,
+        request: unknown,
+        options?: CallOptions,
+        token?: string,
+    ): Promise<Reply> {
+        return this.unary<Reply>(service, (client, metadata, callback) => {
+            if (token) metadata.set("token", token);
+            const limits = { deadline: Date.now() + CALL_DEADLINE_MS, ...options };
+            (Reflect.get(client, method) as Method<Reply>).call(client, request, metadata, limits, callback);
+        });
     }
 
     private unary<Reply>(

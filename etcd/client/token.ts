@@ -24,6 +24,11 @@ export class Token {
         private readonly authenticate: Authenticate,
     ) {}
 
+    /** Undefined until etcd has asked for a password. */
+    get account(): Account | undefined {
+        return this.session?.account;
+    }
+
     /** Empty until etcd has asked for a login. */
     get metadata(): Metadata {
         const metadata = new Metadata();

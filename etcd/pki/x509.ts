@@ -82,7 +82,8 @@ export async function createRevocationList(ca: KeyPair, serialNumbers: string[])
         issuer: name,
         thisUpdate: now,
         nextUpdate: new Date(chainEnd),
-        entries: serialNumbers.map((serialNumber) => ({ serialNumber, revocationDate: now })),
+        // The library writes the bytes as they are, and a first bit that is set would make the number negative.
+        entries: serialNumbers.map((hex) => ({ serialNumber: hex.replace(/^[89a-f]/i, "00$&"), revocationDate: now })),
         signingAlgorithm: algorithm,
         signingKey: key,
     });

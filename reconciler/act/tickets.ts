@@ -63,7 +63,9 @@ export class Tickets {
             seeded: () => sealedConfig(member),
             sealed: () => sealedConfig(member),
         }[ticket.kind]();
-        const { files, validity } = (pki && (this.keptLeaves(pki, link) ?? (await this.leavesFor(pki, link)))) ?? {};
+        // A founder or a joiner has been reset since the observation.
+        const kept = pki && ["sealed", "seeded"].includes(ticket.kind) ? this.keptLeaves(pki, link) : undefined;
+        const { files, validity } = (pki && (kept ?? (await this.leavesFor(pki, link)))) ?? {};
         const tls =
             (pki ?? tokenKey)
                 ? { ...(pki && trustFiles(pki)), ...files, ...(tokenKey && { [TOKEN_KEY_FILE]: tokenKey }) }

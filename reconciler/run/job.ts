@@ -5,7 +5,7 @@ import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import type { Desired, Intent } from "../../planner/types";
 import { storedIn, type Arguments, type OpenArguments } from "../../spec/arguments";
 import type { Backup } from "../../spec/parts/backup";
-import type { Identity, Spec } from "../../spec/spec";
+import { revocationsOfPasswords, type Identity, type Spec } from "../../spec/spec";
 import type { Revocation, Status } from "../../spec/status";
 import type { RestoreRequest } from "../act/restore-request";
 import type { Context } from "../context";
@@ -56,6 +56,7 @@ export function desiredOf(
         firstBackup: backup && (!status.clusterId || placeOf(backup) !== placeOf(status.applied?.backup)),
         ifKeysAtEnd: mayLoseKeys ? undefined : isLocal ? "save" : "refuse",
         revoked: revokedIn(asked, status, intent),
+        passwords: asked.identity?.passwords && revocationsOfPasswords(asked.identity.passwords),
         presumedRevoked: status.presumedRevoked,
         restore,
         recover,

@@ -12,6 +12,7 @@ import { dueForPruning, setAsideOn } from "../act/pruning";
 import { Recovery } from "../act/recovery";
 import { SpecRecord } from "../act/spec-record";
 import { Tickets } from "../act/tickets";
+import { withdrawLogins } from "../adoption/back-out";
 import { speaker } from "../context";
 import { Audit } from "../observe/audit";
 import { expectedOf, observe, type Sighting } from "../observe/observe";
@@ -260,7 +261,7 @@ export class LiveWorld implements World {
             case "erase-records":
                 return this.records()
                     .erase()
-                    .then(() => passwords && voter.access.deletePasswordUsers());
+                    .then(() => withdrawLogins(voter, this.fleet.identity));
             case "enable-downgrade":
                 return voter.enableDowngrade(`3.${action.minor}`);
             case "cancel-downgrade":

@@ -3,6 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { OneMember } from "../advice/adoption/program";
+import { Command } from "../hooks/harness";
 import { ask, isAccepted, keys } from "../safety/by-hand";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
@@ -70,6 +71,40 @@ describe.concurrent("a cluster that something else built", () => {
         expect((await ask(theirs, ({ cluster }) => cluster.memberList({}))).members).toHaveLength(3);
     });
 
+    test("has auth off again after a destroy, if only the package's users could log in", async (context) => {
+        const old = await handMadeCluster(context, "3.6.17", {}, { size: 1, tls: false });
+        const [stack, program] = [new OneMember(context, false), { options: { login: "password", auth: true } }];
+        const theirs = { clientUrls: old.endpoints };
+        await ask(theirs, ({ auth }) => auth.userAdd({ name: "client", password: "theirs" }));
+        await expect(stack.adopt(old, {}, program)).rejects.toThrow("[other-client-user]");
+        await ask(theirs, ({ auth }) => auth.userDelete({ name: "client" }));
+
+        await stack.adopt(old, {}, program);
+        expect(await isAccepted(theirs)).toBe(false);
+        await new Command().delete(stack.membership);
+        expect(await isAccepted(theirs)).toBe(true);
+    });
+
+    test.for([
+        ["jwt", 3],
+        ["simple", 2],
+    ] as const)(
+        "gets members with %s tokens like its own, with no password to tell",
+        async ([kind, parts], context) => {
+            const key = join(scratchFolder(context), "key");
+            writeFileSync(key, "a shared key");
+            const token = kind === "jwt" ? `jwt,sign-method=HS256,priv-key=${key}` : kind;
+            const old = await handMadeCluster(context, "3.5.16", { "auth-token": token }, { size: 1 });
+            await turnAuthOn(old);
+            const stack = new OneMember(context);
+            await stack.adopt(old);
+            const reply = await withClient(stack.outputs.slots[0].node.clientUrl, old.login, ({ auth }) =>
+                auth.authenticate({ name: "root", password: "marker-root" }),
+            );
+            expect(reply.token.split(".")).toHaveLength(parts);
+        },
+    );
+
     test("keeps the clients of its further CAs, or warns that they will be cut off", async (context) => {
         const folder = scratchFolder(context);
         const [ca, further] = [openSslCa(folder, "etcd-ca"), openSslCa(folder, "partners")];
@@ -122,6 +157,7 @@ describe.concurrent("a cluster that something else built", () => {
             openSslCa(stack.folder, name, { issuer: "ca", isCa: false });
             const flags = [
                 "-sS",
+                "--http1.1",
                 "--noproxy",
                 "*",
                 "--cacert",

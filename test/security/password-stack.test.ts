@@ -45,6 +45,8 @@ describe.concurrent('a stack with `login: "password"`', () => {
             expectHealthy: () => stack.expectLive(first),
         });
 
+        const command = new Command(context, stack);
+        await command.ok("kit", "--out", "old.kit");
         const watching = await watch(context, first, "key");
         const second = (await stack
             .declare('rotatePasswords: { root: "1", client: "1" }', { after })
@@ -55,8 +57,15 @@ describe.concurrent('a stack with `login: "password"`', () => {
         );
         await stack.declare("", { after }).ok("preview", "--expect-no-changes");
 
+        // The outputs must have a new password even if the run then fails.
+        await command.ok("maintenance", "start", second.members[2].name, "--yes");
+        await stack.declare('rotatePasswords: { client: "2" }', { after }).fails(...UP);
+        expect([await isAccepted(second), await isAccepted(await stack.outputs())]).toEqual([false, true]);
+        await command.ok("maintenance", "end", second.members[2].name, "--yes");
+        const third = (await stack.up()) as WithPassword;
+
         const team = await Stack.create(context);
-        team.env.KIT = second.accessKit;
+        team.env.KIT = third.accessKit;
         team.write(
             "index.js",
             `new (require("pulumi-etcd-cluster").User)("team", { cluster: process.env.KIT, roles: ["app"], password: "marker-team" });`,
@@ -65,12 +74,13 @@ describe.concurrent('a stack with `login: "password"`', () => {
         expect(await isAccepted({ ...second, user: "team", clientPassword: "marker-team" }, "/app/key")).toBe(true);
 
         const passwords = await passwordsOf(stack);
-        const command = new Command(context, stack);
-        expect(await command.ok("ctl", "--", "user", "list")).toBe("app\nclient\npulumi-etcd-cluster\nroot\nteam\n");
+        expect(await command.ok("--kit", "old.kit", "ctl", "--", "user", "list")).toBe(
+            "app\nclient\npulumi-etcd-cluster\nroot\nteam\n",
+        );
         expect(await command.json("status")).toMatchObject({ state: "healthy" });
         await command.ok("snapshot", "save", "--yes");
         expectNoSecrets(stack, "marker-app", first.clientPassword, ...passwords);
-        expectNoSecrets(team, "marker-team", second.clientPassword);
+        expectNoSecrets(team, "marker-team", third.clientPassword);
         await stack.destroy();
         expect(["initial", "manual", "destroy"].map((kind) => snapshotsIn(backups, kind).length)).toEqual([1, 1, 1]);
     });

@@ -4,6 +4,8 @@ import { describe, expect, test } from "vitest";
 import { providePasswords } from "../../dynamic-providers/identity/passwords";
 import { PACKAGE_USER } from "../../etcd/client/login";
 import { snapshotsIn } from "../safety/by-hand";
+import { followAdvice } from "../support/advice";
+import { restoreOf } from "../support/backups/snapshots";
 import { Bed, is } from "../support/bed";
 import { isServed } from "../support/checks/refusal";
 
@@ -37,6 +39,7 @@ describe.concurrent("a cluster with passwords", () => {
             };
             await bed.put("kept");
             await bed.up("a b c", { backup });
+            await bed.up("a b c", { backup, version: to });
             await bed.up("a b", { backup, version: to });
             bed.before = () => {};
 
@@ -78,7 +81,13 @@ describe.concurrent("a cluster with passwords", () => {
 
             // The state from before the rotation.
             bed.identity.passwords = old;
-            expect((await bed.survey("a b c")).observed.quorum?.members).toHaveLength(3);
+            await followAdvice("old-password", {
+                meet: () => bed.up("a b c"),
+                advice: /rotatePasswords: \{ root: "(.+)", client: "\1" \}/,
+                follow: ([, value]) => (rotate(bed, value), bed.up("a b c")),
+                expectHealthy: () => bed.expectHealthy("a b c"),
+            });
+            expect(await logsIn(bed, "client", old.client)).toBe(false);
         },
     );
 
@@ -124,7 +133,7 @@ describe.concurrent("a cluster with passwords", () => {
             await bed.ask("a", ({ auth }) => auth.userChangePassword({ name, password: "theirs" }));
         await expect(bed.up("a", { timeouts: { start: "5s" } })).rejects.toThrow(/shut-out[^]*add `restore`/);
 
-        await bed.up("a", { restore: { from: join(bed.folder, "old.db") } });
+        await bed.up("a", restoreOf(join(bed.folder, "old.db")));
         await bed.expectHealthy("a", ["kept"]);
         expect([await logsIn(bed, PACKAGE_USER, old.own), await logsIn(bed, "client", old.client)]).toEqual([
             false,
@@ -141,7 +150,7 @@ describe.concurrent("a cluster with passwords", () => {
             await auth.userGrantRole({ user: "app", role: "root" });
         });
         await source.etcdctl("a", `etcdctl --user=client:${client} snapshot save old.db`);
-        const restore = { from: join(source.folder, "old.db") };
+        const { restore } = restoreOf(join(source.folder, "old.db"));
 
         for (const mode of [BY_PASSWORD, { ...BY_PASSWORD, tls: true }, { tls: true }]) {
             const bed = await Bed.running(context, "a b", { ...mode, restore });

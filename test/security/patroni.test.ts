@@ -13,7 +13,7 @@ const [PROGRAM, CONFIG] = ["ts", "yaml"].map((language) => codeUnder("docs/passw
 function startPatroni(context: Cleanup, stack: Stack, name: string) {
     const child = spawn(
         "python3",
-        [join(import.meta.dirname, "patroni.py"), join(stack.folder, "patroni.yaml"), name],
+        [join(import.meta.dirname, "hold_lock.py"), join(stack.folder, "patroni.yaml"), name],
         {
             env: { ...process.env, PYTHONPATH: join(process.env.PULUMI_ETCD_TOOLS!, "patroni") },
         },

@@ -3,7 +3,7 @@ import { createPrivateKey, X509Certificate } from "node:crypto";
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createAuthority } from "../../etcd/pki/certificates";
+import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
 import { meetSigner } from "../../etcd/pki/outside-ca";
 import { isAccepted, keys, loginOf, put } from "../safety/by-hand";
 import { followAdvice } from "../support/advice";
@@ -89,8 +89,9 @@ describe.concurrent("an outside signer", () => {
         await stack.destroy();
     });
 
-    test("leaves no learner behind if it goes down in a run, or after a kill", async (context) => {
+    test("leaves no learner behind if it goes down in a run or after a kill, and does not hold up a revocation", async (context) => {
         const { vault, bed } = await bedWithVault(context, "a");
+        const leaked = await createClientCertificate(bed.identity.pki!.authorities[0].clientCa, "app", 3600_000);
         bed.after = (call) => is("park", "c")(call) && (vault.isDown = true);
         await expect(bed.up("a b c")).rejects.toThrow("[signer-down]");
         expect((await bed.members("a")).map(({ name }) => name)).toEqual(["a", "b"]);
@@ -100,8 +101,17 @@ describe.concurrent("an outside signer", () => {
         await bed.upUntil("a b c", () => bed.calls.some(is("writeTicket", "c")));
         [bed.before, vault.isDown] = [() => {}, true];
         expect(await bed.members("a")).toHaveLength(3);
-        await expect(bed.up("a b c")).rejects.toThrow("[signer-down]");
+        const revoke = [new X509Certificate(leaked.cert).serialNumber.toLowerCase()];
+        await expect(bed.up("a b c", { revoke })).rejects.toThrow("[signer-down]");
         expect((await bed.members("a")).map(({ name }) => name)).toEqual(["a", "b"]);
+        expect(
+            await isAccepted({
+                ...bed.credentials,
+                clientCert: leaked.cert,
+                clientKey: leaked.key,
+                clientUrls: bed.urls("a"),
+            }),
+        ).toBe(false);
 
         vault.isDown = false;
         await bed.up("a b c");
@@ -145,7 +155,7 @@ describe.concurrent("an outside signer", () => {
     test("can be a command, to which a live cluster rotates", async (context) => {
         const stack = await Stack.create(context);
         const ca = openSslCa(stack.folder, "ca", { days: 365 });
-        await stack.ok("config", "set", "caCert", "--plaintext", "--", ca.cert);
+        await stack.ok("config", "set-all", `--plaintext=caCert=${ca.cert}`);
         const own = '{ name: "corp", command, cert }';
         const up = (list: string) =>
             useBlock(

@@ -1,6 +1,6 @@
 import { QUICK_CHANGE, type Table } from "../../entries";
 import type { Model } from "../../model";
-import type { QuorumRule, Rule } from "../../view";
+import type { QuorumRule, Rule, View } from "../../view";
 
 export const switchAuth: QuorumRule = ({ quorum, desired }) =>
     desired.auth === undefined || quorum.auth === desired.auth ? undefined : { kind: "switch-auth" };
@@ -11,6 +11,13 @@ export const setPasswords: QuorumRule = ({ quorum, desired }) => {
     if (quorum.auth === false) return { kind: "switch-auth" };
     return quorum.hasStalePasswords ? { kind: "set-passwords" } : undefined;
 };
+
+/** An old state or kit has passwords that were rotated out since, perhaps because they had leaked. */
+export const oldPasswordsOf = ({ desired, revoked }: View): string[] =>
+    desired.passwords?.flatMap(({ id, name }) => (revoked.some((other) => other.id === id) ? name : [])) ?? [];
+
+export const refuseOldPassword: Rule = (view) =>
+    oldPasswordsOf(view).length > 0 ? { kind: "rejected", code: "old-password" } : undefined;
 
 /** Auth may have been turned on by hand, or the user `client` deleted since. */
 export const grantClientRights: QuorumRule = ({ quorum }) =>

@@ -1,6 +1,7 @@
 // etcd reads a member's own certificates at every handshake, and the CAs that it trusts only at start.
 import { giveCertificates, leavesOf, type OnTicket } from "../../actions";
 import { QUICK_CHANGE, type Table } from "../../entries";
+import { hasFitCertificates } from "../../facts/certificates";
 import type { Node, Rule, View } from "../../view";
 
 function holders({ nodes, quorum }: View): Node[] {
@@ -43,10 +44,12 @@ export const renewCertificates: Rule = (view) => {
     return node && !canWait ? { kind: "renew", node: node.id } : undefined;
 };
 
-export const reportUnrenewed: Rule = (view) =>
-    view.observed.signerFault !== undefined && dueForRenewal(view)
-        ? { kind: "blocked", code: "signer-down" }
-        : undefined;
+/** Certificates that are only due still work, and a run that fails would delete no credential. */
+export const reportUnrenewed: Rule = (view) => {
+    const isUnfit = (node: Node): boolean => node.wanted && !hasFitCertificates(node, view.desired);
+    const isHeld = view.observed.signerFault !== undefined && holders(view).some(isUnfit);
+    return isHeld ? { kind: "blocked", code: "signer-down" } : undefined;
+};
 
 function dueForRenewal(view: View): Node | undefined {
     const { desired, quorum, nodes } = view;
