@@ -61,8 +61,8 @@ export function dataOf(name: string, args: ClusterArgs, cluster: pulumi.Resource
 function withKubernetesLogin(adopt: AdoptArgs | undefined, cluster: pulumi.Resource): unknown {
     const kubernetes = adopt?.through?.kubernetes;
     if (!kubernetes) return adopt;
-    const { providerNamespace: _, ...login } = checkedOn(cluster, () => providerLogin(cluster));
-    return { ...adopt, through: { kubernetes: { ...login, ...kubernetes } } };
+    const { kubeconfig, context, cluster: name } = checkedOn(cluster, () => providerLogin(cluster));
+    return { ...adopt, through: { kubernetes: { kubeconfig, context, cluster: name, ...kubernetes } } };
 }
 
 /** Checks the outside signers' Outputs once they are known, and spells them one way. Pki checks the other CAs. */

@@ -26,9 +26,9 @@ export function tunnelOverSsh(url: string, route: NonNullable<AdoptRoute["ssh"]>
         const channel = await session.forward(hostOf(url), portOf(url), FORWARD_MS);
         channel.on("error", () => socket.destroy()).on("close", () => socket.end());
         if (socket.destroyed) channel.close();
-        socket
-            .on("close", () => channel.close())
-            .pipe(channel)
-            .pipe(socket);
+        socket.on("close", () => {
+            channel.close();
+        });
+        socket.pipe(channel).pipe(socket);
     });
 }

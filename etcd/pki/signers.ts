@@ -11,6 +11,7 @@ import { messageOf } from "../../base/errors";
 import { ifPresent } from "../../base/files";
 import { createAgent } from "../../base/http/agent";
 import { parseJson } from "../../base/json";
+import { readCertificates } from "./ca-files";
 import type { OutsideSigner, VaultSigner } from "./pki";
 import { SignerFault } from "./signer-fault";
 
@@ -46,8 +47,9 @@ async function askVault(vault: VaultSigner, { csr, name, seconds }: SigningReque
         authorization: `Bearer ${await tokenFor(vault)}`,
         ...(namespace && { "x-vault-namespace": namespace }),
     };
+    const ca = caCert && readCertificates(caCert, "vault.caCert").join("");
     const signal = AbortSignal.timeout(VAULT_MS);
-    const options = { method: "POST", headers, signal, ca: caCert, agent: await createAgent({ ca: caCert }) };
+    const options = { method: "POST", headers, signal, ca, agent: await createAgent({ ca }) };
     // A standby sends us on to the active server, and the library would drop the token on the way.
     const beforeRedirect = (next: { protocol?: string | null; headers?: object }): void => {
         if (next.protocol === url.protocol) next.headers = { ...next.headers, ...headers };

@@ -51,7 +51,7 @@ export function extensionsOf({ usages, hosts = [], keyType }: LeafRequest): x509
     }));
     return [
         new x509.BasicConstraintsExtension(false, undefined, true),
-        new x509.KeyUsagesExtension(digitalSignature | (rsaBitsOf(keyType) ? keyEncipherment : 0), true),
+        new x509.KeyUsagesExtension(rsaBitsOf(keyType) ? digitalSignature | keyEncipherment : digitalSignature, true),
         new x509.ExtendedKeyUsageExtension(usages.map((usage) => x509.ExtendedKeyUsage[usage])),
         ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
     ];

@@ -11,10 +11,10 @@ const clusterId = spelt(text(/^\s*((0x)?[\da-f]{1,16}|\d{17,20})\s*$/i, "the id 
 );
 const endpoints = listOf(spelt(serverUrl, (url) => url.replace(/\/$/, "")));
 
-/** A Secret's value often ends in a line break that the chart's scripts drop, and so do we. */
+/** A file's byte order mark and last line break are no part of a password. A chart's scripts drop that line break too. */
 const password = v.pipe(
     secretText,
-    v.transform((given) => given.replace(/[\r\n]+$/, "")),
+    v.transform((given) => given.replace(/^\uFEFF|[\r\n]+$/g, "")),
     v.nonEmpty("is empty. Pass the password of etcd's `root`, or leave it out."),
 );
 const peerName = text(/^\P{Cc}{1,64}$/u, "a common name that the old members' `--peer-cert-allowed-cn` lists");
