@@ -7,6 +7,7 @@ import { ask } from "../safety/by-hand";
 import { codeUnder, edited, useBlock } from "../support/docs";
 import { until, type Cleanup } from "../support/scratch";
 import { Stack, type Outputs } from "../support/stack";
+import { startBalancer } from "./balancer";
 
 const [PROGRAM, CONFIG] = ["ts", "yaml"].map((language) => codeUnder("docs/passwords.md", "Patroni", language)[0]);
 
@@ -36,14 +37,15 @@ test.concurrent.for(["certificate", "password"])(
                 stack,
                 edited(program, "auth: true", `auth: true, login: "${login}", version: "${version}", backup: false`),
             ).up();
-        const first = (await up("3.6.17")) as Outputs & Record<"cert" | "key" | "hosts", string>;
+        const first = (await up("3.6.17")) as Outputs & Record<"cert" | "key", string>;
 
         const files = { "ca.crt": first.caCert, "client.crt": first.cert, "client.key": first.key };
         for (const [name, text = ""] of Object.entries(files)) stack.write(name, text);
-        const config = edited(edited(CONFIG, "HOSTS", first.hosts), "PASSWORD", "marker-patroni").replaceAll(
-            "/etc/patroni",
-            stack.folder,
-        );
+        const config = edited(
+            edited(CONFIG, "HOST:PORT", await startBalancer(context, stack)),
+            "PASSWORD",
+            "marker-patroni",
+        ).replaceAll("/etc/patroni", stack.folder);
         stack.write("patroni.yaml", login === "password" ? config.replace(/^ +(cert|key):.*\n/gm, "") : config);
         const leader = startPatroni(context, stack, "first");
         await until("it holds the lock", () => leader.turns.includes("renewed")).catch(() =>

@@ -8,6 +8,8 @@ import { UNKNOWN } from "../../../spec/unknown";
 import { withDefaults } from "../../../etcd/config/defaults";
 import { parseArguments, parseOpenState } from "../../../spec/arguments";
 
+const PLAIN_ADOPTION = { endpoints: ["http://old:2379"], clusterId: "1" };
+
 describe("an argument that is wrong is named, with its cure", () => {
     test.for<[object, string]>([
         [{ size: 0 }, "`size` is 0. Pass a whole number from 1 to 9"],
@@ -30,6 +32,23 @@ describe("an argument that is wrong is named, with its cure", () => {
         [{ auth: "yes" }, '`auth` is "yes". Pass true or false'],
         [{ auth: true, tls: false }, "`auth` needs TLS"],
         [{ certificates: { lifetime: "1h" }, tls: false }, "`certificates` needs TLS"],
+        [{ login: "password" }, "only auth keeps anyone out"],
+        [{ login: "token" }, 'Pass "certificate" or "password"'],
+        [{ login: pulumi.output("password"), auth: true }, "`login` decides which resources exist"],
+        [{ rotatePasswords: { root: "1" } }, '`rotatePasswords` needs `login: "password"`'],
+        [{ login: "password", auth: true, certificates: { revoke: ["01"] } }, "Use `rotatePasswords`"],
+        [{ tls: false, adopt: { ...PLAIN_ADOPTION, password: "x" } }, 'set `login: "password"`'],
+        [{ tls: false, adopt: { ...PLAIN_ADOPTION, through: {} } }, "Pass either `kubernetes` or `ssh`"],
+        [{ tls: false, adopt: { ...PLAIN_ADOPTION, peerName: "peer" } }, "`adopt.peerName` needs TLS"],
+        [{ certificates: { revoke: ["not hex"] } }, "Pass a serial number in hex"],
+        [{ certificates: { revoke: [4096] } }, "`certificates.revoke[0]`"],
+        [{ certificates: { keyType: "rsa" } }, '"rsa-2048"'],
+        [{ certificates: { authorities: [{ name: "a", command: "sign it" }] } }, "Pass a list"],
+        [{ certificates: { authorities: [{ name: "a", command: [] }] } }, "has no program"],
+        [
+            { certificates: { authorities: [{ name: "a", vault: { address: "https://vault" } }] } },
+            "vault.role` is missing",
+        ],
         [{ defragmentAboveMiB: 0 }, "Pass a number from 1 up"],
         [{ certificates: { lifetime: "1y" } }, '`certificates.lifetime` is "1y". Pass a duration'],
         [{ certificates: { lifetime: "5s" } }, 'from "20s"'],
@@ -178,4 +197,24 @@ test("the key of a restore never changes, or an upgrade of the package would run
     const keyOf = (restore: { from: string; id?: string }) => parseArguments({ restore }).restore?.key;
     expect(keyOf({ from: "a.db" })).toMatchInlineSnapshot(`"restore:1cb6f5d4e431ef6a"`);
     expect(keyOf({ from: "a.db", id: "2" })).not.toBe(keyOf({ from: "a.db" }));
+});
+
+test("a serial number is the same as openssl, Vault and Node print it", () => {
+    const revoke = [
+        "0A1B2C",
+        "serial=0A1B2C\r\n",
+        "0a:1b:2c",
+        "00:0A:1B:2C",
+        "0a-1b-2c",
+        "0xa1b2c",
+        " Serial Number: 0a:1b:2c ",
+    ];
+    expect(parseOpenState({ options: { revoke } }).options).toMatchObject({ revoke: ["0a1b2c"] });
+});
+
+test("`cipher-suites` must fit the kind of key, and `bcrypt-cost` the package's logins", () => {
+    const settings = { "cipher-suites": ["TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256"], "bcrypt-cost": 13 };
+    expect(() => parseOpenState({ settings })).not.toThrow();
+    expect(() => parseOpenState({ settings, options: { keyType: "rsa-2048" } })).toThrow("Members have RSA keys");
+    expect(() => parseOpenState({ settings, options: { login: "password", auth: true } })).toThrow("pass at most 12");
 });
