@@ -1,4 +1,5 @@
 import { X509Certificate } from "node:crypto";
+import { Diagnosis } from "../../base/diagnosis";
 import { digestOf } from "../../base/json";
 import { isDue, type Ca, type KeyPair, type KeyType, type Validity } from "../../etcd/pki/pki";
 import { SignerFault } from "../../etcd/pki/signer-fault";
@@ -10,7 +11,7 @@ import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { change } from "./change";
 import { findRoute, requireRoute } from "./lent-route";
-import { requireAllProxies, revoke } from "./revoking";
+import { closeConnections, requireAllProxies, revoke } from "./revoking";
 
 export interface CertificateInputs {
     /** The program passes it to `check`, which keeps it in the Run, so that no certificate stores the CA's key. */
@@ -77,10 +78,21 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
         const isKept = isReturning && replacing(last, inputs).length === 0;
         if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), run);
         // Otherwise the last certificate may have no resource left to revoke it, so it goes into `earlier`.
-        return { id: "certificate", state: await bringAbout(run, last, inputs, isKept) };
+        const state = await bringAbout(run, last, inputs, isKept).catch(async (error: unknown) => {
+            // Pulumi deletes the old certificate only after this create, and a leaked key must not wait for the signer.
+            const isLeaked = last !== undefined && replacing(last, inputs).includes("reissue");
+            if (!(error instanceof SignerFault) || !isLeaked || !route) throw explained(error, inputs);
+            await revoke(route, revocationsFor(last), run);
+            await closeConnections(route, run);
+            throw explained(error, inputs, " The old one is revoked.");
+        });
+        return { id: "certificate", state };
     },
 
-    update: (_id, olds, news, run) => bringAbout(run, olds, news, true),
+    update: (_id, olds, news, run) =>
+        bringAbout(run, olds, news, true).catch((error: unknown) => {
+            throw explained(error, news);
+        }),
 
     async delete(_id, state, run) {
         // State of format 1 has no `token`. Nor has it `deletedWith`, so a destroy calls this delete, and finds no route.
@@ -98,6 +110,14 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
         });
     },
 };
+
+function explained(error: unknown, { commonName }: CertificateInputs, more = ""): unknown {
+    if (!(error instanceof SignerFault)) return error;
+    return new Diagnosis(
+        "signer-down",
+        `Could not issue a certificate for "${commonName}": ${error.message}.${more} Bring the signer back, and run \`pulumi up\`.`,
+    );
+}
 
 /** A stack that has reclaimed the cluster may have another name, and so other URNs. */
 async function lastCopy(

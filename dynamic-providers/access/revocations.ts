@@ -34,7 +34,7 @@ export const revocations: Hooks<RevocationsState & { cluster?: ClusterRoute }, R
         if (inUse.length > 0) {
             run.log(
                 "warning",
-                `Deleted or reissued: ${inUse.join(", ")}. Clients that use them lose access, unless they existed before this stack declared them. ` +
+                `Deleted or reissued: ${inUse.join(", ")}. Clients that use them lose access${inUse.every(isCertificateLabel) ? "" : ", except to a user or a role that this stack took over"}. ` +
                     "The members then restart one by one, to close those clients' connections.",
             );
         }

@@ -204,8 +204,8 @@ async function bringAbout(
 }
 
 /**
- * Whether the run has stopped only at a voter or a signer that is down, so that the stored outputs are still true. Pulumi skips
- * all that depends on a failed resource, and this is when a user most needs a Snapshot or a User.
+ * Whether the run has stopped only at a voter or a signer that is down, so that the stored outputs are still true.
+ * Pulumi skips all that depends on a failed resource, and this is when a user most needs a Snapshot or a User.
  */
 function servesAsBefore({ code, view }: Outcome, olds: MembershipState, news: MembershipInputs): boolean {
     const isSameCluster = olds.clusterId !== undefined && isDeepStrictEqual(view.lineage, olds.lineage ?? []);

@@ -136,7 +136,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
 const CLOSING =
     "The members then restart one by one, to close the old password's connections. With one or two, service pauses.";
 const ROTATION_NOTICES = {
-    root: `The package's own password is rotated. ${CLOSING} Save the kit again afterwards.`,
+    root: `The package's own password is rotated, and that of etcd's user "root" is not. ${CLOSING} Save the kit again afterwards.`,
     client: `\`clientPassword\` is rotated, and its clients lose access until they have the new one. ${CLOSING}`,
 };
 

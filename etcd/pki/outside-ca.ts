@@ -88,7 +88,8 @@ function faultOf(leaf: X509Certificate, { name, usages, hosts = [] }: LeafReques
     const lost = hosts.find((host) =>
         isIP(host) ? !leaf.checkIP(host) : !names.includes(`dns:${host.toLowerCase()}`),
     );
-    if (lost) return `lacks the name ${lost}. Have it copy the request's names`;
+    if (lost)
+        return `lacks the name ${lost}. Have it copy the request's names, as openssl does with -copy_extensions copy`;
     // Node calls the extended usages `keyUsage`. A certificate with none is good for all.
     const allowed = leaf.keyUsage as string[] | undefined;
     const barred = usages.find((usage) => allowed && !allowed.includes(USAGES[usage]));

@@ -31,8 +31,22 @@ export async function askSigner(signer: OutsideSigner, request: SigningRequest):
     try {
         return await ("vault" in signer ? askVault(signer.vault, request) : askCommand(signer.command, request));
     } catch (error) {
-        throw new SignerFault(signer, `did not sign: ${messageOf(error).replace(/\s+/g, " ").trim().slice(0, 500)}`);
+        const reason = messageOf(error).replace(/\s+/g, " ").trim().slice(0, 500).replace(/\.$/, "");
+        const hint = "vault" in signer && hintFor(reason, signer.vault);
+        throw new SignerFault(signer, `did not sign: ${reason}${hint ? `. ${hint}` : ""}`);
     }
+}
+
+function hintFor(reason: string, { address }: VaultSigner): string | false {
+    if (reason.startsWith("HTTP 403"))
+        return "Check `vault.mount` and `vault.role`, and that the token is valid and may update that path";
+    if (/unable to (verify|get)|self-signed/.test(reason))
+        return "Pass the CA of Vault's own certificate as `vault.caCert`";
+    return (
+        address.startsWith("http:") &&
+        /ECONNRESET|EPIPE|HTTP 400.*: ?$/.test(reason) &&
+        "If Vault serves TLS, use https"
+    );
 }
 
 interface VaultReply {

@@ -143,7 +143,7 @@ function unreadableError(failures: Failure[], hasVoter: boolean, { adopted }: Id
         return new Diagnosis(
             "adopt-login",
             `The cluster to adopt has auth on, and refuses ${adopted?.password === undefined ? "the package, which has no password" : "`adopt.password`"}:\n${evidence}` +
-                "Pass the password of its user `root` as `adopt.password`.",
+                `Pass the password of its user \`root\` as \`adopt.password\`.${/^\s|\s$/.test(adopted?.password ?? "") ? " The one that you passed begins or ends with white space." : ""}`,
         );
     }
     if (hasVoter) {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
 import { meetSigner } from "../../etcd/pki/outside-ca";
-import { isAccepted, keys, loginOf, put } from "../safety/by-hand";
+import { isAccepted, keys, loginOf, put, watch } from "../safety/by-hand";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 import { expectNoSecrets } from "../support/checks/secrets";
@@ -83,6 +83,20 @@ describe.concurrent("an outside signer", () => {
             },
             expectHealthy: async () => expect(await keys(await stack.outputs())).toEqual(["kept"]),
         });
+
+        vault.isDown = true;
+        const watching = await watch(context, first, "key");
+        const leak = edited(
+            edited(program, "authorities:", 'reissueClientCert: "leak-1", authorities:'),
+            "auth: true",
+            "auth: true, backup: false, size: 4",
+        );
+        const kept = `new etcd.User("app", { cluster, roles: ["root"], password: "marker-app" }); ${certificate("nameless", "")}`;
+        expect(await useBlock(stack, leak + kept).fails(...UP)).toMatch(/\[signer-down\].*The old one is revoked/);
+        await until("its watch is closed", () => watching.isClosed);
+        expect(await isAccepted(first)).toBe(false);
+        vault.isDown = false;
+        await stack.up();
 
         vault.isDown = true;
         expectNoSecrets(stack, vault.token, "marker-wrong", "marker-app");
