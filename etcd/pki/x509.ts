@@ -44,14 +44,18 @@ export async function createLeaf(ca: KeyPair, request: LeafRequest): Promise<Lea
 }
 
 export function extensionsOf({ usages, hosts = [], keyType }: LeafRequest): x509.Extension[] {
-    const { digitalSignature, keyEncipherment } = x509.KeyUsageFlags;
     const names = [...new Set(hosts)].map((value): x509.JsonGeneralName => ({
         type: isIP(value) ? "ip" : "dns",
         value,
     }));
     return [
         new x509.BasicConstraintsExtension(false, undefined, true),
-        new x509.KeyUsagesExtension(rsaBitsOf(keyType) ? digitalSignature | keyEncipherment : digitalSignature, true),
+        rsaBitsOf(keyType)
+            ? new x509.KeyUsagesExtension(
+                  x509.KeyUsageFlags.digitalSignature | x509.KeyUsageFlags.keyEncipherment,
+                  true,
+              )
+            : new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
         new x509.ExtendedKeyUsageExtension(usages.map((usage) => x509.ExtendedKeyUsage[usage])),
         ...(names.length > 0 ? [new x509.SubjectAlternativeNameExtension(names)] : []),
     ];
