@@ -23,10 +23,11 @@ export async function peerError(
     if (refusals.length === 0) return undefined;
     const lines = refusals.map(({ line }) => line);
     if (refusals.some(({ over }) => over === "ca")) return peerTlsError(lines, true);
+    const name = refusals[0]?.commonName;
     return new Diagnosis(
         "adopt-peer-name",
         `New members could not join, because old members accept only peers of certain names:\n${indented(lines)}` +
-            `If they have \`--peer-cert-allowed-cn\`, set \`adopt.peerName\` to ${JSON.stringify(refusals[0]?.commonName ?? "its value")}. ` +
+            `If they have \`--peer-cert-allowed-cn\`, set \`adopt.peerName\` to ${name === undefined ? "its value" : JSON.stringify(name)}. ` +
             "If they have `--peer-cert-allowed-hostname`, restart them one at a time without it.",
     );
 }

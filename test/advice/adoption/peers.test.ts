@@ -18,7 +18,7 @@ test.for([
     await followAdvice("adopt-peer-name", {
         meet: () => stack.adopt(old),
         advice: RegExp(
-            `infra0 at ${old.members[0].peerUrl}: .*"bad certificate"[^]*set \`adopt.peerName\` to "(\\w+)"\\. .*hostname\`, restart`,
+            `infra0 at ${old.members[0].peerUrl}: .*"bad certificate"[^]*set \`adopt.peerName\` to (?:"(\\w+)"|its value)\\. .*hostname\`, restart`,
         ),
         follow: async ([, peerName]) => {
             expect(stack.nodes).toEqual([]);
