@@ -153,12 +153,12 @@ describe.concurrent("an outside signer", () => {
         const [stack, vault] = await Promise.all([Stack.create(context), startVault(context)]);
         const limit = (life: string) =>
             vault.sh(`vault patch etcd/roles/cluster max_ttl=${life} not_before_duration=1s`);
-        await limit("25s");
+        await limit("60s");
         stack.env.VAULT_TOKEN = vault.token;
         const program = edited(programUnder("Vault"), "https://vault.example.com:8200", vault.address);
         await useBlock(stack, edited(program, "auth: true", "auth: true, size: 1, backup: false")).ok(...UP);
         const end = Date.parse(new X509Certificate((await stack.outputs()).clientCert).validTo);
-        await until("every certificate has expired", () => Date.now() > end + 1000);
+        await until("every certificate has expired", () => Date.now() > end + 1000, 120_000);
         await limit("1h");
         await stack.ok("up", "--yes");
         await stack.expectLive(await stack.outputs());
