@@ -85,8 +85,8 @@ export function parseOpenState(given: Given<keyof OpenState>, lastVersion?: stri
         timeouts: given.timeouts ?? {},
     });
     const options = given.options === UNKNOWN ? UNKNOWN : parseOptions(given.options ?? {});
-    const [chosen, all] = [known(options), known(settings)];
-    if (chosen && all) checkSettingsWith(chosen, all);
+    // What they are checked against is plain, so a preview that lacks another value still checks them.
+    if (options !== UNKNOWN) checkSettingsWith(options, settings ?? {});
     return { version, settings, timeouts, options } as Previewed<OpenState>;
 }
 
@@ -95,7 +95,7 @@ const MOST_BCRYPT_COST = 12;
 
 function checkSettingsWith({ leaves, login }: OpenArguments, settings: Record<string, unknown>): void {
     const fault = faultWithKeys(
-        itemsOf(settings["cipher-suites"] as SettingValue | undefined),
+        itemsOf(known(settings["cipher-suites"] as SettingValue | undefined)),
         leaves.keyType ? "RSA" : "ECDSA",
     );
     if (fault) throw new Error(`In \`settings\`, "cipher-suites" does not fit \`certificates.keyType\`. ${fault}`);

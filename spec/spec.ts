@@ -25,6 +25,8 @@ export interface Identity {
     adopted?: { password?: string; through?: AdoptRoute };
     /** Set if an adopted cluster gave JWTs. Beside such a member, one that gave simple tokens would accept guessable ones. */
     tokenKey?: string;
+    /** Set if an adopted cluster had auth on. Backing out of the adoption then never turns it off. */
+    hadAuth?: boolean;
     /** Members allow only strong cipher suites. Unset for an adopted cluster, and for one from before that default. */
     hasStrictTls?: boolean;
 }

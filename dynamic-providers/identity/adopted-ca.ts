@@ -72,12 +72,15 @@ async function refuseTheirClientUser(admin: Admin | undefined): Promise<void> {
     );
 }
 
-/** A key for the new members' tokens, if the old members' are JWTs. */
-export async function tokenKeyFor(adopt: AdoptOptions, pool: Pool): Promise<string | undefined> {
-    const hasJwts = await withAdoptable(adopt, await visitorOf(adopt), pool, async (answers) =>
-        (await Promise.all(answers.map(({ admin }) => admin.givesJwts()))).includes(true),
-    );
-    return hasJwts ? randomBytes(32).toString("hex") : undefined;
+/** What the identity must remember of the old members' auth, which can be told only before new members join. */
+export async function authOfAdopted(adopt: AdoptOptions, pool: Pool): Promise<Pick<Identity, "tokenKey" | "hadAuth">> {
+    return withAdoptable(adopt, await visitorOf(adopt), pool, async (answers) => {
+        const hasJwts = (await Promise.all(answers.map(({ admin }) => admin.givesJwts()))).includes(true);
+        return {
+            tokenKey: hasJwts ? randomBytes(32).toString("hex") : undefined,
+            hadAuth: (await answers[0]?.admin.access.isEnabled()) || undefined,
+        };
+    });
 }
 
 /** A throwaway identity, for inspecting the cluster to adopt before Pki exists. */

@@ -9,7 +9,14 @@ import { authoritiesOf, type Identity } from "../../spec/spec";
 import { known, type Previewed } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
-import { adoptedAuthority, checkAdoption, isAdoptedFrom, loginToAdopted, otherCasOf, tokenKeyFor } from "./adopted-ca";
+import {
+    adoptedAuthority,
+    authOfAdopted,
+    checkAdoption,
+    isAdoptedFrom,
+    loginToAdopted,
+    otherCasOf,
+} from "./adopted-ca";
 import { needsRefresh, provideAuthorities, refuseOtherCa, requireUsable, type WantedAuthority } from "./authorities";
 import { dueRotations, providePasswords, refuseOtherLogin } from "./passwords";
 
@@ -115,7 +122,7 @@ export const pki: Hooks<PkiInputs, PkiState> = {
                   }
                 : undefined,
             ...loginsOf(inputs),
-            tokenKey: adopt && (await tokenKeyFor(adopt, run.connections)),
+            ...(adopt && (await authOfAdopted(adopt, run.connections))),
             hasStrictTls: (tls && !adopt) || undefined,
         };
         return { id: identity.token, state: { tls, identity, retired: [] } };

@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { OneMember } from "../advice/adoption/program";
@@ -52,6 +52,11 @@ describe.concurrent("a cluster that something else built", () => {
         expect(await declare({ ...ssh, hostKey: undefined }).fails("preview")).toContain(
             "known_hosts has no key for [127.0.0.1]",
         );
+        mkdirSync(join(stack.folder, ".ssh"));
+        const entry = `[127.0.0.1]:${ssh.port} ${ssh.hostKey}`;
+        stack.write(".ssh/known_hosts", `${entry}\n@revoked ${entry}\n`);
+        expect(await declare({ ...ssh, hostKey: undefined }).fails("preview")).toContain("as revoked");
+        stack.write(".ssh/known_hosts", "");
         expect(await declare({ ...ssh, user: "nobody-here" }).fails("preview")).toMatch(
             /adopt-no-endpoint[^]*nobody-here@127/,
         );
@@ -83,6 +88,20 @@ describe.concurrent("a cluster that something else built", () => {
         expect(await isAccepted(theirs)).toBe(false);
         await new Command().delete(stack.membership);
         expect(await isAccepted(theirs)).toBe(true);
+    });
+
+    test("keeps auth on after a destroy, although root's password has changed since", async (context) => {
+        const old = await handMadeCluster(context, "3.6.17", {}, { size: 1, tls: false });
+        await turnAuthOn(old);
+        const stack = new OneMember(context, false);
+        await stack.adopt(old, { password: "marker-root" }, { options: { login: "password", auth: true } });
+        const theirs = { clientUrls: old.endpoints, ...AS_ROOT };
+        await ask(theirs, ({ auth }) => auth.userChangePassword({ name: "root", password: "another" }));
+        await new Command().delete(stack.membership);
+        expect(await isAccepted({ clientUrls: old.endpoints })).toBe(false);
+        expect((await ask({ ...theirs, clientPassword: "another" }, ({ auth }) => auth.userList())).users).toEqual([
+            "root",
+        ]);
     });
 
     test.for([

@@ -217,4 +217,9 @@ test("`cipher-suites` must fit the kind of key, and `bcrypt-cost` the package's 
     expect(() => parseOpenState({ settings })).not.toThrow();
     expect(() => parseOpenState({ settings, options: { keyType: "rsa-2048" } })).toThrow("Members have RSA keys");
     expect(() => parseOpenState({ settings, options: { login: "password", auth: true } })).toThrow("pass at most 12");
+    const partly = {
+        settings: { ...settings, "snapshot-count": UNKNOWN },
+        options: { keyType: "rsa-2048", auth: UNKNOWN },
+    };
+    expect(() => parseOpenState(partly)).toThrow("Members have RSA keys");
 });
