@@ -91,6 +91,13 @@ export interface Problem {
     lasting: boolean;
 }
 
+export interface NodeEvent {
+    /** In UpperCamelCase. */
+    reason: string;
+    message: string;
+    isWarning: boolean;
+}
+
 export interface LogRequest {
     lines: number;
     follow: boolean;
@@ -191,6 +198,12 @@ export interface Driver {
     list?(listed: boolean): Promise<void>;
     /** Tells a platform that guards the quorum how many voters there are, or are about to be. */
     expectVoters?(count: number): Promise<void>;
+    /** @internal For how long the node's host has been gone. Undefined if it has not. */
+    strandedForMs?(): Promise<number | undefined>;
+    /** @internal For a node that is no member: gives up its host and its volume, so that its next start is elsewhere. */
+    abandon?(): Promise<void>;
+    /** @internal Tells the platform's users what a keeper does. */
+    postEvent?(event: NodeEvent): Promise<void>;
     /** The end of etcd's log. */
     readLog(): Promise<string>;
     /** Passes on the last `lines` of etcd's log. With `follow` it then passes on new lines, for as long as it can. */

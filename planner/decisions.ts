@@ -54,15 +54,29 @@ export type Rejected = { kind: "rejected" } & (
     | { code: "old-patch"; node: string; patch: number }
 );
 
-export interface Done {
-    kind: "done";
-    /** With `superseded`, the cluster now has another owner, and was left alone. */
-    code: "done" | "superseded";
-}
+/** Why a keeper does nothing, although there may be something to do. docs/keeper.md explains each. */
+export type Hold =
+    | "other-cluster"
+    | "no-quorum"
+    | "paused"
+    | "no-spec"
+    | "destroy"
+    | "new-spec"
+    | "other-cas"
+    | "unfinished-run"
+    | "other-members"
+    | "other-template"
+    | "corrupt"
+    | "unhealed";
+
+/** With `superseded`, the cluster now has another owner, and was left alone. */
+export type Done = { kind: "done" } & ({ code: "done" | "superseded" } | { code: "held"; hold: Hold; node?: string });
 
 export type End = Done | Blocked | Rejected;
 
 export type Decision = Step | Wait | End;
+
+export const isStep = (decision: Decision): decision is Step => !isEnd(decision) && decision.kind !== "wait";
 
 export function isEnd(decision: Decision): decision is End {
     return "code" in decision;

@@ -20,6 +20,7 @@ export interface ModelNode extends Pick<
     | "clientUrl"
     | "maintenance"
     | "hasUntriedTemplate"
+    | "isStranded"
 > {
     id: string;
     name: string;
@@ -206,8 +207,19 @@ export class Model {
         const { id, name, unreachable, foreign, recorded, ticket, process, isOnListedMachine, maintenance } = node;
         const evidence = unreachable ?? foreign;
         const inspection = unreachable ? "unreachable" : "foreign";
+        const { isStranded } = node;
         if (evidence)
-            return { id, name, recorded, maintenance, isOnListedMachine, health: "silent", inspection, evidence };
+            return {
+                id,
+                name,
+                recorded,
+                maintenance,
+                isOnListedMachine,
+                isStranded,
+                health: "silent",
+                inspection,
+                evidence,
+            };
         const member = this.memberOn(id);
         const takesPart = hasQuorum && member !== undefined && this.isUp(member);
         const health = process && takesPart && !node.fault ? process.health : "silent";

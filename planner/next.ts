@@ -6,6 +6,8 @@ import { awaitOrder, endCluster, leaveInOrder, spareForeignVoter, yieldToOwner }
 import { found, regainQuorum, refuseOtherCluster, refuseRestoredByHand, sealTickets } from "./rules/cluster/existence";
 import { claim, recordMembers, refuseForeignMember } from "./rules/cluster/ownership";
 import { finishRefounding, recover, restore } from "./rules/cluster/refounding";
+import * as duties from "./rules/keeping/duties";
+import * as holds from "./rules/keeping/holds";
 import { enableComparison, removeCorruptVoter } from "./rules/members/corruption";
 import * as joining from "./rules/members/joining";
 import { rebuildVoter, removeDeadVoter, removeSurplusVoter, retireOutsiders } from "./rules/members/leaving";
@@ -104,6 +106,15 @@ const PHASES: Record<Intent, Phases> = {
         revive: [resumeService],
         prepare: [spreadRevocations],
         roll: [closeConnections, reportOpenConnections],
+    },
+    keep: {
+        identify: [holds.holdForOtherCluster, holds.holdWithoutQuorum, ...withQuorum(holds.holdForStoredSpec)],
+        renew: withQuorum(certificates.refuseSkewedClock, duties.renew),
+        admit: withQuorum(holds.holdForRun, refuseRestoredByHand, duties.liftCorruption),
+        settle: withQuorum(duties.startStopped, duties.awaitOwnVoters, duties.settleJoins),
+        repair: withQuorum(duties.removeEmptied, duties.removeStranded, duties.rebuildCorrupt, duties.makeRoom),
+        grow: withQuorum(duties.grow, duties.rebuildEmptied),
+        finish: withQuorum(duties.defragment, holds.reportUnhealed),
     },
     proxies: { settle: [awaitStartedProxy, awaitListedProxy], roll: [tendProxies] },
     restart: {

@@ -13,7 +13,8 @@ export function spareSigner(decision: Decision, view: View): Decision {
         : actionsOf(decision, view).some((action) => needsSigner(action, view));
     if (!isHeld) return decision;
     // A leaked key must not wait behind a join.
-    return spreadRevocations(view) ?? closeConnections(view) ?? { kind: "blocked", code: "signer-down" };
+    const revoking = view.desired.intent === "keep" ? undefined : (spreadRevocations(view) ?? closeConnections(view));
+    return revoking ?? { kind: "blocked", code: "signer-down" };
 }
 
 function needsSigner(action: Action, view: View): boolean {

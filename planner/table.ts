@@ -10,6 +10,7 @@ import { table as existence } from "./rules/cluster/existence";
 import { table as ownership } from "./rules/cluster/ownership";
 import { table as reclaiming } from "./rules/cluster/reclaiming";
 import { table as refounding } from "./rules/cluster/refounding-steps";
+import { table as keeping } from "./rules/keeping/duties";
 import { table as corruption } from "./rules/members/corruption";
 import { table as joining } from "./rules/members/joining";
 import { table as leaving } from "./rules/members/leaving";
@@ -34,7 +35,7 @@ const CLUSTER = [adoption, backups, ending, existence, ownership, reclaiming, re
 const MEMBERS = [corruption, joining, leaving, repairs, restarts, voters] as const;
 const UPKEEP = [access, certificates, disarming, downgrade, revoking, space] as const;
 const OPERATIONS = [each, maintenance, restarting, turns] as const;
-const PARTS = [shared, proxies, ...CLUSTER, ...MEMBERS, ...UPKEEP, ...OPERATIONS] as const;
+const PARTS = [shared, proxies, keeping, ...CLUSTER, ...MEMBERS, ...UPKEEP, ...OPERATIONS] as const;
 
 type Joined<Parts> = Parts extends readonly [infer First, ...infer Rest] ? First & Joined<Rest> : unknown;
 

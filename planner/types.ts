@@ -1,5 +1,7 @@
 import type { OpenArguments } from "../spec/arguments";
+import type { KeeperDuty } from "../spec/parts/keeper";
 import type { Revocation } from "../spec/status";
+import type { StoredSpec } from "../spec/stored-spec";
 
 /** What the spec and the status ask of this run. The arguments that need no translation come as they are. */
 export interface Desired extends Omit<OpenArguments, "authorities" | "leaves" | "revoke"> {
@@ -50,7 +52,33 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves" | 
     formerNodes?: string[];
     /** The ids of the members that an operator's command is about, and when a maintenance is to expire. */
     operation?: { nodes: string[]; until?: string };
+    keeping?: Keeping;
     intent: Intent;
+}
+
+export type Duty = KeeperDuty | "move";
+
+export interface Repair {
+    /** A rebuild and a move count as `rejoin`. */
+    kind: "start" | "rejoin" | "renew" | "defragment";
+    node: string;
+}
+
+/** What tells one stored spec from another. */
+export type SpecMark = Pick<StoredSpec, "generation" | "hasEnded" | "isTombstone" | "fingerprints">;
+
+/** What a keeper may do. */
+export interface Keeping {
+    /** The stored spec that the rest of `Desired` was made from. */
+    spec?: SpecMark;
+    /** Of the keeper's own CAs. */
+    fingerprints: string[];
+    duties: Duty[];
+    /** With the duty `move`: for how long a member's host must have been gone. */
+    moveAfterMs?: number;
+    isPaused?: boolean;
+    /** The repairs that have failed, and are not to be tried now. */
+    resting: Repair[];
 }
 
 export type OperatorIntent = "restart" | "each" | "begin-maintenance" | "end-maintenance";
@@ -66,9 +94,10 @@ export interface Maintenance {
  * What a run is for. It is never inferred from the other fields.
  * - `revoke` tells the members of deleted credentials, and `cut-off` also closes their connections. Neither changes anything else.
  * - `proxies` tends the proxies of one Proxy, and leaves the members alone.
+ * - `keep` heals towards the stored spec, and changes nothing that it asks for.
  * - An operator's intents stop and start members on the tickets that they have.
  */
-export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies" | OperatorIntent;
+export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies" | "keep" | OperatorIntent;
 
 /** What a node's configuration file says about the node. A parked node has none. */
 export interface Ticket {
@@ -100,6 +129,8 @@ export interface Ticket {
     revoked?: Revocation[];
     /** How many of `revoked` the process has been restarted for, which closed their connections. */
     closed?: number;
+    /** A run has changed the cluster while etcd could not store its spec. The next run that finishes clears this. */
+    isAheadOfSpec?: boolean;
     /** Why the node may be deleted. */
     released?: "removed" | "ended";
 }
@@ -192,6 +223,8 @@ export interface Answers {
     recorded: boolean;
     /** Undefined once it has expired. */
     maintenance?: Maintenance;
+    /** Its host has been gone for `moveAfterMs`. Asked only by a keeper that moves members. */
+    isStranded?: boolean;
     health: Health;
     /** Why a running node was not seen to serve. */
     fault?: Fault;
@@ -259,6 +292,9 @@ export interface Observed {
     owner?: string;
     /** The stacks that have reclaimed the cluster, as etcd has them. */
     epoch?: string[];
+    spec?: SpecMark;
+    /** An operator has paused the keepers. */
+    isPaused?: boolean;
     /** The name of a proxy that has not been seen to serve from a voter that stays. */
     laggingProxy?: string;
     /** Whether the cluster holds any key but ours. Asked in a destroy, and undefined if that cannot be told. */

@@ -224,7 +224,10 @@ export function wrongProgram({ version = "", ticket }: ObservedNode): string {
 
 /** Whether the node's ticket still holds something temporary, which a run clears as it finishes. */
 export function isUnsettled({ ticket }: Node): boolean {
-    return ticket !== undefined && (!ticket.handedOver || (ticket.released ?? ticket.previous) !== undefined);
+    return (
+        ticket !== undefined &&
+        (!ticket.handedOver || (ticket.released ?? ticket.previous ?? ticket.isAheadOfSpec) !== undefined)
+    );
 }
 
 export function followersFirst(voters: Node[]): Node[] {

@@ -1,5 +1,8 @@
 import { Connections } from "../drivers/connections";
 import type { Credentials, MachineCommand } from "../drivers/driver";
+import type { Step } from "../planner/decisions";
+import type { Keeping } from "../planner/types";
+import type { View } from "../planner/view";
 import { Leaves } from "./act/leaves";
 
 export interface RunEvent {
@@ -40,6 +43,10 @@ export interface Context {
     explain?: (error: unknown) => string;
     /** For an operator's intent. */
     operation?: Operation;
+    /** For the intent `keep`. */
+    keeping?: Keeping;
+    /** Called under the lock, before each try of a step. */
+    beforeStep?: (step: Step, view: View) => Promise<void>;
     signal?: AbortSignal;
     onEvent?: (event: RunEvent) => void;
 }

@@ -13,8 +13,8 @@ import type { Revocation } from "./status";
 export interface Identity {
     /** etcd's `initial-cluster-token`. Every ticket names it. */
     token: string;
-    /** Signs the node descriptions that we leave in etcd and on nodes. */
-    signingKey: string;
+    /** Signs the node descriptions that we leave in etcd and on nodes. A keeper has only the public key, and cannot sign. */
+    signingKey: string | { publicKey: string };
     /** Undefined without TLS. */
     pki?: Pki;
     /** Set in a stack that has reclaimed the cluster: its entry in the epoch. */

@@ -11,6 +11,8 @@ export interface StoredSpec extends Pick<Arguments, Copied | Optional> {
     generation: number;
     /** False while that run is under way, and after it has failed. */
     hasEnded: boolean;
+    /** A destroy has begun. Only a converging run takes that back. */
+    isTombstone?: boolean;
     /** The ids of the wanted nodes. Their descriptions are among the records. */
     nodes: string[];
     /** Of the CAs, in the order of `authorities`. */

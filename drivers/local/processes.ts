@@ -18,9 +18,12 @@ export interface ProcessTable {
 /** A proxy has no flag for a configuration file, so we pass its path with this flag, which the proxy never uses. */
 export const PROXY_MARK = "--data-dir";
 
+/** A keeper and the shell that restarts it both end their command lines with this flag and its file. */
+export const KEEPER_MARK = "--keeper-kit";
+
 function namesFile(command: string, separator: string, file: string): boolean {
     const endsWith = (...words: string[]): boolean => command.endsWith(words.join(separator));
-    return endsWith("etcd", "--config-file", file) || endsWith(PROXY_MARK, file);
+    return endsWith("etcd", "--config-file", file) || endsWith(PROXY_MARK, file) || endsWith(KEEPER_MARK, file);
 }
 
 function readProc(pid: number, file: string): string {

@@ -47,6 +47,10 @@ export interface Entry {
     lease: string;
 }
 
+/** Whether the member's own limits have refused a request. They will until it restarts with other settings. */
+export const isOverLimit = (error: unknown): boolean =>
+    /too many operations|too large|larger than max/.test(messageOf(error));
+
 /** The calls that we make on one member. The caller decides what a failure means. */
 export class Admin {
     readonly access: Access;
@@ -213,12 +217,12 @@ export class Admin {
             })
             .catch((error: unknown) => {
                 // Other failures, such as an alarm or an election, say nothing about the member's limits.
-                if (/too many operations|too large|larger than max/.test(messageOf(error))) throw error;
+                if (isOverLimit(error)) throw error;
             });
     }
 
-    async put(key: string, value: string): Promise<void> {
-        await this.client.kv.put({ key: Buffer.from(key), value: Buffer.from(value) });
+    async put(key: string, value: string, lease?: string): Promise<void> {
+        await this.client.kv.put({ key: Buffer.from(key), value: Buffer.from(value), lease });
     }
 
     async delete(key: string): Promise<void> {

@@ -37,5 +37,5 @@ export function accountsOf({ passwords: { own, next, earlier = [], client } = {}
         { name: CLIENT_NAME, password: client },
         { name: ROOT, password: adopted?.password },
     ];
-    return all.filter((account): account is Account => account.password !== undefined);
+    return all.filter((account): account is Account => Boolean(account.password));
 }

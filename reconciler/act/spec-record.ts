@@ -1,7 +1,8 @@
 // Keeps what etcd and the tickets say of a cluster up to date, for those who come to it without the state.
 import { messageOf } from "../../base/errors";
 import { digestOf } from "../../base/json";
-import { storedSpecOf } from "../../spec/stored-spec";
+import { isOverLimit } from "../../etcd/client/admin";
+import { storedSpecOf, type StoredSpec } from "../../spec/stored-spec";
 import { speaker } from "../context";
 import type { Sighting } from "../observe/observe";
 import type { Fleet } from "../run/fleet";
@@ -18,21 +19,29 @@ export class SpecRecord {
         private readonly job: Job,
     ) {}
 
-    /** Comes before each action. A failure must not hold up a repair, so the next action tries again. */
-    async begin(sighting: Sighting): Promise<void> {
+    /**
+     * Comes before each action, and tells the keepers that a run is at work. A failure must not hold up a repair, so the
+     * next action tries again. Only an action that a keeper would undo `isNeeded` to come after it.
+     */
+    async begin(sighting: Sighting, isNeeded: boolean): Promise<void> {
         const { clusterId = "" } = sighting;
         if (this.begun?.clusterId === clusterId) return;
         const generation = this.generationIn(sighting);
-        await this.recordsIn(sighting)
-            ?.storeSpec(storedSpecOf(this.job.spec, generation, false))
-            .then(() => (this.begun = { clusterId, generation }))
-            .catch(() => undefined);
+        const spec = this.specToBegin(sighting, generation);
+        if (!spec) return;
+        try {
+            await this.recordsIn(sighting)
+                ?.storeSpec(spec)
+                .then(() => (this.begun = { clusterId, generation }));
+        } catch (error) {
+            if (isNeeded && !isOverLimit(error)) throw error;
+        }
     }
 
     /** The spec is marked last, so that a run which fails here is followed by another. */
     async end(sighting: Sighting): Promise<void> {
         const records = this.recordsIn(sighting);
-        if (!records) return;
+        if (!records || this.job.desired.intent !== "converge") return;
         const { spec, status, context } = this.job;
         const { observed, stored, inspections } = sighting;
         try {
@@ -53,16 +62,23 @@ export class SpecRecord {
         }
     }
 
+    private specToBegin({ stored }: Sighting, generation: number): StoredSpec | undefined {
+        const { spec, desired } = this.job;
+        if (desired.intent === "converge") return storedSpecOf(spec, generation, false);
+        const last = desired.intent === "destroy" ? stored?.spec : undefined;
+        return last && { ...last, generation, hasEnded: false, isTombstone: true };
+    }
+
     private generationIn({ clusterId, stored }: Sighting): number {
         return this.begun && this.begun.clusterId === clusterId
             ? this.begun.generation
             : (stored?.spec?.generation ?? 0) + 1;
     }
 
-    /** Undefined unless this run converges, and etcd takes writes. */
+    /** Undefined unless etcd takes writes. */
     private recordsIn({ observed: { quorum }, voters, clusterId = "" }: Sighting): Records | undefined {
         const [leader] = voters.values();
-        const isWritable = this.job.desired.intent === "converge" && leader && quorum?.alarms.length === 0;
+        const isWritable = leader && quorum?.alarms.length === 0;
         return isWritable ? new Records(leader.admin, clusterId, this.fleet.identity) : undefined;
     }
 }

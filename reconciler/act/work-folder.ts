@@ -2,7 +2,7 @@
 import { spawn, type ChildProcess } from "node:child_process";
 import { mkdir, mkdtemp, readdir, rm, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { cacheFolder } from "../../etcd/releases/programs";
+import { cacheFolder } from "../../etcd/releases/download";
 
 const PREFIX = ".work-";
 /** Longer than any run. A folder so old was left by a power cut. */

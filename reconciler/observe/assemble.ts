@@ -57,7 +57,8 @@ export function assemble({ nodes, members, voters, stored }: Findings): Observed
             disagrees: voter && leader && disagreementOf(voter.members, leader.members),
         };
     };
-    return { nodes: nodes.map(toNode), quorum, owner: stored?.owner, epoch: stored?.epoch };
+    const { owner, epoch, spec, pause } = stored ?? {};
+    return { nodes: nodes.map(toNode), quorum, owner, epoch, spec, isPaused: pause && true };
 }
 
 function certificatesOf({ file, certificates }: Inspection, fault: Fault | undefined): ObservedNode["certificates"] {

@@ -30,7 +30,8 @@ export function desiredOf(
         skipBackup,
         forceDeleted,
         operation,
-    }: Pick<Context, "skipBackup" | "forceDeleted" | "operation"> & { intent: Intent },
+        keeping,
+    }: Pick<Context, "skipBackup" | "forceDeleted" | "operation" | "keeping"> & { intent: Intent },
     restore?: RestoreRequest,
 ): Desired {
     const { version, settings, leaves, backup, adopt, recover, owner } = asked;
@@ -69,6 +70,7 @@ export function desiredOf(
         epoch: status.epoch,
         formerNodes: status.formerNodes,
         operation: operation && { nodes: operation.nodes, until: operation.until },
+        keeping,
         founded: (status.clusterId ?? adopt ?? asked.identity?.claimant) !== undefined,
     };
 }

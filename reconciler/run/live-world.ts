@@ -17,6 +17,7 @@ import { speaker } from "../context";
 import { Audit } from "../observe/audit";
 import { expectedOf, observe, type Sighting } from "../observe/observe";
 import { probeLearner } from "../observe/probe";
+import { withStranded } from "../observe/stranded";
 import { Fatal } from "../outcome";
 import { LaggingProxies } from "../proxies/lagging";
 import { holdsUsersKeys, Records } from "../stored/records";
@@ -61,10 +62,9 @@ export class LiveWorld implements World {
         this.warn = speaker(job.context, "warning");
         this.clusterLock = new Lock(() => [...this.sighting.voters.values()].map(({ admin }) => admin), this.warn);
         const lifetimeMs = fleet.identity.pki && job.spec.leaves.lifetimeMs;
-        this.audit = new Audit(
-            { lifetimeMs, passwords: fleet.identity.passwords, deadlineMs: this.timeouts.change },
-            this.warn,
-        );
+        // A keeper holds no password but its own.
+        const passwords = job.desired.keeping ? undefined : fleet.identity.passwords;
+        this.audit = new Audit({ lifetimeMs, passwords, deadlineMs: this.timeouts.change }, this.warn);
         this.leaves = job.context.leaves ?? new Leaves();
         this.recovery = new Recovery(fleet, job, () => this.clusterId);
         this.specRecord = new SpecRecord(fleet, job);
@@ -79,13 +79,15 @@ export class LiveWorld implements World {
         const { spec, status, desired } = this.job;
         this.sighting = await observe(this.fleet, expectedOf(spec, status, desired.nodes));
         const isConverging = desired.intent === "converge";
-        const observed = isConverging ? await this.audit.complete(this.sighting) : this.sighting.observed;
+        const isHealing = isConverging || desired.intent === "keep";
+        const audited = isHealing ? await this.audit.complete(this.sighting) : this.sighting.observed;
+        const observed = await withStranded(audited, this.fleet, desired.keeping?.moveAfterMs);
         this.auth = observed.quorum?.auth;
         const nodes = observed.nodes.map((node) =>
             node.inspection === "seen" ? { ...node, ticket: this.unwritten.get(node.id) ?? node.ticket } : node,
         );
         const laggingProxy = isConverging ? await this.proxies.find(this.sighting.proxies ?? [], observed) : undefined;
-        const signerFault = isConverging ? await (this.signerFault ??= trySigner(spec)) : undefined;
+        const signerFault = isHealing ? await (this.signerFault ??= trySigner(spec)) : undefined;
         return { ...observed, nodes, laggingProxy, signerFault, holdsKeys: await this.lookForKeys() };
     }
 
@@ -96,6 +98,10 @@ export class LiveWorld implements World {
             .filter(({ isAdopted }) => !isAdopted)
             .map((link) => ({ link, claim: inspections.get(link.spec.id)?.claim }));
         return this.clusterLock.hold(this.voter(), this.records(), Boolean(observed.quorum?.alarms.length), nodes);
+    }
+
+    unlock(): Promise<void> {
+        return this.clusterLock.unlock();
     }
 
     /** Called only once a run is done, since until then the data that was set aside may still be needed. */
@@ -123,7 +129,7 @@ export class LiveWorld implements World {
     async close(): Promise<void> {
         // If this fails, the platform goes on expecting more voters than there are, which is the safe side.
         if (!this.hasAnnounced) await this.announceVoters().catch(() => undefined);
-        await Promise.all([this.clusterLock.unlock(), this.recovery.cleanUp(), this.proxies.close()]);
+        await Promise.all([this.unlock(), this.recovery.cleanUp(), this.proxies.close()]);
     }
 
     async act(action: Action): Promise<void> {
@@ -137,7 +143,7 @@ export class LiveWorld implements World {
 
     private async carryOut(action: Action): Promise<void> {
         // A stack stores no spec before the cluster is its own.
-        if (action.do !== "store-epoch") await this.specRecord.begin(this.sighting);
+        if (action.do !== "store-epoch") await this.specRecord.begin(this.sighting, action.do === "remove");
         if (!("node" in action)) return this.actOnCluster(action);
         const link = this.fleet.link(action.node);
         const tickets = new Tickets(this.fleet, this.job, this.sighting, this.leaves);
@@ -161,6 +167,8 @@ export class LiveWorld implements World {
                 return (await link.driver()).repair?.(action.version);
             case "stop":
                 return (await link.driver()).stop();
+            case "abandon":
+                return (await link.driver()).abandon?.();
             case "park":
                 this.unwritten.delete(action.node);
                 return tickets.park(link);
@@ -221,7 +229,9 @@ export class LiveWorld implements World {
     private async announceVoters(joining = 0): Promise<void> {
         const voters = this.sighting.observed.quorum?.members.filter(({ isLearner }) => !isLearner);
         const [wanted] = this.job.desired.nodes;
-        if (voters && wanted) await (await this.fleet.link(wanted).driver()).expectVoters?.(voters.length + joining);
+        // A keeper never changes the size, so the number that the last run has announced stays right.
+        if (voters && wanted && !this.job.desired.keeping)
+            await (await this.fleet.link(wanted).driver()).expectVoters?.(voters.length + joining);
     }
 
     async readLog(node: string): Promise<string[]> {

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors";
 import { Unfit } from "../../drivers/driver";
-import { isEnd, type End, type Step, type Wait } from "../../planner/decisions";
+import { isEnd, isStep, type End, type Step, type Wait } from "../../planner/decisions";
 import type { History } from "../../planner/history";
 import { next } from "../../planner/next";
 import { remember } from "../../planner/reducer";
@@ -16,7 +16,10 @@ import { waitedInVain } from "../report/states";
 import { Deadlines, type Subject } from "./deadlines";
 import type { LockState, World } from "./world";
 
-export interface LoopOptions extends Pick<Context, "signal" | "explain" | "operation"> {
+/** A keeper that waits for longer than this lets go of the lock. Any run can take over, as after a kill. */
+const KEEPER_HOLDS_MS = 5000;
+
+export interface LoopOptions extends Pick<Context, "signal" | "explain" | "operation" | "beforeStep"> {
     timeouts: Timeouts;
     progress?: Listener;
 }
@@ -32,7 +35,9 @@ class Loop {
     private readonly logs = new Map<string, string[]>();
     private readonly indexes = new Map<string, number | undefined>();
     private readonly isEnding: boolean;
+    private readonly isKeeping: boolean;
     private turnBegan = 0;
+    private lastStepEnded = 0;
     private destroyBegan: number;
     private hasJustAcquired = false;
 
@@ -43,6 +48,7 @@ class Loop {
     ) {
         this.deadlines = new Deadlines(options.timeouts);
         this.isEnding = desired.intent === "destroy";
+        this.isKeeping = desired.intent === "keep";
         this.destroyBegan = world.now();
     }
 
@@ -68,7 +74,9 @@ class Loop {
 
     /** Returns how the run ends, if it does. */
     private async turn(view: View): Promise<End | Failed | undefined> {
-        const lock = view.quorum ? await this.world.lock() : "held";
+        // A keeper locks only to take a step, so one that has nothing to do writes nothing and holds up nobody.
+        const needsLock = view.quorum && (!this.isKeeping || isStep(next(view)));
+        const lock = needsLock ? await this.world.lock() : "held";
         if (lock !== "held") {
             const failure = await this.awaitLock(lock);
             // Time spent behind another run does not count against a destroy.
@@ -101,13 +109,16 @@ class Loop {
     }
 
     private async wait(wait: Wait, view: View): Promise<Failed | undefined> {
+        if (this.isKeeping && this.world.now() - this.lastStepEnded > KEEPER_HOLDS_MS) await this.world.unlock?.();
         if (wait.for === "catch-up") this.deadlines.extendIfMoving(wait, view.observed);
         const limit = await this.pause(wait, beingPlaced(wait, view) !== undefined);
         return limit ? this.giveUp(wait, view, waitedInVain(wait, view, limit)) : undefined;
     }
 
     private async take(step: Step, view: View): Promise<Failed | undefined> {
+        await this.options.beforeStep?.(step, view);
         const failure = await this.perform(step, view);
+        this.lastStepEnded = this.world.now();
         const cause = failure?.cause;
         if (cause instanceof Fatal) return { kind: "failed", code: cause.code, evidence: cause.message };
         const error = failure && (this.options.explain ?? messageOf)(cause);

@@ -9,6 +9,8 @@ export interface World {
     observe(): Promise<Observed>;
     /** Takes the lock, or confirms that it is still ours. Needs a quorum. */
     lock(): Promise<LockState>;
+    /** Lets another run in. Only a keeper does so before its end. */
+    unlock?(): Promise<void>;
     /** An error says nothing of whether the action has applied. */
     act(action: Action): Promise<void>;
     readLog(node: string): Promise<string[]>;

@@ -30,6 +30,7 @@ export class Copies {
         clusterId: string,
         { signingKey }: Identity,
     ) {
+        if (typeof signingKey !== "string") throw new TypeError("A keeper cannot read the copies of credentials.");
         this.key = Buffer.from(hkdfSync("sha256", signingKey, "", "copies", 32));
         this.prefix = copiesPrefixOf(clusterId);
     }

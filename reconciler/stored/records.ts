@@ -6,7 +6,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { StoredSpec } from "../../spec/stored-spec";
 import type { Maintenance } from "../../planner/types";
-import { signed, verified } from "./signatures";
+import { signed, verified, type Signable } from "./signatures";
 
 export interface Recorded {
     nodes: NodeSpec[];
@@ -16,6 +16,8 @@ export interface Recorded {
     epoch?: string[];
     /** Those that have not expired. */
     maintenance?: (Maintenance & { node: string })[];
+    /** Of the keepers, unless it has expired. */
+    pause?: Signable["pause"];
 }
 
 /** All of the package's keys are under this, those of earlier clusters too. */
@@ -49,7 +51,9 @@ export class Records {
         const values = entries.map(({ value }) => parseJson(value));
         const specs = values.flatMap((value) => verified("node", value, this.identity) ?? []);
         const at = (name: string): unknown => values[entries.findIndex(({ key }) => key === this.prefix + name)];
+        const pause = verified("pause", at("pause"), this.identity);
         return {
+            pause: Date.parse(pause?.until ?? "") <= Date.now() ? undefined : pause,
             nodes: specs.filter(({ role }) => role === undefined),
             proxies: specs.filter(({ role }) => role === "proxy"),
             owner: entries.find(({ key }) => key === `${this.prefix}owner`)?.value,
@@ -62,7 +66,7 @@ export class Records {
     }
 
     record(node: NodeSpec): Promise<void> {
-        return this.admin.put(this.keyOf(node), JSON.stringify(signed("node", node, this.identity)));
+        return this.putSigned(this.keyOf(node), "node", node);
     }
 
     forget(node: NodeSpec): Promise<void> {
@@ -74,8 +78,7 @@ export class Records {
         const prefix = `${this.prefix}proxies/${owner}/`;
         // The first description of a node is the newest.
         const wanted = new Map(proxies.toReversed().map((node) => [prefix + encodeURIComponent(node.id), node]));
-        for (const [key, node] of wanted)
-            await this.admin.put(key, JSON.stringify(signed("node", node, this.identity)));
+        for (const [key, node] of wanted) await this.putSigned(key, "node", node);
         for (const { key } of await this.admin.entriesUnder(prefix)) if (!wanted.has(key)) await this.admin.delete(key);
     }
 
@@ -84,18 +87,24 @@ export class Records {
     }
 
     storeSpec(spec: StoredSpec): Promise<void> {
-        return this.admin.put(`${this.prefix}spec`, JSON.stringify(signed("spec", spec, this.identity)));
+        return this.putSigned(`${this.prefix}spec`, "spec", spec);
     }
 
     storeEpoch(epoch: string[]): Promise<void> {
-        return this.admin.put(`${this.prefix}epoch`, JSON.stringify(signed("epoch", epoch, this.identity)));
+        return this.putSigned(`${this.prefix}epoch`, "epoch", epoch);
     }
 
     /** Without `maintenance`, ends it. */
     setMaintenance(node: string, maintenance?: Maintenance): Promise<void> {
         const key = `${this.prefix}maintenance/${encodeURIComponent(node)}`;
         if (!maintenance) return this.admin.delete(key);
-        return this.admin.put(key, JSON.stringify(signed("maintenance", { ...maintenance, node }, this.identity)));
+        return this.putSigned(key, "maintenance", { ...maintenance, node });
+    }
+
+    /** Without `pause`, lets the keepers go on. */
+    setPause(pause?: Signable["pause"]): Promise<void> {
+        const key = `${this.prefix}pause`;
+        return pause ? this.putSigned(key, "pause", pause) : this.admin.delete(key);
     }
 
     stamp(owner: string): Promise<void> {
@@ -122,6 +131,16 @@ export class Records {
 
     offerLock(holder: string, lease: string): Promise<void> {
         return this.admin.putIfAbsent({ key: `${this.prefix}lock`, value: holder, lease });
+    }
+
+    private async putSigned<Kind extends keyof Signable>(
+        key: string,
+        kind: Kind,
+        value: Signable[Kind],
+    ): Promise<void> {
+        const entry = signed(kind, value, this.identity);
+        if (!entry) throw new Error(`a keeper cannot sign a new ${kind} record`);
+        await this.admin.put(key, JSON.stringify(entry));
     }
 
     private keyOf({ id }: NodeSpec): string {

@@ -8,11 +8,12 @@ import type { Identity } from "../../spec/spec";
 import type { StoredSpec } from "../../spec/stored-spec";
 
 /** What can be signed. The kind is signed too, so one cannot be passed off as another. */
-interface Signable {
+export interface Signable {
     node: NodeSpec;
     spec: StoredSpec;
     epoch: string[];
     maintenance: Maintenance & { node: string };
+    pause: Partial<Maintenance>;
 }
 
 /** The value as JSON, under the name of its kind. */
@@ -25,19 +26,39 @@ export type Signed = Partial<Record<keyof Signable | "ed25519", string>> & {
 const KEY_HEADER = Buffer.from("302e020100300506032b657004220420", "hex");
 const KEYS = Symbol("signing keys");
 
+interface Keys {
+    secret?: KeyObject;
+    open: KeyObject;
+    /** By message, the last signature that was found to be good. */
+    verified: Map<string, string>;
+}
+
 /** The keys are derived from the identity, so a cluster of any age has them. */
-function keysOf(identity: Identity): { secret: KeyObject; open: KeyObject; verified: Set<string> } {
-    return cachedOn(identity, KEYS, () => {
-        const seed = Buffer.from(hkdfSync("sha256", identity.signingKey, "", "ed25519", 32));
+function keysOf(identity: Identity): Keys {
+    return cachedOn(identity, KEYS, (): Keys => {
+        const { signingKey } = identity;
+        if (typeof signingKey !== "string") return { open: createPublicKey(signingKey.publicKey), verified: new Map() };
+        const seed = Buffer.from(hkdfSync("sha256", signingKey, "", "ed25519", 32));
         const secret = createPrivateKey({ key: Buffer.concat([KEY_HEADER, seed]), format: "der", type: "pkcs8" });
-        return { secret, open: createPublicKey(secret), verified: new Set() };
+        return { secret, open: createPublicKey(secret), verified: new Map() };
     });
 }
 
-export function signed<Kind extends keyof Signable>(kind: Kind, value: Signable[Kind], identity: Identity): Signed {
+/** As PEM. */
+export const publicKeyOf = (identity: Identity): string =>
+    keysOf(identity).open.export({ type: "spki", format: "pem" }).toString();
+
+/** Whoever has only the public key can pass on a signature that it has verified, and gets undefined for any other value. */
+export function signed<Kind extends keyof Signable>(
+    kind: Kind,
+    value: Signable[Kind],
+    identity: Identity,
+): Signed | undefined {
+    const { secret, verified: known } = keysOf(identity);
     const text = JSON.stringify(value);
-    const ed25519 = sign(null, Buffer.from(`${kind}\n${text}`), keysOf(identity).secret).toString("base64");
-    return { [kind]: text, ed25519 };
+    const message = `${kind}\n${text}`;
+    const ed25519 = secret ? sign(null, Buffer.from(message), secret).toString("base64") : known.get(message);
+    return ed25519 === undefined ? undefined : { [kind]: text, ed25519 };
 }
 
 /** Undefined for anything that we have not signed. */
@@ -49,18 +70,21 @@ export function verified<Kind extends keyof Signable>(
     const { ed25519, signature, ...texts } = (given ?? {}) as Signed;
     const text = texts[kind];
     if (typeof text !== "string") return undefined;
+    const { signingKey } = identity;
     const isOurs =
         typeof ed25519 === "string"
             ? hasSigned(`${kind}\n${text}`, ed25519, identity)
-            : kind === "node" && signature === createHmac("sha256", identity.signingKey).update(text).digest("base64");
+            : kind === "node" &&
+              typeof signingKey === "string" &&
+              signature === createHmac("sha256", signingKey).update(text).digest("base64");
     return isOurs ? (JSON.parse(text) as Signable[Kind]) : undefined;
 }
 
 /** Every observation reads the same signatures again, dozens of them, and each check takes a tenth of a millisecond. */
 function hasSigned(message: string, signature: string, identity: Identity): boolean {
     const { open, verified: known } = keysOf(identity);
-    const pair = JSON.stringify([signature, message]);
-    if (!known.has(pair) && !verify(null, Buffer.from(message), open, Buffer.from(signature, "base64"))) return false;
-    known.add(pair);
+    if (known.get(message) === signature) return true;
+    if (!verify(null, Buffer.from(message), open, Buffer.from(signature, "base64"))) return false;
+    known.set(message, signature);
     return true;
 }

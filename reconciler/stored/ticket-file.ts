@@ -54,7 +54,7 @@ export function formatTicket(
         digest: digestOf(config),
         ...(hasFingerprints ? withAuthorities(ticket, (name) => storedName(name, identity)) : ticket),
         ...rest,
-        peers: peers.map((p) => signed("node", p, identity)),
+        peers: peers.flatMap((peer) => signed("node", peer, identity) ?? []),
     };
     return `${JSON.stringify({ ...config, [NOTE_KEY]: note }, undefined, 2).replace(NOT_PLAIN_IN_YAML, escaped)}\n`;
 }

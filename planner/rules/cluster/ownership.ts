@@ -39,7 +39,12 @@ export const table: Table<"record" | "forget" | "claim", "record" | "forget" | "
             traits: BOOKKEEPING,
             words: () => "mark the cluster as this stack's",
             actions({ view: { voters, observed, desired } }) {
-                const settled = { handedOver: true, released: undefined, previous: undefined };
+                const settled = {
+                    handedOver: true,
+                    released: undefined,
+                    previous: undefined,
+                    isAheadOfSpec: undefined,
+                };
                 const amendments = voters.filter(isUnsettled).flatMap((voter) => amend(voter, settled));
                 return observed.owner === desired.owner
                     ? amendments

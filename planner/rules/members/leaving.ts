@@ -1,5 +1,6 @@
 // From a voter to a node that may be deleted.
-import { amend, dismiss, onMember } from "../../actions";
+import { aheadOfSpec, amend, dismiss, onMember } from "../../actions";
+import type { Action } from "../../decisions";
 import { BOOKKEEPING, QUICK_CHANGE, type Table } from "../../entries";
 import { canRemove, followersFirst, handOverFirst, type Node, type QuorumRule, type Rule, type View } from "../../view";
 import { isDowngrading } from "../upkeep/downgrade";
@@ -54,8 +55,16 @@ export const retireOutsiders: Rule = ({ outsiders, alarmed }) => {
     return recorded && { kind: "forget", node: recorded.id };
 };
 
+/** A keeper would otherwise take the member that leaves for one to bring back. */
+function markStayers(leaving: Node, view: View): Action[] {
+    const mark = aheadOfSpec(view);
+    const unmarked = view.voters.filter((voter) => voter !== leaving && !voter.ticket?.isAheadOfSpec);
+    return mark ? unmarked.flatMap((voter) => amend(voter, mark, { optional: true })) : [];
+}
+
 function whyRemoved(node: Node, view: View): string {
     if (node.member?.isLearner) return node.wanted ? ", whose join has failed" : ", a learner";
+    if (node.isStranded) return ", whose host is gone";
     if (node.lostData) return ", which has lost its data";
     if (suspectsOf(view).suspects.includes(node)) return ", whose data is corrupt";
     if (node.adopted) return ", which was adopted";
@@ -87,7 +96,11 @@ export const table: Table<"lead" | "remove" | "retire", "move-leader" | "remove"
             traits: QUICK_CHANGE,
             words: ({ node, view }) => `remove ${node.name}${whyRemoved(node, view)}`,
             // Rewriting the ticket updates its list of the cluster's nodes. This may be the only node that a later run knows of.
-            actions: ({ node }) => [...amend(node, {}, { optional: true }), { do: "remove", ...onMember(node) }],
+            actions: ({ node, view }) => [
+                ...markStayers(node, view),
+                ...amend(node, {}, { optional: true }),
+                { do: "remove", ...onMember(node) },
+            ],
         },
         retire: {
             traits: BOOKKEEPING,

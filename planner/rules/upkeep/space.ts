@@ -73,6 +73,16 @@ export const defragment: QuorumRule = (view) => {
     return defragmentOne(view, (database) => isAskedFor(database) || isOutgrown(database, view));
 };
 
+/** Below the 80% at which the alert fires. The gain must be worth a member's pause. */
+const NEARLY_FULL = 0.7;
+const LEAST_GAIN = 0.1;
+
+export const isNearQuota = ({ size, inUse, quota }: Database): boolean =>
+    size >= NEARLY_FULL * quota && size - inUse >= LEAST_GAIN * quota;
+
+export const defragmentNearQuota: QuorumRule = (view) =>
+    defragmentOne(view, (database) => isNearQuota(database) || (isFull(view) && !hasRoom(database)));
+
 declare module "../../decisions" {
     interface Steps {
         defragment: OnNode;
