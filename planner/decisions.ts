@@ -70,7 +70,7 @@ export type Hold =
     | "unhealed";
 
 /** With `superseded`, the cluster now has another owner, and was left alone. */
-export type Done = { kind: "done" } & ({ code: "done" | "superseded" } | { code: "held"; hold: Hold; node?: string });
+export type Done = { kind: "done" } & ({ code: "done" | "superseded" } | { code: "held"; hold: Hold; about?: string });
 
 export type End = Done | Blocked | Rejected;
 

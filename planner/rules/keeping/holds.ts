@@ -4,7 +4,7 @@ import type { Done, Hold } from "../../decisions";
 import { isCorruption } from "../../facts/alarms";
 import { hasNewAuthorities, type Node, type QuorumRule, type Rule, type View } from "../../view";
 
-const held = (hold: Hold, node?: Node): Done => ({ kind: "done", code: "held", hold, node: node?.id });
+const held = (hold: Hold, node?: Node): Done => ({ kind: "done", code: "held", hold, about: node?.id });
 
 /** Under that alarm etcd serves no key, so the spec, a pause and a maintenance cannot be read. */
 export const isBlind = ({ quorum }: View): boolean => quorum?.alarms.some(isCorruption) ?? false;
