@@ -6,6 +6,7 @@ import noModuleState from "./tools/no-module-state.mjs";
 /** Imports point down this list only. */
 const LAYERS = [
     "cli",
+    "keeper",
     "components",
     "dynamic-providers",
     "reconciler",
@@ -21,7 +22,7 @@ const OUTSIDE_THE_PACKAGE = ["test", "bench", "tools", "examples"];
 /** What the planner may import besides itself and the types of spec/. These are held to the planner's own rules. */
 const PURE = ["base/sizes", "base/versions", "spec/requests"];
 /** Each starts a process of a front end, and so owns what its runs share. */
-const ENTRY_POINTS = ["dynamic-providers/index.ts", "cli/main.ts"];
+const ENTRY_POINTS = ["dynamic-providers/index.ts", "cli/main.ts", "keeper/main.ts"];
 
 function importsOf(pattern, message, kinds = "") {
     // Slashes are escaped because a selector's own pattern would end at the first.
@@ -42,8 +43,8 @@ const PULUMI_WORDS = [
 function restrictionsOn(layer, depth) {
     const above = within([...LAYERS.slice(0, depth), ...OUTSIDE_THE_PACKAGE, "index"]);
     const upwards = importsOf(`${above}|^pulumi-etcd-cluster`, `Imports point down only: ${LAYERS.join(" > ")}.`);
-    if (layer === "cli")
-        return [...upwards, ...importsOf(`^@pulumi/|${within(["components"])}`, "The command runs with no Pulumi.")];
+    if (layer === "cli" || layer === "keeper")
+        return [...upwards, ...importsOf(`^@pulumi/|${within(["components"])}`, "It runs with no Pulumi.")];
     if (depth <= LAYERS.indexOf("dynamic-providers")) return upwards;
     if (layer !== "planner")
         return [...upwards, ...PULUMI_WORDS, ...importsOf("^@pulumi/", "Pulumi stays in the front ends.")];

@@ -1,10 +1,10 @@
 // The commands and their options. A command's code is loaded only when it runs, so that `status` starts quickly.
 import { readFileSync } from "node:fs";
-import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
-import { LIMITS } from "../base/limits";
+import { Command, CommanderError, Option } from "commander";
 import { explain } from "../dynamic-providers/words/cures";
-import { parseAge } from "../spec/parts/timeouts";
+import type { KeepFlags } from "./commands/keep";
 import { Exit, EXIT } from "./exit";
+import { durationOption, dutyList, listenAddress, wholeNumber } from "./options";
 import type { Session } from "./session";
 import { Terminal } from "./terminal";
 
@@ -171,6 +171,27 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
             act(async (session) => (await members()).each(session, words, flags)),
         );
 
+    const keepers = (): Promise<typeof import("./commands/keep.js")> => import("./commands/keep.js");
+    const keep = command(
+        program,
+        "keep",
+        "heal the cluster until interrupted, or pause its keepers",
+        "--kit main.kit keep --listen 2391",
+        "keep --without rebuild,defragment",
+        "keep pause --for 2h",
+    )
+        .option("--without <duties>", "any of start, rejoin, rebuild, renew and defragment", dutyList)
+        .addOption(durationOption("--move-after <duration>", "on pods, move a member whose host is gone"))
+        .option("--listen <[host:]port>", "serve /metrics and /healthz there", listenAddress)
+        .option("--name <name>", "what status and the log call it", "keep")
+        .action((flags: KeepFlags) => act(async (session) => (await keepers()).keep(session, flags)));
+    command(keep, "pause", "make every keeper stand still", "keep pause", "keep pause --for 2h")
+        .addOption(durationOption("--for <duration>", "when the pause ends by itself"))
+        .action((flags: { for?: number }) => act(async (session) => (await keepers()).pause(session, flags)));
+    command(keep, "resume", "end the pause, and retry the repairs that have failed", "keep resume").action(() =>
+        act(async (session) => (await keepers()).resume(session)),
+    );
+
     const snapshot = command(program, "snapshot", "save, list or verify snapshots", "snapshot save", "snapshot verify");
     command(
         snapshot,
@@ -211,20 +232,3 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
 }
 
 const examples = (...uses: string[]): string => `\nExamples:${uses.map((use) => `\n  etcd-cluster ${use}`).join("")}`;
-
-function wholeNumber(given: string): number {
-    if (!/^\d{1,9}$/.test(given)) throw new InvalidArgumentError("Pass a whole number, such as 500.");
-    return Number(given);
-}
-
-/** Its value is in milliseconds. */
-function durationOption(flags: string, summary: string, usual: string): Option {
-    const read = (given: string): number => {
-        const milliseconds = parseAge(given, 1000);
-        if (milliseconds !== undefined && milliseconds <= LIMITS.timeoutHours * 3600_000) return milliseconds;
-        throw new InvalidArgumentError(
-            `Pass a duration with its unit, such as 90m or 2d, from 1s to ${LIMITS.timeoutHours}h.`,
-        );
-    };
-    return new Option(flags, summary).argParser(read).default(read(usual), usual);
-}

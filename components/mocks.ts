@@ -47,6 +47,8 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
     },
     Membership: ({ slots }, name) => ({
         clusterId: digestOf({ name }),
+        lineage: [],
+        epoch: [],
         members: (slots as { node: NodeSpec }[]).map(({ node }) => ({
             name: node.name,
             id: digestOf({ name: node.name }),
@@ -57,6 +59,8 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
             (slots as { node: NodeSpec }[]).map(({ node }) => [node.name, node.location ?? {}]),
         ),
     }),
+    LocalKeeperHome: (_inputs, name) => ({ folder: `/mock/${name}`, port: 2391 }),
+    MachineKeeperHome: () => ({ key: { name: "mock", privateKey: PAIR.key, publicKey: "ssh-ed25519 bW9jaw==" } }),
     Certificate: () => PAIR,
     Snapshot: (_inputs, name) => ({ location: `/mock/${name}.db` }),
 };

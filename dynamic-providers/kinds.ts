@@ -31,6 +31,10 @@ export const KINDS = {
     ProxySet: async () => (await import("./proxy/proxy-set.js")).proxySet,
     BackupTimer: async () => (await import("./backups/backup-timer.js")).backupTimer,
     BackupTrial: async () => (await import("./backups/backup-trial.js")).backupTrial,
+    LocalKeeperHome: async () => (await import("./keeper/home.js")).localKeeperHome,
+    MachineKeeperHome: async () => (await import("./keeper/home.js")).machineKeeperHome,
+    KeeperInstall: async () => (await import("./keeper/install.js")).keeperInstall,
+    KeeperGate: async () => (await import("./keeper/gate.js")).keeperGate,
 } satisfies Record<string, () => Promise<AnyHooks>>;
 
 export type Kind = keyof typeof KINDS;

@@ -77,7 +77,7 @@ prepare_checkout() {
     local built=$ROOT/dist/stamp.tsbuildinfo begun=$ROOT/dist/begun-$$.tsbuildinfo
     [ ! -e "$built" ] || [ "$stamp" -nt "$built" ] || changed_since "$built" || return 0
     mkdir -p "$ROOT/dist" && touch "$begun"
-    (cd "$ROOT" && node_modules/.bin/tsc -p tsconfig.build.json >&2)
+    (cd "$ROOT" && npm run -s build >&2)
     mv "$begun" "$built"
 }
 

@@ -1,10 +1,10 @@
 // The commands that stop and start members: `restart`, `each` and `maintenance`.
-import { hostname } from "node:os";
 import { quote } from "../../base/quote";
 import type { NodeSpec } from "../../spec/node-spec";
 import { EXIT, misuse } from "../exit";
 import { counted } from "../format";
 import { operate } from "../operate";
+import { endOf, operatorName } from "../operator";
 import { memberCalled, ownAmong, type Look, type Session } from "../session";
 
 const chosen =
@@ -63,14 +63,11 @@ async function requireCalm({ running }: Look): Promise<void> {
 }
 
 export async function startMaintenance(session: Session, member: string, flags: { for: number }): Promise<number> {
-    const until = new Date(Math.ceil((Date.now() + flags.for) / 1000) * 1000).toISOString().replace(".000", "");
+    const until = endOf(flags.for);
     const { targets } = await operate(session, {
         intent: "begin-maintenance",
         targets: chosen(member),
-        details: {
-            until,
-            by: `${process.env.SUDO_USER ?? process.env.USER ?? `uid ${String(process.getuid?.())}`} on ${hostname()}`,
-        },
+        details: { until, by: operatorName() },
         preface: "It is safe: the other voters are a quorum.",
     });
     const [name = ""] = namesOf(targets);

@@ -3,6 +3,7 @@ import { EXIT } from "../exit";
 import { bytes, fromNow, table } from "../format";
 import { readBackups, type BackupState } from "../report/backups";
 import { healthOf, type Health, type MemberHealth } from "../report/health";
+import { keepersText, repairLines } from "../report/keepers";
 import type { Session } from "../session";
 import type { Colour, Paint } from "../terminal";
 
@@ -40,7 +41,7 @@ const ADVICE: Record<Health["state"], string[]> = {
 };
 
 function screenOf(health: Health, paint: Paint): string {
-    const { name, clusterId = "with no id yet", state, members, alarms, problems, notes } = health;
+    const { name, clusterId = "with no id yet", state, members, alarms, keepers, problems, notes } = health;
     const resting = members.some(({ maintenance }) => maintenance) ? ", with a member in maintenance" : "";
     const verdict = state === "unknown" ? "no quorum can be seen from here" : state + resting;
     const [expiry] = members.flatMap(({ certificateExpiresAt }) => certificateExpiresAt ?? []).sort();
@@ -49,6 +50,7 @@ function screenOf(health: Health, paint: Paint): string {
         ["Alarms", alarms.map(({ type, member, memberId }) => `${type} on ${member ?? memberId}`).join(", ") || "none"],
         ...(expiry ? [["Certificates", `the first expires ${fromNow(expiry)}, on ${expiry.slice(0, 10)}`]] : []),
         ["Last backup", backupText(health.backup)],
+        ...(keepers ? [["Keeper", keepersText(keepers)]] : []),
     ];
     const list = (heading: string, lines: string[]): string[] =>
         lines.length === 0 ? [] : ["", heading, ...lines.map((line) => `  - ${line}`)];
@@ -61,6 +63,7 @@ function screenOf(health: Health, paint: Paint): string {
         ]),
         "",
         ...table(facts),
+        ...list("The keeper's last repairs", keepers ? repairLines(keepers) : []),
         ...list(paint("red", "Problems"), problems),
         ...list("Notes", notes),
         ...ADVICE[state],

@@ -11,6 +11,7 @@ import { stateOf } from "../../reconciler/report/states";
 import type { Kit } from "../../spec/kit";
 import type { Look } from "../session";
 import type { BackupState } from "./backups";
+import { keeperHealthOf, keeperNotes, keeperProblems, type KeeperHealth } from "./keepers";
 
 /** etcd itself refuses writes once a member is this far behind. */
 const MOST_LAG = 5000;
@@ -40,6 +41,7 @@ export interface Health {
     /** What it survives now. */
     survives: string;
     backup?: BackupState;
+    keepers?: KeeperHealth;
     problems: string[];
     /** Worth knowing, and nothing wrong. */
     notes: string[];
@@ -74,7 +76,8 @@ export async function healthOf(kit: Kit, look: Look, backup: BackupState | undef
         };
     });
     const raised = observed.quorum?.alarms ?? answers.find(Boolean)?.alarms ?? [];
-    const problems = problemsOf(kit, look, nodes, members, backup);
+    const keepers = keeperHealthOf(look);
+    const problems = [...problemsOf(kit, look, nodes, members, backup), ...keeperProblems(keepers)];
     const mayHaveQuorum = nodes.some(({ hasLeader }) => hasLeader) || unseenAmong(nodes) >= majority(nodes.length);
     const withoutQuorum = mayHaveQuorum ? "unknown" : "no quorum";
     return {
@@ -85,8 +88,9 @@ export async function healthOf(kit: Kit, look: Look, backup: BackupState | undef
         alarms: raised.map((alarm) => ({ ...alarm, member: members.find(({ id }) => id === alarm.memberId)?.name })),
         survives: survivalNow(look, nodes, locations),
         backup,
+        keepers,
         problems,
-        notes: notesOf(kit, look, members),
+        notes: [...notesOf(kit, look, members), ...keeperNotes(keepers)],
     };
 }
 

@@ -31,6 +31,8 @@ export interface ClusterHandle {
     hasPasswords: boolean;
     /** Undefined for the default. */
     keyType?: KeyType;
+    /** The first of `certificates.authorities`, as a preview knows it. */
+    signer: pulumi.Output<unknown>;
     /** The CAs. They resolve once the members trust them. */
     pki: pulumi.Output<Pki | undefined>;
     lifetimeMs: pulumi.Output<number>;

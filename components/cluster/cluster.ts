@@ -124,12 +124,13 @@ export class Cluster extends pulumi.ComponentResource {
         );
         const afterRelease = { ...unprotected, dependsOn: release };
         const withIdentity = { parent: this, additionalSecretOutputs: ["identity", "credentials", "data"] };
+        const signers = checkedSigners(authorities, this);
         const { identity, id: pkiId } = declareDynamic<Pick<PkiState, "identity">>(
             "Pki",
             name,
             {
                 tls,
-                authorities: pulumi.secret(checkedSigners(authorities, this)),
+                authorities: pulumi.secret(signers),
                 keyType,
                 login: args.login,
                 rotations: args.rotatePasswords,
@@ -197,6 +198,8 @@ export class Cluster extends pulumi.ComponentResource {
                 clusterId: undefined,
                 members: undefined,
                 locations: undefined,
+                lineage: undefined,
+                epoch: undefined,
             },
             // These two quote addresses, which the user may have marked as secret.
             {
@@ -210,6 +213,7 @@ export class Cluster extends pulumi.ComponentResource {
             tls,
             hasPasswords,
             keyType,
+            signer: pulumi.output(signers[0]),
             hasBackup: Boolean(args.backup),
             hasAuth: args.auth === true,
             declarations,

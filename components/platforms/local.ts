@@ -9,6 +9,7 @@ import { refuseUnknownArguments, spelt } from "../../spec/checks";
 import type { NodeSpec } from "../../spec/node-spec";
 import { MIRROR, toPath } from "../../spec/parts/paths";
 import { declareDynamic } from "../dynamic-resource";
+import { onThisMachine } from "../keeper/on-local";
 import { whenMadeWith } from "../outputs";
 import { checkedInput } from "../refusal";
 import type { Platform } from "./platform";
@@ -40,6 +41,7 @@ export function local(args: LocalArgs = {}): Platform {
             const url = (port: number): string => `${tls ? "https" : "http"}://${LOOPBACK}:${port}`;
 
             return {
+                keepers: onThisMachine(dataDir),
                 // A proxy has no data, so a new `dataDir` does not replace it. It keeps its port and its clients.
                 placement: () =>
                     dataDir.apply((folder) => ({ platform: "local", dataDir: upstream ? undefined : folder })),

@@ -1,6 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Json, NodeLocation, NodeSpec } from "../../spec/node-spec";
 import type { Former } from "../cluster/reclaim";
+import type { KeeperHosting } from "../keeper/hosting";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {
@@ -48,6 +49,8 @@ export interface Site {
      * package's own platforms, and cannot try this one.
      */
     scheduleBackups?(job: BackupJob): void;
+    /** @internal How it runs a Keeper. */
+    readonly keepers?: KeeperHosting;
 }
 
 export interface BackupJob {

@@ -10,6 +10,7 @@ import {
     TicketChanged,
     type Driver,
     type LogRequest,
+    type NodeEvent,
     type NodeState,
     type TicketFiles,
 } from "../driver";
@@ -29,6 +30,7 @@ import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, timeOf
 import { dialMsOf, letsTimeOut, portForward } from "./client/port-forward";
 import { awaitNewestTemplate, goBackTo, heldAtOf, isHeldAt, revisionOf } from "./revisions";
 import { dataFolderIn, editedFlagsOf, flagData, secretData, ticketIn } from "./secret";
+import { abandon, strandedSince } from "./stranded";
 import {
     annotate,
     createClaim,
@@ -308,6 +310,22 @@ class KubernetesDriver implements Driver {
         await this.objects.api.patch(`/apis/policy/v1/namespaces/${namespace}/poddisruptionbudgets/${budget}`, {
             spec: { minAvailable },
         });
+    }
+
+    async strandedForMs(): Promise<number | undefined> {
+        const { objects } = this;
+        const [pod, claim] = await Promise.all([objects.get("pod"), objects.get("claim")]);
+        // A move deletes the claim.
+        const since = this.options.retain ? undefined : strandedSince(pod, claim, objects.api.now());
+        return since === undefined ? undefined : objects.api.now() - since;
+    }
+
+    abandon(): Promise<void> {
+        return abandon(this.objects);
+    }
+
+    postEvent(event: NodeEvent): Promise<void> {
+        return this.objects.postEvent(event);
     }
 
     async readLog(): Promise<string> {

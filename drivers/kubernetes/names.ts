@@ -8,7 +8,16 @@ export const LABELS = {
     node: `${OWN_PREFIX}node`,
     /** On the pods that take snapshots, so that a NetworkPolicy can let them in. */
     backupOf: `${OWN_PREFIX}backup-of`,
+    /** On a keeper's pod: its cluster, and its own name. */
+    keeperOf: `${OWN_PREFIX}keeper-of`,
+    keeper: `${OWN_PREFIX}keeper`,
 };
+
+/** The provider would wait for pods. The package does that itself, and no member's pod runs until the reconciler starts it. */
+export const SKIP_AWAIT = { "pulumi.com/skipAwait": "true" };
+
+/** The source of the events that a keeper posts. */
+export const KEEPER_COMPONENT = "etcd-keeper";
 
 export const ZONE_LABEL = "topology.kubernetes.io/zone";
 

@@ -8,15 +8,16 @@ import type {
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { until } from "../../base/until";
-import { Curable, type LogRequest } from "../driver";
+import { Curable, type LogRequest, type NodeEvent } from "../driver";
 import { hasStatus, type Api } from "./client/api";
-import { CONTAINER, VOLUME } from "./names";
+import { CONTAINER, KEEPER_COMPONENT, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
 
 export const POLL_MS = 100;
 /** Longer than a pod's grace period. */
 const WAIT_MS = 45_000;
 const LOG_LINES = 200;
+const EVENT_CHARACTERS = 1000;
 const CONFLICT_TRIES = 20;
 
 export interface Objects {
@@ -114,7 +115,20 @@ export class NodeObjects {
         return [{ apiVersion: "apps/v1", kind: "StatefulSet", name: this.name, uid: set.metadata?.uid }];
     }
 
-    /** Oldest first. */
+    /** On the StatefulSet, which outlives its pods. */
+    async postEvent({ reason, message, isWarning }: NodeEvent): Promise<void> {
+        const { name, namespace } = this;
+        const [involved] = this.ownedBy(await this.requireSet());
+        const now = new Date(this.api.now()).toISOString();
+        await this.api.create(`${this.core}/events`, {
+            metadata: { generateName: `${name}-keeper-` },
+            involvedObject: { ...involved, namespace },
+            ...{ reason, message: message.slice(0, EVENT_CHARACTERS), type: isWarning ? "Warning" : "Normal" },
+            ...{ source: { component: KEEPER_COMPONENT }, count: 1, firstTimestamp: now, lastTimestamp: now },
+        });
+    }
+
+    /** Kubernetes' own, oldest first. */
     async eventsOf(...objects: (Objects[Kind] | undefined)[]): Promise<CoreV1Event[]> {
         const lists = objects
             .flatMap((object) => object?.metadata?.uid ?? [])
@@ -123,6 +137,7 @@ export class NodeObjects {
             );
         return (await Promise.all(lists))
             .flatMap((list) => list?.items ?? [])
+            .filter(({ source }) => source?.component !== KEEPER_COMPONENT)
             .sort((a, b) => timeOfEvent(a) - timeOfEvent(b));
     }
 

@@ -77,7 +77,8 @@ export async function install(
         SET_UP_MS + (device ? GROW_SECONDS * 1000 : 0),
     );
     const [machine] = valuesOf(output, "lacking");
-    if (machine !== undefined) await upload(session, installation, machine, "etcd");
+    if (machine !== undefined)
+        await upload(session, { lock: paths, program, machine }, releaseOf(session, installation, "etcd"));
     return valuesOf(output, "warning");
 }
 
@@ -109,40 +110,56 @@ function warnOfOneDiskScript({ home, walHome }: Homes): string {
     fi`;
 }
 
-export async function installEtcdctl(session: Session, installation: Installation): Promise<void> {
-    const program = `${installation.paths.programs}/etcdctl-${installation.version}`;
+export function installEtcdctl(session: Session, installation: Installation): Promise<void> {
+    const { paths, version } = installation;
+    return provideProgram(
+        session,
+        paths,
+        `${paths.programs}/etcdctl-${version}`,
+        releaseOf(session, installation, "etcdctl"),
+    );
+}
+
+/** Gets a program's bytes for a processor, as Go names it. */
+type ProgramSource = (arch: string) => Promise<Buffer>;
+
+/** Uploads the program, unless the machine has it intact. `lock` names the lock of whatever owns it. */
+export async function provideProgram(
+    session: Session,
+    lock: Pick<Paths, "name">,
+    program: string,
+    source: ProgramSource,
+): Promise<void> {
     const [machine] = valuesOf(await session.run(checkProgramScript(program)), "lacking");
-    if (machine !== undefined) await upload(session, installation, machine, "etcdctl");
+    if (machine !== undefined) await upload(session, { lock, program, machine }, source);
 }
 
 function checkProgramScript(program: string): string {
     return `if ${isIntact(program)}; then chmod 755 ${program}; ${noteChecksumScript(program)}; else echo "lacking=$(uname -m)"; fi`;
 }
 
-/** The release is downloaded and checked here and sent over SSH, so the machine needs no internet access. */
+const releaseOf =
+    ({ pool }: Session, { version, mirror }: Installation, tool: Tool): ProgramSource =>
+    async (arch) =>
+        readFile(await etcdProgram(version, { os: "linux", arch }, mirror, tool, pool.downloads));
+
+/** The program is downloaded and checked here and sent over SSH, so the machine needs no internet access. */
 async function upload(
     session: Session,
-    { paths, version, mirror }: Installation,
-    machine: string,
-    tool: Tool,
+    { lock, program, machine }: { lock: Pick<Paths, "name">; program: string; machine: string },
+    source: ProgramSource,
 ): Promise<void> {
     const arch = ARCHITECTURES[machine];
     if (!arch) throw new Error(`the machine is ${machine}. Use an amd64 or arm64 one`);
-    const path = await etcdProgram(version, { os: "linux", arch }, mirror, tool, session.pool.downloads);
-    const { gzipped, sha256 } = await session.pool.share("packed program", path, async () => {
-        const bytes = await readFile(path);
-        return {
-            gzipped: await promisify(gzip)(bytes, { level: 1 }),
-            sha256: createHash("sha256").update(bytes).digest("hex"),
-        };
-    });
-    const program = `${paths.programs}/${tool}-${version}`;
+    const bytes = await source(arch);
+    const sha256 = createHash("sha256").update(bytes).digest("hex");
+    const gzipped = await session.pool.share("packed program", sha256, () => promisify(gzip)(bytes, { level: 1 }));
     const draft = `${program}.new`;
     await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, () => Readable.from(chunksOf(gzipped)), STALL_MS);
     const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;
     await session.run(
         exclusively(
-            paths,
+            lock,
             `${isIntact(program)} || { ${check}; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}; rm -f ${program}.sha256; }
             ${noteChecksumScript(program)}`,
         ),

@@ -33,7 +33,7 @@ export const decoded = (base64: string | undefined): string | undefined =>
     base64 === undefined ? undefined : Buffer.from(base64, "base64").toString();
 
 /** A script that lost its connection may still be running, so the next waits for it. */
-export function exclusively({ name }: Paths, script: string): string {
+export function exclusively({ name }: Pick<Paths, "name">, script: string): string {
     return `exec 9>/run/${name}.lock; flock -w 45 9 || { echo "an earlier command still runs" >&2; exit 1; }\n${script}`;
 }
 

@@ -72,7 +72,8 @@ WantedBy=timers.target
     };
 }
 
-function sandboxOf(home: string): string {
+/** A program that `compilesCode` as it runs needs memory that it can both write and execute. */
+export function sandboxOf(home: string, { compilesCode = false } = {}): string {
     return `ReadWritePaths=${quoted(home)}
 ProtectSystem=strict
 ProtectHome=read-only
@@ -87,7 +88,7 @@ RestrictAddressFamilies=AF_INET AF_INET6 AF_UNIX AF_NETLINK
 RestrictNamespaces=true
 RestrictRealtime=true
 LockPersonality=true
-MemoryDenyWriteExecute=true
+MemoryDenyWriteExecute=${String(!compilesCode)}
 SystemCallArchitectures=native
 `;
 }

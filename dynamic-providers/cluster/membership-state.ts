@@ -48,7 +48,8 @@ export interface MembershipState extends MembershipInputs, Status {
 }
 
 export type MembershipOutputs = Required<
-    MembershipInputs & Pick<MembershipState, "clusterId" | "members" | "locations" | "lateFailure">
+    MembershipInputs &
+        Pick<MembershipState, "clusterId" | "members" | "locations" | "lateFailure" | "lineage" | "epoch">
 >;
 
 export const nodesOf = ({ slots }: Pick<MembershipInputs, "slots">): NodeSpec[] => slots.map(({ node }) => node);

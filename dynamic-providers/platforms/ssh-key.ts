@@ -7,13 +7,13 @@ export type SshKeyState = Record<"privateKey" | "publicKey", string>;
 
 export const sshKey: Hooks<object, SshKeyState> = {
     diff: () => ({ changes: false }),
-    create() {
-        const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
-        const key = parsePrivateKey(pem, "pkcs8");
-        key.comment = "pulumi-etcd-cluster";
-        return {
-            id: key.fingerprint().toString(),
-            state: { privateKey: pem, publicKey: key.toPublic().toString("ssh") },
-        };
-    },
+    create: () => createSshKey("pulumi-etcd-cluster"),
 };
+
+/** Its `id` is its fingerprint. */
+export function createSshKey(comment: string): { id: string; state: SshKeyState } {
+    const pem = generateKeyPairSync("ed25519").privateKey.export({ type: "pkcs8", format: "pem" }).toString();
+    const key = parsePrivateKey(pem, "pkcs8");
+    key.comment = comment;
+    return { id: key.fingerprint().toString(), state: { privateKey: pem, publicKey: key.toPublic().toString("ssh") } };
+}

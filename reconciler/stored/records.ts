@@ -6,6 +6,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { StoredSpec } from "../../spec/stored-spec";
 import type { Maintenance } from "../../planner/types";
+import { journalIn, presenceIn, type Journal, type Presence } from "./keeper-records";
 import { signed, verified, type Signable } from "./signatures";
 
 export interface Recorded {
@@ -18,6 +19,8 @@ export interface Recorded {
     maintenance?: (Maintenance & { node: string })[];
     /** Of the keepers, unless it has expired. */
     pause?: Signable["pause"];
+    keepers?: Presence[];
+    journal?: Journal;
 }
 
 /** All of the package's keys are under this, those of earlier clusters too. */
@@ -54,6 +57,10 @@ export class Records {
         const pause = verified("pause", at("pause"), this.identity);
         return {
             pause: Date.parse(pause?.until ?? "") <= Date.now() ? undefined : pause,
+            keepers: values.flatMap(
+                (value, index) => (entries[index]?.key.startsWith(this.presenceKeyOf("")) && presenceIn(value)) || [],
+            ),
+            journal: journalIn(at("journal")),
             nodes: specs.filter(({ role }) => role === undefined),
             proxies: specs.filter(({ role }) => role === "proxy"),
             owner: entries.find(({ key }) => key === `${this.prefix}owner`)?.value,
@@ -105,6 +112,14 @@ export class Records {
     setPause(pause?: Signable["pause"]): Promise<void> {
         const key = `${this.prefix}pause`;
         return pause ? this.putSigned(key, "pause", pause) : this.admin.delete(key);
+    }
+
+    storeJournal(journal: Journal): Promise<void> {
+        return this.admin.put(`${this.prefix}journal`, JSON.stringify(journal));
+    }
+
+    presenceKeyOf(instance: string): string {
+        return `${this.prefix}keepers/${instance}`;
     }
 
     stamp(owner: string): Promise<void> {

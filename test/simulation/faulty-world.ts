@@ -2,6 +2,8 @@ import { Token } from "../../etcd/client/token";
 import type { Action } from "../../planner/decisions";
 import { hasFitCertificates } from "../../planner/facts/certificates";
 import type { ModelNode } from "../../planner/model";
+import type { Desired } from "../../planner/types";
+import type { Outcome } from "../../reconciler/outcome";
 import { ModelWorld, Violation } from "./model-world";
 import { brokenBy } from "./promises";
 import type { Random } from "./random";
@@ -68,7 +70,8 @@ export class FaultyWorld extends ModelWorld {
         };
     }
 
-    override async run() {
+    override begin() {
+        super.begin();
         const { broken, frozen, nodes } = this.model;
         this.troubled = new Set([
             ...broken,
@@ -88,11 +91,29 @@ export class FaultyWorld extends ModelWorld {
         if (this.isSignerLost) this.model.signerFault = "it is down";
         this.signedAhead.clear();
         this.note(`run ${JSON.stringify(this.desired)}`);
-        const outcome = await super.run();
+    }
+
+    override conclude(outcome: Outcome) {
+        super.conclude(outcome);
         this.inUse = true;
         this.pastStates.push({ lineage: this.desired.lineage, stored: this.stored });
         for (const key of this.desired.lineage) this.carriedOut.add(key);
-        return outcome;
+    }
+
+    /** A look by someone else than the run, which leaves what is known of the run's last look as it is. */
+    glance() {
+        if (this.violations.length > 0) throw new Violation(this.violations[0]);
+        if (this.random.chance(0.1)) this.tick();
+        return super.observe();
+    }
+
+    /** Judges the action by what someone else than the stack wants. */
+    async actFor(desired: Desired, action: Action) {
+        const broken = brokenBy(action, this.model, desired, this.troubled);
+        if (broken) this.violations.push(broken);
+        this.note(action);
+        await super.act(action);
+        if (action.do === "start") this.startedByUs.add(this.model.node(action.node).process!);
     }
 
     override async observe() {

@@ -2,6 +2,7 @@ import { requireDone } from "../../dynamic-providers/words/outcome";
 import type { Action } from "../../planner/decisions";
 import { lineageOf } from "../../planner/facts/lineage";
 import type { Desired, Observed } from "../../planner/types";
+import type { Outcome } from "../../reconciler/outcome";
 import type { Listener } from "../../reconciler/report/progress";
 import { runLoop } from "../../reconciler/run/loop";
 import type { LockState, World } from "../../reconciler/run/world";
@@ -57,6 +58,12 @@ export class ModelWorld implements World {
             progress,
         });
         requireDone(outcome);
+        this.conclude(outcome);
+        return outcome;
+    }
+
+    /** Stores what a run that has finished stores. */
+    conclude(outcome: Outcome) {
         this.stored = this.desired.nodes;
         const lineage = lineageOf(outcome.view.observed.nodes, this.desired.lineage, this.desired.nodes);
         // As in Membership, a recovery that has found a quorum is spent.
@@ -67,7 +74,6 @@ export class ModelWorld implements World {
             lineage,
             recover: undefined,
         };
-        return outcome;
     }
 
     stopRun() {

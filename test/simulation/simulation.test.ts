@@ -1,8 +1,10 @@
 import { expect, test } from "vitest";
 import { FaultyWorld, FILE_FAULTS } from "./faulty-world";
+import { KeeperStory } from "./keeper";
 import { ModelWorld } from "./model-world";
 import { Random } from "./random";
 import { playStory } from "./story";
+import { QUOTA } from "./strict-model";
 import { reclaimBesideOldStack } from "./two-stacks";
 import { raceUnderAlarm } from "./two-runs";
 
@@ -42,6 +44,10 @@ test("the promises hold and the cluster converges, under crashes, lost replies a
         "two runs",
         "two stacks",
         "operator",
+        "keeper beside up",
+        "keeper beside destroy",
+        "a keeper's action",
+        "healed by a keeper",
         "hang",
         "signer down",
         "expired token",
@@ -81,6 +87,33 @@ test.for([
         violations.push(...world.violations);
     }
     expect(violations.join()).toContain(`promise ${promise}: `);
+});
+
+test.for([
+    { flaw: "generation", what: "the generation", breach: "did add-learner when it had to stand still" },
+    { flaw: "marks", what: "what a run did under an alarm", breach: "brought back a member that a run had removed" },
+] as const)("the simulation catches a keeper that ignores $what", async ({ flaw, breach }) => {
+    const violationsWith = async (flawed?: typeof flaw) => {
+        const violations = [];
+        for (let seed = 1; seed <= 60; seed++) {
+            const random = new Random(seed);
+            const world = new FaultyWorld(random);
+            world.want(["a", "b", "c", "d", "e"]);
+            await world.run();
+            const story = new KeeperStory(world, random, flawed);
+            world.want(["a", "b", "c"]);
+            if (flaw === "marks") {
+                // Only the members that are to leave are full, so the alarm lasts until they have gone.
+                for (const id of "de") Object.assign(world.model.node(id).database!, { size: QUOTA, inUse: QUOTA });
+                world.model.alarms = [{ type: "NOSPACE", memberId: world.model.memberOn("e")!.id }];
+            }
+            await story.besideRun().catch((error) => violations.push(String(error)));
+            violations.push(...world.violations);
+        }
+        return violations;
+    };
+    expect(await violationsWith()).toEqual([]);
+    expect((await violationsWith(flaw)).join()).toContain(`promise 17: a keeper ${breach}`);
 });
 
 test("a recovery of a cluster that serves is caught, if its members are not asked for their leader", async () => {

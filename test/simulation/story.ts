@@ -3,6 +3,7 @@ import { forecast } from "../../planner/forecast";
 import { viewOf } from "../../planner/view";
 import { BAD_SETTINGS, Editor } from "./edits";
 import { FaultyWorld } from "./faulty-world";
+import { KeeperStory } from "./keeper";
 import { Violation } from "./model-world";
 import { quorumOf } from "./promises";
 import { Random } from "./random";
@@ -42,10 +43,13 @@ async function play(world: FaultyWorld, random: Random) {
     if (world.seen.has("converged") && random.chance(0.1)) await raceUnderAlarm(world, random);
     if (world.seen.has("converged") && random.chance(0.1))
         await operateUnderFaults(world, random, () => convergeInCalm(world, editor));
-    if (world.seen.has("converged") && random.chance(0.15)) await reclaimBesideOldStack(world, random);
+    const keeper =
+        world.seen.has("converged") && random.chance(0.2) ? await addKeeper(world, random, editor) : undefined;
+    if (!keeper && world.seen.has("converged") && random.chance(0.15)) await reclaimBesideOldStack(world, random);
 
     world.stored = [...world.stored, ...world.desired.nodes];
     world.want([]);
+    await keeper?.besideRun();
     world.faultRate = random.pick([0, 0.1]);
     await attempt(world);
     world.liftFaults();
@@ -53,6 +57,18 @@ async function play(world: FaultyWorld, random: Random) {
     await world.run();
     const running = world.stored.filter((id) => world.model.node(id).process);
     if (running.length > 0) throw new Violation(`destroy left ${running.join()} running`);
+}
+
+/** Returns the keeper, if the cluster has come through. */
+async function addKeeper(world: FaultyWorld, random: Random, editor: Editor) {
+    const keeper = new KeeperStory(world, random);
+    await keeper.besideRuns(editor);
+    world.liftFaults();
+    world.seen.delete("converged");
+    await convergeInCalm(world, editor);
+    if (!world.seen.has("converged")) return undefined;
+    await keeper.healAlone();
+    return new KeeperStory(world, random);
 }
 
 /** Returns the error that ended the run. */

@@ -2,6 +2,7 @@
 import { TicketChanged } from "../../drivers/driver";
 import type { Action } from "../../planner/decisions";
 import type { Desired, Observed } from "../../planner/types";
+import type { Outcome } from "../../reconciler/outcome";
 import { Lock } from "../../reconciler/run/lock";
 import { runLoop } from "../../reconciler/run/loop";
 import type { World } from "../../reconciler/run/world";
@@ -30,7 +31,11 @@ export async function raceUnderAlarm(world: FaultyWorld, random: Random, hasLock
 }
 
 export interface Racer {
-    desired: Desired;
+    /** Either one run, or run after run until `nextRun` returns undefined. */
+    desired?: Desired;
+    nextRun?(last?: Outcome): Desired | undefined;
+    /** Called under the lock. With no outcome, the run was killed. */
+    onEnd?(outcome?: Outcome): void;
     act(action: Action): Promise<void>;
     observe?(): Promise<Observed>;
     signal?: AbortSignal;
@@ -63,7 +68,7 @@ export async function race(world: FaultyWorld, random: Random, racers: Racer[], 
         for (let turns = random.below(40); turns > 0; turns--) await undefined;
     };
 
-    const run = async ({ desired, act, observe = () => world.observe(), signal }: Racer) => {
+    const run = async ({ desired, nextRun, onEnd, act, observe = () => world.observe(), signal }: Racer) => {
         const lock = new Lock(
             () => [admin as never],
             () => {},
@@ -89,15 +94,22 @@ export async function race(world: FaultyWorld, random: Random, racers: Racer[], 
                 if ("node" in action && ("ticket" in action || action.do === "park"))
                     tickets.set(action.node, model.node(action.node).ticket);
             },
+            unlock: () => lock.unlock(),
             readLog: (node) => world.readLog(node),
             readAppliedIndex: (node) => world.readAppliedIndex(node),
             pause: (milliseconds) => world.pause(milliseconds),
             now: () => world.now(),
         };
         const timeouts = { ...TIMEOUTS, start: 60_000, lock: 600_000 };
-        return runLoop(own, desired, { timeouts, signal })
-            .then(({ code }) => code, String)
-            .finally(() => lock.unlock());
+        let [code, outcome] = ["", undefined as Outcome | undefined];
+        for (let asked = desired ?? nextRun!(); asked; asked = nextRun?.(outcome)) {
+            outcome = await runLoop(own, asked, { timeouts, signal }).catch((error) => void (code = String(error)));
+            onEnd?.(outcome);
+            await lock.unlock();
+            if (!outcome) break;
+            code = outcome.code;
+        }
+        return code;
     };
 
     // Claims expire by this clock.

@@ -14,6 +14,7 @@ import { parse } from "../../../spec/checks";
 import type { Json } from "../../../spec/node-spec";
 import { MIRROR } from "../../../spec/parts/paths";
 import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-resource";
+import { onMachine } from "../../keeper/on-machine";
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
@@ -43,6 +44,9 @@ export function ec2(args: Ec2Args): Platform {
 
 class Ec2Site implements Site {
     readonly endpoint: pulumi.Output<string> | undefined;
+    readonly keepers = onMachine("0.0.0.0", () => (this.sshAmongMembers ??= this.openSshAmongMembers()));
+    /** All Keepers share one rule, since AWS refuses a second that is equal. */
+    private sshAmongMembers: pulumi.Resource[] | undefined;
     private readonly via: Via;
     private readonly httpPort: number | undefined;
     private readonly plan: DynamicResource<Ec2PlanState>;
@@ -204,6 +208,12 @@ class Ec2Site implements Site {
 
     scheduleBackups(job: BackupJob): void {
         declareBackupTimers(this.cluster, job);
+    }
+
+    private openSshAmongMembers(): pulumi.Resource[] {
+        const { firewall } = this;
+        firewall.open("member-ssh", 22, { securityGroupIds: [firewall.group.id] });
+        return firewall.rules.slice(-1);
     }
 
     private openPorts(): void {

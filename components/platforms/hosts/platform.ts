@@ -5,6 +5,7 @@ import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
 import { fields, flag, line, marked, must, namedList, parse, plain, refusing, spelt, text } from "../../../spec/checks";
+import { onMachine } from "../../keeper/on-machine";
 import { checkedInput, checkedOn, outputOf, plainPart } from "../../refusal";
 import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
 import { known } from "../../../spec/unknown";
@@ -164,6 +165,7 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
     return {
         slots: picked.map(({ name }) => name),
         placement: (slot) => pulumi.output({ platform: "hosts", peerUrl: nodeIn(slot).peerUrl }),
+        keepers: onMachine("127.0.0.1"),
         scheduleBackups(job) {
             declareBackupTimers(cluster, job);
         },

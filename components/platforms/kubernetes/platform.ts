@@ -3,13 +3,15 @@ import { Service } from "@pulumi/kubernetes/core/v1";
 import { PodDisruptionBudget } from "@pulumi/kubernetes/policy/v1";
 import * as pulumi from "@pulumi/pulumi";
 import { digestOf } from "../../../base/json";
+import type { KubernetesCredentials } from "../../../drivers/kubernetes/client/connect";
 import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
-import { ANNOTATIONS, LABELS, PORTS, VOLUME } from "../../../drivers/kubernetes/names";
+import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT, VOLUME } from "../../../drivers/kubernetes/names";
 import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
 import { fields, optional, parse, refuseUnknownArguments } from "../../../spec/checks";
 import type { Json, NodeSpec } from "../../../spec/node-spec";
 import { declareDynamic } from "../../dynamic-resource";
+import type { HostedKeeper, KeeperHosting, KeeperJob } from "../../keeper/hosting";
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn, outputOf, plainArguments, plainPart } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
@@ -19,6 +21,7 @@ import type { KubernetesArgs } from "./args";
 import { checkPodVersion, CHECKS } from "./check-args";
 import { declareCronJob } from "./cron-job";
 import { helperResourcesOf, withRoomForSnapshot, type Resources } from "./helper-resources";
+import { declareKeeperPod } from "./keeper/deployment";
 import { providerLogin } from "./login";
 import { declareNetworkPolicy, declareWayToMembers } from "./network-policy";
 import { checkMounts } from "./pod/check-additions";
@@ -28,8 +31,6 @@ import { withFormerNames } from "../../cluster/reclaim";
 
 const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
 const DEFAULT_SIZE = "10Gi";
-/** The provider would wait for the pods, but none runs until the reconciler starts it. */
-const SKIP_AWAIT = { "pulumi.com/skipAwait": "true" };
 
 type Checked = { [Key in keyof KubernetesArgs]-?: pulumi.Output<pulumi.Unwrap<KubernetesArgs[Key]>> };
 
@@ -39,8 +40,14 @@ export function kubernetes(args: KubernetesArgs = {}): Platform {
         runsProxies: true,
         setUp(cluster) {
             const given = checked(args, cluster.opts.parent);
-            const site = new KubernetesSite(cluster, given, args.networkPolicy !== undefined);
-            if (args.podMonitor) declarePodMonitor(cluster, args.podMonitor, site);
+            const site = new KubernetesSite(cluster, given, args.networkPolicy !== undefined, args.podMonitor);
+            const role = cluster.upstream ? "proxy" : "member";
+            if (args.podMonitor)
+                declarePodMonitor(cluster, args.podMonitor, {
+                    role,
+                    namespace: site.namespace,
+                    selector: { [LABELS.cluster]: site.tag },
+                });
             return site;
         },
     };
@@ -68,7 +75,12 @@ function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Che
 
 class KubernetesSite implements Site {
     readonly policies: pulumi.Resource[] = [];
-    private readonly credentials: pulumi.Input<Json>;
+    readonly keepers: KeeperHosting = {
+        bundle: "kubernetes",
+        takes: ["moveAfter", "image"],
+        declare: (job) => this.declareKeeper(job),
+    };
+    private readonly credentials: pulumi.Output<KubernetesCredentials>;
     readonly endpoint: pulumi.Output<string>;
     readonly namespace: pulumi.Output<string>;
     readonly tag: pulumi.Output<string>;
@@ -81,6 +93,7 @@ class KubernetesSite implements Site {
         private readonly cluster: ClusterContext,
         private readonly args: Checked,
         private readonly hasPolicy: boolean,
+        private readonly podMonitor: KubernetesArgs["podMonitor"],
     ) {
         const { name, opts, upstream } = cluster;
         const fresh = declareTag(name, "labels", opts);
@@ -230,6 +243,27 @@ class KubernetesSite implements Site {
             helperImage: this.helperImage(),
             pod: this.podArgs(),
         });
+    }
+
+    private declareKeeper(job: KeeperJob): HostedKeeper {
+        const { namespace, tag, assigned, podMonitor } = this;
+        this.args.storage.apply((storage) => {
+            checkedOn(job.opts.parent, () => {
+                if (storage?.retain && job.options.moveAfterMs !== undefined)
+                    throw new Error(
+                        "`moveAfter` deletes a member's volume claim, and the platform has `storage.retain`. Remove one of the two.",
+                    );
+            });
+        });
+        const keeper = declareKeeperPod(job, {
+            namespace,
+            tag,
+            assigned,
+            login: this.credentials,
+            pod: this.podArgs(),
+        });
+        if (podMonitor) declarePodMonitor(job, podMonitor, { role: "keeper", namespace, selector: keeper.selector });
+        return keeper;
     }
 
     private podArgs(): pulumi.Output<PodArgs> {

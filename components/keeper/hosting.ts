@@ -1,0 +1,58 @@
+// What a platform provides to run a Keeper.
+import * as pulumi from "@pulumi/pulumi";
+import type { BundleKind } from "../../drivers/keeper/program";
+import type { InstallInputs } from "../../dynamic-providers/keeper/install";
+import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
+import type { Json, NodeSpec } from "../../spec/node-spec";
+import { declareDynamic } from "../dynamic-resource";
+
+export type PlatformArgument = "moveAfter" | "image" | "slot" | "nodeMirror" | "metricsHost";
+
+export interface KeeperHosting {
+    bundle: BundleKind;
+    /** Those of the Keeper's arguments for some platforms that this one takes. */
+    takes: PlatformArgument[];
+    declare(job: KeeperJob): HostedKeeper;
+}
+
+export interface KeeperJob {
+    name: string;
+    /** Pass these to every resource. */
+    opts: pulumi.CustomResourceOptions;
+    options: KeeperOptions;
+    /** It resolves once the cluster is healthy, and lacks `credentials` and `metrics`. */
+    kit: pulumi.Output<KeeperKit>;
+    revision: pulumi.Output<string>;
+    nodes: { spec: pulumi.Input<NodeSpec>; credentials?: pulumi.Input<Json> }[];
+    slot: number;
+    given: pulumi.Output<{ image?: string; nodeMirror?: string; metricsHost?: string; metricsPort?: number }>;
+}
+
+export interface HostedKeeper {
+    /** Once these are made, the keeper is starting. */
+    resources: pulumi.Resource[];
+    metricsUrl: pulumi.Output<string | undefined>;
+    /** Where a person finds its log: a path, or a command to run. */
+    logLocation: pulumi.Output<string>;
+}
+
+/** Keeps a keeper's default port apart from those of every cluster on its machine. */
+export const METRICS_PORT_OFFSET = 10;
+
+/** `place` is that of `InstallInputs`. */
+export function declareInstall(
+    { name, opts, kit }: KeeperJob,
+    place: pulumi.Inputs,
+    more: pulumi.Input<Partial<Record<"metrics" | "credentials", unknown>>>,
+): pulumi.Resource {
+    const whole = pulumi.all([kit, pulumi.output(more)]).apply(([base, rest]) => ({ ...base, ...rest }));
+    return declareDynamic<InstallInputs>(
+        "KeeperInstall",
+        name,
+        { kit: pulumi.secret(whole), place: pulumi.secret(place) },
+        { ...opts, additionalSecretOutputs: ["kit", "place", "logins"] },
+    );
+}
+
+export const metricsUrlOf = (host: string, port: number): string =>
+    `http://${host.includes(":") ? `[${host}]` : host}:${port}/metrics`;

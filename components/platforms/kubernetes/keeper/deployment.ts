@@ -1,0 +1,136 @@
+// A keeper on Kubernetes. It is a Deployment, since a StatefulSet would not replace a pod whose host is gone.
+import { Deployment } from "@pulumi/kubernetes/apps/v1";
+import { ServiceAccount } from "@pulumi/kubernetes/core/v1";
+import { Role, RoleBinding } from "@pulumi/kubernetes/rbac/v1";
+import * as pulumi from "@pulumi/pulumi";
+import { POD_FILES } from "../../../../drivers/keeper/pod";
+import { NODE_FLAGS, NODE_VERSION } from "../../../../drivers/keeper/program";
+import type { KubernetesCredentials } from "../../../../drivers/kubernetes/client/connect";
+import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
+import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT } from "../../../../drivers/kubernetes/names";
+import { whenMade } from "../../../dynamic-resource";
+import { declareInstall, METRICS_PORT_OFFSET, type HostedKeeper, type KeeperJob } from "../../../keeper/hosting";
+import { uniqueSlugOf } from "../../../names";
+import { CONTAINER_SECURITY, podSecurityOf } from "../pod/security";
+import type { PodArgs } from "../pod/template";
+import { rulesFor } from "./role";
+
+const DEFAULT_IMAGE = `docker.io/library/node:${NODE_VERSION}-alpine`;
+const FILES = "/etc/keeper";
+const UNPACK = `eval(String(require("zlib").brotliDecompressSync(require("fs").readFileSync("${FILES}/${POD_FILES.program}"))))`;
+const RESOURCES = { requests: { cpu: "20m", memory: "128Mi" }, limits: { memory: "512Mi" } };
+/** Kubernetes would wait for five minutes before it moves the keeper off a dead host. */
+const LEAVES_DEAD_HOSTS = ["not-ready", "unreachable"].map((state) => ({
+    key: `node.kubernetes.io/${state}`,
+    operator: "Exists",
+    effect: "NoExecute",
+    tolerationSeconds: 20,
+}));
+
+export interface KeeperSetting {
+    namespace: pulumi.Output<string>;
+    /** The members' label. */
+    tag: pulumi.Output<string>;
+    assigned: pulumi.Output<Assigned>;
+    login: pulumi.Output<KubernetesCredentials>;
+    pod: pulumi.Output<PodArgs>;
+}
+
+/** Also returns the labels that select its pod. */
+export function declareKeeperPod(
+    job: KeeperJob,
+    setting: KeeperSetting,
+): HostedKeeper & { selector: Record<string, pulumi.Input<string>> } {
+    const { opts, options, kit, revision, given } = job;
+    const { namespace, tag, assigned, login, pod } = setting;
+    const resourceName = `${uniqueSlugOf(job.name)}-keeper`;
+    const labels = pulumi.all([pod, tag]).apply(([own, known]) => ({ ...own.labels, [LABELS.keeperOf]: known }));
+    const metadata = { namespace, labels, annotations: SKIP_AWAIT };
+
+    const account = new ServiceAccount(resourceName, { metadata }, opts);
+    const { name, uid } = account.metadata;
+    const rules = pulumi.unsecret(
+        whenMade(kit, ({ nodes }) =>
+            rulesFor(
+                options,
+                nodes.map((node) => node.name),
+            ),
+        ),
+    );
+    const role = new Role(resourceName, { metadata, rules }, opts);
+    const binding = new RoleBinding(
+        resourceName,
+        {
+            metadata,
+            roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "Role", name: role.metadata.name },
+            subjects: [{ kind: "ServiceAccount", name, namespace }],
+        },
+        opts,
+    );
+
+    const port = given.apply(({ metricsPort }) => metricsPort ?? PORTS.metrics + METRICS_PORT_OFFSET);
+    // With no kubeconfig, the driver logs in as the pod's ServiceAccount.
+    const credentials = { kubernetes: { home: whenMade(login, ({ home }) => home) } };
+    // With no host, Node.js listens on IPv6 as well, where the pod has it.
+    const files = declareInstall(
+        job,
+        { secret: { namespace, name, owner: { name, uid } }, login },
+        { credentials, metrics: { port } },
+    );
+
+    const container = {
+        name: "keeper",
+        image: given.apply(({ image }) => image ?? DEFAULT_IMAGE),
+        command: ["node", ...NODE_FLAGS, "-e", UNPACK, `${FILES}/${POD_FILES.kit}`],
+        ports: [{ name: "metrics", containerPort: port }],
+        volumeMounts: [{ name: "files", mountPath: FILES, readOnly: true }],
+        // A ResourceQuota that counts limits on the processor refuses a pod that has none.
+        resources: pod.apply(({ resources }) => ({
+            ...RESOURCES,
+            limits: { ...RESOURCES.limits, ...(resources?.limits?.cpu && { cpu: "1" }) },
+        })),
+        livenessProbe: {
+            httpGet: { path: "/healthz", port: "metrics" },
+            periodSeconds: 20,
+            failureThreshold: 6,
+            timeoutSeconds: 5,
+        },
+        terminationMessagePolicy: "FallbackToLogsOnError",
+        securityContext: CONTAINER_SECURITY,
+    };
+    const spec = {
+        containers: [container],
+        volumes: [{ name: "files", secret: { secretName: name, defaultMode: 0o440 } }],
+        serviceAccountName: name,
+        enableServiceLinks: false,
+        securityContext: pulumi
+            .all([tag, assigned, pod])
+            .apply(([known, ids, own]) => podSecurityOf(known, ids, own.securityContext)),
+        imagePullSecrets: pod.apply(({ image }) => image?.pullSecrets?.map((secret) => ({ name: secret })) ?? []),
+        affinity: pod.apply(({ affinity }) => affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity }),
+        nodeSelector: pod.apply(({ nodeSelector }) => ({ ...nodeSelector })),
+        tolerations: pod.apply(({ tolerations = [] }) => [...LEAVES_DEAD_HOSTS, ...tolerations]),
+        priorityClassName: pod.apply(({ priorityClassName }) => priorityClassName),
+    };
+    const selector = { [LABELS.keeperOf]: tag, [LABELS.keeper]: resourceName };
+    const template = {
+        metadata: {
+            labels: labels.apply((all) => ({ ...all, [LABELS.keeper]: resourceName })),
+            annotations: pulumi
+                .all([pod, revision])
+                .apply(([{ annotations }, known]) => ({ ...annotations, [ANNOTATIONS.revision]: known })),
+        },
+        spec,
+    };
+    const deployment = new Deployment(
+        resourceName,
+        { metadata, spec: { replicas: 1, revisionHistoryLimit: 0, selector: { matchLabels: selector }, template } },
+        pulumi.mergeOptions(opts, { dependsOn: [files, binding] }),
+    );
+    return {
+        resources: [deployment],
+        selector,
+        metricsUrl: pulumi.output(undefined),
+        logLocation: pulumi.interpolate`\`kubectl logs -n ${namespace} deployment/${deployment.metadata.name}\``,
+    };
+}

@@ -1,0 +1,80 @@
+// A keeper on a member's machine: a user, a unit, Node.js, the bundle and the kit.
+import { createHash } from "node:crypto";
+import { readFile } from "node:fs/promises";
+import { KEEPER_MARK } from "../local/processes";
+import type { Session } from "../ssh/connection/session";
+import { provideProgram } from "../ssh/install";
+import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "../ssh/installed/units";
+import { exclusively, valuesOf, writeFile } from "../ssh/scripts";
+import { sandboxOf } from "../ssh/unit";
+import { bundle, digestOfBundle, NODE_FLAGS, NODE_VERSION, nodeProgram } from "./program";
+
+/** `name` is that of its user, its unit and its folders. It holds only letters, digits and dashes. */
+function filesOf(name: string): Record<"programs" | "settings" | "home" | "node" | "program" | "kit", string> {
+    const [programs, settings] = [`/opt/${name}`, `/etc/${name}`];
+    return {
+        ...{ programs, settings, home: `/var/lib/${name}`, kit: `${settings}/kit.json` },
+        node: `${programs}/node-${NODE_VERSION}`,
+        program: `${programs}/keeper-${digestOfBundle("ssh").slice(0, 12)}.cjs`,
+    };
+}
+
+function unitOf(name: string): Unit {
+    const { node, program, kit, home } = filesOf(name);
+    const text = `[Unit]
+Description=The keeper of an etcd cluster, managed by pulumi-etcd-cluster
+After=network.target
+StartLimitIntervalSec=0
+
+[Service]
+User=${name}
+Group=${name}
+ExecStart=${[node, ...NODE_FLAGS, program, KEEPER_MARK, kit].join(" ")}
+Environment=PULUMI_ETCD_CACHE=${home}
+Restart=always
+RestartSec=1
+UMask=0077
+${sandboxOf(home, { compilesCode: true })}
+[Install]
+WantedBy=multi-user.target
+`;
+    return { name: `${name}.service`, text, wantedBy: "multi-user.target" };
+}
+
+export async function installOnMachine(session: Session, name: string, kit: string, mirror?: string): Promise<void> {
+    const { programs, settings, home, node, program, kit: kitFile } = filesOf(name);
+    const change = (script: string): Promise<string> => session.run(exclusively({ name }, script));
+    await change(`getent group ${name} >/dev/null || groupadd --system ${name}
+        id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
+        install -d -m 755 ${programs}; install -d -m 750 -g ${name} ${settings}; install -d -m 700 -o ${name} -g ${name} ${home}`);
+    await provideProgram(session, { name }, node, async (arch) =>
+        readFile(await nodeProgram(arch, mirror, session.pool.downloads)),
+    );
+    await provideProgram(session, { name }, program, () => Promise.resolve(bundle("ssh")));
+    await change(`said=$(${node} --version 2>&1) || { echo "Node.js does not run on it, and needs glibc 2.28 and libstdc++: $said" >&2; exit 1; }
+        ${writeFile(kitFile, kit, { owner: name, mode: "640" })}
+        ${putUnitScript(unitOf(name))}
+        systemctl restart ${name}.service
+        for file in ${programs}/*; do case $file in ${node}*|${program}*) ;; *) rm -f "$file" ;; esac; done`);
+}
+
+export async function runsOnMachine(session: Session, name: string, kit: string): Promise<boolean> {
+    const [unit, files] = [unitOf(name), filesOf(name)];
+    const output = await session.run(`${printUnitScript(unit)}
+        if [ -s ${files.node} ] && [ -s ${files.program} ] && [ -s ${files.kit} ] && systemctl -q is-active ${unit.name}; then
+            echo "kit=$(sha256sum <${files.kit})"
+        fi`);
+    const [sum = ""] = valuesOf(output, "kit");
+    return !faultOfUnit(output, unit) && sum.startsWith(createHash("sha256").update(kit).digest("hex"));
+}
+
+export async function eraseFromMachine(session: Session, name: string): Promise<void> {
+    const [{ programs, settings, home }, unit] = [filesOf(name), `${name}.service`];
+    const script = `${stopUnitScript(unit)}
+        rm -rf ${settings} ${programs} ${home} /etc/systemd/system/multi-user.target.wants/${unit} /etc/systemd/system/${unit}
+        systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
+        if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
+        if getent group ${name} >/dev/null; then groupdel ${name}; fi
+        rm -f /run/${name}.lock`;
+    await session.run(exclusively({ name }, script));
+}

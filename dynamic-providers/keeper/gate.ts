@@ -1,0 +1,50 @@
+// Waits until the keeper that was installed shows itself in etcd. So a run that ends well has a keeper that works.
+import { messageOf } from "../../base/errors";
+import { until } from "../../base/until";
+import type { Presence } from "../../reconciler/stored/keeper-records";
+import { parseTimeouts } from "../../spec/parts/timeouts";
+import { changed } from "../../spec/unknown";
+import { onVoter, type ClusterRoute } from "../cluster/route";
+import type { Hooks } from "../host/hooks";
+import type { Run } from "../host/run";
+
+export interface GateInputs {
+    cluster: ClusterRoute;
+    name: string;
+    revision: string;
+    logLocation: string;
+    /** The entry of the cluster's `timeouts` that limits the wait. */
+    timeout: "start" | "place";
+}
+
+const POLL_MS = 200;
+
+export const keeperGate: Hooks<GateInputs, Omit<GateInputs, "cluster">> = {
+    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["revision", "logLocation"]).length > 0 }),
+    create: async (inputs, run) => ({ id: inputs.name, state: await pass(inputs, run) }),
+    update: (_id, _olds, news, run) => pass(news, run),
+};
+
+async function pass({ cluster, ...state }: GateInputs, run: Run): Promise<Omit<GateInputs, "cluster">> {
+    const { name, revision, logLocation, timeout } = state;
+    const limitMs = parseTimeouts(cluster.timeouts)[timeout];
+    const deadline = performance.now() + limitMs;
+    const awaitKeeper = onVoter(run, cluster, limitMs, async (_voter, _copies, records) => {
+        let keeper: Presence | undefined;
+        const hasShown = async (): Promise<boolean> => {
+            run.signal.throwIfAborted();
+            keeper = (await records.read({ serializable: false })).keepers?.find((each) => each.revision === revision);
+            return keeper !== undefined;
+        };
+        await until(hasShown, Math.max(POLL_MS, deadline - performance.now()), POLL_MS);
+        if (!keeper) throw new Error(`it has not reached etcd in ${limitMs / 1000} s (\`timeouts.${timeout}\`)`);
+        return keeper;
+    });
+    const { faults } = await awaitKeeper.catch((error: unknown) => {
+        throw new Error(
+            `The keeper ${name} does not work: ${messageOf(error)}. The cluster does not need it to serve. See ${logLocation}, fix the cause, and run \`pulumi up\`.`,
+        );
+    });
+    for (const fault of faults) run.log("warning", `The keeper ${name} runs, but ${fault}. See ${logLocation}.`);
+    return state;
+}

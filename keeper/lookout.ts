@@ -1,0 +1,131 @@
+// A keeper's lasting connections to its cluster, and the stored spec that it has last read through them.
+import type { Connections } from "../drivers/connections";
+import type { NodeEvent } from "../drivers/driver";
+import { explain } from "../dynamic-providers/words/cures";
+import type { Admin } from "../etcd/client/admin";
+import { quotaOf, withDefaults } from "../etcd/config/defaults";
+import { isAdminDue } from "../etcd/pki/pki";
+import { isNearQuota } from "../planner/rules/upkeep/space";
+import type { Context } from "../reconciler/context";
+import { expectedOf, observe, type Sighting } from "../reconciler/observe/observe";
+import { askStatus, type Answer } from "../reconciler/observe/probe";
+import { withStranded } from "../reconciler/observe/stranded";
+import { Fleet } from "../reconciler/run/fleet";
+import { Records, type Recorded } from "../reconciler/stored/records";
+import type { KeeperKit } from "../spec/keeper-kit";
+import type { NodeSpec } from "../spec/node-spec";
+import { BLANK_ARGUMENTS, type Identity, type Spec } from "../spec/spec";
+import type { Status } from "../spec/status";
+import type { StoredSpec } from "../spec/stored-spec";
+
+/** Connections were made for runs that end, and gather logins and caches as they age. */
+const RECONNECT_MS = 10 * 60_000;
+
+export class Lookout {
+    spec: StoredSpec;
+    /** As it was last read, for the time in which etcd serves no key. */
+    pause: Recorded["pause"];
+    private nodes: NodeSpec[];
+    private identity: Identity;
+    private line: { context: Context; fleet: Fleet; since: number } | undefined;
+    /** The voters that answered the last glance. */
+    private voters: Admin[] = [];
+
+    constructor(
+        private readonly kit: KeeperKit,
+        private readonly connect: () => Connections,
+    ) {
+        ({ spec: this.spec, nodes: this.nodes, identity: this.identity } = kit);
+    }
+
+    /** What the reconciler needs to heal towards the stored spec. */
+    get job(): { spec: Spec; status: Status; context: Context } {
+        const { slug, stack, version, settings, timeouts, authorities, leaves } = this.spec;
+        const asked = { slug, stack, version, settings, timeouts, authorities, leaves };
+        const nodes = this.spec.nodes.flatMap((id) => this.nodes.find((node) => node.id === id) ?? []);
+        return {
+            spec: { ...BLANK_ARGUMENTS, ...asked, identity: this.identity, owner: "", nodes },
+            status: { ...this.kit.status, nodes: this.nodes },
+            context: this.open().context,
+        };
+    }
+
+    /** Asks only etcd, which costs the nodes nothing. Returns a text that changes when a `look` may find something new. */
+    async glance(): Promise<string> {
+        if (this.line && performance.now() - this.line.since > RECONNECT_MS) await this.close();
+        const { fleet } = this.open();
+        const answers = await Promise.all(this.nodes.map(({ id }) => askStatus(fleet.link(id))));
+        const isVoter = (answer: Answer | undefined): answer is Answer =>
+            answer !== undefined && answer.status.clusterId === this.kit.status.clusterId && !answer.status.isLearner;
+        this.voters = answers.filter(isVoter).flatMap(({ admin, status }) => (status.leaderId ? admin : []));
+        const { spec, pause, maintenance, journal } =
+            (await this.ask((records) => records.read({ serializable: true }))) ?? {};
+        const quota = quotaOf(withDefaults(this.spec.settings, this.spec.version));
+        const members = answers.map((answer) => {
+            const { memberId, isLearner, leaderId, alarms, size = 0, sizeInUse: inUse = 0 } = answer?.status ?? {};
+            return [memberId, isLearner, leaderId !== undefined, alarms, isNearQuota({ size, inUse, quota })];
+        });
+        return JSON.stringify([members, spec?.generation, spec?.hasEnded, pause, maintenance, journal?.attempts]);
+    }
+
+    /** Inspects every node. */
+    async look(): Promise<Sighting> {
+        const { spec, status } = this.job;
+        const { fleet } = this.open();
+        const sighting = await observe(fleet, expectedOf(spec, status, this.spec.nodes));
+        const { stored, observed, clusterId } = sighting;
+        if (observed.quorum && stored?.spec && clusterId === status.clusterId) {
+            // A fleet keeps the first description that it has of each node.
+            const hasOtherNodes = JSON.stringify(stored.nodes) !== JSON.stringify(this.nodes);
+            if (stored.nodes.length > 0) this.nodes = stored.nodes;
+            [this.spec, this.pause] = [stored.spec, stored.pause];
+            if (hasOtherNodes && stored.nodes.length > 0) return this.close().then(() => this.look());
+        }
+        this.voters = clusterId === status.clusterId ? [...sighting.voters.values()].map(({ admin }) => admin) : [];
+        return { ...sighting, observed: await withStranded(observed, fleet, this.kit.moveAfterMs) };
+    }
+
+    /** Tries each voter in turn. Undefined if none could do it. */
+    async ask<Result>(use: (records: Records, voter: Admin) => Promise<Result>): Promise<Result | undefined> {
+        for (const voter of this.voters) {
+            const records = new Records(voter, this.kit.status.clusterId ?? "", this.identity);
+            const answer = await use(records, voter).then(
+                (result) => ({ result }),
+                () => undefined,
+            );
+            if (answer) return answer.result;
+        }
+        return undefined;
+    }
+
+    /** Without a node, the event is about the cluster, and goes on its first. */
+    async post(event: NodeEvent, node = this.nodes[0]?.id): Promise<void> {
+        const link = this.open().fleet.links.find(({ spec }) => spec.id === node);
+        await (await link?.driver())?.postEvent?.(event);
+    }
+
+    /** An outside signer may give the package's own certificate a short life. */
+    async renewLogin(): Promise<void> {
+        const [signer, ...others] = this.identity.pki?.authorities ?? [];
+        if (!signer || !isAdminDue(signer)) return;
+        const { createAdmin } = await import("../etcd/pki/certificates.js");
+        const admin = await createAdmin(signer.clientCa, this.spec.leaves.keyType);
+        this.identity = { ...this.identity, pki: { authorities: [{ ...signer, admin }, ...others] } };
+        await this.close();
+    }
+
+    async close(): Promise<void> {
+        const { line } = this;
+        [this.line, this.voters] = [undefined, []];
+        await line?.fleet.close();
+        line?.context.connections.close();
+    }
+
+    private open(): NonNullable<Lookout["line"]> {
+        if (this.line) return this.line;
+        const context = { connections: this.connect(), credentials: this.kit.credentials, explain };
+        const fleet = new Fleet(this.identity, context);
+        fleet.add(this.nodes);
+        return (this.line = { context, fleet, since: performance.now() });
+    }
+}

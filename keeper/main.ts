@@ -1,0 +1,33 @@
+// The entry point of the bundles that a Keeper installs. Its last argument is the file of its kit.
+import { readFileSync } from "node:fs";
+import { Connections } from "../drivers/connections";
+import type { Credentials, Driver } from "../drivers/driver";
+import type { KeeperKit } from "../spec/keeper-kit";
+import type { NodeSpec } from "../spec/node-spec";
+import { keep } from "./keeper";
+
+/** Time to give up the lock. A step that takes longer is safe to cut short. */
+const EXIT_GRACE_MS = 3000;
+
+/** A keeper changes no endpoint, so it takes an instance for a plain machine, and needs no login to AWS. */
+class OwnConnections extends Connections {
+    override loadDriver(node: NodeSpec, credentials?: Credentials): Promise<Driver> {
+        return super.loadDriver(node.driver === "ec2" ? { ...node, driver: "ssh" } : node, credentials);
+    }
+}
+
+const stopping = new AbortController();
+for (const signal of ["SIGTERM", "SIGINT"]) {
+    process.once(signal, () => {
+        stopping.abort();
+        setTimeout(() => process.exit(), EXIT_GRACE_MS);
+    });
+}
+// A full disk must not end the keeper that could cure it.
+process.stdout.on("error", () => undefined);
+
+void keep(JSON.parse(readFileSync(process.argv.at(-1) ?? "", "utf8")) as KeeperKit, {
+    connect: () => new OwnConnections(),
+    write: (line) => process.stdout.write(`${line}\n`),
+    signal: stopping.signal,
+}).then(() => process.exit());

@@ -1,0 +1,83 @@
+// Tells of what a keeper decides: in its log, its metrics, its key in etcd, and its platform's events.
+import { hostname } from "node:os";
+import { messageOf } from "../base/errors";
+import type { NodeEvent } from "../drivers/driver";
+import type { Deed } from "../reconciler/stored/keeper-records";
+import type { KeeperKit } from "../spec/keeper-kit";
+import type { Lookout } from "./lookout";
+import type { Metrics } from "./metrics";
+import { Beacon } from "./presence";
+import type { Condition } from "./words";
+
+export interface LogEntry extends Partial<Record<"state" | "step" | "repair" | "member" | "result", string>> {
+    level: "info" | "warning";
+    event: "start" | "state" | "step" | "repair" | "note" | "stop";
+    message: string;
+}
+
+/** States that need nobody's attention. A run of the stack passes through `new-spec` and `unfinished-run`. */
+const CALM = ["healthy", "repairing", "paused", "new-spec", "unfinished-run"];
+const EVENT_REASONS = { done: "Repaired", failed: "RepairFailed", left: "RepairLeft" };
+
+export class Reporter {
+    private readonly beacon: Beacon;
+    private condition: Condition | undefined;
+    private lastStep = "";
+
+    constructor(
+        private readonly kit: KeeperKit,
+        private readonly lookout: Lookout,
+        private readonly metrics: Metrics,
+        private readonly write: (line: string) => void,
+    ) {
+        this.beacon = new Beacon(lookout);
+    }
+
+    log(entry: LogEntry): void {
+        const { name: keeper, status } = this.kit;
+        this.write(JSON.stringify({ time: new Date().toISOString(), keeper, clusterId: status.clusterId, ...entry }));
+    }
+
+    /** A message may quote numbers that keep changing, so only a new state counts as news. */
+    state(condition: Condition, { givenUp = 0, faults = [] }: { givenUp?: number; faults?: string[] } = {}): void {
+        const { name, revision } = this.kit;
+        const { state, message } = condition;
+        if (state !== this.condition?.state || state === "repairing") {
+            const isWarning = !CALM.includes(state);
+            if (state !== "repairing")
+                this.log({ level: isWarning ? "warning" : "info", event: "state", ...condition });
+            if (isWarning) this.post({ reason: "KeeperCannotHeal", message: `${state}: ${message}`, isWarning });
+            this.condition = condition;
+        }
+        this.metrics.setState(state, givenUp);
+        this.beacon.show({ name, host: hostname(), revision, ...this.condition, faults });
+    }
+
+    /** A step that is tried again is told once. */
+    step(step: string, message: string, node?: { id: string; name: string }): void {
+        if (message === this.lastStep) return;
+        this.lastStep = message;
+        this.log({ level: "info", event: "step", step, member: node?.name, message });
+        this.post({ reason: "Repairing", message, isWarning: false }, node?.id);
+    }
+
+    deed(deed: Deed, node: string): void {
+        const { repair, member, result, reason } = deed;
+        const message = `${repair} ${member}: ${[result, reason].filter(Boolean).join(". ")}`;
+        const isWarning = result === "failed";
+        this.lastStep = "";
+        this.log({ level: isWarning ? "warning" : "info", event: "repair", repair, member, result, message });
+        this.post({ reason: EVENT_REASONS[result], message, isWarning }, node);
+        this.metrics.count(deed);
+    }
+
+    close(): Promise<void> {
+        return this.beacon.close();
+    }
+
+    private post(event: NodeEvent, node?: string): void {
+        this.lookout.post(event, node).catch((error: unknown) => {
+            this.log({ level: "warning", event: "note", message: `Could not post an event: ${messageOf(error)}.` });
+        });
+    }
+}

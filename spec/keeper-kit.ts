@@ -1,0 +1,29 @@
+import type { Json, NodeSpec } from "./node-spec";
+import type { KeeperDuty } from "./parts/keeper";
+import type { Identity } from "./spec";
+import type { Status } from "./status";
+import type { StoredSpec } from "./stored-spec";
+
+/** What the user asks of a keeper. */
+export interface KeeperOptions {
+    name: string;
+    duties: KeeperDuty[];
+    moveAfterMs?: number;
+    isPaused?: boolean;
+    /** Where it serves its metrics and its health check. */
+    metrics?: { host?: string; port: number };
+    /** A digest of its kit and its program, by which a run knows the keeper that it has installed. */
+    revision?: string;
+}
+
+/** All that a keeper is given. It is a secret. It is always installed together with the program that reads it. */
+export interface KeeperKit extends KeeperOptions {
+    /** Without the keys that its duties do not need. */
+    identity: Identity;
+    credentials?: Record<string, Json>;
+    /** It never acts on another cluster. */
+    status: Pick<Status, "clusterId" | "lineage" | "epoch">;
+    /** These two lead it to etcd, which has the present ones. It goes by them while a CORRUPT alarm hides those. */
+    nodes: NodeSpec[];
+    spec: StoredSpec;
+}
