@@ -1,5 +1,6 @@
 export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access/access";
 export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/cluster/alert-rules";
+export { dashboard, type DashboardArgs } from "./components/cluster/dashboard";
 export type { ClusterArgs, ClusterTimeouts } from "./components/cluster/args";
 export type {
     CertificatesArgs,

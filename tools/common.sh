@@ -10,6 +10,8 @@ SEAWEEDFS_VERSION=4.18
 VAULT_VERSION=2.0.1
 PATRONI_VERSION=4.1.6
 NEWEST_NODE_VERSION=26.10.0
+# As in drivers/keeper/program.ts.
+KEEPER_NODE_VERSION=24.16.0
 # From before curl could sign an upload to S3. RHEL 9 has the first, and Ubuntu 22.04 the second.
 OLD_CURL_VERSIONS="7.76.1 7.81.0 7.86.0"
 KUBERNETES_VERSION=1.34.3

@@ -1,5 +1,5 @@
 import { minutesOf } from "../../spec/parts/backup";
-import { fields, parse, plain, readBy, refuseUnknownArguments, text } from "../../spec/checks";
+import { fields, flag, parse, plain, readBy, refuseUnknownArguments, text } from "../../spec/checks";
 import { plainArguments } from "../refusal";
 
 export interface AlertRulesArgs {
@@ -7,6 +7,8 @@ export interface AlertRulesArgs {
     selector?: string;
     /** The cluster's `backup.every`. Default: no alerts on backups. */
     backupEvery?: string;
+    /** Adds the alerts on Keepers, whose jobs are called `keeper-<name>`. Default: false. */
+    keeper?: boolean;
 }
 
 export interface AlertRule {
@@ -19,17 +21,25 @@ export interface AlertRule {
 
 const MATCHER = String.raw`\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*"([^"\\\n]|\\.)*"\s*`;
 const MATCHERS = new RegExp(`^${MATCHER}(,${MATCHER})*$`);
+export const DEFAULT_SELECTOR = 'job=~"etcd(-.+)?"';
+export const SELECTOR = plain(text(MATCHERS, 'label matchers with no braces, such as job="etcd"'));
+const NAMES: (keyof AlertRulesArgs)[] = ["selector", "backupEvery", "keeper"];
 const ARGS = fields({
-    selector: plain(text(MATCHERS, 'label matchers with no braces, such as job="etcd"')),
+    selector: SELECTOR,
+    keeper: plain(flag),
     backupEvery: plain(readBy(minutesOf, 'the value of `backup.every`, such as "6h"')),
 });
 
 /** A Prometheus rule file, which is also the `spec` of a PrometheusRule. Prometheus reads it as JSON too. */
 export function alertRules(args: AlertRulesArgs = {}): { groups: { name: string; rules: AlertRule[] }[] } {
-    refuseUnknownArguments("alertRules()", args, ["selector", "backupEvery"]);
-    const given = parse(ARGS, plainArguments(args, ["selector", "backupEvery"]));
-    const { selector = 'job=~"etcd(-.+)?"', backupEvery: minutes } = given;
-    const rules = [...memberRules(selector), ...(minutes ? backupRules(selector, minutes) : [])];
+    refuseUnknownArguments("alertRules()", args, NAMES);
+    const given = parse(ARGS, plainArguments(args, NAMES));
+    const { selector = DEFAULT_SELECTOR, backupEvery: minutes, keeper } = given;
+    const rules = [
+        ...memberRules(selector),
+        ...(minutes ? backupRules(selector, minutes) : []),
+        ...(keeper ? keeperRules() : []),
+    ];
     return { groups: [{ name: "etcd", rules }] };
 }
 
@@ -112,6 +122,41 @@ function backupRules(selector: string, everyMinutes: number): AlertRule[] {
             `time() - (${lastSuccess}) > ${120 * everyMinutes} or ` +
                 'node_systemd_unit_state{name=~"etcd-[0-9]+-[0-9a-f]+-backup.service",state="failed"} == 1',
             "The backup job {{ $labels.cronjob }}{{ $labels.name }} is not succeeding. Its log says why.",
+        ),
+    ];
+}
+
+function keeperRules(): AlertRule[] {
+    const each = (expr: string): string => `max by (job, namespace) (${expr})`;
+    const scraped = 'up{job=~"keeper-.+"}';
+    return [
+        rule(
+            "EtcdKeeperDown",
+            "warning",
+            "10m",
+            `${each(scraped)} == 0 or absent(${scraped})`,
+            "The keeper {{ $labels.job }} does not run, so nothing heals its cluster. `pulumi up` puts it back.",
+        ),
+        rule(
+            "EtcdKeeperStandsStill",
+            "warning",
+            "30m",
+            each('etcd_keeper_state{state!~"healthy|repairing|unhealed"}'),
+            "The keeper {{ $labels.job }} stands still, as after a `pulumi up` that failed. `etcd-cluster status` says why.",
+        ),
+        rule(
+            "EtcdKeeperCannotHeal",
+            "critical",
+            "15m",
+            `${each('etcd_keeper_state{state=~"repairing|unhealed"}')} or ${each("etcd_keeper_repairs_given_up > 0")}`,
+            "The keeper {{ $labels.job }} has not healed its cluster. `etcd-cluster status` shows what it has tried.",
+        ),
+        rule(
+            "EtcdKeeperRepairsOften",
+            "warning",
+            "1m",
+            `${each('increase(etcd_keeper_repairs_total{repair=~"start|rejoin"}[1h])')} > 3`,
+            "The keeper {{ $labels.job }} has started or rejoined members more than three times in an hour. Look for the cause.",
         ),
     ];
 }

@@ -16,4 +16,7 @@ const cluster = new etcd.Cluster("main", {
     backup: false,
 });
 
+// Heals the cluster between runs. The cluster serves without it.
+new etcd.Keeper("main", { cluster });
+
 export const { endpoint, members, clientUrls, caCert, clientCert, clientKey } = cluster;

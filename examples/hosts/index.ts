@@ -15,4 +15,7 @@ const cluster = new etcd.Cluster("main", {
     backup: false,
 });
 
+// Heals the cluster between runs. The cluster serves without it.
+new etcd.Keeper("main", { cluster });
+
 export const { members, clientUrls, caCert, clientCert, clientKey } = cluster;

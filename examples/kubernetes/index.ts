@@ -16,6 +16,9 @@ const cluster = new etcd.Cluster("main", {
     backup: false,
 });
 
+// Heals the cluster between runs. The cluster serves without it.
+new etcd.Keeper("main", { cluster });
+
 // The cluster's outputs resolve once it is healthy, so the Job below works on its first try.
 const credentials = new k8s.core.v1.Secret("client", {
     metadata: { namespace },

@@ -1,5 +1,5 @@
-# All that `pulumi up`, `refresh` and `destroy` need for a Cluster and a Proxy, in its namespace.
-# The built-in role `edit` has all of it but the PodMonitors.
+# All that `pulumi up`, `refresh` and `destroy` need for a Cluster, a Proxy and a Keeper, in its namespace.
+# The built-in role `admin` has all of it but the PodMonitors. `edit` also lacks a Keeper's Role and RoleBinding.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -30,6 +30,19 @@ rules:
   - apiGroups: [monitoring.coreos.com]
     resources: [podmonitors]
     verbs: [get, list, watch, create, patch, delete]
+  # Only for a Keeper. Kubernetes lets a user grant only the rights that the user has.
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles, rolebindings]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create]
   # What the driver works on.
   - apiGroups: [apps]
     resources: [controllerrevisions]

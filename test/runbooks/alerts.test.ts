@@ -3,14 +3,17 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { alertRules } from "../../components/cluster/alert-rules";
+import { dashboard } from "../../components/cluster/dashboard";
 import { cronJobNameOf } from "../../components/platforms/kubernetes/cron-job";
 import { Bed } from "../support/bed";
 import { scratchFolder, until } from "../support/scratch";
 
-const RULES = alertRules({ backupEvery: "10m" });
+const RULES = alertRules({ backupEvery: "10m", keeper: true });
 const ALERTS = RULES.groups[0].rules;
+const QUERIES = (dashboard().panels as { targets: { expr: string }[] }[]).map(({ targets }) => targets[0].expr);
 const SNAPSHOTS = 'grpc_server_handled_total,grpc_method="Snapshot",grpc_code="OK"';
 const CRON_JOB = `cronjob="${cronJobNameOf("main-x7kq")}"`;
+const KEEPER_UP = 'up,job="keeper-main"';
 const buckets = (name: string, fast: string) => ({
     [`${name}_bucket,le="0.008"`]: fast,
     [`${name}_bucket,le="1"`]: "0+100x60",
@@ -29,6 +32,11 @@ const HEALTHY = {
     ...buckets("etcd_disk_wal_fsync_duration_seconds", "0+100x60"),
     ...buckets("etcd_disk_backend_commit_duration_seconds", "0+100x60"),
     [SNAPSHOTS]: "0+1x60",
+    [KEEPER_UP]: "1x60",
+    'etcd_keeper_state,state="healthy"': "1x60",
+    'etcd_keeper_repairs_total,repair="renew"': "0+1x60",
+    'etcd_keeper_repairs_total,repair="rejoin"': "0x30 1x30",
+    etcd_keeper_repairs_given_up: "0x60",
     [`kube_cronjob_created,${CRON_JOB}`]: "0x60",
     // Someone else's, which has never succeeded.
     'kube_cronjob_created,cronjob="postgres-backup-0123abcd"': "0x60",
@@ -45,6 +53,13 @@ const FAULTS: [firing: string[], series: object][] = [
     [["EtcdSlowFsync"], buckets("etcd_disk_wal_fsync_duration_seconds", "0+90x60")],
     [["EtcdSlowCommit"], buckets("etcd_disk_backend_commit_duration_seconds", "0+90x60")],
     [["EtcdNearQuota"], { etcd_mvcc_db_total_size_in_bytes: "81x60" }],
+    [["EtcdKeeperDown"], { [KEEPER_UP]: "1x30 0x30" }],
+    [["EtcdKeeperDown"], { [KEEPER_UP]: "1x30 stale" }],
+    [["EtcdKeeperStandsStill"], { 'etcd_keeper_state,state="unfinished-run"': "_x20 1x40" }],
+    [[], { 'etcd_keeper_state,state="unfinished-run"': "_x50 1x10" }],
+    [["EtcdKeeperCannotHeal"], { 'etcd_keeper_state,state="unhealed"': "_x30 1x30" }],
+    [["EtcdKeeperCannotHeal"], { etcd_keeper_repairs_given_up: "0x30 1x30" }],
+    [["EtcdKeeperRepairsOften"], { 'etcd_keeper_repairs_total,repair="rejoin"': "0+0.1x60" }],
     [["EtcdBackupOverdue"], { [SNAPSHOTS]: "0+1x20 20x40" }],
     [["EtcdBackupFailing"], { [`kube_cronjob_status_last_successful_time,${CRON_JOB}`]: "_x60" }],
     [
@@ -59,7 +74,8 @@ test("promtool takes the rules, and each fires on its fault and on no other", (c
         interval: "1m",
         input_series: Object.entries({ ...HEALTHY, ...series }).map(([key, values]) => {
             const [name, ...labels] = key.split(",");
-            return { series: `${name}{${['job="etcd-main"', 'instance="a"', ...labels]}}`, values };
+            const job = key === KEEPER_UP ? [] : ['job="etcd-main"'];
+            return { series: `${name}{${[...job, 'instance="a"', ...labels]}}`, values };
         }),
         promql_expr_test: [
             {
@@ -78,13 +94,31 @@ test("promtool takes the rules, and each fires on its fault and on no other", (c
     expect(new Set(FAULTS.flatMap(([firing]) => firing))).toEqual(new Set(ALERTS.map(({ alert }) => alert)));
 });
 
+test("promtool takes every query of the dashboard", (context) => {
+    const cwd = scratchFolder(context);
+    const rules = QUERIES.map((expr, index) => ({
+        record: `panel${index}`,
+        expr: expr.replaceAll("$__rate_interval", "5m"),
+    }));
+    writeFileSync(join(cwd, "rules.json"), JSON.stringify({ groups: [{ name: "dashboard", rules }] }));
+    const { status, stdout, stderr } = spawnSync("promtool", ["check", "rules", "rules.json"], {
+        cwd,
+        encoding: "utf8",
+    });
+    expect([status, stdout + stderr]).toEqual([0, expect.stringContaining("12 rules found")]);
+});
+
 test.concurrent.for(["3.5.36", "3.6.17", "3.7.4"])(
     "etcd %s has every metric that they read",
     async (version, context) => {
         const bed = await Bed.running(context, "a b", { version });
         const page = async () => (await fetch(`${bed.urls("a")[0]}/metrics`)).text();
         const peersFailures = "etcd_network_peer_sent_failures_total";
-        const metrics = new Set(ALERTS.flatMap(({ expr }) => expr.match(/\b(etcd|grpc)_\w+(?=\{)/g) ?? []));
+        // The keeper's tests look for its metrics.
+        const queries = [...ALERTS.map(({ expr }) => expr), ...QUERIES];
+        const metrics = new Set(
+            queries.flatMap((expr) => expr.match(/\b(etcd|grpc|process)_(?!keeper)\w+(?=\{)/g) ?? []),
+        );
         const before = await page();
         for (const metric of metrics)
             if (metric !== peersFailures) expect(before).toMatch(new RegExp(`^${metric}[ {]`, "m"));

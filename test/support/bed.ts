@@ -132,8 +132,7 @@ export class Bed {
             identity: this.identity,
             nodes,
         };
-        const connections = new Connections();
-        connections.loadDriver = (node) => this.loadDriver(node, connections);
+        const connections = this.connections();
         const onEvent = ({ level, message }: RunEvent) => ((level === "warning" && onWarning) || onStatus)?.(message);
         const { status, outcome } = await reconcile(spec, this.status, {
             intent,
@@ -147,6 +146,13 @@ export class Bed {
         requireDone(outcome);
         this.status = status;
         return outcome;
+    }
+
+    /** Their drivers have this bed's hooks. */
+    connections() {
+        const connections = new Connections();
+        connections.loadDriver = (node) => this.loadDriver(node, connections);
+        return connections;
     }
 
     get clusterId() {

@@ -11,6 +11,11 @@ export type Cleanup = Pick<TestContext, "onTestFinished">;
 export function scratchFolder({ onTestFinished }: Cleanup) {
     const folder = mkdtempSync(join(process.env.TEST_FOLDER!, "t-"));
     onTestFinished(async () => {
+        // First, or it would start the members again.
+        await until(
+            "its keepers have ended",
+            () => keeperPidsUnder(folder).map((pid) => signalIfAlive(pid, "SIGKILL")).length === 0,
+        );
         await killEtcdUnder(folder);
         rmSync(folder, { recursive: true, force: true });
     });
@@ -49,6 +54,13 @@ export function etcdPidsUnder(folder: string) {
 export function proxyPidsUnder(folder: string) {
     return processes()
         .filter(({ command }) => command.includes(" grpc-proxy start ") && command.includes(`--data-dir ${folder}/`))
+        .map(({ pid }) => pid);
+}
+
+/** The keeper's own process, and the shell that starts it. */
+export function keeperPidsUnder(folder: string) {
+    return processes()
+        .filter(({ command }) => command.includes(`--keeper-kit ${folder}/`))
         .map(({ pid }) => pid);
 }
 

@@ -235,7 +235,7 @@ export class Stack {
             existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
         return list(this.nodesFolder)
             .flatMap(list)
-            .filter((folder) => !folder.endsWith("/last-snapshots"));
+            .filter((folder) => !/\/(last-snapshots|etcd-keeper-\w+)$/.test(folder));
     }
 
     folderOf({ name }: { name: string }) {

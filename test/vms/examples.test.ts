@@ -24,7 +24,7 @@ test("the example for hosts runs as written", async (context) => {
     await stack.destroy();
 });
 
-test("the example for AWS runs as written, through SSM and with no port open but etcd's", async (context) => {
+test("the example for AWS runs as written, through SSM and with no port open but etcd's and its keeper's", async (context) => {
     const stack = await Ec2Stack.create(context);
     await stack.useExample("aws");
     await stack.ok("config", "set", "subnetIds", '["subnet-a", "subnet-b", "subnet-c"]');
@@ -34,7 +34,7 @@ test("the example for AWS runs as written, through SSM and with no port open but
     expect(stack.endpoints.addresses()).toHaveLength(3);
     expect(stack.calls).toContain("eu-west-1 ssm start-session");
     expect(new Set(stack.cloud.all("SecurityGroupIngressRule").map(({ fromPort }) => fromPort))).toEqual(
-        new Set([2379, 2380, 2381]),
+        new Set([22, 2379, 2380, 2381]),
     );
     await stack.destroy();
 });

@@ -4,7 +4,7 @@ import type { Cleanup } from "../scratch";
 import { Stack, type Outputs } from "../stack";
 
 /** Lists all that a node puts on a machine. */
-const TRACES = `{ find /etc /opt /var/lib /srv /run -xdev -name 'etcd-[0-9]*' -prune; grep ^etcd /etc/passwd /etc/group; grep -lsx etcd /proc/*/comm; } || true`;
+const TRACES = `{ find /etc /opt /var/lib /srv /run -xdev -name 'etcd-[0-9k]*' -prune; grep ^etcd /etc/passwd /etc/group; grep -lsx etcd /proc/*/comm; } || true`;
 
 /** A stack on machines that it boots. */
 export class HostStack extends Stack {

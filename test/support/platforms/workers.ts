@@ -11,11 +11,11 @@ export const ON_WORKERS = `tolerations: [{ key: "worker", operator: "Exists" }],
     affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms: [
         { matchExpressions: [{ key: "kubernetes.io/hostname", operator: "NotIn", values: ["node"] }] }] } } }`;
 
-/** A worker's zone is the first letter of its name. Returns how to cut the power of one. */
-export async function startWorkers(context: Cleanup, names: string[]) {
+/** A worker's zone is the first letter of its name. `withNode` gives them the image of Node.js. Returns how to cut the power of one. */
+export async function startWorkers(context: Cleanup, names: string[], { withNode = false } = {}) {
     const switches = new Map<string, () => Promise<unknown>>();
     for (const [index, name] of names.entries()) {
-        const args = [String(index + 2), name, name[0]];
+        const args = [String(index + 2), name, name[0], ...(withNode ? ["node"] : [])];
         const child = spawn(join(ROOT, "tools/kubernetes/worker"), args, { stdio: ["ignore", "inherit", "inherit"] });
         const ended = once(child, "exit");
         switches.set(name, () => (child.kill("SIGKILL"), ended));

@@ -45,7 +45,10 @@ export async function healWithNobodyWatching(bed: KeeperBed, outputs: Outputs, l
     const { stack, command } = bed;
     const [a, b, c] = outputs.members;
     const began = Date.now();
-    await command.useKit();
+    // Only a run renews a client's certificate, so the test's clients use the package's own.
+    const { cert: clientCert, key: clientKey } = JSON.parse(await command.useKit()).spec.identity.pki.authorities[0]
+        .admin;
+    outputs = { ...outputs, clientCert, clientKey };
     const witness = stack.witness(outputs);
     const isIdle = async () => {
         const { keepers } = await command.json("status");
