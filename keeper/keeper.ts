@@ -137,7 +137,8 @@ class Keeper {
         const asked = { ...spec, authorities: authoritiesOf(spec.identity) };
         const view = viewOf(observed, desiredOf(asked, status, { intent: "keep", keeping: this.keeping() }));
         const decision = next(view);
-        if (!isEnd(decision)) return undefined;
+        // Only the members' hashes tell what to do about a CORRUPT alarm.
+        if (!isEnd(decision) || decision.code === "alarm") return undefined;
         const isFree = decision.code === "done" || (decision.code === "held" && decision.hold === "unhealed");
         return isFree && Date.now() >= this.nextAuditAt ? undefined : { ...decision, view, logs: {} };
     }
