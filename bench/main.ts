@@ -9,6 +9,7 @@ import { createAuthority } from "../etcd/pki/certificates";
 import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { costOfCreating, type Cost } from "./credentials";
+import type { KeeperCosts } from "./keeper";
 import { timeSnapshots, type Round } from "./snapshots";
 import { BenchStack, type Timing } from "./stack";
 import { timeStatus } from "./status";
@@ -108,13 +109,14 @@ function timeNoChange(): Promise<{ ours: Timing[]; idle: Timing[] }> {
 }
 
 /** Pods and machines run in namespaces of their own, so each platform is timed by a process of its own. */
-function timeTurns(platform: string): Turns[] {
+function measureOn(platform: string, script: string): unknown {
     const runner = join(__dirname, "../tools", platform === "local" ? "" : platform, "run");
     const options = { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] } satisfies ExecFileSyncOptions;
-    const once = (): Turns =>
-        JSON.parse(execFileSync(runner, ["tsx", join(__dirname, "turns.ts"), platform], options)) as Turns;
-    return Array.from({ length: ROUNDS }, once);
+    return JSON.parse(execFileSync(runner, ["tsx", join(__dirname, script), platform], options));
 }
+
+const timeTurns = (platform: string): Turns[] =>
+    Array.from({ length: ROUNDS }, () => measureOn(platform, "turns.ts") as Turns);
 
 function median(values: number[]): number {
     return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] ?? NaN;
@@ -159,6 +161,7 @@ async function main(): Promise<void> {
         "upgrade",
         "snapshots",
         "status",
+        "keeper",
         ...Object.keys(EXTRA_SECONDS),
     ];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
@@ -174,8 +177,24 @@ async function main(): Promise<void> {
     if (parts.includes("upgrade")) await benchUpgrade();
     if (parts.includes("snapshots")) for (const megabytes of [100, 1000]) await benchSnapshots(megabytes);
     if (parts.includes("status")) for (const megabytes of [0, 1000]) await benchStatus(megabytes);
+    if (parts.includes("keeper"))
+        for (const [platform, limit] of [
+            ["local", 15],
+            ["kubernetes", 30],
+        ] as const)
+            benchKeeper(platform, limit);
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
+}
+
+function benchKeeper(platform: string, limit: number): void {
+    const { seconds, idleMegabytes, idleShareOfCore } = measureOn(platform, "keeper.ts") as KeeperCosts;
+    judge(
+        `a wiped member votes again, ${platform}: ${spread(seconds)} (each within ${limit} s)`,
+        Math.max(...seconds) <= limit,
+    );
+    judge(`the idle keeper's memory, ${platform}: ${idleMegabytes.toFixed(0)} MB (under 120 MB)`, idleMegabytes < 120);
+    judge(`its share of a core: ${(100 * idleShareOfCore).toFixed(2)}% (under 2%)`, idleShareOfCore < 0.02);
 }
 
 function benchImport(): void {

@@ -94,10 +94,12 @@ export class BenchStack {
             for (let index = 0; index < ${count}; index++) new etcd.Cluster("c" + index, { platform });`);
     }
 
-    pods(size: number): this {
+    pods(size: number, after = ""): this {
         return this.program(`const { kubernetes } = require("pulumi-etcd-cluster/kubernetes");
             const platform = kubernetes({ storage: { className: "bench" } });
-            new (require("pulumi-etcd-cluster").Cluster)("main", { size: ${size}, platform });`);
+            const etcd = require("pulumi-etcd-cluster");
+            const cluster = new etcd.Cluster("main", { size: ${size}, platform });
+            ${after}`);
     }
 
     machines(addresses: string[], privateKey: string): this {

@@ -1,8 +1,7 @@
 // Usage: tsx bench/turns.ts local | kubernetes | vms     Prints, as JSON, the seconds that each joining member's turn took.
-import { execFileSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
 import { Machine, makeKey, userDataFor } from "../tools/vms/machines";
 import { BenchStack, type Status } from "./stack";
+import { makeVolumes } from "./volumes";
 import { inWorkspace } from "./workspace";
 
 const SIZE = 5;
@@ -19,35 +18,6 @@ function turnsIn(statuses: Status[]): number[] {
     return [...turns.values()];
 }
 
-/** The test bed has no provisioner. */
-function makeVolumes(): void {
-    const items = Array.from({ length: SIZE }, (_, index) => {
-        const path = `/var/lib/volumes/${index}`;
-        mkdirSync(path, { recursive: true });
-        const onAnyHost = {
-            nodeSelectorTerms: [{ matchExpressions: [{ key: "kubernetes.io/hostname", operator: "Exists" }] }],
-        };
-        const spec = {
-            storageClassName: "bench",
-            capacity: { storage: "10Gi" },
-            accessModes: ["ReadWriteOnce"],
-            local: { path },
-            nodeAffinity: { required: onAnyHost },
-        };
-        return { apiVersion: "v1", kind: "PersistentVolume", metadata: { name: `bench-${index}` }, spec };
-    });
-    const storageClass = {
-        apiVersion: "storage.k8s.io/v1",
-        kind: "StorageClass",
-        metadata: { name: "bench" },
-        provisioner: "kubernetes.io/no-provisioner",
-        volumeBindingMode: "WaitForFirstConsumer",
-    };
-    execFileSync("kubectl", ["create", "-f", "-"], {
-        input: JSON.stringify({ apiVersion: "v1", kind: "List", items: [storageClass, ...items] }),
-    });
-}
-
 export interface Turns {
     seconds: number[];
     preparedAtOnce: number;
@@ -61,8 +31,7 @@ void inWorkspace(async (folder) => {
     let declare = (size: number): BenchStack => stack.cluster(size);
     let machines: Machine[] = [];
     if (platform === "kubernetes") {
-        if (!process.env.KUBERNETES_BED) throw new Error("Pods are timed on the test bed only.");
-        makeVolumes();
+        makeVolumes(SIZE);
         declare = (size) => stack.pods(size);
     } else if (platform === "vms") {
         const { privateKey, publicKey } = makeKey(folder);
