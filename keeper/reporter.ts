@@ -17,11 +17,13 @@ export interface LogEntry extends Partial<Record<"state" | "step" | "repair" | "
 
 /** States that need nobody's attention. A run of the stack passes through `new-spec` and `unfinished-run`. */
 const CALM = ["healthy", "repairing", "paused", "new-spec", "unfinished-run"];
+/** A pod that restarts by itself is worth no warning among the events. */
+const WARN_AFTER_MS = 60_000;
 const EVENT_REASONS = { done: "Repaired", failed: "RepairFailed", left: "RepairLeft" };
 
 export class Reporter {
     private readonly beacon: Beacon;
-    private condition: Condition | undefined;
+    private present: { state: string; since: number; isPosted: boolean } | undefined;
     private lastStep = "";
 
     constructor(
@@ -38,19 +40,22 @@ export class Reporter {
         this.write(JSON.stringify({ time: new Date().toISOString(), keeper, clusterId: status.clusterId, ...entry }));
     }
 
-    /** A message may quote numbers that keep changing, so only a new state counts as news. */
+    /** A message may quote numbers that keep changing, so only a new state is logged. */
     state(condition: Condition, { givenUp = 0, faults = [] }: { givenUp?: number; faults?: string[] } = {}): void {
         const { name, revision } = this.kit;
         const { state, message } = condition;
-        if (state !== this.condition?.state || state === "repairing") {
-            const isWarning = !CALM.includes(state);
+        const isWarning = !CALM.includes(state);
+        if (state !== this.present?.state) {
+            this.present = { state, since: performance.now(), isPosted: false };
             if (state !== "repairing")
                 this.log({ level: isWarning ? "warning" : "info", event: "state", ...condition });
-            if (isWarning) this.post({ reason: "KeeperCannotHeal", message: `${state}: ${message}`, isWarning });
-            this.condition = condition;
+        }
+        if (isWarning && !this.present.isPosted && performance.now() - this.present.since > WARN_AFTER_MS) {
+            this.present.isPosted = true;
+            this.post({ reason: "KeeperCannotHeal", message: `${state}: ${message}`, isWarning });
         }
         this.metrics.setState(state, givenUp);
-        this.beacon.show({ name, host: hostname(), revision, ...this.condition, faults });
+        this.beacon.show({ name, host: hostname(), revision, state, message, faults });
     }
 
     /** A step that is tried again is told once. */

@@ -33,7 +33,9 @@ const HOLDS: Record<Hold, (view: View, name: string) => string> = {
         `The members' data differs (${hashesOf(observed)}), and it may not rebuild one now. Run \`pulumi up\`.`,
     unhealed(view, name) {
         const { observed, nodes } = view;
+        const joining = nodes.filter(({ wanted, member }) => wanted && member?.isLearner !== false);
         const reasons = [
+            ...joining.map((node) => `${node.name} is no voter: ${stateOf(node)}.`),
             ...noticesOf(observed, undefined),
             ...nodes.flatMap((node) => (node.failure ? `${node.name} has failed: ${node.failure.reason}.` : [])),
             ...(observed.signerFault ? [`No certificate can be issued: ${observed.signerFault}.`] : []),

@@ -12,8 +12,11 @@ import { bundle, NODE_FLAGS } from "./program";
 
 const STOP_MS = 15_000;
 const POLL_MS = 50;
-/** `$0` is the kit. Without it, as when someone has deleted the folder, there is nothing to start again. */
-const SUPERVISOR = 'while [ -e "$0" ]; do "$@"; sleep 1; done';
+/**
+ * `$0` is the kit. Without it, as when someone has deleted the folder, there is nothing to start again. The shell's own
+ * word on a killed keeper stays out of the log, which is JSON.
+ */
+const SUPERVISOR = 'exec 2>/dev/null; while [ -e "$0" ]; do (exec "$@" 2>&1); sleep 1; done';
 
 export const logOf = (folder: string): string => join(folder, "keeper.log");
 const kitOf = (folder: string): string => join(folder, "kit.json");

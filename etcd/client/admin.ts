@@ -248,9 +248,12 @@ export class Admin {
         const stream = await this.client.leases.leaseKeepAlive({ deadline: Date.now() + CALL_DEADLINE_MS });
         await new Promise<ILeaseKeepAliveResponse>((resolve, reject) => {
             stream.on("data", resolve).on("error", reject);
+            stream.on("end", () => {
+                reject(new Error("the member gave no reply"));
+            });
             stream.write({ ID: lease });
-        }).finally(() => {
-            stream.cancel();
+            // After a cancel, etcd3 would close the whole connection, and with it the calls that are just beginning.
+            stream.end();
         });
     }
 

@@ -1,5 +1,6 @@
 // Runs that etcd cannot keep apart with its lock.
 import { describe, expect, test } from "vitest";
+import { Admin } from "../../etcd/client/admin";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { Bed } from "../support/bed";
 import { until, type Cleanup } from "../support/scratch";
@@ -68,3 +69,15 @@ async function refusingTransactions(context: Cleanup) {
     }
     return bed;
 }
+
+test.concurrent("renewing a lease does not disturb the call after it", async (context) => {
+    const bed = await Bed.running(context, "a", { tls: true });
+    const admin = new Admin(new URL(bed.spec("a").clientUrl).host, bed.identity);
+    context.onTestFinished(() => admin.close());
+    const lease = await admin.grantLease(60);
+    for (let round = 0; round < 5; round++) {
+        await admin.renewLease(lease);
+        await admin.put("/round", String(round), lease);
+    }
+    expect(await admin.entriesUnder("/round")).toEqual([{ key: "/round", value: "4", lease }]);
+});

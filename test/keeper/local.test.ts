@@ -28,6 +28,9 @@ describe.concurrent("a Keeper on the local platform", () => {
         const outputs = (await stack
             .declare('backup: false, certificates: { lifetime: "90s" }', withKeeper())
             .up()) as Kept;
+        context.onTestFinished(({ task }) => {
+            if (task.result?.state === "fail") console.log(readFileSync(outputs.logLocation, "utf8"));
+        });
         const isShell = (pid: number) =>
             processes().some((one) => one.pid === pid && one.command.startsWith("/bin/sh"));
         const bed = {

@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { memberList, servedCertificate, withClient } from "../clients/client";
 import type { Command } from "../command";
-import { until } from "../scratch";
+import { expectEventually, until } from "../scratch";
 import { UP, type Outputs, type Stack } from "../stack";
 
 type Member = Outputs["members"][number];
@@ -50,14 +50,15 @@ export async function healWithNobodyWatching(bed: KeeperBed, outputs: Outputs, l
         .admin;
     outputs = { ...outputs, clientCert, clientKey };
     const witness = stack.witness(outputs);
-    const isIdle = async () => {
+    const states = async () => {
         const { keepers } = await command.json("status");
-        return keepers?.running.length === 1 && keepers.running[0].state === "healthy";
+        return keepers?.running.map(({ state, message }: Record<string, string>) => `${state}: ${message}`);
     };
+    const becomesIdle = () => expectEventually(states, ["healthy: There is nothing to do."]);
 
     await bed.wipe(b);
     await votesAgain(stack, outputs, b);
-    await until("the keeper has nothing to do", isIdle, 120_000, 1000);
+    await becomesIdle();
 
     await bed.wipe(c);
     const hasLeft = async () => {
@@ -67,7 +68,7 @@ export async function healWithNobodyWatching(bed: KeeperBed, outputs: Outputs, l
     await until("the keeper has removed the member", hasLeft, 120_000, 20);
     await bed.killKeeper();
     await votesAgain(stack, outputs, c);
-    await until("the keeper has nothing to do", isIdle, 120_000, 1000);
+    await becomesIdle();
 
     await bed.stop(a);
     await until(
@@ -88,7 +89,7 @@ export async function healWithNobodyWatching(bed: KeeperBed, outputs: Outputs, l
             2000,
         );
     }
-    await until("the keeper has nothing to do", isIdle, 120_000, 1000);
+    await becomesIdle();
     const shown = (await command.start("status").ended).output;
     expect(shown).toMatch(/^Keeper +main: (healthy|repairing)$/m);
     expect(shown).toMatch(/ago: renewed the certificates of main-/);
