@@ -61,6 +61,7 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
     }),
     LocalKeeperHome: (_inputs, name) => ({ folder: `/mock/${name}`, port: 2391 }),
     MachineKeeperHome: () => ({ key: { name: "mock", privateKey: PAIR.key, publicKey: "ssh-ed25519 bW9jaw==" } }),
+    KeeperInstall: () => ({ stamp: "mock" }),
     Certificate: () => PAIR,
     Snapshot: (_inputs, name) => ({ location: `/mock/${name}.db` }),
 };

@@ -7,9 +7,12 @@ const DELAYS_MS = [5000, 30_000, 2 * 60_000, 10 * 60_000, 30 * 60_000];
 
 export const isSameRepair = (one: Repair, other: Repair): boolean => one.kind === other.kind && one.node === other.node;
 
-/** In milliseconds since 1970. Infinity once the keeper has given up. A renewal disturbs nothing, so it never does on one. */
+/** A renewal disturbs nothing. A defragmentation fails while the database is full, and works once keys have gone. */
+const NEVER_GIVEN_UP: Repair["kind"][] = ["renew", "defragment"];
+
+/** In milliseconds since 1970. Infinity once the keeper has given up. */
 export function retryTimeOf({ kind, count, at }: Attempt): number {
-    const delay = DELAYS_MS[count - 1] ?? (kind === "renew" ? Math.max(...DELAYS_MS) : Infinity);
+    const delay = DELAYS_MS[count - 1] ?? (NEVER_GIVEN_UP.includes(kind) ? Math.max(...DELAYS_MS) : Infinity);
     return Date.parse(at) + delay;
 }
 

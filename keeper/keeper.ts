@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/errors";
 import type { Connections } from "../drivers/connections";
 import { fingerprintOf } from "../etcd/pki/pki";
-import { isEnd, type Step } from "../planner/decisions";
+import { isEnd, type End, type Step } from "../planner/decisions";
 import { next } from "../planner/next";
 import { repairOf } from "../planner/rules/keeping/duties";
 import { suspectsOf } from "../planner/rules/members/corruption";
@@ -30,6 +30,7 @@ const GLANCE_MS = 2000;
 const LOOK_AT_LEAST_EVERY_MS = 60_000;
 /** Comparing the members' hashes reads every database whole. */
 const AUDIT_MS = 3600_000;
+const LONGEST_STALEMATE_MS = 15 * 60_000;
 /** Longer than a round in which every call times out. */
 const STUCK_MS = 5 * 60_000;
 
@@ -57,6 +58,8 @@ class Keeper {
     private nextAuditAt = 0;
     private roundBegan = Date.now();
     private isHealing = false;
+    /** The last call of the reconciler, if it could take no step. */
+    private stalemate: { question: string; outcome: Outcome; since: number; until: number } | undefined;
 
     constructor(
         private readonly kit: KeeperKit,
@@ -106,7 +109,7 @@ class Keeper {
         const sighting = await lookout.look();
         this.metrics.saw(sighting);
         await journal.learn(sighting.stored?.journal);
-        const outcome = this.outcomeAtSight(sighting) ?? (await this.heal());
+        const outcome = await this.answer(sighting);
         this.nextLookAt = Math.min(this.nextLookAt, ...this.appointments(sighting));
 
         const unseen = outcome.view.nodes.filter(({ wanted, inspection }) => wanted && inspection !== "seen");
@@ -131,22 +134,39 @@ class Keeper {
         return faults.flat();
     }
 
-    /** Undefined if the reconciler has something to do or to check. */
-    private outcomeAtSight({ observed }: Sighting): Outcome | undefined {
+    /** Calls the reconciler if it has something to do or to check. */
+    private async answer({ observed }: Sighting): Promise<Outcome> {
         const { spec, status } = this.lookout.job;
         const asked = { ...spec, authorities: authoritiesOf(spec.identity) };
         const view = viewOf(observed, desiredOf(asked, status, { intent: "keep", keeping: this.keeping() }));
         const decision = next(view);
-        // Only the members' hashes tell what to do about a CORRUPT alarm.
-        if (!isEnd(decision) || decision.code === "alarm") return undefined;
-        const isFree = decision.code === "done" || (decision.code === "held" && decision.hold === "unhealed");
-        return isFree && Date.now() >= this.nextAuditAt ? undefined : { ...decision, view, logs: {} };
+        if (isEnd(decision) && !this.needsAudit(decision)) {
+            this.stalemate = undefined;
+            return { ...decision, view, logs: {} };
+        }
+
+        // Each call reads every database, so one that has changed nothing is repeated ever more rarely.
+        const question = JSON.stringify([decision, this.glimpse, view.desired.keeping]);
+        const earlier = this.stalemate?.question === question ? this.stalemate : undefined;
+        if (earlier && Date.now() < earlier.until) return earlier.outcome;
+        const begun: Repair[] = [];
+        const outcome = await this.heal(begun);
+        const since = earlier?.since ?? Date.now();
+        const until = Date.now() + Math.min(LONGEST_STALEMATE_MS, (Date.now() - since) / 2);
+        this.stalemate = begun.length === 0 ? { question, outcome, since, until } : undefined;
+        return outcome;
     }
 
-    private async heal(): Promise<Outcome> {
+    /** Only the members' hashes tell what to do about a CORRUPT alarm. */
+    private needsAudit(end: End): boolean {
+        const isFree = end.code === "done" || (end.code === "held" && end.hold === "unhealed");
+        return end.code === "alarm" || (isFree && Date.now() >= this.nextAuditAt);
+    }
+
+    /** Adds to `begun` each repair that it begins. */
+    private async heal(begun: Repair[]): Promise<Outcome> {
         const { kit, reporter, journal } = this;
         const { spec, status, context } = this.lookout.job;
-        const begun: Repair[] = [];
         const beforeStep = async (step: Step, view: View): Promise<void> => {
             if (isShown(step)) {
                 const words = wordsOf(step, view);
@@ -167,7 +187,7 @@ class Keeper {
             },
         }).finally(() => (this.isHealing = false));
 
-        // A difference shows only in an audit, so while one lasts every look is an audit.
+        // A difference shows only in an audit, so while one lasts an audit stays due.
         if (outcome.view.quorum)
             this.nextAuditAt = suspectsOf(outcome.view).suspects.length > 0 ? 0 : Date.now() + AUDIT_MS;
         for (const repair of begun) {

@@ -1,11 +1,13 @@
 // A keeper's lasting connections to its cluster, and the stored spec that it has last read through them.
+import { digestOf } from "../base/json";
 import type { Connections } from "../drivers/connections";
 import type { NodeEvent } from "../drivers/driver";
 import { explain } from "../dynamic-providers/words/cures";
 import type { Admin } from "../etcd/client/admin";
 import { quotaOf, withDefaults } from "../etcd/config/defaults";
-import { isAdminDue } from "../etcd/pki/pki";
+import { isAdminDue, type LeafOptions } from "../etcd/pki/pki";
 import { isNearQuota } from "../planner/rules/upkeep/space";
+import type { Observed } from "../planner/types";
 import type { Context } from "../reconciler/context";
 import { expectedOf, observe, type Sighting } from "../reconciler/observe/observe";
 import { askStatus, type Answer } from "../reconciler/observe/probe";
@@ -26,6 +28,8 @@ export class Lookout {
     /** As it was last read, for the time in which etcd serves no key. */
     pause: Recorded["pause"];
     private nodes: NodeSpec[];
+    /** The options of the certificates to issue, and those of the last run that has ended. */
+    private leaves: Record<"next" | "ended", LeafOptions>;
     private identity: Identity;
     private line: { context: Context; fleet: Fleet; since: number } | undefined;
     /** The voters that answered the last glance. */
@@ -36,12 +40,13 @@ export class Lookout {
         private readonly connect: () => Connections,
     ) {
         ({ spec: this.spec, nodes: this.nodes, identity: this.identity } = kit);
+        this.leaves = { next: kit.spec.leaves, ended: kit.spec.leaves };
     }
 
     /** What the reconciler needs to heal towards the stored spec. */
     get job(): { spec: Spec; status: Status; context: Context } {
-        const { slug, stack, version, settings, timeouts, authorities, leaves } = this.spec;
-        const asked = { slug, stack, version, settings, timeouts, authorities, leaves };
+        const { slug, stack, version, settings, timeouts, authorities } = this.spec;
+        const asked = { slug, stack, version, settings, timeouts, authorities, leaves: this.leaves.next };
         const nodes = this.spec.nodes.flatMap((id) => this.nodes.find((node) => node.id === id) ?? []);
         return {
             spec: { ...BLANK_ARGUMENTS, ...asked, identity: this.identity, owner: "", nodes },
@@ -81,6 +86,7 @@ export class Lookout {
             [this.spec, this.pause] = [stored.spec, stored.pause];
             if (hasOtherNodes && stored.nodes.length > 0) return this.close().then(() => this.look());
         }
+        this.chooseLeaves(observed);
         this.voters = clusterId === status.clusterId ? [...sighting.voters.values()].map(({ admin }) => admin) : [];
         return { ...sighting, observed: await withStranded(observed, fleet, this.kit.moveAfterMs) };
     }
@@ -119,6 +125,14 @@ export class Lookout {
         [this.line, this.voters] = [undefined, []];
         await line?.fleet.close();
         line?.context.connections.close();
+    }
+
+    /** A run that has not ended may have failed on its new options, so a member that it has not reached keeps the old. */
+    private chooseLeaves({ nodes }: Observed): void {
+        const { leaves, hasEnded } = this.spec;
+        const ended = hasEnded ? leaves : this.leaves.ended;
+        const isDueOnOld = nodes.some(({ certificates, ticket }) => certificates && ticket?.leaves === digestOf(ended));
+        this.leaves = { ended, next: isDueOnOld ? ended : leaves };
     }
 
     private open(): NonNullable<Lookout["line"]> {

@@ -92,11 +92,6 @@ export function dismiss(node: Node, released: Ticket["released"]): Action[] {
     return [stop(node), ...amend(node, { kind: "sealed", released }, { optional: true })];
 }
 
-/** The mark for a change that a keeper must not undo, if etcd cannot store the spec that asks for it. */
-export function aheadOfSpec({ desired, quorum, alarmed }: View): Pick<Ticket, "isAheadOfSpec"> | undefined {
-    return desired.intent !== "keep" && (alarmed || !quorum) ? { isAheadOfSpec: true } : undefined;
-}
-
 export function newTicket(kind: Ticket["kind"], node: Node, view: View): Ticket {
     const { desired, established, lineage, spent, revoked, epoch } = view;
     const old = kind === "sealed" ? node.ticket : undefined;

@@ -129,7 +129,7 @@ export interface Ticket {
     revoked?: Revocation[];
     /** How many of `revoked` the process has been restarted for, which closed their connections. */
     closed?: number;
-    /** A run has changed the cluster while etcd could not store its spec. The next run that finishes clears this. */
+    /** A run has removed a member while etcd could not store its spec. The next run that finishes clears this. */
     isAheadOfSpec?: boolean;
     /** Why the node may be deleted. */
     released?: "removed" | "ended";

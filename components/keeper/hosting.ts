@@ -1,10 +1,11 @@
 // What a platform provides to run a Keeper.
 import * as pulumi from "@pulumi/pulumi";
 import type { BundleKind } from "../../drivers/keeper/program";
-import type { InstallInputs } from "../../dynamic-providers/keeper/install";
+import type { InstallState } from "../../dynamic-providers/keeper/install";
 import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import { declareDynamic } from "../dynamic-resource";
+import { declareDynamic, type DynamicResource } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 
 export type PlatformArgument = "moveAfter" | "image" | "slot" | "nodeMirror" | "metricsHost";
 
@@ -28,9 +29,12 @@ export interface KeeperJob {
     given: pulumi.Output<{ image?: string; nodeMirror?: string; metricsHost?: string; metricsPort?: number }>;
 }
 
+type Install = DynamicResource<Pick<InstallState, "stamp">>;
+
 export interface HostedKeeper {
-    /** Once these are made, the keeper is starting. */
-    resources: pulumi.Resource[];
+    install: Install;
+    /** What starts the keeper, if its install does not. */
+    runsIn?: pulumi.Resource;
     metricsUrl: pulumi.Output<string | undefined>;
     /** Where a person finds its log: a path, or a command to run. */
     logLocation: pulumi.Output<string>;
@@ -44,12 +48,12 @@ export function declareInstall(
     { name, opts, kit }: KeeperJob,
     place: pulumi.Inputs,
     more: pulumi.Input<Partial<Record<"metrics" | "credentials", unknown>>>,
-): pulumi.Resource {
-    const whole = pulumi.all([kit, pulumi.output(more)]).apply(([base, rest]) => ({ ...base, ...rest }));
-    return declareDynamic<InstallInputs>(
+): Install {
+    const whole = whenMadeWith(kit, pulumi.output(more), (base, rest) => ({ ...base, ...rest }));
+    return declareDynamic<Omit<InstallState, "logins">>(
         "KeeperInstall",
         name,
-        { kit: pulumi.secret(whole), place: pulumi.secret(place) },
+        { kit: pulumi.secret(whole), place: pulumi.secret(place), stamp: undefined },
         { ...opts, additionalSecretOutputs: ["kit", "place", "logins"] },
     );
 }

@@ -10,6 +10,7 @@ import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
 import { dutiesIn, KEEPER_CHECKS } from "../../spec/parts/keeper";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic, whenMade } from "../dynamic-resource";
+import { whenMadeWith } from "../outputs";
 import { checkedOn, outputOf, plainArguments } from "../refusal";
 import type { KeeperArgs } from "./args";
 import type { KeeperHosting, PlatformArgument } from "./hosting";
@@ -56,9 +57,7 @@ export class Keeper extends pulumi.ComponentResource {
         const program = digestOfBundle(hosting.bundle);
         // It is a digest of long random keys, so it gives nothing away.
         const revision = pulumi.unsecret(pulumi.all([base, given]).apply((all) => digestOf({ all, slot, program })));
-        const kit = pulumi.secret(
-            pulumi.all([base, revision]).apply(([known, digest]) => ({ ...known, revision: digest })),
-        );
+        const kit = pulumi.secret(whenMadeWith(base, revision, (known, digest) => ({ ...known, revision: digest })));
         const own = { parent: this, protect: false, dependsOn: handle.membership };
         const hosted = hosting.declare({
             name,
@@ -75,8 +74,15 @@ export class Keeper extends pulumi.ComponentResource {
         const gate = declareDynamic<GateInputs>(
             "KeeperGate",
             name,
-            { cluster: handle.route, name, revision, logLocation: hosted.logLocation, timeout },
-            { ...own, dependsOn: hosted.resources },
+            {
+                cluster: handle.route,
+                name,
+                revision,
+                stamp: hosted.install.stamp,
+                logLocation: hosted.logLocation,
+                timeout,
+            },
+            { ...own, dependsOn: hosted.runsIn },
         );
         this.logLocation = gate.logLocation;
         this.metricsUrl = pulumi.all([gate.revision, hosted.metricsUrl]).apply(([, url]) => url);

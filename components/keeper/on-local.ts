@@ -18,7 +18,7 @@ export function onThisMachine(dataDir: pulumi.Output<string | undefined>): Keepe
                     port: metricsPort ?? free,
                 }));
             return {
-                resources: [declareInstall(job, { folder }, { metrics })],
+                install: declareInstall(job, { folder }, { metrics }),
                 metricsUrl: metrics.apply(({ host, port: chosen }) => metricsUrlOf(host, chosen)),
                 logLocation: whenMade(folder, logOf),
             };

@@ -34,7 +34,7 @@ export function onMachine(usualHost: string, openSsh: () => pulumi.Resource[] = 
             }));
             const nodeMirror = given.apply((known) => known.nodeMirror);
             return {
-                resources: [declareInstall(job, { nodeId, machines, key: home.key, nodeMirror }, { metrics })],
+                install: declareInstall(job, { nodeId, machines, key: home.key, nodeMirror }, { metrics }),
                 metricsUrl: whenMadeWith(own, metrics, ({ peerUrl }, { host, port }) =>
                     metricsUrlOf(EVERY_ADDRESS.includes(host) ? hostOf(peerUrl) : host, port),
                 ),

@@ -12,8 +12,8 @@ export type BundleKind = "local" | "ssh" | "kubernetes";
 export const NODE_VERSION = "24.16.0";
 const OFFICIAL_RELEASES = "https://nodejs.org/dist";
 
-/** With its defaults, V8 would let an idle keeper's garbage take more memory than the keeper itself. */
-export const NODE_FLAGS = ["--max-semi-space-size=1", "--optimize-for-size"];
+/** V8 would let an idle keeper's garbage take more memory than the keeper itself, and a library's warning is no JSON. */
+export const NODE_FLAGS = ["--max-semi-space-size=1", "--optimize-for-size", "--no-deprecation"];
 
 /** Under brotli. */
 export const packedBundle = (kind: BundleKind): Buffer =>

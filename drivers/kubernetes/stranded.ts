@@ -8,6 +8,9 @@ import { isStuckEnding, timeOf } from "./pod-status";
 /** How the scheduler says that only a host which it does not have could mount the volume. */
 const NO_HOST_FOR_VOLUME = /volume node affinity|PersistentVolume's node affinity|nodeinfo not found/;
 
+/** Other hosts give that answer too while the volume's own host is only full. */
+const HOST_IS_FULL = /Insufficient |Too many pods/;
+
 /** In milliseconds since 1970. Undefined if its host is not known to be gone. */
 export function strandedSince(
     pod: V1Pod | undefined,
@@ -19,7 +22,9 @@ export function strandedSince(
         pod.status?.conditions?.find((each) => each.type === type);
     const [ready, scheduled] = [conditionOf("Ready"), conditionOf("PodScheduled")];
     if (!pod.spec?.nodeName) {
-        const isTied = claim?.status?.phase === "Bound" && NO_HOST_FOR_VOLUME.test(scheduled?.message ?? "");
+        const { message = "" } = scheduled ?? {};
+        const isTied =
+            claim?.status?.phase === "Bound" && NO_HOST_FOR_VOLUME.test(message) && !HOST_IS_FULL.test(message);
         return isTied ? timeOf(scheduled?.lastTransitionTime ?? pod.metadata?.creationTimestamp) : undefined;
     }
     // A kubelet changes both conditions together. For a silent host, the node controller changes only this one.

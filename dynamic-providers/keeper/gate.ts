@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors";
 import { until } from "../../base/until";
 import type { Presence } from "../../reconciler/stored/keeper-records";
 import { parseTimeouts } from "../../spec/parts/timeouts";
-import { changed } from "../../spec/unknown";
+import { changed, known } from "../../spec/unknown";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
@@ -12,6 +12,8 @@ export interface GateInputs {
     cluster: ClusterRoute;
     name: string;
     revision: string;
+    /** Of the install. */
+    stamp: string;
     logLocation: string;
     /** The entry of the cluster's `timeouts` that limits the wait. */
     timeout: "start" | "place";
@@ -20,10 +22,29 @@ export interface GateInputs {
 const POLL_MS = 200;
 
 export const keeperGate: Hooks<GateInputs, Omit<GateInputs, "cluster">> = {
-    diff: (_id, olds, news) => ({ changes: changed(olds, news, ["revision", "logLocation"]).length > 0 }),
+    async diff(_id, olds, news, run) {
+        const changes = changed(olds, news, ["revision", "stamp", "logLocation"]).length > 0;
+        const cluster = known<ClusterRoute>(news.cluster);
+        if (!changes && cluster && !run.cannotSee(cluster.credentials)) await warnIfAbsent(olds, cluster, run);
+        return { changes };
+    },
     create: async (inputs, run) => ({ id: inputs.name, state: await pass(inputs, run) }),
     update: (_id, _olds, news, run) => pass(news, run),
 };
+
+/** This only warns, since the keeper's machine may be in maintenance, and the cluster does not need it. */
+async function warnIfAbsent(
+    { name, revision, logLocation }: Omit<GateInputs, "cluster">,
+    cluster: ClusterRoute,
+    run: Run,
+): Promise<void> {
+    const reading = onVoter(run, cluster, 0, (_voter, _copies, records) => records.read({ serializable: false }));
+    const { keepers } = (await reading.catch(() => undefined)) ?? {};
+    if (keepers?.every((keeper) => keeper.revision !== revision)) {
+        const cure = "If one of its resources was deleted, run `pulumi up --refresh`.";
+        run.log("warning", `The keeper ${name} does not show itself in etcd. See ${logLocation}. ${cure}`);
+    }
+}
 
 async function pass({ cluster, ...state }: GateInputs, run: Run): Promise<Omit<GateInputs, "cluster">> {
     const { name, revision, logLocation, timeout } = state;

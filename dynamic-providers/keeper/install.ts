@@ -1,14 +1,15 @@
 // Puts a keeper's program and kit in place, and puts them back if they are gone. Its home erases them.
+import { randomUUID } from "node:crypto";
+import stringify from "fast-json-stable-stringify";
 import type { Credentials } from "../../drivers/driver";
 import { authorize, isAuthorized, type KeeperKey, type Machine } from "../../drivers/keeper/authorized-key";
 import { installLocal, runsLocally } from "../../drivers/keeper/local";
 import { installOnMachine, runsOnMachine } from "../../drivers/keeper/machine";
-import { hasSecret, putSecret, type PodSecret } from "../../drivers/keeper/pod";
+import { isReadyForPod, installForPod, type PodSecret } from "../../drivers/keeper/pod";
 import { connect, type KubernetesCredentials } from "../../drivers/kubernetes/client/connect";
 import { Session } from "../../drivers/ssh/connection/session";
 import type { KeeperKit } from "../../spec/keeper-kit";
 import { changed } from "../../spec/unknown";
-import stringify from "fast-json-stable-stringify";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { explain } from "../words/cures";
@@ -28,6 +29,8 @@ export interface InstallInputs {
 export interface InstallState extends InstallInputs {
     /** The keeper's own logins to the machines, which only the install finds out. */
     logins?: Credentials;
+    /** New at each install, so that the gate comes after each. */
+    stamp: string;
 }
 
 export const keeperInstall: Hooks<InstallInputs, InstallState> = {
@@ -47,20 +50,22 @@ export const keeperInstall: Hooks<InstallInputs, InstallState> = {
 };
 
 /** Pulumi does not keep the order of an object's keys. */
-const textOf = ({ kit, logins }: InstallState): string => stringify({ ...kit, credentials: logins ?? kit.credentials });
+const textOf = ({ kit, logins }: Pick<InstallState, "kit" | "logins">): string =>
+    stringify({ ...kit, credentials: logins ?? kit.credentials });
 
 async function install(inputs: InstallInputs, run: Run): Promise<InstallState> {
     const { place, kit } = inputs;
+    const stamp = randomUUID();
     try {
         if ("folder" in place) await installLocal(place.folder, textOf(inputs));
         else if ("secret" in place)
-            await putSecret(await connect(place.login, run.connections), place.secret, textOf(inputs));
+            await installForPod(await connect(place.login, run.connections), place.secret, textOf(inputs));
         else {
-            const state = { ...inputs, logins: await loginsOf(place, run) };
+            const state = { ...inputs, stamp, logins: await loginsOf(place, run) };
             await installOnMachine(sessionOf(place, run), place.key.name, textOf(state), place.nodeMirror);
             return state;
         }
-        return inputs;
+        return { ...inputs, stamp };
     } catch (error) {
         throw new Error(
             `Could not install the keeper ${kit.name}: ${explain(error)}. Fix that, and run \`pulumi up\`.`,
@@ -73,7 +78,7 @@ async function isInPlace(state: InstallState, run: Run): Promise<boolean> {
     if ("folder" in place) return runsLocally(place.folder, textOf(state));
     if ("secret" in place) {
         if (run.cannotSee({ kubernetes: place.login })) return true;
-        return hasSecret(await connect(place.login, run.connections), place.secret, textOf(state));
+        return isReadyForPod(await connect(place.login, run.connections), place.secret, textOf(state));
     }
     const keys = place.machines.map((machine) =>
         isAuthorized(machine, place.key, run.connections).then(

@@ -4,7 +4,7 @@ import { isEnd, isStep, type End, type Step, type Wait } from "../../planner/dec
 import type { History } from "../../planner/history";
 import { next } from "../../planner/next";
 import { remember } from "../../planner/reducer";
-import { actionsOf } from "../../planner/table";
+import { actionsOf, entryOf } from "../../planner/table";
 import type { Desired, Observed } from "../../planner/types";
 import { viewOf, type View } from "../../planner/view";
 import { beingPlaced } from "../../planner/waits";
@@ -18,6 +18,8 @@ import type { LockState, World } from "./world";
 
 /** A keeper that waits for longer than this lets go of the lock. Any run can take over, as after a kill. */
 const KEEPER_HOLDS_MS = 5000;
+/** So does one that has held it for this long, between two steps. */
+const KEEPER_TURN_MS = 15_000;
 
 export interface LoopOptions extends Pick<Context, "signal" | "explain" | "operation" | "beforeStep"> {
     timeouts: Timeouts;
@@ -38,6 +40,7 @@ class Loop {
     private readonly isKeeping: boolean;
     private turnBegan = 0;
     private lastStepEnded = 0;
+    private lockedAt = 0;
     private destroyBegan: number;
     private hasJustAcquired = false;
 
@@ -90,6 +93,7 @@ class Loop {
         if (isEnd(decision)) return decision;
         this.options.progress?.deciding(decision, view);
         const failure = await (decision.kind === "wait" ? this.wait(decision, view) : this.take(decision, view));
+        if (this.isKeeping && needsLock) await this.letOthersIn(decision);
         // The time that a snapshot takes does not count against a destroy.
         if (decision.kind === "back-up") this.destroyBegan = this.world.now();
         return failure;
@@ -99,6 +103,7 @@ class Loop {
         // A lock that is acquired again and again, and never found to be held, is as good as refused.
         const isFirstTry = lock === "acquired" && !this.hasJustAcquired;
         this.hasJustAcquired = lock === "acquired";
+        this.lockedAt = this.world.now();
         if (isFirstTry) return undefined;
         const waitingFor = lock === "acquired" ? "it was lost again each time that it was taken" : lock.waitingFor;
         this.options.progress?.say(`waiting for the lock: ${waitingFor}`);
@@ -106,6 +111,14 @@ class Loop {
         if (!limit) return undefined;
         const evidence = `Could not take the cluster's lock in ${limit}: ${waitingFor}`;
         return { kind: "failed", code: "lock-timeout", evidence };
+    }
+
+    /** A row of long steps, such as defragmenting every member, must not keep a run out. A node that is starting comes first. */
+    private async letOthersIn(decision: Step | Wait): Promise<void> {
+        const isStarting = decision.kind === "wait" || entryOf(decision).traits.starts !== false;
+        if (isStarting || this.world.now() - this.lockedAt < KEEPER_TURN_MS) return;
+        await this.world.unlock?.();
+        await this.world.pause(2 * this.deadlines.pauseFor({ kind: "lock" }));
     }
 
     private async wait(wait: Wait, view: View): Promise<Failed | undefined> {

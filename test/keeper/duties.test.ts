@@ -1,6 +1,8 @@
-import { rmSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { describe, expect, test } from "vitest";
+import type { TicketFiles } from "../../drivers/driver";
 import { OWN_PREFIX } from "../../reconciler/stored/records";
 import { Bed } from "../support/bed";
 import { secretsIn } from "../support/checks/secrets";
@@ -95,6 +97,25 @@ describe.concurrent("a keeper", () => {
         await startKeeper(context, bed).ends("rejoin b: done");
         await bed.expectVoters("a b c");
         expect(JSON.stringify(kitFor(bed))).not.toContain(bed.identity.passwords!.client);
+    });
+
+    test("spares the other members once a renewal has given one a certificate that does not work", async (context) => {
+        const bed = await Bed.running(context, "a b c", { tls: true, leaves: { lifetimeMs: 90_000, serverNames: [] } });
+        const driver = bed.driver("a");
+        const spoil = (files: TicketFiles) =>
+            driver.writeTicket({ ...files, tls: { ...files.tls, "server.pem": "spoilt" } });
+        bed.driverChanges = (name) => (name === "a" ? { writeTicket: spoil } : {});
+        writeFileSync(join(driver.layout.tlsDir, "server.pem"), "spoilt");
+        const keeper = startKeeper(context, bed);
+        await keeper.ends("renew a: failed");
+        const isDue = async () =>
+            (await bed.survey("b c")).observed.nodes.filter(({ certificates }) => certificates?.state === "due")
+                .length === 2;
+        await until("the others are due", isDue, 90_000, 1000);
+        await keeper.stop();
+        const second = startKeeper(context, bed);
+        expect(await second.reaches("unhealed")).toContain("The certificates of b expire at");
+        expect(bed.callsOf("writeTicket")).toEqual([]);
     });
 
     test("does only the duties that it has, and holds no key that they do not need", async (context) => {

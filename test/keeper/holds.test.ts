@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { createAuthority } from "../../etcd/pki/certificates";
 import { Bed, is } from "../support/bed";
+import { servedCertificate } from "../support/clients/client";
 import { until } from "../support/scratch";
 import { startKeeper } from "./bed";
 
@@ -25,10 +26,16 @@ describe.concurrent("a keeper stands still", () => {
     test("after a run that was killed, but goes on renewing", async (context) => {
         const leaves = { lifetimeMs: 30_000, serverNames: [] };
         const bed = await Bed.running(context, "a b c", { tls: true, leaves });
-        await bed.upUntil("a b c d", is("start", "d"));
+        const renamed = { lifetimeMs: 30_000, serverNames: ["new.example"] };
+        await bed.upUntil("a b c d", is("writeTicket", "a"), { leaves: renamed });
         await bed.kill("c");
         const keeper = startKeeper(context, bed);
         for (const name of "abc") await keeper.ends(`renew ${name}: done`);
+        const hasNewName = async (name: string) =>
+            (await servedCertificate(bed.spec(name).clientUrl, bed.credentials)).subjectAltName!.includes(
+                "new.example",
+            );
+        expect([await hasNewName("a"), await hasNewName("b")]).toEqual([true, false]);
         await keeper.reaches("unfinished-run");
         expect(keeper.steps().filter((step) => !step.startsWith("renew"))).toEqual([]);
 

@@ -31,17 +31,20 @@ const rests = ({ desired }: View, kind: Repair["kind"], { id }: Node): boolean =
 
 const mayJoin = (view: View): boolean => has(view, "rejoin") || has(view, "rebuild") || has(view, "move");
 
+/** A member keeps the CA, the names and the lifetime that it has. */
 export const renew: QuorumRule = (view) => {
     const { desired, observed } = view;
     if (!has(view, "renew") || observed.signerFault !== undefined) return undefined;
+    // A renewal may be what has broken that one. Certificates that still work are then worth more than new ones.
+    const isAnyUnusable = holders(view).some(({ certificates }) => certificates?.state === "unusable");
+    const needsIt = ({ certificates, done }: Node): boolean => {
+        if (certificates?.state === "unusable") return !done?.includes("renew");
+        return certificates?.state === "expired" || (certificates?.state === "due" && !isAnyUnusable);
+    };
     const node = holders(view).find((holder) => {
-        const { ticket, certificates, done, running } = holder;
-        if (!ticket || !certificates || certificates.state === "lapsed" || rests(view, "renew", holder)) return false;
         // A stopped member may be in a maintenance that cannot be read.
-        if ((certificates.state === "unusable" && done?.includes("renew")) || (isBlind(view) && !running)) return false;
-        // Names and a lifetime that differ from the spec's are older ones only if that spec's run has not ended.
-        const isSpecNewer = desired.keeping?.spec?.hasEnded === false && !ticket.isAheadOfSpec;
-        return ticket.signer === desired.authorities[0] && (ticket.leaves === desired.leaves || isSpecNewer);
+        if (!needsIt(holder) || rests(view, "renew", holder) || (isBlind(view) && !holder.running)) return false;
+        return holder.ticket?.signer === desired.authorities[0] && holder.ticket?.leaves === desired.leaves;
     });
     return node && { kind: "renew", node: node.id };
 };
@@ -132,7 +135,10 @@ export const removeStranded: QuorumRule = (view) => {
     const voter = view.voters.find(
         (node) => node.isStranded && !node.ready && !rests(view, "rejoin", node) && canRemove(view, node),
     );
-    return voter && has(view, "move") ? { kind: "remove", node: voter.id } : undefined;
+    if (!voter || !has(view, "move")) return undefined;
+    // What Kubernetes has written on its pod may be stale, so one missed answer is not enough.
+    const mayAnswer = voter.running === true && !voter.placing && !voter.failure;
+    return mayAnswer ? { kind: "wait", for: "sign-of-life", node: voter.id } : { kind: "remove", node: voter.id };
 };
 
 /** With its duty off this still ends the run, since a corrupt leader would pass its data on to a joiner. */

@@ -1,5 +1,5 @@
 // From a voter to a node that may be deleted.
-import { aheadOfSpec, amend, dismiss, onMember } from "../../actions";
+import { amend, dismiss, onMember } from "../../actions";
 import type { Action } from "../../decisions";
 import { BOOKKEEPING, QUICK_CHANGE, type Table } from "../../entries";
 import { canRemove, followersFirst, handOverFirst, type Node, type QuorumRule, type Rule, type View } from "../../view";
@@ -55,11 +55,11 @@ export const retireOutsiders: Rule = ({ outsiders, alarmed }) => {
     return recorded && { kind: "forget", node: recorded.id };
 };
 
-/** A keeper would otherwise take the member that leaves for one to bring back. */
+/** Under an alarm etcd stores no spec, so a keeper would take the member that leaves for one to bring back. */
 function markStayers(leaving: Node, view: View): Action[] {
-    const mark = aheadOfSpec(view);
+    if (!view.alarmed || view.desired.intent === "keep") return [];
     const unmarked = view.voters.filter((voter) => voter !== leaving && !voter.ticket?.isAheadOfSpec);
-    return mark ? unmarked.flatMap((voter) => amend(voter, mark, { optional: true })) : [];
+    return unmarked.flatMap((voter) => amend(voter, { isAheadOfSpec: true }, { optional: true }));
 }
 
 function whyRemoved(node: Node, view: View): string {

@@ -1,5 +1,5 @@
 // etcd reads a member's own certificates at every handshake, and the CAs that it trusts only at start.
-import { aheadOfSpec, giveCertificates, leavesOf, type OnTicket } from "../../actions";
+import { giveCertificates, leavesOf, type OnTicket } from "../../actions";
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { hasFitCertificates } from "../../facts/certificates";
 import type { Node, Rule, View } from "../../view";
@@ -94,13 +94,8 @@ export const table: Table<"renew", "renew"> = {
             traits: QUICK_CHANGE,
             words: ({ node, view }) =>
                 `renew the certificates of ${node.name}, ${whyRenewed(node, view.desired.authorities)}`,
-            actions({ node: { id, ticket }, view }) {
-                const change = {
-                    ...leavesOf(view.desired),
-                    ...(ticket?.leaves !== view.desired.leaves && aheadOfSpec(view)),
-                };
-                return ticket ? [{ do: "renew", node: id, ticket: { ...ticket, ...change } }] : [];
-            },
+            actions: ({ node: { id, ticket }, view }) =>
+                ticket ? [{ do: "renew", node: id, ticket: { ...ticket, ...leavesOf(view.desired) } }] : [],
             // The quorum may have been waiting for these certificates, so the wait for it starts again.
             remember: (history) => ({ ...history, overdue: false }),
         },

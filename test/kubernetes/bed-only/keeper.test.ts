@@ -62,6 +62,10 @@ test("a Keeper heals pods with nobody watching, with a Role for its duties alone
         "it is started again",
         async () => (await stack.behindEndpoint(healed)).length === 3 && stack.podOf(healed.members[2]),
     );
+    await stack.kubectl("scale", "deployment", "--all", "--replicas=0");
+    await until("the keeper has gone", async () => (await stack.pods()).length === 3);
+    expect(await stack.ok(...UP)).toContain("does not run");
+    expect((await keeperPod(stack)).status!.phase).toBe("Running");
     await stack.ok("preview", "--expect-no-changes");
     await stack.destroy();
     expect(await stack.names("serviceaccounts,roles,rolebindings")).not.toContainEqual(

@@ -3,7 +3,18 @@ import { Provider } from "@pulumi/kubernetes/provider";
 import * as pulumi from "@pulumi/pulumi";
 import { describe, expect, test } from "vitest";
 import { ec2 } from "../../../aws";
-import { alertRules, Cluster, hosts, local, Proxy, Role, Snapshot, type ProxyArgs } from "../../../index";
+import {
+    alertRules,
+    Cluster,
+    hosts,
+    Keeper,
+    local,
+    Proxy,
+    Role,
+    Snapshot,
+    type KeeperArgs,
+    type ProxyArgs,
+} from "../../../index";
 import { kubernetes } from "../../../kubernetes";
 import { mockResource } from "../../../testing";
 
@@ -47,6 +58,7 @@ describe.for(Object.entries(PLATFORMS))("under setMocks, on %s", ([name, platfor
         );
         expect(await valueOf(new Role("app", { cluster }).name)).toBe("app");
         expect(await valueOf(new Snapshot("now", { cluster }).location)).toBe("/mock/now.db");
+        expect(await valueOf(new Keeper(name, { cluster }).logLocation)).toMatch(/keeper\.log|journalctl|kubectl logs/);
     });
 
     test("mocks that only hand back inputs work too", async () => {
@@ -55,6 +67,8 @@ describe.for(Object.entries(PLATFORMS))("under setMocks, on %s", ([name, platfor
         expect(await valueOf(cluster.version)).toBe("3.7.4");
         expect(await valueOf(cluster.clientConfig().apiServerFlags)).toBeUndefined();
         expect(await valueOf(proxy.clientUrls)).toBeInstanceOf(Array);
+        // As under `--continue-on-error`, the cluster has no id.
+        await valueOf(new Keeper("bare-keeper", { cluster }).logLocation);
     });
 });
 
@@ -108,6 +122,30 @@ test.for([
     [{ cluster: pulumi.output({}) }, "`cluster` is not a Cluster"],
 ] as [object, string][])("a Proxy refuses %j", ([args, message]) => {
     expect(() => new Proxy("front", { cluster: new Cluster("main"), ...args } as ProxyArgs)).toThrow(message);
+});
+
+test.for([
+    ["local", { duties: { rejion: false } }, "Did you mean `rejoin`"],
+    ["local", { duties: { start: "no" } }, "`duties.start` is"],
+    ["local", { duties: pulumi.output({}) }, "`duties`"],
+    ["local", { moveAfter: "5m" }, "`moveAfter` is only for pods"],
+    ["local", { metricsPort: 80 }, "`metricsPort` is 80"],
+    ["local", { cluster: {} }, "`cluster` is not a Cluster"],
+    ["hosts", { slot: 3 }, "slots are 0 to 2"],
+    ["hosts", { image: "node:24" }, "`image` is only for pods"],
+    ["hosts", { metricsHost: "all" }, "`metricsHost` is"],
+    ["kubernetes", { moveAfter: "15" }, "with its unit"],
+    ["kubernetes", { slot: 1 }, "`slot` is only for machines"],
+] as [keyof typeof PLATFORMS, object, string][])("a Keeper on %s refuses %j", ([platform, args, message]) => {
+    const cluster = new Cluster("main", { platform: PLATFORMS[platform]() });
+    expect(() => new Keeper("main", { cluster, ...args } as KeeperArgs)).toThrow(message);
+});
+
+test("a Keeper refuses a platform of the user's own, and points to the command", () => {
+    const cluster = new Cluster("main", {
+        platform: { setUp: (context) => ({ ...local().setUp(context), keepers: undefined }) },
+    });
+    expect(() => new Keeper("main", { cluster })).toThrow("`etcd-cluster keep`");
 });
 
 test("alertRules refuses what would break its expressions", () => {

@@ -124,13 +124,18 @@ export function declareKeeperPod(
     };
     const deployment = new Deployment(
         resourceName,
-        { metadata, spec: { replicas: 1, revisionHistoryLimit: 0, selector: { matchLabels: selector }, template } },
+        // It has the name of its Secret, by which the install finds it.
+        {
+            metadata: { ...metadata, name },
+            spec: { replicas: 1, revisionHistoryLimit: 0, selector: { matchLabels: selector }, template },
+        },
         pulumi.mergeOptions(opts, { dependsOn: [files, binding] }),
     );
     return {
-        resources: [deployment],
+        install: files,
+        runsIn: deployment,
         selector,
         metricsUrl: pulumi.output(undefined),
-        logLocation: pulumi.interpolate`\`kubectl logs -n ${namespace} deployment/${deployment.metadata.name}\``,
+        logLocation: pulumi.interpolate`\`kubectl logs -n ${namespace} deployment/${name}\``,
     };
 }
