@@ -20,8 +20,8 @@ export type {
     RestoreArgs,
     S3Args,
 } from "./components/cluster/data-args";
-export type { KeeperArgs, KeeperDuties } from "./components/keeper/args";
-export { Keeper } from "./components/keeper/keeper";
+export type { KeeperArgs, KeeperDuties } from "./components/keepers/args";
+export { Keeper } from "./components/keepers/keeper";
 export type { HostArgs, HostsArgs, ListenArgs, LoginArgs } from "./components/platforms/hosts/args";
 export { hosts } from "./components/platforms/hosts/platform";
 export { local, type LocalArgs } from "./components/platforms/local";

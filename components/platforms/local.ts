@@ -9,7 +9,7 @@ import { refuseUnknownArguments, spelt } from "../../spec/checks";
 import type { NodeSpec } from "../../spec/node-spec";
 import { MIRROR, toPath } from "../../spec/parts/paths";
 import { declareDynamic } from "../dynamic-resource";
-import { onThisMachine } from "../keeper/on-local";
+import { onThisMachine } from "../keepers/on-local";
 import { whenMadeWith } from "../outputs";
 import { checkedInput } from "../refusal";
 import type { Platform } from "./platform";

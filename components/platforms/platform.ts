@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Json, NodeLocation, NodeSpec } from "../../spec/node-spec";
 import type { Former } from "../cluster/reclaim";
-import type { KeeperHosting } from "../keeper/hosting";
+import type { KeeperHosting } from "../keepers/hosting";
 
 /** Where a cluster's nodes run. One value may serve several clusters. */
 export interface Platform {

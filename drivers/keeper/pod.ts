@@ -35,7 +35,7 @@ const isScaledDown = async (api: Api, secret: PodSecret): Promise<boolean> =>
     (await api.get<V1Deployment>(deploymentOf(secret)))?.spec?.replicas === 0;
 
 export async function isReadyForPod(api: Api, secret: PodSecret, kit: string): Promise<boolean> {
-    const { data } = (await api.get<V1Secret>(pathOf(secret))) ?? {};
+    const data = (await api.get<V1Secret>(pathOf(secret)))?.data;
     const isWhole = Object.entries(dataOf(kit)).every(([file, content]) => data?.[file] === content);
     return isWhole && !(await isScaledDown(api, secret));
 }

@@ -1,4 +1,4 @@
-// The checks of a Keeper's arguments. components/keeper/args.ts documents them.
+// The checks of a Keeper's arguments. components/keepers/args.ts documents them.
 import { isIP } from "node:net";
 import { LIMITS } from "../../base/limits";
 import { between, fields, flag, must, plain, readBy, text } from "../checks";

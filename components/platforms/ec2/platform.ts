@@ -14,7 +14,7 @@ import { parse } from "../../../spec/checks";
 import type { Json } from "../../../spec/node-spec";
 import { MIRROR } from "../../../spec/parts/paths";
 import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-resource";
-import { onMachine } from "../../keeper/on-machine";
+import { onMachine } from "../../keepers/on-machine";
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";

@@ -5,7 +5,7 @@ import type { SshLogin } from "../../../drivers/ssh/connection/login";
 import { withoutBrackets } from "../../../base/addresses";
 import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
 import { fields, flag, line, marked, must, namedList, parse, plain, refusing, spelt, text } from "../../../spec/checks";
-import { onMachine } from "../../keeper/on-machine";
+import { onMachine } from "../../keepers/on-machine";
 import { checkedInput, checkedOn, outputOf, plainPart } from "../../refusal";
 import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
 import { known } from "../../../spec/unknown";

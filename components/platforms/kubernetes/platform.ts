@@ -11,7 +11,7 @@ import type { KubernetesAccessState } from "../../../dynamic-providers/platforms
 import { fields, optional, parse, refuseUnknownArguments } from "../../../spec/checks";
 import type { Json, NodeSpec } from "../../../spec/node-spec";
 import { declareDynamic } from "../../dynamic-resource";
-import type { HostedKeeper, KeeperHosting, KeeperJob } from "../../keeper/hosting";
+import type { HostedKeeper, KeeperHosting, KeeperJob } from "../../keepers/hosting";
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn, outputOf, plainArguments, plainPart } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";

@@ -9,7 +9,7 @@ import type { KubernetesCredentials } from "../../../../drivers/kubernetes/clien
 import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
 import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT } from "../../../../drivers/kubernetes/names";
 import { whenMade } from "../../../dynamic-resource";
-import { declareInstall, METRICS_PORT_OFFSET, type HostedKeeper, type KeeperJob } from "../../../keeper/hosting";
+import { declareInstall, METRICS_PORT_OFFSET, type HostedKeeper, type KeeperJob } from "../../../keepers/hosting";
 import { uniqueSlugOf } from "../../../names";
 import { CONTAINER_SECURITY, podSecurityOf } from "../pod/security";
 import type { PodArgs } from "../pod/template";
