@@ -185,6 +185,14 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         .option("--listen <[host:]port>", "serve /metrics and /healthz there", listenAddress)
         .option("--name <name>", "what status and the log call it", "keep")
         .action((flags: KeepFlags) => act(async (session) => (await keepers()).keep(session, flags)));
+    keep.showHelpAfterError("`keep` runs a keeper. Its only commands are `keep pause` and `keep resume`.");
+    keep.hook("preSubcommand", (_keep, chosen) => {
+        const given = keep.options.find((option) => keep.getOptionValueSource(option.attributeName()) === "cli");
+        if (given)
+            keep.error(
+                `error: \`keep ${chosen.name()}\` is for every keeper of the cluster. Leave out ${given.long ?? ""}.`,
+            );
+    });
     command(keep, "pause", "make every keeper stand still", "keep pause", "keep pause --for 2h")
         .addOption(durationOption("--for <duration>", "when the pause ends by itself"))
         .action((flags: { for?: number }) => act(async (session) => (await keepers()).pause(session, flags)));

@@ -24,6 +24,7 @@ const EVENT_REASONS = { done: "Repaired", failed: "RepairFailed", left: "RepairL
 export class Reporter {
     private readonly beacon: Beacon;
     private present: { state: string; since: number; isPosted: boolean } | undefined;
+    private faults: string[] = [];
     private lastStep = "";
 
     constructor(
@@ -54,6 +55,9 @@ export class Reporter {
             this.present.isPosted = true;
             this.post({ reason: "KeeperCannotHeal", message: `${state}: ${message}`, isWarning });
         }
+        for (const fault of faults.filter((each) => !this.faults.includes(each)))
+            this.log({ level: "warning", event: "note", message: `It runs, but ${fault}.` });
+        this.faults = faults;
         this.metrics.setState(state, givenUp);
         this.beacon.show({ name, host: hostname(), revision, state, message, faults });
     }

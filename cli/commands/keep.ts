@@ -46,7 +46,7 @@ export async function keep({ kit, terminal, context }: Session, flags: KeepFlags
 export async function pause(session: Session, flags: { for?: number }): Promise<number> {
     const until = flags.for === undefined ? undefined : endOf(flags.for);
     const end = until ?? "`etcd-cluster keep resume`";
-    await session.terminal.confirm(`No keeper of ${session.kit.name} will take another step until ${end}.`);
+    await session.terminal.confirm(`The plan: pause every keeper of ${session.kit.name} until ${end}.`);
     await changeRecords(session, (records) => records.setPause({ until, by: operatorName() }));
     session.terminal.show({ text: () => `The keepers are paused until ${end}.`, json: { paused: true, until } });
     return EXIT.ok;
@@ -54,7 +54,7 @@ export async function pause(session: Session, flags: { for?: number }): Promise<
 
 export async function resume(session: Session): Promise<number> {
     await session.terminal.confirm(
-        `The keepers of ${session.kit.name} will go on, and try again each repair that has failed.`,
+        `The plan: let the keepers of ${session.kit.name} go on, and try again each repair that has failed.`,
     );
     await changeRecords(session, async (records) => {
         const { journal } = await records.read({ serializable: false });

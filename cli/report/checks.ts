@@ -11,6 +11,7 @@ import type { Kit } from "../../spec/kit";
 import { bytes, counted, fromNow } from "../format";
 import type { Look } from "../session";
 import type { Health } from "./health";
+import { keeperFindings, keepersText } from "./keepers";
 import { largestPrefixes } from "./prefixes";
 
 export interface Finding {
@@ -80,6 +81,13 @@ const CHECKS: Record<string, Check> = {
             ),
             "none",
         );
+    },
+
+    keeper({ health: { keepers } }) {
+        const found = keeperFindings(keepers).map(({ isProblem, text, cure }) =>
+            (isProblem ? failed : warning)(text, cure),
+        );
+        return keepers ? orOk(found, keepersText(keepers)) : [];
     },
 
     hashes({ observed }, nodes) {

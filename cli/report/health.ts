@@ -11,7 +11,7 @@ import { stateOf } from "../../reconciler/report/states";
 import type { Kit } from "../../spec/kit";
 import type { Look } from "../session";
 import type { BackupState } from "./backups";
-import { keeperHealthOf, keeperNotes, keeperProblems, type KeeperHealth } from "./keepers";
+import { keeperFindings, keeperHealthOf, type KeeperHealth } from "./keepers";
 
 /** etcd itself refuses writes once a member is this far behind. */
 const MOST_LAG = 5000;
@@ -77,7 +77,11 @@ export async function healthOf(kit: Kit, look: Look, backup: BackupState | undef
     });
     const raised = observed.quorum?.alarms ?? answers.find(Boolean)?.alarms ?? [];
     const keepers = keeperHealthOf(look);
-    const problems = [...problemsOf(kit, look, nodes, members, backup), ...keeperProblems(keepers)];
+    const ofKeepers = (areProblems: boolean): string[] =>
+        keeperFindings(keepers).flatMap(({ isProblem, text, cure }) =>
+            isProblem === areProblems ? `${text}. ${cure}` : [],
+        );
+    const problems = [...problemsOf(kit, look, nodes, members, backup), ...ofKeepers(true)];
     const mayHaveQuorum = nodes.some(({ hasLeader }) => hasLeader) || unseenAmong(nodes) >= majority(nodes.length);
     const withoutQuorum = mayHaveQuorum ? "unknown" : "no quorum";
     return {
@@ -90,7 +94,7 @@ export async function healthOf(kit: Kit, look: Look, backup: BackupState | undef
         backup,
         keepers,
         problems,
-        notes: [...notesOf(kit, look, members), ...keeperNotes(keepers)],
+        notes: [...notesOf(kit, look, members), ...ofKeepers(false)],
     };
 }
 

@@ -14,16 +14,22 @@ export interface KeeperHealth {
     givenUp: { repair: Repair["kind"]; member: string }[];
 }
 
+const NO_QUORUM = "With no quorum it changes nothing.";
 const DEEDS_SHOWN = 5;
 const DONE = { start: "started", rejoin: "rejoined", renew: "renewed the certificates of", defragment: "defragmented" };
 const TO_DO = { start: "start", rejoin: "rejoin", renew: "renew the certificates of", defragment: "defragment" };
 
 /** Undefined if the cluster has never had a keeper, or its keys cannot be read. */
-export function keeperHealthOf({ stored, nodes }: Look): KeeperHealth | undefined {
+export function keeperHealthOf({ stored, nodes, observed: { quorum } }: Look): KeeperHealth | undefined {
     const { keepers = [], journal, pause, spec } = stored ?? {};
     if (keepers.length === 0 && !journal?.deeds.length && !pause) return undefined;
     return {
-        running: keepers.map(({ name, host, state, message, faults }) => ({ name, host, state, message, faults })),
+        running: keepers.map(({ name, host, state, message, faults }) =>
+            // With no quorum it cannot write, so its key shows what was true before.
+            quorum
+                ? { name, host, state, message, faults }
+                : { name, host, state: "unknown", message: NO_QUORUM, faults: [] },
+        ),
         pause,
         repairs: journal?.deeds ?? [],
         givenUp: givenUpAmong(attemptsIn(journal?.attempts ?? [], spec?.generation ?? 0)).flatMap(({ kind, node }) =>
@@ -33,7 +39,9 @@ export function keeperHealthOf({ stored, nodes }: Look): KeeperHealth | undefine
 }
 
 export const keepersText = ({ running }: KeeperHealth): string =>
-    running.map(({ name, state }) => `${name}: ${state}`).join(", ") || "none runs";
+    running
+        .map(({ name, state, message }) => `${name}: ${state === "unknown" ? `${state}. ${message}` : state}`)
+        .join(", ") || "none runs";
 
 export function repairLines({ repairs }: KeeperHealth): string[] {
     return repairs
@@ -45,24 +53,35 @@ export function repairLines({ repairs }: KeeperHealth): string[] {
         });
 }
 
-export function keeperProblems(keepers: KeeperHealth | undefined): string[] {
-    return (keepers?.givenUp ?? []).map(
-        ({ repair, member }) =>
-            `The keeper no longer tries to ${TO_DO[repair]} ${member}. Fix the cause, and run \`etcd-cluster keep resume\` or \`pulumi up\`.`,
-    );
+export interface KeeperFinding {
+    /** A problem makes the cluster unhealthy. */
+    isProblem: boolean;
+    text: string;
+    cure: string;
 }
 
-export function keeperNotes(keepers: KeeperHealth | undefined): string[] {
-    const { running = [], pause } = keepers ?? {};
-    return [
-        ...(pause
-            ? [`The keepers are paused${pause.until ? ` until ${pause.until}` : ""}, by ${pause.by ?? "someone"}.`]
-            : []),
-        ...running.flatMap(({ name, state, message, faults }) => [
-            ...(["healthy", "paused", "unhealed"].includes(state)
-                ? []
-                : [`The keeper ${name}: ${message.split("\n")[0] ?? ""}`]),
-            ...faults.map((fault) => `For the keeper ${name}, ${fault}.`),
-        ]),
-    ];
+/** The members' own lines tell of these. */
+const UNREMARKABLE = ["healthy", "repairing", "paused", "unhealed", "unknown"];
+const RESUME = "`etcd-cluster keep resume`";
+
+export function keeperFindings(keepers: KeeperHealth | undefined): KeeperFinding[] {
+    if (!keepers) return [];
+    const { running, pause, givenUp } = keepers;
+    const note = (text: string, cure: string): KeeperFinding => ({ isProblem: false, text, cure });
+    const findings = givenUp.map(({ repair, member }) => ({
+        isProblem: true,
+        text: `The keeper no longer tries to ${TO_DO[repair]} ${member}`,
+        cure: `Fix the cause, and run ${RESUME} or \`pulumi up\`.`,
+    }));
+    if (running.length === 0) findings.push(note("No keeper runs", "If the program has one, run `pulumi up`."));
+    if (pause) {
+        const text = `The keepers are paused${pause.until ? ` until ${pause.until}` : ""}, by ${pause.by ?? "someone"}`;
+        findings.push(note(text, `To end that, run ${RESUME}.`));
+    }
+    for (const { name, state, message, faults } of running) {
+        if (!UNREMARKABLE.includes(state))
+            findings.push(note(`The keeper ${name} stands still`, message.split("\n")[0] ?? ""));
+        for (const fault of faults) findings.push(note(`For the keeper ${name}, ${fault}`, "Its log has more."));
+    }
+    return findings;
 }

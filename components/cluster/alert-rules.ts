@@ -126,6 +126,9 @@ function backupRules(selector: string, everyMinutes: number): AlertRule[] {
     ];
 }
 
+/** The states in which a member or the cluster is known to be unwell. */
+const UNHEALED = "repairing|unhealed|corrupt|corruption|alarm|failed-join";
+
 function keeperRules(): AlertRule[] {
     const each = (expr: string): string => `max by (job, namespace) (${expr})`;
     const scraped = 'up{job=~"keeper-.+"}';
@@ -141,14 +144,14 @@ function keeperRules(): AlertRule[] {
             "EtcdKeeperStandsStill",
             "warning",
             "30m",
-            each('etcd_keeper_state{state!~"healthy|repairing|unhealed"}'),
-            "The keeper {{ $labels.job }} stands still, as after a `pulumi up` that failed. `etcd-cluster status` says why.",
+            each(`etcd_keeper_state{state!~"healthy|${UNHEALED}"}`),
+            "The keeper {{ $labels.job }} is paused, or stands still as after a `pulumi up` that failed. `etcd-cluster status` says why.",
         ),
         rule(
             "EtcdKeeperCannotHeal",
             "critical",
             "15m",
-            `${each('etcd_keeper_state{state=~"repairing|unhealed"}')} or ${each("etcd_keeper_repairs_given_up > 0")}`,
+            `${each(`etcd_keeper_state{state=~"${UNHEALED}"}`)} or ${each("etcd_keeper_repairs_given_up > 0")}`,
             "The keeper {{ $labels.job }} has not healed its cluster. `etcd-cluster status` shows what it has tried.",
         ),
         rule(

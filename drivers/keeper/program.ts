@@ -12,8 +12,15 @@ export type BundleKind = "local" | "ssh" | "kubernetes";
 export const NODE_VERSION = "24.16.0";
 const OFFICIAL_RELEASES = "https://nodejs.org/dist";
 
-/** V8 would let an idle keeper's garbage take more memory than the keeper itself, and a library's warning is no JSON. */
-export const NODE_FLAGS = ["--max-semi-space-size=1", "--optimize-for-size", "--no-deprecation"];
+/** A keeper mostly waits, so memory matters more than V8's compilers do. A library's warning would be no JSON in its log. */
+export const NODE_FLAGS = [
+    "--max-semi-space-size=1",
+    "--optimize-for-size",
+    "--no-opt",
+    "--no-maglev",
+    "--v8-pool-size=1",
+    "--no-deprecation",
+];
 
 /** Under brotli. */
 export const packedBundle = (kind: BundleKind): Buffer =>

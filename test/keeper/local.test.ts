@@ -83,6 +83,8 @@ describe.concurrent("a Keeper on the local platform", () => {
         await stack.declare(restore, withKeeper()).up();
         await wipeIn(stack)(restored.members[0]);
         await votesAgain(stack, restored, restored.members[0]);
+        await Promise.all(restored.members.slice(1).map((member) => stack.kill(member)));
+        expect(await command.exits(3, "status")).toMatch(/Keeper +main: unknown/);
         await stack.declare(restore).up();
         expect(keeperPidsUnder(stack.folder)).toEqual([]);
     });
@@ -96,6 +98,7 @@ test.concurrent("`etcd-cluster keep` heals from a kit, and stands still while it
     await command.useKit();
     expect(await command.exits(2, "keep", "--without", "rebiuld")).toContain("Pass any of start, rejoin");
     expect(await command.exits(2, "keep", "--move-after", "5m")).toContain("only for pods");
+    expect(await command.exits(2, "keep", "pause", "--name", "other", "--yes")).toContain("Leave out --name");
     await command.exits(4, "keep", "pause");
     await command.ok("keep", "pause", "--yes");
 
@@ -103,6 +106,7 @@ test.concurrent("`etcd-cluster keep` heals from a kit, and stands still while it
     const keeper = command.start("keep", "--without", "defragment");
     await until("it has seen the pause", () => keeper.printed.stdout.includes('"state":"paused"'));
     expect(await command.exits(1, "status")).toMatch(/Keeper +keep: paused[^]*The keepers are paused, by /);
+    expect(await command.exits(1, "doctor")).toContain("etcd-cluster keep resume");
     expect((await membersVia(stack, outputs, c)).map(({ id }) => id)).toContain(b.id);
 
     await command.ok("keep", "resume", "--yes");
@@ -111,5 +115,5 @@ test.concurrent("`etcd-cluster keep` heals from a kit, and stands still while it
     keeper.child.kill("SIGTERM");
     const { code, stdout } = await keeper.ended;
     expect([code, entriesIn(stdout).at(-1).event]).toEqual([0, "stop"]);
-    expect(await command.ok("status")).toMatch(/Keeper +none runs/);
+    expect(await command.ok("status")).toMatch(/Keeper +none runs[^]*No keeper runs/);
 });
