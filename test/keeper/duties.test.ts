@@ -1,8 +1,7 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Etcd3 } from "etcd3";
 import { describe, expect, test } from "vitest";
-import type { TicketFiles } from "../../drivers/driver";
 import { OWN_PREFIX } from "../../reconciler/stored/records";
 import { Bed } from "../support/bed";
 import { secretsIn } from "../support/checks/secrets";
@@ -99,23 +98,25 @@ describe.concurrent("a keeper", () => {
         expect(JSON.stringify(kitFor(bed))).not.toContain(bed.identity.passwords!.client);
     });
 
-    test("spares the other members once a renewal has given one a certificate that does not work", async (context) => {
-        const bed = await Bed.running(context, "a b c", { tls: true, leaves: { lifetimeMs: 90_000, serverNames: [] } });
-        const driver = bed.driver("a");
-        const spoil = (files: TicketFiles) =>
-            driver.writeTicket({ ...files, tls: { ...files.tls, "server.pem": "spoilt" } });
-        bed.driverChanges = (name) => (name === "a" ? { writeTicket: spoil } : {});
-        writeFileSync(join(driver.layout.tlsDir, "server.pem"), "spoilt");
+    test("leaves the other members' certificates alone while one member's cannot be used", async (context) => {
+        const leaves = { lifetimeMs: 3600_000, serverNames: [] };
+        const bed = await Bed.running(context, "a b c", { tls: true, leaves, timeouts: { change: "1s" } });
+        for (const name of "bc") {
+            const file = join(bed.optionsOf(name).folder, "etcd.json");
+            const config = JSON.parse(readFileSync(file, "utf8"));
+            config["pulumi-etcd-cluster"].validity.renewAt = Date.now();
+            writeFileSync(file, JSON.stringify(config));
+        }
+        writeFileSync(join(bed.driver("a").layout.tlsDir, "peer-client.pem"), "spoilt");
+        bed.driverChanges = (name) =>
+            name === "a" ? { writeTicket: () => Promise.reject(new Error("read-only")) } : {};
         const keeper = startKeeper(context, bed);
-        await keeper.ends("renew a: failed");
-        const isDue = async () =>
-            (await bed.survey("b c")).observed.nodes.filter(({ certificates }) => certificates?.state === "due")
-                .length === 2;
-        await until("the others are due", isDue, 90_000, 1000);
-        await keeper.stop();
-        const second = startKeeper(context, bed);
-        expect(await second.reaches("unhealed")).toContain("The certificates of b expire at");
+        await keeper.ends("renew a: failed", 2);
+        expect(await keeper.reaches("unhealed")).toContain("The certificates of b expire at");
         expect(bed.callsOf("writeTicket")).toEqual([]);
+
+        bed.driverChanges = () => ({});
+        for (const name of "abc") await keeper.ends(`renew ${name}: done`);
     });
 
     test("does only the duties that it has, and holds no key that they do not need", async (context) => {
