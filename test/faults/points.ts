@@ -27,7 +27,7 @@ const JOIN = [
 ];
 const LEAVE = ["remove/amend", "remove/remove", "retire/stop", "retire/amend", "forget/forget"];
 const ROLL = {
-    ...times(3, "prepare", "restart/stop", "restart/issue", "restart/start", "claim/amend"),
+    ...times(3, "restart/stop", "restart/issue", "restart/start", "claim/amend"),
     "lead/move-leader": 1,
 };
 
@@ -43,9 +43,9 @@ export const PACKAGE_ACTIONS: Record<string, Actions> = {
     grow: { ...times(2, "prepare", ...JOIN), ...times(1, "nudge/stop", "nudge/start") },
     shrink: times(2, ...LEAVE, "erase"),
     replace: { ...times(3, "prepare", ...JOIN, ...LEAVE, "erase"), "lead/move-leader": 1 },
-    upgrade: ROLL,
+    upgrade: { prepare: 3, ...ROLL },
     rotate: ROLL,
-    reissue: times(3, "prepare", "renew/renew"),
+    reissue: times(3, "renew/renew"),
     restore: {
         ...times(1, "refound/plant", "refound/issue", "record/record", "claim/stamp"),
         ...times(1, "activate/stop", "activate/activate", "activate/issue", "activate/start"),
