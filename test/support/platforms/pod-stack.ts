@@ -1,6 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { V1EndpointSlice, V1Pod } from "@kubernetes/client-node";
+// A tunnel would load this at its first connection, which on a busy machine takes longer than that call's deadline.
+import "@kubernetes/client-node/dist/portforward.js";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
 import { portForward } from "../../../drivers/kubernetes/client/port-forward";
