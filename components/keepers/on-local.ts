@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { logOf } from "../../drivers/keeper/local";
+import { logOf } from "../../drivers/keeper/local-files";
 import type { LocalHomeState } from "../../dynamic-providers/keeper/home";
 import { declareDynamic, whenMade } from "../dynamic-resource";
 import { declareInstall, metricsUrlOf, type KeeperHosting } from "./hosting";

@@ -8,6 +8,7 @@ import { ifPresent, replaceFile } from "../../base/files";
 import { until } from "../../base/until";
 import { cacheFolder } from "../../etcd/releases/download";
 import { KEEPER_MARK, processTable } from "../local/processes";
+import { kitOf, logOf } from "./local-files";
 import { bundle, NODE_FLAGS } from "./program";
 
 const STOP_MS = 15_000;
@@ -17,9 +18,6 @@ const POLL_MS = 50;
  * word on a killed keeper stays out of the log, which is JSON.
  */
 const SUPERVISOR = 'exec 2>/dev/null; while [ -e "$0" ]; do (exec "$@" 2>&1); sleep 1; done';
-
-export const logOf = (folder: string): string => join(folder, "keeper.log");
-const kitOf = (folder: string): string => join(folder, "kit.json");
 
 export async function installLocal(folder: string, kit: string): Promise<void> {
     await stop(folder);

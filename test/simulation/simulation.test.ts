@@ -95,7 +95,8 @@ test.for([
 ] as const)("the simulation catches a keeper that ignores $what", async ({ flaw, breach }) => {
     const violationsWith = async (flawed?: typeof flaw) => {
         const violations = [];
-        for (let seed = 1; seed <= 60; seed++) {
+        // The marks decide only about one story in a hundred.
+        for (let seed = 1; seed <= (flaw === "marks" ? 300 : 60); seed++) {
             const random = new Random(seed);
             const world = new FaultyWorld(random);
             world.want(["a", "b", "c", "d", "e"]);
