@@ -57,7 +57,7 @@ function usageUnder(folder: string): { megabytes: number; seconds: number } {
     const ticksOf = (pid: string): number[] =>
         read(pid, "stat").replace(/.*\) /, "").split(" ").slice(11, 13).map(Number);
     return {
-        megabytes: sum((pid) => Number(/VmRSS:\s+(\d+)/.exec(read(pid, "status"))?.[1])) / 1024,
+        megabytes: (sum((pid) => Number(/VmRSS:\s+(\d+)/.exec(read(pid, "status"))?.[1])) * 1024) / 1e6,
         seconds: sum((pid) => ticksOf(pid).reduce((user, system) => user + system)) / TICKS_PER_SECOND,
     };
 }

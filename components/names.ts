@@ -17,3 +17,5 @@ export function uniqueSlugOf(name: string): string {
     const slug = slugOf(name);
     return slug === name ? slug : `${slug}-${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
 }
+
+export const keeperSlugOf = (name: string): string => `${uniqueSlugOf(name)}-keeper`;

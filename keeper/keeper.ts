@@ -15,6 +15,7 @@ import type { Outcome } from "../reconciler/outcome";
 import { reconcile } from "../reconciler/reconcile";
 import { stateOf } from "../reconciler/report/states";
 import { desiredOf } from "../reconciler/run/job";
+import { isInForce } from "../reconciler/stored/records";
 import type { KeeperKit } from "../spec/keeper-kit";
 import { authoritiesOf } from "../spec/spec";
 import { givenUpAmong, isSameRepair, restingAmong, retryTimeOf } from "./back-off";
@@ -206,7 +207,7 @@ class Keeper {
             fingerprints: identity.pki?.authorities.map(fingerprintOf) ?? [],
             duties: moveAfterMs === undefined ? duties : [...duties, "move"],
             moveAfterMs,
-            isPaused: isPaused === true || (pause !== undefined && !(Date.parse(pause.until ?? "") <= Date.now())),
+            isPaused: isPaused === true || isInForce(pause),
             resting: restingAmong(this.journal.attempts, Date.now()),
         };
     }

@@ -5,8 +5,7 @@ import { Counter, Gauge, Registry } from "prom-client";
 import type { Sighting } from "../reconciler/observe/observe";
 import type { Deed } from "../reconciler/stored/keeper-records";
 import type { KeeperOptions } from "../spec/keeper-kit";
-
-const REPAIRS = ["start", "rejoin", "renew", "defragment"] as const;
+import { REPAIRS } from "../spec/parts/keeper";
 
 export class Metrics {
     private readonly registry = new Registry();

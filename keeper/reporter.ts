@@ -2,6 +2,7 @@
 import { hostname } from "node:os";
 import { messageOf } from "../base/errors";
 import type { NodeEvent } from "../drivers/driver";
+import type { KeeperState } from "../reconciler/outcome";
 import type { Deed } from "../reconciler/stored/keeper-records";
 import type { KeeperKit } from "../spec/keeper-kit";
 import type { Lookout } from "./lookout";
@@ -15,8 +16,14 @@ export interface LogEntry extends Partial<Record<"state" | "step" | "repair" | "
     message: string;
 }
 
+/** What lasts whatever the keeper is doing. */
+interface Standing {
+    givenUp: number;
+    faults: string[];
+}
+
 /** States that need nobody's attention. A run of the stack passes through `new-spec` and `unfinished-run`. */
-const CALM = ["healthy", "repairing", "paused", "new-spec", "unfinished-run"];
+const CALM: KeeperState[] = ["healthy", "repairing", "paused", "new-spec", "unfinished-run"];
 /** A pod that restarts by itself is worth no warning among the events. */
 const WARN_AFTER_MS = 60_000;
 const EVENT_REASONS = { done: "Repaired", failed: "RepairFailed", left: "RepairLeft" };
@@ -24,7 +31,7 @@ const EVENT_REASONS = { done: "Repaired", failed: "RepairFailed", left: "RepairL
 export class Reporter {
     private readonly beacon: Beacon;
     private present: { state: string; since: number; isPosted: boolean } | undefined;
-    private faults: string[] = [];
+    private standing: Standing = { givenUp: 0, faults: [] };
     private lastStep = "";
 
     constructor(
@@ -42,7 +49,8 @@ export class Reporter {
     }
 
     /** A message may quote numbers that keep changing, so only a new state is logged. */
-    state(condition: Condition, { givenUp = 0, faults = [] }: { givenUp?: number; faults?: string[] } = {}): void {
+    state(condition: Condition, standing: Standing = this.standing): void {
+        const { givenUp, faults } = standing;
         const { name, revision } = this.kit;
         const { state, message } = condition;
         const isWarning = !CALM.includes(state);
@@ -55,9 +63,9 @@ export class Reporter {
             this.present.isPosted = true;
             this.post({ reason: "KeeperCannotHeal", message: `${state}: ${message}`, isWarning });
         }
-        for (const fault of faults.filter((each) => !this.faults.includes(each)))
+        for (const fault of faults.filter((each) => !this.standing.faults.includes(each)))
             this.log({ level: "warning", event: "note", message: `It runs, but ${fault}.` });
-        this.faults = faults;
+        this.standing = standing;
         this.metrics.setState(state, givenUp);
         this.beacon.show({ name, host: hostname(), revision, state, message, faults });
     }

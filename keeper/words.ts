@@ -2,13 +2,12 @@
 import { explainOutcome } from "../dynamic-providers/words/outcome";
 import type { Hold } from "../planner/decisions";
 import type { View } from "../planner/view";
-import type { Outcome } from "../reconciler/outcome";
+import type { KeeperState, Outcome } from "../reconciler/outcome";
 import { noticesOf } from "../reconciler/report/notices";
 import { hashesOf, stateOf } from "../reconciler/report/states";
 
 export interface Condition {
-    /** `healthy`, `repairing`, a hold, or the code of an error. */
-    state: string;
+    state: KeeperState;
     message: string;
 }
 

@@ -1,5 +1,5 @@
 import type { OpenArguments } from "../spec/arguments";
-import type { KeeperDuty } from "../spec/parts/keeper";
+import type { KeeperDuty, RepairKind } from "../spec/parts/keeper";
 import type { Revocation } from "../spec/status";
 import type { StoredSpec } from "../spec/stored-spec";
 
@@ -59,8 +59,7 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves" | 
 export type Duty = KeeperDuty | "move";
 
 export interface Repair {
-    /** A rebuild and a move count as `rejoin`. */
-    kind: "start" | "rejoin" | "renew" | "defragment";
+    kind: RepairKind;
     node: string;
 }
 

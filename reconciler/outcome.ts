@@ -1,5 +1,5 @@
 // How a run ends, as data. The front end words it, since only it knows which command the user should run next.
-import type { End, Step, Wait } from "../planner/decisions";
+import type { End, Hold, Step, Wait } from "../planner/decisions";
 import type { View } from "../planner/view";
 
 /** The run could not do what the planner chose. */
@@ -25,3 +25,6 @@ export class Fatal extends Error {
         super(evidence);
     }
 }
+
+/** A keeper is healthy, at work, held, or stopped by an outcome or by an error of its own. */
+export type KeeperState = "healthy" | "repairing" | "error" | Hold | Exclude<Outcome, { kind: "done" }>["code"];

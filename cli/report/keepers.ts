@@ -1,6 +1,7 @@
 // What `status` shows of the keepers. It is also what `--json` prints, so its fields keep their names.
 import { attemptsIn, givenUpAmong } from "../../keeper/back-off";
 import type { Repair } from "../../planner/types";
+import type { KeeperState } from "../../reconciler/outcome";
 import type { Deed, Presence } from "../../reconciler/stored/keeper-records";
 import type { Recorded } from "../../reconciler/stored/records";
 import { fromNow } from "../format";
@@ -61,7 +62,9 @@ export interface KeeperFinding {
 }
 
 /** The members' own lines tell of these. */
-const UNREMARKABLE = ["healthy", "repairing", "paused", "unhealed", "unknown"];
+const UNREMARKABLE: string[] = ["healthy", "repairing", "paused", "unhealed", "unknown"] satisfies (
+    KeeperState | "unknown"
+)[];
 const RESUME = "`etcd-cluster keep resume`";
 
 export function keeperFindings(keepers: KeeperHealth | undefined): KeeperFinding[] {

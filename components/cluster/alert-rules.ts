@@ -1,3 +1,4 @@
+import type { KeeperState } from "../../reconciler/outcome";
 import { minutesOf } from "../../spec/parts/backup";
 import { fields, flag, parse, plain, readBy, refuseUnknownArguments, text } from "../../spec/checks";
 import { plainArguments } from "../refusal";
@@ -127,7 +128,9 @@ function backupRules(selector: string, everyMinutes: number): AlertRule[] {
 }
 
 /** The states in which a member or the cluster is known to be unwell. */
-const UNHEALED = "repairing|unhealed|corrupt|corruption|alarm|failed-join";
+const UNHEALED = (
+    ["repairing", "unhealed", "corrupt", "corruption", "alarm", "failed-join"] satisfies KeeperState[]
+).join("|");
 
 function keeperRules(): AlertRule[] {
     const each = (expr: string): string => `max by (job, namespace) (${expr})`;

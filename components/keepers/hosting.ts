@@ -11,6 +11,8 @@ export type PlatformArgument = "moveAfter" | "image" | "slot" | "nodeMirror" | "
 
 export interface KeeperHosting {
     bundle: BundleKind;
+    /** Which of the cluster's timeouts the keeper has to show itself in. */
+    timeout: "start" | "place";
     /** Those of the Keeper's arguments for some platforms that this one takes. */
     takes: PlatformArgument[];
     declare(job: KeeperJob): HostedKeeper;

@@ -70,7 +70,6 @@ export class Keeper extends pulumi.ComponentResource {
             given,
         });
 
-        const timeout = hosting.bundle === "kubernetes" ? "place" : "start";
         const gate = declareDynamic<GateInputs>(
             "KeeperGate",
             name,
@@ -80,7 +79,7 @@ export class Keeper extends pulumi.ComponentResource {
                 revision,
                 stamp: hosted.install.stamp,
                 logLocation: hosted.logLocation,
-                timeout,
+                timeout: hosting.timeout,
             },
             { ...own, dependsOn: hosted.runsIn },
         );

@@ -7,6 +7,7 @@ import { declareInstall, metricsUrlOf, type KeeperHosting } from "./hosting";
 export function onThisMachine(dataDir: pulumi.Output<string | undefined>): KeeperHosting {
     return {
         bundle: "local",
+        timeout: "start",
         takes: ["metricsHost"],
         declare(job) {
             const props = { dataDir, folder: undefined, port: undefined, reservation: undefined };

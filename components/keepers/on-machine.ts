@@ -13,6 +13,7 @@ const EVERY_ADDRESS = ["0.0.0.0", "::"];
 export function onMachine(usualHost: string, openSsh: () => pulumi.Resource[] = () => []): KeeperHosting {
     return {
         bundle: "ssh",
+        timeout: "start",
         takes: ["slot", "nodeMirror", "metricsHost"],
         declare(job) {
             const { name, nodes, slot, given } = job;

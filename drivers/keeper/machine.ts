@@ -1,16 +1,17 @@
 // A keeper on a member's machine: a user, a unit, Node.js, the bundle and the kit.
 import { createHash } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { KEEPER_MARK } from "../local/processes";
 import type { Session } from "../ssh/connection/session";
 import { provideProgram } from "../ssh/install";
 import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "../ssh/installed/units";
 import { exclusively, valuesOf, writeFile } from "../ssh/scripts";
 import { sandboxOf } from "../ssh/unit";
-import { bundle, digestOfBundle, NODE_FLAGS, NODE_VERSION, nodeProgram } from "./program";
+import { bundle, bundleFile, digestOfBundle, NODE_FLAGS, NODE_VERSION, nodeProgram } from "./program";
+
+type Files = Record<"programs" | "settings" | "home" | "node" | "program" | "kit", string>;
 
 /** `name` is that of its user, its unit and its folders. It holds only letters, digits and dashes. */
-function filesOf(name: string): Record<"programs" | "settings" | "home" | "node" | "program" | "kit", string> {
+function filesOf(name: string): Files {
     const [programs, settings] = [`/opt/${name}`, `/etc/${name}`];
     return {
         ...{ programs, settings, home: `/var/lib/${name}`, kit: `${settings}/kit.json` },
@@ -19,8 +20,7 @@ function filesOf(name: string): Record<"programs" | "settings" | "home" | "node"
     };
 }
 
-function unitOf(name: string): Unit {
-    const { node, program, kit, home } = filesOf(name);
+function unitOf(name: string, { node, program, kit, home }: Files): Unit {
     const text = `[Unit]
 Description=The keeper of an etcd cluster, managed by pulumi-etcd-cluster
 After=network.target
@@ -42,24 +42,26 @@ WantedBy=multi-user.target
 }
 
 export async function installOnMachine(session: Session, name: string, kit: string, mirror?: string): Promise<void> {
-    const { programs, settings, home, node, program, kit: kitFile } = filesOf(name);
+    const files = filesOf(name);
+    const { programs, settings, home, node, program, kit: kitFile } = files;
     const change = (script: string): Promise<string> => session.run(exclusively({ name }, script));
     await change(`getent group ${name} >/dev/null || groupadd --system ${name}
         id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
         install -d -m 755 ${programs}; install -d -m 750 -g ${name} ${settings}; install -d -m 700 -o ${name} -g ${name} ${home}`);
-    await provideProgram(session, { name }, node, async (arch) =>
-        readFile(await nodeProgram(arch, mirror, session.pool.downloads)),
-    );
-    await provideProgram(session, { name }, program, () => Promise.resolve(bundle("ssh")));
+    await provideProgram(session, { name }, node, {
+        find: (arch) => nodeProgram(arch, mirror, session.pool.downloads),
+    });
+    await provideProgram(session, { name }, program, { find: () => bundleFile("ssh"), read: () => bundle("ssh") });
     await change(`said=$(${node} --version 2>&1) || { echo "Node.js does not run on it, and needs glibc 2.28 and libstdc++: $said" >&2; exit 1; }
         ${writeFile(kitFile, kit, { owner: name, mode: "640" })}
-        ${putUnitScript(unitOf(name))}
+        ${putUnitScript(unitOf(name, files))}
         systemctl restart ${name}.service
         for file in ${programs}/*; do case $file in ${node}*|${program}*) ;; *) rm -f "$file" ;; esac; done`);
 }
 
 export async function runsOnMachine(session: Session, name: string, kit: string): Promise<boolean> {
-    const [unit, files] = [unitOf(name), filesOf(name)];
+    const files = filesOf(name);
+    const unit = unitOf(name, files);
     const output = await session.run(`${printUnitScript(unit)}
         if [ -s ${files.node} ] && [ -s ${files.program} ] && [ -s ${files.kit} ] && systemctl -q is-active ${unit.name}; then
             echo "kit=$(sha256sum <${files.kit})"

@@ -23,10 +23,10 @@ export const NODE_FLAGS = [
 ];
 
 /** Under brotli. */
-export const packedBundle = (kind: BundleKind): Buffer =>
-    readFileSync(
-        join(dirname(require.resolve("pulumi-etcd-cluster/package.json")), "dist/keeper/bundles", `${kind}.js.br`),
-    );
+export const bundleFile = (kind: BundleKind): string =>
+    join(dirname(require.resolve("pulumi-etcd-cluster/package.json")), "dist/keeper/bundles", `${kind}.js.br`);
+
+export const packedBundle = (kind: BundleKind): Buffer => readFileSync(bundleFile(kind));
 
 export const bundle = (kind: BundleKind): Buffer => brotliDecompressSync(packedBundle(kind));
 

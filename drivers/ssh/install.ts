@@ -120,8 +120,12 @@ export function installEtcdctl(session: Session, installation: Installation): Pr
     );
 }
 
-/** Gets a program's bytes for a processor, as Go names it. */
-type ProgramSource = (arch: string) => Promise<Buffer>;
+interface ProgramSource {
+    /** Returns the program's file for a processor, as Go names it. */
+    find: (arch: string) => Promise<string> | string;
+    /** For a file that is not the program as it is. */
+    read?: (file: string) => Buffer;
+}
 
 /** Uploads the program, unless the machine has it intact. `lock` names the lock of whatever owns it. */
 export async function provideProgram(
@@ -138,10 +142,9 @@ function checkProgramScript(program: string): string {
     return `if ${isIntact(program)}; then chmod 755 ${program}; ${noteChecksumScript(program)}; else echo "lacking=$(uname -m)"; fi`;
 }
 
-const releaseOf =
-    ({ pool }: Session, { version, mirror }: Installation, tool: Tool): ProgramSource =>
-    async (arch) =>
-        readFile(await etcdProgram(version, { os: "linux", arch }, mirror, tool, pool.downloads));
+const releaseOf = ({ pool }: Session, { version, mirror }: Installation, tool: Tool): ProgramSource => ({
+    find: (arch) => etcdProgram(version, { os: "linux", arch }, mirror, tool, pool.downloads),
+});
 
 /** The program is downloaded and checked here and sent over SSH, so the machine needs no internet access. */
 async function upload(
@@ -151,9 +154,14 @@ async function upload(
 ): Promise<void> {
     const arch = ARCHITECTURES[machine];
     if (!arch) throw new Error(`the machine is ${machine}. Use an amd64 or arm64 one`);
-    const bytes = await source(arch);
-    const sha256 = createHash("sha256").update(bytes).digest("hex");
-    const gzipped = await session.pool.share("packed program", sha256, () => promisify(gzip)(bytes, { level: 1 }));
+    const file = await source.find(arch);
+    const { sha256, gzipped } = await session.pool.share("packed program", file, async () => {
+        const bytes = await (source.read ?? readFile)(file);
+        return {
+            sha256: createHash("sha256").update(bytes).digest("hex"),
+            gzipped: await promisify(gzip)(bytes, { level: 1 }),
+        };
+    });
     const draft = `${program}.new`;
     await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, () => Readable.from(chunksOf(gzipped)), STALL_MS);
     const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;

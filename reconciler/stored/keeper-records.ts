@@ -1,5 +1,6 @@
 // What keepers write to etcd. A keeper cannot sign, so these name no code and no file, and are checked as they are read.
 import * as v from "valibot";
+import { REPAIRS } from "../../spec/parts/keeper";
 
 /** They are printed on terminals. */
 const TEXT = v.pipe(
@@ -7,7 +8,7 @@ const TEXT = v.pipe(
     v.transform((text) => text.replace(/(?!\n)\p{Cc}/gu, " ")),
 );
 const TIME = v.pipe(v.string(), v.isoTimestamp());
-const REPAIR = v.picklist(["start", "rejoin", "renew", "defragment"]);
+const REPAIR = v.picklist(REPAIRS);
 
 /** The tries of one repair of one node, none of which has succeeded. They count for one generation of the spec. */
 const ATTEMPT = v.object({ kind: REPAIR, node: v.string(), generation: v.number(), count: v.number(), at: TIME });

@@ -38,6 +38,9 @@ export async function holdsUsersKeys(admin: Admin, proxies: NodeSpec[]): Promise
     return [...before, ...after].some(({ key, lease }) => lease === "0" || !endings.some((end) => key.endsWith(end)));
 }
 
+export const isInForce = (pause: Recorded["pause"]): boolean =>
+    pause !== undefined && (pause.until === undefined || Date.parse(pause.until) > Date.now());
+
 export class Records {
     private readonly prefix: string;
 
@@ -56,7 +59,7 @@ export class Records {
         const at = (name: string): unknown => values[entries.findIndex(({ key }) => key === this.prefix + name)];
         const pause = verified("pause", at("pause"), this.identity);
         return {
-            pause: Date.parse(pause?.until ?? "") <= Date.now() ? undefined : pause,
+            pause: isInForce(pause) ? pause : undefined,
             keepers: values.flatMap(
                 (value, index) => (entries[index]?.key.startsWith(this.presenceKeyOf("")) && presenceIn(value)) || [],
             ),

@@ -8,6 +8,10 @@ import { parseAge } from "./timeouts";
 export const DUTIES = ["start", "rejoin", "rebuild", "renew", "defragment"] as const;
 export type KeeperDuty = (typeof DUTIES)[number];
 
+/** What a keeper's journal and metrics count. A rebuild and a move count as `rejoin`. */
+export const REPAIRS = ["start", "rejoin", "renew", "defragment"] as const;
+export type RepairKind = (typeof REPAIRS)[number];
+
 const SOONEST_MOVE_MS = 10_000;
 
 export const KEEPER_CHECKS = {

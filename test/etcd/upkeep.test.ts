@@ -4,7 +4,7 @@ import { Audit } from "../../reconciler/observe/audit";
 import { noticesOf } from "../../reconciler/report/notices";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
-import { corruptValue } from "../support/corrupt";
+import { corruptValue, raiseCorrupt } from "../support/corrupt";
 import { until, type Cleanup } from "../support/scratch";
 
 const TINY = { "quota-backend-bytes": 3_000_000 };
@@ -192,11 +192,7 @@ describe.concurrent("a corrupt member", () => {
 
     test("that etcd's own check has found is rebuilt, and the alarm is cleared", async (context) => {
         const bed = await Bed.running(context, "a b c", { settings: { "compact-hash-check-time": 1e9 } });
-        await corruptValue(bed, "c");
-        await bed.ask("a", async (etcd) => {
-            await etcd.kv.compact({ revision: (await put(etcd, 1)).header.revision, physical: true });
-            await until("etcd raises the alarm", async () => (await alarms(etcd)).length > 0);
-        });
+        await raiseCorrupt(bed, "c");
         expect(await notices(bed, "a b c")).toContain("alarm: CORRUPT on c");
 
         await bed.up("a b c");

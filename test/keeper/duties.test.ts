@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { OWN_PREFIX } from "../../reconciler/stored/records";
 import { Bed } from "../support/bed";
 import { secretsIn } from "../support/checks/secrets";
-import { corruptValue } from "../support/corrupt";
+import { corruptValue, raiseCorrupt } from "../support/corrupt";
 import { until } from "../support/scratch";
 import { kitFor, startKeeper } from "./bed";
 
@@ -31,11 +31,7 @@ describe.concurrent("a keeper", () => {
 
     test("rebuilds a member under CORRUPT, where it cannot read the stored spec", async (context) => {
         const bed = await Bed.running(context, "a b c", { settings: { "compact-hash-check-time": 1e9 } });
-        await corruptValue(bed, "c");
-        await bed.ask("a", async (etcd) => {
-            await etcd.kv.compact({ revision: (await put(etcd, 1)).header.revision, physical: true });
-            await until("etcd raises the alarm", async () => (await alarms(etcd)).length > 0);
-        });
+        await raiseCorrupt(bed, "c");
         await startKeeper(context, bed).ends("rejoin c: done");
         expect(await bed.ask("c", (etcd) => etcd.get("precious").string())).toBe("the right value");
         await bed.expectHealthy("a b c");

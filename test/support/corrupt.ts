@@ -16,3 +16,16 @@ export async function corruptValue(bed: Bed, name: string) {
     const read = () => bed.ask(name, (etcd) => etcd.get("precious").string());
     expect(await until("it serves again", () => read().catch(() => undefined))).toBe("the wrong value");
 }
+
+/** Corrupts that member, and has etcd's own check find it. The cluster needs a short `compact-hash-check-time`. */
+export async function raiseCorrupt(bed: Bed, name: string) {
+    await corruptValue(bed, name);
+    await bed.ask("a", async (etcd) => {
+        const { header } = await etcd.put("k").value("v").exec();
+        await etcd.kv.compact({ revision: header.revision, physical: true });
+        await until(
+            "etcd raises the alarm",
+            async () => (await etcd.maintenance.alarm({ action: "Get" })).alarms.length > 0,
+        );
+    });
+}

@@ -32,7 +32,8 @@ export class Firewall {
         this.rules.push(new SecurityGroupIngressRule(`${this.name}-upstream`, rule, this.opts));
     }
 
-    open(label: string, port: number, { cidrBlocks = [], securityGroupIds = [] }: AccessArgs = {}): void {
+    /** Returns the rules that it has added. */
+    open(label: string, port: number, { cidrBlocks = [], securityGroupIds = [] }: AccessArgs = {}): pulumi.Resource[] {
         const rule = this.ruleFor(port);
         const sources = [
             ...cidrBlocks.map((cidrIpv4, index) => ({
@@ -45,11 +46,12 @@ export class Firewall {
             })),
         ];
         // A rule is named by its value where that is plain. Named by index, a reordered list would briefly have two equal rules, which AWS refuses.
-        for (const [key, source] of new Map(sources.map(({ key, source }) => [key, source]))) {
-            this.rules.push(
+        const added = [...new Map(sources.map(({ key, source }) => [key, source]))].map(
+            ([key, source]) =>
                 new SecurityGroupIngressRule(`${this.name}-${label}-${key}`, { ...rule, ...source }, this.opts),
-            );
-        }
+        );
+        this.rules.push(...added);
+        return added;
     }
 
     private ruleFor(port: number): SecurityGroupIngressRuleArgs {

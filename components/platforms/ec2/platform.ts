@@ -212,8 +212,7 @@ class Ec2Site implements Site {
 
     private openSshAmongMembers(): pulumi.Resource[] {
         const { firewall } = this;
-        firewall.open("member-ssh", 22, { securityGroupIds: [firewall.group.id] });
-        return firewall.rules.slice(-1);
+        return firewall.open("member-ssh", 22, { securityGroupIds: [firewall.group.id] });
     }
 
     private openPorts(): void {

@@ -77,6 +77,7 @@ class KubernetesSite implements Site {
     readonly policies: pulumi.Resource[] = [];
     readonly keepers: KeeperHosting = {
         bundle: "kubernetes",
+        timeout: "place",
         takes: ["moveAfter", "image"],
         declare: (job) => this.declareKeeper(job),
     };

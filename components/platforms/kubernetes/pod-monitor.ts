@@ -1,6 +1,6 @@
 import { CustomResource } from "@pulumi/kubernetes/apiextensions";
 import type * as pulumi from "@pulumi/pulumi";
-import { slugOf, uniqueSlugOf } from "../../names";
+import { keeperSlugOf, slugOf, uniqueSlugOf } from "../../names";
 import type { ClusterContext } from "../platform";
 import type { PodMonitorArgs } from "./args";
 
@@ -27,7 +27,7 @@ export function declarePodMonitor(
         relabelings: [{ action: "replace", targetLabel: "job", replacement: job }],
     };
     new CustomResource(
-        role === "keeper" ? `${uniqueSlugOf(name)}-keeper` : uniqueSlugOf(name),
+        role === "keeper" ? keeperSlugOf(name) : uniqueSlugOf(name),
         {
             apiVersion: "monitoring.coreos.com/v1",
             kind: "PodMonitor",

@@ -10,7 +10,7 @@ import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
 import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT } from "../../../../drivers/kubernetes/names";
 import { whenMade } from "../../../dynamic-resource";
 import { declareInstall, METRICS_PORT_OFFSET, type HostedKeeper, type KeeperJob } from "../../../keepers/hosting";
-import { uniqueSlugOf } from "../../../names";
+import { keeperSlugOf } from "../../../names";
 import { CONTAINER_SECURITY, podSecurityOf } from "../pod/security";
 import type { PodArgs } from "../pod/template";
 import { rulesFor } from "./role";
@@ -43,7 +43,7 @@ export function declareKeeperPod(
 ): HostedKeeper & { selector: Record<string, pulumi.Input<string>> } {
     const { opts, options, kit, revision, given } = job;
     const { namespace, tag, assigned, login, pod } = setting;
-    const resourceName = `${uniqueSlugOf(job.name)}-keeper`;
+    const resourceName = keeperSlugOf(job.name);
     const labels = pulumi.all([pod, tag]).apply(([own, known]) => ({ ...own.labels, [LABELS.keeperOf]: known }));
     const metadata = { namespace, labels, annotations: SKIP_AWAIT };
 

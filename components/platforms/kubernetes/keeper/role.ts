@@ -11,6 +11,7 @@ export function rulesFor(options: KeeperOptions, members: string[]): Rule[] {
     const joins = joinsMembers(options);
     const starts = joins || options.duties.includes("start");
     const writes = joins || options.duties.includes("renew");
+    const takesSteps = options.duties.length > 0 || options.moveAfterMs !== undefined;
     const pods = members.map((name) => `${name}-0`);
     const rule = (resource: string, verbs: (string | false)[], resourceNames?: string[], group = ""): Rule[] => {
         const granted = verbs.filter((verb) => verb !== false);
@@ -20,7 +21,7 @@ export function rulesFor(options: KeeperOptions, members: string[]): Rule[] {
         rule("namespaces", ["get"]),
         rule("events", ["list", "create"]),
         // While etcd has an alarm, the lock is an annotation on these.
-        rule("statefulsets", ["get", (joins || options.duties.length > 0) && "patch"], members, "apps"),
+        rule("statefulsets", ["get", takesSteps && "patch"], members, "apps"),
         rule("controllerrevisions", [starts && "get"], undefined, "apps"),
         rule(
             "pods",
