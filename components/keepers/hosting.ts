@@ -4,7 +4,7 @@ import type { BundleKind } from "../../drivers/keeper/program";
 import type { InstallState } from "../../dynamic-providers/keeper/install";
 import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import { declareDynamic, type DynamicResource } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
 
 export type PlatformArgument = "moveAfter" | "image" | "slot" | "nodeMirror" | "metricsHost";
@@ -31,7 +31,8 @@ export interface KeeperJob {
     given: pulumi.Output<{ image?: string; nodeMirror?: string; metricsHost?: string; metricsPort?: number }>;
 }
 
-type Install = DynamicResource<Pick<InstallState, "stamp">>;
+/** Users' compilers read this type, and the types of our hooks would lead them to ssh2, which has none. */
+type Install = pulumi.CustomResource & { stamp: pulumi.Output<string> };
 
 export interface HostedKeeper {
     install: Install;
