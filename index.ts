@@ -18,9 +18,10 @@ export type {
     AdoptSshArgs,
     BackupArgs,
     RestoreArgs,
+    RetentionArgs,
     S3Args,
 } from "./components/cluster/data-args";
-export type { KeeperArgs, KeeperDuties } from "./components/keepers/args";
+export type { KeeperArgs, KeeperDuties, KeeperServiceAccountArgs } from "./components/keepers/args";
 export { Keeper } from "./components/keepers/keeper";
 export type { HostArgs, HostsArgs, ListenArgs, LoginArgs } from "./components/platforms/hosts/args";
 export { hosts } from "./components/platforms/hosts/platform";

@@ -37,6 +37,7 @@ export default defineConfig({
             project("security", ["security"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("cli", ["cli"], LOCAL),
             project("keeper", ["keeper"], { ...LOCAL, testTimeout: 8 * MINUTE }),
+            project("backups", ["backups"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("reclaim", ["reclaim"], { ...LOCAL, testTimeout: 10 * MINUTE }),
             project("ssh", ["ssh"], { maxConcurrency: 10 }),
             project("aws", ["aws"], { testTimeout: 10 * MINUTE }),

@@ -24,14 +24,25 @@ export interface SnapshotName {
     /** For an upgrade, the version that the cluster ran before. For a destroy, the program's `restore` at that time. */
     note?: string;
     occasion: string;
+    /** Of a keeper's snapshot: a digest of what it was set up with. */
+    mark?: string;
+    /** Of one that changes build on. Its own revision is somewhere between these two. */
+    revisions?: Record<"low" | "high", number>;
 }
 
-const NAME = /^(.+?)-([\da-f]{8})-(?:([^-]+\.[^-]+)-([\da-f]+)-)?(\d{8}T\d{9}Z)(?:-([^-]+))?-([a-z]+)\.db$/;
+const NAME = /^(.+?)-([\da-f]{8})-(?:([^-]+\.[^-]+)-([\da-f]+)-)?(\d{8}T\d{9}Z)(?:-([^-]+))?-([a-z]+)\.db(?:\.age)?$/;
+const KEEPERS_NOTE = /^k([\da-f]{6})(?:_r(\d+)_(\d+))?$/;
 const TIME = /^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)(\d{3})Z$/;
 /** Leaves room for the rest in a file name of 255 bytes. */
 const LABEL_LENGTH = 50;
 
 export const digitsOf = (token: string): string => token.slice(0, 8);
+
+export const compactTime = (time: number): string => new Date(time).toISOString().replace(/[-:.]/g, "");
+export const timeIn = (compact: string): number => Date.parse(compact.replace(TIME, "$1-$2-$3T$4:$5:$6.$7Z"));
+
+export const keepersNoteOf = (mark: string, revisions: SnapshotName["revisions"]): string =>
+    `k${mark}${revisions ? `_r${revisions.low}_${revisions.high}` : ""}`;
 
 /** The label has no dash, since dashes separate the parts of a name. */
 export function stackLabelOf(project: string, stack: string): string {
@@ -44,7 +55,7 @@ export function namePrefixOf({ slug, token, stack, clusterId }: Origin): string 
 }
 
 export function newName(origin: Origin, occasion: Occasion, note?: string): string {
-    return `${namePrefixOf(origin)}${new Date().toISOString().replace(/[-:.]/g, "")}${note ? `-${note}` : ""}-${occasion}.db`;
+    return `${namePrefixOf(origin)}${compactTime(Date.now())}${note ? `-${note}` : ""}-${occasion}.db`;
 }
 
 /** Takes a name, a path or a URL. Undefined for a file that this package did not name. */
@@ -52,6 +63,7 @@ export function parseName(location: string): SnapshotName | undefined {
     const name = location.slice(location.lastIndexOf("/") + 1);
     const [, slug, tokenDigits = "", stack, clusterId, time = "", note, occasion = ""] = NAME.exec(name) ?? [];
     if (slug === undefined) return undefined;
-    const takenAt = Date.parse(time.replace(TIME, "$1-$2-$3T$4:$5:$6.$7Z"));
-    return { name, slug, tokenDigits, stack, clusterId, takenAt, note, occasion };
+    const [, mark, low, high] = KEEPERS_NOTE.exec(note ?? "") ?? [];
+    const revisions = low === undefined ? undefined : { low: Number(low), high: Number(high) };
+    return { name, slug, tokenDigits, stack, clusterId, takenAt: timeIn(time), note, occasion, mark, revisions };
 }

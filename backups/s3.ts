@@ -1,4 +1,5 @@
 import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import {
     DeleteObjectCommand,
     GetObjectCommand,
@@ -12,13 +13,17 @@ import { messageOf } from "../base/errors";
 import type { S3Location } from "../spec/parts/backup";
 import { createS3Client } from "./s3-client";
 import { LOCKED, PATH_STYLE_REFUSED } from "./s3-refusals";
-import type { Store } from "./store";
+import { Forbidden, type Store, type StoredFile } from "./store";
 
 const PART_BYTES = 8 * 2 ** 20;
+/** S3 takes 10,000, and a database may grow while it is read. */
+const MOST_PARTS = 9000;
 /** A preview waits for the check, and should not sit through the SDK's retries. */
 const CHECK_MS = 10_000;
 
 export class S3Store implements Store {
+    private isKnownToExist = false;
+
     private constructor(
         private readonly location: S3Location,
         private readonly client: S3Client,
@@ -39,33 +44,47 @@ export class S3Store implements Store {
     }
 
     async list(prefix: string): Promise<string[]> {
-        const { bucket: Bucket, prefix: folder } = this.location;
         const names: string[] = [];
-        try {
-            for await (const page of paginateListObjectsV2(
-                { client: this.client },
-                { Bucket, Prefix: folder + prefix, Delimiter: "/" },
-            )) {
-                names.push(...(page.Contents ?? []).map(({ Key = "" }) => Key.slice(folder.length)));
-            }
-        } catch (error) {
-            this.explain(error);
-        }
+        for await (const page of this.scan("", prefix)) names.push(...page.map(({ name }) => name));
         return names;
     }
 
-    async put(name: string, content: AsyncIterable<Buffer>): Promise<void> {
+    async *scan(after: string, prefix = ""): AsyncGenerator<StoredFile[]> {
+        const { bucket: Bucket, prefix: folder } = this.location;
+        const request = {
+            Bucket,
+            Prefix: folder + prefix,
+            Delimiter: "/",
+            StartAfter: after ? folder + after : undefined,
+        };
+        try {
+            for await (const { Contents = [] } of paginateListObjectsV2({ client: this.client }, request))
+                yield Contents.map(({ Key = "", Size = 0, ETag = "" }) => ({
+                    name: Key.slice(folder.length),
+                    stamp: `${Size} ${ETag}`,
+                }));
+        } catch (error) {
+            this.explain(error);
+        }
+        this.isKnownToExist = true;
+    }
+
+    async put(name: string, content: AsyncIterable<Buffer> | Buffer[], bytes = 0): Promise<void> {
         // Some S3-compatible servers create a missing bucket on the first write, so a typo would hide the snapshot.
-        await this.list(name);
+        if (!this.isKnownToExist) await this.list(name);
         const Body = Readable.from(content, { objectMode: false });
-        const params = { ...this.objectOf(name), Body };
-        await new Upload({ client: this.client, params, partSize: PART_BYTES, queueSize: 2 })
-            .done()
-            .catch((error: unknown) => {
-                // An error of the content, such as etcd's, is not S3's fault.
-                if (error === Body.errored) throw error;
-                this.explain(error);
-            });
+        const { kmsKeyId } = this.location;
+        const params = {
+            ...this.objectOf(name),
+            Body,
+            ...(kmsKeyId && { ServerSideEncryption: "aws:kms" as const, SSEKMSKeyId: kmsKeyId }),
+        };
+        const partSize = Math.max(PART_BYTES, Math.ceil(bytes / MOST_PARTS));
+        await new Upload({ client: this.client, params, partSize, queueSize: 2 }).done().catch((error: unknown) => {
+            // An error of the content, such as etcd's, is not S3's fault.
+            if (error === Body.errored) throw error;
+            this.explain(error);
+        });
     }
 
     /** Uses GET, since the reply to a HEAD does not say why it failed. */
@@ -83,10 +102,23 @@ export class S3Store implements Store {
         throw new Error("S3 sent no content");
     }
 
-    async delete(name: string): Promise<void> {
-        await this.client.send(new DeleteObjectCommand(this.objectOf(name))).catch((error: unknown) => {
-            if (!LOCKED.test(String(error))) this.explain(error);
-        });
+    async read(name: string): Promise<Buffer> {
+        return buffer(await this.open(name));
+    }
+
+    delete(name: string): Promise<boolean> {
+        return this.client.send(new DeleteObjectCommand(this.objectOf(name))).then(
+            () => true,
+            (error: unknown) => !LOCKED.test(String(error)) && this.explain(error),
+        );
+    }
+
+    within(folder: string): Store {
+        return new S3Store(
+            { ...this.location, prefix: `${this.location.prefix}${folder}/` },
+            this.client,
+            this.lastRoute,
+        );
     }
 
     locationOf(name: string): string {
@@ -111,6 +143,6 @@ export class S3Store implements Store {
         if (name === "NoSuchBucket") throw new Error(`there is no bucket "${this.location.bucket}": ${answer}`);
         if (name === "NoSuchKey") throw new Error(`there is no such object: ${answer}`);
         const cure = PATH_STYLE_REFUSED.test(name) ? ". Set `backup.s3.forcePathStyle` to false" : "";
-        throw new Error(`${answer}: ${message.replace(/\.$/, "")}${cure}`);
+        throw new (name === "AccessDenied" ? Forbidden : Error)(`${answer}: ${message.replace(/\.$/, "")}${cure}`);
     };
 }

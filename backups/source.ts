@@ -6,14 +6,17 @@ import { pipeline } from "node:stream/promises";
 import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES } from "../etcd/database/bolt";
 import { hasCode, messageOf } from "../base/errors";
 import { isInS3, type Backup } from "../spec/parts/backup";
+import { Refusal } from "./refusal";
 import { openSourceFile, type SourceFile } from "./source-file";
-import { packingOf, Refusal, unpack, type Packing } from "./unpack";
+import { packingOf, unpack, type Packing } from "./packing/unpack";
 
 export interface Source {
     from: string;
     backup?: Backup;
     /** The members' quota in bytes. Reading stops there, however large the unpacked file is. */
     limit: number;
+    /** The private age keys, for a file that is encrypted. */
+    keys?: string[];
 }
 
 /** The path of the plain database: the file itself, or a copy at `scratch`. */
@@ -22,7 +25,7 @@ export function fetchSource(source: Source, scratch: string): Promise<string> {
         const file = await openSourceFile(source.from, source.backup);
         const packing = await packingOf(file);
         if (!isInS3(source.from) && !packing) return source.from;
-        await pipeline(await databaseIn(file, packing, source.limit), createWriteStream(scratch, { mode: 0o600 }));
+        await pipeline(await databaseIn(file, packing, source), createWriteStream(scratch, { mode: 0o600 }));
         return scratch;
     });
 }
@@ -33,7 +36,7 @@ export function peekAtSource(source: Source): Promise<boolean> {
         const file = await openSourceFile(source.from, source.backup);
         const packing = await packingOf(file);
         if (!isInS3(source.from) && !packing) return true;
-        const chunks = await databaseIn(file, packing, source.limit);
+        const chunks = await databaseIn(file, packing, source);
         await chunks.next();
         await chunks.return(undefined);
         return false;
@@ -50,7 +53,7 @@ export function digestOfSource(source: Source): Promise<string> {
             return (await buffer(await file.read({ start: file.size - HASH_BYTES, end: file.size }))).toString("hex");
         const hash = createHash("sha256");
         let [size, tail] = [0, Buffer.alloc(0)];
-        for await (const chunk of await databaseIn(file, packing, source.limit)) {
+        for await (const chunk of await databaseIn(file, packing, source)) {
             hash.update(chunk);
             size += chunk.length;
             tail = Buffer.concat([tail, chunk.subarray(-HASH_BYTES)]).subarray(-HASH_BYTES);
@@ -62,9 +65,9 @@ export function digestOfSource(source: Source): Promise<string> {
 async function databaseIn(
     file: SourceFile,
     packing: Packing | undefined,
-    limit: number,
+    { limit, keys }: Source,
 ): Promise<AsyncGenerator<Buffer, undefined>> {
-    return vetted(packing ? unpack(file, packing) : await file.read(), limit);
+    return vetted(packing ? unpack(file, packing, keys) : await file.read(), limit);
 }
 
 async function* vetted(chunks: AsyncIterable<Buffer>, limit: number): AsyncGenerator<Buffer, undefined> {

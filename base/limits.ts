@@ -30,6 +30,10 @@ export const LIMITS = {
     /** Of all `serverNames` together. It is well under the 64 kB that Go accepts in one message of a handshake. */
     serverNameCharacters: 40_000,
     keptSnapshots: 500,
+    /** Of `backup.retain`. */
+    retentionRules: 10,
+    /** Of an encrypted backup. Each adds to the size and the time of every segment. */
+    recipients: 20,
     /** etcd maps the whole quota into memory when it starts. */
     quotaGiB: 1024,
 } as const;

@@ -9,6 +9,7 @@ import { createAuthority } from "../etcd/pki/certificates";
 import { DEFAULT_VERSION } from "../etcd/releases/versions";
 import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { costOfCreating, type Cost } from "./credentials";
+import type { BackupCosts } from "./backups";
 import type { KeeperCosts } from "./keeper";
 import { timeSnapshots, type Round } from "./snapshots";
 import { BenchStack, type Timing } from "./stack";
@@ -162,6 +163,7 @@ async function main(): Promise<void> {
         "snapshots",
         "status",
         "keeper",
+        "backups",
         ...Object.keys(EXTRA_SECONDS),
     ];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
@@ -183,6 +185,7 @@ async function main(): Promise<void> {
             ["kubernetes", 30],
         ] as const)
             benchKeeper(platform, limit);
+    if (parts.includes("backups")) benchBackups();
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
 }
@@ -195,6 +198,29 @@ function benchKeeper(platform: string, limit: number): void {
     );
     judge(`the idle keeper's memory, ${platform}: ${idleMegabytes.toFixed(0)} MB (under 120 MB)`, idleMegabytes < 120);
     judge(`its share of a core: ${(100 * idleShareOfCore).toFixed(2)}% (under 2%)`, idleShareOfCore < 0.02);
+}
+
+function benchBackups(): void {
+    execFileSync(join(__dirname, "../tools/install"), ["seaweedfs"], { stdio: "inherit" });
+    const { paced, flatOut, mostSecondsBehind, keeperMegabytes, replaySeconds, keysRestore, ...rest } = measureOn(
+        "local",
+        "backups.ts",
+    ) as BackupCosts;
+    const lossOf = (rates: typeof paced): number => 100 * (1 - median(rates.with) / median(rates.without));
+    const textOf = (rates: typeof paced): string =>
+        `${median(rates.with).toFixed(0)} writes a second against ${median(rates.without).toFixed(0)}, a loss of ${lossOf(rates).toFixed(1)}%`;
+    judge(`the store is at most ${mostSecondsBehind.toFixed(1)} s behind (at most 5 s)`, mostSecondsBehind <= 5);
+    judge(`with a continuous backup, clients make ${textOf(paced)} (under 5%)`, lossOf(paced) < 5);
+    console.log(`        clients that never pause make ${textOf(flatOut)}`);
+    judge(`a million changes replay in ${replaySeconds.toFixed(0)} s (under 120 s)`, replaySeconds < 120);
+    judge(
+        `the keeper's memory at ${rest.databaseMegabytes.toFixed(0)} MB: ${keeperMegabytes.toFixed(0)} MB (under 250 MB)`,
+        keeperMegabytes < 250,
+    );
+    judge(
+        `\`keys restore\` of 100,000 keys: ${keysRestore.seconds.toFixed(0)} s, ${keysRestore.megabytes.toFixed(0)} MB (under 250 MB)`,
+        keysRestore.megabytes < 250,
+    );
 }
 
 function benchImport(): void {

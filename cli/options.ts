@@ -3,7 +3,10 @@ import { InvalidArgumentError, Option } from "commander";
 import { withoutBrackets } from "../base/addresses";
 import { LIMITS } from "../base/limits";
 import { DUTIES, type KeeperDuty } from "../spec/parts/keeper";
+import { MOMENT_CURE, momentOf, type Moment } from "../spec/parts/moment";
 import { parseAge } from "../spec/parts/timeouts";
+
+export const repeated = (one: string, earlier: string[] = []): string[] => [...earlier, one];
 
 export function wholeNumber(given: string): number {
     if (!/^\d{1,9}$/.test(given)) throw new InvalidArgumentError("Pass a whole number, such as 500.");
@@ -22,6 +25,13 @@ export function durationOption(flags: string, summary: string, usual?: string): 
     const option = new Option(flags, summary).argParser(read);
     return usual === undefined ? option : option.default(read(usual), usual);
 }
+
+export const momentOption = (): Option =>
+    new Option("--at <moment>", "a time with its zone, a revision, or latest").argParser((given): Moment => {
+        const moment = momentOf(given);
+        if (moment === undefined) throw new InvalidArgumentError(`Pass ${MOMENT_CURE}.`);
+        return moment;
+    });
 
 /** It may be repeated, and each may list several. */
 export function dutyList(given: string, earlier: KeeperDuty[] = []): KeeperDuty[] {

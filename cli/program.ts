@@ -2,15 +2,18 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError, Option } from "commander";
 import { explain } from "../dynamic-providers/words/cures";
+import { DUTIES } from "../spec/parts/keeper";
+import type { Moment } from "../spec/parts/moment";
 import type { KeepFlags } from "./commands/keep";
+import type { KeysFlags } from "./commands/keys";
 import { Exit, EXIT } from "./exit";
-import { durationOption, dutyList, listenAddress, wholeNumber } from "./options";
+import { durationOption, dutyList, listenAddress, momentOption, repeated, wholeNumber } from "./options";
 import type { Session } from "./session";
 import { Terminal } from "./terminal";
 
 interface Flags {
     kit?: string;
-    identity?: string;
+    identity?: string[];
     stack?: string;
     cluster?: string;
     json?: boolean;
@@ -45,14 +48,20 @@ export async function run(argv: string[]): Promise<number> {
 async function withSession(flags: Flags, work: (session: Session) => Promise<number>): Promise<number> {
     const terminal = new Terminal(flags);
     let session: Session | undefined;
+    let keys: Promise<string[][]> | undefined;
+    // It may be a pipe, which can be read only once.
+    const ageKeys = async (): Promise<string[] | undefined> => {
+        const { readAgeKeys } = await import("./kit/file.js");
+        return flags.identity && (await (keys ??= Promise.all(flags.identity.map(readAgeKeys)))).flat();
+    };
     try {
         const { exportState, kitFromState } = await import("./kit/from-state.js");
         const loading =
             flags.kit === undefined
                 ? exportState(flags.stack).then((state) => kitFromState(state, flags.cluster))
-                : (await import("./kit/file.js")).readKit(flags.kit, flags.identity);
+                : (await import("./kit/file.js")).readKit(flags.kit, ageKeys);
         const [kit, { Session }] = await Promise.all([loading, import("./session.js")]);
-        session = new Session(kit, terminal);
+        session = new Session(kit, terminal, ageKeys);
         return await work(session);
     } catch (error) {
         terminal.fail(explain(error));
@@ -74,7 +83,7 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         .exitOverride()
         .configureHelp({ showGlobalOptions: true })
         .addOption(new Option("--kit <file>", "use this kit, and no Pulumi").conflicts(["stack", "cluster"]))
-        .option("--identity <file>", "the age key that opens an encrypted kit")
+        .option("--identity <file>", "the age key of a kit or a backup; may be repeated", repeated)
         .option("-s, --stack <name>", "use this stack, and not the selected one")
         .option("--cluster <name>", "the Cluster's name, if the stack has several")
         .option("--json", "print the result as JSON")
@@ -180,7 +189,7 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         "keep --without rebuild,defragment",
         "keep pause --for 2h",
     )
-        .option("--without <duties>", "any of start, rejoin, rebuild, renew and defragment", dutyList)
+        .option("--without <duties>", `any of ${DUTIES.join(", ")}`, dutyList)
         .addOption(durationOption("--move-after <duration>", "on pods, move a member whose host is gone"))
         .option("--listen <[host:]port>", "serve /metrics and /healthz there", listenAddress)
         .option("--name <name>", "what status and the log call it", "keep")
@@ -217,7 +226,37 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         "restore one in a scratch etcd, by default the newest",
         "snapshot verify",
         "snapshot verify s3://bucket/now.db",
-    ).action((location: string | undefined) => act(async (session) => (await snapshots()).verify(session, location)));
+    )
+        .addOption(momentOption())
+        .action((from: string | undefined, { at }: { at?: Moment }) =>
+            act(async (session) => (await snapshots()).verify(session, { from, at })),
+        );
+
+    const prefixes = (): Promise<typeof import("./commands/keys.js")> => import("./commands/keys.js");
+    const keys = command(
+        program,
+        "keys",
+        "compare one prefix with its past, or bring that back",
+        "keys diff --prefix /team-a/ --at 1042",
+        "keys restore --prefix /team-a/ --at 1042",
+    );
+    const onPrefix = (name: string, summary: string): Command =>
+        command(
+            keys,
+            name,
+            summary,
+            `keys ${name} --prefix /team-a/ --at 2027-01-14T09:30:00Z`,
+            `keys ${name} --prefix /team-a/ --from now.db`,
+        )
+            .requiredOption("--prefix <prefix>", "every key that begins with this")
+            .addOption(momentOption())
+            .option("--from <location>", "a snapshot, as a path or an s3:// URL");
+    onPrefix("diff", "list the keys that were deleted, changed or added since").action((flags: KeysFlags) =>
+        act(async (session) => (await prefixes()).diff(session, flags)),
+    );
+    onPrefix("restore", "make the prefix as it was, and touch no other key")
+        .option("--only-deleted", "keep the keys that were changed or added since")
+        .action((flags: KeysFlags) => act(async (session) => (await prefixes()).restore(session, flags)));
 
     command(
         program,
@@ -228,10 +267,7 @@ function declareProgram(start: (flags: Flags, work: (session: Session) => Promis
         "kit --pem certificates",
     )
         .option("--out <file>", "where to save it, or - for a pipe")
-        .option("--encrypt-to <recipient>", "encrypt it with age; may be repeated", (one, all?: string[]) => [
-            ...(all ?? []),
-            one,
-        ])
+        .option("--encrypt-to <recipient>", "encrypt it with age; may be repeated", repeated)
         .addOption(new Option("--pem <dir>", "write the CAs, to leave the package").conflicts(["out", "encryptTo"]))
         .action((flags: { out?: string; encryptTo?: string[]; pem?: string }) =>
             act(async (session) => (await import("./commands/kit.js")).kit(session, flags)),

@@ -13,6 +13,7 @@ import { withFleet } from "../reconciler/survey";
 import type { Kit } from "../spec/kit";
 import type { NodeSpec } from "../spec/node-spec";
 import { misuse } from "./exit";
+import type { AgeKeys } from "./kit/file";
 import type { Terminal } from "./terminal";
 
 /** The cluster, as one observation has found it. */
@@ -28,6 +29,7 @@ export class Session {
     constructor(
         readonly kit: Kit,
         readonly terminal: Terminal,
+        readonly ageKeys: AgeKeys = () => Promise.resolve(undefined),
     ) {
         const connections = new Connections({ namespaceUid: process.env[NAMESPACE_UID] }, (line) => {
             terminal.say(line);

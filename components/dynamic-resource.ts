@@ -3,6 +3,7 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { Kind } from "../dynamic-providers/kinds";
 
+const TYPE_PREFIX = "pulumi-nodejs:dynamic/etcd-cluster:";
 const PROVIDER_MODULE = "pulumi-etcd-cluster/provider";
 
 /**
@@ -16,8 +17,10 @@ export function shim(kind: Kind): string {
 
 /** The SDK runs dynamic providers only for types of the package `pulumi-nodejs`. */
 export function typeOf(kind: Kind): string {
-    return `pulumi-nodejs:dynamic/etcd-cluster:${kind}`;
+    return TYPE_PREFIX + kind;
 }
+
+export const isDynamic = (type: string): boolean => type.startsWith(TYPE_PREFIX);
 
 /** The URN that a child will have. It must not depend on the parent, since that means all its children, later ones too. */
 export function urnOf(kind: Kind, name: string, parent: pulumi.Resource): pulumi.Output<string> {

@@ -31,6 +31,7 @@ export const KINDS = {
     ProxySet: async () => (await import("./proxy/proxy-set.js")).proxySet,
     BackupTimer: async () => (await import("./backups/backup-timer.js")).backupTimer,
     BackupTrial: async () => (await import("./backups/backup-trial.js")).backupTrial,
+    KitCopy: async () => (await import("./backups/kit-copy.js")).kitCopy,
     LocalKeeperHome: async () => (await import("./keeper/home.js")).localKeeperHome,
     MachineKeeperHome: async () => (await import("./keeper/home.js")).machineKeeperHome,
     KeeperInstall: async () => (await import("./keeper/install.js")).keeperInstall,

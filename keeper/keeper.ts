@@ -19,6 +19,7 @@ import { isInForce } from "../reconciler/stored/records";
 import type { KeeperKit } from "../spec/keeper-kit";
 import { authoritiesOf } from "../spec/spec";
 import { givenUpAmong, isSameRepair, restingAmong, retryTimeOf } from "./back-off";
+import type { Backups } from "./backups/backups";
 import { deedOf } from "./deeds";
 import { KeeperJournal } from "./journal";
 import { Lookout } from "./lookout";
@@ -52,6 +53,7 @@ class Keeper {
     private readonly journal: KeeperJournal;
     private readonly metrics: Metrics;
     private readonly reporter: Reporter;
+    private backups: Backups | undefined;
     private glimpse = "";
     /** These four are in milliseconds since 1970. */
     private changedAt = 0;
@@ -83,8 +85,19 @@ class Keeper {
         reporter.log({
             level: "info",
             event: "start",
-            message: `Its duties: ${this.keeping().duties.join(", ") || "none"}.`,
+            message: `Its duties: ${
+                this.keeping()
+                    .duties.filter((duty) => duty !== "backup" || this.kit.backup)
+                    .join(", ") || "none"
+            }.`,
         });
+        const { kit, lookout, metrics } = this;
+        const { backup } = kit;
+        // Most keepers never need this code, or the memory for it.
+        this.backups =
+            backup &&
+            new (await import("./backups/backups.js")).Backups({ ...kit, backup }, lookout, reporter, metrics);
+        const backingUp = this.backups?.run(signal);
         while (!signal.aborted) {
             this.roundBegan = Date.now();
             await this.round().catch((error: unknown) => {
@@ -93,6 +106,7 @@ class Keeper {
             await sleep(GLANCE_MS, undefined, { signal }).catch(() => undefined);
         }
         reporter.log({ level: "info", event: "stop", message: "It was asked to stop." });
+        await backingUp;
         this.metrics.close();
         await reporter.close();
         await this.lookout.close();
@@ -109,6 +123,7 @@ class Keeper {
         const faults = await this.tendItself();
         const sighting = await lookout.look();
         this.metrics.saw(sighting);
+        if (sighting.stored && sighting.clusterId === this.kit.status.clusterId) this.backups?.learn(sighting.stored);
         await journal.learn(sighting.stored?.journal);
         const outcome = await this.answer(sighting);
         this.nextLookAt = Math.min(this.nextLookAt, ...this.appointments(sighting));

@@ -1,4 +1,5 @@
 // A keeper's lasting connections to its cluster, and the stored spec that it has last read through them.
+import { messageOf } from "../base/errors";
 import { digestOf } from "../base/json";
 import type { Connections } from "../drivers/connections";
 import type { NodeEvent } from "../drivers/driver";
@@ -60,17 +61,29 @@ export class Lookout {
         if (this.line && performance.now() - this.line.since > RECONNECT_MS) await this.close();
         const { fleet } = this.open();
         const answers = await Promise.all(this.nodes.map(({ id }) => askStatus(fleet.link(id))));
-        const isVoter = (answer: Answer | undefined): answer is Answer =>
-            answer !== undefined && answer.status.clusterId === this.kit.status.clusterId && !answer.status.isLearner;
-        this.voters = answers.filter(isVoter).flatMap(({ admin, status }) => (status.leaderId ? admin : []));
-        const { spec, pause, maintenance, journal } =
-            (await this.ask((records) => records.read({ serializable: true }))) ?? {};
+        this.voters = this.votersAmong(answers).map(({ admin }) => admin);
+        const {
+            spec,
+            pause,
+            maintenance,
+            journal,
+            keepers = [],
+        } = (await this.ask((records) => records.read({ serializable: true }))) ?? {};
         const quota = quotaOf(withDefaults(this.spec.settings, this.spec.version));
         const members = answers.map((answer) => {
             const { memberId, isLearner, leaderId, alarms, size = 0, sizeInUse: inUse = 0 } = answer?.status ?? {};
             return [memberId, isLearner, leaderId !== undefined, alarms, isNearQuota({ size, inUse, quota })];
         });
-        return JSON.stringify([members, spec?.generation, spec?.hasEnded, pause, maintenance, journal?.attempts]);
+        const backups = keepers.flatMap(({ backup }) => (backup && !backup.fault ? backup.since : []));
+        return JSON.stringify([
+            members,
+            spec?.generation,
+            spec?.hasEnded,
+            pause,
+            maintenance,
+            journal?.attempts,
+            backups,
+        ]);
     }
 
     /** Inspects every node. */
@@ -102,6 +115,38 @@ export class Lookout {
             if (answer) return answer.result;
         }
         return undefined;
+    }
+
+    /**
+     * Lends a voter for a long read, on connections of its own, since the others are closed every few minutes. It spares
+     * the leader if it can. `ended` is aborted once `use` has returned, or `signal` is aborted.
+     */
+    async withSource<Result>(
+        signal: AbortSignal,
+        use: (source: Admin, ended: AbortSignal) => Promise<Result>,
+    ): Promise<Result> {
+        const [{ fleet, context }, ending] = [this.newLine(), new AbortController()];
+        const end = (): void => {
+            ending.abort();
+        };
+        signal.addEventListener("abort", end);
+        try {
+            const leads = ({ status }: Answer): number => Number(status.leaderId === status.memberId);
+            const answers = this.votersAmong(await Promise.all(fleet.links.map((link) => askStatus(link))));
+            let fault = "no member has a leader";
+            for (const { admin } of answers.sort((a, b) => leads(a) - leads(b))) {
+                signal.throwIfAborted();
+                const refusal = await admin.keys.revision().then(() => undefined, messageOf);
+                if (refusal === undefined) return await use(admin, ending.signal);
+                fault = `no member serves: ${refusal}`;
+            }
+            throw new Error(fault);
+        } finally {
+            signal.removeEventListener("abort", end);
+            end();
+            await fleet.close();
+            context.connections.close();
+        }
     }
 
     /** Without a node, the event is about the cluster, and goes on its first. */
@@ -136,10 +181,21 @@ export class Lookout {
     }
 
     private open(): NonNullable<Lookout["line"]> {
-        if (this.line) return this.line;
+        return (this.line ??= this.newLine());
+    }
+
+    private votersAmong(answers: (Answer | undefined)[]): Answer[] {
+        return answers
+            .filter((answer) => answer !== undefined)
+            .filter(
+                ({ status }) => status.clusterId === this.kit.status.clusterId && !status.isLearner && status.leaderId,
+            );
+    }
+
+    private newLine(): NonNullable<Lookout["line"]> {
         const context = { connections: this.connect(), credentials: this.kit.credentials, explain };
         const fleet = new Fleet(this.identity, context);
         fleet.add(this.nodes);
-        return (this.line = { context, fleet, since: performance.now() });
+        return { context, fleet, since: performance.now() };
     }
 }

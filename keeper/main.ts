@@ -6,7 +6,7 @@ import type { KeeperKit } from "../spec/keeper-kit";
 import type { NodeSpec } from "../spec/node-spec";
 import { keep } from "./keeper";
 
-/** Time to give up the lock. A step that takes longer is safe to cut short. */
+/** Time to give up the lock, and to save the last changes. A step that takes longer is safe to cut short. */
 const EXIT_GRACE_MS = 3000;
 
 /** A keeper changes no endpoint, so it takes an instance for a plain machine, and needs no login to AWS. */
@@ -26,7 +26,10 @@ for (const signal of ["SIGTERM", "SIGINT"]) {
 // A full disk must not end the keeper that could cure it.
 process.stdout.on("error", () => undefined);
 
-void keep(JSON.parse(readFileSync(process.argv.at(-1) ?? "", "utf8")) as KeeperKit, {
+const kit = JSON.parse(readFileSync(process.argv.at(-1) ?? "", "utf8")) as KeeperKit;
+Object.assign(process.env, kit.env);
+
+void keep(kit, {
     connect: () => new OwnConnections(),
     write: (line) => process.stdout.write(`${line}\n`),
     signal: stopping.signal,

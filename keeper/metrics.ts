@@ -27,6 +27,20 @@ export class Metrics {
         labelNames: ["repair", "result"],
         registers: [this.registry],
     });
+    private readonly backupTime = this.gauge(
+        "backup_timestamp_seconds",
+        "Up to when the store has the cluster.",
+        "kind",
+    );
+    private readonly backupFailing = this.gauge(
+        "backup_failing",
+        "1 while its snapshots or its changes are not saved.",
+    );
+    private readonly gaps = new Counter({
+        name: "etcd_keeper_backup_gaps_total",
+        help: "Gaps that it has found in the continuous backup.",
+        registers: [this.registry],
+    });
     private server: Server | undefined;
 
     constructor(
@@ -71,6 +85,19 @@ export class Metrics {
 
     count({ repair, result }: Deed): void {
         this.repairs.inc({ repair, result });
+    }
+
+    setBackupTime(kind: "snapshot" | "changes", time: number | undefined): void {
+        if (time === undefined) this.backupTime.remove({ kind });
+        else this.backupTime.set({ kind }, time / 1000);
+    }
+
+    setBackupFailing(isFailing: boolean): void {
+        this.backupFailing.set(Number(isFailing));
+    }
+
+    countGap(): void {
+        this.gaps.inc();
     }
 
     close(): void {

@@ -3,7 +3,7 @@ import { hostname } from "node:os";
 import { messageOf } from "../base/errors";
 import type { NodeEvent } from "../drivers/driver";
 import type { KeeperState } from "../reconciler/outcome";
-import type { Deed } from "../reconciler/stored/keeper-records";
+import type { BackupPresence, Deed } from "../reconciler/stored/keeper-records";
 import type { KeeperKit } from "../spec/keeper-kit";
 import type { Lookout } from "./lookout";
 import type { Metrics } from "./metrics";
@@ -12,7 +12,7 @@ import type { Condition } from "./words";
 
 export interface LogEntry extends Partial<Record<"state" | "step" | "repair" | "member" | "result", string>> {
     level: "info" | "warning";
-    event: "start" | "state" | "step" | "repair" | "note" | "stop";
+    event: "start" | "state" | "step" | "repair" | "backup" | "note" | "stop";
     message: string;
 }
 
@@ -32,6 +32,8 @@ export class Reporter {
     private readonly beacon: Beacon;
     private present: { state: string; since: number; isPosted: boolean } | undefined;
     private standing: Standing = { givenUp: 0, faults: [] };
+    private condition: Condition | undefined;
+    private backups: BackupPresence | undefined;
     private lastStep = "";
 
     constructor(
@@ -51,8 +53,7 @@ export class Reporter {
     /** A message may quote numbers that keep changing, so only a new state is logged. */
     state(condition: Condition, standing: Standing = this.standing): void {
         const { givenUp, faults } = standing;
-        const { name, revision } = this.kit;
-        const { state, message } = condition;
+        const { state, message } = (this.condition = condition);
         const isWarning = !CALM.includes(state);
         if (state !== this.present?.state) {
             this.present = { state, since: performance.now(), isPosted: false };
@@ -67,7 +68,31 @@ export class Reporter {
             this.log({ level: "warning", event: "note", message: `It runs, but ${fault}.` });
         this.standing = standing;
         this.metrics.setState(state, givenUp);
-        this.beacon.show({ name, host: hostname(), revision, state, message, faults });
+        this.show();
+    }
+
+    backup(now: BackupPresence): void {
+        // A fault may quote a file's name, which has a new time at each try.
+        const gistOf = ({ proof, fault }: Partial<BackupPresence> = {}): string[] => [
+            proof ?? "",
+            fault?.replace(/\d+/g, "") ?? "",
+        ];
+        const [before, after] = [gistOf(this.backups), gistOf(now)];
+        if (this.backups && before.join() === after.join()) return;
+        this.backups = now;
+        if (before[1] !== after[1]) {
+            const message = now.fault ? `It runs, but ${now.fault}.` : "Its backups work again.";
+            this.log({ level: now.fault ? "warning" : "info", event: "backup", message });
+            if (now.fault) this.post({ reason: "BackupFailing", message, isWarning: true });
+        }
+        this.metrics.setBackupFailing(now.fault !== undefined);
+        this.show();
+    }
+
+    gap(message: string): void {
+        this.log({ level: "warning", event: "backup", message });
+        this.post({ reason: "BackupGap", message, isWarning: true });
+        this.metrics.countGap();
     }
 
     /** A step that is tried again is told once. */
@@ -90,6 +115,20 @@ export class Reporter {
 
     close(): Promise<void> {
         return this.beacon.close();
+    }
+
+    private show(): void {
+        const { kit, condition, standing, backups: backup } = this;
+        const faults = [...standing.faults, ...(backup?.fault ? [backup.fault] : [])];
+        if (condition)
+            this.beacon.show({
+                name: kit.name,
+                host: hostname(),
+                revision: kit.revision,
+                ...condition,
+                faults,
+                backup,
+            });
     }
 
     private post(event: NodeEvent, node?: string): void {

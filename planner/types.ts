@@ -25,7 +25,7 @@ export interface Desired extends Omit<OpenArguments, "authorities" | "leaves" | 
     /** What a destroy with no `backup` does about users' keys. Undefined if the user has chosen to lose them. */
     ifKeysAtEnd?: "save" | "refuse";
     /** A request runs once, by its `key`. With no status to go by, it has also run if one of its `spellings` has. */
-    restore?: { key: string; from: string; spellings?: string[] };
+    restore?: { key: string; from: string; to?: string; spellings?: string[] };
     recover?: string;
     /** The keys of the restores and recoveries that the status lists as done. */
     lineage: string[];

@@ -39,6 +39,8 @@ export interface SecretArguments extends Pick<Parsed, NameIn<"data">> {
     stack?: string;
     /** The program says `backup: false`. */
     isBackupDeclined?: boolean;
+    /** A keeper takes the scheduled snapshots, and not the nodes' own job. */
+    isBackupByKeeper?: boolean;
 }
 
 /** A cluster's arguments, checked and spelt one way. */

@@ -1,4 +1,6 @@
+import { digestOf } from "../base/json";
 import type { Json, NodeSpec } from "./node-spec";
+import type { Backup } from "./parts/backup";
 import type { KeeperDuty } from "./parts/keeper";
 import type { Identity } from "./spec";
 import type { Status } from "./status";
@@ -10,6 +12,8 @@ export interface KeeperOptions {
     duties: KeeperDuty[];
     moveAfterMs?: number;
     isPaused?: boolean;
+    /** For its process, where the AWS SDK looks for a login. */
+    env?: Record<string, string>;
     /** Where it serves its metrics and its health check. */
     metrics?: { host?: string; port: number };
     /** A digest of its kit and its program, by which a run knows the keeper that it has installed. */
@@ -21,9 +25,14 @@ export interface KeeperKit extends KeeperOptions {
     /** Without the keys that its duties do not need. */
     identity: Identity;
     credentials?: Record<string, Json>;
+    /** Set if it keeps the cluster's schedule. */
+    backup?: Backup;
     /** It never acts on another cluster. */
     status: Pick<Status, "clusterId" | "lineage" | "epoch">;
     /** These two lead it to etcd, which has the present ones. It goes by them while a CORRUPT alarm hides those. */
     nodes: NodeSpec[];
     spec: StoredSpec;
 }
+
+/** Goes into the names of its snapshots. It takes one at once if none has this mark, which proves each new setting. */
+export const markOf = ({ name, backup, env }: KeeperKit): string => digestOf({ name, backup, env }).slice(0, 6);

@@ -1,6 +1,7 @@
 // The spec as etcd keeps it, for whoever has no state to read. It is a stored format, and holds no secret.
 import { fingerprintOf } from "../etcd/pki/pki";
 import type { Arguments } from "./arguments";
+import type { Backup } from "./parts/backup";
 import type { Spec } from "./spec";
 
 type Copied = "slug" | "stack" | "version" | "settings" | "timeouts" | "authorities" | "leaves";
@@ -18,7 +19,8 @@ export interface StoredSpec extends Pick<Arguments, Copied | Optional> {
     /** Of the CAs, in the order of `authorities`. */
     fingerprints: string[];
     /** The store, without its keys. */
-    backup?: Partial<Record<"directory" | "bucket" | "prefix", string> & Record<"keep" | "everyMinutes", number>>;
+    backup?: Partial<Record<"directory" | "bucket" | "prefix", string>> &
+        Partial<Pick<Backup, "keep" | "everyMinutes" | "retain" | "continuous" | "encryptTo">>;
 }
 
 /** It names each field that it copies, so a new argument stays out of etcd until it is known to hold no secret. */
@@ -36,6 +38,9 @@ export function storedSpecOf(spec: Spec, generation: number, hasEnded: boolean):
             prefix: backup.s3?.prefix,
             keep: backup.keep,
             everyMinutes: backup.everyMinutes,
+            retain: backup.retain,
+            continuous: backup.continuous,
+            encryptTo: backup.encryptTo,
         },
     };
 }

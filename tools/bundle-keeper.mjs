@@ -32,7 +32,7 @@ const leaveOut = (driver) => ({
     name: "leave out",
     setup(builder) {
         const others = [...DRIVERS, "ec2"].filter((other) => other !== driver).join("|");
-        const paths = [`(${others})/driver\\.js$`, "/(pods|ssh|s3)\\.js$", "^@aws-sdk/", "\\.node$", "^cpu-features$"];
+        const paths = [`(${others})/driver\\.js$`, "/(pods|ssh|replay|tar|zip)\\.js$", "\\.node$", "^(cpu-features|pac-proxy-agent|bowser)$"];
         builder.onResolve({ filter: new RegExp(paths.join("|")) }, ({ path }) => ({ path, external: true }));
     },
 });
@@ -55,6 +55,8 @@ const bundled = await Promise.all(
             entryPoints: ["dist/keeper/main.js"],
             ...{ bundle: true, platform: "node", target: "node20", minify: true, keepNames: true },
             ...{ legalComments: "none", write: false, metafile: true, logLevel: "error" },
+            // node-fetch uses it only where Node.js has no URL, and its tables take megabytes.
+            alias: { "whatwg-url": "node:url" },
             plugins: [inlineProtocol, leaveOut(driver)],
         });
         const params = { [constants.BROTLI_PARAM_QUALITY]: 9, [constants.BROTLI_PARAM_LGWIN]: 24 };

@@ -8,6 +8,7 @@ ETCD_OLD=3.5.16
 ETCD_DEFAULT=3.6.17
 SEAWEEDFS_VERSION=4.18
 VAULT_VERSION=2.0.1
+AGE_VERSION=1.3.1
 PATRONI_VERSION=4.1.6
 NEWEST_NODE_VERSION=26.10.0
 # As in drivers/keeper/program.ts.
@@ -85,7 +86,7 @@ prepare_checkout() {
 
 use_tools() {
     export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-${1:-$ETCD_DEFAULT}:$TOOLS/seaweedfs-$SEAWEEDFS_VERSION:$PATH
-    export PATH=$TOOLS/promtool:$TOOLS/kube-apiserver-$KUBERNETES_VERSION:$PATH
+    export PATH=$TOOLS/promtool:$TOOLS/age-$AGE_VERSION:$TOOLS/kube-apiserver-$KUBERNETES_VERSION:$PATH
     export NEWEST_NODE=$TOOLS/node-$NEWEST_NODE_VERSION/bin
     export OLD_CURL_VERSIONS
     export PULUMI_ETCD_TOOLS=$TOOLS

@@ -1,21 +1,21 @@
 import { basename, dirname, join, resolve } from "node:path";
 import { Archive } from "../../backups/archive";
 import { FolderStore } from "../../backups/folder";
-import { fetchSource } from "../../backups/source";
-import { isInS3 } from "../../spec/parts/backup";
 import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import type { Admin } from "../../etcd/client/admin";
-import { quotaOf, withDefaults } from "../../etcd/config/defaults";
+import type { DatabaseFacts } from "../../etcd/database/facts";
 import { checkSnapshot, restoreSnapshot } from "../../etcd/database/restore";
 import { otherOrigin } from "../../reconciler/act/snapshot-fitness";
 import { WorkFolder } from "../../reconciler/act/work-folder";
 import type { Backup } from "../../spec/parts/backup";
+import type { Moment } from "../../spec/parts/moment";
 import { parseTimeouts } from "../../spec/parts/timeouts";
+import { fetchBackup } from "../backup-source";
 import { Exit, EXIT, misuse } from "../exit";
 import { requireWritable } from "../files";
 import { bytes, counted, fromNow } from "../format";
-import { listSnapshots, type Listed } from "../report/backups";
+import { listSnapshots, listStretches, type Listed } from "../report/backups";
 import { countUsersKeys } from "../report/prefixes";
 import type { Look, Session } from "../session";
 
@@ -44,7 +44,10 @@ export async function save(session: Session, file: string | undefined): Promise<
                 token: identity.token,
                 clusterId: look.clusterId ?? "0",
             });
-            location = await archive.save("manual", counting(), { warn: terminal.say.bind(terminal) });
+            location = await archive.save("manual", counting(), {
+                warn: terminal.say.bind(terminal),
+                bytes: database?.size,
+            });
         } else await new FolderStore(dirname(location)).put(basename(location), counting());
         terminal.show({
             text: () => `Saved ${bytes(size)} from ${name} as ${location}`,
@@ -71,54 +74,69 @@ export async function list(session: Session): Promise<number> {
         `${takenAt.replace(/\.\d+/, "")}  ${occasion}, ${fromNow(takenAt)}`,
         `  ${location}`,
     ]);
+    const stretches = await listStretches(storeOf(session, ""), snapshots);
+    if (stretches.length > 0) lines.push("", "With the changes between them, these can be restored:");
+    lines.push(
+        ...stretches.map(
+            ({ from, to }) => `  ${from.time} to ${to.time}, revisions ${from.revision} to ${to.revision}`,
+        ),
+    );
     session.terminal.show({
         text: () => lines.join("\n") || "The store has no snapshot of this cluster.",
-        json: { snapshots },
+        json: { snapshots, stretches },
     });
     return EXIT.ok;
 }
 
 /** Takes the steps of a restore, on this machine, and then reads every key. */
-export async function verify(session: Session, given: string | undefined): Promise<number> {
+export async function verify(session: Session, { from: given, at }: { from?: string; at?: Moment }): Promise<number> {
     const { kit, terminal, context } = session;
-    const { version, settings, backup, identity, nodes } = kit.spec;
-    const location = given ?? (await listed(session, "Pass a file to verify"))[0]?.location;
-    if (location === undefined)
+    const { version, identity, nodes } = kit.spec;
+    const location =
+        given ?? (at === undefined ? (await listed(session, "Pass a file to verify"))[0]?.location : undefined);
+    if ((location ?? at) === undefined)
         throw new Error("The store has no snapshot of this cluster. Run `etcd-cluster snapshot save`.");
-    const from = isInS3(location) ? location : resolve(location);
     const driver = nodes[0] && (await context.connections.loadDriver(nodes[0], kit.credentials).catch(() => undefined));
     driver?.close();
 
     const work = new WorkFolder();
     try {
         const folder = await work.renew();
-        terminal.progress("reading the snapshot");
-        const limit = quotaOf(withDefaults(settings, version));
-        const file = await fetchSource({ from, backup, limit }, join(folder, "db"));
-        const facts = await checkSnapshot(file, version);
-        terminal.progress(`restoring it with etcd ${version}`);
-        const url = "https://127.0.0.1:1";
-        const member = { name: "scratch", peerUrl: url, clientUrl: url, version, mirror: driver?.mirror };
-        await restoreSnapshot(file, join(folder, "data"), { ...member, token: "scratch", revision: 0n });
-        terminal.progress("starting etcd on it, and reading every key");
-        const { withPrivateMember } = await import("../../etcd/database/private-member.js");
-        let keys = 0;
-        await withPrivateMember(join(folder, "data"), member, async (admin) => {
-            keys = await readAll(admin, parseTimeouts(kit.spec.timeouts).join);
+        const { file, from, title, revision: reached } = await fetchBackup(session, { from: location, at }, folder);
+        const { facts, keys } = await tryOut(session, file, folder, driver?.mirror).catch((error: unknown) => {
+            throw error instanceof Diagnosis ? error : new Error(`${title} ${messageOf(error)}.`);
         });
-        const origin = otherOrigin(from, facts, identity, nodes);
-        const text = `${from} restores on etcd ${version}. It has ${counted(keys, "key")}, at revision ${facts.revision}.`;
+        const [origin, revision] = [otherOrigin(from, facts, identity, nodes), String(reached ?? facts.revision)];
+        const text = `${title} restores on etcd ${version}. It has ${counted(keys, "key")}, at revision ${revision}.`;
         terminal.show({
             text: () => (origin ? `${text}\nIt ${origin}.` : text),
-            json: { location: from, keys, revision: String(facts.revision), isOfThisCluster: origin === undefined },
+            json: { location: from, keys, revision, isOfThisCluster: origin === undefined },
         });
         return EXIT.ok;
-    } catch (error) {
-        if (error instanceof Diagnosis) throw error;
-        throw new Error(`${from} ${messageOf(error)}.`);
     } finally {
         await work.remove();
     }
+}
+
+async function tryOut(
+    { kit, terminal }: Session,
+    file: string,
+    folder: string,
+    mirror?: string,
+): Promise<{ facts: DatabaseFacts; keys: number }> {
+    const { version, timeouts } = kit.spec;
+    const facts = await checkSnapshot(file, version);
+    terminal.progress(`restoring it with etcd ${version}`);
+    const url = "https://127.0.0.1:1";
+    const member = { name: "scratch", peerUrl: url, clientUrl: url, version, mirror };
+    await restoreSnapshot(file, join(folder, "data"), { ...member, token: "scratch", revision: 0n });
+    terminal.progress("starting etcd on it, and reading every key");
+    const { withPrivateMember } = await import("../../etcd/database/private-member.js");
+    let keys = 0;
+    await withPrivateMember(join(folder, "data"), member, async (admin) => {
+        keys = await readAll(admin, parseTimeouts(timeouts).join);
+    });
+    return { facts, keys };
 }
 
 /** For its hash, etcd reads every revision of every key. Returns the number of keys, without the package's own. */

@@ -84,5 +84,6 @@ function rowOf({ name, state, zone = "", version = "", lag, size, quota }: Membe
 function backupText(backup: BackupState | undefined): string {
     if (!backup) return "none, since the Cluster has no `backup`";
     if (backup.unknown) return `not known, since the store cannot be listed: ${backup.unknown}`;
-    return backup.last ? `${fromNow(backup.last.takenAt)} (${backup.last.occasion})` : "none in the store";
+    const changes = backup.changesUntil ? `, and every change until ${fromNow(backup.changesUntil)}` : "";
+    return backup.last ? `${fromNow(backup.last.takenAt)} (${backup.last.occasion})${changes}` : "none in the store";
 }

@@ -1,60 +1,58 @@
 // A kit as a file, in plain text or encrypted with age.
 import { readFile } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
+import { decrypt, encryptText, firstBadRecipient, keysIn } from "../../backups/encryption";
 import { messageOf } from "../../base/errors";
 import { formatKit, isEncrypted, parseKit, type Kit } from "../../spec/kit";
+import { RECIPIENT_CURE } from "../../spec/parts/recipients";
 import { misuse } from "../exit";
 
-/** A `path` of "-" is the standard input. */
-export async function readKit(path: string, identityPath: string | undefined): Promise<Kit> {
-    const content = await read(path, "kit");
-    const text = new TextDecoder().decode(content);
-    const plain = isEncrypted(text) ? await decrypt(content, path, identityPath) : text;
+/** Gets the private keys of --identity. Undefined without that option. */
+export type AgeKeys = () => Promise<string[] | undefined>;
+
+export async function readAgeKeys(path: string): Promise<string[]> {
+    const file = await read(path, "identity");
     try {
-        return parseKit(plain);
+        return keysIn(file);
     } catch (error) {
         throw misuse(`${path} ${messageOf(error)}.`);
     }
 }
 
-/** With recipients, it is age's text form, which survives a password manager. */
-export async function kitText(kit: Kit, recipients: string[]): Promise<string> {
-    if (recipients.length === 0) return formatKit(kit);
-    const { Encrypter, armor } = await import("age-encryption");
-    const encrypter = new Encrypter();
-    for (const [index, recipient] of recipients.entries()) {
-        try {
-            encrypter.addRecipient(recipient.trim());
-        } catch {
-            // It may be a private key, so it is not quoted.
-            const which = recipients.length > 1 ? `Value ${index + 1} of --encrypt-to` : "--encrypt-to";
-            throw misuse(
-                `${which} is not an age recipient. Pass the public key from \`age-keygen\`, which begins with age1.`,
-            );
-        }
+/** A `path` of "-" is the standard input. */
+export async function readKit(path: string, ageKeys: AgeKeys): Promise<Kit> {
+    const content = await read(path, "kit");
+    const text = new TextDecoder().decode(content);
+    const keys = isEncrypted(text) ? await ageKeys() : undefined;
+    if (isEncrypted(text) && !keys)
+        throw misuse(`${path} is encrypted. Pass --identity with the file of your age key.`);
+    try {
+        return parseKit(keys ? String(await decrypt(await withoutArmour(content, text), keys)) : text);
+    } catch (error) {
+        throw misuse(`${path} ${messageOf(error)}.`);
     }
-    return armor.encode(await encrypter.encrypt(formatKit(kit)));
 }
 
-async function decrypt(content: Buffer, path: string, identityPath: string | undefined): Promise<string> {
-    if (identityPath === undefined)
-        throw misuse(`${path} is encrypted. Pass --identity with the file of your age key.`);
-    const keys = new TextDecoder().decode(await read(identityPath, "identity")).match(/AGE-SECRET-KEY-[A-Z\d-]+/g);
-    if (!keys) throw misuse(`${identityPath} has no age key. Pass the file that \`age-keygen\` has written, in UTF-8.`);
-    const { Decrypter, armor } = await import("age-encryption");
+/** With recipients, it is age's text form. */
+export async function kitText(kit: Kit, given: string[]): Promise<string> {
+    if (given.length === 0) return formatKit(kit);
+    const recipients = given.map((recipient) => recipient.trim());
+    const bad = await firstBadRecipient(recipients);
+    if (bad < 0) return encryptText(formatKit(kit), recipients);
+    // It may be a private key, so it is not quoted.
+    const which = recipients.length > 1 ? `Value ${bad + 1} of --encrypt-to` : "--encrypt-to";
+    throw misuse(`${which} is not an age recipient. ${RECIPIENT_CURE}`);
+}
+
+async function withoutArmour(content: Buffer, text: string): Promise<Uint8Array> {
+    // The text form may have been pasted, and indented or padded on the way.
+    const tidy = text.trim().replace(/\s*[\r\n]\s*/g, "\n");
+    if (!tidy.startsWith("-----")) return content;
+    const { armor } = await import("age-encryption");
     try {
-        const decrypter = new Decrypter();
-        for (const key of keys) decrypter.addIdentity(key);
-        // The text form may have been pasted, and indented or padded on the way.
-        const text = new TextDecoder()
-            .decode(content)
-            .trim()
-            .replace(/\s*[\r\n]\s*/g, "\n");
-        return await decrypter.decrypt(text.startsWith("-----") ? armor.decode(text) : content, "text");
-    } catch (error) {
-        throw misuse(
-            `${path} cannot be decrypted with ${identityPath}: ${messageOf(error)}. Pass the right key, or another copy of the kit.`,
-        );
+        return armor.decode(tidy);
+    } catch {
+        throw new Error("is an age file that is cut short or damaged. Pass another copy");
     }
 }
 

@@ -3,7 +3,8 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { hasCode, messageOf } from "../../base/errors";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
-import { nodesOf, specOf, type MembershipState } from "../../dynamic-providers/cluster/membership-state";
+import { kitOf, type KitParts } from "../../dynamic-providers/cluster/kit-of-state";
+import type { MembershipState } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
 import { STATE_FORMAT, type Kind } from "../../dynamic-providers/kinds";
@@ -11,7 +12,6 @@ import type { ProxySetState } from "../../dynamic-providers/proxy/proxy-set";
 import { labelOf } from "../../dynamic-providers/reclaim/request";
 import { isRecord } from "../../spec/checks";
 import type { Kit } from "../../spec/kit";
-import type { Status } from "../../spec/status";
 import { misuse } from "../exit";
 
 interface Resource {
@@ -57,18 +57,11 @@ export function kitFromState(exported: string, name: string | undefined): Kit {
         (set) => stateOf<ProxySetState>(set).cluster.identity.token === state.identity.token,
     );
     const ofProxies = all.filter(({ parent }) => proxySets.some((set) => set.parent === parent));
-    // After a failed run, Members know of nodes that Membership does not.
     const members = ofKind(own, "Member").map(stateOf<NodeInputs>);
     const logins = [...proxySets.map(stateOf<ProxySetState>), state, ...members].map(({ credentials }) => credentials);
     const names = ofKind([...ofProxies, ...own], "NodeName").map(stateOf<NodeNameState>);
-    return {
+    const parts: KitParts = {
         name: nameOf(membership),
-        savedAt: new Date().toISOString(),
-        spec: specOf(membership.id ?? "", state),
-        status: {
-            ...statusIn(state),
-            nodes: [...nodesOf(state), ...members.map(({ node }) => node)].filter(isFirstOfId),
-        },
         credentials: Object.fromEntries(logins.flatMap((login) => Object.entries(login ?? {}))),
         inherited: ofKind(own, "Release").map(stateOf<StoredRelease>)[0]?.inherited,
         placements: Object.fromEntries(names.map((node) => [labelOf(node.name), node.placement])),
@@ -79,16 +72,12 @@ export function kitFromState(exported: string, name: string | undefined): Kit {
             return id && !type.startsWith(DYNAMIC) ? { type, name: nameOf(resource), id, isOfProxy } : [];
         }),
     };
-}
-
-function statusIn(state: MembershipState): Status {
-    const { clusterId, members, locations, lineage, spent, epoch, hasAdopted, isAuthOn } = state;
-    const { revoked, presumedRevoked, scheduledSince, version, data } = state;
-    return {
-        ...{ clusterId, members, locations, lineage, spent, epoch, hasAdopted, isAuthOn },
-        ...{ revoked, presumedRevoked, scheduledSince },
-        applied: { version, backup: data.backup, restore: data.restore },
-    };
+    return kitOf(
+        membership.id ?? "",
+        state,
+        parts,
+        members.map(({ node }) => node),
+    );
 }
 
 function choose(memberships: Resource[], name: string | undefined): Resource {
@@ -109,9 +98,6 @@ const ofKind = (resources: Resource[], kind: Kind): Resource[] =>
 const stateOf = <State>({ outputs }: Resource): State => outputs as State;
 
 const nameOf = ({ urn }: Resource): string => urn.split("::").slice(3).join("::");
-
-const isFirstOfId = ({ id }: { id: string }, index: number, all: { id: string }[]): boolean =>
-    all.findIndex((other) => other.id === id) === index;
 
 function revealed(_key: string, value: unknown): unknown {
     return isRecord(value) && value[SIGNATURE] === SECRET ? JSON.parse(String(value.plaintext), revealed) : value;

@@ -2,7 +2,9 @@
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { lagOf, snapshotsIn } from "../../backups/archive";
-import { digitsOf, type SnapshotName } from "../../backups/names";
+import { isBase } from "../../backups/changes/moment";
+import { stretchesOf, type Point } from "../../backups/changes/stretches";
+import { digitsOf, parseName, type SnapshotName } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
 import { messageOf } from "../../base/errors";
 import type { Kit } from "../../spec/kit";
@@ -10,12 +12,18 @@ import type { Backup } from "../../spec/parts/backup";
 
 /** `status` must not wait longer for a bucket than for a frozen member. */
 const STORE_MS = 2500;
+/** A keeper writes a segment at least every 15 s. The rest is for clocks that differ. */
+const MOST_BEHIND_MS = 120_000;
 
 export interface Listed {
     /** In the form that `restore.from` takes. */
     location: string;
     takenAt: string;
     occasion: string;
+    clusterId?: string;
+}
+
+export interface ListedStretch extends Record<"from" | "to", Record<"revision" | "time", string>> {
     clusterId?: string;
 }
 
@@ -40,11 +48,25 @@ async function described(backup: Backup, names: SnapshotName[]): Promise<Listed[
     }));
 }
 
+/** What the changes that build on these snapshots can restore, the newest first. */
+export async function listStretches(backup: Backup, snapshots: Pick<Listed, "location">[]): Promise<ListedStretch[]> {
+    const names = snapshots.flatMap(({ location }) => parseName(location) ?? []);
+    const shown = ({ revision, time }: Point): ListedStretch["to"] => ({
+        revision: String(revision),
+        time: new Date(time).toISOString(),
+    });
+    const stretches = await stretchesOf(await openStore(backup), names);
+    return stretches.map(({ clusterId, from, to }) => ({ clusterId, from: shown(from), to: shown(to) })).reverse();
+}
+
 export interface BackupState {
     last?: Listed;
     /** Why the store could not be listed. */
     unknown?: string;
     isOverdue?: boolean;
+    /** With `continuous`: up to when the store has every change since the last snapshot. */
+    changesUntil?: string;
+    isBehind?: boolean;
 }
 
 /** Takes the live cluster's id, since a kit may be older than a restore. Undefined if the Cluster has no `backup`. */
@@ -58,9 +80,16 @@ export async function readBackups(kit: Kit): Promise<Judge> {
     try {
         const all = await Promise.race([ownSnapshots(backup, kit), late]);
         const [last] = await described(backup, all.slice(0, 1));
+        const bases = backup.continuous ? all.filter(isBase).slice(0, 1) : [];
+        const changes = listStretches(backup, await described(backup, bases));
+        // A long list of segments must not hide the snapshots.
+        const stretches = await Promise.race([changes, late]).catch(() => undefined);
+        const changesUntil = stretches?.[0]?.to.time;
+        const savedAt = changesUntil ? Date.parse(changesUntil) : (bases[0]?.takenAt ?? 0);
+        const isBehind = backup.continuous && stretches && Date.now() - savedAt > MOST_BEHIND_MS;
         const schedule = { everyMinutes: backup.everyMinutes ?? Infinity, since: kit.status.scheduledSince ?? 0 };
         return (clusterId = kit.status.clusterId) => ({
-            last,
+            ...{ last, changesUntil, isBehind },
             isOverdue: lagOf(all, { stack, clusterId }, schedule).isOverdue,
         });
     } catch (error) {

@@ -226,9 +226,11 @@ const CHECKS: Record<string, Check> = {
             return [
                 failed(
                     "a scheduled snapshot is overdue",
-                    "Read the log of the CronJob, or of the leader's backup unit, and fix what it reports.",
+                    "Read the log of the keeper, of the CronJob or of the leader's backup unit, and fix what it reports.",
                 ),
             ];
+        if (backup.isBehind)
+            return [failed("the store lacks the latest changes", "Read the keeper's log, and fix what it reports.")];
         if (!backup.last)
             return [failed("the store has no snapshot of this cluster", "Run `etcd-cluster snapshot save`.")];
         return [ok(`the last was taken ${fromNow(backup.last.takenAt)}`)];

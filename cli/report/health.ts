@@ -148,6 +148,7 @@ function problemsOf(
             node ? [] : `The member ${id} at ${peerUrl} was not added by this package.`,
         ),
         ...(backup?.isOverdue ? ["A scheduled snapshot is overdue."] : []),
+        ...(backup?.isBehind ? ["The continuous backup lacks the latest changes."] : []),
     ];
 }
 

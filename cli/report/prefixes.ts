@@ -1,6 +1,7 @@
 // Finds the prefixes that take the most room. Reading every value could take longer than the outage, so it counts the
 // keys of each prefix and measures a few of them.
 import type { Admin } from "../../etcd/client/admin";
+import { endOf } from "../../etcd/client/keyspace";
 import { OWN_PREFIX } from "../../reconciler/stored/records";
 
 const SAMPLES = 32;
@@ -60,7 +61,3 @@ async function childrenOf(admin: Admin, parent: Buffer): Promise<{ children: Mea
     }
     return { children, isWhole: false };
 }
-
-/** A prefix ends in a separator, so its last byte cannot overflow. The empty prefix has no end. */
-const endOf = (prefix: Buffer): Buffer =>
-    Buffer.from(prefix.map((byte, index) => byte + Number(index === prefix.length - 1)));

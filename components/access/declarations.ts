@@ -1,6 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 import type * as pulumi from "@pulumi/pulumi";
 import { reissued, type Declared } from "../../dynamic-providers/access/declared";
+import type { Json, NodeSpec } from "../../spec/node-spec";
 import { known } from "../../spec/unknown";
 import type { Permission } from "../../etcd/client/permission";
 import { plainPart } from "../refusal";
@@ -16,22 +17,36 @@ export interface DeclaredCertificate {
 const ROLE_NAME = Symbol("role name");
 
 /**
- * Collects the credentials and Proxies that the program declares for a cluster before it first yields to the event
+ * Collects the credentials, Proxies and Keepers that the program declares for a cluster before it first yields to the event
  * loop. It takes plain values only: an Output may wait for the cluster, which would then wait for itself.
  */
 export class Declarations {
     private readonly declared: Declared = { users: [], roles: [], credentials: [], renamed: [] };
     private isOpen = true;
+    private readonly lastDeclarations: (() => void)[] = [];
     readonly all: Promise<Declared> = setImmediate().then(() => {
+        for (const declare of this.lastDeclarations) declare();
         this.isOpen = false;
         return this.declared;
     });
 
-    private proxies = 0;
-    readonly proxyCount: Promise<number> = this.all.then(() => this.proxies);
+    readonly proxies: (pulumi.Resource & {
+        nodes: { spec: pulumi.Input<NodeSpec>; credentials?: pulumi.Input<Json> }[];
+    })[] = [];
+    readonly proxyCount: Promise<number> = this.all.then(() => this.proxies.length);
+    hasBackupKeeper = false;
 
-    addProxy(): void {
-        this.proxies += 1;
+    addProxy(proxy: Declarations["proxies"][number]): void {
+        this.proxies.push(proxy);
+    }
+
+    addBackupKeeper(): void {
+        this.hasBackupKeeper ||= this.isOpen;
+    }
+
+    /** For resources that depend on what else the program has declared. */
+    atClose(declare: () => void): void {
+        this.lastDeclarations.push(declare);
     }
 
     /** Each other `add` method returns the resource's label, or undefined if the collection has closed. */

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Origin } from "../../backups/names";
-import { uploadFiles } from "../../backups/upload-script";
+import { uploadFiles } from "../../backups/job/upload-script";
 import { PACKAGE_USER } from "../../etcd/client/login";
 import { ROOT, trustBundle } from "../../etcd/pki/pki";
 import type { Identity } from "../../spec/spec";

@@ -158,6 +158,20 @@ function keeperRules(): AlertRule[] {
             "The keeper {{ $labels.job }} has not healed its cluster. `etcd-cluster status` shows what it has tried.",
         ),
         rule(
+            "EtcdKeeperBackupFailing",
+            "critical",
+            "5m",
+            `${each("etcd_keeper_backup_failing")} == 1`,
+            "The keeper {{ $labels.job }} cannot save its snapshots or the changes between them. `etcd-cluster status` says why.",
+        ),
+        rule(
+            "EtcdKeeperBackupGap",
+            "warning",
+            "1m",
+            `${each("(etcd_keeper_backup_gaps_total unless etcd_keeper_backup_gaps_total offset 1h) or increase(etcd_keeper_backup_gaps_total[1h])")} > 0`,
+            "The keeper {{ $labels.job }} has found a gap in the continuous backup. `etcd-cluster snapshot list` shows what can be restored.",
+        ),
+        rule(
             "EtcdKeeperRepairsOften",
             "warning",
             "1m",

@@ -6,6 +6,7 @@ import { nodesOf, type MembershipOutputs } from "../../dynamic-providers/cluster
 import type { ClusterRoute } from "../../dynamic-providers/cluster/route";
 import type { KeyType, Pki } from "../../etcd/pki/pki";
 import type { OpenState, SecretArguments } from "../../spec/arguments";
+import type { Backup } from "../../spec/parts/backup";
 import type { Identity } from "../../spec/spec";
 import type { Declarations } from "../access/declarations";
 import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
@@ -26,6 +27,8 @@ export interface ClusterHandle {
     route: pulumi.Output<ClusterRoute>;
     data: pulumi.Output<SecretArguments>;
     hasBackup: boolean;
+    /** The plain part of `backup`, if it has a schedule. */
+    scheduled?: Backup;
     tls: boolean;
     /** The program has `login: "password"`. */
     hasPasswords: boolean;

@@ -7,11 +7,11 @@ import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
 import { survivalOf } from "../../reconciler/report/spread";
 import type { NodeLocation } from "../../spec/node-spec";
-import { minutesOf } from "../../spec/parts/backup";
 import type { ClusterMember } from "../../spec/status";
 import { Declarations } from "../access/declarations";
 import { declareCertificate } from "../access/declare-certificate";
-import { backupFiles } from "../backups/backup-job";
+import { declareKitCopy } from "../backups/kit-copy";
+import { Schedule } from "../backups/schedule";
 import { checkHooksCanRun, declareDynamic, urnOf, whenMade } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
 import { local } from "../platforms/local";
@@ -76,7 +76,11 @@ export class Cluster extends pulumi.ComponentResource {
             checkClusterArgs(args);
         });
         const authorities = authoritiesOf(args);
-        const data = dataOf(name, args, this);
+        const declarations = new Declarations();
+        const schedule = new Schedule(this, args, declarations);
+        const given = dataOf(name, args, this);
+        const data = { ...given, backup: schedule.checked(given.backup), isBackupByKeeper: schedule.isByKeeper };
+        const savesKit = Boolean(args.backup && args.backup.kitTo);
         const { tls = true, platform = local(), replace = [], size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         if (size % 2 === 0) {
             void pulumi.log.warn(
@@ -92,7 +96,6 @@ export class Cluster extends pulumi.ComponentResource {
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
-        const declarations = new Declarations();
         const kit = args.reclaim === undefined ? undefined : kitOf(args.reclaim, this);
         const { stack, slug } = data;
         const request =
@@ -113,12 +116,14 @@ export class Cluster extends pulumi.ComponentResource {
             {
                 version,
                 settings,
-                timeouts,
+                // A schedule that nothing can keep stops the run before any resource is made.
+                timeouts: schedule.isByKeeper ? schedule.isByKeeper.apply(() => timeouts) : timeouts,
                 options: optionsOf(args),
                 adopt: data.adopt,
                 isImplied: undefined,
                 reclaim: request,
                 reclaimed: undefined,
+                forKit: savesKit ? {} : undefined,
             },
             unprotected,
         );
@@ -144,13 +149,6 @@ export class Cluster extends pulumi.ComponentResource {
         const former = kit && formerOf(kit, release.reclaimed);
         const context = { name, size, tls, hasPasswords, version: release.version, opts: afterRelease, former };
         const site = platform.setUp(context);
-        const everyMinutes = minutesOf(args.backup ? args.backup.every : undefined);
-        checkedOn(this, () => {
-            if (everyMinutes && !site.scheduleBackups)
-                throw new Error(
-                    "`backup.every` needs pods or machines, and this platform has no scheduler. Leave it out.",
-                );
-        });
         const slots = declareSlots(context, platform, site, replace).map((slot) => {
             const member = declareDynamic<NodeInputs>(
                 "Member",
@@ -215,6 +213,7 @@ export class Cluster extends pulumi.ComponentResource {
             keyType,
             signer: pulumi.output(signers[0]),
             hasBackup: Boolean(args.backup),
+            scheduled: schedule.backup,
             hasAuth: args.auth === true,
             declarations,
             former,
@@ -226,10 +225,16 @@ export class Cluster extends pulumi.ComponentResource {
             { name, opts: unprotected },
         );
         attachHandle(this, handle);
-        if (everyMinutes) {
-            const nodes = slots.map(({ node, resourceName }) => ({ ...node, resourceName }));
-            site.scheduleBackups?.({ everyMinutes, files: backupFiles(name, handle, unprotected), nodes });
-        }
+        schedule.declareJob(
+            name,
+            handle,
+            slots.map(({ node, resourceName }) => ({ ...node, resourceName })),
+            unprotected,
+        );
+        if (savesKit)
+            declarations.atClose(() => {
+                declareKitCopy(name, this, handle, declarations.proxies);
+            });
         const client = declareCertificate(name, CLIENT_NAME, handle, unprotected, {
             names: ["clientCert"],
             reissue: args.certificates?.reissueClientCert,

@@ -8,10 +8,26 @@ export interface BackupArgs {
     /** How many to keep of each kind: scheduled, initial, and before an upgrade, a restore, a recovery or a destroy. Default: 14. */
     keep?: pulumi.Input<number | undefined>;
     /**
-     * Takes snapshots with no Pulumi run, such as `"15m"`, `"6h"` or `"1d"`. It must divide an hour or a day. It needs `s3`
-     * with its keys, and pods or machines. Default: none.
+     * Takes snapshots with no Pulumi run, such as `"15m"`, `"6h"` or `"1d"`. It must divide an hour or a day. It needs a
+     * Keeper, or else `s3` with its keys, and pods or machines. Default: none, or `"6h"` with `continuous`.
      */
     every?: string;
+    /** Keeps further scheduled snapshots by their age. It needs a Keeper. Default: none. */
+    retain?: RetentionArgs[];
+    /** Saves every change between the scheduled snapshots, for `restore.at`. It needs a Keeper. Default: false. */
+    continuous?: boolean;
+    /** Encrypts snapshots and changes to these public age keys. With a schedule, it needs a Keeper. Default: none. */
+    encryptTo?: pulumi.Input<string | pulumi.Input<string>[] | undefined>;
+    /** Also keeps the cluster's kit in the store, encrypted to these public age keys. Default: none. */
+    kitTo?: pulumi.Input<string | pulumi.Input<string>[] | undefined>;
+    /** You run `etcd-cluster keep` yourself, and it keeps the schedule in place of a Keeper. Default: false. */
+    outsideKeeper?: boolean;
+}
+
+/** `{ every: "1h", for: "1d" }` keeps the first snapshot of each hour for a day. */
+export interface RetentionArgs {
+    every: string;
+    for: string;
 }
 
 export interface S3Args {
@@ -28,17 +44,27 @@ export interface S3Args {
      * Default: `true` with an `endpoint`.
      */
     forcePathStyle?: pulumi.Input<boolean | undefined>;
-    /** Default: the AWS SDK's credentials, where Pulumi runs. */
+    /** Has S3 encrypt every upload with this KMS key: its id, its ARN or its alias. Default: the bucket's own setting. */
+    kmsKeyId?: pulumi.Input<string | undefined>;
+    /** Default: the AWS SDK's credentials, where Pulumi runs and where a Keeper runs. */
     accessKeyId?: pulumi.Input<string | undefined>;
     secretAccessKey?: pulumi.Input<string | undefined>;
 }
 
+/** Pass `from`, `at`, or both. */
 export interface RestoreArgs {
     /**
      * A path or an `s3://bucket/key`: a snapshot, or a member's `db` file. It may be compressed with gzip or zlib, or be
-     * the only database in a zip, a tar or a gzipped tar.
+     * the only database in a zip, a tar or a gzipped tar. With `at`, it is the scheduled snapshot to begin from.
      */
-    from: pulumi.Input<string>;
+    from?: pulumi.Input<string | undefined>;
+    /**
+     * A moment in a continuous backup: a time with its zone, such as `"2027-01-14T09:30:00Z"`, a revision, or `"latest"`.
+     * Default: the snapshot as it is.
+     */
+    at?: pulumi.Input<string | number | undefined>;
+    /** The path of the age key that opens an encrypted backup, on the machine where Pulumi runs. Default: none. */
+    identity?: pulumi.Input<string | undefined>;
     /** The same content is restored once, under any name. To restore it again, pass a new `id`. Default: none. */
     id?: pulumi.Input<string | undefined>;
     /** Allows a snapshot that is not known to be this cluster's to replace the data of a cluster that serves. Default: false. */

@@ -13,6 +13,15 @@ export interface KeeperDuties {
     renew?: boolean;
     /** Defragment a database that nears its quota, and clear NOSPACE once there is room. */
     defragment?: boolean;
+    /** Keep the schedule in the cluster's `backup`, in place of the nodes' own job, and save the changes between snapshots. */
+    backup?: boolean;
+}
+
+export interface KeeperServiceAccountArgs {
+    /** The package creates it. Default: the Keeper's name, with a random end. */
+    name?: pulumi.Input<string | undefined>;
+    /** Such as `eks.amazonaws.com/role-arn`. Default: none. */
+    annotations?: pulumi.Input<Record<string, pulumi.Input<string>> | undefined>;
 }
 
 export interface KeeperArgs {
@@ -26,6 +35,12 @@ export interface KeeperArgs {
      * another host. Its old volume claim is deleted. Default: no member is moved.
      */
     moveAfter?: string;
+    /** Variables for its process, such as `AWS_PROFILE` or `HTTPS_PROXY`. They are stored as a secret. Default: none. */
+    env?: pulumi.Input<Record<string, pulumi.Input<string>> | undefined>;
+    /** On pods: its ServiceAccount, to which you can tie a cloud's role for the backup store. */
+    serviceAccount?: KeeperServiceAccountArgs;
+    /** On pods, with a schedule and `backup.directory`: the claim that holds that folder. Pulumi's machine must mount it too. */
+    backupClaim?: pulumi.Input<string | undefined>;
     /** On pods: an image of Node.js 20.18 or later, with `node` on its path. Default: the official one, on Alpine. */
     image?: pulumi.Input<string | undefined>;
     /** On machines: it runs on the machine of the member in this slot. With `hosts()`, slots are in the order of the names. Default: 0. */

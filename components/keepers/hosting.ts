@@ -7,7 +7,8 @@ import type { Json, NodeSpec } from "../../spec/node-spec";
 import { declareDynamic } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
 
-export type PlatformArgument = "moveAfter" | "image" | "slot" | "nodeMirror" | "metricsHost";
+export type PlatformArgument =
+    "moveAfter" | "image" | "serviceAccount" | "backupClaim" | "slot" | "nodeMirror" | "metricsHost";
 
 export interface KeeperHosting {
     bundle: BundleKind;
@@ -28,7 +29,14 @@ export interface KeeperJob {
     revision: pulumi.Output<string>;
     nodes: { spec: pulumi.Input<NodeSpec>; credentials?: pulumi.Input<Json> }[];
     slot: number;
-    given: pulumi.Output<{ image?: string; nodeMirror?: string; metricsHost?: string; metricsPort?: number }>;
+    given: pulumi.Output<Given>;
+    /** Set if it keeps the cluster's schedule. */
+    store?: { directory?: pulumi.Output<string | undefined> };
+}
+
+interface Given extends Partial<Record<"image" | "nodeMirror" | "metricsHost" | "backupClaim", string>> {
+    metricsPort?: number;
+    serviceAccount?: { name?: string; annotations?: Record<string, string> };
 }
 
 /** Users' compilers read this type, and the types of our hooks would lead them to ssh2, which has none. */

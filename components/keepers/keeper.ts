@@ -20,6 +20,8 @@ const ARGS = fields(KEEPER_CHECKS);
 const ONLY_FOR: Record<PlatformArgument, string> = {
     moveAfter: "pods",
     image: "pods",
+    serviceAccount: "pods",
+    backupClaim: "pods",
     slot: "machines",
     nodeMirror: "machines",
     metricsHost: "machines and `local()`",
@@ -40,10 +42,24 @@ export class Keeper extends pulumi.ComponentResource {
         const providers = findHandle(args.cluster)?.providers ?? [];
         super("etcd-cluster:index:Keeper", name, {}, pulumi.mergeOptions({ providers }, opts));
         const { handle, hosting, options, slot } = checkedOn(this, () => checkKeeperArgs(name, args));
-        const { paused, image, nodeMirror, metricsHost, metricsPort } = args;
-        const given = outputOf({ paused, image, nodeMirror, metricsHost, metricsPort }).apply((known) =>
-            checkedOn(this, () => parse(ARGS, known)),
-        );
+        const { paused, image, nodeMirror, metricsHost, metricsPort, serviceAccount, backupClaim } = args;
+        const given = outputOf({
+            paused,
+            image,
+            nodeMirror,
+            metricsHost,
+            metricsPort,
+            serviceAccount,
+            backupClaim,
+        }).apply((known) => checkedOn(this, () => parse(ARGS, known)));
+        // It may be a secret, which would hide all the others.
+        const env = outputOf({ env: args.env }).apply((known) => checkedOn(this, () => parse(ARGS, known).env));
+        const backsUp = options.duties.includes("backup") && handle.scheduled !== undefined;
+        if (backsUp) handle.declarations.addBackupKeeper();
+        const directory =
+            handle.scheduled?.directory === undefined
+                ? undefined
+                : pulumi.unsecret(handle.data.apply((data) => data.backup?.directory));
         handle.signer.apply((signer) => {
             checkedOn(this, () => {
                 requireOwnLogin(signer as { vault?: VaultSigner }, options);
@@ -52,7 +68,9 @@ export class Keeper extends pulumi.ComponentResource {
 
         const base = kitOf(
             handle,
-            given.apply((known) => ({ ...options, isPaused: known.paused })),
+            pulumi
+                .all([given, env])
+                .apply(([known, variables]) => ({ ...options, isPaused: known.paused, env: variables })),
         );
         const program = digestOfBundle(hosting.bundle);
         // It is a digest of long random keys, so it gives nothing away.
@@ -68,6 +86,7 @@ export class Keeper extends pulumi.ComponentResource {
             nodes: args.cluster.nodes,
             slot,
             given,
+            store: backsUp ? { directory } : undefined,
         });
 
         const gate = declareDynamic<GateInputs>(
@@ -80,6 +99,7 @@ export class Keeper extends pulumi.ComponentResource {
                 stamp: hosted.install.stamp,
                 logLocation: hosted.logLocation,
                 timeout: hosting.timeout,
+                backup: backsUp ? whenMade(kit, ({ backup }) => backup) : undefined,
             },
             { ...own, dependsOn: hosted.runsIn },
         );
@@ -105,6 +125,16 @@ function checkKeeperArgs(
         if (args[argument] !== undefined && !hosting.takes.includes(argument))
             throw new Error(`\`${argument}\` is only for ${platforms}. Leave it out.`);
     }
+    const needsClaim =
+        hosting.takes.includes("backupClaim") && duties?.backup !== false && handle.scheduled?.directory !== undefined;
+    if (needsClaim && args.backupClaim === undefined)
+        throw new Error(
+            "The Cluster's `backup.directory` is not in the keeper's pod. Pass `backupClaim`, or use `backup.s3`.",
+        );
+    if (!needsClaim && args.backupClaim !== undefined)
+        throw new Error(
+            "`backupClaim` is only for a keeper that takes scheduled snapshots to `backup.directory`. Leave it out.",
+        );
     const { length } = args.cluster.nodes;
     if (slot >= length)
         throw new Error(`\`slot\` is ${slot}, and the cluster's slots are 0 to ${length - 1}. Pass one of those.`);

@@ -51,7 +51,9 @@ export function declareSlots(cluster: ClusterContext, platform: Platform, site: 
     });
 }
 
-export function credentialsOf(nodes: DeclaredNode[]): pulumi.Output<Credentials> | undefined {
+export function credentialsOf(
+    nodes: Pick<DeclaredNode, "spec" | "credentials">[],
+): pulumi.Output<Credentials> | undefined {
     const entries = nodes.flatMap(({ spec, credentials }) => {
         const key = whenMade(pulumi.output(spec), (known) => known.credentials ?? known.id);
         return credentials === undefined ? [] : [pulumi.all([key, credentials as pulumi.Input<object>])];

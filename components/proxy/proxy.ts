@@ -59,7 +59,7 @@ export class Proxy extends pulumi.ComponentResource {
         const handle = checkedOn(this, () => checkProxyArgs(args, given));
         const { platform = handle.platform, size = platform.slots?.length ?? DEFAULT_SIZE } = args;
         const { membership, release, tls } = handle;
-        handle.declarations.addProxy();
+        handle.declarations.addProxy(this);
 
         // `settings` and `version` do not wait for Membership, so bad input stops a run early, and Membership can reach the nodes.
         const settings = pulumi.output(given).apply((known) => checkedOn(this, () => parse(proxySettings, known)));

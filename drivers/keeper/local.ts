@@ -9,7 +9,7 @@ import { until } from "../../base/until";
 import { cacheFolder } from "../../etcd/releases/download";
 import { KEEPER_MARK, processTable } from "../local/processes";
 import { kitOf, logOf } from "./local-files";
-import { bundle, NODE_FLAGS } from "./program";
+import { bundle, nodeFlagsOf } from "./program";
 
 const STOP_MS = 15_000;
 const POLL_MS = 50;
@@ -19,7 +19,7 @@ const POLL_MS = 50;
  */
 const SUPERVISOR = 'exec 2>/dev/null; while [ -e "$0" ]; do (exec "$@" 2>&1); sleep 1; done';
 
-export async function installLocal(folder: string, kit: string): Promise<void> {
+export async function installLocal(folder: string, kit: string, backsUp: boolean): Promise<void> {
     await stop(folder);
     await mkdir(folder, { recursive: true, mode: 0o700 });
     const [program, kitFile] = [join(folder, "keeper.cjs"), kitOf(folder)];
@@ -27,13 +27,14 @@ export async function installLocal(folder: string, kit: string): Promise<void> {
     await replaceFile(kitFile, kit);
     const log = await open(logOf(folder), "a", 0o600);
     const { PATH, TZ, PULUMI_ETCD_MIRROR } = process.env;
-    const command = [process.execPath, ...NODE_FLAGS, program, KEEPER_MARK, kitFile];
+    const trust = backsUp && { NODE_EXTRA_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS };
+    const command = [process.execPath, ...nodeFlagsOf(backsUp), program, KEEPER_MARK, kitFile];
     const child = spawn("/bin/sh", ["-c", SUPERVISOR, kitFile, ...command], {
         cwd: "/",
         detached: true,
         stdio: ["ignore", log.fd, log.fd],
         // It must not get Pulumi's passphrase, or any login to a cloud.
-        env: { PATH, TZ, PULUMI_ETCD_MIRROR, PULUMI_ETCD_CACHE: cacheFolder() },
+        env: { PATH, TZ, PULUMI_ETCD_MIRROR, PULUMI_ETCD_CACHE: cacheFolder(), ...trust },
     });
     child.unref();
     await once(child, "spawn").finally(() => log.close());

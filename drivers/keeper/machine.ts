@@ -1,12 +1,19 @@
 // A keeper on a member's machine: a user, a unit, Node.js, the bundle and the kit.
 import { createHash } from "node:crypto";
+import type { Backup } from "../../spec/parts/backup";
 import { KEEPER_MARK } from "../local/processes";
 import type { Session } from "../ssh/connection/session";
 import { provideProgram } from "../ssh/install";
 import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "../ssh/installed/units";
 import { exclusively, valuesOf, writeFile } from "../ssh/scripts";
-import { sandboxOf } from "../ssh/unit";
-import { bundle, bundleFile, digestOfBundle, NODE_FLAGS, NODE_VERSION, nodeProgram } from "./program";
+import { quoted, sandboxOf } from "../ssh/unit";
+import { bundle, bundleFile, digestOfBundle, NODE_VERSION, nodeFlagsOf, nodeProgram, SYSTEM_CAS } from "./program";
+
+export interface Content {
+    kit: string;
+    /** Set if it takes backups. */
+    backup: Backup | undefined;
+}
 
 type Files = Record<"programs" | "settings" | "home" | "node" | "program" | "kit", string>;
 
@@ -20,7 +27,9 @@ function filesOf(name: string): Files {
     };
 }
 
-function unitOf(name: string, { node, program, kit, home }: Files): Unit {
+function unitOf(name: string, { node, program, kit, home }: Files, backup: Backup | undefined): Unit {
+    // With the dash, a folder that is missing stops only the backups.
+    const store = backup?.directory === undefined ? "" : `ReadWritePaths=${quoted(`-${backup.directory}`)}\n`;
     const text = `[Unit]
 Description=The keeper of an etcd cluster, managed by pulumi-etcd-cluster
 After=network.target
@@ -29,19 +38,24 @@ StartLimitIntervalSec=0
 [Service]
 User=${name}
 Group=${name}
-ExecStart=${[node, ...NODE_FLAGS, program, KEEPER_MARK, kit].join(" ")}
-Environment=PULUMI_ETCD_CACHE=${home}
+ExecStart=${[node, ...nodeFlagsOf(backup !== undefined), program, KEEPER_MARK, kit].join(" ")}
+Environment=PULUMI_ETCD_CACHE=${home}${backup ? ` ${SYSTEM_CAS.name}=${SYSTEM_CAS.value}` : ""}
 Restart=always
 RestartSec=1
 UMask=0077
-${sandboxOf(home, { compilesCode: true })}
+${store}${sandboxOf(home, { compilesCode: true })}
 [Install]
 WantedBy=multi-user.target
 `;
     return { name: `${name}.service`, text, wantedBy: "multi-user.target" };
 }
 
-export async function installOnMachine(session: Session, name: string, kit: string, mirror?: string): Promise<void> {
+export async function installOnMachine(
+    session: Session,
+    name: string,
+    { kit, backup }: Content,
+    mirror?: string,
+): Promise<void> {
     const files = filesOf(name);
     const { programs, settings, home, node, program, kit: kitFile } = files;
     const change = (script: string): Promise<string> => session.run(exclusively({ name }, script));
@@ -54,14 +68,14 @@ export async function installOnMachine(session: Session, name: string, kit: stri
     await provideProgram(session, { name }, program, { find: () => bundleFile("ssh"), read: () => bundle("ssh") });
     await change(`said=$(${node} --version 2>&1) || { echo "Node.js does not run on it, and needs glibc 2.28 and libstdc++: $said" >&2; exit 1; }
         ${writeFile(kitFile, kit, { owner: name, mode: "640" })}
-        ${putUnitScript(unitOf(name, files))}
+        ${putUnitScript(unitOf(name, files, backup))}
         systemctl restart ${name}.service
         for file in ${programs}/*; do case $file in ${node}*|${program}*) ;; *) rm -f "$file" ;; esac; done`);
 }
 
-export async function runsOnMachine(session: Session, name: string, kit: string): Promise<boolean> {
+export async function runsOnMachine(session: Session, name: string, { kit, backup }: Content): Promise<boolean> {
     const files = filesOf(name);
-    const unit = unitOf(name, files);
+    const unit = unitOf(name, files, backup);
     const output = await session.run(`${printUnitScript(unit)}
         if [ -s ${files.node} ] && [ -s ${files.program} ] && [ -s ${files.kit} ] && systemctl -q is-active ${unit.name}; then
             echo "kit=$(sha256sum <${files.kit})"

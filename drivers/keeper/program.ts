@@ -12,15 +12,20 @@ export type BundleKind = "local" | "ssh" | "kubernetes";
 export const NODE_VERSION = "24.16.0";
 const OFFICIAL_RELEASES = "https://nodejs.org/dist";
 
-/** A keeper mostly waits, so memory matters more than V8's compilers do. A library's warning would be no JSON in its log. */
-export const NODE_FLAGS = [
-    "--max-semi-space-size=1",
+/**
+ * A keeper mostly waits, so memory matters more than V8's compilers do, unless it has a database to encrypt and upload.
+ * A library's warning would be no JSON in its log.
+ */
+export const nodeFlagsOf = (backsUp: boolean): string[] => [
+    ...(backsUp ? ["--max-semi-space-size=4"] : ["--max-semi-space-size=1", "--no-opt"]),
     "--optimize-for-size",
-    "--no-opt",
     "--no-maglev",
     "--v8-pool-size=1",
     "--no-deprecation",
 ];
+
+/** The store's server may have a CA that only the system trusts. Node.js reads this as it starts, from 24.6 on. */
+export const SYSTEM_CAS = { name: "NODE_USE_SYSTEM_CA", value: "1" };
 
 /** Under brotli. */
 export const bundleFile = (kind: BundleKind): string =>

@@ -1,7 +1,7 @@
 import { proxyArguments } from "../../etcd/config/proxy";
 import type { Paths } from "./paths";
 
-const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
+export const quoted = (path: string): string => `"${path.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
 /** In a command line, systemd also expands variables. */
 const commandWord = (word: string): string => quoted(word).replaceAll("$", "$$$$");
 

@@ -1,10 +1,21 @@
 // What a preview can tell of the backups: whether their store can be used, and whether the scheduled ones keep coming.
 import { Archive, lagOf } from "../../backups/archive";
+import { firstBadRecipient } from "../../backups/encryption";
 import { openStore } from "../../backups/open-store";
 import { withCode } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import type { Backup } from "../../spec/parts/backup";
+import { RECIPIENT_CURE } from "../../spec/parts/recipients";
 import type { MembershipState } from "../cluster/membership-state";
+
+/** The schema cannot check a recipient's checksum, since the library for that is loaded later. */
+export async function requireRecipients(backup: Backup | undefined): Promise<void> {
+    for (const name of ["encryptTo", "kitTo"] as const) {
+        const bad = backup?.[name] ? await firstBadRecipient(backup[name]) : -1;
+        if (bad >= 0)
+            throw new Error(`Recipient ${bad + 1} of \`backup.${name}\` is cut short or mistyped. ${RECIPIENT_CURE}`);
+    }
+}
 
 /** A warning and not an error, since a preview cannot tell a wrong bucket from one that the same run will create. */
 export async function storeNotice(backup: Backup | undefined): Promise<string | undefined> {
@@ -36,7 +47,7 @@ export async function overdueNotice(state: MembershipState): Promise<string | un
         const found = newest ? `the newest is from ${new Date(newest.takenAt).toISOString()}` : "there is none";
         return withCode(
             "backup-overdue",
-            `A scheduled snapshot is overdue: one is due every ${minutes} min, and ${found}. Read the log of the CronJob, or of the leader's backup unit, and fix what it reports.`,
+            `A scheduled snapshot is overdue: one is due every ${minutes} min, and ${found}. Read the log of ${data.isBackupByKeeper ? "the keeper" : "the CronJob, or of the leader's backup unit"}, and fix what it reports.`,
         );
     } catch {
         // `storeNotice` reports a store that cannot be listed.

@@ -5,7 +5,7 @@ import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { checkSnapshot } from "../../etcd/database/restore";
 import { destroySnapshotsIn, lastSnapshotStore } from "../../reconciler/act/last-snapshots";
-import { noteOf, type RestoreRequest } from "../../reconciler/act/restore-request";
+import { noteOf, sourceOf, subjectOf, type RestoreRequest } from "../../reconciler/act/restore-request";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "../../reconciler/act/snapshot-fitness";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
 import type { NodeSpec } from "../../spec/node-spec";
@@ -23,24 +23,31 @@ export interface RestoreSetting {
 
 /** Throws if the restore must not run. Returns what the user should know about it. */
 export async function checkRestore(request: RestoreRequest, setting: RestoreSetting): Promise<string[]> {
-    const { from, unreadable, fromAnotherCluster } = request;
+    const { from, to, unreadable, fromAnotherCluster } = request;
     const { asked, identity, state } = setting;
     if (state === "new") await refuseLeftOverRequest(asked);
     try {
         if (unreadable) throw new Error(unreadable);
-        const isPlain = await peekAtSource({ from, backup: asked.backup, limit: setting.quota });
+        const isPlain = await peekAtSource(await sourceOf(request, asked.backup, setting.quota));
         const facts = isPlain ? await checkSnapshot(from, asked.version) : undefined;
         if (facts && identity) refuseLockOut(facts, identity, asked.auth);
         const origin = identity && state !== "new" ? otherOrigin(from, facts, identity, setting.nodes) : undefined;
         if (state === "serving" && !fromAnotherCluster) refuseOtherOrigin(origin);
         return [
-            ...(facts ? [`${from} ends at revision ${facts.revision}.`] : []),
+            ...(to ? [`${subjectOf(request)}, which is ${to}. The changes up to it are replayed on ${from}.`] : []),
+            ...(request.at === "latest" && state === "serving"
+                ? [
+                      "The cluster still takes writes, so the run may find a later revision. To get this one, pass it as `restore.at`.",
+                  ]
+                : []),
+            ...(facts && !to ? [`${from} ends at revision ${facts.revision}.`] : []),
             ...(origin ? [`${from} ${origin}.`] : []),
         ];
     } catch (error) {
+        const via = to ? `builds on ${from}, which ` : "";
         throw new Diagnosis(
             "unusable-source",
-            `\`restore.from\` is ${from}, which ${messageOf(error)}. Nothing was changed. Fix that, or correct \`restore\`, and run \`pulumi up\`.`,
+            `${subjectOf(request)}, which ${via}${messageOf(error)}. Nothing was changed. Fix that, or correct \`restore\`, and run \`pulumi up\`.`,
         );
     }
 }
@@ -48,7 +55,7 @@ export async function checkRestore(request: RestoreRequest, setting: RestoreSett
 /** A request that was left in the program through a destroy would fill the next cluster with data from long before it. */
 async function refuseLeftOverRequest(data: SecretArguments): Promise<void> {
     const { restore, backup } = data;
-    if (!restore) return;
+    if (restore?.from === undefined) return;
     // A bucket that this run is about to make cannot be listed, and has nothing in it.
     const lists = [lastSnapshotStore(), ...(backup ? [backup] : [])].map((store) =>
         destroySnapshotsIn(store, data).catch(() => []),

@@ -94,6 +94,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
     async diff(id, olds, news, run) {
         // In a refresh, `olds` is what `read` has just returned, and a change is what Pulumi reports as drift.
         if (!run.cluster(olds.identity).programHasRun) return { changes: olds.drift !== undefined };
+        run.cluster(olds.identity).membership = { id, state: olds };
         // Pki is updated at the start of a run, even one that then fails. Clients hold the CAs of the last finished run.
         const authorities = known(news.options)?.authorities;
         if (olds.clusterId && authorities) refuseSkippedPhase(olds.identity, authorities);
@@ -200,7 +201,9 @@ async function bringAbout(
     Object.assign(run.cluster(news.identity), { owner: id, identity: news.identity, copies: undefined });
     // Credentials are deleted after Membership has run, so the state can only presume this run's revocations.
     const presumedRevoked = await shareWithRun(run, { ...news, revoked: olds?.revoked }, outcome.view, news.declared);
-    return { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined, reclaim: undefined };
+    const state = { ...news, ...status, presumedRevoked, nodes: undefined, applied: undefined, reclaim: undefined };
+    run.cluster(news.identity).membership = { id, state };
+    return state;
 }
 
 /**

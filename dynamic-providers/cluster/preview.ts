@@ -17,7 +17,7 @@ import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { known, UNKNOWN, type Previewed } from "../../spec/unknown";
-import { storeNotice } from "../backups/backup-checks";
+import { requireRecipients, storeNotice } from "../backups/backup-checks";
 import { checkRestore } from "../backups/restore-checks";
 import type { Run } from "../host/run";
 import { explainBlock } from "../words/blocked";
@@ -65,6 +65,7 @@ export async function previewRun(
     };
     for (const request of ["restore", "recover"].filter((name) => name in given && !(name in data)))
         warn(`\`${request}\` is not known yet. If it is a new request, this run DISCARDS WRITES.`);
+    await requireRecipients(data.backup);
     const unusableStore = await storeNotice(data.backup);
     if (unusableStore) warn(unusableStore);
     const identity =

@@ -17,6 +17,8 @@ export interface StoredRelease extends OpenState {
     inherited?: Inheritance;
     /** Set while the program has `reclaim`. */
     reclaimed?: Reclaimed;
+    /** Set with `backup.kitTo`. A preview would read `inherited` itself as unknown wherever it is absent. */
+    forKit?: { inherited?: Inheritance };
 }
 
 export const release: Hooks<StoredRelease & { adopt?: AdoptOptions; reclaim?: ReclaimRequest }, StoredRelease> = {
@@ -37,11 +39,12 @@ export const release: Hooks<StoredRelease & { adopt?: AdoptOptions; reclaim?: Re
             settings: inherited && settings ? withInherited(settings, inherited) : checked.settings,
             isImplied,
             inherited,
+            forKit: news.forKit && { inherited },
             reclaimed: reclaim && SETTLED,
         };
     },
     diff: (_id, olds, news) => ({
-        changes: changed(olds, news, [...RELEASE_KEYS, "isImplied", "reclaimed"]).length > 0,
+        changes: changed(olds, news, [...RELEASE_KEYS, "isImplied", "reclaimed", "forKit"]).length > 0,
     }),
     create: (inputs) => ({ id: "release", state: inputs }),
     update: (_id, _olds, news) => news,
@@ -64,5 +67,5 @@ async function checkReclaim(
     const settings = known(checked.settings);
     if (inherited && settings) checked.settings = withInherited(settings, inherited);
     await finding.requireSame(checked);
-    return { ...checked, isImplied, inherited, reclaimed: finding.reclaimed };
+    return { ...checked, isImplied, inherited, forKit: news.forKit && { inherited }, reclaimed: finding.reclaimed };
 }

@@ -39,6 +39,9 @@ export class ClusterMemory {
     /** The id of the Membership that finished in this run. Unlike its stamp in etcd, this can be read with no quorum. */
     owner: string | undefined;
 
+    /** Membership's state as this run leaves it, for the kit. */
+    membership: { id: string; state: object } | undefined;
+
     /** Membership sets these three for the resources that come after it. They are empty in a run that leaves it out. */
     route: ClusterRoute | undefined;
     isAuthOn: boolean | undefined;

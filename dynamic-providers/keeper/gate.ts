@@ -2,11 +2,13 @@
 import { messageOf } from "../../base/errors";
 import { until } from "../../base/until";
 import type { Presence } from "../../reconciler/stored/keeper-records";
+import type { Backup } from "../../spec/parts/backup";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { changed, known } from "../../spec/unknown";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
+import { SKIP_BACKUP } from "../words/overrides";
 
 export interface GateInputs {
     cluster: ClusterRoute;
@@ -17,13 +19,21 @@ export interface GateInputs {
     logLocation: string;
     /** The entry of the cluster's `timeouts` that limits the wait. */
     timeout: "start" | "place";
+    /** Set if the keeper backs up. */
+    backup?: Backup;
+}
+
+export interface GateState extends Omit<GateInputs, "cluster" | "backup"> {
+    /** The keeper's first snapshot was not waited for. */
+    lacksProof?: true;
 }
 
 const POLL_MS = 200;
 
-export const keeperGate: Hooks<GateInputs, Omit<GateInputs, "cluster">> = {
+export const keeperGate: Hooks<GateInputs, GateState> = {
     async diff(_id, olds, news, run) {
-        const changes = changed(olds, news, ["revision", "stamp", "logLocation"]).length > 0;
+        const changes =
+            changed(olds, news, ["revision", "stamp", "logLocation"]).length > 0 || olds.lacksProof === true;
         const cluster = known<ClusterRoute>(news.cluster);
         if (!changes && cluster && !run.cannotSee(cluster.credentials)) await warnIfAbsent(olds, cluster, run);
         return { changes };
@@ -34,7 +44,7 @@ export const keeperGate: Hooks<GateInputs, Omit<GateInputs, "cluster">> = {
 
 /** This only warns, since the keeper's machine may be in maintenance, and the cluster does not need it. */
 async function warnIfAbsent(
-    { name, revision, logLocation }: Omit<GateInputs, "cluster">,
+    { name, revision, logLocation }: GateState,
     cluster: ClusterRoute,
     run: Run,
 ): Promise<void> {
@@ -46,7 +56,7 @@ async function warnIfAbsent(
     }
 }
 
-async function pass({ cluster, ...state }: GateInputs, run: Run): Promise<Omit<GateInputs, "cluster">> {
+async function pass({ cluster, backup, ...state }: GateInputs, run: Run): Promise<GateState> {
     const { name, revision, logLocation, timeout } = state;
     const limitMs = parseTimeouts(cluster.timeouts)[timeout];
     const deadline = performance.now() + limitMs;
@@ -67,5 +77,26 @@ async function pass({ cluster, ...state }: GateInputs, run: Run): Promise<Omit<G
         );
     });
     for (const fault of faults) run.log("warning", `The keeper ${name} runs, but ${fault}. See ${logLocation}.`);
+    if (!backup) return state;
+    // A recovery must be able to finish while the store is down.
+    if (run.skipBackup) {
+        run.log(
+            "warning",
+            `The keeper's backups were not tried, since ${SKIP_BACKUP} is set. The next \`pulumi up\` tries them.`,
+        );
+        return { ...state, lacksProof: true };
+    }
+    const graceMs = parseTimeouts(cluster.timeouts).start;
+    const { awaitProof } = await import("./backup-proof.js");
+    const find = (): Promise<Presence | undefined> =>
+        onVoter(run, cluster, 0, async (_voter, _copies, records) => {
+            const { keepers = [] } = await records.read({ serializable: false });
+            const sinceOf = (keeper: Presence): string => keeper.backup?.since ?? "";
+            // The key of one that was killed stays for a while.
+            return keepers
+                .filter((each) => each.revision === revision)
+                .sort((a, b) => sinceOf(b).localeCompare(sinceOf(a)))[0];
+        });
+    await awaitProof({ backup, name, logLocation, graceMs, find }, run);
     return state;
 }

@@ -4,7 +4,7 @@ import stringify from "fast-json-stable-stringify";
 import type { Credentials } from "../../drivers/driver";
 import { authorize, isAuthorized, type KeeperKey, type Machine } from "../../drivers/keeper/authorized-key";
 import { installLocal, runsLocally } from "../../drivers/keeper/local";
-import { installOnMachine, runsOnMachine } from "../../drivers/keeper/machine";
+import { installOnMachine, runsOnMachine, type Content } from "../../drivers/keeper/machine";
 import { isReadyForPod, installForPod, type PodSecret } from "../../drivers/keeper/pod";
 import { connect, type KubernetesCredentials } from "../../drivers/kubernetes/client/connect";
 import { Session } from "../../drivers/ssh/connection/session";
@@ -53,16 +53,18 @@ export const keeperInstall: Hooks<InstallInputs, InstallState> = {
 const textOf = ({ kit, logins }: Pick<InstallState, "kit" | "logins">): string =>
     stringify({ ...kit, credentials: logins ?? kit.credentials });
 
+const contentOf = (state: InstallState): Content => ({ kit: textOf(state), backup: state.kit.backup });
+
 async function install(inputs: InstallInputs, run: Run): Promise<InstallState> {
     const { place, kit } = inputs;
     const stamp = randomUUID();
     try {
-        if ("folder" in place) await installLocal(place.folder, textOf(inputs));
+        if ("folder" in place) await installLocal(place.folder, textOf(inputs), kit.backup !== undefined);
         else if ("secret" in place)
             await installForPod(await connect(place.login, run.connections), place.secret, textOf(inputs));
         else {
             const state = { ...inputs, stamp, logins: await loginsOf(place, run) };
-            await installOnMachine(sessionOf(place, run), place.key.name, textOf(state), place.nodeMirror);
+            await installOnMachine(sessionOf(place, run), place.key.name, contentOf(state), place.nodeMirror);
             return state;
         }
         return { ...inputs, stamp };
@@ -86,7 +88,7 @@ async function isInPlace(state: InstallState, run: Run): Promise<boolean> {
             () => true,
         ),
     );
-    const checks = await Promise.all([runsOnMachine(sessionOf(place, run), place.key.name, textOf(state)), ...keys]);
+    const checks = await Promise.all([runsOnMachine(sessionOf(place, run), place.key.name, contentOf(state)), ...keys]);
     return checks.every(Boolean);
 }
 

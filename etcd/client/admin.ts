@@ -3,6 +3,7 @@ import type { ILeaseKeepAliveResponse } from "etcd3";
 import { Access } from "./access";
 import { CALL_DEADLINE_MS, Connection, decimal, hex } from "./connection";
 import { messageOf } from "../../base/errors";
+import { Keyspace } from "./keyspace";
 import { decode, hashRequest } from "./messages";
 import type { Account, Login } from "./login";
 import { checked } from "../database/snapshot";
@@ -54,11 +55,13 @@ export const isOverLimit = (error: unknown): boolean =>
 /** The calls that we make on one member. The caller decides what a failure means. */
 export class Admin {
     readonly access: Access;
+    readonly keys: Keyspace;
     private readonly client: Connection;
 
     /** `host` is the name in the certificate of a member that is not ours. */
     constructor(address: string, login: Login, host?: string) {
         this.client = new Connection(address, login, host);
+        this.keys = new Keyspace(this.client);
         this.access = new Access(this.client.auth);
     }
 

@@ -38,6 +38,7 @@ export class Connection implements ICallable<unknown> {
     readonly callOptionsFactory = undefined;
     readonly token: Token;
     private readonly stubs: Stubs;
+    private readonly watches = new Set<{ cancel(): void }>();
 
     /** `host` is the name in the certificate of a member that is not ours. */
     constructor(address: string, login: Login, host?: string) {
@@ -71,18 +72,13 @@ export class Connection implements ICallable<unknown> {
         this.stubs.callable.markFailed(resource, error);
     }
 
-    /** etcd checks a stream's login once, before its first message. */
-    async *streamMaintenance(method: string): AsyncGenerator<Buffer> {
-        const [first, rest] = await this.token.around(async () => {
-            const messages = this.streamOnce(method);
-            return [await messages.next(), messages] as const;
-        });
-        try {
-            if (!first.done) yield first.value;
-            yield* rest;
-        } finally {
-            await rest.return(undefined);
-        }
+    streamMaintenance(method: string): AsyncGenerator<Buffer> {
+        return this.loggedIn(() => this.streamOnce(method));
+    }
+
+    /** A watch may be silent for ever, so it has no deadline. `read` throws etcd's refusal, which comes as a reply. */
+    watch<Reply>(request: Uint8Array, read: (message: Buffer) => Reply): AsyncGenerator<Reply> {
+        return this.loggedIn(() => this.watchOnce(request, read));
     }
 
     /** For the calls that etcd3 gets wrong, or whose replies have fields that it does not know. */
@@ -97,6 +93,8 @@ export class Connection implements ICallable<unknown> {
     }
 
     close(): void {
+        // Closing a channel lets the calls that are under way run on.
+        for (const watch of this.watches) watch.cancel();
         this.stubs.close();
     }
 
@@ -129,6 +127,37 @@ export class Connection implements ICallable<unknown> {
                     });
                 }),
         );
+    }
+
+    /** etcd checks a stream's login once, before its first message. */
+    private async *loggedIn<Message>(open: () => AsyncGenerator<Message, undefined>): AsyncGenerator<Message> {
+        const [first, rest] = await this.token.around(async () => {
+            const messages = open();
+            return [await messages.next(), messages] as const;
+        });
+        try {
+            if (!first.done) yield first.value;
+            yield* rest;
+        } finally {
+            await rest.return(undefined);
+        }
+    }
+
+    private async *watchOnce<Reply>(
+        request: Uint8Array,
+        read: (message: Buffer) => Reply,
+    ): AsyncGenerator<Reply, undefined> {
+        const stream = await this.withConnection("Watch", ({ client, metadata }) =>
+            client.makeBidiStreamRequest("/etcdserverpb.Watch/Watch", asIs, asIs, metadata),
+        );
+        this.watches.add(stream);
+        try {
+            stream.write(request);
+            for await (const message of stream as AsyncIterable<Buffer>) yield read(message);
+        } finally {
+            this.watches.delete(stream);
+            stream.on("error", () => undefined).cancel();
+        }
     }
 
     private async *streamOnce(method: string): AsyncGenerator<Buffer, undefined> {

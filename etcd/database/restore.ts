@@ -1,7 +1,7 @@
 // Turns a snapshot into the data folder of a new cluster's first member, with etcdutl, on this machine.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
-import { readDatabaseFacts, type DatabaseFacts } from "./bolt";
+import { readDatabaseFacts, type DatabaseFacts } from "./facts";
 import { messageOf } from "../../base/errors";
 import { endAtExit } from "../../base/children";
 import { summarizeLog } from "../log";

@@ -1,6 +1,8 @@
 // A snapshot is the database, followed by the SHA-256 of it.
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
 import { HASH_BYTES } from "./bolt";
 
 /** Passes a snapshot through, and throws before the stream ends if it is truncated or damaged. */
@@ -28,4 +30,14 @@ export async function* snapshotOfFile(path: string): AsyncGenerator<Buffer> {
         yield chunk;
     }
     yield hash.digest();
+}
+
+/** The message is worded to follow the file's name. */
+export async function requireOwnHash(path: string): Promise<void> {
+    const start = (await stat(path)).size - HASH_BYTES;
+    const hash = createHash("sha256");
+    for await (const chunk of createReadStream(path, { end: start - 1, highWaterMark: 2 ** 20 }))
+        hash.update(chunk as Buffer);
+    if (!hash.digest().equals(await buffer(createReadStream(path, { start }))))
+        throw new Error("does not match its hash");
 }

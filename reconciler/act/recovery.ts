@@ -7,7 +7,7 @@ import { fetchSource } from "../../backups/source";
 import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { megabytes } from "../../base/sizes";
-import { readDatabaseFacts, type DatabaseFacts } from "../../etcd/database/bolt";
+import { readDatabaseFacts, type DatabaseFacts } from "../../etcd/database/facts";
 import { checkSnapshot, restoreSnapshot } from "../../etcd/database/restore";
 import { snapshotOfFile } from "../../etcd/database/snapshot";
 import type { Revocation } from "../../spec/status";
@@ -16,7 +16,7 @@ import { Fatal } from "../outcome";
 import type { Fleet, NodeLink } from "../run/fleet";
 import type { Job } from "../run/job";
 import { lastSnapshotStore } from "./last-snapshots";
-import { noteOf } from "./restore-request";
+import { noteOf, sourceOf, subjectOf } from "./restore-request";
 import { deletedAgain, needsUpdate, undeclaredUsers, updateAccess, type SeedAccess } from "./seed-access";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "./snapshot-fitness";
 import { WorkFolder } from "./work-folder";
@@ -61,8 +61,8 @@ export class Recovery {
         const plan = JSON.stringify([seed.spec.id, source?.spec.id, key]);
         if (this.planted === plan) return;
         const { restore, spec, desired } = this.job;
-        const { backup, version } = spec;
-        const from = restore?.from ?? "";
+        const { version } = spec;
+        const from = restore?.at === undefined ? (restore?.from ?? "") : `${subjectOf(restore)}, which`;
         const refuse = (error: unknown): never => {
             const what = source ? `The database of ${source.spec.name}` : from;
             // A diagnosis, such as a failed download of etcdutl, is a whole message and not about the file.
@@ -80,9 +80,7 @@ export class Recovery {
             );
         const limit = desired.quota;
         const scratch = await this.scratch();
-        const file = source
-            ? await this.databaseOf(source, scratch)
-            : await fetchSource({ from, backup, limit }, scratch).catch(refuse);
+        const file = source ? await this.databaseOf(source, scratch) : await this.fetchRequested(scratch).catch(refuse);
         const { size } = await stat(file);
         if (size >= limit)
             refuse(
@@ -100,6 +98,15 @@ export class Recovery {
 
     cleanUp(): Promise<void> {
         return this.folder.remove();
+    }
+
+    private async fetchRequested(scratch: string): Promise<string> {
+        const { restore, spec, desired, context } = this.job;
+        if (!restore) throw new Error("was not asked for");
+        const source = await sourceOf(restore, spec.backup, desired.quota);
+        if (restore.revision === undefined) return fetchSource(source, scratch);
+        speaker(context, "info")(`Restoring ${restore.to ?? ""}.`);
+        return (await import("../../backups/changes/replay.js")).replay(source, restore.revision, scratch);
     }
 
     /** An error's message completes a sentence that begins with the file's name. */

@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
 import { PACKAGE_USER } from "../../etcd/client/login";
-import type { DatabaseFacts } from "../../etcd/database/bolt";
+import type { DatabaseFacts } from "../../etcd/database/facts";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
 import type { DeclaredAccess, Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";

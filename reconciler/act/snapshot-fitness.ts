@@ -1,6 +1,6 @@
 // Checks of a snapshot before any member stops for it. An error completes a sentence that begins with its name.
 import { digitsOf, parseName } from "../../backups/names";
-import type { DatabaseFacts } from "../../etcd/database/bolt";
+import type { DatabaseFacts } from "../../etcd/database/facts";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 

@@ -83,6 +83,8 @@ function revokedIn({ revoke = [], identity }: Asked, { revoked }: Status, intent
     return asked.length === 0 ? revoked : [...asked, ...(revoked ?? [])];
 }
 
+/** With new keys, a snapshot proves that they work, and gives their owner one to read. */
 function placeOf(backup: Backup | undefined): string {
-    return JSON.stringify([backup?.directory, backup?.s3?.endpoint, backup?.s3?.bucket, backup?.s3?.prefix]);
+    const { directory, s3, encryptTo } = backup ?? {};
+    return JSON.stringify([directory, s3?.endpoint, s3?.bucket, s3?.prefix, s3?.kmsKeyId, encryptTo]);
 }

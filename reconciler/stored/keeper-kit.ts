@@ -18,6 +18,10 @@ export function keeperKitOf(spec: Spec, { clusterId, lineage, epoch }: Status, o
         identity: identityFor(spec.identity, options),
         status: { clusterId, lineage, epoch },
         nodes: spec.nodes,
+        backup:
+            spec.isBackupByKeeper && options.duties.includes("backup") && spec.backup
+                ? { ...spec.backup, kitTo: undefined }
+                : undefined,
         // No stored spec has this generation, so the keeper stops as soon as it can read one.
         spec: storedSpecOf(spec, 0, true),
     };

@@ -27,6 +27,14 @@ const DEED = v.object({
 /** All keepers of a cluster share it. `deeds` are the last few, oldest first. */
 const JOURNAL = v.object({ attempts: v.array(ATTEMPT), deeds: v.array(DEED) });
 
+const BACKUP = v.object({
+    /** When the keeper started. Of several that work, the one that started last backs up. */
+    since: TIME,
+    /** The name of a snapshot that it has taken with its present settings. */
+    proof: v.optional(TEXT),
+    fault: v.optional(TEXT),
+});
+
 /** A keeper that runs. Its key is on a lease. */
 const PRESENCE = v.object({
     name: TEXT,
@@ -36,11 +44,13 @@ const PRESENCE = v.object({
     message: TEXT,
     /** What is wrong with the keeper itself. */
     faults: v.array(TEXT),
+    backup: v.optional(BACKUP),
 });
 
 export type Attempt = v.InferOutput<typeof ATTEMPT>;
 export type Deed = v.InferOutput<typeof DEED>;
 export type Journal = v.InferOutput<typeof JOURNAL>;
+export type BackupPresence = v.InferOutput<typeof BACKUP>;
 export type Presence = v.InferOutput<typeof PRESENCE>;
 
 export const journalIn = (value: unknown): Journal => v.parse(v.fallback(JOURNAL, { attempts: [], deeds: [] }), value);

@@ -2,15 +2,21 @@
 import * as v from "valibot";
 import { digestOf } from "../../base/json";
 import { LIMITS } from "../../base/limits";
-import { between, fields, flag, plain, readBy, refusing, secretText, spelt, text, without } from "../checks";
+import { between, fields, flag, listOf, plain, readBy, refusing, secretText, spelt, text, without } from "../checks";
+import { MOMENT_CURE, momentOf, type Moment } from "./moment";
 import { toPath } from "./paths";
+import { recipients } from "./recipients";
+import { parseAge } from "./timeouts";
 import { recoveryKey, restoreKey } from "../requests";
-import { known } from "../unknown";
+import { known, UNKNOWN } from "../unknown";
 
 export const DEFAULT_KEEP = 14;
+/** With `continuous` and no `every`. */
+const USUAL_MINUTES = 360;
 
 export const isInS3 = (from: string): boolean => from.startsWith("s3://");
-export const requestKeyOf = (from: string, id: string | undefined): string => restoreKey(digestOf({ from, id }));
+export const requestKeyOf = (from: string | undefined, id: string | undefined, at?: Moment): string =>
+    restoreKey(digestOf({ from, id, at }));
 
 export function minutesOf(every: unknown): number | undefined {
     const [, count, unit] = /^([1-9]\d*)([mh])$/.exec(every === "1d" ? "24h" : String(every)) ?? [];
@@ -32,6 +38,7 @@ const bucket = fields(
         region: text(/^[\w-]+$/, "a region's name"),
         endpoint: serverUrl,
         forcePathStyle: flag,
+        kmsKeyId: text(/^[\w:/-]+$/, "a KMS key's id, ARN or alias"),
         accessKeyId: key,
         secretAccessKey: key,
     },
@@ -49,7 +56,23 @@ const fitsInHostName = ({ bucket, endpoint = "" }: S3Location): boolean =>
     /^[a-z\d][a-z\d-]{1,61}[a-z\d]$/.test(bucket) && !/\/\/(\[|[\d.]+(:|\/|$))/.test(endpoint);
 
 const folder = text(/^(?!s3:\/\/)\P{Cc}+$/u, "a folder's path, or use `s3`");
+const age = readBy(
+    (given) => parseAge(given, 60_000),
+    'a duration of at least "1m" with its unit, such as "1h" or "30d"',
+);
+const retentionRule = spelt(
+    refusing(
+        fields({ every: plain(age), for: plain(age) }, ["every", "for"]),
+        (rule) => rule.for < rule.every && "has a `for` that is shorter than its `every`. Swap them.",
+    ),
+    (rule) => ({ everyMs: rule.every, forMs: rule.for }),
+);
 const shape = fields({
+    retain: plain(listOf(plain(retentionRule), LIMITS.retentionRules)),
+    continuous: plain(flag),
+    outsideKeeper: plain(flag),
+    encryptTo: recipients,
+    kitTo: recipients,
     directory: spelt(folder, (given) => toPath("backup.directory", given)),
     s3,
     keep: between(1, LIMITS.keptSnapshots),
@@ -57,26 +80,37 @@ const shape = fields({
         readBy(minutesOf, 'minutes that divide an hour or hours that divide a day, such as "15m", "6h" or "1d"'),
     ),
 });
-const usable = refusing(shape, ({ directory, s3, every }) => {
+const usable = refusing(shape, ({ directory, s3, every, continuous, retain }) => {
     if ((directory === undefined) === (s3 === undefined))
         return "needs one place to store snapshots. Pass either `directory` or `s3`.";
-    if (every && !s3)
-        return "`backup.every` runs on the nodes, which cannot reach a `directory` on the machine where Pulumi runs. Pass `s3` instead.";
+    if (retain?.length && !every && !continuous)
+        return "`backup.retain` is for scheduled snapshots. Pass `backup.every` too.";
     if (!s3 || !known(s3)) return false;
     if (s3.forcePathStyle === false && !fitsInHostName(s3))
         return "`backup.s3.forcePathStyle` is false, which puts the bucket into the host name. That needs an `endpoint` that is not an IP address, and a `bucket` of lower-case letters, digits and dashes. Change those, or leave `forcePathStyle` out.";
     if (!s3.accessKeyId !== !s3.secretAccessKey)
         return "`backup.s3` has half of a key. Pass both `accessKeyId` and `secretAccessKey`.";
-    if (!every || (s3.accessKeyId && (s3.region ?? s3.endpoint))) return false;
-    return "`backup.every` runs on the nodes, without your AWS settings. In `backup.s3`, pass `accessKeyId`, `secretAccessKey`, and a `region` or an `endpoint`.";
+    if (!(every ?? continuous) || (s3.region ?? s3.endpoint)) return false;
+    return "`backup.every` runs on the nodes, without your AWS settings. In `backup.s3`, pass a `region` or an `endpoint`.";
 });
 const store = spelt(usable, ({ keep = DEFAULT_KEEP, every, ...place }) => ({
     ...place,
     keep,
-    ...(every !== undefined && { everyMinutes: every }),
+    ...((every !== undefined || place.continuous) && { everyMinutes: every ?? USUAL_MINUTES }),
 }));
 /** The `backup` argument, checked. It is a secret. */
 export type Backup = v.InferOutput<typeof store>;
+
+/** What the nodes' own job cannot do, and what else would cure that. A part that is not known yet passes. */
+export function whyOnlyKeeper(backup: Backup): { cause: string; cure: string } | undefined {
+    const { s3, retain } = backup;
+    const [own] = (["continuous", "encryptTo"] as const).filter((name) => backup[name]);
+    const name = own ?? (retain?.length ? "retain" : undefined);
+    if (name) return { cause: `A schedule with \`backup.${name}\``, cure: `leave \`${name}\` out` };
+    if (!s3) return { cause: "A schedule with `backup.directory`", cure: "pass `s3` instead" };
+    if ((s3 as unknown) === UNKNOWN || s3.accessKeyId) return undefined;
+    return { cause: "A schedule with no keys in `backup.s3`", cure: "pass `accessKeyId` and `secretAccessKey`" };
+}
 
 /** The text "false" comes from stack config, and `flag` refuses it with the cure for that. */
 export const backup = v.lazy((given) =>
@@ -86,13 +120,28 @@ export const backup = v.lazy((given) =>
 );
 
 const source = text(/^(s3:\/\/[\w.-]+\/.+|(?!\w+:\/\/)\P{Cc}+)$/u, "a file's path, or s3://bucket/key");
+const keyFile = without(
+    "AGE-SECRET-KEY",
+    "holds a private key, which would then be in the stack's state. Pass the path of the key's file.",
+    text(/^\P{Cc}+$/u, "the path of the file that `age-keygen` has written"),
+);
+const request = fields({
+    from: source,
+    at: readBy(momentOf, MOMENT_CURE),
+    identity: spelt(keyFile, (given) => toPath("restore.identity", given)),
+    id: text(/^\P{Cc}+$/u, "some text"),
+    fromAnotherCluster: flag,
+});
 export const restore = spelt(
-    fields({ from: source, id: text(/^\P{Cc}+$/u, "some text"), fromAnotherCluster: flag }, ["from"]),
+    refusing(
+        request,
+        ({ from, at }) => (from ?? at) === undefined && "`restore.from` is missing. Pass it, or `restore.at`.",
+    ),
     ({ from, ...rest }) => ({
         ...rest,
         /** Made from the path as it is written, so that a checkout in another folder does not make it a new request. */
-        key: requestKeyOf(from, rest.id),
-        from: isInS3(from) ? from : toPath("restore.from", from),
+        key: requestKeyOf(from, rest.id, rest.at),
+        ...(from !== undefined && { from: isInS3(from) ? from : toPath("restore.from", from) }),
     }),
 );
 

@@ -152,6 +152,11 @@ export async function upgradeAfterDisasters(site: Site, release: string) {
 
     await upgrade(site, recovered);
     await expectHeldToItsRole(stack, recovered);
+    const listing = await promisify(execFile)(process.execPath, [join(ROOT, "dist/cli/main.js"), "snapshot", "list"], {
+        cwd: stack.folder,
+        env: { ...stack.env, NODE_OPTIONS: undefined },
+    });
+    for (const { snapshot } of [first, recovered]) expect(listing.stdout).toContain(snapshot);
     declare(3, "ran", first.snapshot, 2);
     const grown = await grow(stack, recovered, 3);
     expect(await contents(stack, grown)).toEqual(["saved", "since"]);

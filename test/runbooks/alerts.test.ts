@@ -37,6 +37,8 @@ const HEALTHY = {
     'etcd_keeper_repairs_total,repair="renew"': "0+1x60",
     'etcd_keeper_repairs_total,repair="rejoin"': "0x30 1x30",
     etcd_keeper_repairs_given_up: "0x60",
+    etcd_keeper_backup_failing: "0x60",
+    etcd_keeper_backup_gaps_total: "0x60",
     [`kube_cronjob_created,${CRON_JOB}`]: "0x60",
     // Someone else's, which has never succeeded.
     'kube_cronjob_created,cronjob="postgres-backup-0123abcd"': "0x60",
@@ -59,6 +61,10 @@ const FAULTS: [firing: string[], series: object][] = [
     [[], { 'etcd_keeper_state,state="unfinished-run"': "_x50 1x10" }],
     [["EtcdKeeperCannotHeal"], { 'etcd_keeper_state,state="unhealed"': "_x30 1x30" }],
     [["EtcdKeeperCannotHeal"], { etcd_keeper_repairs_given_up: "0x30 1x30" }],
+    [["EtcdKeeperBackupFailing"], { etcd_keeper_backup_failing: "0x30 1x30" }],
+    [["EtcdKeeperBackupGap"], { etcd_keeper_backup_gaps_total: "0x30 1x30" }],
+    // A keeper finds most gaps as it starts, before it is first scraped.
+    [["EtcdKeeperBackupGap"], { etcd_keeper_backup_gaps_total: "_x30 1x30" }],
     [["EtcdKeeperRepairsOften"], { 'etcd_keeper_repairs_total,repair="rejoin"': "0+0.1x60" }],
     [["EtcdBackupOverdue"], { [SNAPSHOTS]: "0+1x20 20x40" }],
     [["EtcdBackupFailing"], { [`kube_cronjob_status_last_successful_time,${CRON_JOB}`]: "_x60" }],

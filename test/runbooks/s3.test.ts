@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test, vi } from "vitest";
 import { Archive } from "../../backups/archive";
-import { uploadFiles } from "../../backups/upload-script";
+import { uploadFiles } from "../../backups/job/upload-script";
 import { fetchSource } from "../../backups/source";
 import { overdueNotice } from "../../dynamic-providers/backups/backup-checks";
 import { followAdvice } from "../support/advice";

@@ -8,7 +8,7 @@ import { describe, expect, test } from "vitest";
 import { Archive } from "../../backups/archive";
 import { namePrefixOf, type Origin } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
-import { uploadFiles } from "../../backups/upload-script";
+import { uploadFiles } from "../../backups/job/upload-script";
 import type { S3Location } from "../../spec/parts/backup";
 import { startProxy } from "../support/backups/network";
 import { DOMAIN, startS3, type S3 } from "../support/backups/s3";
@@ -50,6 +50,18 @@ describe("the upload script", () => {
 
         front.answer = () => errorOf(400, "AuthorizationHeaderMalformed", "<Region>garage</Region>");
         expect((await upload(context, front.location)).output).toContain(`region garage, and not in ${REGION}`);
+    });
+
+    test("signs the KMS key into an upload, and into no other request", async (context) => {
+        const s3 = await startS3(context);
+        const front = await startFront(context, s3);
+        const asked: string[] = [];
+        front.answer = ({ method, headers }) =>
+            void asked.push(`${method} ${headers["x-amz-server-side-encryption-aws-kms-key-id"]}`);
+        const { output } = await upload(context, { ...front.location, kmsKeyId: "alias/etcd" });
+        expect(asked).toEqual(["GET undefined", "PUT alias/etcd"]);
+        // The server checks the signature first, and then finds that it has no KMS.
+        expect(output).toMatch(/Could not upload .*HTTP 500/);
     });
 
     test("takes only a 2xx for success in a list, a put and a delete, and gives S3's code", async (context) => {

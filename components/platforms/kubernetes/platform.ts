@@ -78,7 +78,7 @@ class KubernetesSite implements Site {
     readonly keepers: KeeperHosting = {
         bundle: "kubernetes",
         timeout: "place",
-        takes: ["moveAfter", "image"],
+        takes: ["moveAfter", "image", "serviceAccount", "backupClaim"],
         declare: (job) => this.declareKeeper(job),
     };
     private readonly credentials: pulumi.Output<KubernetesCredentials>;

@@ -49,7 +49,7 @@ function ofPlan({ plan, end, weakest }: Forecast): Finding[] {
         refounding !== undefined && [
             DATA,
             refounding.source === undefined
-                ? `the restore of ${restore?.from ?? ""} loses every write since that snapshot.`
+                ? `the restore of ${restore?.to ?? restore?.from ?? ""} loses every write since that ${restore?.to ? "moment" : "snapshot"}.`
                 : "if no quorum returns, the recovery loses every write that the survivor lacks.",
         ],
         start.quorum !== undefined && weakest === -1 && [CLIENTS, "service pauses during this run."],
@@ -162,9 +162,14 @@ function ofBackup({ backup: before, isBackupDeclined }: SecretArguments, { data 
     if (!after) return [[BACKUPS, "`backup` is not known yet, so snapshots may go to another store."]];
 
     const [was, is] = [fieldsOf(before), fieldsOf(after)];
-    const names = Object.keys({ ...was, ...is }).filter((name) => was[name] !== is[name]);
+    const names = Object.keys({ ...was, ...is }).filter((name) => !isDeepStrictEqual(was[name], is[name]));
     const effects = [
         after.keep < before.keep ? " Snapshots beyond the new `keep` will be deleted." : "",
+        before.retain && !isDeepStrictEqual(before.retain, after.retain)
+            ? " Snapshots that only the old `retain` has kept will be deleted."
+            : "",
+        before.encryptTo && !after.encryptTo ? " New backups are NOT ENCRYPTED." : "",
+        before.continuous && !after.continuous ? " Changes between snapshots are no longer saved." : "",
         before.everyMinutes && !after.everyMinutes ? " Scheduled snapshots stop." : "",
     ];
     const list = names.map((name) => `\`backup.${name}\``).join(", ");

@@ -44,8 +44,11 @@ function describeRefounding(seed: string, sourceId: string | undefined, view: Vi
         return `if no quorum returns, recover ${from}${desired.backup ? ", saving its data first" : ""}: WRITES THAT NEVER REACHED IT ARE LOST`;
     }
     const saving = desired.backup && quorum ? ", save the present data" : "";
-    const loss = established ? `${saving}, and stop every member: EVERY WRITE SINCE THAT SNAPSHOT IS LOST` : "";
-    return `restore ${desired.restore?.from ?? ""} on ${seed}${loss}`;
+    const { from = "", to } = desired.restore ?? {};
+    const loss = established
+        ? `${saving}, and stop every member: EVERY WRITE SINCE THAT ${to ? "MOMENT" : "SNAPSHOT"} IS LOST`
+        : "";
+    return `restore ${to ? `${to},` : from} on ${seed}${loss}`;
 }
 
 declare module "../../decisions" {

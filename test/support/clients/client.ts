@@ -37,6 +37,7 @@ export async function connect(
         grpcOptions: {
             "grpc.enable_channelz": 0,
             "grpc.enable_http_proxy": 0,
+            "grpc.max_receive_message_length": -1,
             "grpc.use_local_subchannel_pool": 1,
             // Node warns of an address as the server's name.
             ...(/^https:\/\/[\d[]/.test(url) && { "grpc.ssl_target_name_override": "localhost" }),

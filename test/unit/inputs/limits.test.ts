@@ -87,6 +87,8 @@ const ROWS: Record<keyof typeof LIMITS, string> = {
     serverNames: "`certificates.serverNames`",
     serverNameCharacters: "All `serverNames` together",
     keptSnapshots: "`backup.keep`",
+    retentionRules: "`backup.retain`",
+    recipients: "`backup.encryptTo` and `backup.kitTo`",
     quotaGiB: "`quota-backend-bytes`",
 };
 

@@ -6,7 +6,7 @@ const cluster = (args: object) => () => checkClusterArgs(args);
 const host = (more: object) => () => hosts({ hosts: [{ name: "a", address: "a.test", ...more }] });
 
 test.for<[string, () => unknown, string]>([
-    ["kmsKeyId", cluster({ backup: { s3: { bucket: "b-1", kmsKeyId: "k" } } }), "It takes `bucket`, `prefix`,"],
+    ["storageClass", cluster({ backup: { s3: { bucket: "b-1", storageClass: "k" } } }), "It takes `bucket`, `prefix`,"],
     ["rack", host({ rack: "a" }), "It takes `port`,"],
     ["proxy", cluster({ settings: { proxy: "off" } }), "no member is a v2 proxy"],
     ["proxy-dial-timeout", cluster({ settings: { "proxy-dial-timeout": 1000 } }), "no member is a v2 proxy"],

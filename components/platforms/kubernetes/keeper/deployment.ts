@@ -4,7 +4,7 @@ import { ServiceAccount } from "@pulumi/kubernetes/core/v1";
 import { Role, RoleBinding } from "@pulumi/kubernetes/rbac/v1";
 import * as pulumi from "@pulumi/pulumi";
 import { POD_FILES } from "../../../../drivers/keeper/pod";
-import { NODE_FLAGS, NODE_VERSION } from "../../../../drivers/keeper/program";
+import { NODE_VERSION, nodeFlagsOf, SYSTEM_CAS } from "../../../../drivers/keeper/program";
 import type { KubernetesCredentials } from "../../../../drivers/kubernetes/client/connect";
 import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
 import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT } from "../../../../drivers/kubernetes/names";
@@ -41,13 +41,18 @@ export function declareKeeperPod(
     job: KeeperJob,
     setting: KeeperSetting,
 ): HostedKeeper & { selector: Record<string, pulumi.Input<string>> } {
-    const { opts, options, kit, revision, given } = job;
+    const { opts, options, kit, revision, given, store } = job;
     const { namespace, tag, assigned, login, pod } = setting;
     const resourceName = keeperSlugOf(job.name);
     const labels = pulumi.all([pod, tag]).apply(([own, known]) => ({ ...own.labels, [LABELS.keeperOf]: known }));
     const metadata = { namespace, labels, annotations: SKIP_AWAIT };
 
-    const account = new ServiceAccount(resourceName, { metadata }, opts);
+    const accountMetadata = {
+        ...metadata,
+        name: given.apply(({ serviceAccount }) => serviceAccount?.name) as pulumi.Output<string>,
+        annotations: given.apply(({ serviceAccount }) => ({ ...serviceAccount?.annotations, ...SKIP_AWAIT })),
+    };
+    const account = new ServiceAccount(resourceName, { metadata: accountMetadata }, opts);
     const { name, uid } = account.metadata;
     const rules = pulumi.unsecret(
         whenMade(kit, ({ nodes }) =>
@@ -78,12 +83,17 @@ export function declareKeeperPod(
         { credentials, metrics: { port } },
     );
 
+    const [directory, claimName] = [store?.directory, given.apply(({ backupClaim = "" }) => backupClaim)];
     const container = {
         name: "keeper",
         image: given.apply(({ image }) => image ?? DEFAULT_IMAGE),
-        command: ["node", ...NODE_FLAGS, "-e", UNPACK, `${FILES}/${POD_FILES.kit}`],
+        command: ["node", ...nodeFlagsOf(store !== undefined), "-e", UNPACK, `${FILES}/${POD_FILES.kit}`],
+        env: store && [SYSTEM_CAS],
         ports: [{ name: "metrics", containerPort: port }],
-        volumeMounts: [{ name: "files", mountPath: FILES, readOnly: true }],
+        volumeMounts: [
+            { name: "files", mountPath: FILES, readOnly: true },
+            ...(directory ? [{ name: "backups", mountPath: directory.apply(String) }] : []),
+        ],
         // A ResourceQuota that counts limits on the processor refuses a pod that has none.
         resources: pod.apply(({ resources }) => ({
             ...RESOURCES,
@@ -100,7 +110,10 @@ export function declareKeeperPod(
     };
     const spec = {
         containers: [container],
-        volumes: [{ name: "files", secret: { secretName: name, defaultMode: 0o440 } }],
+        volumes: [
+            { name: "files", secret: { secretName: name, defaultMode: 0o440 } },
+            ...(directory ? [{ name: "backups", persistentVolumeClaim: { claimName } }] : []),
+        ],
         serviceAccountName: name,
         enableServiceLinks: false,
         securityContext: pulumi

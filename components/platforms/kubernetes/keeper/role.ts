@@ -11,7 +11,7 @@ export function rulesFor(options: KeeperOptions, members: string[]): Rule[] {
     const joins = joinsMembers(options);
     const starts = joins || options.duties.includes("start");
     const writes = joins || options.duties.includes("renew");
-    const takesSteps = options.duties.length > 0 || options.moveAfterMs !== undefined;
+    const takesSteps = options.duties.some((duty) => duty !== "backup") || options.moveAfterMs !== undefined;
     const pods = members.map((name) => `${name}-0`);
     const rule = (resource: string, verbs: (string | false)[], resourceNames?: string[], group = ""): Rule[] => {
         const granted = verbs.filter((verb) => verb !== false);

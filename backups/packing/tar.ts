@@ -1,5 +1,5 @@
 import { Parser } from "tar";
-import type { Piece } from "./source-file";
+import type { Piece } from "../source-file";
 
 export async function* piecesOfTar(chunks: AsyncIterable<Buffer>): AsyncGenerator<Piece> {
     const pieces: Piece[] = [];

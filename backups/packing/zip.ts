@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import { crc32 } from "node:zlib";
 import { fromRandomAccessReaderPromise, RandomAccessReader } from "yauzl";
-import type { Piece, SourceFile } from "./source-file";
+import type { Piece, SourceFile } from "../source-file";
 
 /** A zip's index is at its end, so it is read in ranges. That also works in S3. */
 class RangeReader extends RandomAccessReader {

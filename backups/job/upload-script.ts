@@ -1,8 +1,8 @@
 // The script that a CronJob or a timer runs after etcdctl. It needs only a POSIX shell, its usual tools and curl.
-import { quote } from "../base/quote";
-import { digitsOf, namePrefixOf, type Origin } from "./names";
+import { quote } from "../../base/quote";
+import { digitsOf, namePrefixOf, type Origin } from "../names";
 import { KEYS_FILE, keysFile, signedCurl } from "./signed-curl";
-import type { S3Location } from "../spec/parts/backup";
+import type { S3Location } from "../../spec/parts/backup";
 
 /** The script, to be run as `upload.sh FILE`, and the keys file that goes beside it. */
 export function uploadFiles(

@@ -1,13 +1,14 @@
 // Shell functions that call S3. They sign requests themselves: before 7.87, curl's `--aws-sigv4` signs uploads wrongly.
 import { createHash } from "node:crypto";
-import { quote } from "../base/quote";
-import type { S3Location } from "../spec/parts/backup";
-import { LOCKED, PATH_STYLE_REFUSED } from "./s3-refusals";
+import { quote } from "../../base/quote";
+import type { S3Location } from "../../spec/parts/backup";
+import { LOCKED, PATH_STYLE_REFUSED } from "../s3-refusals";
 
 /** Platforms copy the keys file by this name. */
 export const KEYS_FILE = "curl.conf";
 
 const HMAC_BLOCK_BYTES = 64;
+const SSE = "x-amz-server-side-encryption";
 
 /** Two lines: the key's id, and then the secret in hex, as the first HMAC needs it. */
 export function keysFile({ accessKeyId = "", secretAccessKey = "" }: S3Location): string {
@@ -22,7 +23,15 @@ export function keysFile({ accessKeyId = "", secretAccessKey = "" }: S3Location)
  * PATH follows the bucket. It and QUERY must be encoded, as by `encode TEXT`, and QUERY must be sorted.
  * Keys pass only through functions and built-in commands, so they are in no command line.
  */
-export function signedCurl({ bucket, region = "us-east-1", endpoint, forcePathStyle = true }: S3Location): string {
+export function signedCurl(location: S3Location): string {
+    const { bucket, region = "us-east-1", endpoint, forcePathStyle = true, kmsKeyId } = location;
+    const kms = kmsKeyId && { [SSE]: "aws:kms", [`${SSE}-aws-kms-key-id`]: kmsKeyId };
+    const kmsHeaders = Object.entries(kms ?? {}).map(([name, value]) => quote(`${name}:${value}`));
+    // Only an upload has an MD5. These headers sort after all the others.
+    const addKms = kms
+        ? String.raw`
+    [ -z "$md5" ] || signed="$signed;${Object.keys(kms).join(";")}" headers=$(printf '%s\n' "$headers" ${kmsHeaders.join(" ")})`
+        : "";
     const server = new URL(endpoint ?? `https://s3.${region}.amazonaws.com${region.startsWith("cn-") ? ".cn" : ""}`);
     if (!forcePathStyle) server.hostname = `${bucket}.${server.hostname}`;
     return String.raw`server=${quote(server.origin)} host=${quote(server.host)} bucket=${quote(bucket)} region=${quote(region)}
@@ -83,7 +92,7 @@ s3() {
         key=$secret key_day=$day
         for part in "$day" "$region" s3 aws4_request; do key=$(hmac "$key" "$part"); done
     fi
-    headers=$(printf '%s\n' ${'${md5:+"content-md5:$md5"}'} "host:$host" "x-amz-content-sha256:$hash" "x-amz-date:$now")
+    headers=$(printf '%s\n' ${'${md5:+"content-md5:$md5"}'} "host:$host" "x-amz-content-sha256:$hash" "x-amz-date:$now")${addKms}
     request=$(printf '%s\n%s\n%s\n%s\n\n%s\n%s' "$method" "$path" "$query" "$headers" "$signed" "$hash" | digest)
     signature=$(hmac "$key" "$(printf '%s\n' AWS4-HMAC-SHA256 "$now" "$scope" "$request")")
     answer=$(printf '%s\n' "$headers" "Authorization: AWS4-HMAC-SHA256 Credential=$key_id/$scope, SignedHeaders=$signed, Signature=$signature" |

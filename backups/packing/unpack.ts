@@ -1,17 +1,18 @@
 // Takes a database out of the packing that backup tools put around it. The format is told by content, not by name.
 import { pipeline } from "node:stream";
 import { createUnzip } from "node:zlib";
-import { hasCode, messageOf } from "../base/errors";
-import { shown } from "../base/shown";
-import { beginsAsDatabase, HEAD_BYTES } from "../etcd/database/bolt";
-import type { Piece, SourceFile } from "./source-file";
-
-/** An error whose message is already worded for the user. It completes a sentence that starts with the file's name. */
-export class Refusal extends Error {}
+import { hasCode, messageOf } from "../../base/errors";
+import { shown } from "../../base/shown";
+import { beginsAsDatabase, HEAD_BYTES } from "../../etcd/database/bolt";
+import { decrypted } from "../encryption";
+import { Refusal } from "../refusal";
+import type { Piece, SourceFile } from "../source-file";
 
 /** How each format begins, in hex. A tar comes first, since it begins with a file's name, which could be anything. */
 const SIGNATURES = {
     tar: /^.{514}7573746172/,
+    age: /^6167652d656e6372797074696f6e2e6f72672f/,
+    "age --armor": /^2d2d2d2d2d424547494e20414745/,
     gzip: /^1f8b/,
     zlib: /^78(01|5e|9c|da)/,
     zip: /^504b(0304|0506)/,
@@ -31,7 +32,11 @@ export async function packingOf(file: SourceFile): Promise<Packing | undefined> 
     return end === 0 ? undefined : packingOfContent(await file.read({ start: 0, end }));
 }
 
-export async function* unpack(file: SourceFile, packing: Packing): AsyncGenerator<Buffer> {
+export async function* unpack(file: SourceFile, packing: Packing, keys?: string[]): AsyncGenerator<Buffer> {
+    if (packing === "age") {
+        yield* decrypted(await file.read(), keys);
+        return;
+    }
     // The pipeline passes an error of either stream on to our reader.
     const inflated = async (): Promise<AsyncIterable<Buffer>> =>
         pipeline(await file.read(), createUnzip(), () => undefined);

@@ -1,0 +1,80 @@
+// The calls on users' keys, which backups make. Keys and values are bytes.
+import type { IRequestOp } from "etcd3";
+import { messageOf } from "../../base/errors";
+import { keyValueOf, type KeyValue } from "../database/records";
+import type { Connection } from "./connection";
+import { Compacted, replyIn, watchRequest, type WatchReply } from "./watch";
+
+/** etcd walks its whole index of a range for each page. */
+const LARGE_CALL_MS = 30_000;
+const PAGE = { bytes: 2 ** 21, firstKeys: 8, mostKeys: 1000 };
+
+/** A put, or with no `value` a delete, of a key that was last changed at `modRevision`. That is 0 if it does not exist. */
+export interface Edit {
+    key: Buffer;
+    modRevision: number;
+    value?: Buffer;
+    lease?: string;
+}
+
+export class Keyspace {
+    constructor(private readonly client: Connection) {}
+
+    /** Linearizable: every write that had ended before the call is at or below it. */
+    async revision(): Promise<number> {
+        return Number((await this.client.kv.range({ key: Buffer.alloc(1), count_only: true })).header.revision);
+    }
+
+    /** Every change from that revision on. It ends only with an error, which may be `Compacted`. */
+    async *watch(from: number): AsyncGenerator<WatchReply> {
+        yield* this.client.watch(watchRequest(from), replyIn);
+        throw new Error("the member has ended the watch");
+    }
+
+    /** The keys under the prefix at that revision, in order. It may throw `Compacted`. */
+    async *under(prefix: Buffer, revision: number): AsyncGenerator<KeyValue> {
+        let [key, limit] = [prefix, PAGE.firstKeys];
+        for (;;) {
+            const { kvs, more } = await this.client.kv
+                .range({ key, range_end: endOf(prefix), revision, limit }, { deadline: Date.now() + LARGE_CALL_MS })
+                .catch((error: unknown) => {
+                    const isGone = messageOf(error).includes("has been compacted");
+                    throw isGone ? new Compacted(`etcd has compacted revision ${revision}`) : error;
+                });
+            for (const kv of kvs)
+                yield keyValueOf({ ...kv, createRevision: kv.create_revision, modRevision: kv.mod_revision });
+            if (!more) return;
+            key = Buffer.concat([kvs.at(-1)?.key ?? key, Buffer.alloc(1)]);
+            const bytes = kvs.reduce((sum, kv) => sum + kv.key.length + kv.value.length, 0);
+            limit = Math.min(PAGE.mostKeys, 2 * limit, Math.ceil((limit * PAGE.bytes) / bytes));
+        }
+    }
+
+    /** Makes all the edits, or none if one of their keys has changed. Returns whether it has made them. */
+    async edit(edits: Edit[]): Promise<boolean> {
+        const { succeeded } = await this.client.kv.txn(
+            {
+                compare: edits.map(({ key, modRevision }) => ({
+                    ...{ key, target: "Mod", result: "Equal" },
+                    mod_revision: modRevision,
+                })),
+                success: edits.map(({ key, value, lease }): IRequestOp =>
+                    value ? { request_put: { key, value, lease } } : { request_delete_range: { key } },
+                ),
+            },
+            { deadline: Date.now() + LARGE_CALL_MS },
+        );
+        return succeeded;
+    }
+
+    /** The seconds that the lease was granted for. Undefined once it has ended. */
+    async ttlOf(lease: string): Promise<number | undefined> {
+        return Number((await this.client.leases.leaseTimeToLive({ ID: lease })).grantedTTL) || undefined;
+    }
+}
+
+/** The first key that comes after all those with the prefix. To etcd, a single zero is the end of all keys. */
+export function endOf(prefix: Buffer): Buffer {
+    const last = prefix.findLastIndex((byte) => byte < 0xff);
+    return last < 0 ? Buffer.alloc(1) : Buffer.from([...prefix.subarray(0, last), prefix.readUInt8(last) + 1]);
+}
