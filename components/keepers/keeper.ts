@@ -151,8 +151,9 @@ function requireOwnLogin({ vault }: { vault?: VaultSigner }, options: KeeperOpti
 }
 
 /** It holds nothing that a repair changes, such as a member's id, so the run after a repair leaves the keeper alone. */
-function kitOf({ membership }: ClusterHandle, options: pulumi.Output<KeeperOptions>): pulumi.Output<KeeperKit> {
-    const { identity, slots, version, settings, timeouts, data, clusterId, lineage, epoch } = membership;
+function kitOf({ membership, data }: ClusterHandle, options: pulumi.Output<KeeperOptions>): pulumi.Output<KeeperKit> {
+    // Membership's own `data` is a secret with secrets in it, and Pulumi's SDK unwraps only one of the two.
+    const { identity, slots, version, settings, timeouts, clusterId, lineage, epoch } = membership;
     const state = {
         identity,
         slots,

@@ -192,7 +192,8 @@ describe.concurrent("with a Keeper", () => {
 
     test("a store that only the keeper cannot use fails the run that sets the schedule", async (context) => {
         const stack = await Stack.create(context);
-        stack.defaults = 'size: 1, timeouts: { start: "20s" }, backup: { directory: "backups", every: "1h", keep: 2 }';
+        stack.defaults =
+            'size: 1, timeouts: { start: "20s" }, backup: { directory: pulumi.secret("backups"), every: "1h", keep: 2 }';
         await stack.declare("", withKeeper('env: { A: "1" }')).up();
         expect(readdirSync(join(stack.folder, "backups"))).toContainEqual(
             expect.stringMatching(/-k\w{6}-scheduled\.db$/),
