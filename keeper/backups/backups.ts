@@ -196,7 +196,7 @@ export class Backups {
         const presence: BackupPresence = {
             since: this.since,
             proof: this.snapshots.findLast(({ mark }) => mark === this.mark)?.name,
-            fault: [...this.faults.values()][0],
+            fault: [...this.faults.values()].sort().join("; and ") || undefined,
         };
         this.reporter.backup(presence);
     }
