@@ -1,5 +1,5 @@
 import { createWriteStream } from "node:fs";
-import { access, constants, mkdir, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { access, constants, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { ifPresent, sync } from "../base/files";
@@ -53,8 +53,8 @@ export class FolderStore implements Store {
         await sync(this.folder);
     }
 
-    read(name: string): Promise<Buffer> {
-        return readFile(this.locationOf(name));
+    async open(name: string): Promise<AsyncIterable<Buffer>> {
+        return (await open(this.locationOf(name))).createReadStream();
     }
 
     async delete(name: string): Promise<boolean> {

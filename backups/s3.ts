@@ -1,5 +1,4 @@
 import { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
 import {
     DeleteObjectCommand,
     GetObjectCommand,
@@ -100,10 +99,6 @@ export class S3Store implements Store {
         const { Body } = await this.client.send(new GetObjectCommand(request)).catch(this.explain);
         if (Body instanceof Readable) return Body;
         throw new Error("S3 sent no content");
-    }
-
-    async read(name: string): Promise<Buffer> {
-        return buffer(await this.open(name));
     }
 
     delete(name: string): Promise<boolean> {

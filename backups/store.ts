@@ -17,7 +17,7 @@ export interface Store {
     scan(after: string): AsyncIterable<StoredFile[]>;
     /** The file appears only if `content` ends without an error. Pass about how many `bytes` a very large one has. */
     put(name: string, content: AsyncIterable<Buffer> | Buffer[], bytes?: number): Promise<void>;
-    read(name: string): Promise<Buffer>;
+    open(name: string): Promise<AsyncIterable<Buffer>>;
     /** Leaves a file that the store has locked against deletion, and then returns false. */
     delete(name: string): Promise<boolean>;
     /** The files in one of its folders. */

@@ -1,5 +1,6 @@
 // The entry point of the bundles that a Keeper installs. Its last argument is the file of its kit.
 import { readFileSync } from "node:fs";
+import { setDefaultHighWaterMark } from "node:stream";
 import { Connections } from "../drivers/connections";
 import type { Credentials, Driver } from "../drivers/driver";
 import type { KeeperKit } from "../spec/keeper-kit";
@@ -15,6 +16,9 @@ class OwnConnections extends Connections {
         return super.loadDriver(node.driver === "ec2" ? { ...node, driver: "ssh" } : node, credentials);
     }
 }
+
+// grpc-js would read 16 messages ahead, and a watch's take 2 MB each.
+setDefaultHighWaterMark(true, 2);
 
 const stopping = new AbortController();
 for (const signal of ["SIGTERM", "SIGINT"]) {

@@ -1,5 +1,6 @@
 // The segments of one etcd cluster, in a folder of the store.
 import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { messageOf } from "../../base/errors";
 import { Refusal } from "../refusal";
 import type { Store } from "../store";
@@ -38,14 +39,17 @@ export class ChangeLog {
     }
 
     async isIntact(segment: Segment): Promise<boolean> {
-        return isIntact(segment, await this.store.read(segment.name));
+        return isIntact(segment, await this.store.open(segment.name));
     }
 
     /** The chain's segments from the top down, each with only the revisions that are needed, the newest first. */
     async *read({ links }: Chain, keys: string[] | undefined): AsyncGenerator<Content> {
         const fetched = Readable.from(links).map(
             // An error waits for its turn, since the reader may stop before it needs that segment.
-            async (link: Chain["links"][0]) => [link, await this.store.read(link.segment.name).catch(asError)],
+            async (link: Chain["links"][0]) => [
+                link,
+                await this.store.open(link.segment.name).then(buffer).catch(asError),
+            ],
             { concurrency: AT_ONCE },
         ) as AsyncIterable<[Chain["links"][0], Buffer | Error]>;
         for await (const [{ segment, first, last }, stored] of fetched) {

@@ -46,7 +46,13 @@ export interface Content {
 
 export const sortKeyOf = (revision: number): string => String(revision).padStart(16, "0");
 
-const checksumOf = (bytes: Buffer): string => createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+type Bytes = AsyncIterable<Buffer> | Buffer[];
+
+async function checksumOf(bytes: Bytes): Promise<string> {
+    const hash = createHash("sha256");
+    for await (const chunk of bytes) hash.update(chunk);
+    return hash.digest("hex").slice(0, 16);
+}
 
 export function parseSegmentName(name: string): Segment | undefined {
     const [, last, time = "", count] = NAME.exec(name) ?? [];
@@ -55,7 +61,8 @@ export function parseSegmentName(name: string): Segment | undefined {
 }
 
 /** Needs no key, since the checksum is of the bytes as they are stored. */
-export const isIntact = ({ name }: Segment, stored: Buffer): boolean => NAME.exec(name)?.[4] === checksumOf(stored);
+export const isIntact = async ({ name }: Segment, stored: Bytes): Promise<boolean> =>
+    NAME.exec(name)?.[4] === (await checksumOf(stored));
 
 /** Some of a revision's changes, as JSON with commas between them. */
 export function changesTextOf(events: WatchEvent[]): string {
@@ -88,13 +95,13 @@ export async function encode(
     const header = { [MARK]: "changes", format: FORMAT, cluster_id: clusterId, first, last, leases };
     const packed = await promisify(gzip)([JSON.stringify(header), ...lines, ""].join("\n"), { level: 1 });
     const stored = recipients ? await encrypt(packed, recipients) : packed;
-    const name = [sortKeyOf(last), compactTime(until), lines.length, checksumOf(stored)].join("-");
+    const name = [sortKeyOf(last), compactTime(until), lines.length, await checksumOf([stored])].join("-");
     return { name: `${name}.jsonl.gz${recipients ? ENCRYPTED : ""}`, stored };
 }
 
 /** An error completes a sentence that begins with the segment's name. */
 export async function decode(segment: Segment, stored: Buffer, clusterId: string, keys?: string[]): Promise<Content> {
-    if (!isIntact(segment, stored)) throw new Refusal("is damaged");
+    if (!(await isIntact(segment, [stored]))) throw new Refusal("is damaged");
     const packed = segment.name.endsWith(ENCRYPTED) ? await decrypt(stored, keys) : stored;
     const [head = "", ...lines] = (await promisify(gunzip)(packed)).toString().trimEnd().split("\n");
     const header = JSON.parse(head) as Pick<Content, "leases"> & { format: number; cluster_id: string };

@@ -3,7 +3,7 @@ import type { IRequestOp } from "etcd3";
 import { messageOf } from "../../base/errors";
 import { keyValueOf, type KeyValue } from "../database/records";
 import type { Connection } from "./connection";
-import { Compacted, replyIn, watchRequest, type WatchReply } from "./watch";
+import { Compacted, repliesIn, watchRequest, type WatchReply } from "./watch";
 
 /** etcd walks its whole index of a range for each page. */
 const LARGE_CALL_MS = 30_000;
@@ -27,7 +27,7 @@ export class Keyspace {
 
     /** Every change from that revision on. It ends only with an error, which may be `Compacted`. */
     async *watch(from: number): AsyncGenerator<WatchReply> {
-        yield* this.client.watch(watchRequest(from), replyIn);
+        for await (const replies of this.client.watch(watchRequest(from), repliesIn)) yield* replies;
         throw new Error("the member has ended the watch");
     }
 

@@ -11,7 +11,7 @@ const { root } = parse(`
     message Request { Create create = 1; }
     message Event { bool isDelete = 1; KeyValue kv = 2; }
     message Reply {
-        bool canceled = 4; int64 compactRevision = 5; string cancelReason = 6; bool fragment = 7; repeated Event events = 11;
+        bool canceled = 4; int64 compactRevision = 5; string cancelReason = 6; bool fragment = 7; repeated bytes events = 11;
     }`);
 
 interface Reply {
@@ -19,8 +19,11 @@ interface Reply {
     compactRevision: { toString(): string };
     cancelReason: string;
     fragment: boolean;
-    events: { isDelete: boolean; kv: WireKeyValue }[];
+    events: Uint8Array[];
 }
+
+/** One message can hold 70,000 deletes, which as objects would take 80 MB. */
+const EVENTS_AT_ONCE = 1000;
 
 /** A delete has only its key and its revision. */
 export type WatchEvent = KeyValue & { isDelete: boolean };
@@ -40,13 +43,22 @@ export function watchRequest(startRevision: number): Uint8Array {
     return root.lookupType("Request").encode({ create }).finish();
 }
 
-export function replyIn(bytes: Buffer): WatchReply {
+/** It throws etcd's refusal at once, and decodes the events as they are read. */
+export function repliesIn(bytes: Buffer): Iterable<WatchReply> {
     const reply = root.lookupType("Reply").decode(bytes) as unknown as Reply;
     const compactedAt = reply.compactRevision.toString();
     if (compactedAt !== "0") throw new Compacted(`etcd has compacted the revisions before ${compactedAt}`);
     if (reply.canceled) throw new Error(`etcd has ended the watch: ${reply.cancelReason}`);
-    return {
-        events: reply.events.map(({ isDelete, kv }) => ({ ...keyValueOf(kv), isDelete })),
-        isFragment: reply.fragment,
-    };
+    return partsOf(reply);
+}
+
+function* partsOf({ events, fragment }: Reply): Generator<WatchReply> {
+    const event = root.lookupType("Event");
+    do {
+        const part = events.splice(0, EVENTS_AT_ONCE).map((each) => {
+            const { isDelete, kv } = event.decode(each) as unknown as { isDelete: boolean; kv: WireKeyValue };
+            return { ...keyValueOf(kv), isDelete };
+        });
+        yield { events: part, isFragment: fragment || events.length > 0 };
+    } while (events.length > 0);
 }

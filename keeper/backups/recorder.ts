@@ -18,7 +18,7 @@ const SAVE_MS = 2000;
 const HEARTBEAT_MS = 15_000;
 const SEGMENT_BYTES = 4 * 2 ** 20;
 /** While the store is down it stops reading here, and relies on etcd's history. */
-const MOST_HELD_BYTES = 16 * 2 ** 20;
+const MOST_HELD_BYTES = 8 * 2 ** 20;
 const STALL_MS = 60_000;
 const POLL_MS = 50;
 
