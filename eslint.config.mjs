@@ -5,6 +5,7 @@ import noModuleState from "./tools/no-module-state.mjs";
 
 /** Imports point down this list only. */
 const LAYERS = [
+    "plugin",
     "cli",
     "keeper",
     "components",
@@ -22,7 +23,7 @@ const OUTSIDE_THE_PACKAGE = ["test", "bench", "tools", "examples"];
 /** What the planner may import besides itself and the types of spec/. These are held to the planner's own rules. */
 const PURE = ["base/sizes", "base/versions", "spec/requests"];
 /** Each starts a process of a front end, and so owns what its runs share. */
-const ENTRY_POINTS = ["dynamic-providers/index.ts", "cli/main.ts", "keeper/main.ts"];
+const ENTRY_POINTS = ["dynamic-providers/index.ts", "cli/main.ts", "keeper/main.ts", "plugin/main.ts"];
 
 function importsOf(pattern, message, kinds = "") {
     // Slashes are escaped because a selector's own pattern would end at the first.
@@ -65,7 +66,7 @@ const importRules = LAYERS.map((layer, depth) => ({
 }));
 
 export default typescript.config(
-    { ignores: ["dist", ".state"] },
+    { ignores: ["dist", ".state", ".plugin"] },
     js.configs.recommended,
     { languageOptions: { globals: globals.node } },
     {

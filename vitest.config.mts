@@ -39,6 +39,13 @@ export default defineConfig({
             project("keeper", ["keeper"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("backups", ["backups"], { ...LOCAL, testTimeout: 8 * MINUTE }),
             project("reclaim", ["reclaim"], { ...LOCAL, testTimeout: 10 * MINUTE }),
+            project("languages", ["languages"], { ...LOCAL, testTimeout: 10 * MINUTE }),
+            project("e2e-plugin", [], {
+                ...LOCAL,
+                include: ["guards", "interruptions", "secrets"].map((name) => `test/e2e/${name}.test.ts`),
+                env: { PULUMI_ETCD_TEST_LANGUAGE: "yaml" },
+                testTimeout: 8 * MINUTE,
+            }),
             project("ssh", ["ssh"], { maxConcurrency: 10 }),
             project("aws", ["aws"], { testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),

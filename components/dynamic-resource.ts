@@ -1,9 +1,8 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import type { Kind } from "../dynamic-providers/kinds";
+import { TYPE_PREFIXES, type Kind } from "../dynamic-providers/kinds";
 
-const TYPE_PREFIX = "pulumi-nodejs:dynamic/etcd-cluster:";
 const PROVIDER_MODULE = "pulumi-etcd-cluster/provider";
 
 /**
@@ -15,17 +14,17 @@ export function shim(kind: Kind): string {
     return `exports.handler = () => ${load}.host(1, "${kind}");\n`;
 }
 
-/** The SDK runs dynamic providers only for types of the package `pulumi-nodejs`. */
-export function typeOf(kind: Kind): string {
-    return TYPE_PREFIX + kind;
-}
+/** The plugin passes each component that it declares a provider for the hooks. */
+export const isInPlugin = (component: pulumi.Resource | undefined): boolean =>
+    component?.getProvider(`${TYPE_PREFIXES.plugin}Membership`) !== undefined;
 
-export const isDynamic = (type: string): boolean => type.startsWith(TYPE_PREFIX);
+const typeOf = (kind: Kind, parent: pulumi.Resource | undefined): string =>
+    TYPE_PREFIXES[isInPlugin(parent) ? "plugin" : "dynamic"] + kind;
 
 /** The URN that a child will have. It must not depend on the parent, since that means all its children, later ones too. */
 export function urnOf(kind: Kind, name: string, parent: pulumi.Resource): pulumi.Output<string> {
     const parentUrn = new Promise<string>((resolve) => parent.urn.apply(resolve));
-    return pulumi.createUrn(name, typeOf(kind), parentUrn);
+    return pulumi.createUrn(name, typeOf(kind, parent), parentUrn);
 }
 
 export type DynamicResource<State> = pulumi.CustomResource & { [Key in keyof State]-?: pulumi.Output<State[Key]> };
@@ -39,7 +38,8 @@ export function declareDynamic<State>(
     props: Record<keyof State, unknown> & pulumi.Inputs,
     opts: pulumi.CustomResourceOptions,
 ): DynamicResource<State> {
-    return new Resource(typeOf(kind), name, { ...props, __provider: shim(kind) }, opts) as DynamicResource<State>;
+    const inputs = isInPlugin(opts.parent) ? props : { ...props, __provider: shim(kind) };
+    return new Resource(typeOf(kind, opts.parent), name, inputs, opts) as DynamicResource<State>;
 }
 
 /** Under `--continue-on-error`, the outputs of a resource that was skipped are undefined, whatever their type. */

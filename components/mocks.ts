@@ -1,13 +1,12 @@
 // Outputs for a user's unit tests, where no hook runs.
 import { runtime } from "@pulumi/pulumi";
 import { digestOf } from "../base/json";
-import type { Kind } from "../dynamic-providers/kinds";
+import { kindOf, type Kind } from "../dynamic-providers/kinds";
 import { placeSlots, type Ec2PlanState } from "../dynamic-providers/platforms/ec2-plan";
 import type { KeyPair } from "../etcd/pki/pki";
 import { parseOpenState } from "../spec/arguments";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Identity } from "../spec/spec";
-import { typeOf } from "./dynamic-resource";
 
 type Inputs = Record<string, unknown>;
 
@@ -71,7 +70,7 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
  * certificates that are placeholders. Any other resource gets its inputs back.
  */
 export function mockResource({ type, name, inputs }: runtime.MockResourceArgs): { id: string; state: Inputs } {
-    const [, outputsOf] = Object.entries(OUTPUTS).find(([kind]) => typeOf(kind as Kind) === type) ?? [];
+    const outputsOf = OUTPUTS[kindOf(type) as Kind];
     return { id: `${name}-id`, state: { ...(inputs as Inputs), ...outputsOf?.(revealed(inputs) as Inputs, name) } };
 }
 

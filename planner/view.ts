@@ -69,6 +69,13 @@ export type QuorumRule = (view: View & { quorum: Quorum }) => Decision | undefin
 
 export const hasQuorum = (view: View): view is View & { quorum: Quorum } => view.quorum !== undefined;
 
+/** Every member votes and serves, and none waits for a restore or a recovery to replace its data. */
+export const isAtRest = ({ quorum, voters, learners, readyVoters, voterCount }: View): boolean =>
+    quorum !== undefined &&
+    learners.length === 0 &&
+    readyVoters.length === voterCount &&
+    !voters.some(({ ticket }) => ticket?.yieldsTo);
+
 export function majority(voterCount: number): number {
     return Math.floor(voterCount / 2) + 1;
 }

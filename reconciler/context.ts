@@ -47,7 +47,10 @@ export interface Context {
     keeping?: Keeping;
     /** Called under the lock, before each try of a step. */
     beforeStep?: (step: Step, view: View) => Promise<void>;
+    /** Ends the run between any two actions, as a kill would. */
     signal?: AbortSignal;
+    /** Ends the run once no member is half-way through a change. */
+    cancel?: AbortSignal;
     onEvent?: (event: RunEvent) => void;
 }
 

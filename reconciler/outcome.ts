@@ -6,7 +6,7 @@ import type { View } from "../planner/view";
 export type Failed = { kind: "failed"; evidence: string } & (
     | { code: "gave-up"; decision: Step | Wait }
     | { code: "lock-timeout" | "unusable-store" | "snapshot-failed" | "unusable-source" | "unusable-survivor" }
-    | { code: "copy-failed" | "unmarked" | "unusable-certificate" | "driver-lacks" }
+    | { code: "copy-failed" | "unmarked" | "unusable-certificate" | "driver-lacks" | "cancelled" }
 );
 
 export type Outcome = (End | Failed) & {

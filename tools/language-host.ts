@@ -1,5 +1,5 @@
-// A stand-in for pulumi-language-nodejs, used only beside a Pulumi CLI built from source, which has none. It starts
-// the SDK's own program runner, and does nothing else.
+// A stand-in for pulumi-language-nodejs and, under that name, for pulumi-language-go. It is used only beside a Pulumi CLI
+// built from source, which has neither. It starts the program, and does nothing else.
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { join } from "node:path";
@@ -25,19 +25,26 @@ function run(request: language.RunRequest, reply: grpc.sendUnaryData<language.Ru
         pwd: request.getPwd(),
         parallel: String(request.getParallel()),
     };
-    const args = [
+    const args = (): string[] => [
         createRequire(join(folder, "program")).resolve("@pulumi/pulumi/cmd/run"),
         ...Object.entries(flags).flatMap(([name, value]) => [`--${name}`, value]),
         ...(request.getDryrun() ? ["--dry-run"] : []),
         info.getEntryPoint(),
     ];
+    const isGo = process.argv[1]?.endsWith("-go");
+    const forGo = {
+        ...{ PULUMI_MONITOR: flags.monitor, PULUMI_ENGINE: flags.engine, PULUMI_ORGANIZATION: flags.organization },
+        ...{ PULUMI_PROJECT: flags.project, PULUMI_STACK: flags.stack, PULUMI_DRY_RUN: String(request.getDryrun()) },
+    };
     const env = {
         ...process.env,
+        ...(isGo && forGo),
         PULUMI_CONFIG: JSON.stringify(Object.fromEntries(request.getConfigMap().toArray())),
         PULUMI_CONFIG_SECRET_KEYS: JSON.stringify(request.getConfigsecretkeysList()),
         ...(info.getOptions()?.toJavaScript().typescript === false ? {} : { PULUMI_NODEJS_TYPESCRIPT: "true" }),
     };
-    const program = spawn(process.execPath, args, { cwd: folder, env, stdio: ["ignore", "inherit", "inherit"] });
+    const [command, words] = isGo ? ["go", ["run", "."]] : [process.execPath, args()];
+    const program = spawn(command, words, { cwd: folder, env, stdio: ["ignore", "inherit", "inherit"] });
     process.on("exit", () => program.kill("SIGKILL"));
     program.on("exit", (code, signal) => {
         const response = new language.RunResponse();

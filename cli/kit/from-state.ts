@@ -7,7 +7,7 @@ import { kitOf, type KitParts } from "../../dynamic-providers/cluster/kit-of-sta
 import type { MembershipState } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
-import { STATE_FORMAT, type Kind } from "../../dynamic-providers/kinds";
+import { kindOf, STATE_FORMAT, type Kind } from "../../dynamic-providers/kinds";
 import type { ProxySetState } from "../../dynamic-providers/proxy/proxy-set";
 import { labelOf } from "../../dynamic-providers/reclaim/request";
 import { isRecord } from "../../spec/checks";
@@ -24,7 +24,6 @@ interface Resource {
     outputs?: Record<string, unknown>;
 }
 
-const DYNAMIC = "pulumi-nodejs:dynamic/etcd-cluster:";
 /** The key and the value by which Pulumi marks a secret. */
 const [SIGNATURE, SECRET] = ["4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"];
 
@@ -69,7 +68,7 @@ export function kitFromState(exported: string, name: string | undefined): Kit {
         resources: [...own, ...ofProxies].flatMap((resource) => {
             const { type, id } = resource;
             const isOfProxy = ofProxies.includes(resource) || undefined;
-            return id && !type.startsWith(DYNAMIC) ? { type, name: nameOf(resource), id, isOfProxy } : [];
+            return id && !kindOf(type) ? { type, name: nameOf(resource), id, isOfProxy } : [];
         }),
     };
     return kitOf(
@@ -92,7 +91,7 @@ function choose(memberships: Resource[], name: string | undefined): Resource {
 }
 
 const ofKind = (resources: Resource[], kind: Kind): Resource[] =>
-    resources.filter((resource) => resource.type === DYNAMIC + kind && !resource.delete);
+    resources.filter((resource) => kindOf(resource.type) === kind && !resource.delete);
 
 // eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- The caller knows the resource's kind.
 const stateOf = <State>({ outputs }: Resource): State => outputs as State;

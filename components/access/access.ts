@@ -29,7 +29,7 @@ export interface UserArgs {
     name?: pulumi.Input<string>;
     /** The `name` outputs of Roles, or `"root"`. Others are revoked. Default: none. */
     roles?: pulumi.Input<pulumi.Input<string>[]>;
-    /** Up to 72 bytes, kept as a secret. Its client still needs some certificate to connect. Default: none, so that only a certificate logs in as it. */
+    /** Up to 72 bytes, kept as a secret. Its client still needs some certificate to connect. Default: none, so that only a certificate logs in as it. @secret */
     password?: pulumi.Input<string | undefined>;
 }
 

@@ -23,7 +23,7 @@ export interface ClientCertificateArgs {
 export class ClientCertificate extends pulumi.ComponentResource {
     /** As PEM. */
     readonly cert: pulumi.Output<string>;
-    /** As PEM, and a secret. */
+    /** As PEM, and a secret. @secret */
     readonly key: pulumi.Output<string>;
 
     constructor(name: string, args: ClientCertificateArgs, opts: pulumi.ComponentResourceOptions = {}) {

@@ -33,8 +33,15 @@ export class Declarations {
     readonly proxies: (pulumi.Resource & {
         nodes: { spec: pulumi.Input<NodeSpec>; credentials?: pulumi.Input<Json> }[];
     })[] = [];
-    readonly proxyCount: Promise<number> = this.all.then(() => this.proxies.length);
+    readonly proxyCount: Promise<number | undefined> = this.all.then(() =>
+        this.isPartial ? undefined : this.proxies.length,
+    );
     hasBackupKeeper = false;
+
+    /** In the plugin it is partial, since each other component comes in a call of its own, once the Cluster is done. */
+    constructor(readonly isPartial: boolean) {
+        if (isPartial) this.declared.isPartial = true;
+    }
 
     addProxy(proxy: Declarations["proxies"][number]): void {
         this.proxies.push(proxy);
@@ -49,7 +56,7 @@ export class Declarations {
         this.lastDeclarations.push(declare);
     }
 
-    /** Each other `add` method returns the resource's label, or undefined if the collection has closed. */
+    /** Each other `add` method returns the resource's label, or undefined if a whole collection has closed without it. */
     addUser(resource: string, name: unknown, roles: unknown, hasPassword: boolean): string | undefined {
         const names = (Array.isArray(roles) ? (roles as unknown[]) : []).flatMap((role) =>
             typeof role === "string" ? role : ((role as { [ROLE_NAME]?: string } | undefined)?.[ROLE_NAME] ?? []),
@@ -77,7 +84,7 @@ export class Declarations {
 
     private add(label: string): string | undefined {
         if (this.isOpen) this.declared.credentials.push(label);
-        return this.isOpen ? label : undefined;
+        return this.isOpen || this.isPartial ? label : undefined;
     }
 }
 

@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { KitCopyState } from "../../dynamic-providers/backups/kit-copy";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
-import type { Kind } from "../../dynamic-providers/kinds";
+import { kindOf, type Kind } from "../../dynamic-providers/kinds";
 import { labelOf } from "../../dynamic-providers/reclaim/request";
 import type { Declarations } from "../access/declarations";
 import type { ClusterHandle } from "../cluster/cluster-handle";
-import { declareDynamic, isDynamic, typeOf } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
 import { credentialsOf } from "../platforms/slots";
 
 /** The SDK keeps these in fields that its types leave out. Each kind of resource has its own of the outputs. */
@@ -21,7 +21,7 @@ const childrenOf = (parent: pulumi.Resource): Child[] =>
     );
 
 const ofKind = (children: Child[], kind: Kind): Child[] =>
-    children.filter((child) => child.__pulumiType === typeOf(kind));
+    children.filter((child) => kindOf(child.__pulumiType) === kind);
 
 /** Gathers what `etcd-cluster kit` reads from the state. So it must come after the Cluster's and its Proxies' resources. */
 export function declareKitCopy(
@@ -46,7 +46,7 @@ export function declareKitCopy(
         resources: [...own, ...ofProxies].flatMap((child) => {
             const { __pulumiType: type, id } = child;
             const isOfProxy = ofProxies.includes(child) || undefined;
-            return isDynamic(type) ? [] : { type, name: child.__name, id, isOfProxy };
+            return kindOf(type) ? [] : { type, name: child.__name, id, isOfProxy };
         }),
     };
     declareDynamic<KitCopyState>(

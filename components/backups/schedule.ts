@@ -66,8 +66,9 @@ export class Schedule {
                 site?.scheduleBackups && obstacle ? obstacle.cause : "On this platform, a schedule in `backup`";
             const other =
                 site?.scheduleBackups && obstacle ? obstacle.cure : "leave `backup.every` and `backup.continuous` out";
+            const how = this.declarations.isPartial ? "and set `hasKeeper: true`" : "with no `await` between the two";
             const keeper = site?.keepers
-                ? "Declare a Keeper for this Cluster, with no `await` between the two"
+                ? `Declare a Keeper for this Cluster, ${how}`
                 : "Run `etcd-cluster keep` and set `backup.outsideKeeper`";
             throw new Error(`${cause} needs a keeper with the duty \`backup\`. ${keeper}, or ${other}.`);
         });

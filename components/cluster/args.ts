@@ -58,6 +58,7 @@ export interface ClusterArgs {
     /**
      * The text of a kit, from `etcd-cluster kit --out`. In an empty stack, takes over the live cluster that the kit is of,
      * with its id, its CAs and its data. The stack that had it can then no longer change it. Default: none.
+     * @secret
      */
     reclaim?: pulumi.Input<string>;
     /** How long each kind of wait may last. */

@@ -24,9 +24,9 @@ export interface OwnAuthorityArgs {
     name: string;
     /** As PEM. For an intermediate, with every issuer up to the root. */
     cert: pulumi.Input<string>;
-    /** RSA, ECDSA or Ed25519, as PEM. It is kept in the stack's state, as a secret. */
+    /** RSA, ECDSA or Ed25519, as PEM. It is kept in the stack's state, as a secret. @secret */
     key: pulumi.Input<string>;
-    /** Of `key`. Default: none. */
+    /** Of `key`. Default: none. @secret */
     passphrase?: pulumi.Input<string | undefined>;
 }
 
@@ -52,7 +52,7 @@ export interface VaultArgs {
     mount?: pulumi.Input<string | undefined>;
     /** Default: none. */
     namespace?: pulumi.Input<string | undefined>;
-    /** It is kept in the stack's state, as a secret. Default: `VAULT_TOKEN`, or else `~/.vault-token`, which are not stored. */
+    /** It is kept in the stack's state, as a secret. Default: `VAULT_TOKEN`, or else `~/.vault-token`, which are not stored. @secret */
     token?: pulumi.Input<string | undefined>;
     /** The CA of Vault's own certificate, as PEM. Default: those that Node.js trusts. */
     caCert?: pulumi.Input<string | undefined>;

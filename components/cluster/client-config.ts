@@ -15,7 +15,7 @@ export interface ClientConfigArgs {
 
 /** What a client needs, in the forms that common ones take. Without TLS, none of them names a file. */
 export interface ClientConfig {
-    /** The text of `ca.crt`, `client.crt` and `client.key`, by name. A secret. Put them in `directory`. */
+    /** The text of `ca.crt`, `client.crt` and `client.key`, by name. A secret. Put them in `directory`. @secret */
     files: pulumi.Output<Record<string, string>>;
     /** kube-apiserver's `--etcd-*` flags. */
     apiServerFlags: pulumi.Output<string[]>;

@@ -67,7 +67,11 @@ export function handleFor(
     const nodes = whenMade(membership.slots, (slots) => nodesOf({ slots }));
     const token = pulumi.unsecret(whenMade(identity, (known) => known.token));
     const route = pulumi.secret({ identity, credentials: credentials ?? {}, nodes, timeouts });
-    const labels = given.declarations.all.then((all) => ({ credentials: all.credentials, renamed: all.renamed }));
+    const labels = given.declarations.all.then(({ credentials: all, renamed, isPartial }) => ({
+        credentials: all,
+        renamed,
+        isPartial,
+    }));
     const revocations = declareDynamic<RevocationsState>(
         "Revocations",
         name,

@@ -12,7 +12,7 @@ import { Declarations } from "../access/declarations";
 import { declareCertificate } from "../access/declare-certificate";
 import { declareKitCopy } from "../backups/kit-copy";
 import { Schedule } from "../backups/schedule";
-import { checkHooksCanRun, declareDynamic, urnOf, whenMade } from "../dynamic-resource";
+import { checkHooksCanRun, declareDynamic, isInPlugin, urnOf, whenMade } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
@@ -45,9 +45,9 @@ export class Cluster extends pulumi.ComponentResource {
     readonly caCert: pulumi.Output<string>;
     /** A client certificate with all rights, as PEM. Empty with `tls: false` or `login: "password"`. */
     readonly clientCert: pulumi.Output<string>;
-    /** The key of `clientCert`, as PEM, and a secret. Empty when that is. */
+    /** The key of `clientCert`, as PEM, and a secret. Empty when that is. @secret */
     readonly clientKey: pulumi.Output<string>;
-    /** With `login: "password"`, the password of the user `client`, who has all rights. A secret, and otherwise empty. */
+    /** With `login: "password"`, the password of the user `client`, who has all rights. A secret, and otherwise empty. @secret */
     readonly clientPassword: pulumi.Output<string>;
     /** In hex, as etcd's log prints it. */
     readonly clusterId: pulumi.Output<string>;
@@ -64,6 +64,7 @@ export class Cluster extends pulumi.ComponentResource {
     /**
      * A secret for another stack, which passes it as the `cluster` of a User or a Role. It holds the endpoints and
      * `clientCert` or `clientPassword`, which has all rights in etcd. It holds no CA key and no login to a node.
+     * @secret
      */
     readonly accessKit: pulumi.Output<string>;
     /** What the platform declared for each node. */
@@ -72,11 +73,11 @@ export class Cluster extends pulumi.ComponentResource {
     constructor(name: string, args: ClusterArgs = {}, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:Cluster", name, {}, opts);
         checkedOn(this, () => {
-            checkHooksCanRun();
+            if (!isInPlugin(this)) checkHooksCanRun();
             checkClusterArgs(args);
         });
         const authorities = authoritiesOf(args);
-        const declarations = new Declarations();
+        const declarations = new Declarations(isInPlugin(this));
         const schedule = new Schedule(this, args, declarations);
         const given = dataOf(name, args, this);
         const data = { ...given, backup: schedule.checked(given.backup), isBackupByKeeper: schedule.isByKeeper };
@@ -161,7 +162,8 @@ export class Cluster extends pulumi.ComponentResource {
         this.nodes = slots.map(({ node }) => node);
 
         const credentials = credentialsOf(this.nodes);
-        const runId = randomUUID();
+        // The plugin has no program that could fail after the other resources are made.
+        const runId = isInPlugin(this) ? undefined : randomUUID();
         const membership = declareDynamic<MembershipOutputs>(
             "Membership",
             name,
@@ -205,7 +207,7 @@ export class Cluster extends pulumi.ComponentResource {
                 additionalSecretOutputs: [...withIdentity.additionalSecretOutputs, "lateFailure", "drift"],
             },
         );
-        failLate(membership, membership.lateFailure, runId);
+        if (runId) failLate(membership, membership.lateFailure, runId);
 
         const asked = {
             tls,

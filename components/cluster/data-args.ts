@@ -48,6 +48,7 @@ export interface S3Args {
     kmsKeyId?: pulumi.Input<string | undefined>;
     /** Default: the AWS SDK's credentials, where Pulumi runs and where a Keeper runs. */
     accessKeyId?: pulumi.Input<string | undefined>;
+    /** @secret */
     secretAccessKey?: pulumi.Input<string | undefined>;
 }
 
@@ -74,7 +75,9 @@ export interface RestoreArgs {
 /** A CA of the cluster to adopt, as PEM. An intermediate's `cert` has every issuer up to the root. */
 export interface AdoptedCaArgs {
     cert: pulumi.Input<string>;
+    /** @secret */
     key: pulumi.Input<string>;
+    /** @secret */
     passphrase?: pulumi.Input<string | undefined>;
 }
 
@@ -91,7 +94,7 @@ export interface AdoptArgs {
     otherCas?: pulumi.Input<string | undefined>;
     /** The common name in its `--peer-cert-allowed-cn`. The new members use it and keep that limit. Default: none. */
     peerName?: pulumi.Input<string | undefined>;
-    /** Of its user `root`, if it has auth on and takes no certificate in place of one. The package never changes it. Default: none. */
+    /** Of its user `root`, if it has auth on and takes no certificate in place of one. The package never changes it. Default: none. @secret */
     password?: pulumi.Input<string | undefined>;
     /** How Pulumi reaches its members. Default: directly. */
     through?: AdoptRouteArgs;
@@ -114,9 +117,9 @@ export interface AdoptSshArgs {
     port?: pulumi.Input<number | undefined>;
     /** Default: `"root"`. */
     user?: pulumi.Input<string | undefined>;
-    /** Default: the keys of the SSH agent. */
+    /** Default: the keys of the SSH agent. @secret */
     privateKey?: pulumi.Input<string | undefined>;
-    /** Of `privateKey`. Default: none. */
+    /** Of `privateKey`. Default: none. @secret */
     passphrase?: pulumi.Input<string | undefined>;
     /** The public keys or fingerprints of the hosts, one on each line. Default: those in known_hosts. A host with neither is refused. */
     hostKey?: pulumi.Input<string | undefined>;

@@ -35,7 +35,7 @@ export interface KeeperArgs {
      * another host. Its old volume claim is deleted. Default: no member is moved.
      */
     moveAfter?: string;
-    /** Variables for its process, such as `AWS_PROFILE` or `HTTPS_PROXY`. They are stored as a secret. Default: none. */
+    /** Variables for its process, such as `AWS_PROFILE` or `HTTPS_PROXY`. They are stored as a secret. Default: none. @secret */
     env?: pulumi.Input<Record<string, pulumi.Input<string>> | undefined>;
     /** On pods: its ServiceAccount, to which you can tie a cloud's role for the backup store. */
     serviceAccount?: KeeperServiceAccountArgs;

@@ -55,7 +55,10 @@ export class Keeper extends pulumi.ComponentResource {
         // It may be a secret, which would hide all the others.
         const env = outputOf({ env: args.env }).apply((known) => checkedOn(this, () => parse(ARGS, known).env));
         const backsUp = options.duties.includes("backup") && handle.scheduled !== undefined;
-        if (backsUp) handle.declarations.addBackupKeeper();
+        if (backsUp)
+            checkedOn(this, () => {
+                takeSchedule(handle);
+            });
         const directory =
             handle.scheduled?.directory === undefined
                 ? undefined
@@ -139,6 +142,15 @@ function checkKeeperArgs(
     if (slot >= length)
         throw new Error(`\`slot\` is ${slot}, and the cluster's slots are 0 to ${length - 1}. Pass one of those.`);
     return { handle, hosting, options: { name, duties: dutiesIn(duties), moveAfterMs: moveAfter }, slot };
+}
+
+function takeSchedule({ declarations, scheduled }: ClusterHandle): void {
+    declarations.addBackupKeeper();
+    if (!declarations.isPartial || declarations.hasBackupKeeper || scheduled?.outsideKeeper) return;
+    throw new Error(
+        "The nodes' own job keeps this cluster's schedule. To have the Keeper take it over, set `hasKeeper: true` on the Cluster. " +
+            "Otherwise set `duties.backup: false`.",
+    );
 }
 
 /** A keeper runs with none of the environment that Pulumi has. */

@@ -14,9 +14,9 @@ import { checkedOn } from "../refusal";
 import type { BackupJob, ClusterContext } from "./platform";
 
 export interface SshKeyArgs {
-    /** The text of an OpenSSH, PEM or PKCS#8 key. Default: the keys of the agent. */
+    /** The text of an OpenSSH, PEM or PKCS#8 key. Default: the keys of the agent. @secret */
     privateKey?: pulumi.Input<string | undefined>;
-    /** Of `privateKey`. Default: none. */
+    /** Of `privateKey`. Default: none. @secret */
     passphrase?: pulumi.Input<string | undefined>;
     /** The agent's socket. Default: `SSH_AUTH_SOCK`. */
     agent?: pulumi.Input<string | undefined>;

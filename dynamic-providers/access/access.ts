@@ -150,7 +150,7 @@ function hooksOf<Inputs extends Common, Rights>(
                     if (!hasOtherStamp(copy, state)) return false;
                     // A killed create leaves a stamp and no resource. Only the program can tell that from a successor.
                     if (!labels) return undefined;
-                    if (hasLeft(copy.declaredAs ?? title, labels)) return false;
+                    if (labels.isPartial ?? hasLeft(copy.declaredAs ?? title, labels)) return false;
                 }
                 // The successor may not know whether this stack made it.
                 const declaredAs = copy.declaredAs;

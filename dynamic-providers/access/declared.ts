@@ -11,6 +11,8 @@ export interface Labels {
     credentials: string[];
     /** The labels that certificates had under the names of their `aliases`. */
     renamed: string[];
+    /** The program may have more credentials. */
+    isPartial?: true;
 }
 
 const REISSUED = " with reissue ";
@@ -18,9 +20,9 @@ const REISSUED = " with reissue ";
 export const reissued = (label: string, reissue: string | undefined): string =>
     reissue === undefined ? label : label + REISSUED + reissue;
 
-/** Whether a credential has left the program. Removing `reissue` does not count, and one with no label never does. */
-export function hasLeft(label: string | undefined, { credentials, renamed }: Labels): boolean {
-    if (label === undefined) return false;
+/** Whether a credential is known to have left the program. Removing `reissue` does not count, and one with no label never does. */
+export function hasLeft(label: string | undefined, { credentials, renamed, isPartial }: Labels): boolean {
+    if (label === undefined || isPartial) return false;
     return ![...credentials, ...renamed].some((other) => label === other || label.startsWith(other + REISSUED));
 }
 

@@ -30,16 +30,18 @@ export function closeConnections(route: ClusterRoute, run: Run): Promise<void> {
  */
 export async function requireAllProxies(route: ClusterRoute, commonName: string, run: Run): Promise<void> {
     const memory = run.cluster(route.identity);
-    if (memory.route && memory.proxyRolls.size >= memory.proxyCount) return;
+    if (memory.route && memory.proxyRolls.size >= (memory.proxyCount ?? Infinity)) return;
     const action = `revoke the certificate "${commonName}"`;
     const { proxies = [] } = await change(run, route, action, (_access, _copies, records) =>
         records.read({ serializable: false }),
     );
-    if (proxies.length === 0) return;
+    const rolled = [...memory.proxyRolls.values()].flatMap(({ ids }) => (memory.route ? ids : []));
+    const leftOut = proxies.filter(({ id }) => !rolled.includes(id));
+    if (leftOut.length === 0) return;
     throw new Diagnosis(
         "cluster-left-out",
         `Cannot ${action} in a run that leaves out its Cluster or a Proxy, since the proxies ` +
-            `${proxies.map(({ name }) => name).join(", ")} must restart too. It still works. ` +
+            `${leftOut.map(({ name }) => name).join(", ")} must restart too. It still works. ` +
             "Run `pulumi up` with no `--target`.",
     );
 }
@@ -63,7 +65,7 @@ async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", ru
     const taken = revocationsOf(observed.nodes);
     memory.learnRevocations(taken);
     if (intent === "cut-off") {
-        for (const roll of memory.proxyRolls.values()) await roll();
+        for (const { roll } of memory.proxyRolls.values()) await roll();
         const adopted = observed.nodes
             .filter((node) => node.adopted && node.health === "ready")
             .map(({ name }) => name);

@@ -28,7 +28,7 @@ export interface MembershipInputs extends OpenState {
     forceDelete?: string[];
     /** Random, from a program that reports a `lateFailure`. `check` takes it out, since it would show in every diff. */
     runId?: string;
-    /** How many Proxies the program declares. `check` takes it out too. */
+    /** How many Proxies the program declares, if it can tell. `check` takes it out too. */
     proxyCount?: number;
     /** Read only by a create. */
     reclaim?: Handover;

@@ -69,7 +69,7 @@ export const membership: Hooks<MembershipInputs, MembershipState> = {
         if (identity) {
             refuseOwnSerialNumber(wanted ?? identity, options?.revoke);
             run.cluster(identity).programHasRun = true;
-            run.cluster(identity).proxyCount = known(proxyCount) ?? 0;
+            run.cluster(identity).proxyCount = known(proxyCount);
             run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
             if (runId) run.cluster(identity).runId = runId;
         }

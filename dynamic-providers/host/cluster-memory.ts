@@ -65,10 +65,10 @@ export class ClusterMemory {
     revoking: Promise<unknown> = Promise.resolve();
     /** The ids of the revocations that the members have taken in this run, and that need no further restart. */
     readonly spread = new Set<string>();
-    /** How many Proxies the program declares. If there are fewer `proxyRolls`, the run has left one out. */
-    proxyCount = 0;
-    /** By the URN of its ProxySet, a function that brings each Proxy up to date. */
-    readonly proxyRolls = new Map<string, () => Promise<void>>();
+    /** How many Proxies the program declares, if it can tell. With fewer `proxyRolls`, the run has left one out. */
+    proxyCount: number | undefined;
+    /** By the URN of its ProxySet, the ids of each Proxy's nodes and a function that brings them up to date. */
+    readonly proxyRolls = new Map<string, { ids: string[]; roll: () => Promise<void> }>();
 
     private finishEnding: () => void = () => undefined;
     /** Settles when Membership's delete has returned, if it is called at all. */

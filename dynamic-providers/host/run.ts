@@ -18,6 +18,8 @@ export interface RunOptions {
     log: Log;
     /** Aborted once the engine is gone. */
     signal?: AbortSignal;
+    /** Aborted at the user's first Ctrl-C, of which only the plugin is told. */
+    cancel?: AbortSignal;
     /** The environment that the user's overrides are read from. */
     env?: NodeJS.ProcessEnv;
 }
@@ -25,6 +27,7 @@ export interface RunOptions {
 /** One `pulumi` command, as its hooks see it. Pulumi passes nothing to a delete but its own state, so hooks share the rest here. */
 export class Run {
     readonly log: Log;
+    /** Ends a wait that is safe to end at any point. */
     readonly signal: AbortSignal;
     readonly connections: Connections;
     /** The user has asked to go on without the snapshots that a run would take. */
@@ -56,10 +59,12 @@ export class Run {
     readonly leaves = new Leaves();
 
     private readonly clusters = new Map<string, ClusterMemory>();
+    private readonly stops: Pick<Context, "signal" | "cancel">;
 
-    constructor({ log, signal = new AbortController().signal, env = {} }: RunOptions) {
+    constructor({ log, signal, cancel, env = {} }: RunOptions) {
         this.log = log;
-        this.signal = signal;
+        this.stops = { signal, cancel };
+        this.signal = AbortSignal.any([signal, cancel].filter((given) => given !== undefined));
         this.connections = new Connections({ namespaceUid: env[NAMESPACE_UID] }, (line) => {
             log("info", line);
         });
@@ -87,12 +92,12 @@ export class Run {
 
     /** What the reconciler is lent. Its lines are logged on the resource with this URN. */
     context(credentials?: Credentials, urn?: string): Context {
-        const { connections, proxyCredentials, forceDeleted, skipBackup, leaves, snapshotDigests, signal } = this;
+        const { connections, proxyCredentials, forceDeleted, skipBackup, leaves, snapshotDigests, stops } = this;
         const onEvent = ({ level, message }: RunEvent): void => {
             this.log(level, message, urn);
         };
         const user = { forceDeleted, skipBackup, explain, onEvent };
-        return { connections, credentials, proxyCredentials, leaves, snapshotDigests, signal, ...user };
+        return { connections, credentials, proxyCredentials, leaves, snapshotDigests, ...stops, ...user };
     }
 
     /** The route of every cluster whose Membership or Revocations takes part in this run. */

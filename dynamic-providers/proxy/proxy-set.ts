@@ -143,9 +143,10 @@ async function roll(inputs: ProxySetState, context: ProxyContext, run: Run): Pro
 /** Notes that the proxies serve, and how to restart them if a certificate is deleted later in this run. */
 function settle(inputs: ProxySetState, context: ProxyContext, run: Run): void {
     run.proxySets.set(inputs.ownUrn, { ...run.proxySets.get(inputs.ownUrn), isServing: true });
-    run.cluster(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, () =>
-        roll(inputs, { ...context, earlier: [] }, run),
-    );
+    run.cluster(inputs.cluster.identity).proxyRolls.set(inputs.ownUrn, {
+        ids: inputs.nodes.map(({ id }) => id),
+        roll: () => roll(inputs, { ...context, earlier: [] }, run),
+    });
 }
 
 /** Lists the proxies in etcd, so that Membership, which cannot depend on this resource, knows whom to wait for. */

@@ -22,6 +22,7 @@ const CURES: Record<Exclude<Failed["code"], "gave-up">, string> = {
     "unusable-certificate":
         "No other member got a new certificate after it. Undo the change to `certificates`, or fix the cause, and run `pulumi up`.",
     "driver-lacks": "",
+    cancelled: "Run the same command again, which continues where this run stopped.",
 };
 
 /** Throws the outcome, in words, unless the run has finished. */

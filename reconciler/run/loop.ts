@@ -6,7 +6,7 @@ import { next } from "../../planner/next";
 import { remember } from "../../planner/reducer";
 import { actionsOf, entryOf } from "../../planner/table";
 import type { Desired, Observed } from "../../planner/types";
-import { viewOf, type View } from "../../planner/view";
+import { isAtRest, viewOf, type View } from "../../planner/view";
 import { beingPlaced } from "../../planner/waits";
 import type { Timeouts } from "../../spec/parts/timeouts";
 import type { Context } from "../context";
@@ -21,7 +21,13 @@ const KEEPER_HOLDS_MS = 5000;
 /** So does one that has held it for this long, between two steps. */
 const KEEPER_TURN_MS = 15_000;
 
-export interface LoopOptions extends Pick<Context, "signal" | "explain" | "operation" | "beforeStep"> {
+const CANCELLED: Failed = {
+    kind: "failed",
+    code: "cancelled",
+    evidence: "The run was cancelled, and has stopped at a safe point",
+};
+
+export interface LoopOptions extends Pick<Context, "signal" | "cancel" | "explain" | "operation" | "beforeStep"> {
     timeouts: Timeouts;
     progress?: Listener;
 }
@@ -43,6 +49,7 @@ class Loop {
     private lockedAt = 0;
     private destroyBegan: number;
     private hasJustAcquired = false;
+    private hasActed = false;
 
     constructor(
         private readonly world: World,
@@ -77,6 +84,7 @@ class Loop {
 
     /** Returns how the run ends, if it does. */
     private async turn(view: View): Promise<End | Failed | undefined> {
+        if (this.options.cancel?.aborted && (!this.hasActed || isAtRest(view)) && !isEnd(next(view))) return CANCELLED;
         // A keeper locks only to take a step, so one that has nothing to do writes nothing and holds up nobody.
         const needsLock = view.quorum && (!this.isKeeping || isStep(next(view)));
         const lock = needsLock ? await this.world.lock() : "held";
@@ -130,6 +138,7 @@ class Loop {
 
     private async take(step: Step, view: View): Promise<Failed | undefined> {
         await this.options.beforeStep?.(step, view);
+        this.hasActed = true;
         const failure = await this.perform(step, view);
         this.lastStepEnded = this.world.now();
         const cause = failure?.cause;

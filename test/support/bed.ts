@@ -35,6 +35,7 @@ export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
     forceDeleted?: string[];
     onWarning?: (line: string) => void;
     signal?: AbortSignal;
+    cancel?: AbortSignal;
     onStatus?: (line: string) => void;
 }
 
@@ -119,6 +120,7 @@ export class Bed {
             skipBackup,
             forceDeleted,
             signal,
+            cancel,
             onStatus,
             onWarning,
             ...given
@@ -140,6 +142,7 @@ export class Bed {
             skipBackup,
             forceDeleted,
             signal,
+            cancel,
             onEvent,
             operation,
         });

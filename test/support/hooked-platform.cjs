@@ -2,7 +2,7 @@
 const { get } = require("node:http");
 const { text } = require("node:stream/consumers");
 const pulumi = require("@pulumi/pulumi");
-const local = require("../../dist/drivers/local/driver.js");
+const { createDriver } = require("../../dist/drivers/local/driver.js");
 
 exports.hooked = (platform) => ({
     reclaimsInPlace: true,
@@ -20,7 +20,7 @@ exports.hooked = (platform) => ({
 });
 
 exports.createDriver = (node) => {
-    const driver = local.createDriver(node);
+    const driver = createDriver(node);
     // As on a remote platform, since each look also asks the test.
     const hooked = Object.assign(Object.create(driver), { pollMs: 250 });
     for (const method of ["prepare", "inspect", "writeTicket", "start", "stop", "park", "erase"]) {

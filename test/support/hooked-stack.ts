@@ -1,7 +1,11 @@
 import { once } from "node:events";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
+import { quote } from "../../base/quote";
+import { version } from "../../package.json";
+import { PROGRAM } from "../languages/plugin";
 import type { Call } from "./bed";
 import { processes, until, type Cleanup } from "./scratch";
 import { ROOT, Stack, UP } from "./stack";
@@ -21,7 +25,21 @@ export class HookedStack extends Stack {
     }
 
     override local(dataDir: string) {
-        return `require("./hooked.js").hooked(${super.local(dataDir)})`;
+        return this.yaml ? super.local(dataDir) : `require("./hooked.js").hooked(${super.local(dataDir)})`;
+    }
+
+    /** The plugin takes no platform of a user's. So this one is not bundled, and has the hooked driver for `local`. */
+    protected override async installPlugin() {
+        const words = [
+            process.execPath,
+            "--require",
+            join(ROOT, "test/languages/hooked-local.cjs"),
+            join(ROOT, "dist/plugin/main.js"),
+        ];
+        const folder = join(this.env.PULUMI_HOME!, `plugins/resource-etcd-cluster-v${version}`);
+        mkdirSync(folder, { recursive: true });
+        writeFileSync(join(folder, PROGRAM), `#!/bin/sh\nexec ${words.map(quote).join(" ")} "$@"\n`, { mode: 0o755 });
+        this.platform = this.local("first");
     }
 
     /** Starts an `up`, and holds it at its first look at the cluster at which `reached` is true. */

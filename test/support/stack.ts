@@ -4,6 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symli
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
+import { installing, programOf } from "../languages/plugin";
 import { memberList, withClient, type Credentials } from "./clients/client";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 import { Witness } from "./clients/witness";
@@ -44,6 +45,8 @@ export class Stack {
     platform: string;
     /** Code for the arguments that `declare` gives unless `args` has them: the inside of an object literal. */
     defaults = "";
+    /** Set once the project is in YAML: the resources that `declare` writes beside the cluster. */
+    yaml: Record<string, object> | undefined;
 
     protected constructor(protected readonly context: Cleanup) {
         this.folder = scratchFolder(context);
@@ -80,7 +83,21 @@ export class Stack {
                 delete this.env.NODE_EXTRA_CA_CERTS;
         }
         await this.ok("stack", "init", "test");
+        if (process.env.PULUMI_ETCD_TEST_LANGUAGE === "yaml") await this.leaveNode();
         return this;
+    }
+
+    /** Leaves the project with no Node.js package, and with the plugin. `declare` then writes YAML. */
+    async leaveNode() {
+        for (const name of ["node_modules", "package.json"]) rmSync(join(this.folder, name), { recursive: true });
+        delete this.env.NODE_OPTIONS;
+        this.yaml = {};
+        await this.installPlugin();
+        return this;
+    }
+
+    protected async installPlugin() {
+        await this.ok(...installing());
     }
 
     /** Adds an empty stack to the project, and selects it. */
@@ -95,7 +112,7 @@ export class Stack {
 
     /** Makes one of the examples the program, as it is written. */
     async useExample(name: string, ...packages: string[]) {
-        for (const linked of ["typescript", ...packages]) this.link(linked);
+        for (const linked of this.yaml ? [] : ["typescript", ...packages]) this.link(linked);
         cpSync(join(ROOT, "examples", name), this.folder, { recursive: true });
         this.project = `etcd-${name}`;
         await this.ok("stack", "init", "test");
@@ -129,12 +146,18 @@ export class Stack {
 
     /** Writes the program. `args` and `opts` are the insides of object literals, and `before` and `after` are code. */
     declare(args = "", { name = "main", opts = "", before = "", after = "" } = {}) {
+        const all = `platform: ${this.platform}, ...{ ${this.defaults} }, ${args}`;
+        if (this.yaml) {
+            expect(before + after, "code that YAML cannot run").toBe("");
+            this.write("Pulumi.yaml", programOf(name, all, opts, this.yaml));
+            return this;
+        }
         this.write(
             "index.js",
             `const pulumi = require("@pulumi/pulumi");
             const etcd = require("pulumi-etcd-cluster");
             ${before}
-            const cluster = new etcd.Cluster(${JSON.stringify(name)}, { platform: ${this.platform}, ...{ ${this.defaults} }, ${args} }, { ${opts} });
+            const cluster = new etcd.Cluster(${JSON.stringify(name)}, { ${all} }, { ${opts} });
             const { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey } = cluster;
             module.exports = { clusterId, version, members, clientUrls, endpoint, caCert, clientCert, clientKey };
             ${after}`,

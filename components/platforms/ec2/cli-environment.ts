@@ -1,16 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { LOGIN_VARIABLES } from "../../../drivers/aws-environment";
 import { declareDynamic } from "../../dynamic-resource";
 import { declareTag } from "../tag";
-
-const VARIABLES = {
-    profile: "AWS_PROFILE",
-    accessKey: "AWS_ACCESS_KEY_ID",
-    secretKey: "AWS_SECRET_ACCESS_KEY",
-    token: "AWS_SESSION_TOKEN",
-    customCaBundle: "AWS_CA_BUNDLE",
-    ...LOGIN_VARIABLES,
-};
+import { AWS_LOGIN_FIELDS } from "./login-fields";
 
 /** Makes the AWS CLI and SDK use the region and the login of the AWS provider, and checks that the route's programs are there. */
 export function cliEnvironment(
@@ -23,7 +14,7 @@ export function cliEnvironment(
     const provider = opts.parent?.getProvider("aws:ec2/instance:Instance") as
         Partial<Record<string, pulumi.Output<unknown>>> | undefined;
     const config = new pulumi.Config("aws");
-    const given = Object.entries(VARIABLES).map(([key, variable]) => [
+    const given = Object.entries(AWS_LOGIN_FIELDS).map(([key, variable]) => [
         variable,
         pulumi.secret(provider ? provider[key] : config.getSecret(key)),
     ]);
@@ -39,6 +30,6 @@ export function cliEnvironment(
     };
     return declareDynamic<{ environment: Record<string, string> }>("AwsAccess", name, props, {
         ...opts,
-        additionalSecretOutputs: ["environment", ...Object.values(VARIABLES)],
+        additionalSecretOutputs: ["environment", ...Object.values(AWS_LOGIN_FIELDS)],
     }).environment;
 }

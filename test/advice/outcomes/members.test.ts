@@ -113,6 +113,37 @@ describe.concurrent("the advice cures", () => {
         });
     });
 
+    test("a cancelled run, which has left no member half-way", async (context) => {
+        const bed = await Bed.running(context, "a");
+        await bed.put("kept");
+        const cancelledAt = (call: Parameters<typeof once>[0]) => {
+            const cancelling = new AbortController();
+            bed.before = once(call, () => cancelling.abort());
+            return { cancel: cancelling.signal };
+        };
+        await expect(bed.up("a b c", { cancel: AbortSignal.abort() })).rejects.toThrow("[cancelled]");
+        await bed.expectHealthy("a");
+
+        await expect(bed.up("b c d", cancelledAt(is("start", "b")))).rejects.toThrow("[cancelled]");
+        const { observed } = await bed.survey("a b c d");
+        expect(observed.quorum!.members.length).toBeGreaterThan(2);
+        expect(observed.quorum!.members.filter(({ isLearner }) => isLearner)).toEqual([]);
+        await bed.up("b c d");
+
+        const settings = { "max-txn-ops": 7 };
+        bed.calls.length = 0;
+        await followAdvice("cancelled", {
+            meet: () => bed.up("b c d", { settings, ...cancelledAt(is("stop")) }),
+            advice: /Run the same command again/,
+            async follow() {
+                expect(bed.calls.filter(is("stop"))).toHaveLength(1);
+                await bed.expectHealthy("b c d");
+                await bed.up("b c d", { settings });
+            },
+            expectHealthy: () => bed.expectHealthy("b c d", ["kept"]),
+        });
+    });
+
     test("a downgrade by two minors, and one beside a replacement", async (context) => {
         const bed = await Bed.running(context, "a", { version: "3.7.4" });
         await bed.put("kept");

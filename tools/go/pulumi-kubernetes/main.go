@@ -1,11 +1,16 @@
-// The real provider, without its schema and its Terraform mapping: the module lacks those generated files, and a
-// program written with the SDK asks for neither.
+// The real provider, without its Terraform mapping and most of its schema: the module lacks those generated files. Only
+// a YAML program asks for the schema, and ours declare nothing but the provider itself.
 package main
 
 import "github.com/pulumi/pulumi-kubernetes/provider/v4/pkg/provider"
 
 var version string
 
+const schema = `{
+	"name": "kubernetes",
+	"provider": { "inputProperties": { "kubeconfig": { "type": "string" }, "context": { "type": "string" } } }
+}`
+
 func main() {
-	provider.Serve("kubernetes", version, []byte("{}"), []byte("{}"))
+	provider.Serve("kubernetes", version, []byte(schema), []byte("{}"))
 }
