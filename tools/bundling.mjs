@@ -29,7 +29,9 @@ export function licencesOf(inputs) {
         .map((folder) => {
             const read = (file) => readFileSync(join(ROOT, folder, file), "utf8");
             const { name, version, license = "" } = JSON.parse(read("package.json"));
-            const texts = readdirSync(join(ROOT, folder)).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+            const texts = readdirSync(join(ROOT, folder), { withFileTypes: true }).flatMap((file) =>
+                file.isFile() && /^(licen[cs]e|notice)/i.test(file.name) ? file.name : [],
+            );
             return [`${name} ${version} ${license}`, ...texts.map(read)].join("\n\n");
         })
         .join("\n\n---\n\n");

@@ -26,7 +26,7 @@ async function generateSdk(stack: Stack, language: string) {
 }
 
 const PREPARE: Record<string, (stack: Stack) => Promise<unknown>> = {
-    yaml: (stack) => stack.ok("package", "add", "etcd-cluster"),
+    yaml: async () => {},
     async python(stack) {
         await generateSdk(stack, "python");
         symlinkSync(join(TOOLS, "python"), join(stack.folder, "venv"));

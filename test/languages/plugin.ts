@@ -10,6 +10,8 @@ import { ROOT } from "../support/source-files";
 export const PROGRAM = "pulumi-resource-etcd-cluster";
 const OUTPUTS = ["clusterId", "version", "members", "clientUrls", "endpoint", "caCert", "clientCert", "clientKey"];
 
+export type More = Partial<Record<"resources" | "outputs" | "config", Record<string, unknown>>>;
+
 let archive: string | undefined;
 
 /** The arguments of `pulumi`. */
@@ -25,7 +27,13 @@ export function installing() {
 /** Marks text that YAML is to evaluate. In any other, `$` is escaped. */
 export const ref = (path: string) => ({ toJSON: () => `\0{${path}}` });
 
-export const yamlOf = (program: object) =>
+/** A resource of the cluster `main`. */
+export const ofMain = (type: string, properties = {}) => ({
+    type: `etcd-cluster:${type}`,
+    properties: { cluster: ref("main"), ...properties },
+});
+
+const yamlOf = (program: object) =>
     dump(
         JSON.parse(
             JSON.stringify({ name: "test", runtime: "yaml", ...program })
@@ -35,8 +43,8 @@ export const yamlOf = (program: object) =>
     );
 
 /** `args` and `opts` are as `Stack.declare` writes them. */
-export function programOf(name: string, args: string, opts: string, more: Record<string, object>) {
-    const resources = { ...more };
+export function programOf(name: string, args: string, opts: string, more: More) {
+    const resources = { ...more.resources };
     const platforms = Object.fromEntries(
         ["local", "hosts", "kubernetes"].map((platform) => [platform, (given = {}) => ({ [platform]: given })]),
     );
@@ -50,10 +58,12 @@ export function programOf(name: string, args: string, opts: string, more: Record
         },
     };
     const load = (module: string) => modules[module] ?? createRequire(import.meta.url)(module);
-    const [properties, options] = new Function("etcd", "require", `return [{ ${args} }, { ${opts} }];`)(
+    const [properties, options] = new Function("etcd", "require", "ref", `return [{ ${args} }, { ${opts} }];`)(
         platforms,
         load,
+        ref,
     );
     resources[name] = { type: "etcd-cluster:Cluster", properties, options };
-    return yamlOf({ resources, outputs: Object.fromEntries(OUTPUTS.map((key) => [key, ref(`${name}.${key}`)])) });
+    const outputs = Object.fromEntries(OUTPUTS.map((key) => [key, ref(`${name}.${key}`)]));
+    return yamlOf({ ...more, resources, outputs: { ...outputs, ...more.outputs } });
 }

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symli
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
-import { installing, programOf } from "../languages/plugin";
+import { installing, programOf, type More } from "../languages/plugin";
 import { memberList, withClient, type Credentials } from "./clients/client";
 import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
 import { Witness } from "./clients/witness";
@@ -20,6 +20,8 @@ export function builtAt(...commits: string[]) {
 const { PULUMI_ETCD_TEST_RELEASE } = process.env;
 /** What a new stack has installed. */
 export const PACKAGE = PULUMI_ETCD_TEST_RELEASE ? builtAt(PULUMI_ETCD_TEST_RELEASE)[0] : ROOT;
+
+export const NODE_PROJECT = "name: test\nruntime:\n  name: nodejs\n  options:\n    typescript: false\n";
 
 export interface Outputs {
     clusterId: string;
@@ -45,8 +47,8 @@ export class Stack {
     platform: string;
     /** Code for the arguments that `declare` gives unless `args` has them: the inside of an object literal. */
     defaults = "";
-    /** Set once the project is in YAML: the resources that `declare` writes beside the cluster. */
-    yaml: Record<string, object> | undefined;
+    /** Set once the project is in YAML: what `declare` writes beside the cluster. */
+    yaml: More | undefined;
 
     protected constructor(protected readonly context: Cleanup) {
         this.folder = scratchFolder(context);
@@ -72,7 +74,7 @@ export class Stack {
     }
 
     protected async init({ linkPackage = true } = {}) {
-        this.write("Pulumi.yaml", "name: test\nruntime:\n  name: nodejs\n  options:\n    typescript: false\n");
+        this.write("Pulumi.yaml", NODE_PROJECT);
         this.write("package.json", '{ "main": "index.js" }');
         this.link("@pulumi/pulumi");
         if (linkPackage) this.install(PACKAGE);
