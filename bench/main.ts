@@ -11,6 +11,7 @@ import { BareCluster, BASELINE, LIMIT, type Style } from "./bare";
 import { costOfCreating, type Cost } from "./credentials";
 import type { BackupCosts } from "./backups";
 import type { KeeperCosts } from "./keeper";
+import { timeFrontEnds } from "./plugin";
 import { timeSnapshots, type Round } from "./snapshots";
 import { BenchStack, type Timing } from "./stack";
 import { timeStatus } from "./status";
@@ -164,6 +165,7 @@ async function main(): Promise<void> {
         "status",
         "keeper",
         "backups",
+        "plugin",
         ...Object.keys(EXTRA_SECONDS),
     ];
     const parts = process.argv.length > 2 ? process.argv.slice(2) : all;
@@ -186,8 +188,17 @@ async function main(): Promise<void> {
         ] as const)
             benchKeeper(platform, limit);
     if (parts.includes("backups")) benchBackups();
+    if (parts.includes("plugin")) await benchPlugin();
     const platforms = parts.filter((part) => part in EXTRA_SECONDS);
     if (platforms.length > 0) benchTurns(platforms);
+}
+
+async function benchPlugin(): Promise<void> {
+    const { dynamic, plugin } = await timeFrontEnds(3 * ROUNDS);
+    judge(
+        `an up with no change takes ${spread(plugin)} through the plugin, and ${spread(dynamic)} through the dynamic providers`,
+        median(plugin) <= median(dynamic),
+    );
 }
 
 function benchKeeper(platform: string, limit: number): void {

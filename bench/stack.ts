@@ -2,7 +2,7 @@
 import { execFile, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import type { Pki } from "../etcd/pki/pki";
@@ -106,6 +106,16 @@ export class BenchStack {
         const hosts = addresses.map((address, index) => ({ name: `n${index}`, address }));
         return this.program(`const etcd = require("pulumi-etcd-cluster");
             new etcd.Cluster("main", { platform: etcd.hosts(${JSON.stringify({ hosts, user: "ops", privateKey })}) });`);
+    }
+
+    /** Makes it a YAML program with these resources, and installs the plugin's archive. */
+    async inYaml(resources: object): Promise<this> {
+        const build = [join(ROOT, "tools/plugin/archive.mjs"), join(this.folder, "plugin")];
+        const archive = (await promisify(execFile)(process.execPath, build)).stdout.trim();
+        const version = /-v(.+)\.tar\.gz$/.exec(basename(archive))?.[1] ?? "";
+        await this.pulumi("plugin", "install", "resource", "etcd-cluster", version, "--file", archive);
+        writeFileSync(join(this.folder, "Pulumi.yaml"), JSON.stringify({ name: "bench", runtime: "yaml", resources }));
+        return this;
     }
 
     /** The same graph of resources, with a provider that does nothing and is not even serialized. */

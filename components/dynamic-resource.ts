@@ -63,8 +63,8 @@ export function checkHooksCanRun(): void {
         createRequire(join(process.cwd(), "program")).resolve(PROVIDER_MODULE);
     } catch {
         throw new Error(
-            `pulumi-etcd-cluster cannot be loaded from ${process.cwd()}, where Pulumi runs its hooks. It works in ` +
-                "Node.js programs only, and must be installed as a dependency of the program, even of a bundled one.",
+            `pulumi-etcd-cluster cannot be loaded from ${process.cwd()}, where Pulumi runs its hooks. It must be ` +
+                "installed as a dependency of the program, even of a bundled one. Other languages use its plugin.",
         );
     }
 }

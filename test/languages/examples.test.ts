@@ -7,6 +7,7 @@ import { expect, test } from "vitest";
 import { alertRules } from "../../components/cluster/alert-rules";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
+import { codeUnder } from "../support/docs";
 import { ROOT, Stack, UP, type Outputs } from "../support/stack";
 
 type Exported = Outputs & Record<"files" | "environment", Record<string, string>> & { alerts: string };
@@ -59,6 +60,14 @@ test.concurrent.for(Object.keys(PREPARE))(
         stack.env.XDG_STATE_HOME = stack.nodesFolder;
         await stack.useExample(language);
         await PREPARE[language](stack);
+        const file = { yaml: "Pulumi.yaml", python: "__main__.py", go: "main.go" }[language]!;
+        stack.write(
+            file,
+            codeUnder("docs/getting-started.md", "In another language", language).replace("my-etcd", stack.project),
+        );
+        expect(await stack.ok("preview")).toContain("7. promote main-2 (new) to a voter");
+        cpSync(join(ROOT, "examples", language, file), join(stack.folder, file));
+
         const up = async (size: number) => {
             await stack.ok("config", "set", "size", String(size));
             await stack.ok(...(size === 1 ? ["up", "--yes"] : UP));

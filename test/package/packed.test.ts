@@ -62,7 +62,7 @@ describe.concurrent("the packed package", () => {
         // As when a program in another language uses a component that was built with it.
         const stack = await Stack.create(context, { linkPackage: false });
         bundle(stack, ROOT);
-        expect(await stack.fails("preview")).toContain("It works in Node.js programs only");
+        expect(await stack.fails("preview")).toContain("It must be installed as a dependency of the program");
 
         // Bun is known by this field alone.
         stack.link("pulumi-etcd-cluster", ROOT);
