@@ -53,6 +53,13 @@ const PREPARE: Record<string, (stack: Stack) => Promise<unknown>> = {
     },
 };
 
+/** Where the first program in the manual goes, and a `bad` argument to put `before` one of its own. */
+const FIRST_PROGRAMS: Record<string, Record<"file" | "before" | "bad" | "error", string>> = {
+    yaml: { file: "Pulumi.yaml", before: "directory:", bad: "encryptTo: me\n        ", error: "`backup.encryptTo`" },
+    python: { file: "__main__.py", before: '"directory"', bad: '"encrypt_to": "me", ', error: "`backup.encrypt_to`" },
+    go: { file: "main.go", before: "Directory:", bad: 'EncryptTo: pulumi.String("me"), ', error: "`Backup.EncryptTo`" },
+};
+
 test.concurrent.for(Object.keys(PREPARE))(
     "the %s example creates a cluster with a user, grows it, heals it and destroys it",
     async (language, context) => {
@@ -60,12 +67,15 @@ test.concurrent.for(Object.keys(PREPARE))(
         stack.env.XDG_STATE_HOME = stack.nodesFolder;
         await stack.useExample(language);
         await PREPARE[language](stack);
-        const file = { yaml: "Pulumi.yaml", python: "__main__.py", go: "main.go" }[language]!;
-        stack.write(
-            file,
-            codeUnder("docs/getting-started.md", "In another language", language).replace("my-etcd", stack.project),
+        const { file, before, bad, error } = FIRST_PROGRAMS[language];
+        const shown = String(codeUnder("docs/getting-started.md", "In another language", language)).replace(
+            "my-etcd",
+            stack.project,
         );
+        stack.write(file, shown);
         expect(await stack.ok("preview")).toContain("7. promote main-2 (new) to a voter");
+        stack.write(file, shown.replace(before, `${bad}${before}`));
+        expect(await stack.fails("preview")).toContain(error);
         cpSync(join(ROOT, "examples", language, file), join(stack.folder, file));
 
         const up = async (size: number) => {

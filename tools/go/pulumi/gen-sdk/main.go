@@ -11,6 +11,9 @@ import (
 	gogen "github.com/pulumi/pulumi/pkg/v3/codegen/go"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/python"
 	"github.com/pulumi/pulumi/pkg/v3/codegen/schema"
+
+	// The example needs it, and is built from this module's downloads.
+	_ "github.com/pulumi/pulumi/sdk/v3/go/pulumi/config"
 )
 
 func check(err error) {
