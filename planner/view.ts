@@ -70,11 +70,11 @@ export type QuorumRule = (view: View & { quorum: Quorum }) => Decision | undefin
 export const hasQuorum = (view: View): view is View & { quorum: Quorum } => view.quorum !== undefined;
 
 /** Every member votes and serves, and none waits for a restore or a recovery to replace its data. */
-export const isAtRest = ({ quorum, voters, learners, readyVoters, voterCount }: View): boolean =>
-    quorum !== undefined &&
-    learners.length === 0 &&
-    readyVoters.length === voterCount &&
-    !voters.some(({ ticket }) => ticket?.yieldsTo);
+export function isAtRest({ desired, quorum, nodes, voters, learners, readyVoters, voterCount }: View): boolean {
+    if (desired.intent === "proxies") return nodes.every(({ wanted, ready }) => ready || !wanted);
+    const isRefounding = voters.some(({ ticket }) => ticket?.yieldsTo);
+    return quorum !== undefined && learners.length === 0 && readyVoters.length === voterCount && !isRefounding;
+}
 
 export function majority(voterCount: number): number {
     return Math.floor(voterCount / 2) + 1;

@@ -35,6 +35,8 @@ export interface Identity {
 export interface DeclaredAccess {
     users: { name: string; roles: string[]; hasPassword: boolean }[];
     roles: { name: string; permissions: Permission[] }[];
+    /** The front end may have more, which it brings about after the run. */
+    isPartial?: true;
 }
 
 /** What is asked for, as plain data: the user's arguments, and what the front end has provisioned for them. */

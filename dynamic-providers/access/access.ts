@@ -139,7 +139,7 @@ function hooksOf<Inputs extends Common, Rights>(
         async delete(_id, state, run) {
             const title = titleOf(kind, state.name);
             const route = requireRoute(run, state, `delete the ${title}`);
-            const { declaredTitles, labels } = run.cluster(route.identity);
+            const { declaredTitles, labels, route: ofMembership } = run.cluster(route.identity);
             // This covers a successor that is yet to be created, and one that an earlier release created with no stamp.
             const isDeclared = declaredTitles.has(title);
             const action = isDeclared ? `hand the ${title} over to its new resource` : `delete the ${title}`;
@@ -149,7 +149,7 @@ function hooksOf<Inputs extends Common, Rights>(
                 if (!isDeclared) {
                     if (!hasOtherStamp(copy, state)) return false;
                     // A killed create leaves a stamp and no resource. Only the program can tell that from a successor.
-                    if (!labels) return undefined;
+                    if (!labels || (labels.isPartial && !ofMembership)) return undefined;
                     if (labels.isPartial ?? hasLeft(copy.declaredAs ?? title, labels)) return false;
                 }
                 // The successor may not know whether this stack made it.

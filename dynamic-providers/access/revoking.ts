@@ -1,13 +1,18 @@
 // Tells the members of deleted credentials, one delete at a time.
 import { Diagnosis } from "../../base/diagnosis";
+import { until } from "../../base/until";
 import { revocationsOf } from "../../planner/facts/revocations";
 import { reconcile } from "../../reconciler/reconcile";
+import type { NodeSpec } from "../../spec/node-spec";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
 import { currentRoute, type ClusterRoute } from "../cluster/route";
 import type { Run } from "../host/run";
 import { requireDone } from "../words/outcome";
 import { change } from "./change";
+
+const PROXY_LEAVES_MS = 15_000;
+const POLL_MS = 250;
 
 /** Returns once the members refuse the deleted credential, and its connections are closed or are sure to be. */
 export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Promise<void> {
@@ -32,12 +37,18 @@ export async function requireAllProxies(route: ClusterRoute, commonName: string,
     const memory = run.cluster(route.identity);
     if (memory.route && memory.proxyRolls.size >= (memory.proxyCount ?? Infinity)) return;
     const action = `revoke the certificate "${commonName}"`;
-    const { proxies = [] } = await change(run, route, action, (_access, _copies, records) =>
-        records.read({ serializable: false }),
-    );
     const rolled = [...memory.proxyRolls.values()].flatMap(({ ids }) => (memory.route ? ids : []));
-    const leftOut = proxies.filter(({ id }) => !rolled.includes(id));
-    if (leftOut.length === 0) return;
+    let leftOut: NodeSpec[] = [];
+    const hasAll = async (): Promise<boolean> => {
+        const { proxies = [] } = await change(run, route, action, (_access, _copies, records) =>
+            records.read({ serializable: false }),
+        );
+        leftOut = proxies.filter(({ id }) => !rolled.includes(id));
+        return leftOut.length === 0;
+    };
+    // Without a count, a Proxy that this run is deleting looks like one that it leaves out, until its record is gone.
+    const mayBeLeaving = memory.route && memory.proxyCount === undefined;
+    if (await until(hasAll, mayBeLeaving ? PROXY_LEAVES_MS : 0, POLL_MS)) return;
     throw new Diagnosis(
         "cluster-left-out",
         `Cannot ${action} in a run that leaves out its Cluster or a Proxy, since the proxies ` +

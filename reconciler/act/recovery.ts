@@ -128,7 +128,7 @@ export class Recovery {
         });
         if (!needsUpdate(facts, access)) return;
         const { withPrivateMember } = await import("../../etcd/database/private-member.js");
-        await withPrivateMember(data, founder, (admin) => updateAccess(admin, access, identity));
+        await withPrivateMember(data, founder, (admin) => updateAccess(admin, facts, access, identity));
         const deleted = deletedAgain(facts, access);
         if (deleted.length > 0)
             speaker(this.job.context, "info")(`Left out, since this stack has deleted them: ${deleted.join(", ")}.`);

@@ -40,6 +40,7 @@ export function needsUpdate(facts: DatabaseFacts, wanted: SeedAccess): boolean {
         facts.auth.isEnabled ||
         wanted.auth === true ||
         facts.auth.users.includes(PACKAGE_USER) ||
+        (wanted.isPartial === true && facts.auth.users.length + facts.auth.roles.length > 0) ||
         affected.some((named) => holds(facts, named))
     );
 }
@@ -58,7 +59,7 @@ export function undeclaredUsers({ auth }: DatabaseFacts, { users, revoked }: See
 }
 
 /** An error's message completes a sentence that begins with the snapshot's name. */
-export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: Identity): Promise<void> {
+export async function updateAccess(admin: Admin, facts: DatabaseFacts, wanted: SeedAccess, identity: Identity): Promise<void> {
     const { access } = admin;
     const isCurrent = wanted.origin === "survivor";
     // After a restore, a name that was deleted and declared again is made anew, with none of what it had.
@@ -66,7 +67,7 @@ export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: I
         if (kind === "user") await access.deleteUser(name);
         if (kind === "role") await access.deleteRole(name);
     }
-    if (!isCurrent) await applyDeclared(admin, wanted, identity);
+    if (!isCurrent) await applyDeclared(admin, facts, wanted, identity);
     // These two passwords have all rights, and are another cluster's or may have been rotated since.
     if (!isCurrent && (await access.rolesOf(PACKAGE_USER))) await access.deletePasswordUsers();
 
@@ -82,15 +83,22 @@ export async function updateAccess(admin: Admin, wanted: SeedAccess, identity: I
     await access.enable(identity.passwords);
 }
 
-async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess, identity: Identity): Promise<void> {
+async function applyDeclared(admin: Admin, facts: DatabaseFacts, wanted: SeedAccess, identity: Identity): Promise<void> {
     const { access } = admin;
     const copies = new Copies(admin, (await admin.status()).clusterId, identity);
+    const { users, roles, origin, isPartial } = wanted;
     // Without a copy, the front end would take the user or role for someone else's, and never revoke it.
     const markAsOurs = async (kind: Revocation["kind"], name: string, exists: boolean): Promise<void> => {
         if (exists && origin !== "first-restore") return;
         // A full database takes no key, and that must not stop a restore.
         await copies.put({ title: titleOf(kind, name), revokes: [] }).catch(() => undefined);
     };
+    if (isPartial) {
+        await suspendOwn(admin, copies);
+        // Any of them may turn out to be declared.
+        for (const name of undeclaredUsers(facts, wanted)) await markAsOurs("user", name, true);
+        for (const name of facts.auth.roles) if (name !== ROOT) await markAsOurs("role", name, true);
+    }
     for (const { name, permissions } of roles) {
         await markAsOurs("role", name, (await access.rangesOf(name)) !== undefined);
         await access.putRole(name, permissions);
@@ -101,5 +109,16 @@ async function applyDeclared(admin: Admin, { users, roles, origin }: SeedAccess,
         await access.putUser(name, await access.existing(granted), hasPassword ? randomUUID() : undefined, false);
         // The password may have changed since the snapshot. The front end sets the current one afterwards.
         if (exists && hasPassword) await access.voidPassword(name);
+    }
+}
+
+/** The rights of the users and roles that this stack has made are not known yet, so they have none until they are. */
+async function suspendOwn({ access }: Admin, copies: Copies): Promise<void> {
+    for (const { of, found, hasPassword } of await copies.ofAnyCluster()) {
+        if (!of || found) continue;
+        if (of.kind === "role" && (await access.rangesOf(of.name))) await access.putRole(of.name, []);
+        if (of.kind !== "user" || !(await access.rolesOf(of.name))) continue;
+        await access.putUser(of.name, [], undefined, false);
+        if (hasPassword) await access.voidPassword(of.name);
     }
 }

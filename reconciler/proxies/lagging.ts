@@ -50,7 +50,9 @@ export class LaggingProxies {
             this.silentSince.set(id, since);
             if (performance.now() - since < PATIENCE_MS && !(await isStopped(link))) return;
             const warn = speaker(this.job.context, "warning");
-            warn(`The proxy ${name} does not answer, so members leave without waiting for it.`);
+            // A front end that has yet to declare its proxies has not passed their logins.
+            const doubt = this.job.spec.declared?.isPartial ? ", or this run has no login for it yet" : "";
+            warn(`The proxy ${name} does not answer${doubt}, so members leave without waiting for it.`);
             this.cleared.add(id);
         }
     }

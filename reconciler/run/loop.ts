@@ -138,7 +138,7 @@ class Loop {
 
     private async take(step: Step, view: View): Promise<Failed | undefined> {
         await this.options.beforeStep?.(step, view);
-        this.hasActed = true;
+        this.hasActed ||= step.kind !== "back-up";
         const failure = await this.perform(step, view);
         this.lastStepEnded = this.world.now();
         const cause = failure?.cause;

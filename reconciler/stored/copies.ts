@@ -4,7 +4,7 @@ import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } f
 import type { Admin } from "../../etcd/client/admin";
 import type { Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
-import { copiesPrefixOf } from "./records";
+import { copiesPrefixOf, OWN_PREFIX } from "./records";
 
 export interface Copy {
     /** Names the user, role or certificate that this is a copy of. */
@@ -16,6 +16,8 @@ export interface Copy {
     /** This and `hasPassword` are set only for a user or a role. */
     of?: { kind: "user" | "role"; name: string };
     hasPassword?: boolean;
+    /** The rights that it had when the stack took it over. Undefined if the stack made it. */
+    found?: unknown;
 }
 
 const CIPHER = "aes-256-gcm";
@@ -35,8 +37,13 @@ export class Copies {
         this.prefix = copiesPrefixOf(clusterId);
     }
 
-    async all(): Promise<Copy[]> {
-        return (await this.admin.entriesUnder(this.prefix)).flatMap(({ value }) => this.open(value) ?? []);
+    all(): Promise<Copy[]> {
+        return this.under(this.prefix);
+    }
+
+    /** A restored database has them under the id of the cluster that the snapshot is of. */
+    ofAnyCluster(): Promise<Copy[]> {
+        return this.under(OWN_PREFIX);
     }
 
     async read<Kept extends Copy>(title: string): Promise<Kept | undefined> {
@@ -53,6 +60,10 @@ export class Copies {
 
     delete(title: string): Promise<void> {
         return this.admin.delete(this.keyOf(title));
+    }
+
+    private async under(prefix: string): Promise<Copy[]> {
+        return (await this.admin.entriesUnder(prefix)).flatMap(({ value }) => this.open(value) ?? []);
     }
 
     /** Decrypts a copy. Undefined for a value that someone else has written. */

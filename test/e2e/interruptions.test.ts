@@ -85,7 +85,8 @@ describe.concurrent("an interrupted run", () => {
     test("leaves no provider behind that goes on printing", async (context) => {
         const stack = await HookedStack.create(context);
         stack.env.TEST_HOOK_PRINTS = "still waiting";
-        const run = await stack.declare("size: 1").upUntil(() => true);
+        // Pulumi shows what a plugin prints only with this flag.
+        const run = await stack.declare("size: 1").upUntil(() => true, "--debug");
         context.onTestFailed(() => signalIfAlive(stack.providerPid, "SIGKILL"));
         await until("the provider prints", () => run.printed.output.includes("still waiting"));
         run.child.kill("SIGKILL");

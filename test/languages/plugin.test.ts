@@ -87,9 +87,45 @@ describe.concurrent("through the plugin,", () => {
         await stack.declare(args).ok(...UP);
         await expect(put(made.login)).rejects.toThrow();
         await put({});
+
+        stack.yaml.resources!.app = ofMain("ClientCertificate");
+        await stack.declare(args).ok(...UP);
+        stack.yaml = { resources: { keeper } };
+        await stack.declare(args).ok(...UP);
+        expect(proxyPidsUnder(stack.folder)).toEqual([]);
         expectNoSecrets(stack);
         await stack.destroy();
         expect([keeperPidsUnder(stack.folder), proxyPidsUnder(stack.folder)]).toEqual([[], []]);
+    });
+
+    test("a restore never serves with an earlier password or right, and a clone can delete its users", async (context) => {
+        const stack = await (await HookedStack.create(context)).leaveNode();
+        const declare = (password: string, prefix: string, args = "") => {
+            const rights = ofMain("Role", { permissions: [{ prefix, access: "readwrite" }] });
+            const app = ofMain("User", { password, roles: [ref("rights.name")] });
+            const now = { ...ofMain("Snapshot"), options: { dependsOn: [ref("app")] } };
+            stack.yaml = { resources: { rights, app, now }, outputs: { snapshot: ref("now.location"), clientPassword: ref("main.clientPassword") } };
+            return stack.declare(`size: 1, auth: true, login: "password", backup: { directory: "backups" }, ${args}`);
+        };
+        const old = (await declare("leaked", "/old/").up()) as Outputs & { snapshot: string };
+        const put = (clientPassword: string, key: string) =>
+            withClient(old.clientUrls[0], { caCert: old.caCert, user: "app", clientPassword }, (etcd) => etcd.put(key).value("v").exec());
+        await put("leaked", "/old/a");
+        await declare("new", "/new/").up();
+
+        const restore = `restore: { from: ${JSON.stringify(old.snapshot)} }`;
+        const refusal = (password: string) => put(password, "/old/a").then(() => "none", String);
+        const run = await declare("new", "/new/", restore).upUntil(async () => (await refusal("new")).includes("authentication failed"));
+        expect(await refusal("leaked")).toContain("authentication failed");
+        run.release();
+        expect(await run.ended).toMatchObject({ code: 0 });
+        await put("new", "/new/a");
+        expect(await refusal("new")).toContain("permission denied");
+
+        await stack.add("clone");
+        await declare("new", "/new/", restore).ok(...UP);
+        stack.yaml = {};
+        expect(await stack.declare('size: 1, auth: true, login: "password"').ok(...UP)).not.toContain("did not make");
     });
 
     test("a cluster moves from Node.js and back with no restart, and an access kit declares a user in it", async (context) => {

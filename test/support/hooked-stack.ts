@@ -43,7 +43,7 @@ export class HookedStack extends Stack {
     }
 
     /** Starts an `up`, and holds it at its first look at the cluster at which `reached` is true. */
-    async upUntil(reached: () => unknown) {
+    async upUntil(reached: () => unknown, ...flags: string[]) {
         let release!: () => void;
         const released = new Promise<void>((resolve) => (release = resolve));
         let held = false;
@@ -51,7 +51,7 @@ export class HookedStack extends Stack {
             if (!held && method === "inspect" && (await reached())) held = true;
             if (held) await released;
         };
-        const run = this.start(...UP);
+        const run = this.start(...UP, ...flags);
         await until("the run is held", () => held || run.child.exitCode !== null, 120_000);
         if (!held) throw new Error(`The run ended first:\n${run.printed.output}`);
         this.before = () => released;

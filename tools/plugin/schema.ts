@@ -59,7 +59,8 @@ for (const [name, type] of Object.entries(FUNCTIONS)) {
 }
 
 const language = {
-    python: { respectSchemaVersion: true, pyproject: { enabled: true } },
+    // For a git URL, Pulumi would otherwise name it after the repository's owner.
+    python: { packageName: "pulumi_etcd_cluster", respectSchemaVersion: true, pyproject: { enabled: true } },
     go: { respectSchemaVersion: true, importBasePath: "example.com/pulumi-etcd-cluster/sdk/go/etcdcluster" },
     nodejs: { respectSchemaVersion: true },
     csharp: { respectSchemaVersion: true },
