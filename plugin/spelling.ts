@@ -14,6 +14,7 @@ const snakeCase: Spell = (name) =>
 const SPELLINGS: Partial<Record<string, Spell>> = { python: snakeCase, go: pascalCase, dotnet: pascalCase };
 
 const PLATFORM_CALL = new RegExp(`(\`?)\\b(${PLATFORMS.join("|")})\\(\\)\\1`, "g");
+const NODE_ADVICE = /, or read it with `config\.\w+`/;
 /** Such as `hosts[0].hostKey`, alone or with a value. */
 const ARGUMENT = /`([a-z]\w*(?:\.[\w-]+|\[\d+\])*)(?:: ([^`]+))?`/g;
 
@@ -27,7 +28,8 @@ export function runtimeOf(folder: string): string | undefined {
 
 export function spellerFor(runtime: string | undefined, schema: Schema): (message: string) => string {
     const spell = SPELLINGS[runtime ?? ""];
-    const withPlatforms = (message: string): string => message.replace(PLATFORM_CALL, "`platform.$2`");
+    const withPlatforms = (message: string): string =>
+        message.replace(PLATFORM_CALL, "`platform.$2`").replace(NODE_ADVICE, "");
     if (!spell) return withPlatforms;
 
     const fieldsOf = ({ $ref = "", items, oneOf = [] }: TypeSpec): Properties[] => [

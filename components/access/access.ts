@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { checkRole, checkUser } from "../../spec/parts/access";
+import { checkRole, checkUser, ROLE_RESOURCE } from "../../spec/parts/access";
 import { checkedOn, plainPart } from "../refusal";
 import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
@@ -70,7 +70,7 @@ function declare(
     const handle = checkedOn(parent, () => {
         refuseUnknownArguments(kind, args, ["cluster", ...Object.keys(inputs)]);
         if ("roles" in args && [args.roles].flat().some((role) => pulumi.Resource.isInstance(role)))
-            throw new Error("`roles` has a Role resource. Pass its `name` output.");
+            throw new Error(ROLE_RESOURCE);
         (kind === "User" ? checkUser : checkRole)(plainPart(inputs) as object);
         return isAccessKit(args.cluster) ? undefined : handleOf(args.cluster);
     });

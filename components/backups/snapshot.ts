@@ -3,6 +3,7 @@ import type { SnapshotState } from "../../dynamic-providers/backups/snapshot";
 import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
+import type { BackupArgs } from "../cluster/data-args";
 import { declareDynamic } from "../dynamic-resource";
 import { checkedOn } from "../refusal";
 
@@ -20,16 +21,23 @@ export class Snapshot extends pulumi.ComponentResource {
 
     constructor(name: string, args: SnapshotArgs, opts: pulumi.ComponentResourceOptions = {}) {
         super("etcd-cluster:index:Snapshot", name, {}, opts);
-        const { route, data, pkiId } = checkedOn(this, () => {
+        const { route, data, pkiId, backup } = checkedOn(this, () => {
             refuseUnknownArguments("Snapshot", args, ["cluster", "triggers"]);
-            if (handleOf(args.cluster).hasBackup) return handleOf(args.cluster);
+            if (handleOf(args.cluster).backup) return handleOf(args.cluster);
             throw new Error(
                 "`cluster` has no `backup`, which says where a Snapshot goes. Set `backup` on the Cluster.",
             );
         });
         const { clusterId } = args.cluster;
-        const props = { cluster: route, pkiId, clusterId, data, triggers: args.triggers ?? [], location: undefined };
+        // The engine hides an output if the input of that name is a secret.
+        const location = isPlaceSecret(backup).then((isSecret) => (isSecret ? pulumi.secret("") : undefined));
+        const props = { cluster: route, pkiId, clusterId, data, triggers: args.triggers ?? [], location };
         this.location = declareDynamic<SnapshotState>("Snapshot", name, props, { parent: this }).location;
         this.registerOutputs({ location: this.location });
     }
+}
+
+function isPlaceSecret({ directory, s3 }: BackupArgs = {}): Promise<boolean> {
+    const isWhole = !s3 || pulumi.Output.isInstance(s3) || s3 instanceof Promise;
+    return pulumi.isSecret(pulumi.output([directory, isWhole ? s3 : [s3.bucket, s3.prefix]]));
 }

@@ -11,6 +11,7 @@ import type { Identity } from "../../spec/spec";
 import type { Declarations } from "../access/declarations";
 import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";
+import type { BackupArgs } from "./data-args";
 import type { Former } from "./reclaim";
 
 export interface ClusterHandle {
@@ -26,7 +27,8 @@ export interface ClusterHandle {
     pkiId: pulumi.Output<string>;
     route: pulumi.Output<ClusterRoute>;
     data: pulumi.Output<SecretArguments>;
-    hasBackup: boolean;
+    /** As the program passes it, so that each part still shows whether it is a secret. */
+    backup?: BackupArgs;
     /** The plain part of `backup`, if it has a schedule. */
     scheduled?: Backup;
     tls: boolean;

@@ -214,7 +214,7 @@ export class Cluster extends pulumi.ComponentResource {
             hasPasswords,
             keyType,
             signer: pulumi.output(signers[0]),
-            hasBackup: Boolean(args.backup),
+            backup: args.backup === false ? undefined : args.backup,
             scheduled: schedule.backup,
             hasAuth: args.auth === true,
             declarations,

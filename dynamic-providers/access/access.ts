@@ -130,10 +130,8 @@ function hooksOf<Inputs extends Common, Rights>(
             return { changes: drift !== undefined || !hasCopy };
         },
 
-        create: async (inputs, run) => ({
-            id: inputs.name,
-            state: await bringAbout("create", undefined, inputs, run),
-        }),
+        // An id is never encrypted, and the name may be a secret.
+        create: async (inputs, run) => ({ id: kind, state: await bringAbout("create", undefined, inputs, run) }),
         update: (_id, olds, news, run) => bringAbout("update", olds, news, run),
 
         async delete(_id, state, run) {

@@ -5,7 +5,7 @@ import { clipped } from "../../base/shown";
 import { PACKAGE_USER } from "../../etcd/client/login";
 import { ACCESS_KINDS } from "../../etcd/client/permission";
 import { CLIENT_NAME, ROOT } from "../../etcd/pki/pki";
-import { atMost, isRecord, orUnknown, parse, refusing, text, wrong } from "../checks";
+import { atMost, isRecord, orUnknown, parse, refusing, text, without, wrong } from "../checks";
 import { UNKNOWN } from "../unknown";
 
 const nameCure = `a name of 1 to ${LIMITS.userNameCharacters} characters`;
@@ -21,12 +21,16 @@ export const userName = refusing(name, (given) => {
 export const commonName = v.lazy((given) => (given === "" ? v.string() : userName));
 
 const badPassword = `must be text of 1 to ${LIMITS.passwordBytes} bytes. Leave it out for a user with none.`;
+const passwordText = v.string(({ input }) =>
+    typeof input === "number" ? "is a number. Put it in quotes, or declare its config key as a string." : badPassword,
+);
+export const ROLE_RESOURCE = "`roles` has a Role resource. Pass its `name` output.";
+/** YAML passes a resource as its URN. */
+const roleName = without("urn:pulumi:", ROLE_RESOURCE, name);
 const USER = v.object({
     name: userName,
-    roles: orUnknown(atMost(LIMITS.roles, v.array(name, wrong("a list")))),
-    password: v.optional(
-        v.pipe(v.string(badPassword), v.nonEmpty(badPassword), v.maxBytes(LIMITS.passwordBytes, badPassword)),
-    ),
+    roles: orUnknown(atMost(LIMITS.roles, v.array(roleName, wrong("a list")))),
+    password: v.optional(v.pipe(passwordText, v.nonEmpty(badPassword), v.maxBytes(LIMITS.passwordBytes, badPassword))),
 });
 
 const access = v.picklist([...ACCESS_KINDS, UNKNOWN]);

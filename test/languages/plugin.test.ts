@@ -98,24 +98,41 @@ describe.concurrent("through the plugin,", () => {
         expect([keeperPidsUnder(stack.folder), proxyPidsUnder(stack.folder)]).toEqual([[], []]);
     });
 
+    test("a secret folder and a secret name stay secret in what is made from them", async (context) => {
+        const stack = await inYaml(context);
+        const secret = (value: string) => ({ "fn::secret": value });
+        stack.yaml = { resources: { now: ofMain("Snapshot"), app: ofMain("User", { name: secret("marker-name") }) } };
+        const backup = JSON.stringify({ directory: secret("marker-folder") });
+        await stack.declare(`size: 1, auth: true, backup: ${backup}`).ok(...UP);
+        expect(await stack.ok("stack", "export", "--show-secrets")).toMatch(/marker-folder\/\S+manual/);
+        expect(stack.state()).not.toContain("marker-");
+    });
+
     test("a restore never serves with an earlier password or right, and a clone can delete its users", async (context) => {
         const stack = await (await HookedStack.create(context)).leaveNode();
         const declare = (password: string, prefix: string, args = "") => {
             const rights = ofMain("Role", { permissions: [{ prefix, access: "readwrite" }] });
             const app = ofMain("User", { password, roles: [ref("rights.name")] });
             const now = { ...ofMain("Snapshot"), options: { dependsOn: [ref("app")] } };
-            stack.yaml = { resources: { rights, app, now }, outputs: { snapshot: ref("now.location"), clientPassword: ref("main.clientPassword") } };
+            stack.yaml = {
+                resources: { rights, app, now },
+                outputs: { snapshot: ref("now.location"), clientPassword: ref("main.clientPassword") },
+            };
             return stack.declare(`size: 1, auth: true, login: "password", backup: { directory: "backups" }, ${args}`);
         };
         const old = (await declare("leaked", "/old/").up()) as Outputs & { snapshot: string };
         const put = (clientPassword: string, key: string) =>
-            withClient(old.clientUrls[0], { caCert: old.caCert, user: "app", clientPassword }, (etcd) => etcd.put(key).value("v").exec());
+            withClient(old.clientUrls[0], { caCert: old.caCert, user: "app", clientPassword }, (etcd) =>
+                etcd.put(key).value("v").exec(),
+            );
         await put("leaked", "/old/a");
         await declare("new", "/new/").up();
 
         const restore = `restore: { from: ${JSON.stringify(old.snapshot)} }`;
         const refusal = (password: string) => put(password, "/old/a").then(() => "none", String);
-        const run = await declare("new", "/new/", restore).upUntil(async () => (await refusal("new")).includes("authentication failed"));
+        const run = await declare("new", "/new/", restore).upUntil(async () =>
+            (await refusal("new")).includes("authentication failed"),
+        );
         expect(await refusal("leaked")).toContain("authentication failed");
         run.release();
         expect(await run.ended).toMatchObject({ code: 0 });

@@ -147,6 +147,8 @@ test("a user or a role that would lock the package out, or that etcd would take 
     expect(() => checkUser({ name: "root", roles: [] })).toThrow("the package manages the cluster as");
     expect(() => checkUser({ name: "client", roles: [] })).toThrow("`clientCert`");
     expect(() => checkUser({ name: "", roles: [] })).toThrow("Pass a name");
+    expect(() => checkUser({ name: "app", roles: ["urn:pulumi:a::b::c::d"] })).toThrow("Pass its `name` output");
+    expect(() => checkUser({ name: "app", roles: [], password: 1234 })).toThrow(/^`password` is a number\D*$/);
     expect(() => checkUser({ name: "app", roles: "app" })).toThrow("Pass a list");
     expect(() => checkUser({ name: "app", roles: [], password: "é".repeat(40) })).toThrow(/^[^é]*72 bytes/);
     expect(() => checkRole({ name: "root", permissions: [] })).toThrow("etcd's own role");
