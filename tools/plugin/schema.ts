@@ -1,7 +1,7 @@
 // Usage: tsx tools/plugin/schema.ts     Prints the plugin's schema, made from the types and the comments of the arguments.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import ts from "typescript";
-import { description, keywords, license } from "../../package.json";
 import { tokenOf, type ObjectSpec, type ResourceSpec, type Schema } from "../../plugin/schema";
 import { Translator } from "./translator";
 
@@ -65,5 +65,9 @@ const language = {
     nodejs: { respectSchemaVersion: true },
     csharp: { respectSchemaVersion: true },
 };
+const { description, keywords, license } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")) as Record<
+    string,
+    unknown
+>;
 const about = { name: "etcd-cluster", displayName: "etcd cluster", description, keywords, license, language };
 console.log(JSON.stringify({ ...about, ...schema }, undefined, 2));
