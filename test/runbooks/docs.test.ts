@@ -31,7 +31,7 @@ const exists = (path: string, anchor?: string) =>
 test("every code block compiles against the built package", (context) => {
     const blocks = blocksOfManual();
     expect(new Set(blocks.map(({ language }) => language))).toEqual(
-        new Set(["ts", "js", "sh", "yaml", "python", "go", "text", "mermaid"]),
+        new Set(["ts", "js", "sh", "yaml", "python", "go", "json", "text", "mermaid"]),
     );
     for (const { code, name } of blocks.filter(({ language }) => language === "sh"))
         expect(spawnSync("bash", ["-n"], { input: code, encoding: "utf8" }).stderr, name).toBe("");

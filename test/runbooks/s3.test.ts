@@ -29,7 +29,8 @@ describe("S3", () => {
     test("shows a snapshot only when it is whole, keeps the last good one, and tells when one is overdue", async (context) => {
         const s3 = await startS3(context);
         const backup = { s3: s3.location, keep: 1, everyMinutes: 60 };
-        const archive = new Archive(backup, ORIGIN);
+        // With a schedule, the snapshots of one period would count as one.
+        const archive = new Archive({ s3: s3.location, keep: 1 }, ORIGIN);
         const state = {
             data: { backup, slug: ORIGIN.slug, stack: ORIGIN.stack },
             identity: { token: ORIGIN.token },
@@ -78,7 +79,7 @@ describe("S3", () => {
         front.answer = ({ method }) => (method === "DELETE" ? errorOf(403, "AccessDenied") : undefined);
         const warn = vi.fn();
         await guarded.save("destroy", content(1), { warn });
-        expect(warn).toHaveBeenCalledWith(expect.stringMatching(/could not be deleted: .*HTTP 403 AccessDenied/));
+        expect(warn.mock.calls[0][0]).toMatch(/could not be deleted: .*HTTP 403 AccessDenied/);
     });
 
     test("is reached through the proxy, unless NO_PROXY covers it", async (context) => {
@@ -93,8 +94,8 @@ describe("S3", () => {
         setProxyVariables(context, { HTTP_PROXY: proxy.address });
         const proxied = await archive.save("manual", content(20), quietly);
         expect(await s3.list()).toEqual([direct, proxied]);
-        // A list, the upload's start, its three parts and its end.
-        expect(proxy.asked).toHaveLength(6);
+        // The upload's start, its three parts and its end.
+        expect(proxy.asked).toHaveLength(5);
     });
 
     test("is read in ranges for a snapshot in a zip", async (context) => {
@@ -140,10 +141,13 @@ describe("S3", () => {
 
     test("keeps the snapshots of a restored cluster apart from those of a custom platform's job that outlived the old one", async (context) => {
         const [stack, s3] = await Promise.all([Stack.create(context), startS3(context)]);
-        stack.platform = `{ setUp: (given) => Object.assign(${stack.platform}.setUp(given), { scheduleBackups(job) { files = job.files; } }) }`;
+        stack.platform = `{ setUp: (given) => Object.assign(${stack.platform}.setUp(given), { scheduleBackups(job) { give(job.files); } }) }`;
         const deploy = async (more = "") => {
             const backup = JSON.stringify({ s3: s3.location, keep: 1, every: "1h" });
-            const code = { before: "let files;", after: "module.exports.files = files;" };
+            const code = {
+                before: "let give; const files = new Promise((resolve) => (give = resolve));",
+                after: "module.exports.files = files;",
+            };
             const outputs = await stack.declare(`size: 1, tls: false, backup: ${backup}, ${more}`, code).up();
             const { files, clientUrls, clusterId } = outputs as Outputs & { files: Record<string, string> };
             const cwd = scratchFolder(context);

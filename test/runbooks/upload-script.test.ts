@@ -61,7 +61,13 @@ describe("the upload script", () => {
         const { output } = await upload(context, { ...front.location, kmsKeyId: "alias/etcd" });
         expect(asked).toEqual(["GET undefined", "PUT alias/etcd"]);
         // The server checks the signature first, and then finds that it has no KMS.
-        expect(output).toMatch(/Could not upload .*HTTP 500/);
+        expect(output).toContain("Could not upload");
+        expect(output).not.toContain("SignatureDoesNotMatch");
+
+        front.answer = ({ method, headers }) =>
+            void (method === "PUT" && (headers["x-amz-server-side-encryption-aws-kms-key-id"] = "alias/other"));
+        const changed = await upload(context, { ...front.location, kmsKeyId: "alias/etcd" });
+        expect(changed.output).toContain("SignatureDoesNotMatch");
     });
 
     test("takes only a 2xx for success in a list, a put and a delete, and gives S3's code", async (context) => {
