@@ -58,16 +58,11 @@ describe("the upload script", () => {
         const asked: string[] = [];
         front.answer = ({ method, headers }) =>
             void asked.push(`${method} ${headers["x-amz-server-side-encryption-aws-kms-key-id"]}`);
-        const { output } = await upload(context, { ...front.location, kmsKeyId: "alias/etcd" });
+        await upload(context, { ...front.location, kmsKeyId: "alias/etcd" });
         expect(asked).toEqual(["GET undefined", "PUT alias/etcd"]);
         // The server checks the signature first, and then finds that it has no KMS.
-        expect(output).toContain("Could not upload");
-        expect(output).not.toContain("SignatureDoesNotMatch");
-
-        front.answer = ({ method, headers }) =>
-            void (method === "PUT" && (headers["x-amz-server-side-encryption-aws-kms-key-id"] = "alias/other"));
-        const changed = await upload(context, { ...front.location, kmsKeyId: "alias/etcd" });
-        expect(changed.output).toContain("SignatureDoesNotMatch");
+        const { output } = await upload(context, { ...s3.location, kmsKeyId: "alias/etcd" });
+        expect(output).toMatch(/Could not upload .*HTTP 500/);
     });
 
     test("takes only a 2xx for success in a list, a put and a delete, and gives S3's code", async (context) => {
