@@ -49,6 +49,7 @@ export default defineConfig({
             project("ssh", ["ssh"], { maxConcurrency: 10 }),
             project("aws", ["aws"], { testTimeout: 10 * MINUTE }),
             project("faults", ["faults"], { testTimeout: 10 * MINUTE, maxConcurrency: 4 }),
+            project("faults-kit", ["faults/kit"], { ...LOCAL, testTimeout: 10 * MINUTE, maxConcurrency: 12 }),
             project("faults-pods", ["faults/pods"], { testTimeout: 15 * MINUTE, maxConcurrency: 4 }),
             project("faults-machines", ["faults/machines"], { testTimeout: 15 * MINUTE, maxConcurrency: 4 }),
             project("package", ["package"], { testTimeout: 15 * MINUTE }),

@@ -1,12 +1,12 @@
-import { LocalStackBed } from "./bed/local";
 import { describeCampaign } from "./campaign";
 import { FAULTS } from "./faults";
+import { PulumiOperator } from "./operators/pulumi";
 import { PACKAGE_ACTIONS } from "./points";
 
 describeCampaign("the package", {
-    script: "test:faults",
-    createBed: LocalStackBed.create,
+    command: "test:faults -- campaign",
+    createOperator: (context) => PulumiOperator.create(context),
     actions: PACKAGE_ACTIONS,
     faults: FAULTS,
-    laps: 2,
+    seeds: "0-395",
 });

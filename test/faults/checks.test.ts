@@ -1,20 +1,22 @@
 // That the campaign looks everywhere, and would notice.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { scratchFolder } from "../support/scratch";
-import { fillDisk, mountDisk } from "./bed/disk";
+import { JournaledDisk, MemoryDisk } from "./bed/disk";
 import { FAULTS } from "./faults";
-import { violationsIn, type Operation } from "./history";
+import { violationsIn, type Operation } from "./oracle/history";
+import { KitOperator } from "./kit/operator";
 import { PulumiOperator } from "./operators/pulumi";
 import { ScriptOperator } from "./operators/script";
-import { at, BY_CHANCE, END, PACKAGE_ACTIONS, pointsOf, SCRIPT_ACTIONS } from "./points";
+import { at, BY_CHANCE, END, KIT_ACTIONS, PACKAGE_ACTIONS, pointsOf, SCRIPT_ACTIONS } from "./points";
 import { Trial } from "./trial";
 
 describe.for([
     { name: "the package", operator: PulumiOperator, actions: PACKAGE_ACTIONS },
+    { name: "the kit", operator: KitOperator, actions: KIT_ACTIONS },
     { name: "the script", operator: ScriptOperator, actions: SCRIPT_ACTIONS },
 ])("with no fault, $name", ({ operator, actions }) => {
     test.concurrent.for(Object.keys(actions))(
@@ -33,14 +35,24 @@ describe.for([
     );
 });
 
-test("a disk is filled while something writes to it", async (context) => {
+test("a power cut keeps what was synced, and nothing else", async (context) => {
+    const folder = join(scratchFolder(context), "disk");
+    const disk = new JournaledDisk(folder);
+    context.onTestFinished(() => disk.unmount());
+    writeFileSync(join(folder, "file"), "synced", { flush: true });
+    writeFileSync(join(folder, "file"), ", and more", { flag: "a" });
+    await disk.cutPower(async () => {});
+    expect(readFileSync(join(folder, "file"), "utf8")).toBe("synced");
+});
+
+test.for([MemoryDisk, JournaledDisk])("a $name is filled while something writes to it", async (Kind, context) => {
     const disk = join(scratchFolder(context), "disk");
-    const unmount = mountDisk(disk);
-    context.onTestFinished(() => void unmount());
+    const mounted = new Kind(disk);
+    context.onTestFinished(() => mounted.unmount());
     const writer = spawn("sh", ["-c", "echo; exec head -c 256M /dev/zero >log"], { cwd: disk });
     const ended = once(writer, "close");
     await once(writer.stdout, "data");
-    const makeRoom = await fillDisk(disk);
+    const makeRoom = await mounted.fill();
     await ended;
     const write = () => writeFileSync(join(disk, "more"), Buffer.alloc(2 ** 20));
     expect(write).toThrow("ENOSPC");
@@ -56,7 +68,7 @@ describe.concurrent("the checks can fail", () => {
     ])("with %s", async ([mutant, operation, fault, point, violation], context) => {
         const trial = await Trial.create(context, await PulumiOperator.create(context), operation, 0);
         trial.operator.env.MUTANT = mutant;
-        expect((await trial.play(FAULTS[fault], at(point))).join()).toContain(violation);
+        expect((await trial.play({ fault: FAULTS[fault], target: at(point) })).join()).toContain(violation);
     });
 
     test("on a stale read, a lost write and a second cluster", () => {

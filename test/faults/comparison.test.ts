@@ -11,15 +11,15 @@ const tally = new Tally("the usual script", SCRIPT_ACTIONS);
 afterAll(() => tally.print());
 
 describe.concurrent("the usual script", () => {
-    const faults = Object.keys(FAULTS).filter((name) => !FAULTS[name].needsPulumi);
-    test.for(planRuns(SCRIPT_ACTIONS, faults, 1))(
-        "seed $seed: $operation meets $fault $point",
-        async ({ seed, operation, fault, target }, context) => {
-            const trial = await Trial.create(context, await ScriptOperator.create(context), operation, seed);
-            const violations = await trial.play(FAULTS[fault], target);
-            expect(trial.struck, trial.operator.transcript).toBeDefined();
+    const faults = Object.fromEntries(Object.entries(FAULTS).filter(([, { needsPulumi }]) => !needsPulumi));
+    for (const planned of planRuns(SCRIPT_ACTIONS, faults, "0-107")) {
+        test(planned.title, async (context) => {
+            const operator = await ScriptOperator.create(context);
+            const trial = await Trial.create(context, operator, planned.operation, planned.seed);
+            const violations = await trial.play(...planned.strikes);
+            expect(trial.struck, operator.transcript).not.toEqual([]);
             expect(violations.join()).not.toContain("the campaign failed");
-            await context.annotate(tally.add({ seed, fault }, trial));
-        },
-    );
+            await context.annotate(tally.add(planned, trial));
+        });
+    }
 });

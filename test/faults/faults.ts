@@ -1,5 +1,5 @@
 import { signalIfAlive } from "../support/scratch";
-import { fillDisk } from "./bed/disk";
+import type { SizedDisk } from "./bed/disk";
 import { drop } from "./bed/firewall";
 import type { LocalBed, LocalNode } from "./bed/local";
 import { PROVIDER_GROUP } from "./groups.cjs";
@@ -7,12 +7,13 @@ import { freeze, kill, onEachRole, onNode, wipe } from "./harms";
 import type { PulumiOperator } from "./operators/pulumi";
 import type { Fault, Trial } from "./trial";
 
-function killRun({ run }: Trial) {
+export function killRun({ run }: Trial) {
     run.child.kill("SIGKILL");
     return Promise.resolve();
 }
 
-const killProvider: Fault["strike"] = async (_trial, { pid }) => signalIfAlive(pid, "SIGKILL");
+const killProvider: Fault["strike"] = async (trial, { pid }) =>
+    pid ? signalIfAlive(pid, "SIGKILL") : void trial.harmless++;
 
 const rerunWith = (flag: string): Fault => ({
     needsPulumi: true,
@@ -21,6 +22,8 @@ const rerunWith = (flag: string): Fault => ({
         const resources = (trial.operator as PulumiOperator).stack
             .resources()
             .filter(({ type }) => /:(NodeName|LocalNode|Member|Membership)$/.test(type));
+        // A destroy may have finished before a later fault.
+        if (resources.length === 0) return void trial.harmless++;
         const { urn } = trial.random.pick(resources);
         trial.note(`${flag} ${urn.split("$").at(-1)}`);
         // Only `up` has `--replace`.
@@ -43,19 +46,20 @@ export const FAULTS: Record<string, Fault> = {
     ...onEachRole("freeze", freeze),
     ...onEachRole("wipe", wipe),
     "a partition between members": onNode<LocalNode>(async ({ node }, trial) => {
-        trial.impaired = node;
+        const recover = trial.harmed.impair(node);
         const { port } = node;
         const itsOwnCalls = `meta skgid ${port} tcp sport != { ${port}, ${port + 2} } tcp dport != ${port}`;
-        return drop(`tcp dport ${port + 1}`, itsOwnCalls);
+        const mend = drop(`tcp dport ${port + 1}`, itsOwnCalls);
+        return () => (recover(), mend());
     }),
     "a partition between Pulumi and a member": onNode<LocalNode>(async ({ node }) => {
         // It still serves, so it counts towards a quorum.
         return drop(`meta skgid ${PROVIDER_GROUP} tcp dport { ${node.port}, ${node.port + 2} }`);
     }),
     "a dropped call or reply": { strike: async () => "4 DEADLINE_EXCEEDED: the campaign has dropped it" },
-    "a full disk": { strike: ({ bed }) => fillDisk((bed as LocalBed).nodesFolder) },
+    "a full disk": { needsOfDisk: "size", strike: ({ bed }) => ((bed as LocalBed).disk as SizedDisk).fill() },
     "a second run at the same time": {
-        strike: async (trial) => void (trial.rival = await trial.operator.startRival(trial.program)),
+        strike: async (trial) => void trial.rivals.push(await trial.operator.startRival(trial.program)),
     },
     "the program reverted": {
         strike: killRun,

@@ -1,5 +1,5 @@
 // What can happen to a node on any platform.
-import { signalIfAlive } from "../support/scratch";
+import { processes, signalIfAlive } from "../support/scratch";
 import { holdersOf, type Node } from "./bed/nodes";
 import type { Fault, Role, Trial } from "./trial";
 
@@ -28,16 +28,18 @@ export const onEachRole = <Victim extends Node>(verb: string, harm: Harm<Victim>
 export const kill: Harm = ({ node }) => node.kill();
 
 export const freeze: Harm = async ({ node }, trial) => {
-    trial.impaired = node;
     const { pid } = node;
+    // A restart ends it.
+    const recover = trial.harmed.impair(node, () => processes().some((other) => other.pid === pid));
     if (pid) signalIfAlive(pid, "SIGSTOP");
-    return () => pid && signalIfAlive(pid, "SIGCONT");
+    return () => (recover(), pid && signalIfAlive(pid, "SIGCONT"));
 };
 
 export const losingData =
     <Victim extends Node>(lose: (node: Victim) => Promise<void>): Harm<Victim> =>
     async ({ node, isNeeded }, trial) => {
-        trial.hasLostMajority = isNeeded;
+        trial.harmed.lost.add(node.id);
+        trial.harmed.hasLostFounder ||= isNeeded;
         // A create may begin again once its only copy of the data is gone, and a platform may start it at once.
         const isOnlyCopy = isNeeded && holdersOf(trial.bed).every(({ id }) => id === node.id);
         if (trial.operation === "create" && isOnlyCopy) await trial.giveUpData();

@@ -57,6 +57,12 @@ export const PACKAGE_ACTIONS: Record<string, Actions> = {
 
 const { create, grow, shrink, replace, upgrade, restore } = PACKAGE_ACTIONS;
 
+/** A rewind is a restore to a moment. */
+export const KIT_ACTIONS: Record<string, Actions> = {
+    ...PACKAGE_ACTIONS,
+    rewind: { ...restore, "refound/back-up": 1 },
+};
+
 /** On pods and machines, whose stacks have `backup: false`. */
 export const REMOTE_ACTIONS: Record<string, Actions> = {
     ...{ create, grow, shrink, replace, upgrade, restore },
@@ -80,6 +86,12 @@ export function at(point: string, occurrence = 1): Target {
     // A point that has not come by the end never will, unless it is a delete's.
     return { point, isDue: (points) => isReached(points) || (points.at(-1) === END && !point.endsWith(" erase")) };
 }
+
+/** For a fault that follows another. With none to pass, the two come at once. */
+export const afterPassing = (count: number): Target => ({
+    point: `${count} points on`,
+    isDue: (points) => points.length >= count || points.at(-1) === END,
+});
 
 /** An operation's runs go through all of its points before any comes again. */
 export function targetOf(actions: Actions, run: number): Target {

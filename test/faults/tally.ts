@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { BY_CHANCE, END, pointsOf, type Actions } from "./points";
 import type { Trial } from "./trial";
 
-const [CLEAN, STOPPED, UNFINISHED] = ["Converged", "Named the recovery", "Not carried out"];
+const PASSED = ["Converged", "Converged after `replace`", "Named the recovery"];
+const [CLEAN, REPLACED, STOPPED] = PASSED;
+const UNFINISHED = "Not carried out";
 const OUTCOMES: [string, RegExp][] = [
     ["Data lost, or two clusters", /not linearizable|clusters answered|writes that are lost/],
     ["Quorum or voter's node given up", /left \d+ of \d+ voters|was deleted|while it was dead/],
@@ -12,15 +14,15 @@ const OUTCOMES: [string, RegExp][] = [
     ["Stuck", /./],
 ];
 
-type Planned = { seed: number; fault: string };
+type Planned = { seed: number; faults: string[] };
 
 interface Row extends Planned {
     outcome: string;
-    /** The points that the run came to up to the fault, and the one that the fault came at. */
+    /** The points that the run came to up to its first fault, and the one that this fault came at. */
     passed: string[];
     hit: string;
     calls: number;
-    isHarmless: boolean;
+    harmless: number;
 }
 
 /** In the form that FAULT_SEEDS takes. */
@@ -46,33 +48,40 @@ export class Tally {
     }
 
     /** Returns a line about it. */
-    add({ seed, fault }: Planned, trial: Trial) {
-        const { violations, hasStopped, operation, points, struck, isHarmless, answeredCalls: calls } = trial;
+    add({ seed, faults }: Planned, trial: Trial) {
+        const {
+            violations,
+            hasStopped,
+            hasReplaced,
+            operation,
+            points,
+            struck,
+            harmless,
+            answeredCalls: calls,
+        } = trial;
         const [failure] = OUTCOMES.find(([, pattern]) => violations.some((line) => pattern.test(line))) ?? [];
-        const outcome = failure ?? (hasStopped ? STOPPED : CLEAN);
+        const outcome = failure ?? (hasStopped ? STOPPED : hasReplaced ? REPLACED : CLEAN);
         const passed = points.filter((point) => point !== END).map((point) => `${operation}: ${point}`);
-        const hit = points.at(-1)?.endsWith(struck?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
-        this.keep({ seed, fault, outcome, passed, hit, calls, isHarmless });
-        return [outcome, `${calls} calls`, ...(isHarmless ? ["harmless"] : []), ...trial.notes, ...violations].join(
-            "; ",
-        );
+        const hit = points.at(-1)?.endsWith(struck[0]?.action ?? "?") ? `${operation}: ${points.at(-1)}` : "";
+        this.keep({ seed, faults, outcome, passed, hit, calls, harmless });
+        return [outcome, `${calls} calls`, ...(harmless ? ["harmless"] : []), ...trial.notes, ...violations].join("; ");
     }
 
     /** For a test that has failed. If it broke off before `add`, it must count all the same. */
-    addFailure({ seed, fault }: Planned) {
+    addFailure({ seed, faults }: Planned) {
         if (this.own.some((row) => row.seed === seed)) return;
-        this.keep({ seed, fault, outcome: UNFINISHED, passed: [], hit: "", calls: 0, isHarmless: false });
+        this.keep({ seed, faults, outcome: UNFINISHED, passed: [], hit: "", calls: 0, harmless: 0 });
     }
 
     print() {
         if (this.own.length === 0) return;
         const rows = this.all();
-        const failed = rows.filter(({ outcome }) => outcome !== CLEAN && outcome !== STOPPED);
+        const failed = rows.filter(({ outcome }) => !PASSED.includes(outcome));
         const lines = [
             ...tableOf(rows),
             `These are seeds ${seedsOf(rows)}.${failed.length > 0 ? ` Seeds ${seedsOf(failed)} failed.` : ""}`,
             `${rows.reduce((sum, { calls }) => sum + calls, 0)} answered calls were checked.`,
-            `${rows.filter((row) => row.isHarmless).length} faults found no node to harm or no call to drop.`,
+            `${rows.reduce((sum, { harmless }) => sum + harmless, 0)} faults found no node to harm or no call to drop.`,
             ...coverageOf(rows, this.actions),
         ];
         console.log(lines.join("\n"));
@@ -91,14 +100,15 @@ export class Tally {
     }
 }
 
+/** A run counts under each of its faults. */
 function tableOf(all: Row[]) {
-    const outcomes = [CLEAN, STOPPED, ...OUTCOMES.map(([name]) => name)];
-    const line = (name: string, rows = all.filter(({ fault }) => fault === name)) => [
+    const outcomes = [...PASSED, ...OUTCOMES.map(([name]) => name)];
+    const line = (name: string, rows = all.filter(({ faults }) => faults.includes(name))) => [
         name,
         rows.length,
         ...outcomes.map((outcome) => rows.filter((row) => row.outcome === outcome).length),
     ];
-    const faults = [...new Set(all.map(({ fault }) => fault))].sort();
+    const faults = [...new Set(all.flatMap((row) => row.faults))].sort();
     const heading = ["Fault", "Runs", ...outcomes];
     const table = [heading, heading.map(() => "---"), ...faults.map((fault) => line(fault)), line("All", all)];
     return table.map((cells) => `| ${cells.join(" | ")} |`);

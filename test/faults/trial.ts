@@ -1,68 +1,77 @@
-// One operation, with one fault at one of its points.
+// One operation, with its faults.
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { join } from "node:path";
+import { SKIP_BACKUP } from "../../dynamic-providers/words/overrides";
 import { Random } from "../simulation/random";
 import { processes, until, type Cleanup } from "../support/scratch";
 import type { Bed } from "./bed/bed";
-import { holdersOf, membershipOf, type Node } from "./bed/nodes";
+import type { DiskNeed } from "./bed/disk";
+import { holdersOf, type Node } from "./bed/nodes";
 import { OPERATIONS, type Change, type Program } from "./operations";
 import type { Operator, Run } from "./operators/operator";
-import { END, type Target } from "./points";
-import { Clients } from "./clients";
-import { violationAt } from "./watchdog";
+import { Clients } from "./oracle/clients";
+import { Harmed } from "./oracle/harmed";
+import { Watchdog } from "./oracle/watchdog";
+import { END } from "./points";
+import { Lasting, now, Schedule, type Moment, type Timing } from "./strikes";
 
-/** Where a run is held. `when` is "before" or "after". */
-export type Moment = Record<"when" | "step" | "action" | "node", string> & Record<"pid" | "observations", number>;
 export type Role = "joiner" | "follower" | "leader";
 
 if (!process.env.FAULT_BED) throw new Error("The campaign needs namespaces of its own. Use `npm run test:faults`.");
 
-const LASTS_MS = [1500, 7000, undefined];
+const BETWEEN_RUNS: Moment = { when: "between", step: "", action: "runs", node: "", actor: "", observedAt: 0 };
 
 export interface Fault {
     /** A script has nothing like it. */
     needsPulumi?: boolean;
-    /** More flags for the run that meets it. */
+    needsOfDisk?: DiskNeed;
+    /** More flags for the run that meets it. Such a fault can only be a trial's first. */
     flags?: string[];
-    /** While the provider is held. Returns how to lift it, or an error for the action to end with. */
+    /** It is lifted only before the run that must converge. */
+    outlastsRun?: boolean;
+    /** While a process is held. Returns how to lift it, or an error for the action to end with. */
     strike(trial: Trial, moment: Moment): Promise<(() => unknown) | string | void>;
-    /** Between that run and the one that must converge. */
+    /** After the run that has met it. */
     afterwards?(trial: Trial): Promise<unknown> | void;
 }
 
+export type Strike = Timing & { fault: Fault };
+
 export class Trial {
     readonly violations: string[] = [];
-    /** Each place where a fault could have come, in order. */
+    /** Each place where the first fault could have come, in order. */
     readonly points: string[] = [];
     readonly notes: string[] = [];
     readonly change: Change;
     readonly bed: Bed;
+    readonly harmed: Harmed;
+    /** Other runs that a fault has started. */
+    readonly rivals: Run[] = [];
+    /** Where each fault has come. */
+    readonly struck: Moment[] = [];
     /** What the user asks for now. */
     program: Program | undefined;
     run!: Run;
-    /** Those of a create begin before its first member starts. */
-    clients: Clients | undefined;
-    rival: Run | undefined;
-    struck: Moment | undefined;
-    /** The fault found no node to harm, or no call to drop. */
-    isHarmless = false;
-    /** It runs, and cannot count towards a quorum. A node that was killed counts once it answers again. */
-    impaired: Node | undefined;
-    /** One lost disk is a majority's only while one or two voters hold the data. */
-    hasLostMajority = false;
-    /** For that reason, or at the data that a destroy has left, and with the cure named. */
+    /** How many faults found no node to harm, or no call to drop. */
+    harmless = 0;
+    /** With the data of a majority lost or destroyed, and with the cure named. */
     hasStopped = false;
+    /** It has replaced a member with damaged files, as the error had advised. */
+    hasReplaced = false;
     answeredCalls = 0;
-    private armed: { fault?: Fault; target?: Target } | undefined;
-    private lift: () => unknown = () => {};
-    /** A run may end before a slow fault has come in full. */
-    private striking: unknown;
+    /** Those of a create begin before its first member starts. */
+    private clients: Clients | undefined;
+    private schedule = new Schedule<Strike>([]);
+    private readonly lasting: Lasting;
+    private readonly watchdog: Watchdog;
+    /** The faults of this run. It may end before a slow one has come in full. */
+    private readonly coming: { fault: Fault; done: Promise<unknown> }[] = [];
     private failsNewNode = false;
-    private readonly seen = new Set<string>();
-    private readonly held = new Set<number>();
-    private readonly snapshot: string;
+    private failedNode: Moment | undefined;
+    private destroying: "begun" | "erasing" | undefined;
+    /** When each process of a run was first held. */
+    private readonly held = new Map<number, number>();
 
     private constructor(
         private readonly context: Cleanup,
@@ -71,22 +80,23 @@ export class Trial {
         readonly random: Random,
     ) {
         this.bed = operator.bed;
-        this.snapshot = join(this.bed.folder, "snapshot.db");
-        this.change = OPERATIONS[operation](random, this.snapshot);
+        this.change = OPERATIONS[operation](random, this.bed.folder);
+        this.harmed = new Harmed(this.bed);
+        this.lasting = new Lasting(random);
+        const kind = { isCreate: operation === "create", isRestore: this.change.save !== undefined };
+        this.watchdog = new Watchdog(this.bed, this.harmed, kind);
     }
 
     static async create(context: Cleanup, operator: Operator, operation: string, seed: number) {
         const trial = new Trial(context, operator, operation, new Random(seed));
         const server = createServer(async (request, response) => {
-            const query = Object.fromEntries(new URL(request.url!, "http://tap").searchParams);
-            const moment = { ...query, pid: +query.pid, observations: +(query.observations ?? 0) } as Moment;
             const fail = (error: Error) => void trial.violations.push(`the campaign failed: ${error.stack}`);
-            response.end(await trial.meet(moment).catch(fail));
+            response.end(await trial.meet(trial.momentOf(request.url!)).catch(fail));
         });
         await once(server.listen(0, "127.0.0.1"), "listening");
         context.onTestFinished(async () => {
             server.close().closeAllConnections();
-            await trial.lift();
+            await trial.lasting.liftAll();
         });
 
         // A destroy has the timeouts of the run before it.
@@ -96,22 +106,19 @@ export class Trial {
     }
 
     /** With no fault, it only finds the points. Returns the violations. */
-    async play(fault?: Fault, target?: Target) {
+    async play(...strikes: Strike[]) {
         if (this.change.from) await this.startClients();
         this.program = this.change.to;
-        this.armed = { fault, target };
-        this.failsNewNode = fault?.flags?.includes("--continue-on-error") ?? false;
-        await this.attempt(fault?.flags);
-        this.armed = undefined;
-        await this.striking;
-        await this.lift();
-        if (this.rival) this.note(`the second run ended with ${(await this.rival.ended).code}`);
-        // A destroy that has come to erasing has given up the data, as it was asked to.
-        if (this.operation === "destroy" && this.points.at(-1)?.endsWith(" erase")) await this.giveUpData();
+        this.schedule = new Schedule(strikes);
+        const flags = strikes[0]?.fault.flags;
+        this.failsNewNode = flags?.includes("--continue-on-error") ?? false;
+        await this.runWithFaults(flags);
+        while (!this.schedule.isOver && this.struck.length > 0 && this.violations.length === 0)
+            await this.runWithFaults();
+        await this.lasting.liftAll();
         if (this.violations.length === 0) {
-            await fault?.afterwards?.(this);
             // New timeouts would force an update, and leave Membership's diff nothing to find out.
-            const isHasty = !fault?.afterwards && (await this.run.ended).code === 0;
+            const isHasty = !strikes.some(({ fault }) => fault.afterwards) && (await this.run.ended).code === 0;
             await this.check("it did not converge", () => this.converge(isHasty));
         }
         await this.stopClients();
@@ -124,25 +131,25 @@ export class Trial {
 
     /** A run that may fail, and must end. */
     async attempt(flags: string[] = []) {
+        if (!this.program) this.destroying ??= "begun";
         this.run = await this.operator.start(this.program, { isHasty: true, flags });
         const { code } = await this.run.ended;
         this.note(`a run ended with ${code}`);
-        if (code === 0) return;
-        const isOrphan = ({ pid }: { pid: number }) => this.held.has(pid);
-        await until("all of it has ended", () => this.rival ?? !processes().some(isOrphan));
-        await this.operator.tidyAfterFailure();
+        // A destroy that has come to erasing has given up the data, as it was asked to.
+        if (!this.program && (code === 0 || this.destroying === "erasing")) await this.giveUpData();
+        if (code !== 0) await this.operator.tidyAfterFailure(() => this.awaitOrphans());
     }
 
     /** Where no node has that role now, the nearest thing to it that `fits`. Before there is any such node, none. */
     async victim(role: Role, moment: Moment, fits: (node: Node) => unknown = () => true) {
         const nodes = this.bed.nodes();
-        const { voters = [], learners = [], leader } = (await membershipOf(this.bed)) ?? {};
+        const { voters = [], learners = [], leader } = (await this.harmed.membership()) ?? {};
         const acted = nodes.find(({ id }) => id === moment.node);
         const followers = voters.flatMap(({ node }) => (node && node.id !== leader?.id ? node : []));
         const joiner = learners.some(({ node }) => node?.id === acted?.id) ? acted : learners[0]?.node;
         const nearest = [{ joiner, follower: this.random.pick(followers), leader }[role], acted];
         const node = nearest.find((other) => other && fits(other)) ?? this.random.pick(nodes.filter(fits));
-        this.isHarmless = !node;
+        if (!node) this.harmless++;
         this.note(`on ${node?.id ?? "no node"}, of ${voters.length} voters`);
         const holders = voters.length > 0 ? voters.map((voter) => voter.node) : holdersOf(this.bed);
         const isNeeded = holders.length <= 2 && holders.some((holder) => holder?.id === node?.id);
@@ -159,12 +166,35 @@ export class Trial {
         await this.stopClients();
     }
 
+    private async runWithFaults(flags?: string[]) {
+        const earlier = this.struck.length;
+        this.schedule.beginRun();
+        await this.attempt(flags);
+        this.schedule.endRun();
+        // A new node that has failed is the fault, if the run has ended before the rest of it could come.
+        if (this.failedNode && this.struck.length === 0) {
+            this.schedule.take();
+            this.struck.push(this.failedNode);
+        }
+        // The repair had too little to do, so the fault comes before another run.
+        if (earlier > 0 && this.struck.length === earlier) {
+            await this.bed.look?.();
+            await this.strike(this.schedule.take().fault, BETWEEN_RUNS);
+            await this.attempt();
+        }
+        const faults = this.coming.splice(0);
+        await Promise.all(faults.map(({ done }) => done));
+        await this.lasting.liftAfterRun();
+        for (const { ended } of this.rivals.splice(0)) this.note(`the other run ended with ${(await ended).code}`);
+        for (const { fault } of this.violations.length === 0 ? faults : []) await fault.afterwards?.(this);
+    }
+
     private async startClients() {
-        const { context, bed, operation, random } = this;
+        const { context, bed, operation, random, change, operator } = this;
         await bed.look?.();
-        const snapshot = operation === "restore" ? this.snapshot : undefined;
+        await operator.startKeeper?.();
         this.clients = await Clients.start(context, bed, random.below(2 ** 30), {
-            snapshot,
+            save: change.save && ((node) => change.save!(node, () => operator.savedRevision!())),
             isFounded: operation !== "create",
         });
     }
@@ -172,9 +202,14 @@ export class Trial {
     private async stopClients() {
         const { clients } = this;
         if (!clients) return;
+        this.clients = undefined;
         this.violations.push(...(await clients.stop()));
         this.answeredCalls += clients.history.operations.filter(({ ended }) => ended).length;
-        this.clients = undefined;
+    }
+
+    private async awaitOrphans() {
+        const isOrphan = ({ pid }: { pid: number }) => this.held.has(pid);
+        await until("all of it has ended", () => this.rivals.length > 0 || !processes().some(isOrphan));
     }
 
     private async check(failure: string, work: () => Promise<void>) {
@@ -187,16 +222,29 @@ export class Trial {
         if (code !== 0) throw new Error(output);
     }
 
-    private async converge(isHasty = false) {
-        const { operator, program } = this;
+    private async converge(isHasty = false): Promise<void> {
+        const { operator, program, harmed } = this;
         try {
             await this.succeed(program, isHasty);
         } catch (error) {
+            const [, name] = /add "(\S+)" to the cluster's `replace`/.exec(String(error)) ?? [];
+            const { replace = [] } = program ?? {};
+            if (program && !replace.includes(name) && [...harmed.damaged].some((id) => id.startsWith(`${name}-`))) {
+                this.note(`it advises replacing ${name}`);
+                [this.program, this.hasReplaced] = [{ ...program, replace: [...replace, name] }, true];
+                return this.converge();
+            }
+            // The last snapshot cannot be taken of data that is lost.
+            if (this.hasStopped && String(error).includes(`${SKIP_BACKUP}=true`) && !operator.env[SKIP_BACKUP]) {
+                operator.env[SKIP_BACKUP] = "true";
+                return this.converge();
+            }
             // The restore that the program has is spent, and is no cure.
             const cure = program?.restore ? /recover: "|restore: \{.* id: "/ : /recover: "|restore: \{/;
-            const hasEnded = this.operation === "destroy" && String(error).includes("still hold its data");
-            this.hasStopped = (this.hasLostMajority || hasEnded) && cure.test(String(error));
-            if (!this.hasStopped) throw error;
+            const hasEnded = this.destroying && /still hold its data|no node holds/.test(String(error));
+            const isLost = (hasEnded || harmed.hasLostMajority) && !(await harmed.membership());
+            if (!isLost || !cure.test(String(error))) throw error;
+            this.hasStopped = true;
             return this.note("it names the recovery");
         }
         if (!program) return operator.expectNothingLeft();
@@ -204,50 +252,56 @@ export class Trial {
         await this.clients?.verify(urls, "restore" in program);
     }
 
+    private momentOf(url: string) {
+        const { pid, observedAt, ...query } = Object.fromEntries(new URL(url, "http://tap").searchParams);
+        if (!this.held.has(+pid)) this.held.set(+pid, now());
+        // The script does not say when it looks.
+        return { ...query, pid: +pid, observedAt: Number(observedAt ?? this.held.get(+pid)) } as Moment;
+    }
+
     private async meet(moment: Moment) {
-        const { when, step, action, node, pid } = moment;
-        this.held.add(pid);
+        const { when, step, action, node, actor } = moment;
         await this.bed.look?.();
-        if (when === "before" && action === "start" && !this.clients) await this.startClients();
+        if (when === "before" && action === "start" && !this.clients && this.program) await this.startClients();
+        if (action === "erase" && !this.program) this.destroying = "erasing";
         this.clients?.history.hurry();
-        const violation = await violationAt(this, moment);
+        const violation = this.program && (await this.watchdog.violationAt(moment));
+        this.harmed.follow(moment);
         if (violation) {
-            this.violations.push(violation);
+            this.violations.push(actor ? `${violation}, by the ${actor}` : violation);
             this.run.child.kill("SIGKILL");
         }
         if (action === "prepare" && this.failsNewNode && !this.bed.nodes().some(({ id }) => id === node)) {
             this.failsNewNode = false;
             this.note(`${node} fails to be made`);
-            this.struck ??= moment;
+            this.failedNode = moment;
             return "the campaign fails this node";
         }
         const point = `${when} ${step ? `${step}/` : ""}${action}`;
-        // An action that is tried again is no new point.
-        if (!this.armed || this.seen.has(`${point} ${node}`)) return undefined;
-        this.seen.add(`${point} ${node}`);
-        this.points.push(point);
-        const { fault, target } = this.armed;
-        if (!fault || !target?.isDue(this.points)) return undefined;
+        const isFirst = this.struck.length === 0;
+        if ((isFirst && actor) || !this.schedule.pass(point, node)) return undefined;
+        if (isFirst) this.points.push(point);
+        let error: string | undefined;
+        for (let due; (due = this.schedule.takeDue());) error = (await this.strike(due.fault, moment)) ?? error;
+        return error;
+    }
 
-        [this.armed, this.struck] = [undefined, moment];
-        this.note(`${point} ${node}`);
-        const striking = fault.strike(this, moment);
-        this.striking = striking.catch(() => {});
-        const outcome = await striking;
-        if (typeof outcome === "string") {
-            this.isHarmless = point === END;
-            return outcome;
-        }
-        const lasts = this.random.pick(LASTS_MS);
-        const timer = lasts && setTimeout(() => this.lift(), lasts);
-        this.lift = () => {
-            clearTimeout(timer);
-            this.impaired = undefined;
-            // A machine takes a while to come back, and the next run waits for that.
-            const lifting = this.check("the campaign failed", async () => void (await outcome?.()));
-            this.lift = () => lifting;
-            return lifting;
-        };
-        return undefined;
+    private async strike(fault: Fault, moment: Moment) {
+        const { when, step, action, node, actor } = moment;
+        this.struck.push(moment);
+        this.note([actor, when, step ? `${step}/${action}` : action, node].filter(Boolean).join(" "));
+        const striking = this.harmed.during(async () => {
+            const outcome = await fault.strike(this, moment);
+            if (typeof outcome === "function")
+                this.lasting.add(
+                    () => this.check("the campaign failed", async () => void (await outcome())),
+                    fault.outlastsRun,
+                );
+            return typeof outcome === "string" ? outcome : undefined;
+        });
+        this.coming.push({ fault, done: striking.catch(() => {}) });
+        const error = await striking;
+        if (error && (moment === BETWEEN_RUNS || `${when} ${action}` === END)) this.harmless++;
+        return error;
     }
 }

@@ -1,10 +1,11 @@
 // Nodes that are processes of this machine.
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import { etcdPidsUnder, killEtcdUnder, type Cleanup } from "../../support/scratch";
 import { Stack } from "../../support/stack";
 import type { Bed, StackBed } from "./bed";
-import { mountDisk } from "./disk";
+import { mountDisk, type Disk, type DiskNeed } from "./disk";
 import { ifPresent, Node } from "./nodes";
 
 export class LocalNode extends Node {
@@ -33,6 +34,17 @@ export class LocalNode extends Node {
         rmSync(join(this.folder, "data"), { recursive: true, force: true });
     }
 
+    /** Kills it, and overwrites the start of its log or of its database, as a bad disk would. */
+    async damage(part: "log" | "database") {
+        await this.kill();
+        const member = join(this.folder, "data/member");
+        const log = list(join(member, "wal")).find((file) => file.endsWith(".wal"));
+        const [file, from, bytes] = part === "log" ? [log, 64, 64] : [join(member, "snap/db"), 0, 8192];
+        if (!file || !existsSync(file)) return;
+        const handle = await open(file, "r+");
+        await handle.write(Buffer.alloc(bytes, "damaged"), 0, bytes, from).finally(() => handle.close());
+    }
+
     protected readTicket() {
         return readFileSync(join(this.folder, "etcd.json"), "utf8");
     }
@@ -50,22 +62,25 @@ const list = (folder: string) => (ifPresent(() => readdirSync(folder)) ?? []).ma
 
 export class LocalBed implements Bed {
     readonly folder: string;
+    readonly disk: Disk;
 
     /** The nodes are two folders down from `nodesFolder`. */
     constructor(
         context: Cleanup,
         readonly nodesFolder: string,
+        needs: DiskNeed[] = ["size"],
     ) {
         this.folder = dirname(nodesFolder);
-        const unmount = mountDisk(nodesFolder);
+        this.disk = mountDisk(nodesFolder, needs);
         context.onTestFinished(async () => {
             await killEtcdUnder(nodesFolder);
-            unmount();
+            this.disk.unmount();
         });
     }
 
     nodes() {
         return list(this.nodesFolder)
+            .filter((place) => !basename(place).startsWith("."))
             .flatMap(list)
             .filter((folder) => !folder.endsWith("/last-snapshots"))
             .sort()
@@ -73,8 +88,10 @@ export class LocalBed implements Bed {
     }
 }
 
+export const HASTY = { join: "15s", start: "15s", change: "15s", lock: "20s", destroy: "15s" };
+
 export class LocalStackBed extends LocalBed implements StackBed {
-    readonly hasty = { join: "15s", start: "15s", change: "15s", lock: "20s", destroy: "15s" };
+    readonly hasty = HASTY;
 
     private constructor(
         context: Cleanup,

@@ -3,12 +3,12 @@ import type { Etcd3 } from "etcd3";
 import { hasCode } from "../../../base/errors";
 import { hex, memberList, withClient, type Credentials } from "../../support/clients/client";
 
-/** Undefined if what it reads has been deleted. */
+/** Undefined if what it reads has been deleted, or its disk has lost power. */
 export function ifPresent<Result>(read: () => Result): Result | undefined {
     try {
         return read();
     } catch (error) {
-        if (hasCode(error, "ENOENT", "ESRCH")) return undefined;
+        if (hasCode(error, "ENOENT", "ESRCH", "EIO")) return undefined;
         throw error;
     }
 }
@@ -74,11 +74,11 @@ export function holdersOf(bed: HasNodes) {
     return members.filter(({ generation }) => generation === latest);
 }
 
-/** Undefined without a quorum. `impaired` would not answer. */
-export async function membershipOf(bed: HasNodes, impaired?: Node) {
+/** Undefined without a quorum. The `impaired` would not answer. */
+export async function membershipOf(bed: HasNodes, impaired: Node[] = []) {
     const nodes = bed.nodes();
     const answers = nodes
-        .filter((node) => node.id !== impaired?.id && node.pid)
+        .filter((node) => impaired.every(({ id }) => id !== node.id) && node.pid)
         .map((node) =>
             node.ask(async (etcd) => ({ members: await memberList(etcd), status: await etcd.maintenance.status() })),
         );

@@ -1,12 +1,13 @@
 import { describeCampaign } from "../campaign";
+import { PulumiOperator } from "../operators/pulumi";
 import { REMOTE_ACTIONS } from "../points";
 import { MachineBed } from "./bed";
 import { MACHINE_FAULTS } from "./faults";
 
 describeCampaign("machines", {
-    script: "test:faults:vms",
-    createBed: MachineBed.create,
+    command: "test:faults:vms",
+    createOperator: (context) => PulumiOperator.create(context, MachineBed.create),
     actions: REMOTE_ACTIONS,
     faults: MACHINE_FAULTS,
-    laps: 1,
+    seeds: "0-104",
 });

@@ -1,12 +1,16 @@
-import { cpSync } from "node:fs";
+import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { quote } from "../../../base/quote";
+import { PROGRAM } from "../../languages/plugin";
 import { until, type Cleanup } from "../../support/scratch";
-import { DESTROY, Stack, UP, type Outputs } from "../../support/stack";
+import { DESTROY, ROOT, Stack, UP, type Outputs } from "../../support/stack";
 import type { StackBed } from "../bed/bed";
 import { LocalStackBed } from "../bed/local";
 import type { Program } from "../operations";
 import type { Operator, Run } from "./operator";
+
+export const TAP = join(import.meta.dirname, "tap.cjs");
 
 export class PulumiOperator implements Operator {
     private constructor(
@@ -17,10 +21,22 @@ export class PulumiOperator implements Operator {
     static async create(context: Cleanup, createBed: (context: Cleanup) => Promise<StackBed> = LocalStackBed.create) {
         const bed = await createBed(context);
         const { stack } = bed;
-        stack.env.NODE_OPTIONS += ` --require ${JSON.stringify(join(import.meta.dirname, "tap.cjs"))}`;
+        stack.env.NODE_OPTIONS += ` --require ${JSON.stringify(TAP)}`;
         // Its runs are short, and collecting garbage is a good part of them.
         stack.env.GOGC = "800";
         return new PulumiOperator(context, bed);
+    }
+
+    /** A YAML program. The tap cannot reach into the plugin's bundle, so Pulumi finds the unbundled one on its PATH. */
+    static async throughPlugin(context: Cleanup) {
+        const operator = await PulumiOperator.create(context);
+        const { stack } = operator;
+        const { NODE_OPTIONS = "" } = stack.env;
+        await stack.leaveNode();
+        const start = `NODE_OPTIONS=${quote(NODE_OPTIONS)} exec node ${quote(join(ROOT, "dist/plugin/main.js"))} "$@"`;
+        writeFileSync(join(stack.folder, PROGRAM), `#!/bin/sh\n${start}\n`, { mode: 0o755 });
+        stack.env.PATH = `${stack.folder}:${stack.env.PATH}`;
+        return operator;
     }
 
     get stack() {
@@ -47,9 +63,9 @@ export class PulumiOperator implements Operator {
     /** From a copy of the state, as on another machine, so that only the cluster's own lock keeps the two apart. */
     async startRival(program: Program | undefined) {
         const rival = await Stack.create(this.context);
-        for (const file of [".pulumi/stacks", "index.js", "Pulumi.test.yaml"])
+        for (const file of [".pulumi/stacks", this.stack.yaml ? "Pulumi.yaml" : "index.js", "Pulumi.test.yaml"])
             cpSync(join(this.stack.folder, file), join(rival.folder, file), { recursive: true });
-        Object.assign(rival.env, { TAP_PORT: this.env.TAP_PORT, NODE_OPTIONS: this.env.NODE_OPTIONS });
+        for (const name of ["TAP_PORT", "NODE_OPTIONS", "PATH"]) rival.env[name] = this.env[name];
         const run = rival.start(...(program ? UP : DESTROY));
         const isAtWork = () => run.child.exitCode !== null || /waiting for the lock|step \d/.test(run.printed.output);
         await until("it is at work", isAtWork);
@@ -57,11 +73,12 @@ export class PulumiOperator implements Operator {
     }
 
     async interrupt({ child, printed }: Run) {
-        child.kill("SIGINT");
-        await until("Pulumi has seen it", () => printed.output.includes("^C received"));
+        if (child.kill("SIGINT"))
+            await until("Pulumi has seen it", () => child.exitCode !== null || printed.output.includes("^C received"));
     }
 
-    async tidyAfterFailure() {
+    async tidyAfterFailure(awaitOrphans: () => Promise<void>) {
+        await awaitOrphans();
         await this.stack.ok("cancel", "--yes");
     }
 

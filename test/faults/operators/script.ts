@@ -75,8 +75,9 @@ export class ScriptOperator implements Operator {
         child.kill("SIGINT");
     }
 
-    async tidyAfterFailure() {
-        // It keeps no state and no lock.
+    /** It keeps no state and no lock. */
+    tidyAfterFailure(awaitOrphans: () => Promise<void>) {
+        return awaitOrphans();
     }
 
     async expectSettled() {

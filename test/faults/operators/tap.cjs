@@ -1,6 +1,6 @@
-// Loaded into the provider's process by NODE_OPTIONS. It holds each of the reconciler's actions until the campaign has
+// Loaded into every process that runs the reconciler. It holds each of the reconciler's actions until the campaign has
 // had its turn, so the package needs no hook of its own.
-if (process.argv[1]?.includes("dynamic-provider")) {
+if (/dynamic-provider|plugin\/main|kit\/worker/.test(process.argv[1])) {
     const childProcess = require("node:child_process");
     const { get } = require("node:http");
     const { text } = require("node:stream/consumers");
@@ -11,11 +11,12 @@ if (process.argv[1]?.includes("dynamic-provider")) {
 
     const POLL_MS = 400;
 
-    let [observations, step] = [0, ""];
+    let [observedAt, step] = [0, ""];
     const ask = async (when, step, action, node = "") => {
-        if (!process.env.TAP_PORT) return;
-        const query = new URLSearchParams({ when, step, action, node, pid: process.pid, observations });
-        const url = `http://127.0.0.1:${process.env.TAP_PORT}/?${query}`;
+        const { TAP_PORT, TAP_ACTOR: actor = "" } = process.env;
+        if (!TAP_PORT || (actor && action === "end")) return;
+        const query = new URLSearchParams({ when, step, action, node, actor, pid: process.pid, observedAt });
+        const url = `http://127.0.0.1:${TAP_PORT}/?${query}`;
         const error = await text(await new Promise((done, fail) => get(url, { agent: false }, done).on("error", fail)));
         if (error) throw new Error(error);
     };
@@ -26,7 +27,11 @@ if (process.argv[1]?.includes("dynamic-provider")) {
         };
     };
 
-    wrap(LiveWorld.prototype, "observe", (original) => (observations++, original()));
+    wrap(
+        LiveWorld.prototype,
+        "observe",
+        (original) => ((observedAt = process.hrtime.bigint() / 1_000_000n), original()),
+    );
     wrap(Progress.prototype, "deciding", (original, decision) => ((step = decision.kind), original()));
     const hold = async (original, ...point) => {
         await ask("before", ...point);

@@ -1,23 +1,14 @@
 // Those who use the cluster during a trial, and what they can hold against it.
-import { once } from "node:events";
-import { writeFileSync } from "node:fs";
-import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
-import { Random } from "../simulation/random";
-import { withClient, type Credentials } from "../support/clients/client";
-import type { Cleanup } from "../support/scratch";
-import { Witness } from "../support/clients/witness";
+import { Random } from "../../simulation/random";
+import { withClient, type Credentials } from "../../support/clients/client";
+import type { Cleanup } from "../../support/scratch";
+import { Witness } from "../../support/clients/witness";
 import { History, violationsIn } from "./history";
-import type { Bed } from "./bed/bed";
+import type { Bed } from "../bed/bed";
+import type { Node } from "../bed/nodes";
 
 const [IN_SNAPSHOT, AFTER_SNAPSHOT] = ["marks/in the snapshot", "marks/after it"];
-
-async function snapshotOf(etcd: Etcd3) {
-    const blobs: Buffer[] = [];
-    const stream = await etcd.maintenance.snapshot();
-    await once(stream.on("data", ({ blob }) => blobs.push(blob)) as never, "end");
-    return Buffer.concat(blobs);
-}
 
 export class Clients {
     private constructor(
@@ -27,22 +18,27 @@ export class Clients {
         private readonly isForRestore: boolean,
     ) {}
 
-    /** With `snapshot`, it first saves one there, for a restore. The witness is for a cluster that must last. */
-    static async start(context: Cleanup, bed: Bed, seed: number, { snapshot = "", isFounded = true }) {
+    /** For a restore, `save` first keeps the data as it is. The witness is for a cluster that must last. */
+    static async start(
+        context: Cleanup,
+        bed: Bed,
+        seed: number,
+        { save, isFounded }: { save?: (node: Node) => Promise<unknown>; isFounded: boolean },
+    ) {
         const node = bed.nodes().find(({ hasTicket }) => hasTicket)!;
         const { login } = node;
-        if (snapshot) {
+        if (save) {
             await node.ask((etcd) => etcd.put(IN_SNAPSHOT).exec());
-            writeFileSync(snapshot, await node.ask(snapshotOf));
+            await save(node);
             await node.ask((etcd) => etcd.put(AFTER_SNAPSHOT).exec());
         }
         const urls = () => bed.nodes().flatMap((node) => (node.hasTicket ? node.clientUrl : []));
         const history = new History(urls, login, new Random(seed));
         context.onTestFinished(() => history.stop());
-        const witness = snapshot || !isFounded ? undefined : new Witness(context, urls(), login);
+        const witness = save || !isFounded ? undefined : new Witness(context, urls(), login);
         // The watchdog checks the quorum, since it knows which members the fault has taken.
         if (witness) witness.outageExpected = true;
-        return new Clients(login, history, witness, snapshot !== "");
+        return new Clients(login, history, witness, save !== undefined);
     }
 
     /** Once the cluster has settled. */

@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Etcd3 } from "etcd3";
-import type { Random } from "../simulation/random";
-import { connect, type Credentials } from "../support/clients/client";
+import type { Random } from "../../simulation/random";
+import { connect, type Credentials } from "../../support/clients/client";
 
 export interface Operation {
     kind: "read" | "write" | "swap";
