@@ -1,7 +1,8 @@
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
-import { TYPE_PREFIXES, type Kind } from "../dynamic-providers/kinds";
+import type { Kind } from "../dynamic-providers/kinds";
+import { TYPE_PREFIXES } from "../dynamic-providers/resource-types";
 
 const PROVIDER_MODULE = "pulumi-etcd-cluster/provider";
 

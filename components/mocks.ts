@@ -1,7 +1,8 @@
 // Outputs for a user's unit tests, where no hook runs.
 import { runtime } from "@pulumi/pulumi";
 import { digestOf } from "../base/json";
-import { kindOf, type Kind } from "../dynamic-providers/kinds";
+import type { Kind } from "../dynamic-providers/kinds";
+import { kindOf } from "../dynamic-providers/resource-types";
 import { placeSlots, type Ec2PlanState } from "../dynamic-providers/platforms/ec2-plan";
 import type { KeyPair } from "../etcd/pki/pki";
 import { parseOpenState } from "../spec/arguments";

@@ -39,12 +39,3 @@ export const KINDS = {
 } satisfies Record<string, () => Promise<AnyHooks>>;
 
 export type Kind = keyof typeof KINDS;
-
-/** What comes before the kind in a resource's type. The SDK runs dynamic providers only for the package `pulumi-nodejs`. */
-export const TYPE_PREFIXES = { dynamic: "pulumi-nodejs:dynamic/etcd-cluster:", plugin: "etcd-cluster:internal:" };
-
-/** Undefined for a resource that has none of our hooks. */
-export function kindOf(type: string): string | undefined {
-    const prefix = Object.values(TYPE_PREFIXES).find((each) => type.startsWith(each));
-    return prefix && type.slice(prefix.length);
-}

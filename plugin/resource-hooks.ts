@@ -1,7 +1,7 @@
 // Serves the dynamic providers' hooks as the plugin's own resources.
 import type * as pulumi from "@pulumi/pulumi";
 import { reported, type HookHost, type HostedHooks, type Properties } from "../dynamic-providers/host/hook-host";
-import { kindOf } from "../dynamic-providers/kinds";
+import { kindOf } from "../dynamic-providers/resource-types";
 import { isRecord } from "../spec/checks";
 import { hiddenAs, revealed } from "./secrets";
 

@@ -7,7 +7,8 @@ import { kitOf, type KitParts } from "../../dynamic-providers/cluster/kit-of-sta
 import type { MembershipState } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
-import { kindOf, STATE_FORMAT, type Kind } from "../../dynamic-providers/kinds";
+import { STATE_FORMAT, type Kind } from "../../dynamic-providers/kinds";
+import { kindOf } from "../../dynamic-providers/resource-types";
 import type { ProxySetState } from "../../dynamic-providers/proxy/proxy-set";
 import { labelOf } from "../../dynamic-providers/reclaim/request";
 import { isRecord } from "../../spec/checks";

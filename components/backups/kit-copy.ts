@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { KitCopyState } from "../../dynamic-providers/backups/kit-copy";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
-import { kindOf, type Kind } from "../../dynamic-providers/kinds";
+import type { Kind } from "../../dynamic-providers/kinds";
+import { kindOf } from "../../dynamic-providers/resource-types";
 import { labelOf } from "../../dynamic-providers/reclaim/request";
 import type { Declarations } from "../access/declarations";
 import type { ClusterHandle } from "../cluster/cluster-handle";

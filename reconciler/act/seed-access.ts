@@ -59,7 +59,12 @@ export function undeclaredUsers({ auth }: DatabaseFacts, { users, revoked }: See
 }
 
 /** An error's message completes a sentence that begins with the snapshot's name. */
-export async function updateAccess(admin: Admin, facts: DatabaseFacts, wanted: SeedAccess, identity: Identity): Promise<void> {
+export async function updateAccess(
+    admin: Admin,
+    facts: DatabaseFacts,
+    wanted: SeedAccess,
+    identity: Identity,
+): Promise<void> {
     const { access } = admin;
     const isCurrent = wanted.origin === "survivor";
     // After a restore, a name that was deleted and declared again is made anew, with none of what it had.
@@ -83,7 +88,12 @@ export async function updateAccess(admin: Admin, facts: DatabaseFacts, wanted: S
     await access.enable(identity.passwords);
 }
 
-async function applyDeclared(admin: Admin, facts: DatabaseFacts, wanted: SeedAccess, identity: Identity): Promise<void> {
+async function applyDeclared(
+    admin: Admin,
+    facts: DatabaseFacts,
+    wanted: SeedAccess,
+    identity: Identity,
+): Promise<void> {
     const { access } = admin;
     const copies = new Copies(admin, (await admin.status()).clusterId, identity);
     const { users, roles, origin, isPartial } = wanted;
