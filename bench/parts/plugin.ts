@@ -1,14 +1,15 @@
 // Times a `pulumi up` with no change, in a Node.js program and in a YAML program that declares the same.
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { BenchStack } from "./stack";
-import { inWorkspace } from "./workspace";
+import { judge, median, ROUNDS, spread } from "../support/report";
+import { BenchStack, ROOT } from "../support/stack";
+import { inWorkspace } from "../support/workspace";
 
 const USER = 'new etcd.User("app", { cluster });';
 
 /** The seconds of each run. The two take turns. */
-export function timeFrontEnds(runs: number): Promise<Record<"dynamic" | "plugin", number[]>> {
-    execFileSync(join(__dirname, "../tools/install"), ["yaml"], { stdio: "inherit" });
+function timeFrontEnds(runs: number): Promise<Record<"dynamic" | "plugin", number[]>> {
+    execFileSync(join(ROOT, "tools/install"), ["yaml"], { stdio: "inherit" });
     return inWorkspace((forNode) =>
         inWorkspace(async (forYaml) => {
             const node = (await BenchStack.create(forNode)).cluster(3, { args: "auth: true", after: USER });
@@ -28,5 +29,13 @@ export function timeFrontEnds(runs: number): Promise<Record<"dynamic" | "plugin"
             }
             return { dynamic: seconds.dynamic.slice(1), plugin: seconds.plugin.slice(1) };
         }),
+    );
+}
+
+export async function benchPlugin(): Promise<void> {
+    const { dynamic, plugin } = await timeFrontEnds(3 * ROUNDS);
+    judge(
+        `an up with no change takes ${spread(plugin)} through the plugin, and ${spread(dynamic)} through the dynamic providers`,
+        median(plugin) <= median(dynamic),
     );
 }

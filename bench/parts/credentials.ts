@@ -1,13 +1,14 @@
 // What many Users, Roles and certificates cost the CLI, which writes the whole state at each step. It reads /proc.
 import { readFileSync } from "node:fs";
-import { BenchStack } from "./stack";
-import { inWorkspace } from "./workspace";
+import { judge } from "../support/report";
+import { BenchStack } from "../support/stack";
+import { inWorkspace } from "../support/workspace";
 
 const SAMPLE_MS = 50;
 /** Linux gives processor time in these, on every architecture. */
 const TICKS_PER_SECOND = 100;
 
-export interface Cost {
+interface Cost {
     /** The processor time and peak resident memory of the CLI's own process. */
     seconds: number;
     megabytes: number;
@@ -35,7 +36,7 @@ const PROGRAMS = {
 };
 
 /** The `up` that adds `count` of each of three kinds to a stack that has a cluster. */
-export function costOfCreating(count: number, program: keyof typeof PROGRAMS): Promise<Cost> {
+function costOfCreating(count: number, program: keyof typeof PROGRAMS): Promise<Cost> {
     return inWorkspace(async (folder) => {
         const stack = await BenchStack.create(folder);
         await stack.cluster(1, { args: "auth: true" }).up();
@@ -60,4 +61,27 @@ function usageOf(pid: number | undefined): Omit<Cost, "bytesEach"> | undefined {
     const [user, system] = read("stat").split(" ").slice(13, 15);
     if (peak === undefined) return undefined;
     return { seconds: (Number(user) + Number(system)) / TICKS_PER_SECOND, megabytes: Number(peak) / 1024 };
+}
+
+export async function benchCredentials(): Promise<void> {
+    console.log(
+        "\n| Creating | The CLI's processor time | Its peak memory | State for each |\n| --- | --- | --- | --- |",
+    );
+    const measure = async (what: string, ...args: Parameters<typeof costOfCreating>): Promise<Cost> => {
+        const cost = await costOfCreating(...args);
+        console.log(
+            `| ${what} | ${cost.seconds.toFixed(1)} s | ${cost.megabytes.toFixed(0)} MB | ${(cost.bytesEach / 1000).toFixed(1)} kB |`,
+        );
+        return cost;
+    };
+    const ours = await measure("100 each of User, Role and ClientCertificate", 100, "ours");
+    const trivial = await measure("300 components, each around one trivial resource", 100, "components");
+    await measure("300 trivial resources", 100, "bare");
+    for (const [what, key] of [
+        ["processor time", "seconds"],
+        ["peak memory", "megabytes"],
+    ] as const) {
+        const ratio = ours[key] / trivial[key];
+        judge(`the CLI's ${what}: ${ratio.toFixed(2)}× that for trivial components (at most 1.5×)`, ratio <= 1.5);
+    }
 }

@@ -5,10 +5,10 @@ import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from "n
 import { basename, join } from "node:path";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
-import type { Pki } from "../etcd/pki/pki";
-import { DEFAULT_VERSION } from "../etcd/releases/versions";
+import type { Pki } from "../../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 
-const ROOT = join(__dirname, "..");
+export const ROOT = join(__dirname, "../..");
 
 export const COMMAND = join(ROOT, "dist/cli/main.js");
 
@@ -125,10 +125,10 @@ export class BenchStack {
         return this.program(`const pulumi = require("@pulumi/pulumi");
             const parent = new pulumi.ComponentResource("bench:index:Idle", "main");
             const made = {};
-            for (const [index, { urn, dependencies = [] }] of ${JSON.stringify(resources)}.entries()) {
+            for (const { urn, dependencies = [] } of ${JSON.stringify(resources)}) {
                 const dependsOn = dependencies.map((other) => made[other]);
                 const props = { __provider: ${JSON.stringify(provider)} };
-                made[urn] = new pulumi.CustomResource("pulumi-nodejs:dynamic:Resource", "r" + index, props, { parent, dependsOn });
+                made[urn] = new pulumi.CustomResource("pulumi-nodejs:dynamic:Resource", urn.replace(/\\W/g, "-"), props, { parent, dependsOn });
             }`);
     }
 
@@ -147,6 +147,12 @@ export class BenchStack {
 
     stateBytes(): number {
         return statSync(join(this.folder, ".pulumi/stacks/bench/bench.json")).size;
+    }
+
+    async preview(): Promise<{ seconds: number; output: string }> {
+        const began = performance.now();
+        const output = await this.pulumi("preview");
+        return { seconds: (performance.now() - began) / 1000, output };
     }
 
     async up(onStart?: (cli: ChildProcess) => void): Promise<Timing> {

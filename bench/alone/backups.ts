@@ -1,24 +1,24 @@
-// Usage: tsx bench/backups.ts     Prints, as JSON, what a continuous, encrypted backup to S3 costs. Linux only.
+// Usage: tsx bench/alone/backups.ts     Prints, as JSON, what a continuous, encrypted backup to S3 costs. Linux only.
 import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { Archive } from "../backups/archive";
-import { addressOf } from "../base/addresses";
-import { until } from "../base/until";
-import { eraseLocal, installLocal } from "../drivers/keeper/local";
-import { kitOf } from "../drivers/keeper/local-files";
-import { processTable } from "../drivers/local/processes";
-import { Admin } from "../etcd/client/admin";
-import { Connection } from "../etcd/client/connection";
-import type { KeeperKit } from "../spec/keeper-kit";
-import { withS3 } from "./s3";
-import { BenchStack, COMMAND } from "./stack";
-import { inWorkspace, SETTLE_MS } from "./workspace";
+import { Archive } from "../../backups/archive";
+import { addressOf } from "../../base/addresses";
+import { until } from "../../base/until";
+import { eraseLocal, installLocal } from "../../drivers/keeper/local";
+import { kitOf } from "../../drivers/keeper/local-files";
+import { processTable } from "../../drivers/local/processes";
+import { Admin } from "../../etcd/client/admin";
+import { Connection } from "../../etcd/client/connection";
+import type { KeeperKit } from "../../spec/keeper-kit";
+import { withS3 } from "../support/s3";
+import { ROUNDS } from "../support/report";
+import { BenchStack, COMMAND } from "../support/stack";
+import { inWorkspace, SETTLE_MS } from "../support/workspace";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 const LOAD = { clients: 20, perSecond: 1000, seconds: 8, valueBytes: 256 };
 const LARGE = { changes: 1_000_000, keys: 100_000, perTransaction: 20, valueBytes: 900 };
 

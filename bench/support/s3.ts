@@ -4,10 +4,10 @@ import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { CreateBucketCommand, PutObjectCommand } from "@aws-sdk/client-s3";
-import { createS3Client } from "../backups/s3-client";
-import { until } from "../base/until";
-import { reservePorts } from "../drivers/local/ports";
-import type { S3Location } from "../spec/parts/backup";
+import { createS3Client } from "../../backups/s3-client";
+import { until } from "../../base/until";
+import { reservePorts } from "../../drivers/local/ports";
+import type { S3Location } from "../../spec/parts/backup";
 
 const HOST = "127.0.0.1";
 

@@ -2,11 +2,12 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { LocalDriver } from "../drivers/local/driver";
-import { until } from "../base/until";
-import { Admin } from "../etcd/client/admin";
-import { BenchStack } from "./stack";
-import { driverOf, inWorkspace, SETTLE_MS } from "./workspace";
+import type { LocalDriver } from "../../drivers/local/driver";
+import { until } from "../../base/until";
+import { Admin } from "../../etcd/client/admin";
+import { judge, median, ROUNDS } from "../support/report";
+import { BenchStack } from "../support/stack";
+import { driverOf, inWorkspace, SETTLE_MS } from "../support/workspace";
 
 const NEXT_VERSION = "3.7.4";
 const PACE_MS = 10;
@@ -14,7 +15,7 @@ const PACE_MS = 10;
 const PATIENCE_MS = 100;
 const PREFIX = "/bench/";
 
-export interface Felt {
+interface Felt {
     /** The longest time between two acknowledged writes of one client. */
     pauseMs: number;
     writes: number;
@@ -23,7 +24,7 @@ export interface Felt {
 }
 
 /** By `pulumi up`, or plainly: each member in turn gets SIGTERM and the new program, and is awaited. */
-export function feelUpgrade(how: "package" | "plain"): Promise<Felt> {
+function feelUpgrade(how: "package" | "plain"): Promise<Felt> {
     return inWorkspace(async (folder) => {
         const stack = await BenchStack.create(folder);
         await stack.cluster(3).up();
@@ -111,4 +112,28 @@ class Writer {
             await sleep(PACE_MS);
         }
     }
+}
+
+export async function benchUpgrade(): Promise<void> {
+    const felt: Record<"package" | "plain", Felt[]> = { package: [], plain: [] };
+    for (let round = 0; round < 5 * ROUNDS; round++) {
+        for (const how of ["package", "plain"] as const) felt[how].push(await feelUpgrade(how));
+    }
+    const total = (rounds: Felt[], key: keyof Felt): number => rounds.reduce((sum, round) => sum + round[key], 0);
+    console.log(
+        "\n| Upgrade | Longest pause of each round | Writes | Lost | Elections by timeout |\n| --- | --- | --- | --- | --- |",
+    );
+    for (const [how, rounds] of Object.entries(felt)) {
+        const pauses = `${rounds.map(({ pauseMs }) => pauseMs.toFixed(0)).join(", ")} ms`;
+        const totals = (["writes", "lostWrites", "electionsByTimeout"] as const).map((key) => total(rounds, key));
+        console.log(`| ${[how, pauses, ...totals].join(" | ")} |`);
+    }
+    const longest = Math.max(...felt.package.map(({ pauseMs }) => pauseMs));
+    judge("an upgrade loses no write", total(felt.package, "lostWrites") === 0);
+    judge("an upgrade has no election by timeout", total(felt.package, "electionsByTimeout") === 0);
+    judge(`the longest pause of any round: ${longest.toFixed(0)} ms (under 250 ms)`, longest < 250);
+    const [ours = NaN, plain = NaN] = [felt.package, felt.plain].map((all) =>
+        median(all.map(({ pauseMs }) => pauseMs)),
+    );
+    judge(`a round's longest pause: ${ours.toFixed(0)} ms, plain ${plain.toFixed(0)} ms (shorter)`, ours < plain);
 }

@@ -1,12 +1,18 @@
 // etcd driven by a script, with no Pulumi and no reconciler: what the package is measured against.
 import { setTimeout as sleep } from "node:timers/promises";
-import { LocalDriver, type LocalOptions } from "../drivers/local/driver";
-import { Admin } from "../etcd/client/admin";
-import { foundingConfig, joiningConfig, trustFiles, type ConfigFile, type MemberConfig } from "../etcd/config/config";
-import { createLeafFiles } from "../etcd/pki/certificates";
-import type { Pki } from "../etcd/pki/pki";
-import { DEFAULT_VERSION } from "../etcd/releases/versions";
-import type { NodeSpec } from "../spec/node-spec";
+import { LocalDriver, type LocalOptions } from "../../drivers/local/driver";
+import { Admin } from "../../etcd/client/admin";
+import {
+    foundingConfig,
+    joiningConfig,
+    trustFiles,
+    type ConfigFile,
+    type MemberConfig,
+} from "../../etcd/config/config";
+import { createLeafFiles } from "../../etcd/pki/certificates";
+import type { Pki } from "../../etcd/pki/pki";
+import { DEFAULT_VERSION } from "../../etcd/releases/versions";
+import type { NodeSpec } from "../../spec/node-spec";
 
 const DEADLINE_MS = 60_000;
 

@@ -1,8 +1,8 @@
-// Usage: tsx bench/turns.ts local | kubernetes | vms     Prints, as JSON, the seconds that each joining member's turn took.
-import { Machine, makeKey, userDataFor } from "../tools/vms/machines";
-import { BenchStack, type Status } from "./stack";
-import { makeVolumes } from "./volumes";
-import { inWorkspace } from "./workspace";
+// Usage: tsx bench/alone/turns.ts local | kubernetes | vms     Prints, as JSON, the seconds that each joining member's turn took.
+import { Machine, makeKey, userDataFor } from "../../tools/vms/machines";
+import { BenchStack, type Status } from "../support/stack";
+import { makeVolumes } from "../support/volumes";
+import { inWorkspace } from "../support/workspace";
 
 const SIZE = 5;
 

@@ -1,20 +1,18 @@
 // Snapshots and restores of large databases, beside etcd's own tools.
 import { execFile } from "node:child_process";
-import { randomBytes } from "node:crypto";
 import { readdirSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { until } from "../base/until";
-import { Admin } from "../etcd/client/admin";
-import { TLS_FILES } from "../etcd/config/config";
-import { BenchStack, type Timing } from "./stack";
-import { driverOf, inWorkspace } from "./workspace";
-
-const VALUE_BYTES = 100_000;
-const WRITERS = 8;
+import { until } from "../../base/until";
+import { Admin } from "../../etcd/client/admin";
+import { TLS_FILES } from "../../etcd/config/config";
+import { fill } from "../support/fill";
+import { judge, median, ROUNDS, spread } from "../support/report";
+import { BenchStack, type Timing } from "../support/stack";
+import { driverOf, inWorkspace } from "../support/workspace";
 
 /** In seconds. */
-export interface Round {
+interface Round {
     etcdctl: number;
     snapshot: number;
     etcdutl: number;
@@ -33,16 +31,8 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
     return (performance.now() - began) / 1000;
 }
 
-export async function fill(admin: Admin, megabytes: number): Promise<void> {
-    const write = async (writer: number): Promise<void> => {
-        for (let count = 0; (await admin.status()).size < megabytes * 1e6; count++)
-            await admin.put(`${writer}/${count}`, randomBytes(VALUE_BYTES / 2).toString("hex"));
-    };
-    await Promise.all(Array.from({ length: WRITERS }, (_, writer) => write(writer)));
-}
-
 /** At the end a second member joins, on the default timeouts. */
-export function timeSnapshots(
+function timeSnapshots(
     megabytes: number,
     rounds: number,
 ): Promise<{ rounds: Round[]; bytes: number; joinSeconds: number }> {
@@ -107,4 +97,28 @@ export function timeSnapshots(
 function restoreStep({ statuses }: Timing): number {
     const at = (text: string): number => statuses.find((status) => status.text.includes(text))?.at ?? NaN;
     return (at(": start the new cluster") - at(": restore ")) / 1000;
+}
+
+async function benchSize(megabytes: number): Promise<void> {
+    const { rounds, bytes, joinSeconds } = await timeSnapshots(megabytes, ROUNDS);
+    const all = (key: keyof Round): number[] => rounds.map((round) => round[key]);
+    console.log(
+        `\nA database of ${(bytes / 1e6).toFixed(0)} MB. A second member joined it in ${joinSeconds.toFixed(1)} s.`,
+    );
+    for (const [ours, theirs] of [
+        ["snapshot", "etcdctl"],
+        ["restore", "etcdutl"],
+    ] as const) {
+        const ratio = median(all(ours)) / median(all(theirs));
+        judge(
+            `${ours}: ${spread(all(ours))}, ${theirs} ${spread(all(theirs))}: ${ratio.toFixed(2)}× (at most 1.2×)`,
+            ratio <= 1.2,
+        );
+    }
+    const peak = Math.max(...all("megabytes"));
+    judge(`the provider's peak memory: ${peak.toFixed(0)} MB (under 250 MB)`, peak < 250);
+}
+
+export async function benchSnapshots(): Promise<void> {
+    for (const megabytes of [100, 1000]) await benchSize(megabytes);
 }

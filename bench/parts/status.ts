@@ -2,19 +2,20 @@
 import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Health } from "../cli/report/health";
-import type { LocalOptions } from "../drivers/local/driver";
-import { processTable } from "../drivers/local/processes";
-import { Admin } from "../etcd/client/admin";
-import { parseKit } from "../spec/kit";
-import { fill } from "./snapshots";
-import { BenchStack, COMMAND } from "./stack";
-import { inWorkspace } from "./workspace";
+import type { Health } from "../../cli/report/health";
+import type { LocalOptions } from "../../drivers/local/driver";
+import { processTable } from "../../drivers/local/processes";
+import { Admin } from "../../etcd/client/admin";
+import { parseKit } from "../../spec/kit";
+import { fill } from "../support/fill";
+import { judge, ROUNDS, spread } from "../support/report";
+import { BenchStack, COMMAND } from "../support/stack";
+import { inWorkspace } from "../support/workspace";
 
 /** In seconds. */
-export type StatusTimes = Record<"healthy" | "follower" | "leader", number[]>;
+type StatusTimes = Record<"healthy" | "follower" | "leader", number[]>;
 
-export function timeStatus(megabytes: number, rounds: number): Promise<StatusTimes> {
+function timeStatus(megabytes: number, rounds: number): Promise<StatusTimes> {
     return inWorkspace(async (folder) => {
         const stack = await BenchStack.create(folder);
         await stack.cluster(3, { args: `backup: { directory: ${JSON.stringify(join(folder, "backups"))} }` }).up();
@@ -60,4 +61,19 @@ function status(kit: string): Promise<Timed> {
             resolve({ seconds: (performance.now() - began) / 1000, health: JSON.parse(stdout) as Health });
         });
     });
+}
+
+async function benchSize(megabytes: number): Promise<void> {
+    const times = await timeStatus(megabytes, ROUNDS);
+    for (const [state, seconds] of Object.entries(times)) {
+        const [what, limit] = state === "healthy" ? [state, 1] : [`the ${state} frozen`, 4];
+        judge(
+            `status of ${megabytes} MB, ${what}: ${spread(seconds)} (each at most ${limit} s)`,
+            Math.max(...seconds) <= limit,
+        );
+    }
+}
+
+export async function benchStatus(): Promise<void> {
+    for (const megabytes of [0, 1000]) await benchSize(megabytes);
 }

@@ -1,10 +1,10 @@
 import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { LocalDriver } from "../drivers/local/driver";
-import { EtcdProcess } from "../drivers/local/etcd-process";
-import { reservePorts } from "../drivers/local/ports";
-import type { NodeSpec } from "../spec/node-spec";
+import { LocalDriver } from "../../drivers/local/driver";
+import { EtcdProcess } from "../../drivers/local/etcd-process";
+import { reservePorts } from "../../drivers/local/ports";
+import type { NodeSpec } from "../../spec/node-spec";
 
 const HOST = "127.0.0.1";
 /** etcd takes no change until its voters have been connected for 5 s. Each timing starts from a settled cluster. */

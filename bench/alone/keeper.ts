@@ -1,22 +1,22 @@
-// Usage: tsx bench/keeper.ts local | kubernetes     Prints, as JSON, how fast a keeper heals and what it costs when idle. Linux only.
+// Usage: tsx bench/alone/keeper.ts local | kubernetes     Prints, as JSON, how fast a keeper heals and what it costs when idle. Linux only.
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { until } from "../base/until";
-import { Connections } from "../drivers/connections";
-import { eraseLocal } from "../drivers/keeper/local";
-import type { LocalOptions } from "../drivers/local/driver";
-import { EtcdProcess } from "../drivers/local/etcd-process";
-import type { MemberInfo } from "../etcd/client/admin";
-import { Fleet } from "../reconciler/run/fleet";
-import { parseKit } from "../spec/kit";
-import type { NodeSpec } from "../spec/node-spec";
-import { BenchStack } from "./stack";
-import { makeVolumes } from "./volumes";
-import { inWorkspace, SETTLE_MS } from "./workspace";
+import { until } from "../../base/until";
+import { Connections } from "../../drivers/connections";
+import { eraseLocal } from "../../drivers/keeper/local";
+import type { LocalOptions } from "../../drivers/local/driver";
+import { EtcdProcess } from "../../drivers/local/etcd-process";
+import type { MemberInfo } from "../../etcd/client/admin";
+import { Fleet } from "../../reconciler/run/fleet";
+import { parseKit } from "../../spec/kit";
+import type { NodeSpec } from "../../spec/node-spec";
+import { ROUNDS } from "../support/report";
+import { BenchStack } from "../support/stack";
+import { makeVolumes } from "../support/volumes";
+import { inWorkspace, SETTLE_MS } from "../support/workspace";
 
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 3);
 /** It covers two inspections of the nodes, at the least. */
 const IDLE_SECONDS = 120;
 const TICKS_PER_SECOND = 100;
