@@ -198,6 +198,10 @@ export interface Driver {
     list?(listed: boolean): Promise<void>;
     /** Tells a platform that guards the quorum how many voters there are, or are about to be. */
     expectVoters?(count: number): Promise<void>;
+    /** @internal For a parked node whose turn is coming: begins to find it a host and a volume. Does not wait for them. */
+    reserve?(): Promise<void>;
+    /** @internal Frees the host, unless the node has started since `reserve`. */
+    cancelReservation?(): Promise<void>;
     /** @internal For how long the node's host has been gone. Undefined if it has not. */
     strandedForMs?(): Promise<number | undefined>;
     /** @internal For a node that is no member: gives up its host and its volume, so that its next start is elsewhere. */

@@ -83,6 +83,12 @@ export function startAnew(kind: Ticket["kind"], node: Node, view: View, change?:
     ];
 }
 
+/** Starts a node that has no data, ahead of the `queued` ones. */
+export function startEmpty(kind: "founding" | "joining", node: Node, view: View, queued: Node[]): Action[] {
+    const ids = queued.map(({ id }) => id);
+    return startAnew(kind, node, view).map((action) => (action.do === "start" ? { ...action, queued: ids } : action));
+}
+
 export function amend({ id, ticket }: Node, change: Partial<Ticket>, options: AmendOptions = {}): Action[] {
     return ticket ? [{ do: "amend", node: id, ticket: { ...ticket, ...change }, ...options }] : [];
 }

@@ -17,7 +17,8 @@ export interface Steps {
 
 /** The arguments of each kind of action. A run can be killed between any two actions, so their order in a step matters. */
 export interface Actions {
-    start: OnNode & { version: string };
+    /** `queued` are the new nodes that will start after it. Their platform may begin to place them. */
+    start: OnNode & { version: string; queued?: string[] };
     stop: OnNode;
 }
 

@@ -15,7 +15,7 @@ export type Births = Record<"ours" | "plain", number[]>;
 
 /** It starts all members at once, each with the list of all, and with no TLS. */
 function plainSet(name: string): object[] {
-    const peerUrl = (pod: string): string => `http://${pod}.${name}.default.svc.cluster.local:2380`;
+    const peerUrl = (pod: string): string => `http://${pod}.default.svc.cluster.local:2380`;
     const pods = Array.from({ length: SIZE }, (_, index) => `${name}-${index}`);
     const etcd = {
         name: "etcd",
@@ -36,7 +36,17 @@ function plainSet(name: string): object[] {
         resources: { requests: { storage: "1Gi" } },
     };
     const [metadata, labels] = [{ name }, { app: name }];
-    const service = { clusterIP: "None", publishNotReadyAddresses: true, selector: labels };
+    // DNS would cache the miss of a headless Service's name, and hold the members up for 30 s.
+    const services = pods.map((pod) => ({
+        apiVersion: "v1",
+        kind: "Service",
+        metadata: { name: pod },
+        spec: {
+            publishNotReadyAddresses: true,
+            selector: { "statefulset.kubernetes.io/pod-name": pod },
+            ports: [{ port: 2380 }],
+        },
+    }));
     const set = {
         replicas: SIZE,
         serviceName: name,
@@ -45,10 +55,7 @@ function plainSet(name: string): object[] {
         template: { metadata: { labels }, spec: { containers: [etcd], securityContext: { runAsUser: 0 } } },
         volumeClaimTemplates: [{ metadata: { name: "data" }, spec: claim }],
     };
-    return [
-        { apiVersion: "v1", kind: "Service", metadata, spec: service },
-        { apiVersion: "apps/v1", kind: "StatefulSet", metadata, spec: set },
-    ];
+    return [...services, { apiVersion: "apps/v1", kind: "StatefulSet", metadata, spec: set }];
 }
 
 async function timePlain(name: string): Promise<number> {

@@ -129,7 +129,7 @@ async function tryOut(
     terminal.progress(`restoring it with etcd ${version}`);
     const url = "https://127.0.0.1:1";
     const member = { name: "scratch", peerUrl: url, clientUrl: url, version, mirror };
-    await restoreSnapshot(file, join(folder, "data"), { ...member, token: "scratch", revision: 0n });
+    await restoreSnapshot(facts, join(folder, "data"), { ...member, token: "scratch", revision: 0n });
     terminal.progress("starting etcd on it, and reading every key");
     const { withPrivateMember } = await import("../../etcd/database/private-member.js");
     let keys = 0;

@@ -186,6 +186,7 @@ export class Cluster extends pulumi.ComponentResource {
                 replace: args.replace,
                 forceDelete: args.forceDelete,
                 runId,
+                isPreview: pulumi.runtime.isDryRun(),
                 proxyCount: declarations.proxyCount,
                 reclaim:
                     kit &&

@@ -25,6 +25,7 @@ import { FilesPod } from "./files-pod";
 import { locationOf } from "./location";
 import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, POLL_MS, waitUntil, type Objects } from "./objects";
+import { createPlaceholder, removePlaceholder } from "./placeholder";
 import { judgePod, oneLine, type Verdict } from "./placing";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, timeOfEvent } from "./pod-status";
 import { dialMsOf, letsTimeOut, portForward } from "./client/port-forward";
@@ -85,6 +86,8 @@ class KubernetesDriver implements Driver {
     private startedAt: number | undefined;
     private hasNewConfig = false;
     private wasReady = false;
+    /** This driver has made the node's volume claim and its placeholder, and has not started the node since. */
+    private isReserved = false;
 
     constructor(
         private readonly objects: NodeObjects,
@@ -196,6 +199,22 @@ class KubernetesDriver implements Driver {
         });
     }
 
+    async reserve(): Promise<void> {
+        const { objects } = this;
+        const [set, claim] = await Promise.all([objects.requireSet(), objects.get("claim")]);
+        if (claim || set.spec?.replicas) return;
+        await createClaim(objects, set, this.options.size);
+        this.isReserved = true;
+        await createPlaceholder(objects, set);
+    }
+
+    /** The volume stays. Deleting its claim could use up a volume that a person has provided. */
+    async cancelReservation(): Promise<void> {
+        if (!this.isReserved) return;
+        await removePlaceholder(this.objects);
+        this.isReserved = false;
+    }
+
     async start(): Promise<void> {
         const { objects } = this;
         // A StatefulSet adopts its newest template only at 0 replicas. A deleted pod would come back with its old one.
@@ -221,7 +240,8 @@ class KubernetesDriver implements Driver {
     async stop(): Promise<void> {
         const { objects } = this;
         // A helper pod that a killed run has left would tie the volume to this host.
-        const [pod] = await Promise.all([objects.get("pod"), this.files().remove()]);
+        const [pod] = await Promise.all([objects.get("pod"), this.files().remove(), removePlaceholder(objects)]);
+        this.isReserved = false;
         // The kubelet does not wake a frozen process, and would wait out the whole grace period before it kills it.
         if (pod && (await this.isFrozen(pod))) {
             await objects.delete("pod", { gracePeriodSeconds: FROZEN_GRACE_SECONDS });
@@ -239,6 +259,8 @@ class KubernetesDriver implements Driver {
 
     async park(): Promise<void> {
         const { objects } = this;
+        // A reserved node is still parked, and its volume may be on its way.
+        if (this.isReserved && !(await objects.get("secret")) && !(await objects.get("pod"))) return;
         await this.stop();
         const claim = await objects.get("claim");
         // A claim that never got a volume may ask for a size that the user has since corrected.

@@ -24,6 +24,7 @@ export interface Objects {
     set: V1StatefulSet;
     pod: V1Pod;
     files: V1Pod;
+    placeholder: V1Pod;
     claim: V1PersistentVolumeClaim;
     secret: V1Secret;
 }
@@ -34,6 +35,7 @@ type Kind = keyof Objects;
 export class NodeObjects {
     readonly podName: string;
     readonly filesPodName: string;
+    readonly placeholderName: string;
     readonly claimName: string;
     private readonly core: string;
     private readonly paths: Record<Kind, string>;
@@ -45,12 +47,14 @@ export class NodeObjects {
     ) {
         this.podName = `${name}-0`;
         this.filesPodName = `${name}-files`;
+        this.placeholderName = `${name}-next`;
         this.claimName = `${VOLUME}-${this.podName}`;
         this.core = `/api/v1/namespaces/${namespace}`;
         this.paths = {
             set: `/apis/apps/v1/namespaces/${namespace}/statefulsets/${name}`,
             pod: `${this.core}/pods/${this.podName}`,
             files: `${this.core}/pods/${this.filesPodName}`,
+            placeholder: `${this.core}/pods/${this.placeholderName}`,
             claim: `${this.core}/persistentvolumeclaims/${this.claimName}`,
             secret: `${this.core}/secrets/${name}`,
         };
@@ -156,5 +160,5 @@ export class NodeObjects {
 
 export async function waitUntil(what: string, condition: () => Promise<boolean>): Promise<void> {
     if (!(await until(condition, WAIT_MS, POLL_MS)))
-        throw new Error(`waited ${WAIT_MS / 1000} s in vain until ${what}`);
+        throw new Error(`timed out after ${WAIT_MS / 1000} s, waiting until ${what}`);
 }

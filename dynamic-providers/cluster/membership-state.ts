@@ -30,6 +30,8 @@ export interface MembershipInputs extends OpenState {
     runId?: string;
     /** How many Proxies the program declares, if it can tell. `check` takes it out too. */
     proxyCount?: number;
+    /** `check` takes this out too. */
+    isPreview?: boolean;
     /** Read only by a create. */
     reclaim?: Handover;
 }

@@ -44,7 +44,8 @@ import { leftovers } from "../reclaim/handover";
 const KEYS = [...RELEASE_KEYS, "slots", "identity", "pkiId", "credentials", "data", "ownUrn", "forceDelete"] as const;
 
 export const membership: Hooks<MembershipInputs, MembershipState> = {
-    async check(olds, { runId, proxyCount, ...given }, run) {
+    async check(olds, { runId, proxyCount, isPreview, ...given }, run) {
+        run.isPreview = isPreview === true;
         if (olds.pkiId && given.pkiId === UNKNOWN) {
             throw new Diagnosis(
                 "pki-replaced",

@@ -82,7 +82,12 @@ export async function previewRun(
     const timeouts = known(news.timeouts);
     const { change: deadlineMs } = parseTimeouts(timeouts);
     const audit = new Audit(
-        { lifetimeMs: identity?.pki && options.leaves.lifetimeMs, passwords: identity?.passwords, deadlineMs },
+        {
+            lifetimeMs: identity?.pki && options.leaves.lifetimeMs,
+            passwords: identity?.passwords,
+            deadlineMs,
+            isQuick: run.isPreview,
+        },
         warn,
     );
     const [version, settings] = [known(news.version), known(news.settings)];

@@ -37,6 +37,9 @@ export class Run {
     /** The names from the environment alone. They also pass the guard, since they cannot be left in a program by mistake. */
     readonly unguarded: readonly string[];
 
+    /** The engine does not tell a hook, so this is false until Membership's `check` has heard it from the program. */
+    isPreview = false;
+
     /** By id, the proxies' nodes that the program declares. Not kept by cluster, since two clusters can share a host. */
     readonly proxyNodes = new Map<string, NodeSpec>();
     /** By node id, the logins that Membership needs to ask proxies, including those that are being replaced. */

@@ -25,6 +25,13 @@ export class Keyspace {
         return Number((await this.client.kv.range({ key: Buffer.alloc(1), count_only: true })).header.revision);
     }
 
+    /** How many keys this member has at that revision. It reads only its index, which is in memory. */
+    async count(revision: bigint): Promise<string> {
+        const all = { key: Buffer.alloc(1), range_end: Buffer.alloc(1), revision: String(revision) };
+        const deadline = Date.now() + LARGE_CALL_MS;
+        return (await this.client.kv.range({ ...all, count_only: true }, { deadline })).count;
+    }
+
     /** Every change from that revision on. It ends only with an error, which may be `Compacted`. */
     async *watch(from: number): AsyncGenerator<WatchReply> {
         for await (const replies of this.client.watch(watchRequest(from), repliesIn)) yield* replies;

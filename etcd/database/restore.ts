@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { readDatabaseFacts, type DatabaseFacts } from "./facts";
 import { messageOf } from "../../base/errors";
 import { endAtExit } from "../../base/children";
+import { minorOf } from "../../base/versions";
 import { summarizeLog } from "../log";
 import { etcdProgram, thisMachine } from "../releases/programs";
 import { MINORS } from "../releases/versions";
@@ -19,6 +20,8 @@ export interface Founder {
     revision: bigint;
 }
 
+export type CheckedSnapshot = DatabaseFacts & { path: string };
+
 const DEADLINE_MS = 60 * 60_000;
 /** The increase that etcd's documentation recommends. */
 const REVISION_MARGIN = 1_000_000_000n;
@@ -26,13 +29,13 @@ const REVISION_MARGIN = 1_000_000_000n;
 const CLOCK = { start: Date.UTC(2026, 0), revisionsPerMs: 100n };
 
 /** Throws unless that version of etcd can start on the file. The message is worded to follow the file's name. */
-export async function checkSnapshot(path: string, version: string): Promise<DatabaseFacts> {
+export async function checkSnapshot(path: string, version: string): Promise<CheckedSnapshot> {
     const facts = await readDatabaseFacts(path);
-    const minor = Number(version.split(".")[1]);
+    const minor = minorOf(version);
     const { minor: written = minor } = facts;
     // 3.5 is the oldest that we run, and it starts on the files of every earlier etcd 3.
     const fitting = Math.max(written, 5);
-    if (minor === fitting || minor === written + 1) return facts;
+    if (minor === fitting || minor === written + 1) return { ...facts, path };
     const later = fitting < minor ? ", restore, and then upgrade one minor version at a time" : "";
     const cure = MINORS.some((known) => known === `3.${fitting}`)
         ? `Set \`version\` to a 3.${fitting} release${later}`
@@ -41,9 +44,12 @@ export async function checkSnapshot(path: string, version: string): Promise<Data
 }
 
 /** `folder` must not exist. The revision is raised and marked as compacted, so that every watcher has to list again. */
-export async function restoreSnapshot(path: string, folder: string, founder: Founder): Promise<void> {
+export async function restoreSnapshot(
+    { path, revision, hasHash }: CheckedSnapshot,
+    folder: string,
+    founder: Founder,
+): Promise<void> {
     const { name, peerUrl, version, token } = founder;
-    const { revision, hasHash } = await checkSnapshot(path, version);
     const program = await etcdProgram(version, thisMachine(), founder.mirror, "etcdutl");
     const etcdutl = (...args: string[]): Promise<unknown> => {
         const running = promisify(execFile)(program, ["snapshot", ...args], { env: {}, timeout: DEADLINE_MS });

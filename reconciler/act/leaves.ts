@@ -6,12 +6,12 @@ import type { Spec } from "../../spec/spec";
 export class Leaves {
     private readonly early = new Map<string, Promise<LeafFiles | undefined>>();
 
-    /** Assumes the default options. If the spec turns out to have others, these certificates go unused. */
-    makeAhead(pki: Pki, node: NodeSpec): void {
+    /** If the spec turns out to have other options, these certificates go unused. */
+    makeAhead(pki: Pki, node: NodeSpec, options = DEFAULT_LEAVES): void {
         // An outside signer keeps a record of each certificate, so it is asked only for those that are needed.
         if (signerOf(pki).clientCa.signer) return;
-        const made = make(pki, node, DEFAULT_LEAVES).catch(() => undefined);
-        this.early.set(keyOf(pki, node, DEFAULT_LEAVES), made);
+        const made = make(pki, node, options).catch(() => undefined);
+        this.early.set(keyOf(pki, node, options), made);
     }
 
     /** Makes the certificates now, for the next `take`. */

@@ -31,6 +31,8 @@ export interface Planting {
     isInUse: boolean;
     /** Undefined if the old cluster does not serve. */
     serving?: { revision: bigint; auth?: boolean };
+    /** Called while etcdutl is at work, and this process is idle. */
+    whileRestoring(): void;
 }
 
 export class Recovery {
@@ -121,11 +123,13 @@ export class Recovery {
 
         const founder = { ...seed.spec, version, mirror };
         // The same request makes the same cluster, however often it is interrupted.
-        await restoreSnapshot(file, data, {
+        const restoring = restoreSnapshot(facts, data, {
             ...founder,
             token: `${identity.token}-${key}`,
             revision: serving?.revision ?? 0n,
         });
+        planting.whileRestoring();
+        await restoring;
         if (!needsUpdate(facts, access)) return;
         const { withPrivateMember } = await import("../../etcd/database/private-member.js");
         await withPrivateMember(data, founder, (admin) => updateAccess(admin, facts, access, identity));

@@ -13,6 +13,8 @@ import type { VoterAnswer } from "./probe";
 type Hashes = Map<string, string>;
 
 const ROUNDS = 3;
+/** A member hashes this much in about a tenth of a second. */
+const QUICKLY_HASHED_BYTES = 32e6;
 
 /**
  * At a compacted revision, a member answers with the hash that it cached at that compaction, and a member that has
@@ -30,6 +32,8 @@ export interface AuditOptions {
     /** Those that etcd should take. Undefined leaves them unchecked. */
     passwords?: Passwords;
     deadlineMs: number;
+    /** For a preview: large databases are hashed only if etcd has a CORRUPT alarm, or they differ in their number of keys. */
+    isQuick?: boolean;
 }
 
 type AccessFacts = Pick<Quorum, "auth" | "clientUser" | "hasStalePasswords">;
@@ -80,7 +84,8 @@ export class Audit {
         if (quorum.members.length === 1) this.vouchedFor.add(leader.status.memberId);
         this.awaitsWrite = false;
         const isAccused = quorum.alarms.some(isCorruption);
-        if (isAccused || answers.some(({ status }) => !this.vouchedFor.has(status.memberId)))
+        const isUnproven = answers.some(({ status }) => !this.vouchedFor.has(status.memberId));
+        if (isAccused || (isUnproven && !(this.options.isQuick && (await areLargeAndCountAlike(answers)))))
             await this.compare(answers, quorum.alarms.length === 0);
         const nodes = observed.nodes.map((node) => ({
             ...node,
@@ -117,9 +122,7 @@ export class Audit {
     }
 
     private async hashAll(voters: VoterAnswer[]): Promise<Hashes> {
-        const revisions = await Promise.all(voters.map(async ({ admin }) => (await admin.status()).revision));
-        // Take the median, which a majority has reached. A member that lacks it after a linearizable read has lost writes.
-        const revision = revisions.toSorted((a, b) => Number(a - b))[Math.floor((voters.length - 1) / 2)] ?? 0n;
+        const revision = await sharedRevision(voters);
         const answers = await Promise.all(
             voters.map(async ({ admin, status }) => {
                 await admin.members();
@@ -129,6 +132,23 @@ export class Audit {
         if (new Set(answers.flatMap(({ compactedAt }) => compactedAt ?? [])).size > 1)
             throw new OtherCompactions(revision);
         return new Map(answers.map(({ id, hash }) => [id, hash]));
+    }
+}
+
+/** The median, which a majority has reached. A member that lacks it after a linearizable read has lost writes. */
+async function sharedRevision(voters: VoterAnswer[]): Promise<bigint> {
+    const revisions = await Promise.all(voters.map(async ({ admin }) => (await admin.status()).revision));
+    return revisions.toSorted((a, b) => Number(a - b))[Math.floor((voters.length - 1) / 2)] ?? 0n;
+}
+
+/** False after any error too, which leaves the question to the hashes. */
+async function areLargeAndCountAlike(voters: VoterAnswer[]): Promise<boolean> {
+    if (voters.length < 2 || voters.every(({ status }) => status.sizeInUse < QUICKLY_HASHED_BYTES)) return false;
+    try {
+        const revision = await sharedRevision(voters);
+        return new Set(await Promise.all(voters.map(({ admin }) => admin.keys.count(revision)))).size === 1;
+    } catch {
+        return false;
     }
 }
 

@@ -10,6 +10,7 @@ import { parseTimeouts, type Timeouts } from "../../spec/parts/timeouts";
 import { Leaves, trySigner } from "../act/leaves";
 import { dueForPruning, setAsideOn } from "../act/pruning";
 import { Recovery } from "../act/recovery";
+import { Reservations } from "../act/reservations";
 import { SpecRecord } from "../act/spec-record";
 import { Tickets } from "../act/tickets";
 import { withdrawLogins } from "../adoption/back-out";
@@ -40,6 +41,7 @@ export class LiveWorld implements World {
     private readonly unwritten = new Map<string, Ticket>();
     /** By node name, why each old member could not be marked with `yieldsTo`. */
     private readonly unmarked = new Map<string, string>();
+    private readonly reservations = new Reservations();
     private readonly fit = new Set<NodeLink>();
     private holdsKeys: boolean | undefined;
     private auth: boolean | undefined;
@@ -129,7 +131,7 @@ export class LiveWorld implements World {
     async close(): Promise<void> {
         // If this fails, the platform goes on expecting more voters than there are, which is the safe side.
         if (!this.hasAnnounced) await this.announceVoters().catch(() => undefined);
-        await Promise.all([this.unlock(), this.recovery.cleanUp(), this.proxies.close()]);
+        await Promise.all([this.unlock(), this.recovery.cleanUp(), this.proxies.close(), this.reservations.cancel()]);
     }
 
     async act(action: Action): Promise<void> {
@@ -162,7 +164,8 @@ export class LiveWorld implements World {
                     this.requireMarks(link, error, action.unmarkedAtMost);
                 });
             case "start":
-                return (await link.driver()).start(action.version);
+                await (await link.driver()).start(action.version);
+                return this.reservations.make((action.queued ?? []).map((id) => this.fleet.link(id)));
             case "repair":
                 return (await link.driver()).repair?.(action.version);
             case "stop":
@@ -181,7 +184,10 @@ export class LiveWorld implements World {
                 const source = action.source === undefined ? undefined : this.fleet.link(action.source);
                 const [leader] = this.sighting.voters.values();
                 const serving = leader && { revision: leader.status.revision, auth: this.auth };
-                return this.recovery.plant({ ...action, seed: link, source, serving });
+                const { pki } = this.fleet.identity;
+                // The seed gets its certificates while the cluster is down, so they are made before that.
+                const whileRestoring = (): void => pki && this.leaves.makeAhead(pki, link.spec, this.job.spec.leaves);
+                return this.recovery.plant({ ...action, seed: link, source, serving, whileRestoring });
             }
             case "activate":
                 this.audit.authMayHaveChanged();

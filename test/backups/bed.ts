@@ -13,7 +13,7 @@ import { bundle, nodeFlagsOf } from "../../drivers/keeper/program";
 import { readDatabaseFacts } from "../../etcd/database/facts";
 import { withPrivateMember } from "../../etcd/database/private-member";
 import type { KeyValue } from "../../etcd/database/records";
-import { restoreSnapshot } from "../../etcd/database/restore";
+import { checkSnapshot, restoreSnapshot } from "../../etcd/database/restore";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import type { LogEntry } from "../../keeper/reporter";
 import type { KeeperOptions } from "../../spec/keeper-kit";
@@ -181,7 +181,11 @@ export class BackupBed {
             clientUrl: url,
             version: this.bed.defaults.version ?? DEFAULT_VERSION,
         };
-        await restoreSnapshot(file, data, { ...member, token: "scratch", revision: 0n });
+        await restoreSnapshot(await checkSnapshot(file, member.version), data, {
+            ...member,
+            token: "scratch",
+            revision: 0n,
+        });
         // A short lease may expire as soon as etcd runs.
         const { revision } = await readDatabaseFacts(join(data, "member/snap/db"));
         const result = { ...moment, rows: [] as string[], ttls: [] as (number | undefined)[] };

@@ -9,9 +9,7 @@ import { ROOT } from "../support/stack";
 
 const CALLS = {
     proxy: `require("./dist/drivers/ssh/connection/dial").dial({ address: "127.0.0.1", port: 22, user: "u", agent: "none", proxyCommand: ["proxy"] }, new (require("./dist/drivers/pool").Pool)())`,
-    etcdutl: `
-        require("./dist/etcd/database/facts").readDatabaseFacts = async () => ({ revision: 1n, hasHash: true });
-        require("./dist/etcd/database/restore").restoreSnapshot("snapshot", "data", { version: "3.6.17", revision: 1n })`,
+    etcdutl: `require("./dist/etcd/database/restore").restoreSnapshot({ path: "snapshot", revision: 1n, hasHash: true }, "data", { version: "3.6.17", revision: 1n })`,
 };
 
 test.for([

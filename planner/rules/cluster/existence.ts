@@ -1,5 +1,5 @@
 // Founding the cluster exactly once, and bringing back its quorum.
-import { amend, startAnew } from "../../actions";
+import { amend, startEmpty } from "../../actions";
 import { BOOKKEEPING, NO_EFFECT, QUICK_CHANGE, START, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
 import type { Node, Rule, View } from "../../view";
@@ -110,7 +110,12 @@ export const table: Table<"found" | "withdraw-founder" | "seal", "preflight"> = 
             actions: ({ node, view }) => [
                 { do: "park", node: node.id },
                 { do: "preflight", node: node.id },
-                ...startAnew("founding", node, view),
+                ...startEmpty(
+                    "founding",
+                    node,
+                    view,
+                    view.nodes.filter((other) => other.wanted && other !== node),
+                ),
             ],
         },
         "withdraw-founder": {

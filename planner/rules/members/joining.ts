@@ -1,6 +1,6 @@
 // From a parked node to a voter.
 import { MAX_LEARNERS, minorOf } from "../../../base/versions";
-import { onMember, repair, startAnew, startAsItIs, stop } from "../../actions";
+import { onMember, repair, startAsItIs, startEmpty, stop } from "../../actions";
 import { NO_EFFECT, QUICK_CHANGE, START, type Table } from "../../entries";
 import { withFreshChance, withNode } from "../../history";
 import { majority, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
@@ -54,6 +54,17 @@ function roomForLearners({ nodes, learners, desired }: View): number {
     return [...versions, desired.version].every((version) => version && minorOf(version) >= 6) ? MAX_LEARNERS : 1;
 }
 
+/**
+ * The new nodes that start before any voter leaves. A later one may need the room that a leaving voter frees, and a
+ * reservation for it could take that room from the node whose turn it is.
+ */
+function queuedToJoin(view: View): Node[] {
+    if (view.desired.intent !== "converge") return [];
+    const waiting = view.outsiders.filter(({ wanted, unreachable }) => wanted && !unreachable);
+    const isGrowing = view.voters.every(({ wanted }) => wanted);
+    return isGrowing ? waiting : waiting.slice(0, Math.max(0, roomForLearners(view) - view.learners.length));
+}
+
 export const addLearner: QuorumRule = (view) => {
     const wanted = view.outsiders.filter((outsider) => outsider.wanted);
     const node = wanted.find(({ unreachable }) => !unreachable) ?? wanted[0];
@@ -95,7 +106,10 @@ export const table: Table<"add" | "join" | "nudge" | "promote", "add-learner" | 
         join: {
             traits: START,
             words: ({ node }) => `start ${node.name}, and wait until it has caught up`,
-            actions: ({ node, view }) => [...repair(node, view), ...startAnew("joining", node, view)],
+            actions: ({ node, view }) => [
+                ...repair(node, view),
+                ...startEmpty("joining", node, view, queuedToJoin(view)),
+            ],
         },
         nudge: {
             traits: { ...QUICK_CHANGE, blamesNode: true },

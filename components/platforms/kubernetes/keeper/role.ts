@@ -26,7 +26,7 @@ export function rulesFor(options: KeeperOptions, members: string[]): Rule[] {
         rule(
             "pods",
             ["get", writes && "patch", starts && "delete"],
-            [...pods, ...members.map((name) => `${name}-files`)],
+            [...pods, ...members.flatMap((name) => [`${name}-files`, `${name}-next`])],
         ),
         rule("pods/portforward", ["get", "create"], pods),
         rule("pods/log", ["get"], pods),
