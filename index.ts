@@ -1,6 +1,6 @@
 export { Role, User, type PermissionArgs, type RoleArgs, type UserArgs } from "./components/access/access";
-export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/cluster/alert-rules";
-export { dashboard, type DashboardArgs } from "./components/cluster/dashboard";
+export { alertRules, type AlertRule, type AlertRulesArgs } from "./components/monitoring/alert-rules";
+export { dashboard, type DashboardArgs } from "./components/monitoring/dashboard";
 export type { ClusterArgs, ClusterTimeouts } from "./components/cluster/args";
 export type {
     CertificatesArgs,
@@ -37,8 +37,8 @@ export type {
     Site,
 } from "./components/platforms/platform";
 export type { Driver, DriverFactory, NodeState, Peer, Problem, TicketFiles } from "./drivers/driver";
-export type { BastionArgs, SshKeyArgs, UnitArgs } from "./components/platforms/ssh";
-export { Unfit } from "./drivers/driver";
+export type { BastionArgs, SshKeyArgs, UnitArgs } from "./components/platforms/machines/args";
+export { Unfit } from "./drivers/errors";
 export type { Json, NodeSpec } from "./spec/node-spec";
 export type { ClusterMember } from "./spec/status";
 export type { NodeLayout } from "./etcd/config/config";

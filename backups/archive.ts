@@ -7,6 +7,7 @@ import { digitsOf, newName, parseName, type Occasion, type Origin, type Snapshot
 import { openStore } from "./open-store";
 import { retentionOf } from "./retention";
 import type { Store } from "./store";
+import { namesIn } from "./listing";
 
 export interface SaveOptions {
     /** Takes the line that says that older snapshots could not be deleted, and the error behind it. */
@@ -78,7 +79,10 @@ export class Archive {
         return new ChangeLog(await this.store(), { ...this.origin, tokenDigits: digitsOf(this.origin.token) });
     }
 
-    /** Changes go before the snapshot that they build on. Returns the snapshots on which the remaining ones build. */
+    /**
+     * Deletes old segments before their base snapshots are deleted. Returns the snapshots that the remaining segments
+     * need.
+     */
     private async pruneChanges(all: SnapshotName[], counted: SnapshotName[]): Promise<SnapshotName[]> {
         const lowOf = ({ revisions }: SnapshotName): number => revisions?.low ?? Infinity;
         const bases = all.filter(({ revisions }) => revisions).sort((a, b) => lowOf(a) - lowOf(b));
@@ -96,30 +100,4 @@ export class Archive {
     private store(): Promise<Store> {
         return (this.opening ??= openStore(this.backup));
     }
-}
-
-/** Every cluster's snapshots, the newest first. Without `occasion`, those of every kind. */
-export async function snapshotsIn(backup: Backup, occasion?: Occasion): Promise<SnapshotName[]> {
-    return namesIn(await openStore(backup), occasion);
-}
-
-export async function namesIn(store: Store, occasion?: Occasion): Promise<SnapshotName[]> {
-    return (await store.list(""))
-        .flatMap((name) => parseName(name) ?? [])
-        .filter((name) => name.occasion === (occasion ?? name.occasion))
-        .sort((a, b) => b.takenAt - a.takenAt);
-}
-
-/** Whether two scheduled snapshots in a row are missing. `snapshots` are those with the cluster's token, the newest first. */
-export function lagOf(
-    snapshots: SnapshotName[],
-    { clusterId, stack }: Partial<Origin>,
-    schedule: { everyMinutes: number; since: number },
-): { newest?: SnapshotName; isOverdue: boolean } {
-    // After a recovery the old cluster's timers may still run. Only format 1, which had no `stack`, left the id out.
-    const newest = snapshots.find(
-        (name) => name.occasion === "scheduled" && (name.clusterId ? name.clusterId === clusterId : !stack),
-    );
-    const waited = Date.now() - Math.max(newest?.takenAt ?? 0, schedule.since);
-    return { newest, isOverdue: waited > 2 * schedule.everyMinutes * 60_000 };
 }

@@ -24,9 +24,7 @@ export class FolderStore implements Store {
     }
 
     async list(prefix: string): Promise<string[]> {
-        await mkdir(this.folder, { recursive: true, mode: 0o700 });
-        await access(this.folder, constants.W_OK);
-        return (await readdir(this.folder)).filter((name) => name.startsWith(prefix));
+        return ((await ifPresent(readdir(this.folder))) ?? []).filter((name) => name.startsWith(prefix));
     }
 
     async *scan(after: string): AsyncGenerator<StoredFile[]> {

@@ -26,7 +26,7 @@ export interface SnapshotName {
     occasion: string;
     /** Of a keeper's snapshot: a digest of what it was set up with. */
     mark?: string;
-    /** Of one that changes build on. Its own revision is somewhere between these two. */
+    /** Set on a base snapshot of a continuous backup. The snapshot's revision is between these two. */
     revisions?: Record<"low" | "high", number>;
 }
 
@@ -67,3 +67,6 @@ export function parseName(location: string): SnapshotName | undefined {
     const revisions = low === undefined ? undefined : { low: Number(low), high: Number(high) };
     return { name, slug, tokenDigits, stack, clusterId, takenAt: timeIn(time), note, occasion, mark, revisions };
 }
+
+export type Base = SnapshotName & Required<Pick<SnapshotName, "revisions">>;
+export const isBase = (name: SnapshotName | undefined): name is Base => name?.revisions !== undefined;

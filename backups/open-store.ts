@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
-import { isInS3, type Backup } from "../spec/parts/backup";
+import { isInS3 } from "../spec/parts/restore";
+import type { Backup } from "../spec/parts/backup";
 import type { Store } from "./store";
 
 export async function openStore({ directory = "", s3 }: Pick<Backup, "directory" | "s3">): Promise<Store> {

@@ -42,6 +42,7 @@ export async function createS3Client(
         expectContinueHeader: false,
         requestHandler,
         // For the clients with which the SDK fetches a profile's credentials from SSO or STS.
+        // The SDK passes this on to the clients that fetch credentials, though its types leave it out.
         ...{ clientConfig: { requestHandler } },
     });
 

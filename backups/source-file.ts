@@ -2,7 +2,8 @@
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import type { Readable } from "node:stream";
-import { isInS3, type Backup } from "../spec/parts/backup";
+import { isInS3 } from "../spec/parts/restore";
+import type { Backup } from "../spec/parts/backup";
 
 export interface SourceFile {
     size: number;

@@ -3,9 +3,10 @@ import { createHash } from "node:crypto";
 import { createWriteStream } from "node:fs";
 import { buffer } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
-import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES } from "../etcd/database/bolt";
+import { beginsAsDatabase, HASH_BYTES, HEAD_BYTES, endsInHash } from "../etcd/database/bolt";
 import { hasCode, messageOf } from "../base/errors";
-import { isInS3, type Backup } from "../spec/parts/backup";
+import { isInS3 } from "../spec/parts/restore";
+import type { Backup } from "../spec/parts/backup";
 import { Refusal } from "./refusal";
 import { openSourceFile, type SourceFile } from "./source-file";
 import { packingOf, unpack, type Packing } from "./packing/unpack";
@@ -49,7 +50,7 @@ export function digestOfSource(source: Source): Promise<string> {
         const file = await openSourceFile(source.from, source.backup);
         const packing = await packingOf(file);
         // A snapshot ends with that hash, so we need not download the rest.
-        if (file.size % 512 === HASH_BYTES && !packing)
+        if (endsInHash(file.size) && !packing)
             return (await buffer(await file.read({ start: file.size - HASH_BYTES, end: file.size }))).toString("hex");
         const hash = createHash("sha256");
         let [size, tail] = [0, Buffer.alloc(0)];
@@ -58,7 +59,7 @@ export function digestOfSource(source: Source): Promise<string> {
             size += chunk.length;
             tail = Buffer.concat([tail, chunk.subarray(-HASH_BYTES)]).subarray(-HASH_BYTES);
         }
-        return (size % 512 === HASH_BYTES ? tail : hash.digest()).toString("hex");
+        return (endsInHash(size) ? tail : hash.digest()).toString("hex");
     });
 }
 

@@ -11,7 +11,7 @@ export class Forbidden extends Error {}
 export interface Store {
     /** Throws if a snapshot could not be saved, as far as that can be told without changing anything. */
     check(): Promise<void>;
-    /** Throws if the store cannot be used. */
+    /** It needs no right to write. */
     list(prefix: string): Promise<string[]>;
     /** The files whose names sort after `after`, in order and in pages. It needs no right to write. */
     scan(after: string): AsyncIterable<StoredFile[]>;

@@ -22,7 +22,7 @@ export async function replaceFile(path: string, content: string | Uint8Array): P
     await sync(dirname(path));
 }
 
-/** Works across file systems too. Anything already at `to` is deleted. */
+/** Across file systems it copies, and leaves `from` in place. Anything already at `to` is deleted. */
 export async function moveFolder(from: string, to: string): Promise<void> {
     const draft = `${to}.draft`;
     for (const old of [to, draft]) await rm(old, { recursive: true, force: true });

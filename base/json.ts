@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import stringify from "fast-json-stable-stringify";
 
 /** Does not depend on the order of keys. Digests are stored, so this must never change. */
 export function digestOf(values: object): string {
-    return createHash("sha256").update(stringify(values)).digest("hex").slice(0, 16);
+    return hash("sha256", stringify(values)).slice(0, 16);
 }
 
 export function parseJson(text: string | undefined): unknown {
@@ -13,3 +13,7 @@ export function parseJson(text: string | undefined): unknown {
         return undefined;
     }
 }
+
+/** A copy with no `undefined` in it, as it would come back from storage. */
+export const withoutUndefined = <Value extends object>(value: Value): Value =>
+    JSON.parse(JSON.stringify(value)) as Value;

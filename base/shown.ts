@@ -45,11 +45,13 @@ export function withoutCredentials(url: string): string {
     return scheme + rest.slice(at + 1, query < 0 ? undefined : query);
 }
 
-/** As JSON and YAML write a character that is not to stand as it is. */
+/** The character as an escape that JSON and YAML both read. */
 export const escaped = (character: string): string =>
     `\\u${(character.codePointAt(0) ?? 0).toString(16).padStart(4, "0")}`;
 
-/** For a name, which holds no secret, and may still be of any length. */
+/** Shortens a long text. It hides no secrets, so use it only for names. */
 export function clipped(text: string): string {
     return text.length > MAX_LENGTH ? `${text.slice(0, MAX_LENGTH)}…` : text;
 }
+
+export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

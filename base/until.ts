@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import pWaitFor from "p-wait-for";
 
 /** Returns whether the condition came true in time. */
@@ -8,3 +9,6 @@ export async function until(condition: () => Promise<boolean>, deadlineMs: numbe
     await pWaitFor(async () => (isMet = await condition()) || performance.now() > deadline, { interval: pollMs });
     return isMet;
 }
+
+export const pause = (milliseconds: number, signal: AbortSignal): Promise<void> =>
+    sleep(milliseconds, undefined, { signal }).catch(() => undefined);

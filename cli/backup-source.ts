@@ -5,7 +5,7 @@ import { replay } from "../backups/changes/replay";
 import { fetchSource } from "../backups/source";
 import { messageOf } from "../base/errors";
 import { quotaOf, withDefaults } from "../etcd/config/defaults";
-import { isInS3 } from "../spec/parts/backup";
+import { isInS3 } from "../spec/parts/restore";
 import type { Moment } from "../spec/parts/moment";
 import type { Session } from "./session";
 

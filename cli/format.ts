@@ -1,5 +1,6 @@
 // Numbers and tables, short enough for 80 columns.
 import { stripVTControlCharacters } from "node:util";
+import { escaped } from "../base/shown";
 
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 
@@ -23,8 +24,6 @@ export function fromNow(time: string): string {
     return ahead > 0 ? `in ${span(ahead)}` : `${span(ahead)} ago`;
 }
 
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
-
 /** Lines up the columns. One that is empty below the first row is left out. */
 export function table(rows: string[][]): string[] {
     const widthOf = (cell = ""): number => stripVTControlCharacters(cell).length;
@@ -37,3 +36,6 @@ export function table(rows: string[][]): string[] {
         columns.map(({ column, width }) => (row[column] ?? "") + " ".repeat(width - widthOf(row[column])));
     return rows.map((row) => lineOf(row).join("  ").trimEnd());
 }
+
+/** A key may hold any bytes, such as ones that a terminal would obey. */
+export const shownKey = (key: Buffer): string => key.toString().replace(/\p{C}/gu, escaped);

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The entry point of `etcd-cluster`.
-import { run } from "./program";
+import { run } from "./run";
 
 // A reader such as `head` may leave early. That must not end a change that is under way.
 for (const output of [process.stdout, process.stderr]) output.on("error", () => undefined);

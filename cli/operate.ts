@@ -3,8 +3,8 @@ import { explainBlock } from "../dynamic-providers/words/blocked";
 import { explainOutcome } from "../dynamic-providers/words/outcome";
 import { explainRejection } from "../dynamic-providers/words/rejected";
 import { forecast } from "../planner/forecast";
-import type { OperatorIntent } from "../planner/types";
-import { viewOf, type View } from "../planner/view";
+import type { OperatorIntent } from "../planner/desired";
+import { viewOf } from "../planner/view";
 import type { Operation } from "../reconciler/context";
 import { reconcile } from "../reconciler/reconcile";
 import { planText } from "../reconciler/report/plan-text";
@@ -23,14 +23,14 @@ export interface Request {
     preface?: string;
 }
 
-/** Returns the cluster as the run has left it, and throws unless it has finished. */
-export async function operate(session: Session, request: Request): Promise<{ view: View; targets: NodeSpec[] }> {
+/** Returns the members that it has acted on. Throws unless the run has finished. */
+export async function operate(session: Session, request: Request): Promise<NodeSpec[]> {
     const { kit, terminal } = session;
     const { nodes, targets, observed } = await session.looking(async (look) => ({
         ...look,
         targets: await request.targets(look),
     }));
-    // What the program asks of its own runs is not for this one.
+    // `recover` and `pruneAfter` are requests to a stack's run. An operator's command must not carry them out.
     const spec: Spec = { ...kit.spec, nodes: ownAmong(nodes), recover: undefined, pruneAfterMs: undefined };
     const interrupt = new AbortController();
     const operation = { ...request.details, nodes: targets.map(({ id }) => id), windDown: interrupt.signal };
@@ -49,7 +49,7 @@ export async function operate(session: Session, request: Request): Promise<{ vie
     if (decision.kind === "blocked" && !endsMaintenance) throw new Error(explainBlock(decision, view));
     const plan = planText(outlook);
     if (plan) await terminal.confirm([request.preface, plan].filter(Boolean).join("\n"));
-    else return { view, targets };
+    else return targets;
 
     const windDown = (): void => {
         terminal.say("Stopping once this member is back. Press Ctrl-C again to stop at once, which may leave it down.");
@@ -66,5 +66,5 @@ export async function operate(session: Session, request: Request): Promise<{ vie
             EXIT.interrupted,
             `Interrupted. These have not had their turn: ${left.map(({ name }) => name).join(", ")}.`,
         );
-    return { view: outcome.view, targets };
+    return targets;
 }

@@ -4,7 +4,7 @@ import { withoutBrackets } from "../base/addresses";
 import { LIMITS } from "../base/limits";
 import { DUTIES, type KeeperDuty } from "../spec/parts/keeper";
 import { MOMENT_CURE, momentOf, type Moment } from "../spec/parts/moment";
-import { parseAge } from "../spec/parts/timeouts";
+import { parseAge } from "../spec/parts/durations";
 
 export const repeated = (one: string, earlier: string[] = []): string[] => [...earlier, one];
 

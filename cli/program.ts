@@ -1,17 +1,14 @@
 // The commands and their options. A command's code is loaded only when it runs, so that `status` starts quickly.
 import { readFileSync } from "node:fs";
-import { Command, CommanderError, Option } from "commander";
-import { explain } from "../dynamic-providers/words/cures";
+import { Command, Option } from "commander";
 import { DUTIES } from "../spec/parts/keeper";
 import type { Moment } from "../spec/parts/moment";
 import type { KeepFlags } from "./commands/keep";
 import type { KeysFlags } from "./commands/keys";
-import { Exit, EXIT } from "./exit";
 import { durationOption, dutyList, listenAddress, momentOption, repeated, wholeNumber } from "./options";
 import type { Session } from "./session";
-import { Terminal } from "./terminal";
 
-interface Flags {
+export interface Flags {
     kit?: string;
     identity?: string[];
     stack?: string;
@@ -29,49 +26,9 @@ Exit codes:
   4    the plan was not confirmed, and nothing was changed
   130  interrupted`;
 
-/** Returns the exit code. */
-export async function run(argv: string[]): Promise<number> {
-    let code: number = EXIT.ok;
-    const program = declareProgram(async (flags, work) => {
-        code = await withSession(flags, work);
-    });
-    try {
-        await program.parseAsync(argv);
-    } catch (error) {
-        // Commander has printed the help, or what is wrong.
-        if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.ok : EXIT.usage;
-        throw error;
-    }
-    return code;
-}
-
-async function withSession(flags: Flags, work: (session: Session) => Promise<number>): Promise<number> {
-    const terminal = new Terminal(flags);
-    let session: Session | undefined;
-    let keys: Promise<string[][]> | undefined;
-    // It may be a pipe, which can be read only once.
-    const ageKeys = async (): Promise<string[] | undefined> => {
-        const { readAgeKeys } = await import("./kit/file.js");
-        return flags.identity && (await (keys ??= Promise.all(flags.identity.map(readAgeKeys)))).flat();
-    };
-    try {
-        const { exportState, kitFromState } = await import("./kit/from-state.js");
-        const loading =
-            flags.kit === undefined
-                ? exportState(flags.stack).then((state) => kitFromState(state, flags.cluster))
-                : (await import("./kit/file.js")).readKit(flags.kit, ageKeys);
-        const [kit, { Session }] = await Promise.all([loading, import("./session.js")]);
-        session = new Session(kit, terminal, ageKeys);
-        return await work(session);
-    } catch (error) {
-        terminal.fail(explain(error));
-        return error instanceof Exit ? error.exitCode : EXIT.trouble;
-    } finally {
-        session?.close();
-    }
-}
-
-function declareProgram(start: (flags: Flags, work: (session: Session) => Promise<number>) => Promise<void>): Command {
+export function declareProgram(
+    start: (flags: Flags, work: (session: Session) => Promise<number>) => Promise<void>,
+): Command {
     const { version } = JSON.parse(readFileSync(require.resolve("pulumi-etcd-cluster/package.json"), "utf8")) as {
         version: string;
     };

@@ -1,4 +1,4 @@
-// One command's hold on one cluster.
+// What one command works with: the kit, the terminal and the connections to the cluster.
 import { nearest } from "../base/nearest";
 import { ADOPTED } from "../drivers/adopted/driver";
 import { Connections } from "../drivers/connections";
@@ -29,7 +29,7 @@ export class Session {
     constructor(
         readonly kit: Kit,
         readonly terminal: Terminal,
-        readonly ageKeys: AgeKeys = () => Promise.resolve(undefined),
+        readonly ageKeys: AgeKeys,
     ) {
         const connections = new Connections({ namespaceUid: process.env[NAMESPACE_UID] }, (line) => {
             terminal.say(line);

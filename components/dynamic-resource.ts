@@ -3,6 +3,7 @@ import { join } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { Kind } from "../dynamic-providers/kinds";
 import { TYPE_PREFIXES } from "../dynamic-providers/resource-types";
+import { registeredUrn } from "./outputs";
 
 const PROVIDER_MODULE = "pulumi-etcd-cluster/provider";
 
@@ -15,16 +16,19 @@ export function shim(kind: Kind): string {
     return `exports.handler = () => ${load}.host(1, "${kind}");\n`;
 }
 
-/** The plugin passes each component that it declares a provider for the hooks. */
+/** Only the plugin passes a provider for the hooks' types, so a component that has one runs in the plugin. */
 export const isInPlugin = (component: pulumi.Resource | undefined): boolean =>
     component?.getProvider(`${TYPE_PREFIXES.plugin}Membership`) !== undefined;
 
 const typeOf = (kind: Kind, parent: pulumi.Resource | undefined): string =>
     TYPE_PREFIXES[isInPlugin(parent) ? "plugin" : "dynamic"] + kind;
 
-/** The URN that a child will have. It must not depend on the parent, since that means all its children, later ones too. */
+/**
+ * The URN that a child will have. It does not depend on the parent, because that would mean depending on all its
+ * children, even later ones.
+ */
 export function urnOf(kind: Kind, name: string, parent: pulumi.Resource): pulumi.Output<string> {
-    const parentUrn = new Promise<string>((resolve) => parent.urn.apply(resolve));
+    const parentUrn = registeredUrn(parent);
     return pulumi.createUrn(name, typeOf(kind, parent), parentUrn);
 }
 
@@ -41,16 +45,6 @@ export function declareDynamic<State>(
 ): DynamicResource<State> {
     const inputs = isInPlugin(opts.parent) ? props : { ...props, __provider: shim(kind) };
     return new Resource(typeOf(kind, opts.parent), name, inputs, opts) as DynamicResource<State>;
-}
-
-/** Under `--continue-on-error`, the outputs of a resource that was skipped are undefined, whatever their type. */
-export function whenMade<Value, Result>(
-    output: pulumi.Output<Value>,
-    use: (value: Value) => pulumi.Input<Result>,
-): pulumi.Output<Result> {
-    return output.apply(
-        (value: Value | undefined) => (value === undefined ? undefined : use(value)) as pulumi.Input<Result>,
-    ) as pulumi.Output<Result>;
 }
 
 /** The hooks run in a Node.js process of their own, which finds this package from the program's folder. */

@@ -8,6 +8,7 @@ import type { KeyPair } from "../etcd/pki/pki";
 import { parseOpenState } from "../spec/arguments";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Identity } from "../spec/spec";
+import { revealed } from "./plain-data";
 
 type Inputs = Record<string, unknown>;
 
@@ -72,12 +73,5 @@ const OUTPUTS: Partial<Record<Kind, (inputs: Inputs, name: string) => object>> =
  */
 export function mockResource({ type, name, inputs }: runtime.MockResourceArgs): { id: string; state: Inputs } {
     const outputsOf = OUTPUTS[kindOf(type) as Kind];
-    return { id: `${name}-id`, state: { ...(inputs as Inputs), ...outputsOf?.(revealed(inputs) as Inputs, name) } };
-}
-
-function revealed(given: unknown): unknown {
-    const value: unknown = runtime.unwrapRpcSecret(given);
-    if (Array.isArray(value)) return value.map(revealed);
-    if (typeof value !== "object" || value === null) return value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, revealed(item)]));
+    return { id: `${name}-id`, state: { ...(inputs as Inputs), ...outputsOf?.(revealed(inputs as Inputs), name) } };
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** Leaves room, in a DNS label, for the slot, the random suffix and what Kubernetes adds to a StatefulSet's name. */
 const MAX_LENGTH = 40;
@@ -15,7 +15,7 @@ export function slugOf(name: string): string {
 /** A slug that no other name has. It is for a Pulumi resource whose name becomes part of a cloud object's name. */
 export function uniqueSlugOf(name: string): string {
     const slug = slugOf(name);
-    return slug === name ? slug : `${slug}-${createHash("sha256").update(name).digest("hex").slice(0, 6)}`;
+    return slug === name ? slug : `${slug}-${hash("sha256", name).slice(0, 6)}`;
 }
 
 export const keeperSlugOf = (name: string): string => `${uniqueSlugOf(name)}-keeper`;

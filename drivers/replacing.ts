@@ -1,4 +1,5 @@
-import { TicketChanged, type TicketFiles } from "./driver";
+import { TicketChanged } from "./errors";
+import type { TicketFiles } from "./driver";
 
 /** A node that already has the new ticket passes, because an interrupted write is repeated. */
 export function requireReplaceable(present: string | undefined, { replaces, config }: TicketFiles): void {

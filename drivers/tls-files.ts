@@ -1,6 +1,9 @@
 import { TLS_FILES, TOKEN_KEY_FILE } from "../etcd/config/config";
 import { UPSTREAM_CERTIFICATE } from "../etcd/config/proxy";
-import { REVOCATION_FILE, type NodeState } from "./driver";
+import type { NodeState } from "./driver";
+
+/** The name of the list of revoked certificates, in `layout.tlsDir`. */
+export const REVOCATION_FILE = "revoked.crl";
 
 /** All that we write to a node's `tlsDir`. Any other file there is the user's own. */
 export const TLS_FILE_NAMES: readonly string[] = [

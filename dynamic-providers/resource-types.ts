@@ -1,4 +1,4 @@
-// Apart from kinds.ts, or a bundler would put every hook and its drivers into the user's program.
+// This is separate from kinds.ts. Otherwise a bundler would put every hook and its drivers into the user's program.
 
 /** What comes before the kind in a resource's type. The SDK runs dynamic providers only for the package `pulumi-nodejs`. */
 export const TYPE_PREFIXES = { dynamic: "pulumi-nodejs:dynamic/etcd-cluster:", plugin: "etcd-cluster:internal:" };

@@ -1,5 +1,5 @@
 // When a repair that has failed is tried again.
-import type { Repair } from "../planner/types";
+import type { Repair } from "../planner/desired";
 import type { Attempt } from "../reconciler/stored/keeper-records";
 
 /** After the first try, the second, and so on. The first is short, since the keeper may only have been killed. */

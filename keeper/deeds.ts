@@ -1,6 +1,6 @@
 // Judges a repair by how the cluster was when its run ended.
 import { suspectsOf } from "../planner/rules/members/corruption";
-import type { Repair } from "../planner/types";
+import type { Repair } from "../planner/desired";
 import { nodeIn, type View } from "../planner/view";
 import type { Outcome } from "../reconciler/outcome";
 import type { Deed } from "../reconciler/stored/keeper-records";
@@ -18,7 +18,8 @@ export function deedOf(keeper: string, repair: Repair, outcome: Outcome): Deed {
 function hasWorked({ kind, node: id }: Repair, view: View): boolean {
     const node = nodeIn(view, id);
     const { ready, member, lostData, certificates, done } = node;
-    if (kind === "renew") return done?.includes("renew") === true && (certificates?.state ?? "due") === "due";
+    // Short-lived certificates may be due again already. Only expired or unusable ones mean that the renewal has failed.
+    if (kind === "renew") return done?.includes("renew") === true && (!certificates || certificates.state === "due");
     if (kind === "defragment") return done?.includes("defragment") === true && !view.alarmed;
     return ready && member?.isLearner === false && !lostData && !suspectsOf(view).suspects.includes(node);
 }

@@ -1,5 +1,5 @@
 // A keeper's view of the journal in etcd: what was tried, and what was done.
-import type { Repair } from "../planner/types";
+import type { Repair } from "../planner/desired";
 import type { Attempt, Deed, Journal } from "../reconciler/stored/keeper-records";
 import { attemptsIn, isSameRepair, withAttempt } from "./back-off";
 import type { Lookout } from "./lookout";

@@ -1,5 +1,4 @@
 // The keeper's loop: glance at etcd, look at the nodes when that may pay, and call the reconciler when there is work.
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/errors";
 import type { Connections } from "../drivers/connections";
 import { fingerprintOf } from "../etcd/pki/pki";
@@ -8,7 +7,7 @@ import { next } from "../planner/next";
 import { repairOf } from "../planner/rules/keeping/duties";
 import { suspectsOf } from "../planner/rules/members/corruption";
 import { isShown, wordsOf } from "../planner/table";
-import type { Keeping, Repair } from "../planner/types";
+import type { Keeping, Repair } from "../planner/desired";
 import { nodeIn, viewOf, type View } from "../planner/view";
 import type { Sighting } from "../reconciler/observe/observe";
 import type { Outcome } from "../reconciler/outcome";
@@ -18,6 +17,7 @@ import { desiredOf } from "../reconciler/run/job";
 import { isInForce } from "../reconciler/stored/records";
 import type { KeeperKit } from "../spec/keeper-kit";
 import { authoritiesOf } from "../spec/spec";
+import { pause } from "../base/until";
 import { givenUpAmong, isSameRepair, restingAmong, retryTimeOf } from "./back-off";
 import type { Backups } from "./backups/backups";
 import { deedOf } from "./deeds";
@@ -54,7 +54,7 @@ class Keeper {
     private readonly metrics: Metrics;
     private readonly reporter: Reporter;
     private backups: Backups | undefined;
-    private glimpse = "";
+    private statusSummary = "";
     /** These four are in milliseconds since 1970. */
     private changedAt = 0;
     private nextLookAt = 0;
@@ -62,7 +62,7 @@ class Keeper {
     private roundBegan = Date.now();
     private isHealing = false;
     /** The last call of the reconciler, if it could take no step. */
-    private stalemate: { question: string; outcome: Outcome; since: number; until: number } | undefined;
+    private lastFruitlessRun: { question: string; outcome: Outcome; since: number; until: number } | undefined;
 
     constructor(
         private readonly kit: KeeperKit,
@@ -103,7 +103,7 @@ class Keeper {
             await this.round().catch((error: unknown) => {
                 if (!signal.aborted) reporter.state({ state: "error", message: messageOf(error) });
             });
-            await sleep(GLANCE_MS, undefined, { signal }).catch(() => undefined);
+            await pause(GLANCE_MS, signal);
         }
         reporter.log({ level: "info", event: "stop", message: "It was asked to stop." });
         await backingUp;
@@ -114,19 +114,20 @@ class Keeper {
 
     private async round(): Promise<void> {
         const { lookout, journal } = this;
-        const glimpse = await lookout.glance();
-        if (glimpse !== this.glimpse) [this.glimpse, this.changedAt, this.nextLookAt] = [glimpse, Date.now(), 0];
+        const statusSummary = await lookout.glance();
+        if (statusSummary !== this.statusSummary)
+            [this.statusSummary, this.changedAt, this.nextLookAt] = [statusSummary, Date.now(), 0];
         if (Date.now() < this.nextLookAt) return;
         // The longer a state has lasted, the less likely it is to change in the next moment.
         this.nextLookAt = Date.now() + Math.min(LOOK_AT_LEAST_EVERY_MS, (Date.now() - this.changedAt) / 4);
 
-        const faults = await this.tendItself();
+        const faults = await this.serveMetricsAndRenewLogin();
         const sighting = await lookout.look();
         this.metrics.saw(sighting);
         if (sighting.stored && sighting.clusterId === this.kit.status.clusterId) this.backups?.learn(sighting.stored);
         await journal.learn(sighting.stored?.journal);
         const outcome = await this.answer(sighting);
-        this.nextLookAt = Math.min(this.nextLookAt, ...this.appointments(sighting));
+        this.nextLookAt = Math.min(this.nextLookAt, ...this.dueTimes(sighting));
 
         const unseen = outcome.view.nodes.filter(({ wanted, inspection }) => wanted && inspection !== "seen");
         this.reporter.state(conditionOf(outcome), {
@@ -136,7 +137,7 @@ class Keeper {
     }
 
     /** Returns what has failed. Neither failure keeps the keeper from its duties yet. */
-    private async tendItself(): Promise<string[]> {
+    private async serveMetricsAndRenewLogin(): Promise<string[]> {
         const faults = await Promise.all([
             this.metrics.listen(this.kit.metrics).then(
                 () => [],
@@ -157,19 +158,19 @@ class Keeper {
         const view = viewOf(observed, desiredOf(asked, status, { intent: "keep", keeping: this.keeping() }));
         const decision = next(view);
         if (isEnd(decision) && !this.needsAudit(decision)) {
-            this.stalemate = undefined;
+            this.lastFruitlessRun = undefined;
             return { ...decision, view, logs: {} };
         }
 
         // Each call reads every database, so one that has changed nothing is repeated ever more rarely.
-        const question = JSON.stringify([decision, this.glimpse, view.desired.keeping]);
-        const earlier = this.stalemate?.question === question ? this.stalemate : undefined;
+        const question = JSON.stringify([decision, this.statusSummary, view.desired.keeping]);
+        const earlier = this.lastFruitlessRun?.question === question ? this.lastFruitlessRun : undefined;
         if (earlier && Date.now() < earlier.until) return earlier.outcome;
         const begun: Repair[] = [];
         const outcome = await this.heal(begun);
         const since = earlier?.since ?? Date.now();
         const until = Date.now() + Math.min(LONGEST_STALEMATE_MS, (Date.now() - since) / 2);
-        this.stalemate = begun.length === 0 ? { question, outcome, since, until } : undefined;
+        this.lastFruitlessRun = begun.length === 0 ? { question, outcome, since, until } : undefined;
         return outcome;
     }
 
@@ -197,7 +198,10 @@ class Keeper {
         this.isHealing = true;
         const { outcome } = await reconcile(spec, status, {
             ...context,
-            ...{ intent: "keep", keeping: this.keeping(), beforeStep, signal: this.surroundings.signal },
+            intent: "keep",
+            keeping: this.keeping(),
+            beforeStep,
+            signal: this.surroundings.signal,
             onEvent({ level, message }) {
                 if (level !== "status") reporter.log({ level, event: "note", message });
             },
@@ -220,15 +224,15 @@ class Keeper {
         return {
             spec,
             fingerprints: identity.pki?.authorities.map(fingerprintOf) ?? [],
-            duties: moveAfterMs === undefined ? duties : [...duties, "move"],
+            duties,
             moveAfterMs,
             isPaused: isPaused === true || isInForce(pause),
-            resting: restingAmong(this.journal.attempts, Date.now()),
+            backingOff: restingAmong(this.journal.attempts, Date.now()),
         };
     }
 
     /** The times at which there will be work that no glance would show. */
-    private appointments({ inspections }: Sighting): number[] {
+    private dueTimes({ inspections }: Sighting): number[] {
         const renewals = [...inspections.values()].flatMap(({ file }) => file?.validity?.renewAt ?? []);
         return [...renewals, ...this.journal.attempts.map(retryTimeOf)].filter((time) => time > this.roundBegan);
     }

@@ -8,7 +8,7 @@ import type { Admin } from "../etcd/client/admin";
 import { quotaOf, withDefaults } from "../etcd/config/defaults";
 import { isAdminDue, type LeafOptions } from "../etcd/pki/pki";
 import { isNearQuota } from "../planner/rules/upkeep/space";
-import type { Observed } from "../planner/types";
+import type { Observed } from "../planner/observed";
 import type { Context } from "../reconciler/context";
 import { expectedOf, observe, type Sighting } from "../reconciler/observe/observe";
 import { askStatus, type Answer } from "../reconciler/observe/probe";
@@ -21,7 +21,7 @@ import { BLANK_ARGUMENTS, type Identity, type Spec } from "../spec/spec";
 import type { Status } from "../spec/status";
 import type { StoredSpec } from "../spec/stored-spec";
 
-/** Connections were made for runs that end, and gather logins and caches as they age. */
+/** `Connections` is designed for short runs, and never drops its cached logins. So the keeper replaces it this often. */
 const RECONNECT_MS = 10 * 60_000;
 
 export class Lookout {
@@ -125,7 +125,7 @@ export class Lookout {
         signal: AbortSignal,
         use: (source: Admin, ended: AbortSignal) => Promise<Result>,
     ): Promise<Result> {
-        const [{ fleet, context }, ending] = [this.newLine(), new AbortController()];
+        const [{ fleet, context }, ending] = [this.connectAnew(), new AbortController()];
         const end = (): void => {
             ending.abort();
         };
@@ -181,7 +181,7 @@ export class Lookout {
     }
 
     private open(): NonNullable<Lookout["line"]> {
-        return (this.line ??= this.newLine());
+        return (this.line ??= this.connectAnew());
     }
 
     private votersAmong(answers: (Answer | undefined)[]): Answer[] {
@@ -192,7 +192,7 @@ export class Lookout {
             );
     }
 
-    private newLine(): NonNullable<Lookout["line"]> {
+    private connectAnew(): NonNullable<Lookout["line"]> {
         const context = { connections: this.connect(), credentials: this.kit.credentials, explain };
         const fleet = new Fleet(this.identity, context);
         fleet.add(this.nodes);

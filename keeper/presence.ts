@@ -6,7 +6,7 @@ import type { Lookout } from "./lookout";
 const TTL_SECONDS = 20;
 const RENEW_MS = 5000;
 
-export class Beacon {
+export class PresenceKey {
     private readonly instance = randomBytes(6).toString("hex");
     private presence: Presence | undefined;
     private lease: string | undefined;

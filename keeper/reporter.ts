@@ -7,7 +7,7 @@ import type { BackupPresence, Deed } from "../reconciler/stored/keeper-records";
 import type { KeeperKit } from "../spec/keeper-kit";
 import type { Lookout } from "./lookout";
 import type { Metrics } from "./metrics";
-import { Beacon } from "./presence";
+import { PresenceKey } from "./presence";
 import type { Condition } from "./words";
 
 export interface LogEntry extends Partial<Record<"state" | "step" | "repair" | "member" | "result", string>> {
@@ -16,7 +16,7 @@ export interface LogEntry extends Partial<Record<"state" | "step" | "repair" | "
     message: string;
 }
 
-/** What lasts whatever the keeper is doing. */
+/** The problems that are reported beside any state. */
 interface Standing {
     givenUp: number;
     faults: string[];
@@ -29,7 +29,7 @@ const WARN_AFTER_MS = 60_000;
 const EVENT_REASONS = { done: "Repaired", failed: "RepairFailed", left: "RepairLeft" };
 
 export class Reporter {
-    private readonly beacon: Beacon;
+    private readonly beacon: PresenceKey;
     private present: { state: string; since: number; isPosted: boolean } | undefined;
     private standing: Standing = { givenUp: 0, faults: [] };
     private condition: Condition | undefined;
@@ -42,7 +42,7 @@ export class Reporter {
         private readonly metrics: Metrics,
         private readonly write: (line: string) => void,
     ) {
-        this.beacon = new Beacon(lookout);
+        this.beacon = new PresenceKey(lookout);
     }
 
     log(entry: LogEntry): void {

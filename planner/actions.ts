@@ -3,7 +3,8 @@ import type { Action, OnMember, OnNode } from "./decisions";
 import type { Table } from "./entries";
 import { enforcing } from "./facts/revocations";
 import type { Model } from "./model";
-import type { Desired, Ticket } from "./types";
+import type { Desired } from "./desired";
+import type { Ticket } from "./observed";
 import type { Node, View } from "./view";
 
 export interface OnTicket extends OnNode {

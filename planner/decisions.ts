@@ -1,5 +1,5 @@
 // What the planner can answer. Each file under rules/ adds its own steps and actions to the two interfaces here.
-import type { Member } from "./types";
+import type { Member } from "./observed";
 
 export interface OnNode {
     node: string;

@@ -6,7 +6,7 @@ import { remember } from "./reducer";
 import { isRecoveryAsked } from "./rules/cluster/refounding";
 import { INDEX_TO_COME } from "./rules/cluster/refounding-steps";
 import { actionsOf, applyTo, entryOf } from "./table";
-import type { Desired } from "./types";
+import type { Desired } from "./desired";
 import { majority, nodeIn, viewOf, type Node, type View } from "./view";
 import { WAITS } from "./waits";
 
@@ -64,7 +64,7 @@ export function forecast(start: View): Forecast {
         }
         model.elect();
         model.convert();
-        observed = model.observe();
+        observed = { ...model.observe(), holdsKeys: observed.holdsKeys };
         history = remember({ ...history, overdue: false }, { type: "observed", observed });
         view = assumeTheWorst(viewOf(observed, desired, history));
     }

@@ -43,6 +43,8 @@ export interface History {
     backedUp?: boolean;
     /** This run has put a snapshot into the store. */
     storeIsProven?: boolean;
+    /** Leaving an adopted cluster has failed halfway, so our users may outlive our keys there. */
+    isDisowning?: boolean;
     /** The operator has asked that no further member get its turn. */
     isWindingDown?: boolean;
 }

@@ -1,7 +1,7 @@
 import { minorOf } from "../base/versions";
 import { whyUnreachable } from "./facts/guard";
 import { minorOn, versionOf } from "./facts/minors";
-import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./types";
+import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./observed";
 import { majority } from "./view";
 
 export interface ModelNode extends Pick<

@@ -19,8 +19,8 @@ import { beginTurn, finishTurn, listReturned, reportCommand } from "./rules/oper
 import { beginMaintenance, endMaintenance, listAfterMaintenance } from "./rules/operations/maintenance";
 import { listRestarted, restartNext, restartWithoutQuorum } from "./rules/operations/restarting";
 import { awaitReturn, requireQuorum } from "./rules/operations/turns";
-import { spareSigner } from "./signing";
-import { spareMaintenance } from "./sparing";
+import { blockIfSignerDown } from "./signing";
+import { blockIfInMaintenance } from "./sparing";
 import { awaitListedProxy, awaitStartedProxy, tendProxies } from "./rules/proxies";
 import {
     grantClientRights,
@@ -35,7 +35,7 @@ import { beginDowngrade, endDowngrade } from "./rules/upkeep/downgrade";
 import { closeConnections, reportOpenConnections, resumeService, spreadRevocations } from "./rules/upkeep/revoking";
 import { defragment, defragmentOutgrown, refuseLargeAdopted, refuseSmallQuota } from "./rules/upkeep/space";
 import { awaitClusterVersion, refuseVersion } from "./rules/upkeep/versions";
-import type { Intent } from "./types";
+import type { Intent } from "./desired";
 import { hasQuorum, type QuorumRule, type Rule, type View } from "./view";
 
 /** Lists of rules by the name of their phase, in the order in which they are tried. */
@@ -140,7 +140,7 @@ export function next(view: View): Decision {
     for (const rules of Object.values(PHASES[view.desired.intent])) {
         for (const rule of rules) {
             const decision = rule(view);
-            if (decision) return spareMaintenance(spareSigner(decision, view), view);
+            if (decision) return blockIfInMaintenance(blockIfSignerDown(decision, view), view);
         }
     }
     return { kind: "done", code: "done" };

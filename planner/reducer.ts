@@ -3,7 +3,7 @@ import type { Step, Wait } from "./decisions";
 import { whyUnreachable } from "./facts/guard";
 import { STARTS_PER_NODE, withFreshChance, withNode, type Failure, type History } from "./history";
 import { entryOf } from "./table";
-import type { Observed, ObservedNode } from "./types";
+import type { Observed, ObservedNode } from "./observed";
 import { runsWrongProgram, wrongProgram } from "./view";
 import { WAITS } from "./waits";
 

@@ -6,7 +6,7 @@ import { closeConnections, spreadRevocations } from "./rules/upkeep/revoking";
 import { actionsOf } from "./table";
 import { nodeIn, type View } from "./view";
 
-export function spareSigner(decision: Decision, view: View): Decision {
+export function blockIfSignerDown(decision: Decision, view: View): Decision {
     if (view.observed.signerFault === undefined || decision.kind === "wait") return decision;
     const isHeld = isEnd(decision)
         ? decision.code === "signer-down"

@@ -3,11 +3,12 @@
 
 import { isEnd, type Decision, type Step } from "./decisions";
 import { entryOf } from "./table";
-import { canBeSpared, nodeIn, type View } from "./view";
+import { keepsQuorumWithout } from "./stopping";
+import { nodeIn, type View } from "./view";
 
 const CHANGES_MEMBERS: readonly Step["kind"][] = ["add", "promote", "remove", "end", "fence", "disown"];
 
-export function spareMaintenance(decision: Decision, view: View): Decision {
+export function blockIfInMaintenance(decision: Decision, view: View): Decision {
     const spared = view.nodes.find(({ inMaintenance }) => inMaintenance);
     return spared && mustWait(decision, view) ? { kind: "blocked", code: "in-maintenance", node: spared.id } : decision;
 }
@@ -21,5 +22,5 @@ function mustWait(decision: Decision, view: View): boolean {
     const { pauses } = entryOf(decision).traits;
     if (CHANGES_MEMBERS.includes(decision.kind) || pauses === "cluster") return true;
     // A member that does not answer us may still vote.
-    return pauses === "member" && !!node?.running && (node.ready || (!!view.quorum && !canBeSpared(view, node)));
+    return pauses === "member" && !!node?.running && (node.ready || (!!view.quorum && !keepsQuorumWithout(view, node)));
 }

@@ -6,7 +6,8 @@ import { isHandedOver, whyUnreachable } from "./facts/guard";
 import { isOfAnotherLineage, lineageOf } from "./facts/lineage";
 import { revocationsOf } from "./facts/revocations";
 import type { History, NodeHistory } from "./history";
-import type { Desired, Member, Observed, ObservedNode, Quorum, Ticket } from "./types";
+import type { Desired } from "./desired";
+import type { Member, Observed, ObservedNode, Quorum, Ticket } from "./observed";
 
 /** A node, with this run's history of it and what the rules ask about it. */
 export type Node = ObservedNode & NodeHistory & Conclusions;
@@ -15,7 +16,10 @@ interface Conclusions {
     /** Why the node could not be inspected, whether it was silent or refused us. */
     unreachable?: string;
     wanted: boolean;
-    /** The node is wanted, or is unwanted only because a reclaim moves the members. Nobody has said that it is off. */
+    /**
+     * The node is wanted, or is unwanted only because a reclaim moves the members. The user has not declared it dead,
+     * so it may still be serving.
+     */
     isCountedOn: boolean;
     member?: Member;
     ready: boolean;
@@ -185,37 +189,6 @@ export function hasNewAuthorities({ trusts }: Ticket, { authorities }: Desired):
     return trusts.length !== authorities.length || !authorities.every((name) => trusts.includes(name));
 }
 
-/** Whether the other ready voters are a majority of the cluster that is left. */
-export function canRemove(view: View, voter: Node): boolean {
-    return othersReady(view, voter) >= majority(view.voterCount - 1);
-}
-
-export function pauseNotice(view: View, node: Node): string {
-    return canBeSpared(view, node) ? "" : " (service pauses until it is back)";
-}
-
-/** Whether the other voters that serve are a quorum. */
-export const canBeSpared = (view: View, node: Node): boolean => othersReady(view, node) >= majority(view.voterCount);
-
-function othersReady(view: View, voter: Node): number {
-    return view.readyVoters.filter((other) => other !== voter).length;
-}
-
-/** Removing or stopping the leader stalls writes for an election; handing over first takes a heartbeat. */
-export function handOverFirst(view: View, leaving: Node, unfit: Node[] = []): Decision | undefined {
-    if (!leaving.isLeader || !leaving.ready) return undefined;
-    const heirs = view.readyVoters.filter(
-        (voter) => voter !== leaving && voter.wanted && !voter.inMaintenance && !unfit.includes(voter),
-    );
-    const heir = heirs.find((voter) => !voter.stale && !voter.lostData) ?? heirs[0];
-    return heir && { kind: "lead", node: heir.id };
-}
-
-/** With one or two voters service pauses whoever leads, so leadership is moved only in a larger cluster. */
-export function handOverIfSpared(view: View, pausing: Node): Decision | undefined {
-    return canBeSpared(view, pausing) ? handOverFirst(view, pausing) : undefined;
-}
-
 export function wasDowngraded({ ticket }: Node): boolean {
     return ticket?.previous !== undefined && minorOf(ticket.previous.version) > minorOf(ticket.version);
 }
@@ -235,8 +208,4 @@ export function isUnsettled({ ticket }: Node): boolean {
         ticket !== undefined &&
         (!ticket.handedOver || (ticket.released ?? ticket.previous ?? ticket.isAheadOfSpec) !== undefined)
     );
-}
-
-export function followersFirst(voters: Node[]): Node[] {
-    return [...voters.filter((voter) => !voter.isLeader), ...voters.filter((voter) => voter.isLeader)];
 }

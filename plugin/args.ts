@@ -1,5 +1,5 @@
 // What the plugin takes and gives, where that is not what TypeScript does. tools/plugin/schema.ts reads these types.
-import type { AlertRule } from "../components/cluster/alert-rules";
+import type { AlertRule } from "../components/monitoring/alert-rules";
 import type { ClusterArgs as Own } from "../components/cluster/args";
 import type { ClientConfigArgs as OwnClientConfig } from "../components/cluster/client-config";
 import type { Cluster } from "../components/cluster/cluster";

@@ -8,8 +8,9 @@ import { Cluster } from "../components/cluster/cluster";
 import { handleOf } from "../components/cluster/cluster-handle";
 import { Keeper } from "../components/keepers/keeper";
 import { Proxy } from "../components/proxy/proxy";
-import { plainPart } from "../components/refusal";
+import { plainPart } from "../components/plain-data";
 import { flag, optional, parse, plain, refuseUnknownArguments } from "../spec/checks";
+import { registeredUrn } from "../components/outputs";
 import { platformOf } from "./platform";
 import { declareHooksProvider, withLogins } from "./providers";
 import { tokenOf, type Schema } from "./schema";
@@ -73,7 +74,7 @@ export class Components {
             "etcd-cluster": (this.hooksProvider ??= declareHooksProvider()),
         };
         const component = declare(name, args as never, { ...given, providers });
-        const urn = await new Promise<string>((resolve) => component.urn.apply(resolve));
+        const urn = await registeredUrn(component);
         this.byUrn.set(urn, component);
         const state = Object.fromEntries(Object.keys(properties).map((key) => [key, Reflect.get(component, key)]));
         return { urn, state };

@@ -1,6 +1,7 @@
 // The providers that the plugin passes to a component.
 import * as pulumi from "@pulumi/pulumi";
 import { AWS_LOGIN_FIELDS } from "../components/platforms/ec2/login-fields";
+import { registeredUrn } from "../components/outputs";
 
 /** The settings that the platforms read from a provider, to log in as it does. */
 const LOGIN_FIELDS: Partial<Record<string, string[]>> = {
@@ -24,7 +25,7 @@ export async function withLogins(
         async ([name, reference]): Promise<[string, pulumi.ProviderResource]> => {
             const fields = LOGIN_FIELDS[name];
             if (!fields) return [name, reference];
-            const urn = await new Promise<string>((resolve) => reference.urn.apply(resolve));
+            const urn = await registeredUrn(reference);
             return [
                 name,
                 new Provider(name, name, Object.fromEntries(fields.map((field) => [field, undefined])), { urn }),

@@ -3,7 +3,8 @@ import type * as pulumi from "@pulumi/pulumi";
 import { reported, type HookHost, type HostedHooks, type Properties } from "../dynamic-providers/host/hook-host";
 import { kindOf } from "../dynamic-providers/resource-types";
 import { isRecord } from "../spec/checks";
-import { hiddenAs, revealed } from "./secrets";
+import { revealed } from "../components/plain-data";
+import { hiddenAs } from "./secrets";
 
 const NO_IMPORT =
     "`pulumi import` cannot take over this resource, since an id holds neither the cluster's CAs nor its logins. " +

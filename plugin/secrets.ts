@@ -3,11 +3,6 @@ import { runtime } from "@pulumi/pulumi";
 import type { Properties } from "../dynamic-providers/host/hook-host";
 import { isRecord } from "../spec/checks";
 
-export const revealed = (properties: object): Properties =>
-    JSON.parse(JSON.stringify(properties), (_key, value: unknown): unknown =>
-        runtime.unwrapRpcSecret(value),
-    ) as Properties;
-
 const isOpenObject = (value: unknown): value is Properties => isRecord(value) && !runtime.isRpcSecret(value);
 
 const hasSecret = (value: unknown): boolean =>

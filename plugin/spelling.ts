@@ -28,9 +28,9 @@ export function runtimeOf(folder: string): string | undefined {
 
 export function spellerFor(runtime: string | undefined, schema: Schema): (message: string) => string {
     const spell = SPELLINGS[runtime ?? ""];
-    const withPlatforms = (message: string): string =>
+    const inPluginTerms = (message: string): string =>
         message.replace(PLATFORM_CALL, "`platform.$2`").replace(NODE_ADVICE, "");
-    if (!spell) return withPlatforms;
+    if (!spell) return inPluginTerms;
 
     const fieldsOf = ({ $ref = "", items, oneOf = [] }: TypeSpec): Properties[] => [
         schema.types[$ref.replace("#/types/", "")]?.properties ?? {},
@@ -53,7 +53,7 @@ export function spellerFor(runtime: string | undefined, schema: Schema): (messag
     };
 
     return (message) =>
-        withPlatforms(message).replace(ARGUMENT, (whole, path: string, value: string | undefined) => {
+        inPluginTerms(message).replace(ARGUMENT, (whole, path: string, value: string | undefined) => {
             // A plain word, such as `root`, is seldom the inner argument of that name.
             const among = /^\w*[A-Z]/.test(path) ? [...outermost, ...inner] : outermost;
             const own = spelt(path.split("."), among).join(".");

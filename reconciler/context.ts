@@ -1,7 +1,7 @@
 import { Connections } from "../drivers/connections";
 import type { Credentials, MachineCommand } from "../drivers/driver";
 import type { Step } from "../planner/decisions";
-import type { Keeping } from "../planner/types";
+import type { Keeping } from "../planner/desired";
 import type { View } from "../planner/view";
 import { Leaves } from "./act/leaves";
 

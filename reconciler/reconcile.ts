@@ -1,17 +1,16 @@
 // The one way in which any front end changes a cluster.
-import { rm } from "node:fs/promises";
 import { isDeepStrictEqual } from "node:util";
-import { Archive } from "../backups/archive";
 import { messageOf } from "../base/errors";
 import { epochOf } from "../planner/facts/epoch";
 import { lineageOf } from "../planner/facts/lineage";
 import { revocationsOf } from "../planner/facts/revocations";
-import type { Intent } from "../planner/types";
+import type { Intent } from "../planner/desired";
 import { viewOf } from "../planner/view";
 import type { NodeSpec } from "../spec/node-spec";
 import { authoritiesOf, type Spec } from "../spec/spec";
 import type { Status } from "../spec/status";
-import { prunableLastSnapshots } from "./act/last-snapshots";
+import { openStore } from "../backups/open-store";
+import { counted } from "../base/shown";
 import { judgeRestore } from "./act/restore-request";
 import { speaker, type Context } from "./context";
 import type { Outcome } from "./outcome";
@@ -21,6 +20,7 @@ import { desiredOf, type Job } from "./run/job";
 import { LiveWorld } from "./run/live-world";
 import { runLoop } from "./run/loop";
 import { membersOf, withFleet, type Survey } from "./survey";
+import { pruneLastSnapshots } from "./act/last-snapshots";
 
 export interface Result {
     /** The status to keep for the next run. Unless the outcome is `done`, it is the one that was passed in. */
@@ -65,17 +65,19 @@ export async function reconcile(
 /** A new `backup` is tried now, and not on the day that it is needed. A preview cannot try it: the bucket may be new too. */
 async function faultOfNewStore(spec: Spec, { applied }: Status): Promise<string | undefined> {
     if (!spec.backup || isDeepStrictEqual(spec.backup, applied?.backup)) return undefined;
-    return new Archive(spec.backup, { ...spec, token: spec.identity.token, clusterId: "" }).list("manual").then(
-        () => undefined,
-        (error: unknown) => `\`backup\` cannot be used: ${messageOf(error)}. No member was changed`,
-    );
+    return openStore(spec.backup)
+        .then((store) => store.check())
+        .then(
+            () => undefined,
+            (error: unknown) => `\`backup\` cannot be used: ${messageOf(error)}. No member was changed`,
+        );
 }
 
 async function conclude({ spec, status, context, desired }: Job, found: Survey, spentKey?: string): Promise<Status> {
     const { version, backup, restore, recover } = spec;
     const [say, tell] = [speaker(context, "status"), speaker(context, "info")];
     const members = membersOf(found);
-    say(`${members?.length === 1 ? "1 voter" : `${members?.length ?? 0} voters`}, serving`);
+    say(`${counted(members?.length ?? 0, "voter")}, serving`);
     const locations = locationsOf(members ?? [], found, status.locations);
     // The preview could not know where the platform would put new members.
     if (!isDeepStrictEqual(members, status.members) && spec.nodes.some(({ location }) => !location)) {
@@ -83,10 +85,10 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
         if (spread) tell(spread);
         crowdingOf(locations, spec.nodes[0]?.driver).forEach(speaker(context, "warning"));
     }
-    for (const path of await prunableLastSnapshots(spec)) {
-        await rm(path);
-        tell(`Deleted ${path}, as \`pruneAfter\` asks.`);
-    }
+    // The cluster is as it should be, so a failure here must not lose its new status.
+    await pruneLastSnapshots(spec, tell).catch((error: unknown) => {
+        speaker(context, "warning")(`Could not delete an old snapshot: ${messageOf(error)}. The next run tries again.`);
+    });
 
     const { nodes, quorum, signerFault } = found.observed;
     if (signerFault) speaker(context, "warning")(`No certificate can be renewed now: ${signerFault}.`);

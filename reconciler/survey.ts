@@ -3,12 +3,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ADOPTED } from "../drivers/adopted/driver";
 import { NoSuchRole } from "../etcd/client/access";
 import { Admin } from "../etcd/client/admin";
-import type { Intent, Observed } from "../planner/types";
+import type { Intent } from "../planner/desired";
+import type { Observed } from "../planner/observed";
 import { epochOf, stackOf, standingOf } from "../planner/facts/epoch";
-import type { Recorded } from "./stored/records";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Spec } from "../spec/spec";
 import type { ClusterMember, Status } from "../spec/status";
+import type { Recorded } from "./stored/records";
 import { setAsideOn, type SetAside } from "./act/pruning";
 import { enlistAdopted } from "./adoption/enlist";
 import type { Context } from "./context";
@@ -74,7 +75,8 @@ export function withVoter<Result>(
                 const states = observed.nodes.map((node) => `${node.name}: ${stateOf(node)}`);
                 throw new Error(`no voter serves (${states.join("; ")})`);
             } catch (error) {
-                if (error instanceof NoSuchRole || error instanceof Final || performance.now() >= deadline) throw error;
+                const isOver = performance.now() >= deadline || context.cancel?.aborted || context.signal?.aborted;
+                if (error instanceof NoSuchRole || error instanceof Final || isOver) throw error;
             }
             await sleep(RETRY_MS);
         }

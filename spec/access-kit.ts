@@ -28,7 +28,7 @@ export function parseAccessKit(given: unknown): AccessKit {
     const file = typeof given === "string" ? parseJson(given.trim()) : given;
     const cure = "Pass a Cluster, or the `accessKit` output of one in another stack.";
     if (given === undefined)
-        throw new Error(`\`cluster\` is undefined, as an output is that the other stack does not export. ${cure}`);
+        throw new Error(`\`cluster\` is undefined, as it is if the other stack does not export that output. ${cure}`);
     if (!isRecord(file) || file[MARK] !== "access kit")
         throw new Error(
             `\`cluster\` is not an access kit. ${cure} This stack must be able to decrypt that one's secrets.`,

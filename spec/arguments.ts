@@ -87,7 +87,7 @@ export function parseOpenState(given: Given<keyof OpenState>, lastVersion?: stri
         timeouts: given.timeouts ?? {},
     });
     const options = given.options === UNKNOWN ? UNKNOWN : parseOptions(given.options ?? {});
-    // What they are checked against is plain, so a preview that lacks another value still checks them.
+    // This check needs only `login` and `keyType`, which are never Outputs, so it also runs in a preview.
     if (options !== UNKNOWN) checkSettingsWith(options, settings ?? {});
     return { version, settings, timeouts, options } as Previewed<OpenState>;
 }

@@ -171,11 +171,16 @@ export const givenEntries = spelt(must<object>(isRecord, "an object that maps na
     Object.fromEntries<unknown>(Object.entries(all).filter(([, item]) => item !== undefined && item !== null)),
 );
 
+/** For a list whose items are used as they are. `listOf` lets an item be undefined. */
+export const gaplessList = <Item>(item: Schema<Item>, most?: number): Schema<Item[]> =>
+    refusing(listOf(item, most), (all) => {
+        const gap = all.findIndex((each: Item | undefined) => each === undefined);
+        return gap >= 0 && `has nothing at index ${gap}. Remove that item.`;
+    });
+
 /** A list of at least one item, no two of which have the same name. */
 export const namedList = <Item extends { name: string }>(item: Schema<Item>, cure: string): Schema<Item[]> =>
-    refusing(listOf(item), (all) => {
-        const gap = all.findIndex((each: Item | undefined) => each === undefined);
-        if (gap >= 0) return `has nothing at index ${gap}. Remove that item.`;
+    refusing(gaplessList(item), (all) => {
         const seen = new Set<string>();
         const twin = all.find(({ name }) => seen.size === seen.add(name).size);
         if (twin) return `has two called "${clipped(twin.name)}". Rename one of them.`;

@@ -29,10 +29,16 @@ export interface KeeperKit extends KeeperOptions {
     backup?: Backup;
     /** It never acts on another cluster. */
     status: Pick<Status, "clusterId" | "lineage" | "epoch">;
-    /** These two lead it to etcd, which has the present ones. It goes by them while a CORRUPT alarm hides those. */
+    /**
+     * The nodes and the spec at install time. The keeper uses them to find etcd, which has the current ones, and falls
+     * back on them during a CORRUPT alarm.
+     */
     nodes: NodeSpec[];
     spec: StoredSpec;
 }
 
-/** Goes into the names of its snapshots. It takes one at once if none has this mark, which proves each new setting. */
+/**
+ * A digest of the keeper's backup settings, put in its snapshots' names. If no snapshot has it, the keeper takes one at
+ * once, to test the new settings.
+ */
 export const markOf = ({ name, backup, env }: KeeperKit): string => digestOf({ name, backup, env }).slice(0, 6);

@@ -3,7 +3,8 @@
 import * as v from "valibot";
 import { MINORS, parseVersion } from "../etcd/releases/versions";
 import { adopt } from "./parts/adoption";
-import { backup, recover, restore } from "./parts/backup";
+import { backup } from "./parts/backup";
+import { recover, restore } from "./parts/restore";
 import { certificates } from "./parts/certificates";
 import {
     flag,
@@ -20,7 +21,8 @@ import {
 } from "./checks";
 import { login, rotatePasswords } from "./parts/login";
 import { NODE_NAME, nodeArguments } from "./parts/nodes";
-import { parseAge, timeouts } from "./parts/timeouts";
+import { parseAge } from "./parts/durations";
+import { timeouts } from "./parts/timeouts";
 
 /** An argument that may be an Output and holds no secret. It becomes a field of `OpenArguments`. */
 const option = <Value>(schema: Schema<Value>): Marked<Value | undefined, { storedIn: "options" }> =>

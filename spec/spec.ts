@@ -61,7 +61,10 @@ export const BLANK_ARGUMENTS: Arguments = {
 
 export const authoritiesOf = ({ pki }: Identity): string[] => pki?.authorities.map(({ name }) => name) ?? [];
 
-/** What would list these passwords as rotated out. They are random and long, so their digests give nothing away. */
+/**
+ * The revocations that mark these passwords as rotated out. They are random and long, so their digests give nothing
+ * away.
+ */
 export const revocationsOfPasswords = ({ own, client }: Passwords): Revocation[] =>
     Object.entries({ root: own, client }).map(([name, password]) => ({
         kind: "password",

@@ -28,8 +28,19 @@ export function storedSpecOf(spec: Spec, generation: number, hasEnded: boolean):
     const { slug, stack, version, settings, timeouts, authorities, leaves, backup } = spec;
     const { auth, downgradeTo, defragmentAboveMiB, pruneAfterMs } = spec;
     return {
-        ...{ generation, hasEnded, slug, stack, version, settings, timeouts, authorities, leaves },
-        ...{ auth, downgradeTo, defragmentAboveMiB, pruneAfterMs },
+        generation,
+        hasEnded,
+        slug,
+        stack,
+        version,
+        settings,
+        timeouts,
+        authorities,
+        leaves,
+        auth,
+        downgradeTo,
+        defragmentAboveMiB,
+        pruneAfterMs,
         nodes: spec.nodes.map(({ id }) => id),
         fingerprints: spec.identity.pki?.authorities.map(fingerprintOf) ?? [],
         backup: backup && {

@@ -31,8 +31,15 @@ const bundled = await Promise.all(
         const { outputFiles, metafile } = await build({
             absWorkingDir: ROOT,
             entryPoints: ["dist/keeper/main.js"],
-            ...{ bundle: true, platform: "node", target: "node20", minify: true, keepNames: true },
-            ...{ legalComments: "none", write: false, metafile: true, logLevel: "error" },
+            bundle: true,
+            platform: "node",
+            target: "node20",
+            minify: true,
+            keepNames: true,
+            legalComments: "none",
+            write: false,
+            metafile: true,
+            logLevel: "error",
             // node-fetch uses it only where Node.js has no URL, and its tables take megabytes.
             alias: { "whatwg-url": "node:url" },
             plugins: [inlineProtocol, leaveOut(driver)],

@@ -1,11 +1,10 @@
 // What the bundles of the keeper and of the plugin share.
 import { readdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
 import protobuf from "protobufjs";
 
-export const ROOT = join(dirname(fileURLToPath(import.meta.url)), "..");
+export const ROOT = join(import.meta.dirname, "..");
 
 /** etcd3 reads its protocol from files beside it, which a bundle does not have. */
 export const inlineProtocol = {

@@ -88,7 +88,7 @@ prepare_checkout() {
 }
 
 use_tools() {
-    export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-${1:-$ETCD_DEFAULT}:$TOOLS/seaweedfs-$SEAWEEDFS_VERSION:$PATH
+    export PATH=$TOOLS/pulumi-$PULUMI_VERSION:$TOOLS/etcd-$ETCD_DEFAULT:$TOOLS/seaweedfs-$SEAWEEDFS_VERSION:$PATH
     export PATH=$TOOLS/promtool:$TOOLS/age-$AGE_VERSION:$TOOLS/kube-apiserver-$KUBERNETES_VERSION:$PATH
     export NEWEST_NODE=$TOOLS/node-$NEWEST_NODE_VERSION/bin
     export OLD_CURL_VERSIONS

@@ -33,8 +33,12 @@ function run(request: language.RunRequest, reply: grpc.sendUnaryData<language.Ru
     ];
     const isGo = process.argv[1]?.endsWith("-go");
     const forGo = {
-        ...{ PULUMI_MONITOR: flags.monitor, PULUMI_ENGINE: flags.engine, PULUMI_ORGANIZATION: flags.organization },
-        ...{ PULUMI_PROJECT: flags.project, PULUMI_STACK: flags.stack, PULUMI_DRY_RUN: String(request.getDryrun()) },
+        PULUMI_MONITOR: flags.monitor,
+        PULUMI_ENGINE: flags.engine,
+        PULUMI_ORGANIZATION: flags.organization,
+        PULUMI_PROJECT: flags.project,
+        PULUMI_STACK: flags.stack,
+        PULUMI_DRY_RUN: String(request.getDryrun()),
     };
     const env = {
         ...process.env,

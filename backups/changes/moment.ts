@@ -3,8 +3,8 @@
 import { messageOf } from "../../base/errors";
 import type { Backup } from "../../spec/parts/backup";
 import type { Moment } from "../../spec/parts/moment";
-import { namesIn } from "../archive";
-import { digitsOf, parseName, type SnapshotName } from "../names";
+import { namesIn } from "../listing";
+import { digitsOf, parseName, type Base, isBase } from "../names";
 import { openStore, storeHolding } from "../open-store";
 import { Refusal } from "../refusal";
 import type { Store } from "../store";
@@ -33,9 +33,6 @@ export interface Found {
     /** When that revision was seen, in ISO 8601. */
     time: string;
 }
-
-export type Base = SnapshotName & Required<Pick<SnapshotName, "revisions">>;
-export const isBase = (name: SnapshotName | undefined): name is Base => name?.revisions !== undefined;
 
 const iso = (time: number): string => new Date(time).toISOString();
 

@@ -1,21 +1,20 @@
 // Builds the database that etcd had at a revision, from a snapshot and the segments after it. It writes the file itself:
 // through etcd's API each change would take a round trip, and each key would get new revisions.
-import { open, rm, type FileHandle } from "node:fs/promises";
-import { deserialize, serialize } from "node:v8";
+import { open, rm } from "node:fs/promises";
 import { messageOf } from "../../base/errors";
 import { readingBolt, type BoltFile, type Entry } from "../../etcd/database/bolt";
 import { writeBolt } from "../../etcd/database/bolt-writer";
 import { readDatabaseFacts } from "../../etcd/database/facts";
 import { entryOfLease, entryOfPut, leaseIdIn, nameIn, NO_LEASE } from "../../etcd/database/records";
 import { requireOwnHash } from "../../etcd/database/snapshot";
-import { parseName } from "../names";
+import { parseName, isBase } from "../names";
 import { storeHolding } from "../open-store";
 import { Refusal } from "../refusal";
 import { fetchSource, type Source } from "../source";
 import { chainOf, rangeText } from "./chain";
 import { ChangeLog } from "./change-log";
-import { isBase } from "./moment";
 import type { Content } from "./segment";
+import { Spool } from "./spool";
 
 /** For a lease that had ended before the keeper could ask for its length. */
 const UNKNOWN_TTL_SECONDS = 60;
@@ -32,7 +31,7 @@ export async function replay(source: Source, revision: number, scratch: string):
     const [copy, spoolPath] = [`${scratch}.base`, `${scratch}.changes`];
     const spool = await open(spoolPath, "wx+", 0o600);
     try {
-        const outcome = new Outcome(spool);
+        const outcome = new LastChanges(new Spool(spool));
         for await (const content of log.read(chain, source.keys)) await outcome.addEarlier(content);
         const base = await fetchBase(source, copy, revision);
         await readingBolt(base, (file) => {
@@ -66,23 +65,23 @@ async function fetchBase(source: Source, copy: string, revision: number): Promis
 }
 
 /** The last change of each key. It is gathered from the newest change back, so values that were overwritten take no room. */
-class Outcome {
-    /** In latin1. */
+class LastChanges {
+    /** The keys that have changed since the snapshot, as latin1 strings. */
     private readonly touched = new Set<string>();
     private readonly leases = new Set<string>();
     /** A segment may have the length of a lease that an earlier one uses. */
     private readonly lengths = new Map<string, number>();
-    /** The lengths of the spool's parts, each of which has one segment's entries. */
-    private readonly parts: number[] = [];
 
-    constructor(private readonly spool: FileHandle) {}
+    constructor(private readonly spool: Spool<Entry>) {}
 
     async addEarlier({ revisions, leases }: Content): Promise<void> {
         const entries: Entry[] = [];
         for (const { revision, changes } of revisions) {
             for (const [index, change] of [...changes.entries()].reverse()) {
                 const key = Buffer.from(change.key, "base64");
-                const isOverwritten = this.touched.size === this.touched.add(key.toString("latin1")).size;
+                const name = key.toString("latin1");
+                const isOverwritten = this.touched.has(name);
+                this.touched.add(name);
                 if (isOverwritten || change.type === "delete") continue;
                 const { lease = NO_LEASE, version, create_revision: createRevision } = change;
                 const value = Buffer.from(change.value, "base64");
@@ -91,18 +90,12 @@ class Outcome {
             }
         }
         for (const [id, ttl] of Object.entries(leases)) if (!this.lengths.has(id)) this.lengths.set(id, ttl);
-        const part = serialize(entries.reverse());
-        await this.spool.appendFile(part);
-        this.parts.push(part.length);
+        await this.spool.append(entries.reverse());
     }
 
     async *keysAfter(base: BoltFile): AsyncGenerator<Entry[]> {
         for await (const page of base.pagesOf("key")) yield page.filter((entry) => !this.touched.has(nameIn(entry)));
-        let position = this.parts.reduce((sum, length) => sum + length, 0);
-        for (const length of this.parts.toReversed()) {
-            const { buffer } = await this.spool.read(Buffer.alloc(length), 0, length, (position -= length));
-            yield deserialize(buffer) as Entry[];
-        }
+        yield* this.spool.batches({ reversed: true });
     }
 
     /** etcd would never expire a key whose lease it does not have. */

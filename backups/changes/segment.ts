@@ -69,8 +69,12 @@ export function changesTextOf(events: WatchEvent[]): string {
     const changes = events.map(({ isDelete, key, value, createRevision, version, lease }): Change => {
         if (isDelete) return { type: "delete", key: key.toString("base64") };
         return {
-            ...{ type: "put", key: key.toString("base64"), value: value.toString("base64") },
-            ...{ create_revision: createRevision, version, lease: lease === NO_LEASE ? undefined : lease },
+            type: "put",
+            key: key.toString("base64"),
+            value: value.toString("base64"),
+            create_revision: createRevision,
+            version,
+            lease: lease === NO_LEASE ? undefined : lease,
         };
     });
     return JSON.stringify(changes).slice(1, -1);

@@ -1,9 +1,8 @@
 // What a continuous backup can restore, as far as the names of its files tell.
-import type { SnapshotName } from "../names";
+import { type SnapshotName, isBase, type Base } from "../names";
 import type { Store } from "../store";
 import { reachOf } from "./chain";
 import { ChangeLog } from "./change-log";
-import { isBase, type Base } from "./moment";
 
 export interface Point {
     revision: number;
@@ -18,7 +17,7 @@ export interface Stretch {
     to: Point;
 }
 
-/** Of the changes that build on these snapshots, the oldest first. */
+/** The ranges that these snapshots and their segments can restore, the oldest first. */
 export async function stretchesOf(store: Store, snapshots: SnapshotName[]): Promise<Stretch[]> {
     const bases = snapshots.filter(isBase).sort((a, b) => a.takenAt - b.takenAt);
     const clusters = [...new Set(bases.map(({ clusterId }) => clusterId))];

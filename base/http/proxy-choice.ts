@@ -2,6 +2,7 @@
 // that speaks TLS, knows no address ranges, and does not let a domain cover its subdomains.
 import { BlockList, isIP } from "node:net";
 import { withoutCredentials } from "../shown";
+import { hostOf, portOf, withoutBrackets } from "../addresses";
 
 const LOOPBACK = ["127.0.0.0/8", "::1"];
 
@@ -10,7 +11,7 @@ export function proxyFor(target: URL, env: NodeJS.ProcessEnv = process.env): str
     const read = (name: string): string => (env[name] || env[name.toLowerCase()] || "").trim();
     const isSecure = target.protocol === "https:";
     const variable = isSecure ? "HTTPS_PROXY" : "HTTP_PROXY";
-    const [host, port] = [unbracketed(target.hostname), target.port || (isSecure ? "443" : "80")];
+    const [host, port] = [hostOf(target.href), String(portOf(target.href))];
     const exempt = [...LOOPBACK, ...read("NO_PROXY").toLowerCase().split(",")];
     const proxy = read(variable);
     if (!proxy || host === "localhost" || exempt.some((entry) => covers(entry.trim(), host, port))) return undefined;
@@ -33,7 +34,7 @@ function covers(entry: string, host: string, port: string): boolean {
     if (entry === "*") return true;
     const [, written = entry, onlyPort = port] = /^(\[.*\]|[^:]*):(\d+)$/.exec(entry) ?? [];
     if (onlyPort !== port) return false;
-    const name = unbracketed(written).replace(/^\*\./, ".");
+    const name = withoutBrackets(written).replace(/^\*\./, ".");
     if (isIP(host)) return isInRange(host, name);
     return name !== "" && (name.startsWith(".") ? host.endsWith(name) : `.${host}`.endsWith(`.${name}`));
 }
@@ -47,5 +48,3 @@ function isInRange(address: string, range: string): boolean {
     list.addSubnet(network, Number(bits), family);
     return list.check(address, family);
 }
-
-const unbracketed = (host: string): string => host.replace(/^\[(.*)\]$/, "$1");

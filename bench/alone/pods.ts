@@ -82,10 +82,7 @@ void (async () => {
     for (let round = 0; round < ROUNDS; round++) {
         births.plain.push(await timePlain(`plain${round}`));
         clear();
-        const { membership, statuses } = await inWorkspace(async (folder) =>
-            (await BenchStack.create(folder)).pods(SIZE).up(),
-        );
-        for (const s of statuses) console.error((s.at - statuses[0]!.at).toFixed(0), s.text.trim()); // DEBUG
+        const { membership } = await inWorkspace(async (folder) => (await BenchStack.create(folder)).pods(SIZE).up());
         births.ours.push(membership);
         clear();
     }

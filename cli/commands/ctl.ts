@@ -33,11 +33,11 @@ export function ctl(session: Session, args: string[], flags: { member?: string; 
             // Not as a flag, since any user of this machine can read a command line.
             const account = (await links[0]?.admin())?.account;
             const user = account && { ETCDCTL_USER: account.name, ETCDCTL_PASSWORD: account.password };
-            const output = flags.json ? ["--write-out=json"] : [];
+            const output = flags.json && { ETCDCTL_WRITE_OUT: "json" };
             const env = Object.entries(process.env).filter(([name]) => !OVERRULED.test(name));
-            const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...output, ...args], {
+            const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...args], {
                 stdio: "inherit",
-                env: { ...Object.fromEntries(env), NO_PROXY: "*", ...user },
+                env: { ...Object.fromEntries(env), NO_PROXY: "*", ...user, ...output },
             });
             endAtExit(child);
             const [code] = (await once(child, "exit")) as [number | null];
@@ -50,7 +50,7 @@ export function ctl(session: Session, args: string[], flags: { member?: string; 
 
 /** The voters that serve, the leader first. With no quorum, or for the `only` one, the members that answer. */
 function answering({ voters, observed }: Look, only: string | undefined): string[] {
-    const asked = observed.nodes.filter(({ id }) => id === (only ?? id));
+    const asked = observed.nodes.filter(({ id }) => only === undefined || id === only);
     const ids = voters.size > 0 && !only ? [...voters.keys()] : asked.flatMap(({ id, version }) => (version ? id : []));
     if (ids.length > 0) return ids;
     const states = asked.map((node) => `  ${node.name}: ${stateOf(node)}`);

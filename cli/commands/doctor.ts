@@ -1,9 +1,9 @@
-import { readMetrics } from "../../etcd/client/metrics";
+import { readMetrics } from "../../etcd/metrics/port";
 import { Audit } from "../../reconciler/observe/audit";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { EXIT } from "../exit";
 import { requireWritable } from "../files";
-import { counted } from "../format";
+import { counted } from "../../base/shown";
 import { readBackups } from "../report/backups";
 import { runChecks, type Evidence, type Finding } from "../report/checks";
 import { healthOf } from "../report/health";

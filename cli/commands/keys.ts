@@ -2,18 +2,18 @@
 import { open } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../../base/errors";
-import { escaped } from "../../base/shown";
+import { counted } from "../../base/shown";
 import type { Admin } from "../../etcd/client/admin";
 import { NO_LEASE } from "../../etcd/database/records";
 import { WorkFolder } from "../../reconciler/act/work-folder";
 import { OWN_PREFIX } from "../../reconciler/stored/records";
 import type { Moment } from "../../spec/parts/moment";
 import { Exit, EXIT, misuse } from "../exit";
-import { counted } from "../format";
 import { compare, type Comparison, type Difference } from "../keys/compare";
 import { withEarlier } from "../keys/earlier";
 import { applyEdits, EditFile } from "../keys/edits";
 import type { Session } from "../session";
+import { shownKey } from "../format";
 
 export interface KeysFlags {
     prefix: string;
@@ -35,9 +35,6 @@ const KINDS = ["deleted", "changed", "added"] as const;
 const EXAMPLES = 5;
 const EMPTY_SOURCE =
     "Check the prefix, and pass a source from before the damage, such as the revision before a delete.";
-
-/** A key may hold any bytes, such as ones that a terminal would obey. */
-const shownKey = (key: Buffer): string => key.toString().replace(/\p{C}/gu, escaped);
 
 export function diff(session: Session, flags: KeysFlags): Promise<number> {
     return comparing(session, flags, async ({ title, revision, comparisons }) => {

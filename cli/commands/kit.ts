@@ -54,14 +54,15 @@ async function writePem(session: Session, folder: string): Promise<number> {
     });
     await requireWritable(paths, terminal);
     for (const [path, text] of files) await replaceFile(path, text);
-    await session.looking(async ({ nodes, proxies = [], fleet }) => {
+    await session.looking(async ({ nodes, stored, fleet }) => {
+        const proxies = stored?.proxies ?? [];
         fleet.add(proxies);
         for (const { id } of [...nodes, ...proxies]) await (await fleet.link(id).driver()).detach?.();
     });
     const lines =
         paths.length > 0 ? ["Wrote:", ...paths.map((path) => `  ${path}`)] : ["The cluster has no TLS, and so no CA."];
     terminal.show({
-        text: () => [...lines, "No member needs the package's cache."].join("\n"),
+        text: () => [...lines, "The members no longer depend on this package's download cache."].join("\n"),
         json: { files: paths },
     });
     return EXIT.ok;

@@ -2,7 +2,7 @@
 import { quote } from "../../base/quote";
 import type { NodeSpec } from "../../spec/node-spec";
 import { EXIT, misuse } from "../exit";
-import { counted } from "../format";
+import { counted } from "../../base/shown";
 import { operate } from "../operate";
 import { endOf, operatorName } from "../operator";
 import { memberCalled, ownAmong, type Look, type Session } from "../session";
@@ -15,7 +15,7 @@ const chosen =
 const namesOf = (nodes: NodeSpec[]): string[] => nodes.map(({ name }) => name);
 
 export async function restart(session: Session, member: string | undefined): Promise<number> {
-    const { targets } = await operate(session, { intent: "restart", targets: chosen(member) });
+    const targets = await operate(session, { intent: "restart", targets: chosen(member) });
     const restarted = namesOf(targets);
     session.terminal.show({ text: () => `Restarted, and serving: ${restarted.join(", ")}.`, json: { restarted } });
     return EXIT.ok;
@@ -30,7 +30,7 @@ export async function each(
     const { terminal } = session;
     const line = words.length === 1 ? words.join() : words.map(quote).join(" ");
     if (line.trim() === "") throw misuse("The command is empty. Pass one after --.");
-    const { targets } = await operate(session, {
+    const targets = await operate(session, {
         intent: "each",
         details: { command: { line, deadlineMs: flags.timeout, onText: terminal.relay } },
         preface: `The command: ${line}`,
@@ -64,7 +64,7 @@ async function requireCalm({ running }: Look): Promise<void> {
 
 export async function startMaintenance(session: Session, member: string, flags: { for: number }): Promise<number> {
     const until = endOf(flags.for);
-    const { targets } = await operate(session, {
+    const targets = await operate(session, {
         intent: "begin-maintenance",
         targets: chosen(member),
         details: { until, by: operatorName() },
@@ -77,7 +77,7 @@ export async function startMaintenance(session: Session, member: string, flags: 
 }
 
 export async function endMaintenance(session: Session, member: string): Promise<number> {
-    const { targets } = await operate(session, { intent: "end-maintenance", targets: chosen(member) });
+    const targets = await operate(session, { intent: "end-maintenance", targets: chosen(member) });
     const [name = ""] = namesOf(targets);
     session.terminal.show({ text: () => `${name} serves, and is not in maintenance.`, json: { member: name } });
     return EXIT.ok;

@@ -37,7 +37,7 @@ const ADVICE: Record<Health["state"], string[]> = {
         "",
         "Bring back a majority of the members: `etcd-cluster restart` starts those that have their data. If too many are lost for good, `pulumi up` says how to recover.",
     ],
-    unknown: ["", "The cluster may be serving its clients. First fix the way to its members."],
+    unknown: ["", "The cluster may be serving its clients. First fix this machine's connection to its members."],
 };
 
 function screenOf(health: Health, paint: Paint): string {

@@ -42,7 +42,11 @@ export async function withEarlier<Result>(
     });
     const origin = otherOrigin(fetched.from, facts, identity, nodes);
     if (origin) session.terminal.say(`${fetched.from} ${origin}.`);
-    return readingBolt(fetched.file, (file) => use({ title: fetched.title, keys: keysInFile(file, prefix) }));
+    return readingBolt(fetched.file, (file) => use({ title: fetched.title, keys: keysInFile(file, prefix) })).catch(
+        (error: unknown) => {
+            throw messageOf(error) === "is damaged" ? new Error(`${fetched.title} is damaged.`) : error;
+        },
+    );
 }
 
 async function stillHas(voter: Admin, prefix: Buffer, revision: number): Promise<boolean> {

@@ -1,10 +1,10 @@
 // The edits of a `keys restore`. They wait in a file, so that what was confirmed is what is done, even if etcd compacts
 // their source meanwhile.
 import type { FileHandle } from "node:fs/promises";
-import { deserialize, serialize } from "node:v8";
 import { messageOf } from "../../base/errors";
 import { isOverLimit, type Admin } from "../../etcd/client/admin";
 import type { Edit } from "../../etcd/client/keyspace";
+import { Spool } from "../../backups/changes/spool";
 
 /** Within etcd's default limits on a transaction. */
 const BATCH = { edits: 128, bytes: 2 ** 19 };
@@ -12,9 +12,11 @@ const BATCH = { edits: 128, bytes: 2 ** 19 };
 export class EditFile {
     private readonly batch: Edit[] = [];
     private bytes = 0;
-    private readonly lengths: number[] = [];
+    private readonly spool: Spool<Edit>;
 
-    constructor(private readonly file: FileHandle) {}
+    constructor(file: FileHandle) {
+        this.spool = new Spool(file);
+    }
 
     async add(edit: Edit): Promise<void> {
         const bytes = 2 * edit.key.length + (edit.value?.length ?? 0);
@@ -25,19 +27,12 @@ export class EditFile {
 
     async *batches(): AsyncGenerator<Edit[]> {
         await this.flush();
-        let position = 0;
-        for (const length of this.lengths) {
-            const { buffer } = await this.file.read(Buffer.alloc(length), 0, length, position);
-            position += length;
-            yield deserialize(buffer) as Edit[];
-        }
+        yield* this.spool.batches();
     }
 
     private async flush(): Promise<void> {
         if (this.batch.length === 0) return;
-        const part = serialize(this.batch.splice(0));
-        await this.file.appendFile(part);
-        this.lengths.push(part.length);
+        await this.spool.append(this.batch.splice(0));
         this.bytes = 0;
     }
 }

@@ -1,10 +1,9 @@
 // What is in the cluster's backup store.
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { lagOf, snapshotsIn } from "../../backups/archive";
-import { isBase } from "../../backups/changes/moment";
+import { lagOf, snapshotsIn } from "../../backups/listing";
+import { isBase, digitsOf, parseName, type SnapshotName } from "../../backups/names";
 import { stretchesOf, type Point } from "../../backups/changes/stretches";
-import { digitsOf, parseName, type SnapshotName } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
 import { messageOf } from "../../base/errors";
 import type { Kit } from "../../spec/kit";
@@ -89,7 +88,9 @@ export async function readBackups(kit: Kit): Promise<Judge> {
         const isBehind = backup.continuous && stretches && Date.now() - savedAt > MOST_BEHIND_MS;
         const schedule = { everyMinutes: backup.everyMinutes ?? Infinity, since: kit.status.scheduledSince ?? 0 };
         return (clusterId = kit.status.clusterId) => ({
-            ...{ last, changesUntil, isBehind },
+            last,
+            changesUntil,
+            isBehind,
             isOverdue: lagOf(all, { stack, clusterId }, schedule).isOverdue,
         });
     } catch (error) {

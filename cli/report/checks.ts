@@ -1,14 +1,15 @@
 // The checks of `doctor`. Each finding that is not `ok` has its cure.
 import { messageOf } from "../../base/errors";
 import { differencesOf } from "../../dynamic-providers/cluster/report/drift";
-import { latenciesIn, type Latencies } from "../../etcd/client/latency";
+import { latenciesIn, type Latencies } from "../../etcd/metrics/latency";
 import { isCorruption } from "../../planner/facts/alarms";
-import type { Observed, ObservedNode } from "../../planner/types";
+import type { Observed, ObservedNode } from "../../planner/observed";
 import { NEAR_QUOTA } from "../../reconciler/report/notices";
 import { crowdingOf, locationsOf } from "../../reconciler/report/spread";
 import { hashesOf, stateOf } from "../../reconciler/report/states";
 import type { Kit } from "../../spec/kit";
-import { bytes, counted, fromNow } from "../format";
+import { bytes, fromNow } from "../format";
+import { counted } from "../../base/shown";
 import type { Look } from "../session";
 import type { Health } from "./health";
 import { keeperFindings, keepersText } from "./keepers";
@@ -257,7 +258,7 @@ export async function runChecks(evidence: Evidence, onCheck: (name: string) => v
 function cureForDown({ name, inspection, hasData, adopted }: ObservedNode): string {
     if (adopted) return "Start it where it runs.";
     if (inspection !== "seen")
-        return "Fix the way to it. If it is gone for good, replace it in the program, and run `pulumi up`.";
+        return "Fix this machine's connection to it. If it is gone for good, replace it in the program, and run `pulumi up`.";
     return hasData
         ? `Read \`etcd-cluster logs ${name}\`, and run \`etcd-cluster restart ${name}\`.`
         : "Run `pulumi up`, which rebuilds it.";

@@ -2,7 +2,7 @@
 import { quotaOf } from "../../etcd/config/defaults";
 import type { MemberStatus } from "../../etcd/client/admin";
 import { epochOf, stackOf, standingOf } from "../../planner/facts/epoch";
-import type { Alarm, Maintenance, ObservedNode } from "../../planner/types";
+import type { Alarm, Maintenance, ObservedNode } from "../../planner/observed";
 import { majority } from "../../planner/view";
 import { askStatus } from "../../reconciler/observe/probe";
 import { noticesOf } from "../../reconciler/report/notices";

@@ -1,6 +1,6 @@
 // What `status` shows of the keepers. It is also what `--json` prints, so its fields keep their names.
 import { attemptsIn, givenUpAmong } from "../../keeper/back-off";
-import type { Repair } from "../../planner/types";
+import type { Repair } from "../../planner/desired";
 import type { KeeperState } from "../../reconciler/outcome";
 import type { Deed, Presence } from "../../reconciler/stored/keeper-records";
 import type { Recorded } from "../../reconciler/stored/records";
@@ -61,7 +61,7 @@ export interface KeeperFinding {
     cure: string;
 }
 
-/** The members' own lines tell of these. */
+/** States that need no finding, because they are normal or the report shows their cause elsewhere. */
 const UNREMARKABLE: string[] = ["healthy", "repairing", "paused", "unhealed", "unknown"] satisfies (
     KeeperState | "unknown"
 )[];

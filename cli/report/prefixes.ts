@@ -1,7 +1,7 @@
 // Finds the prefixes that take the most room. Reading every value could take longer than the outage, so it counts the
 // keys of each prefix and measures a few of them.
 import type { Admin } from "../../etcd/client/admin";
-import { endOf } from "../../etcd/client/keyspace";
+import { endOfPrefix } from "../../etcd/client/keyspace";
 import { OWN_PREFIX } from "../../reconciler/stored/records";
 
 const SAMPLES = 32;
@@ -41,7 +41,8 @@ export async function largestPrefixes(admin: Admin): Promise<{ keys: number; lar
 }
 
 export async function countUsersKeys(admin: Admin): Promise<number> {
-    const countUnder = async (prefix: Buffer): Promise<number> => (await admin.sample(prefix, endOf(prefix), 1)).count;
+    const countUnder = async (prefix: Buffer): Promise<number> =>
+        (await admin.keys.sample(prefix, endOfPrefix(prefix), 1)).count;
     return (await countUnder(Buffer.alloc(0))) - (await countUnder(OWN));
 }
 
@@ -49,13 +50,13 @@ async function childrenOf(admin: Admin, parent: Buffer): Promise<{ children: Mea
     const children: Measured[] = [];
     let from = parent;
     for (let steps = 0; steps < MOST_CHILDREN; steps++) {
-        const [first] = (await admin.sample(from, endOf(parent), 1)).entries;
+        const [first] = (await admin.keys.sample(from, endOfPrefix(parent), 1)).entries;
         if (!first) return { children, isWhole: true };
         const cut = first.key.findIndex((byte, index) => index > parent.length && SEPARATORS.includes(byte));
         const start = first.key.subarray(0, cut + 1);
-        from = cut < 0 ? Buffer.concat([first.key, Buffer.alloc(1)]) : endOf(start);
+        from = cut < 0 ? Buffer.concat([first.key, Buffer.alloc(1)]) : endOfPrefix(start);
         if (cut < 0) continue;
-        const { count, entries } = await admin.sample(start, from, SAMPLES);
+        const { count, entries } = await admin.keys.sample(start, from, SAMPLES);
         const mean = entries.reduce((sum, { bytes }) => sum + bytes, 0) / Math.max(1, entries.length);
         children.push({ start, keys: count, bytes: Math.round(mean * count) });
     }

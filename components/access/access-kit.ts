@@ -31,7 +31,7 @@ export const isAccessKit = (cluster: unknown): boolean =>
     typeof cluster === "string" || cluster instanceof Promise || pulumi.Output.isInstance(cluster);
 
 /** Returns the name of the user or role, once it exists. */
-export function declareGuest(
+export function declareWithAccessKit(
     kind: "User" | "Role",
     name: string,
     accessKit: unknown,

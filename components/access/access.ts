@@ -1,12 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import { checkRole, checkUser, ROLE_RESOURCE } from "../../spec/parts/access";
-import { checkedOn, plainPart } from "../refusal";
+import { checkedOn } from "../refusal";
+import { plainPart } from "../plain-data";
 import { refuseUnknownArguments } from "../../spec/checks";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
+import { declareDynamic, urnOf } from "../dynamic-resource";
+import { whenMade } from "../outputs";
 import { rememberRoleName } from "./declarations";
-import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
-import { declareGuest, isAccessKit } from "./access-kit";
+import { declareWithAccessKit, isAccessKit } from "./access-kit";
 
 /** On one key, or on every key that begins with a prefix. The prefix `""` covers all keys. */
 export type PermissionArgs = { access: pulumi.Input<"read" | "write" | "readwrite"> } & (
@@ -75,7 +77,7 @@ function declare(
         return isAccessKit(args.cluster) ? undefined : handleOf(args.cluster);
     });
     const password = inputs.password === undefined ? undefined : pulumi.secret(inputs.password);
-    if (!handle) return declareGuest(kind, name, args.cluster, { ...inputs, password }, parent);
+    if (!handle) return declareWithAccessKit(kind, name, args.cluster, { ...inputs, password }, parent);
     const { membership, pkiId, route, release, declarations, revocations } = handle;
     const declaredAs =
         kind === "User"

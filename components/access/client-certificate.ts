@@ -4,7 +4,8 @@ import { commonName as anyName } from "../../spec/parts/access";
 import { reissue } from "../../spec/parts/certificates";
 import type { Cluster } from "../cluster/cluster";
 import { handleOf } from "../cluster/cluster-handle";
-import { checkedInput, checkedOn, plainPart } from "../refusal";
+import { checkedInput, checkedOn } from "../refusal";
+import { plainPart } from "../plain-data";
 import type { DeclaredCertificate } from "./declarations";
 import { declareCertificate } from "./declare-certificate";
 

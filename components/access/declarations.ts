@@ -4,7 +4,7 @@ import { reissued, type Declared } from "../../dynamic-providers/access/declared
 import type { Json, NodeSpec } from "../../spec/node-spec";
 import { known } from "../../spec/unknown";
 import type { Permission } from "../../etcd/client/permission";
-import { plainPart } from "../refusal";
+import { plainPart } from "../plain-data";
 
 export interface DeclaredCertificate {
     /** The resource's name, and then the names in its aliases. */
@@ -38,7 +38,7 @@ export class Declarations {
     );
     hasBackupKeeper = false;
 
-    /** In the plugin it is partial, since each other component comes in a call of its own, once the Cluster is done. */
+    /** In the plugin the other components are declared in later calls, so this list misses them and `isPartial`. */
     constructor(readonly isPartial: boolean) {
         if (isPartial) this.declared.isPartial = true;
     }
@@ -56,7 +56,10 @@ export class Declarations {
         this.lastDeclarations.push(declare);
     }
 
-    /** Each other `add` method returns the resource's label, or undefined if a whole collection has closed without it. */
+    /**
+     * `addUser`, `addRole` and `addCertificate` return the credential's label. Outside the plugin, they return
+     * undefined if it was declared too late to be collected.
+     */
     addUser(resource: string, name: unknown, roles: unknown, hasPassword: boolean): string | undefined {
         const names = (Array.isArray(roles) ? (roles as unknown[]) : []).flatMap((role) =>
             typeof role === "string" ? role : ((role as { [ROLE_NAME]?: string } | undefined)?.[ROLE_NAME] ?? []),

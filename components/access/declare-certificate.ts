@@ -2,7 +2,8 @@ import * as pulumi from "@pulumi/pulumi";
 import type { CertificateState } from "../../dynamic-providers/access/client-certificate";
 import { signerOf } from "../../etcd/pki/pki";
 import type { ClusterHandle } from "../cluster/cluster-handle";
-import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
+import { declareDynamic, urnOf } from "../dynamic-resource";
+import { whenMade } from "../outputs";
 import type { DeclaredCertificate } from "./declarations";
 
 /** Without TLS, and with passwords, the certificate and the key are empty. */

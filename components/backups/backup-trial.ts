@@ -6,7 +6,7 @@ import { declareDynamic } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
 import type { ClusterContext } from "../platforms/platform";
 
-/** `job` and `runner` are those of `TrialInputs`. */
+/** `job` is what the trial runs, and `runner` says where. `TrialInputs` has their types. */
 export interface Trial {
     job: pulumi.Inputs;
     runner: pulumi.Inputs;

@@ -9,7 +9,10 @@ import type { ClusterHandle } from "../cluster/cluster-handle";
 import { declareDynamic } from "../dynamic-resource";
 import { credentialsOf } from "../platforms/slots";
 
-/** The SDK keeps these in fields that its types leave out. Each kind of resource has its own of the outputs. */
+/**
+ * The SDK keeps these in fields that its types leave out. Only a NodeName has `name` and `placement`, and only a
+ * Release has `forKit`.
+ */
 type Child = pulumi.CustomResource & { __pulumiType: string; __name: string } & Partial<
         Record<"name" | "placement", pulumi.Output<unknown>> & {
             forKit: pulumi.Output<StoredRelease["forKit"]>;

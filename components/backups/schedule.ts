@@ -6,7 +6,9 @@ import type { Declarations } from "../access/declarations";
 import type { ClusterArgs } from "../cluster/args";
 import type { ClusterHandle } from "../cluster/cluster-handle";
 import type { BackupJob, Site } from "../platforms/platform";
-import { checkedOn, outputOf, plainArguments } from "../refusal";
+import { checkedOn } from "../refusal";
+import { plainArguments } from "../plain-data";
+import { outputOf } from "../outputs";
 import { backupFiles } from "./backup-job";
 
 export class Schedule {
@@ -49,7 +51,8 @@ export class Schedule {
         const { backup } = this;
         this.site = site;
         if (!backup?.everyMinutes || !site.scheduleBackups || whyOnlyKeeper(backup)) return;
-        // The job's certificate stays beside a Keeper, because deleting a certificate restarts every member.
+        // The job's certificate is declared even if a Keeper takes over the schedule, because deleting a certificate
+        // restarts every member.
         const job = { everyMinutes: backup.everyMinutes, files: backupFiles(name, handle, opts), nodes };
         this.declarations.atClose(() => {
             if (!this.hasKeeper) site.scheduleBackups?.(job);
@@ -62,15 +65,15 @@ export class Schedule {
         const obstacle = backup && whyOnlyKeeper(backup);
         if (site?.scheduleBackups && !obstacle) return undefined;
         return checkedOn(this.cluster, () => {
-            const cause =
-                site?.scheduleBackups && obstacle ? obstacle.cause : "On this platform, a schedule in `backup`";
-            const other =
-                site?.scheduleBackups && obstacle ? obstacle.cure : "leave `backup.every` and `backup.continuous` out";
+            const { cause, cure } = (site?.scheduleBackups && obstacle) ?? {
+                cause: "On this platform, a schedule in `backup`",
+                cure: "leave `backup.every` and `backup.continuous` out",
+            };
             const how = this.declarations.isPartial ? "and set `hasKeeper: true`" : "with no `await` between the two";
             const keeper = site?.keepers
                 ? `Declare a Keeper for this Cluster, ${how}`
                 : "Run `etcd-cluster keep` and set `backup.outsideKeeper`";
-            throw new Error(`${cause} needs a keeper with the duty \`backup\`. ${keeper}, or ${other}.`);
+            throw new Error(`${cause} needs a keeper with the duty \`backup\`. ${keeper}, or ${cure}.`);
         });
     }
 }

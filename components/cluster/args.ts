@@ -20,11 +20,14 @@ export interface ClusterArgs {
     tls?: boolean;
     /** The CAs, and what goes into the certificates. */
     certificates?: CertificatesArgs;
-    /** Turns etcd's users and roles on or off. It needs TLS, or `login: "password"`. Default: it stays as it is, which in a new cluster is off. A User, a Role or a CA of your own needs it on, or `false` written. */
+    /**
+     * Turns etcd's users and roles on or off. It needs TLS, or `login: "password"`. Default: it stays as it is, which
+     * in a new cluster is off. A User, a Role or a CA of your own needs auth to be on, unless you set `auth: false`.
+     */
     auth?: pulumi.Input<boolean | undefined>;
     /**
      * With `"password"`, members ask for no client certificate, and clients and the package log in by password. It needs
-     * `auth` to be written. With TLS it is fixed at creation. Default: `"certificate"`.
+     * `auth` to be set. With TLS it is fixed at creation. Default: `"certificate"`.
      */
     login?: "certificate" | "password";
     /**
@@ -53,10 +56,14 @@ export interface ClusterArgs {
      * the survivor lacks are lost. Each value runs once. To recover again, use a new value. Default: none.
      */
     recover?: pulumi.Input<string | undefined>;
-    /** Joins an etcd that something else built, in place of founding one. It counts when the Cluster is created. */
+    /**
+     * Joins an etcd that something else built, in place of founding one. An adoption starts only when the Cluster is
+     * created.
+     */
     adopt?: AdoptArgs;
     /**
-     * The text of a kit, from `etcd-cluster kit --out`. In an empty stack, takes over the live cluster that the kit is of,
+     * The text of a kit, from `etcd-cluster kit --out`. In an empty stack, takes over the live cluster that the kit
+     * describes,
      * with its id, its CAs and its data. The stack that had it can then no longer change it. Default: none.
      * @secret
      */

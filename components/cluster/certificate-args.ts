@@ -3,7 +3,8 @@ import type * as pulumi from "@pulumi/pulumi";
 export interface CertificatesArgs {
     /**
      * The CAs that members trust. The first signs. A name alone is a CA that the package makes. A CA of your own
-     * needs `auth` to be written, or to be on. To rotate, run `pulumi up` with `["initial", "new"]`, `["new", "initial"]` and `["new"]` in
+     * needs `auth` to be set, or to be on. To rotate, run `pulumi up` with `["initial", "new"]`, `["new", "initial"]`
+     * and `["new"]` in
      * turn. Default: `["initial"]`.
      */
     authorities?: (string | OwnAuthorityArgs | OutsideAuthorityArgs)[];

@@ -2,8 +2,7 @@ import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import { CLIENT_NAME } from "../../etcd/pki/pki";
 import { refuseUnknownArguments, text } from "../../spec/checks";
-import { whenMade } from "../dynamic-resource";
-import { whenMadeWith } from "../outputs";
+import { whenMade, whenMadeWith } from "../outputs";
 import { checkedInput, checkedOn } from "../refusal";
 
 export interface ClientConfigArgs {

@@ -9,7 +9,8 @@ import type { OpenState, SecretArguments } from "../../spec/arguments";
 import type { Backup } from "../../spec/parts/backup";
 import type { Identity } from "../../spec/spec";
 import type { Declarations } from "../access/declarations";
-import { declareDynamic, whenMade, type DynamicResource } from "../dynamic-resource";
+import { declareDynamic, type DynamicResource } from "../dynamic-resource";
+import { whenMade } from "../outputs";
 import type { ClusterContext, Platform, Site } from "../platforms/platform";
 import type { BackupArgs } from "./data-args";
 import type { Former } from "./reclaim";
@@ -59,7 +60,7 @@ export function attachHandle(cluster: object, handle: ClusterHandle): void {
 export const findHandle = (cluster: unknown): ClusterHandle | undefined =>
     (cluster as { [HANDLE]?: ClusterHandle } | undefined)?.[HANDLE];
 
-export function handleFor(
+export function declareHandle(
     membership: DynamicResource<MembershipOutputs>,
     given: Omit<ClusterHandle, "membership" | "pkiId" | "route" | "pki" | "lifetimeMs" | "token" | "revocations">,
     credentials: pulumi.Input<Credentials> | undefined,

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import type { MembershipOutputs } from "../../dynamic-providers/cluster/membership-state";
 import type { NodeInputs } from "../../dynamic-providers/cluster/node-driver";
-import type { PkiState } from "../../dynamic-providers/identity/pki";
+import type { PkiState } from "../../dynamic-providers/identity/pki-state";
 import type { StoredRelease } from "../../dynamic-providers/cluster/release";
 import { CLIENT_NAME, trustBundle } from "../../etcd/pki/pki";
 import { survivalOf } from "../../reconciler/report/spread";
@@ -12,19 +12,19 @@ import { Declarations } from "../access/declarations";
 import { declareCertificate } from "../access/declare-certificate";
 import { declareKitCopy } from "../backups/kit-copy";
 import { Schedule } from "../backups/schedule";
-import { checkHooksCanRun, declareDynamic, isInPlugin, urnOf, whenMade } from "../dynamic-resource";
-import { whenMadeWith } from "../outputs";
+import { checkHooksCanRun, declareDynamic, isInPlugin, urnOf } from "../dynamic-resource";
+import { whenMade, whenMadeWith } from "../outputs";
 import { local } from "../platforms/local";
 import type { DeclaredNode } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
 import { checkedOn } from "../refusal";
+import { accessKitOf } from "../access/access-kit";
 import type { ClusterArgs } from "./args";
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs } from "./client-config";
-import { attachHandle, handleFor, handleOf } from "./cluster-handle";
+import { attachHandle, declareHandle, handleOf } from "./cluster-handle";
 import { authoritiesOf, checkClusterArgs, checkedSigners, dataOf, optionsOf } from "./inputs";
 import { failLate } from "./late-failure";
-import { accessKitOf } from "../access/access-kit";
-import { formerOf, kitOf } from "./reclaim";
+import { formerOf, checkedKit } from "./reclaim";
 
 const DEFAULT_SIZE = 3;
 const CLEAR_TEXT =
@@ -97,7 +97,7 @@ export class Cluster extends pulumi.ComponentResource {
         // Only Pki and Membership inherit `protect`: on the others it would block every shrink and replacement.
         const unprotected = { parent: this, protect: false };
         const { version, settings, timeouts } = args;
-        const kit = args.reclaim === undefined ? undefined : kitOf(args.reclaim, this);
+        const kit = args.reclaim === undefined ? undefined : checkedKit(args.reclaim, this);
         const { stack, slug } = data;
         const request =
             kit &&
@@ -202,7 +202,7 @@ export class Cluster extends pulumi.ComponentResource {
                 lineage: undefined,
                 epoch: undefined,
             },
-            // These two quote addresses, which the user may have marked as secret.
+            // `lateFailure` and `drift` quote addresses, which the user may have marked as secret.
             {
                 parent: this,
                 additionalSecretOutputs: [...withIdentity.additionalSecretOutputs, "lateFailure", "drift"],
@@ -221,7 +221,7 @@ export class Cluster extends pulumi.ComponentResource {
             declarations,
             former,
         };
-        const handle = handleFor(
+        const handle = declareHandle(
             membership,
             { ...asked, data: pulumi.secret(data), release, identity, platform, site, providers: providersOf(this) },
             credentials,

@@ -20,9 +20,9 @@ export interface Former {
 }
 
 /** The parts of a placement that tell one cluster from another. A new stack may choose the others anew. */
-const WHEREABOUTS = ["platform", "dataDir", "peerUrl", "namespace", "domain"];
+const IDENTIFYING_KEYS = ["platform", "dataDir", "peerUrl", "namespace", "domain"];
 
-export function kitOf(given: pulumi.Input<string>, cluster: pulumi.Resource): pulumi.Output<Kit> {
+export function checkedKit(given: pulumi.Input<string>, cluster: pulumi.Resource): pulumi.Output<Kit> {
     return pulumi.secret(given).apply((text) =>
         checkedOn(cluster, () => {
             try {
@@ -64,13 +64,20 @@ export function formerNode(
             if (nodes.length === 0) return undefined;
             if (labels && !labels.some((each) => nodeLabelled(nodes, each)))
                 throw mismatch([`The cluster's nodes are ${nodes.map(({ name }) => name).join(", ")}`]);
+            // Hosts whose names are long and begin alike share a label.
+            const peerUrl: unknown = Reflect.get(placement, "peerUrl");
+            const atAddress = nodeLabelled(
+                nodes.filter((each) => each.peerUrl === peerUrl),
+                label,
+            );
+            if (atAddress) return atAddress;
             const node = nodeLabelled(nodes, label);
             // The slot may have moved since the kit was saved, and then only the live node's address can be compared.
             const hasMoved = node && !saved.some(({ name }) => name === node.name) && node.role === undefined;
             const had = hasMoved
                 ? { ...placement, ...("peerUrl" in placement && { peerUrl: node.peerUrl }) }
                 : placements[label];
-            const moved = WHEREABOUTS.filter(
+            const moved = IDENTIFYING_KEYS.filter(
                 (key) => isRecord(had) && !isDeepStrictEqual(had[key], Reflect.get(placement, key)),
             );
             const valueOf = (key: string): string => JSON.stringify(Reflect.get(had as object, key) ?? null);

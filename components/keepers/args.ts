@@ -18,7 +18,7 @@ export interface KeeperDuties {
 }
 
 export interface KeeperServiceAccountArgs {
-    /** The package creates it. Default: the Keeper's name, with a random end. */
+    /** The package creates it. Default: the Keeper's name, with a random suffix. */
     name?: pulumi.Input<string | undefined>;
     /** Such as `eks.amazonaws.com/role-arn`. Default: none. */
     annotations?: pulumi.Input<Record<string, pulumi.Input<string>> | undefined>;
@@ -50,7 +50,10 @@ export interface KeeperArgs {
      * Default: `PULUMI_ETCD_NODE_MIRROR`, or https://nodejs.org/dist.
      */
     nodeMirror?: pulumi.Input<string | undefined>;
-    /** Off pods: the address on which it serves its metrics. Default: `"0.0.0.0"` with `ec2()`, and otherwise `"127.0.0.1"`. */
+    /**
+     * On machines and with `local()`: the address on which it serves its metrics. Default: `"0.0.0.0"` with `ec2()`,
+     * and otherwise `"127.0.0.1"`.
+     */
     metricsHost?: pulumi.Input<string | undefined>;
     /** Default: the members' metrics port plus 10, which is 2391 unless you have changed it. With `local()`, a free one. */
     metricsPort?: pulumi.Input<number | undefined>;

@@ -6,15 +6,16 @@ import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
 import type { Json, NodeSpec } from "../../spec/node-spec";
 import { declareDynamic } from "../dynamic-resource";
 import { whenMadeWith } from "../outputs";
+import { withBrackets } from "../../base/addresses";
 
 export type PlatformArgument =
     "moveAfter" | "image" | "serviceAccount" | "backupClaim" | "slot" | "nodeMirror" | "metricsHost";
 
 export interface KeeperHosting {
     bundle: BundleKind;
-    /** Which of the cluster's timeouts the keeper has to show itself in. */
+    /** The timeout that limits the wait for the keeper to register in etcd. */
     timeout: "start" | "place";
-    /** Those of the Keeper's arguments for some platforms that this one takes. */
+    /** The platform-specific arguments of a Keeper that this platform accepts. */
     takes: PlatformArgument[];
     declare(job: KeeperJob): HostedKeeper;
 }
@@ -69,5 +70,4 @@ export function declareInstall(
     );
 }
 
-export const metricsUrlOf = (host: string, port: number): string =>
-    `http://${host.includes(":") ? `[${host}]` : host}:${port}/metrics`;
+export const metricsUrlOf = (host: string, port: number): string => `http://${withBrackets(host)}:${port}/metrics`;

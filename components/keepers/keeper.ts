@@ -9,9 +9,10 @@ import { fields, parse, refuseUnknownArguments } from "../../spec/checks";
 import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
 import { dutiesIn, KEEPER_CHECKS } from "../../spec/parts/keeper";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
-import { declareDynamic, whenMade } from "../dynamic-resource";
-import { whenMadeWith } from "../outputs";
-import { checkedOn, outputOf, plainArguments } from "../refusal";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMade, whenMadeWith, outputOf } from "../outputs";
+import { checkedOn } from "../refusal";
+import { plainArguments } from "../plain-data";
 import type { KeeperArgs } from "./args";
 import type { KeeperHosting, PlatformArgument } from "./hosting";
 
@@ -69,7 +70,7 @@ export class Keeper extends pulumi.ComponentResource {
             });
         });
 
-        const base = kitOf(
+        const base = kitForKeeper(
             handle,
             pulumi
                 .all([given, env])
@@ -158,12 +159,15 @@ function requireOwnLogin({ vault }: { vault?: VaultSigner }, options: KeeperOpti
     if (!vault || vault.token || !issuesCertificates(options)) return;
     throw new Error(
         "A Keeper cannot use the VAULT_TOKEN of this machine. Pass `vault.token` in `certificates.authorities`, " +
-            "or turn off `rejoin`, `rebuild` and `renew` in `duties`.",
+            "or turn off `rejoin`, `rebuild` and `renew` in `duties` and leave `moveAfter` out.",
     );
 }
 
 /** It holds nothing that a repair changes, such as a member's id, so the run after a repair leaves the keeper alone. */
-function kitOf({ membership, data }: ClusterHandle, options: pulumi.Output<KeeperOptions>): pulumi.Output<KeeperKit> {
+function kitForKeeper(
+    { membership, data }: ClusterHandle,
+    options: pulumi.Output<KeeperOptions>,
+): pulumi.Output<KeeperKit> {
     // Membership's own `data` is a secret with secrets in it, and Pulumi's SDK unwraps only one of the two.
     const { identity, slots, version, settings, timeouts, clusterId, lineage, epoch } = membership;
     const state = {
@@ -182,8 +186,7 @@ function kitOf({ membership, data }: ClusterHandle, options: pulumi.Output<Keepe
         [MembershipState, KeeperOptions]
     >;
     // Under `--continue-on-error`, the cluster may have been skipped.
-    return whenMade(
-        all.apply(([known, asked]) => (known.clusterId ? keeperKitOf(specOf("", known), known, asked) : undefined)),
-        (kit) => kit as KeeperKit,
-    );
+    return all.apply(([known, asked]) =>
+        known.clusterId ? keeperKitOf(specOf("", known), known, asked) : undefined,
+    ) as pulumi.Output<KeeperKit>;
 }

@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { logOf } from "../../drivers/keeper/local-files";
 import type { LocalHomeState } from "../../dynamic-providers/keeper/home";
-import { declareDynamic, whenMade } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMade } from "../outputs";
 import { declareInstall, metricsUrlOf, type KeeperHosting } from "./hosting";
 
 export function onThisMachine(dataDir: pulumi.Output<string | undefined>): KeeperHosting {

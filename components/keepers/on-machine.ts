@@ -3,8 +3,8 @@ import { hostOf } from "../../base/addresses";
 import type { SshOptions } from "../../drivers/ssh/driver";
 import type { MachineHomeState } from "../../dynamic-providers/keeper/home";
 import type { NodeSpec } from "../../spec/node-spec";
-import { declareDynamic, whenMade } from "../dynamic-resource";
-import { whenMadeWith } from "../outputs";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMade, whenMadeWith } from "../outputs";
 import { declareInstall, METRICS_PORT_OFFSET, metricsUrlOf, type KeeperHosting } from "./hosting";
 
 const EVERY_ADDRESS = ["0.0.0.0", "::"];

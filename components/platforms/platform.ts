@@ -45,8 +45,8 @@ export interface Site {
     /** Declares a node without starting etcd on it. All its resources must be replaced when its `name` changes. */
     declareNode(node: NodeContext): DeclaredNode;
     /**
-     * Declares what takes snapshots with no Pulumi run. Without it, `backup.every` is refused. `up` tries the job of the
-     * package's own platforms, and cannot try this one.
+     * Declares what takes snapshots with no Pulumi run. Without it, `backup.every` needs a Keeper. `pulumi up` runs the
+     * job once as a test on the built-in platforms, but not on a custom one.
      */
     scheduleBackups?(job: BackupJob): void;
     /** @internal How it runs a Keeper. */

@@ -3,16 +3,16 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Credentials } from "../../drivers/driver";
 import type { NodeNameState } from "../../dynamic-providers/cluster/node-name";
 import type { NodeSpec } from "../../spec/node-spec";
-import { declareDynamic, whenMade } from "../dynamic-resource";
+import { declareDynamic } from "../dynamic-resource";
+import { whenMade } from "../outputs";
 import { slugOf } from "../names";
-import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";
 import { formerNode } from "../cluster/reclaim";
+import type { ClusterContext, DeclaredNode, Platform, Site } from "./platform";
 
 export interface Slot {
     label: string;
     resourceName: string;
     node: DeclaredNode;
-    name: pulumi.Output<string>;
     /** It depends on all the node's resources. So when one of those is deleted to replace it, whatever uses `spec` is deleted first. */
     spec: pulumi.Output<NodeSpec>;
     resources: pulumi.Resource[];
@@ -47,7 +47,7 @@ export function declareSlots(cluster: ClusterContext, platform: Platform, site: 
                         ? { ...given, location: { ...given.location, ...location } }
                         : given) as NodeSpec,
             );
-        return { label, resourceName, node, name: nodeName.name, spec, resources: [nodeName, ...node.resources] };
+        return { label, resourceName, node, spec, resources: [nodeName, ...node.resources] };
     });
 }
 

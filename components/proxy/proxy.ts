@@ -8,11 +8,12 @@ import { AUTH_REFUSAL, checkProxyVersion, PROXY_SETTINGS, proxySettings } from "
 import { clientConfigOf, type ClientConfig, type ClientConfigArgs, type Login } from "../cluster/client-config";
 import type { Cluster } from "../cluster/cluster";
 import { findHandle, handleOf, type ClusterHandle } from "../cluster/cluster-handle";
-import { declareDynamic, urnOf, whenMade } from "../dynamic-resource";
-import { whenMadeWith } from "../outputs";
+import { declareDynamic, urnOf } from "../dynamic-resource";
+import { whenMade, whenMadeWith } from "../outputs";
 import type { DeclaredNode, Platform, Site } from "../platforms/platform";
 import { credentialsOf, declareSlots } from "../platforms/slots";
-import { checkedOn, plainArguments, plainPart } from "../refusal";
+import { checkedOn } from "../refusal";
+import { plainArguments, plainPart } from "../plain-data";
 
 export interface ProxyArgs {
     /** It must have `auth` off. The proxies take its version, its CAs, its `certificates` and its `timeouts`. */

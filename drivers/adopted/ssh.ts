@@ -6,6 +6,7 @@ import { entryNameOf, knownKeysOf, type KnownKeys } from "../ssh/connection/know
 import type { SshTarget } from "../ssh/connection/login";
 import { Session } from "../ssh/connection/session";
 import { Tunnel } from "../tunnel";
+import { joinSocket } from "../ssh/connection/join-socket";
 
 const FORWARD_MS = 10_000;
 
@@ -31,12 +32,7 @@ export function tunnelOverSsh(url: string, route: NonNullable<AdoptRoute["ssh"]>
                 `known_hosts lists the key of ${entryNameOf(target)} as revoked. Create new host keys there`,
             );
         const channel = await session.forward(hostOf(url), portOf(url), FORWARD_MS);
-        channel.on("error", () => socket.destroy()).on("close", () => socket.end());
-        if (socket.destroyed) channel.close();
-        socket.on("close", () => {
-            channel.close();
-        });
-        socket.pipe(channel).pipe(socket);
+        joinSocket(socket, channel);
     });
 }
 

@@ -1,6 +1,7 @@
 import { messageOf } from "../../base/errors";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import { Curable, curesOf, Refused, type Driver, type NodeState } from "../driver";
+import { Curable, curesOf, Refused } from "../errors";
+import type { Driver, NodeState } from "../driver";
 import type { Pool } from "../pool";
 import type { SshLogin } from "../ssh/connection/login";
 import { SshDriver, type SshOptions } from "../ssh/driver";

@@ -3,19 +3,18 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdir, open, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { hasCode } from "../../base/errors";
 import { ifPresent, replaceFile } from "../../base/files";
 import { until } from "../../base/until";
 import { cacheFolder } from "../../etcd/releases/download";
-import { KEEPER_MARK, processTable } from "../local/processes";
+import { KEEPER_MARK, processTable, signalIfAlive } from "../local/processes";
 import { kitOf, logOf } from "./local-files";
 import { bundle, nodeFlagsOf } from "./program";
 
 const STOP_MS = 15_000;
 const POLL_MS = 50;
 /**
- * `$0` is the kit. Without it, as when someone has deleted the folder, there is nothing to start again. The shell's own
- * word on a killed keeper stays out of the log, which is JSON.
+ * `$0` is the kit. Without it, as when someone has deleted the folder, there is nothing to start again. The shell's
+ * stderr is dropped, so its "Killed" stays out of the JSON log.
  */
 const SUPERVISOR = 'exec 2>/dev/null; while [ -e "$0" ]; do (exec "$@" 2>&1); sleep 1; done';
 
@@ -56,11 +55,7 @@ async function stop(folder: string): Promise<void> {
         const pids = await table.find(kitOf(folder));
         for (const pid of pids.filter((each) => !asked.has(each))) {
             asked.add(pid);
-            try {
-                process.kill(pid, (await table.isFrozen(pid)) ? "SIGKILL" : "SIGTERM");
-            } catch (error) {
-                if (!hasCode(error, "ESRCH")) throw error;
-            }
+            signalIfAlive(pid, (await table.isFrozen(pid)) ? "SIGKILL" : "SIGTERM");
         }
         return pids.length === 0;
     };

@@ -1,12 +1,13 @@
 // A keeper on a member's machine: a user, a unit, Node.js, the bundle and the kit.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Backup } from "../../spec/parts/backup";
 import { KEEPER_MARK } from "../local/processes";
 import type { Session } from "../ssh/connection/session";
-import { provideProgram } from "../ssh/install";
+import { provideProgram } from "../ssh/installed/upload";
 import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "../ssh/installed/units";
 import { exclusively, valuesOf, writeFile } from "../ssh/scripts";
 import { quoted, sandboxOf } from "../ssh/unit";
+import { addUserScript, removeUserScript } from "../ssh/installed/user";
 import { bundle, bundleFile, digestOfBundle, NODE_VERSION, nodeFlagsOf, nodeProgram, SYSTEM_CAS } from "./program";
 
 export interface Content {
@@ -21,14 +22,17 @@ type Files = Record<"programs" | "settings" | "home" | "node" | "program" | "kit
 function filesOf(name: string): Files {
     const [programs, settings] = [`/opt/${name}`, `/etc/${name}`];
     return {
-        ...{ programs, settings, home: `/var/lib/${name}`, kit: `${settings}/kit.json` },
+        programs,
+        settings,
+        home: `/var/lib/${name}`,
+        kit: `${settings}/kit.json`,
         node: `${programs}/node-${NODE_VERSION}`,
         program: `${programs}/keeper-${digestOfBundle("ssh").slice(0, 12)}.cjs`,
     };
 }
 
 function unitOf(name: string, { node, program, kit, home }: Files, backup: Backup | undefined): Unit {
-    // With the dash, a folder that is missing stops only the backups.
+    // The leading dash makes systemd ignore a missing folder. The keeper then still starts, and only its backups fail.
     const store = backup?.directory === undefined ? "" : `ReadWritePaths=${quoted(`-${backup.directory}`)}\n`;
     const text = `[Unit]
 Description=The keeper of an etcd cluster, managed by pulumi-etcd-cluster
@@ -59,8 +63,7 @@ export async function installOnMachine(
     const files = filesOf(name);
     const { programs, settings, home, node, program, kit: kitFile } = files;
     const change = (script: string): Promise<string> => session.run(exclusively({ name }, script));
-    await change(`getent group ${name} >/dev/null || groupadd --system ${name}
-        id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
+    await change(`${addUserScript(name)}
         install -d -m 755 ${programs}; install -d -m 750 -g ${name} ${settings}; install -d -m 700 -o ${name} -g ${name} ${home}`);
     await provideProgram(session, { name }, node, {
         find: (arch) => nodeProgram(arch, mirror, session.pool.downloads),
@@ -81,7 +84,7 @@ export async function runsOnMachine(session: Session, name: string, { kit, backu
             echo "kit=$(sha256sum <${files.kit})"
         fi`);
     const [sum = ""] = valuesOf(output, "kit");
-    return !faultOfUnit(output, unit) && sum.startsWith(createHash("sha256").update(kit).digest("hex"));
+    return !faultOfUnit(output, unit) && sum.startsWith(hash("sha256", kit));
 }
 
 export async function eraseFromMachine(session: Session, name: string): Promise<void> {
@@ -89,8 +92,6 @@ export async function eraseFromMachine(session: Session, name: string): Promise<
     const script = `${stopUnitScript(unit)}
         rm -rf ${settings} ${programs} ${home} /etc/systemd/system/multi-user.target.wants/${unit} /etc/systemd/system/${unit}
         systemctl daemon-reload; systemctl reset-failed ${unit} 2>/dev/null || true
-        if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
-        if getent group ${name} >/dev/null; then groupdel ${name}; fi
-        rm -f /run/${name}.lock`;
+        ${removeUserScript(name)}`;
     await session.run(exclusively({ name }, script));
 }

@@ -1,8 +1,8 @@
 // The keeper's program: one bundled file for each kind of node, and the Node.js that runs it.
-import { createHash } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { brotliDecompressSync } from "node:zlib";
+import { hash } from "node:crypto";
 import { messageOf } from "../../base/errors";
 import { withoutCredentials } from "../../base/shown";
 import { cacheFolder, download } from "../../etcd/releases/download";
@@ -14,7 +14,7 @@ const OFFICIAL_RELEASES = "https://nodejs.org/dist";
 
 /**
  * A keeper mostly waits, so memory matters more than V8's compilers do, unless it has a database to encrypt and upload.
- * A library's warning would be no JSON in its log.
+ * Deprecation warnings are off, since they would put plain text in its JSON log.
  */
 export const nodeFlagsOf = (backsUp: boolean): string[] => [
     ...(backsUp ? ["--max-semi-space-size=4"] : ["--max-semi-space-size=1", "--no-opt"]),
@@ -27,7 +27,7 @@ export const nodeFlagsOf = (backsUp: boolean): string[] => [
 /** The store's server may have a CA that only the system trusts. Node.js reads this as it starts, from 24.6 on. */
 export const SYSTEM_CAS = { name: "NODE_USE_SYSTEM_CA", value: "1" };
 
-/** Under brotli. */
+/** The path of the bundle, which is compressed with brotli. */
 export const bundleFile = (kind: BundleKind): string =>
     join(dirname(require.resolve("pulumi-etcd-cluster/package.json")), "dist/keeper/bundles", `${kind}.js.br`);
 
@@ -35,8 +35,7 @@ export const packedBundle = (kind: BundleKind): Buffer => readFileSync(bundleFil
 
 export const bundle = (kind: BundleKind): Buffer => brotliDecompressSync(packedBundle(kind));
 
-export const digestOfBundle = (kind: BundleKind): string =>
-    createHash("sha256").update(packedBundle(kind)).digest("hex");
+export const digestOfBundle = (kind: BundleKind): string => hash("sha256", packedBundle(kind));
 
 /** The path of Node.js for a Linux machine. If it is not cached, it is downloaded and checked against SHASUMS256.txt. */
 export async function nodeProgram(

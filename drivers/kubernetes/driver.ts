@@ -1,31 +1,24 @@
 import { randomUUID } from "node:crypto";
-import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/client-node" with {
+import type { V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import { answersOnMetricsPort } from "../../etcd/client/metrics";
+import { answersOnMetricsPort } from "../../etcd/metrics/port";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import {
-    REVOCATION_FILE,
-    TicketChanged,
-    type Driver,
-    type LogRequest,
-    type NodeEvent,
-    type NodeState,
-    type TicketFiles,
-} from "../driver";
+import { REVOCATION_FILE, tlsStateOf } from "../tls-files";
+import type { Driver, LogRequest, NodeEvent, NodeState, TicketFiles } from "../driver";
+import { TicketChanged } from "../errors";
 import type { Pool } from "../pool";
 import { requireErasable, requireReplaceable } from "../replacing";
-import { tlsStateOf } from "../tls-files";
 import type { Tunnel } from "../tunnel";
 import { hasStatus } from "./client/api";
 import { connect, type KubernetesCredentials } from "./client/connect";
-import { driftOfSet, hasCopy, keepCopy, needsCopy, putSpecBack, runsEditedTemplate } from "./declared";
-import { FilesPod } from "./files-pod";
+import { driftOfSet, hasCopy, keepCopy, needsCopy, putSpecBack } from "./declared";
+import { FilesPod } from "./helpers/files-pod";
 import { locationOf } from "./location";
 import { ANNOTATIONS, CONFIG_KEY, MOUNTS, PORTS } from "./names";
 import { NodeObjects, POLL_MS, waitUntil, type Objects } from "./objects";
-import { createPlaceholder, removePlaceholder } from "./placeholder";
+import { createPlaceholder, removePlaceholder } from "./helpers/placeholder";
 import { judgePod, oneLine, type Verdict } from "./placing";
 import { exitedOnEmptyDisk, hasStarted, isReady, isStuckEnding, lastExit, timeOfEvent } from "./pod-status";
 import { dialMsOf, letsTimeOut, portForward } from "./client/port-forward";
@@ -43,6 +36,7 @@ import {
     withoutSetAside,
     withSetAside,
 } from "./volume";
+import { isOutdated, differsFromSpec, isHeldAtBadTemplate } from "./outdated";
 
 export type KubernetesOptions = Record<"namespace" | "revision" | "size" | "budget" | "helperImage", string> & {
     retain: boolean;
@@ -140,8 +134,9 @@ class KubernetesDriver implements Driver {
             problem,
             placing,
             location: await locationOf(pod, objects.api, this.pool),
-            outdated: pod !== undefined && (hasEditedFlags || this.isOutdated(pod, secret)),
-            hasUntriedTemplate: !heldAtOf(secret) && this.isOtherThanAsked(set?.spec?.template ?? {}, secret),
+            outdated: pod !== undefined && (hasEditedFlags || isOutdated(pod, secret, this.options.revision)),
+            hasUntriedTemplate:
+                !heldAtOf(secret) && differsFromSpec(set?.spec?.template ?? {}, secret, this.options.revision),
             template: revisionOf(pod) ?? set?.status?.currentRevision,
             inService: this.wasReady,
             drift: [
@@ -155,7 +150,7 @@ class KubernetesDriver implements Driver {
     async repair(): Promise<void> {
         const { objects } = this;
         const [set, secret] = await Promise.all([objects.requireSet(), objects.get("secret")]);
-        // Before scaling down, which an edit could have made delete the volumes.
+        // Restore the spec before scaling down, since an edited retention policy could make Kubernetes delete the volumes.
         const wasEdited = await putSpecBack(objects, secret);
         if ((set.spec?.replicas ?? 0) > 1) await objects.patch("set", { spec: { replicas: 1 } });
         const data = editedFlagsOf(secret);
@@ -221,7 +216,7 @@ class KubernetesDriver implements Driver {
         const secret = await objects.get("secret");
         const heldAt = heldAtOf(secret);
         const mustGoBack = heldAt !== undefined && !(await isHeldAt(objects, heldAt));
-        if (this.hasNewConfig || mustGoBack || (await this.isHeldAtBadTemplate(secret))) await this.stop();
+        if (this.hasNewConfig || mustGoBack || (await isHeldAtBadTemplate(objects, secret))) await this.stop();
         if (!hasCopy(secret) || heldAt) await this.copySet();
         const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
         if (!set.spec?.replicas) await awaitNewestTemplate(objects);
@@ -337,7 +332,7 @@ class KubernetesDriver implements Driver {
     async strandedForMs(): Promise<number | undefined> {
         const { objects } = this;
         const [pod, claim] = await Promise.all([objects.get("pod"), objects.get("claim")]);
-        // A move deletes the claim.
+        // Moving the node would delete its volume claim, which `retain` forbids.
         const since = this.options.retain ? undefined : strandedSince(pod, claim, objects.api.now());
         return since === undefined ? undefined : objects.api.now() - since;
     }
@@ -422,7 +417,7 @@ class KubernetesDriver implements Driver {
             const verdict = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
             const hasLostClaim = Boolean(set?.spec?.volumeClaimTemplates?.length) && !isUsable(claim);
             // Waiting is no use if the pod's claim is gone, or if the program now asks for another pod.
-            const isInVain = verdict.isHeldUp && (hasLostClaim || this.isSuperseded({ set, pod, secret }));
+            const isInVain = verdict.isHeldUp && (hasLostClaim || this.wouldRestartDifferently({ set, pod, secret }));
             return isInVain ? { problem: { reason: verdict.placing?.reason ?? "", lasting: true } } : verdict;
         }
         if (!set?.spec?.replicas || startedAt === undefined) return {};
@@ -433,19 +428,22 @@ class KubernetesDriver implements Driver {
         return isRefused ? { problem: { reason, lasting: true } } : {};
     }
 
-    /** A pod that has no host yet keeps its place in the scheduler's queue, and the autoscaler's attention. */
+    /**
+     * Whether to delete the pod and try again. An unscheduled pod is kept, so that it stays in the scheduler's queue
+     * and the autoscaler still sees it.
+     */
     private async hasFailed(found: Partial<Objects>): Promise<boolean> {
         const { problem, isHeldUp } = await this.judge(found);
         return problem !== undefined || (isHeldUp === true && found.pod?.spec?.nodeName !== undefined);
     }
 
     /** Whether a start with a new ticket would make a different pod. One that a rollback has just made is to be tried. */
-    private isSuperseded({ set, pod, secret }: Partial<Objects> & Pick<Objects, "pod">): boolean {
+    private wouldRestartDifferently({ set, pod, secret }: Partial<Objects> & Pick<Objects, "pod">): boolean {
         if (heldAtOf(secret) === revisionOf(pod) && this.startedAt !== undefined) return false;
         const [declared, own] = [set?.spec?.template, pod].map(
             (of) => of?.metadata?.annotations?.[ANNOTATIONS.version],
         );
-        return declared !== own || this.isOutdated(pod, secret);
+        return declared !== own || isOutdated(pod, secret, this.options.revision);
     }
 
     private async hasData(pod: V1Pod | undefined, claim: V1PersistentVolumeClaim | undefined): Promise<boolean> {
@@ -453,34 +451,14 @@ class KubernetesDriver implements Driver {
             this.unmarked = undefined;
             return false;
         }
-        if (dataFolderOf(claim) ?? this.unmarked?.metadata?.uid === claim.metadata?.uid) return true;
+        const wasSeenInUse = this.unmarked?.metadata?.uid === claim.metadata?.uid;
+        if (dataFolderOf(claim) || wasSeenInUse) return true;
         // etcd opens its metrics port only once it has a write-ahead log.
         const answers = async (): Promise<boolean> =>
             answersOnMetricsPort({ address: await this.reach("metrics"), dialMs: this.dialMs });
         const seen = pod?.spec?.nodeName && (hasStarted(pod) || (await answers()));
         this.unmarked = seen ? claim : undefined;
         return Boolean(seen);
-    }
-
-    private isOutdated(pod: V1Pod, secret: V1Secret | undefined): boolean {
-        return this.isOtherThanAsked(pod, secret) || runsEditedTemplate(pod, secret);
-    }
-
-    /** Whether a pod or a template is of other arguments than the spec's, or of another version than the ticket's. */
-    private isOtherThanAsked({ metadata }: Pick<V1Pod, "metadata">, secret: V1Secret | undefined): boolean {
-        const ticketVersion = secret?.metadata?.annotations?.[ANNOTATIONS.version];
-        const { [ANNOTATIONS.revision]: revision, [ANNOTATIONS.version]: version } = metadata?.annotations ?? {};
-        return revision !== this.options.revision || version !== (ticketVersion ?? version);
-    }
-
-    /** Whether the old template was edited by hand, or Kubernetes rejects it, so that no pod shows it to be outdated. */
-    private async isHeldAtBadTemplate(secret: V1Secret | undefined): Promise<boolean> {
-        const { objects } = this;
-        const set = await objects.requireSet();
-        if (set.status?.currentRevision === set.status?.updateRevision) return false;
-        const pod = await objects.get("pod");
-        if (pod) return runsEditedTemplate(pod, secret) && !isReady(pod);
-        return (await objects.eventsOf(set)).at(-1)?.reason === "FailedCreate";
     }
 }
 

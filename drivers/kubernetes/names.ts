@@ -30,11 +30,11 @@ export const ANNOTATIONS = {
     heldAt: `${OWN_PREFIX}held-at`,
     /** On a ticket: a copy of the StatefulSet's spec as Pulumi left it. */
     declared: `${OWN_PREFIX}declared`,
-    /** On a claim: the folder in it that etcd has been seen to run on. */
+    /** On a volume claim: the folder in it that etcd has been seen to run on. */
     data: `${OWN_PREFIX}data`,
-    /** On a claim: a restored folder in it, which will replace the `data` folder. */
+    /** On a volume claim: a restored folder in it, which will replace the `data` folder. */
     seed: `${OWN_PREFIX}seed`,
-    /** On a claim: the folders in it that etcd no longer uses, each with the time when it was left. */
+    /** On a volume claim: the folders in it that etcd no longer uses, each with the time when it was left. */
     setAside: `${OWN_PREFIX}set-aside`,
     /** On a StatefulSet: the digest of the template that Pulumi has declared. */
     template: `${OWN_PREFIX}template`,
@@ -45,8 +45,9 @@ export const ANNOTATIONS = {
 };
 
 /**
- * The start of the name of each of the provider's field managers. The provider also takes this very name for an earlier
- * self, and takes over its fields. Under any other name, the fields that we put back would conflict with its next update.
+ * The prefix of the Kubernetes provider's field managers. The provider treats a manager with exactly this name as an
+ * older version of itself, and takes over its fields. Under any other name, the fields that we put back would conflict
+ * with its next update.
  */
 export const PULUMI_MANAGER = "pulumi-kubernetes";
 
@@ -58,3 +59,5 @@ export const VOLUME = "data";
 
 /** The key of a flag in a proxy's ticket. */
 export const flagKey = (flag: string): string => `flag-${flag}`;
+
+export const TICKET_VOLUME = "ticket";

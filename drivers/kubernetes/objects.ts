@@ -8,7 +8,8 @@ import type {
     V1StatefulSet,
 } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { until } from "../../base/until";
-import { Curable, type LogRequest, type NodeEvent } from "../driver";
+import { Curable } from "../errors";
+import type { LogRequest, NodeEvent } from "../driver";
 import { hasStatus, type Api } from "./client/api";
 import { CONTAINER, KEEPER_COMPONENT, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
@@ -127,8 +128,13 @@ export class NodeObjects {
         await this.api.create(`${this.core}/events`, {
             metadata: { generateName: `${name}-keeper-` },
             involvedObject: { ...involved, namespace },
-            ...{ reason, message: message.slice(0, EVENT_CHARACTERS), type: isWarning ? "Warning" : "Normal" },
-            ...{ source: { component: KEEPER_COMPONENT }, count: 1, firstTimestamp: now, lastTimestamp: now },
+            reason,
+            message: message.slice(0, EVENT_CHARACTERS),
+            type: isWarning ? "Warning" : "Normal",
+            source: { component: KEEPER_COMPONENT },
+            count: 1,
+            firstTimestamp: now,
+            lastTimestamp: now,
         });
     }
 

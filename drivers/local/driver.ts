@@ -7,19 +7,12 @@ import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
 import { etcdProgram, thisMachine } from "../../etcd/releases/programs";
 import type { NodeSpec } from "../../spec/node-spec";
-import {
-    REVOCATION_FILE,
-    type Driver,
-    type LogRequest,
-    type MachineCommand,
-    type NodeState,
-    type TicketFiles,
-} from "../driver";
+import { REVOCATION_FILE, TLS_FILE_NAMES, tlsStateOf } from "../tls-files";
+import type { Driver, LogRequest, MachineCommand, NodeState, TicketFiles } from "../driver";
 import { Pool } from "../pool";
 import { wasUsed } from "../remains";
 import { requireErasable, requireReplaceable } from "../replacing";
 import { requireSetAside, setAsideAmong } from "../set-aside";
-import { TLS_FILE_NAMES, tlsStateOf } from "../tls-files";
 import { readClaim, swapClaim } from "./claim";
 import { EtcdProcess } from "./etcd-process";
 import { exclusively } from "./mutex";

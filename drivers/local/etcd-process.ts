@@ -1,10 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { open } from "node:fs/promises";
-import { hasCode } from "../../base/errors";
 import { proxyArguments } from "../../etcd/config/proxy";
 import { until } from "../../base/until";
-import { processTable, PROXY_MARK, type ProcessTable } from "./processes";
+import { processTable, PROXY_MARK, type ProcessTable, signalIfAlive } from "./processes";
 
 /** A leader hands over before it exits, which can take etcd's whole request timeout. */
 const GRACEFUL_STOP_MS = 10_000;
@@ -70,11 +69,7 @@ export class EtcdProcess {
     private async signal(signal: NodeJS.Signals, deadlineMs: number): Promise<boolean> {
         const pids = await this.table.find(this.configFile);
         for (const pid of pids) {
-            try {
-                process.kill(pid, signal);
-            } catch (error) {
-                if (!hasCode(error, "ESRCH")) throw error;
-            }
+            signalIfAlive(pid, signal);
         }
         return until(
             async () => !(await Promise.all(pids.map((pid) => this.table.exists(pid)))).includes(true),

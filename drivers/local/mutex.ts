@@ -1,9 +1,9 @@
 // A lock between processes. The kernel holds it, so it needs no disk space and is freed if its process is killed.
 // Lock-file libraries need disk space, and guess from a file's age whether its owner is dead.
-import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { constants, open } from "node:fs/promises";
 import { createServer } from "node:net";
+import { hash } from "node:crypto";
 import { hasCode } from "../../base/errors";
 import { until } from "../../base/until";
 
@@ -31,7 +31,7 @@ export async function exclusively<Result>(folder: string, work: () => Promise<Re
 /** One socket at a time can have a name in Linux's abstract namespace. */
 async function bindName(folder: string): Promise<Unlock | undefined> {
     const server = createServer((socket) => socket.destroy());
-    const name = `\0pulumi-etcd-cluster/${createHash("sha256").update(folder).digest("hex")}`;
+    const name = `\0pulumi-etcd-cluster/${hash("sha256", folder)}`;
     try {
         await once(server.listen(name.padEnd(NAME_BYTES, "-")), "listening");
         return () => once(server.close(), "close");

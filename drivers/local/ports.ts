@@ -4,20 +4,16 @@ import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdir, rm, rmdir, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
-import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { hasCode } from "../../base/errors";
 import type { Ports } from "../../etcd/config/ports";
+import { stateFolder } from "./state-folder";
 
 // Below the range from which Linux and macOS give ports to outgoing connections, so that none of those can take a
 // stopped member's port.
 const FIRST_PORT = 10_000;
 const LAST_PORT = 29_999;
 const TRIES = 500;
-
-export function stateFolder(): string {
-    return join(process.env.XDG_STATE_HOME || join(homedir(), ".local", "state"), "pulumi-etcd-cluster");
-}
 
 export const reservationOf = (clientPort: number): string => join(stateFolder(), `ports-${clientPort}`);
 

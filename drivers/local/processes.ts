@@ -90,3 +90,11 @@ export const ps: ProcessTable = {
 };
 
 export const processTable = (): ProcessTable => (process.platform === "linux" ? new ProcFs() : ps);
+
+export function signalIfAlive(pid: number, signal: NodeJS.Signals): void {
+    try {
+        process.kill(pid, signal);
+    } catch (error) {
+        if (!hasCode(error, "ESRCH")) throw error;
+    }
+}

@@ -1,19 +1,11 @@
 import { quote } from "../../base/quote";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Json, NodeSpec } from "../../spec/node-spec";
-import {
-    REVOCATION_FILE,
-    type Driver,
-    type LogRequest,
-    type MachineCommand,
-    type NodeState,
-    type Peer,
-    type TicketFiles,
-} from "../driver";
+import { REVOCATION_FILE, tlsStateOf } from "../tls-files";
+import type { Driver, LogRequest, MachineCommand, NodeState, Peer, TicketFiles } from "../driver";
 import type { Pool } from "../pool";
 import { wasUsedScript } from "../remains";
 import { noteIn } from "../ticket-note";
-import { tlsStateOf } from "../tls-files";
 import { Tunnel } from "../tunnel";
 import { removeClaimScript, swapClaim } from "./claim";
 import type { SshLogin } from "./connection/login";
@@ -69,10 +61,12 @@ import { printProcessScript, processIn, stopScript } from "./process";
 import { parseTemplate, revisionOf, TAINTED_REVISION, templateOf } from "./revision";
 import { decoded, exclusively, requireMounted, valuesOf, writeFiles } from "./scripts";
 import { changeIfTicketIs, configOf, printTicketScript } from "./ticket";
-import { removeTimerScript } from "./timer";
+import { removeTimerScript } from "./backup/timer";
 import { fetchDatabase, plant } from "./transfer";
-import { execute, look } from "./operating/command";
+import { execute, readBusyState } from "./operating/command";
 import { streamLog } from "./operating/log";
+import { joinSocket } from "./connection/join-socket";
+import { removeUserScript } from "./installed/user";
 
 export type SshOptions = ListenerOptions &
     Partial<Record<"walDir" | "mirror" | "device", string>> & {
@@ -90,7 +84,8 @@ export function createDriver(node: NodeSpec, credentials: Json | undefined, pool
     return new SshDriver(node, credentials as SshLogin, pool);
 }
 
-const isTainted = (running: boolean, findings: Finding[]): boolean => running && findings.some(({ taints }) => taints);
+const isTainted = (running: boolean, findings: Finding[]): boolean =>
+    running && findings.some(({ needsRestart }) => needsRestart);
 
 /** A node that is a systemd unit on a machine that SSH reaches. */
 export class SshDriver implements Driver {
@@ -107,7 +102,7 @@ export class SshDriver implements Driver {
     private readonly revision: string;
     /** We have stopped etcd, and have not started it since. A reboot may have. */
     private isHeldStopped = false;
-    // These follow the machine.
+    // What we last read from the machine.
     private tlsFiles: TlsFiles = [];
     private homes: HomeRecord;
     private listen: NodeLayout["listen"];
@@ -144,7 +139,7 @@ export class SshDriver implements Driver {
     }
 
     async prepare(version: string): Promise<string[]> {
-        if (!this.config) await this.takeUpSpec();
+        if (!this.config) await this.checkSpec();
         const { homes: present, paths, wanted, config } = this;
         // Until a member is rebuilt, its ticket has the name that etcd knows it by.
         const alias = typeof config?.name === "string" ? putAliasScript(paths, config.name) : ":";
@@ -166,11 +161,11 @@ export class SshDriver implements Driver {
     }
 
     async inspect(): Promise<NodeState> {
-        return (await this.look()).state;
+        return (await this.readBusyState()).state;
     }
 
     async repair(version: string): Promise<void> {
-        const { state, findings } = await this.look();
+        const { state, findings } = await this.readBusyState();
         const { ticket } = state;
         if (ticket === undefined) return;
         // First, because the repair removes the evidence.
@@ -178,7 +173,7 @@ export class SshDriver implements Driver {
         const wanted = noteIn(ticket).version ?? version;
         await this.prepare(wanted);
         const { paths, place, session } = this;
-        const link = findings.some(({ isOfLink }) => isOfLink) ? linkProgramScript(paths, wanted) : "";
+        const link = findings.some(({ isWrongLink }) => isWrongLink) ? linkProgramScript(paths, wanted) : "";
         const script = `${putNodeScript(place, this.unitsFor(ticket))}\n${link}\nsync -f /etc ${paths.programs}`;
         await changeIfTicketIs(session, paths, [ticket], script);
     }
@@ -290,9 +285,7 @@ export class SshDriver implements Driver {
             rm -rf ${this.homes.all.map(quote).join(" ")}
             ${removeClaimScript(this.paths)}
             rm -rf ${settings} ${programs}
-            if id ${name} >/dev/null 2>&1; then userdel ${name}; fi
-            if getent group ${name} >/dev/null; then groupdel ${name}; fi
-            rm -f /run/${name}.lock`;
+            ${removeUserScript(name)}`;
         if (ticket === undefined) await this.change(script);
         else await changeIfTicketIs(this.session, this.paths, [ticket, null], script);
     }
@@ -310,7 +303,7 @@ export class SshDriver implements Driver {
     }
 
     async whyBusy(): Promise<string | undefined> {
-        return (await look(this.session, this.paths)).busy;
+        return (await readBusyState(this.session, this.paths)).busy;
     }
 
     reach(listener: "client" | "metrics"): Promise<string> {
@@ -319,13 +312,7 @@ export class SshDriver implements Driver {
             new Tunnel(async (socket) => {
                 const channel = await this.forward(listener);
                 if (socket.destroyed) channel.close();
-                channel.on("error", () => socket.destroy()).on("close", () => socket.end());
-                socket
-                    .on("close", () => {
-                        channel.resume().close();
-                    })
-                    .pipe(channel)
-                    .pipe(socket);
+                joinSocket(socket, channel);
             });
         this.tunnels.set(listener, tunnel);
         return tunnel.address;
@@ -358,8 +345,11 @@ export class SshDriver implements Driver {
         if (!this.config) await this.locate();
     }
 
-    /** Comes before any member is touched: refuses a wrong `listen` or port, and moves a node that has no data to wait for. */
-    private async takeUpSpec(): Promise<void> {
+    /**
+     * Runs before any member is touched. Throws if `listen` or a port cannot work. A node that has no data moves to its
+     * new folders at once.
+     */
+    private async checkSpec(): Promise<void> {
         const { node, options, wanted } = this;
         const addresses = options.listen ? printAddressesScript(node.peerUrl) : "";
         const output = await this.locate(`${addresses}\n${printTakenPortsScript(wanted.name)}`);
@@ -378,7 +368,7 @@ export class SshDriver implements Driver {
         return this.locate(exclusively(this.paths, script));
     }
 
-    private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
+    private async readBusyState(): Promise<{ state: NodeState; findings: Finding[] }> {
         const { homes, tlsFiles } = this;
         const { settings, database, claim } = this.paths;
         const output = await this.locate(`
@@ -393,7 +383,8 @@ export class SshDriver implements Driver {
             ${printBindableScript(this.paths, this.node.peerUrl)}
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
         // The script has looked in the wrong folders.
-        if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home))) return this.look();
+        if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home)))
+            return this.readBusyState();
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
         this.listen = listenersOf(this.options, this.node.peerUrl, output);
         this.tlsFiles = tlsFilesIn(output, tlsFiles);

@@ -1,11 +1,7 @@
 // Puts a user, folders, a unit and a release on a machine. None of it starts or disturbs etcd.
-import { createHash } from "node:crypto";
-import { readFile } from "node:fs/promises";
 import { dirname } from "node:path/posix";
-import { Readable } from "node:stream";
-import { promisify } from "node:util";
-import { gzip } from "node:zlib";
 import { etcdProgram, type Tool } from "../../etcd/releases/programs";
+import { quote } from "../../base/quote";
 import {
     listOf,
     noteMountsScript,
@@ -17,18 +13,16 @@ import {
 } from "./installed/homes";
 import { markNewNodeScript } from "./installed/marks";
 import { unitsOf, type Place } from "./installed/node";
-import { isIntact, noteChecksumScript } from "./installed/programs";
 import { putUnitScript } from "./installed/units";
 import type { Homes, Paths } from "./paths";
 import { LEAST_FREE_MB } from "./preflight";
-import { quote } from "../../base/quote";
 import { exclusively, requireMounted, valuesOf } from "./scripts";
-import { STALL_MS, type Session } from "./connection/session";
+import type { Session } from "./connection/session";
 import { GROW_SECONDS, mountScript } from "./volume";
+import { type ProgramSource, provideProgram, checkProgramScript, upload } from "./installed/upload";
+import { addUserScript } from "./installed/user";
 
-const CHUNK_BYTES = 256 * 1024;
 const SET_UP_MS = 3 * 60_000;
-const ARCHITECTURES: Partial<Record<string, string>> = { x86_64: "amd64", aarch64: "arm64", arm64: "arm64" };
 
 export interface Installation extends Place {
     version: string;
@@ -60,8 +54,7 @@ export async function install(
             if [ ! -d ${programs} ] && [ ! -e ${config} ]; then ${homes.map(requireEmptyScript).join("; ")}; fi
             ${requireMoveMounted(present, wanted)}
             ${requireNewHomesFitScript(present, wanted)}
-            getent group ${name} >/dev/null || groupadd --system ${name}
-            id ${name} >/dev/null 2>&1 || useradd --system --gid ${name} --no-create-home --home-dir / --shell /sbin/nologin ${name}
+            ${addUserScript(name)}
             (umask 022; mkdir -p ${programs} ${homes.map((home) => quote(dirname(home))).join(" ")})
             install -d -m 750 -g ${name} ${settings}
             [ -e ${unitFile} ] || [ -e ${config} ] || { ${markNewNodeScript(paths)}; }
@@ -120,61 +113,6 @@ export function installEtcdctl(session: Session, installation: Installation): Pr
     );
 }
 
-interface ProgramSource {
-    /** Returns the program's file for a processor, as Go names it. */
-    find: (arch: string) => Promise<string> | string;
-    /** For a file that is not the program as it is. */
-    read?: (file: string) => Buffer;
-}
-
-/** Uploads the program, unless the machine has it intact. `lock` names the lock of whatever owns it. */
-export async function provideProgram(
-    session: Session,
-    lock: Pick<Paths, "name">,
-    program: string,
-    source: ProgramSource,
-): Promise<void> {
-    const [machine] = valuesOf(await session.run(checkProgramScript(program)), "lacking");
-    if (machine !== undefined) await upload(session, { lock, program, machine }, source);
-}
-
-function checkProgramScript(program: string): string {
-    return `if ${isIntact(program)}; then chmod 755 ${program}; ${noteChecksumScript(program)}; else echo "lacking=$(uname -m)"; fi`;
-}
-
 const releaseOf = ({ pool }: Session, { version, mirror }: Installation, tool: Tool): ProgramSource => ({
     find: (arch) => etcdProgram(version, { os: "linux", arch }, mirror, tool, pool.downloads),
 });
-
-/** The program is downloaded and checked here and sent over SSH, so the machine needs no internet access. */
-async function upload(
-    session: Session,
-    { lock, program, machine }: { lock: Pick<Paths, "name">; program: string; machine: string },
-    source: ProgramSource,
-): Promise<void> {
-    const arch = ARCHITECTURES[machine];
-    if (!arch) throw new Error(`the machine is ${machine}. Use an amd64 or arm64 one`);
-    const file = await source.find(arch);
-    const { sha256, gzipped } = await session.pool.share("packed program", file, async () => {
-        const bytes = await (source.read ?? readFile)(file);
-        return {
-            sha256: createHash("sha256").update(bytes).digest("hex"),
-            gzipped: await promisify(gzip)(bytes, { level: 1 }),
-        };
-    });
-    const draft = `${program}.new`;
-    await session.pipe(`sh -c 'rm -f ${draft}; gzip -dc >${draft}'`, () => Readable.from(chunksOf(gzipped)), STALL_MS);
-    const check = `echo "${sha256}  ${draft}" | sha256sum -c --quiet >&2`;
-    await session.run(
-        exclusively(
-            lock,
-            `${isIntact(program)} || { ${check}; chmod 755 ${draft}; sync ${draft}; mv ${draft} ${program}; rm -f ${program}.sha256; }
-            ${noteChecksumScript(program)}`,
-        ),
-    );
-}
-
-/** One write of the whole would show no progress. */
-function* chunksOf(bytes: Buffer): Generator<Buffer> {
-    for (let start = 0; start < bytes.length; start += CHUNK_BYTES) yield bytes.subarray(start, start + CHUNK_BYTES);
-}

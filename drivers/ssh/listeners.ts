@@ -1,7 +1,7 @@
 // The addresses on which a node listens.
 // By default its peer port listens on its advertised address if the machine has that address, which it does not behind NAT.
 import { isIP } from "node:net";
-import { withoutBrackets } from "../../base/addresses";
+import { withoutBrackets, asUrlHost, hostOf } from "../../base/addresses";
 import { quote } from "../../base/quote";
 import type { NodeLayout } from "../../etcd/config/config";
 import type { Ports } from "../../etcd/config/ports";
@@ -27,7 +27,7 @@ export type ListenerOptions = {
 
 /** etcd binds only to an IP address. We do not resolve a name for it, since the name may later point elsewhere. */
 export function printBindableScript(paths: Paths, peerUrl: string): string {
-    const address = withoutBrackets(new URL(peerUrl).hostname);
+    const address = hostOf(peerUrl);
     if (!isIP(address)) return "";
     return `if ${hasMark(paths, "binds-peer-address")} && [ -n "$(ip -o address show to ${quote(address)} 2>/dev/null)" ]; then echo bindable=yes; fi`;
 }
@@ -58,7 +58,7 @@ export function portIn(urls: unknown): number | undefined {
 
 /** Prints the machine's addresses, and those that the host of `peerUrl` stands for there. */
 export function printAddressesScript(peerUrl: string): string {
-    const host = quote(withoutBrackets(new URL(peerUrl).hostname));
+    const host = quote(hostOf(peerUrl));
     return `ip -o address 2>/dev/null | while read -r _ _ _ address _; do echo "address=\${address%/*}"; done
         getent ahosts ${host} | while read -r address _; do echo "advertised=$address"; done`;
 }
@@ -68,9 +68,9 @@ export function printAddressesScript(peerUrl: string): string {
  * latter, since it comes through loopback. `output` is that of `printAddressesScript`, and is empty without `ip`.
  */
 export function requireListenable(listen: Listen, output: string): void {
-    const own = valuesOf(output, "address").map(hostOf);
+    const own = valuesOf(output, "address").map(asUrlHost);
     const advertised = valuesOf(output, "advertised")
-        .map(hostOf)
+        .map(asUrlHost)
         .filter((address) => own.includes(address));
     for (const [role, address] of Object.entries(listen)) {
         if (own.length === 0 || address === EVERY_ADDRESS) continue;
@@ -105,10 +105,4 @@ export function requireFreePorts({ ports }: ListenerOptions, config: Record<stri
     for (const [role, port] of Object.entries(ports))
         if (present.length > 0 && !present.includes(port) && taken.includes(port))
             throw new Error(`its ${role} port ${port} is in use. Free it, or pass other \`ports\``);
-}
-
-/** An IP address as a URL spells it. */
-export function hostOf(address: string): string {
-    const url = `http://[${withoutBrackets(address)}]`;
-    return URL.canParse(url) ? new URL(url).hostname : address;
 }

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 
 /** The folders that a node has on the user's disks. */
 export interface Homes {
@@ -28,7 +28,7 @@ export interface Paths extends Homes {
 /** The paths derive from the peer URL, which no other node of any cluster can have at the same time. */
 export function pathsOf(peerUrl: string, dataDir: string, role?: "proxy", walDir?: string): Paths {
     const { host, port } = new URL(peerUrl);
-    const name = `etcd-${port}-${createHash("sha256").update(host).digest("hex").slice(0, 6)}${role ? `-${role}` : ""}`;
+    const name = `etcd-${port}-${hash("sha256", host).slice(0, 6)}${role ? `-${role}` : ""}`;
     const homeIn = (folder: string): string => `${folder.replace(/\/+$/, "")}/${name}`;
     return {
         name,

@@ -1,13 +1,14 @@
 // Finds what would break a join, before the node becomes a member.
 import { once } from "node:events";
 import { messageOf } from "../../base/errors";
-import { withoutBrackets } from "../../base/addresses";
 import type { Ports } from "../../etcd/config/ports";
-import { Curable, curesOf, Unfit, type Peer } from "../driver";
+import { Curable, curesOf, Unfit } from "../errors";
+import type { Peer } from "../driver";
+import { quote } from "../../base/quote";
+import { hostOf, portOf } from "../../base/addresses";
 import { listOf } from "./installed/homes";
 import { printTakenPortsScript, takenPortsIn } from "./listeners";
 import type { Paths } from "./paths";
-import { quote } from "../../base/quote";
 import { valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
 
@@ -110,10 +111,9 @@ const isProhibited = (error: unknown): boolean => /prohibited|open failed$/.test
 
 /** Throws Unfit if the machine cannot connect to the URL. A failure of SSH itself says nothing about that route. */
 export async function probe(session: Session, url: string): Promise<void> {
-    const { hostname, port } = new URL(url);
     await session.connect();
     try {
-        (await session.forward(withoutBrackets(hostname), Number(port), DIAL_MS)).close();
+        (await session.forward(hostOf(url), portOf(url), DIAL_MS)).close();
     } catch (error) {
         const [, reason] = /^(?:\(SSH\) Channel open failure: |(?=no answer from))(.*)/.exec(messageOf(error)) ?? [];
         throw reason === undefined ? error : new Unfit(reason);

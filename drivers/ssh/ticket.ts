@@ -1,6 +1,7 @@
-import { TicketChanged } from "../driver";
-import type { Paths } from "./paths";
+import { TicketChanged } from "../errors";
 import { quote } from "../../base/quote";
+import { parseJson } from "../../base/json";
+import type { Paths } from "./paths";
 import { decoded, encoded, exclusively, valuesOf } from "./scripts";
 import type { Session } from "./connection/session";
 
@@ -12,11 +13,7 @@ export const printTicketScript = ({ config }: Paths): string =>
 
 /** Empty for a ticket that is missing or damaged. */
 export function configOf(ticket = ""): Record<string, unknown> {
-    try {
-        return { ...(JSON.parse(ticket) as object) };
-    } catch {
-        return {};
-    }
+    return { ...(parseJson(ticket) as object) };
 }
 
 /** Runs the script only if the node has one of these tickets, and holds its lock throughout. Null means no ticket. */

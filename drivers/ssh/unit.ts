@@ -43,35 +43,6 @@ function logLinesOf({ walHome, wal, database }: Paths): string {
     return `ExecStartPre=/bin/sh ${words.join(" ")}\nReadWritePaths=${quoted(walHome)}\n`;
 }
 
-export function backupUnits(
-    { name, home }: Paths,
-    script: string,
-    everyMinutes: number,
-): Record<"service" | "timer", string> {
-    const times =
-        everyMinutes < 60 ? `*:0/${everyMinutes}` : everyMinutes < 24 * 60 ? `0/${everyMinutes / 60}:0` : "0:0";
-    return {
-        service: `[Unit]
-Description=A snapshot of etcd, managed by pulumi-etcd-cluster
-
-[Service]
-Type=oneshot
-User=${name}
-Group=${name}
-ExecStart=/bin/sh ${script}
-TimeoutStartSec=1h
-UMask=0077
-${sandboxOf(home)}`,
-        timer: `[Timer]
-OnCalendar=*-*-* ${times} UTC
-AccuracySec=1s
-
-[Install]
-WantedBy=timers.target
-`,
-    };
-}
-
 /** A program that `compilesCode` as it runs needs memory that it can both write and execute. */
 export function sandboxOf(home: string, { compilesCode = false } = {}): string {
     return `ReadWritePaths=${quoted(home)}

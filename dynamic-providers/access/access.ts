@@ -122,7 +122,8 @@ function hooksOf<Inputs extends Common, Rights>(
                 const [isLive, copy] = [await entity.isLive(access, olds), await readCopy(copies, olds.name)];
                 return {
                     drift: isLive ? undefined : "is missing, or is not as the program has it",
-                    // Another stamp is that of a successor which the program has dropped again. An update takes the name back.
+                    // A different stamp means that a successor took over this name and then left the program. An update
+                    // writes our stamp again.
                     hasCopy: copy !== undefined && !hasOtherStamp(copy, olds),
                 };
             }).catch((error: unknown) => ({ drift: `cannot be read: ${messageOf(error)}`, hasCopy: false }));

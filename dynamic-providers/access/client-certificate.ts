@@ -40,7 +40,7 @@ export interface CertificateState extends KeyPair, Partial<Omit<CertificateInput
 
 interface CertificateCopy extends Copy {
     state: CertificateState;
-    /** Of the stack that has written it. */
+    /** The claimant of the stack that wrote this copy. */
     claimant?: string;
 }
 
@@ -68,13 +68,13 @@ export const clientCertificate: Hooks<CertificateInputs, CertificateState> = {
     },
 
     async create(inputs, run) {
-        const { route, revocations } = run.cluster(inputs);
+        const { route, revocationsResource } = run.cluster(inputs);
         const claimant = claimantOf(run, inputs);
         const copy = await withCopies(run, inputs, (copies) => lastCopy(copies, inputs, claimant));
         const last = copy?.state;
         // A refused destroy drops this resource from the state, and a reclaim begins with none. Clients still use its
         // certificate, so we take that back.
-        const isReturning = last !== undefined && (revocations === "made" || copy?.claimant !== claimant);
+        const isReturning = last !== undefined && (revocationsResource === "made" || copy?.claimant !== claimant);
         const isKept = isReturning && replacing(last, inputs).length === 0;
         if (isReturning && !isKept && route) await revoke(route, revocationsFor(last), run);
         // Otherwise the last certificate may have no resource left to revoke it, so it goes into `earlier`.
@@ -127,9 +127,9 @@ async function lastCopy(
 ): Promise<CertificateCopy | undefined> {
     const own = await copies.read<CertificateCopy>(titleFor(inputs));
     if (own || claimant === undefined) return own;
-    const inStack = (urn = ""): string => urn.split("::").slice(2).join("::");
+    const withoutStackAndProject = (urn = ""): string => urn.split("::").slice(2).join("::");
     const isSame = ({ state, declaredAs }: CertificateCopy): boolean =>
-        inStack(state.ownUrn) === inStack(inputs.ownUrn) ||
+        withoutStackAndProject(state.ownUrn) === withoutStackAndProject(inputs.ownUrn) ||
         (declaredAs !== undefined && declaredAs === inputs.declaredAs);
     const certificates = (await copies.all()).filter((copy) => "state" in copy) as CertificateCopy[];
     return certificates.find((copy) => copy.claimant !== claimant && isSame(copy));

@@ -38,7 +38,7 @@ export const revocations: Hooks<RevocationsState & { cluster?: ClusterRoute }, R
                     "The members then restart one by one, to close those clients' connections.",
             );
         }
-        memory.revocations = gone.length > 0 ? "replaced" : "kept";
+        memory.revocationsResource = gone.length > 0 ? "replaced" : "kept";
         return {
             changes: changed(olds, news, ["token", "labels"]).length > 0,
             replaces: gone.length > 0 ? ["labels"] : [],
@@ -47,9 +47,9 @@ export const revocations: Hooks<RevocationsState & { cluster?: ClusterRoute }, R
 
     async create(inputs, run) {
         const memory = run.cluster(inputs);
-        if (!memory.revocations && memory.route) await deleteOrphans(memory.route, inputs.labels, run);
-        else if (!memory.revocations && memory.lentRoute) await refuseDroppedCredentials(memory.lentRoute, run);
-        memory.revocations ??= "made";
+        if (!memory.revocationsResource && memory.route) await deleteOrphans(memory.route, inputs.labels, run);
+        else if (!memory.revocationsResource && memory.lentRoute) await refuseDroppedCredentials(memory.lentRoute, run);
+        memory.revocationsResource ??= "made";
         return { id: randomUUID(), state: inputs };
     },
 
@@ -67,14 +67,14 @@ async function deleteOrphans(route: ClusterRoute, labels: Labels, run: Run): Pro
     if (orphans.length === 0) return;
     const memory = run.cluster(route.identity);
     // This makes the revocations below share one restart, in `closeConnections`.
-    memory.revocations = "replaced";
+    memory.revocationsResource = "replaced";
     for (const { of, revokes, title } of orphans) {
         if (of) await { user, role }[of.kind].retire(route, of, run);
         else await revoke(route, revokes, run);
         await change(run, route, `delete the ${title}`, (_access, copies) => copies.delete(title));
     }
     await closeConnections(route, run);
-    memory.revocations = undefined;
+    memory.revocationsResource = undefined;
 }
 
 /** Only the run that creates Revocations takes dropped credentials back or deletes them, so it must see them all. */

@@ -19,8 +19,8 @@ export function revoke(route: ClusterRoute, entries: Revocation[], run: Run): Pr
     const memory = run.cluster(route.identity);
     memory.learnRevocations(entries);
     return inTurn(run, route, async () => {
-        if (entries.every(({ id }) => memory.spread.has(id))) return;
-        const needsRestartNow = memory.revocations !== "replaced" && entries.some(({ unused }) => !unused);
+        if (entries.every(({ id }) => memory.appliedRevocations.has(id))) return;
+        const needsRestartNow = memory.revocationsResource !== "replaced" && entries.some(({ unused }) => !unused);
         await tellMembers(route, needsRestartNow ? "cut-off" : "revoke", run);
     });
 }
@@ -59,8 +59,8 @@ export async function requireAllProxies(route: ClusterRoute, commonName: string,
 
 function inTurn(run: Run, route: ClusterRoute, work: () => Promise<void>): Promise<void> {
     const memory = run.cluster(route.identity);
-    const turn = memory.revoking.then(work);
-    memory.revoking = turn.catch(() => undefined);
+    const turn = memory.revocationQueue.then(work);
+    memory.revocationQueue = turn.catch(() => undefined);
     return turn;
 }
 
@@ -87,6 +87,6 @@ async function tellMembers(route: ClusterRoute, intent: "revoke" | "cut-off", ru
             );
     }
     // After `revoke` alone, a credential still needs a restart, unless the old Revocations' delete will bring one.
-    const isSettled = intent === "cut-off" || memory.revocations === "replaced";
-    for (const { id, unused } of taken) if (isSettled || unused) memory.spread.add(id);
+    const isSettled = intent === "cut-off" || memory.revocationsResource === "replaced";
+    for (const { id, unused } of taken) if (isSettled || unused) memory.appliedRevocations.add(id);
 }

@@ -1,5 +1,6 @@
 // What a preview can tell of the backups: whether their store can be used, and whether the scheduled ones keep coming.
-import { Archive, lagOf } from "../../backups/archive";
+import { Archive } from "../../backups/archive";
+import { lagOf } from "../../backups/listing";
 import { firstBadRecipient } from "../../backups/encryption";
 import { openStore } from "../../backups/open-store";
 import { withCode } from "../../base/diagnosis";

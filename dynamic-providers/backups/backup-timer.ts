@@ -1,6 +1,12 @@
 import { randomUUID } from "node:crypto";
 import { installEtcdctl } from "../../drivers/ssh/install";
-import { driftOfTimer, installTimer, removeTimerOf, type TimerJob, type TimerOwner } from "../../drivers/ssh/timer";
+import {
+    driftOfTimer,
+    installTimer,
+    removeTimerOf,
+    type TimerJob,
+    type TimerOwner,
+} from "../../drivers/ssh/backup/timer";
 import type { NodeSpec } from "../../spec/node-spec";
 import { changed, known } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
@@ -21,7 +27,8 @@ export const backupTimer: Hooks<TimerInputs, TimerState> = {
         if (known<NodeSpec>(news.node)?.id !== olds.node.id) return { changes: true, replaces: ["node"] };
         const changes = changed(olds, news, ["node", "login", "version", "job"]);
         if (changes.includes("login")) return { changes: true };
-        // Even if the job changes, as it seems to in every preview in which the cluster is updated. Another resource's
+        // Look for drift even if the job has changed, since every preview that updates the cluster shows it as changed.
+        // Another resource's
         // timer counts as drift, since deleting that resource would leave none. Membership reports a machine that is down.
         const { session, paths, options } = reach(olds, run);
         const drift = await driftOfTimer(session, { ...olds, paths, ports: options.ports }).catch(() => []);

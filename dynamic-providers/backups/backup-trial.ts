@@ -94,7 +94,7 @@ async function observe(
 async function runOnce(runner: TrialInputs["runner"], run: Run): Promise<Trial> {
     if ("machines" in runner) return (await import("./timer-trial.js")).tryTimer(runner.machines, run);
     const { connect } = await import("../../drivers/kubernetes/client/connect.js");
-    const { runCronJobOnce } = await import("../../drivers/kubernetes/trial-pod.js");
+    const { runCronJobOnce } = await import("../../drivers/kubernetes/helpers/trial-pod.js");
     const api = await connect(runner.credentials, run.connections);
     const { pod, ...result } = await runCronJobOnce(api, runner.cronJob, run.signal);
     return { ...result, place: `in the pod ${pod}` };

@@ -58,9 +58,7 @@ async function save(inputs: KitCopyInputs, run: Run): Promise<KitCopyState> {
     }
     const { slug, stack, identity } = kit.spec;
     const origin = { slug, stack, token: identity.token, clusterId: kit.status.clusterId ?? "0" };
-    const warn = (line: string): void => {
-        run.log("warning", line);
-    };
+    const warn = run.warner();
     const location = await saveKit(formatKit(kit), { ...backup, kitTo: backup.kitTo }, origin, warn).catch(
         (error: unknown) => {
             throw new Diagnosis(

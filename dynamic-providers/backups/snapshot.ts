@@ -46,9 +46,7 @@ export const snapshot: Hooks<SnapshotInputs, SnapshotState> = {
             );
         const cluster = requireRoute(run, { token }, "take a snapshot");
         const archive = new Archive(backup, { slug, stack, token: cluster.identity.token, clusterId });
-        const warn = (line: string): void => {
-            run.log("warning", line);
-        };
+        const warn = run.warner();
         const location = await onVoter(run, cluster, parseTimeouts(cluster.timeouts).change, (voter) =>
             archive
                 .save("manual", voter.snapshot(), { warn })

@@ -1,7 +1,7 @@
 // Runs the backup timer's job once, as a trial.
-import { leads, runTimerJob } from "../../drivers/ssh/timer";
-import { reach, type TimerMachine } from "./timer-machine";
+import { leads, runTimerJob } from "../../drivers/ssh/backup/trial";
 import type { Run } from "../host/run";
+import { reach, type TimerMachine } from "./timer-machine";
 
 /** Uses the leader's machine, because only the leader's timer takes snapshots. */
 export async function tryTimer(

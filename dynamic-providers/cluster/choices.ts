@@ -1,6 +1,6 @@
 // Requires `auth` and `version` where leaving them out would leave a cluster open or change its version.
 import { Diagnosis } from "../../base/diagnosis";
-import type { Observed } from "../../planner/types";
+import type { Observed } from "../../planner/observed";
 import { isCertificateLabel } from "../access/declared";
 import type { MembershipInputs, MembershipState } from "./membership-state";
 import { known, type Previewed } from "../../spec/unknown";

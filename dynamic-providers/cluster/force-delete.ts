@@ -2,7 +2,7 @@
 import { Diagnosis } from "../../base/diagnosis";
 import { ADOPTED } from "../../drivers/adopted/driver";
 import { whyUnreachable } from "../../planner/facts/guard";
-import type { Observed } from "../../planner/types";
+import type { Observed } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 
 /** The argument, as it is written in a program. */

@@ -19,9 +19,9 @@ export async function inheritanceOf(
     pool: Pool,
 ): Promise<Inheritance> {
     // Every run loads this file, and only an adoption needs etcd's client here.
-    const { traitsOf } = await import("../../reconciler/adoption/readiness.js");
-    const { visitorOf } = await import("../identity/adopted-ca.js");
-    const { version, quota, evidence } = await traitsOf(adopt, await visitorOf(adopt), pool);
+    const { inheritedFrom } = await import("../../reconciler/adoption/inherited.js");
+    const { visitorOf } = await import("../identity/adoption.js");
+    const { version, quota, evidence } = await inheritedFrom(adopt, await visitorOf(adopt), pool);
     if (quota === undefined && !(given.settings instanceof Object && QUOTA in given.settings)) {
         throw new Diagnosis(
             "adopt-unknown-quota",

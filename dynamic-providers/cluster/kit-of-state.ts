@@ -23,8 +23,17 @@ function statusIn(state: MembershipState): Status {
     const { clusterId, members, locations, lineage, spent, epoch, hasAdopted, isAuthOn } = state;
     const { revoked, presumedRevoked, scheduledSince, version, data } = state;
     return {
-        ...{ clusterId, members, locations, lineage, spent, epoch, hasAdopted, isAuthOn },
-        ...{ revoked, presumedRevoked, scheduledSince },
+        clusterId,
+        members,
+        locations,
+        lineage,
+        spent,
+        epoch,
+        hasAdopted,
+        isAuthOn,
+        revoked,
+        presumedRevoked,
+        scheduledSince,
         applied: { version, backup: data.backup, restore: data.restore },
     };
 }

@@ -19,7 +19,7 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
     check(olds, news, run) {
         // Here and not in `diff`, which a refresh also calls on Members that are about to be deleted.
         const node = known<NodeSpec>(news.node);
-        if (node && olds.identity) run.cluster(olds.identity).kept.set(node.id, node);
+        if (node && olds.identity) run.cluster(olds.identity).keptNodes.set(node.id, node);
         const identity = olds.identity ?? known(news.identity);
         if (identity) run.cluster(identity).learnCredentials(olds.credentials, known(news.credentials));
         return keepIdentity(olds, news);
@@ -54,17 +54,17 @@ export const member: Hooks<NodeInputs, NodeInputs> = {
 
     async delete(_id, stored, run) {
         const { node, identity } = stored;
-        const { kept, credentials } = run.cluster(identity);
+        const { keptNodes, credentials } = run.cluster(identity);
         const state = { ...stored, credentials: { ...stored.credentials, ...credentials } };
         // In a process that has not seen the successor, the guard still refuses to erase a live member.
-        if (kept.has(node.id)) return;
+        if (keptNodes.has(node.id)) return;
         const hasLeft = async (): Promise<boolean> => run.unguarded.includes(node.name) || guard(state, run);
-        await eraseNode(state, run, async () => (await hasLeft()) && !hasSuccessor(node, kept));
+        await eraseNode(state, run, async () => (await hasLeft()) && !hasSuccessor(node, keptNodes));
     },
 };
 
 function prepare(inputs: NodeInputs, run: Run): Promise<void> {
-    run.cluster(inputs.identity).kept.set(inputs.node.id, inputs.node);
+    run.cluster(inputs.identity).keptNodes.set(inputs.node.id, inputs.node);
     return prepareNode(inputs, run);
 }
 
@@ -75,7 +75,7 @@ async function guard({ node, identity, credentials }: NodeInputs, run: Run): Pro
 
     const { survey } = await import("../../reconciler/survey.js");
     // A node that cannot be reached leads to no quorum, so the members that stay are asked too.
-    const target = { identity: memory.identity ?? identity, nodes: [...memory.kept.values()] };
+    const target = { identity: memory.identity ?? identity, nodes: [...memory.keptNodes.values()] };
     const { observed } = await survey(target, { nodes: [node] }, run.context(credentials));
     const found = observed.nodes.find(({ id }) => id === node.id);
     if (found?.inspection === "foreign") {

@@ -88,7 +88,10 @@ export function contextOf(
     return run.context({ ...(handover && loginsFrom(handover, own)), ...own }, urn);
 }
 
-/** Adds what the Run does not share between clusters: that this one's adopted members are gone. */
+/**
+ * Adds this Cluster's own `forceDelete`. The Run's list leaves out "adopted", because that entry applies to one cluster
+ * only.
+ */
 export function withForceDelete(context: Context, argument: string[] = []): Context {
     return { ...context, forceDeleted: [...(context.forceDeleted ?? []), ...argument] };
 }

@@ -109,7 +109,7 @@ function claimantIn(ticket: string | undefined): unknown {
 
 /** The log of a node that was replaced may be all that tells why it failed. */
 async function keepLog(driver: Driver, { node: { name }, identity }: NodeInputs, run: Run): Promise<void> {
-    const declared = [...run.cluster(identity).kept.values(), ...run.proxyNodes.values()];
+    const declared = [...run.cluster(identity).keptNodes.values(), ...run.proxyNodes.values()];
     const successor = declared.find((other) => labelOf(other.name) === labelOf(name));
     // A full disk must not keep a node from being erased.
     const location = successor && (await driver.keepLog?.(successor).catch(() => undefined));

@@ -1,7 +1,7 @@
 // The plan that `pulumi preview` prints.
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { forecast } from "../../planner/forecast";
-import type { ObservedNode } from "../../planner/types";
+import type { ObservedNode } from "../../planner/observed";
 import { viewOf } from "../../planner/view";
 import { prunableLastSnapshots } from "../../reconciler/act/last-snapshots";
 import { dueForPruning } from "../../reconciler/act/pruning";
@@ -22,7 +22,9 @@ import { checkRestore } from "../backups/restore-checks";
 import type { Run } from "../host/run";
 import { explainBlock } from "../words/blocked";
 import { explainRejection } from "../words/rejected";
-import { visitorOf } from "../identity/adopted-ca";
+import { visitorOf } from "../identity/adoption";
+import { announcement, membersIn } from "../reclaim/handover";
+import { nodeLabelled } from "../reclaim/request";
 import { requireAuthChoice, requireVersionChoice } from "./choices";
 import { forceDeleteWarnings, refuseLiveAdopted } from "./force-delete";
 import {
@@ -36,8 +38,6 @@ import {
 import { locationsAtEnd } from "./report/locations";
 import { setAsideNotice } from "./report/set-aside";
 import { warningsOf } from "./report/warnings";
-import { announcement, membersIn } from "../reclaim/handover";
-import { nodeLabelled } from "../reclaim/request";
 
 /** Prints what a run would do to the live cluster, and returns whether that is anything. */
 export async function previewRun(
@@ -53,9 +53,7 @@ export async function previewRun(
         label,
         node: known<NodeSpec>(node) ?? nodeLabelled(staying, label),
     }));
-    const warn = (line: string): void => {
-        run.log("warning", line, urn);
-    };
+    const warn = run.warner(urn);
     const options = known(news.options) ?? olds?.options ?? DEFAULT_OPTIONS;
     // While Pki is about to change, the members still accept what it had.
     const given = news.data === UNKNOWN ? {} : news.data;

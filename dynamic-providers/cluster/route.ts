@@ -10,8 +10,8 @@ export type { ClusterRoute };
 
 /** Brings a route up to date. A delete gets the stored one, and this run may have replaced every node or rotated the CA. */
 export function currentRoute(run: Run, route: ClusterRoute): { target: Whereabouts; context: Context } {
-    const { identity = route.identity, credentials, kept } = run.cluster(route.identity);
-    const nodes = kept.size > 0 ? [...kept.values()] : route.nodes;
+    const { identity = route.identity, credentials, keptNodes } = run.cluster(route.identity);
+    const nodes = keptNodes.size > 0 ? [...keptNodes.values()] : route.nodes;
     return { target: { identity, nodes }, context: run.context({ ...route.credentials, ...credentials }) };
 }
 

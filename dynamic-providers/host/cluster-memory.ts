@@ -20,7 +20,7 @@ export class ClusterMemory {
     /** The nodes that Members had before this run. A Membership that is created anew has no other way to know them. */
     readonly earlierNodes = new Map<string, NodeSpec>();
     /** By id, the nodes whose Member stays in the program. Under `--replace`, the old Member's delete must not erase them. */
-    readonly kept = new Map<string, NodeSpec>();
+    readonly keptNodes = new Map<string, NodeSpec>();
     /** The ids of the nodes that may be erased: Membership has seen them leave the cluster, or has ended the cluster. */
     readonly erasable = new Set<string>();
     readonly erasures = new Erasures();
@@ -58,13 +58,13 @@ export class ClusterMemory {
     readonly routeIsLent = new Promise<void>((resolve) => (this.announceRoute = resolve));
 
     /** What has become of the Revocations resource in this run. `made` can follow a refused destroy, which drops it. */
-    revocations: "kept" | "replaced" | "made" | undefined;
+    revocationsResource: "kept" | "replaced" | "made" | undefined;
     /** False in a refresh or a destroy, and in a run that leaves out Revocations. */
     hasCheckedRevocations = false;
     /** Deletes revoke one at a time. This settles when the last one in the queue is done. */
-    revoking: Promise<unknown> = Promise.resolve();
+    revocationQueue: Promise<unknown> = Promise.resolve();
     /** The ids of the revocations that the members have taken in this run, and that need no further restart. */
-    readonly spread = new Set<string>();
+    readonly appliedRevocations = new Set<string>();
     /** How many Proxies the program declares, if it can tell. With fewer `proxyRolls`, the run has left one out. */
     proxyCount: number | undefined;
     /** By the URN of its ProxySet, the ids of each Proxy's nodes and a function that brings them up to date. */

@@ -4,6 +4,7 @@ import type { dynamic } from "@pulumi/pulumi";
 import { Diagnosis } from "../../base/diagnosis";
 import { KINDS, STATE_FORMAT, type AnyHooks, type Kind } from "../kinds";
 import { explain } from "../words/cures";
+import { withoutUndefined } from "../../base/json";
 import { Engine } from "./engine";
 import { Unfinished } from "./hooks";
 import { Run, type Log } from "./run";
@@ -51,7 +52,9 @@ export class HookHost {
             this.track(stored, load(kind, Math.max(format, Number(stored.format ?? STATE_FORMAT))).then(work));
         return {
             check: (olds, news) =>
-                call({}, async (hooks) => ({ inputs: asJson((await hooks.check?.(olds, news, run)) ?? news) })),
+                call({}, async (hooks) => ({
+                    inputs: withoutUndefined({ ...((await hooks.check?.(olds, news, run)) ?? news) }),
+                })),
             diff: (id, olds, news) => call(olds, async (hooks) => hooks.diff(id, olds, news, run)),
             create: (inputs) =>
                 call(inputs, async (hooks) => {
@@ -110,10 +113,6 @@ function quietenSdk(): void {
 }
 
 /** The engine's encoding refuses `undefined`. */
-function asJson(value: object): Properties {
-    return JSON.parse(JSON.stringify(value)) as Properties;
-}
-
 function toStore(state: object): Properties {
-    return { ...asJson(state), format: STATE_FORMAT };
+    return { ...withoutUndefined(state), format: STATE_FORMAT };
 }

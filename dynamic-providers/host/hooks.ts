@@ -20,7 +20,7 @@ export interface Hooks<Inputs, State extends object> {
     delete?(id: string, state: State, run: Run): Eventually<void>;
 }
 
-/** A create that failed, and whose resource must stay in the state so that the next run resumes it. */
+/** A create or an update that failed. Pulumi stores `state` anyway, so that the next run tries again. */
 export class Unfinished extends Error {
     constructor(
         message: string,

@@ -81,6 +81,13 @@ export class Run {
         this.forceDeleted.push(...names.filter((name) => name !== ADOPTED));
     }
 
+    /** Logs each line as a warning, on the resource with this URN. */
+    warner(urn?: string): (line: string) => void {
+        return (line) => {
+            this.log("warning", line, urn);
+        };
+    }
+
     cluster({ token }: { token: string }): ClusterMemory {
         const memory = this.clusters.get(token) ?? new ClusterMemory();
         this.clusters.set(token, memory);

@@ -11,6 +11,14 @@ import type { Run } from "../host/run";
 const POLL_MS = 500;
 const LONGEST_MS = 6 * 3600_000;
 
+interface Progress {
+    state: "saving" | "saved" | "failing";
+    reason?: string;
+}
+
+const SAVING: Progress = { state: "saving" };
+const failing = (reason: string): Progress => ({ state: "failing", reason });
+
 export interface ProofSetting {
     backup: Backup;
     /** Names the keeper, and says where its log is. */
@@ -24,33 +32,31 @@ export interface ProofSetting {
 export async function awaitProof({ backup, name, logLocation, graceMs, find }: ProofSetting, run: Run): Promise<void> {
     run.log("status", "waiting for the keeper's first snapshot");
     const store = await openStore(backup);
-    let [wellAt, startedAt, fault]: [number, string | undefined, string | undefined] = [
-        performance.now(),
-        undefined,
-        "",
-    ];
-    const faultNow = async (): Promise<string | undefined> => {
+    let startedAt: string | undefined;
+    const look = async (): Promise<Progress> => {
         const shown = (await find())?.backup;
-        if (!shown || shown.fault) return shown?.fault ?? "it does not show itself in etcd";
+        if (!shown || shown.fault) return failing(shown?.fault ?? "it does not show itself in etcd");
         const { proof, since } = shown;
-        if (!proof) return since === (startedAt ??= since) ? "" : "it has restarted in the middle of the snapshot";
-        if ((await store.list(proof)).includes(proof)) return undefined;
+        if (!proof)
+            return since === (startedAt ??= since) ? SAVING : failing("it has restarted in the middle of the snapshot");
+        if ((await store.list(proof)).includes(proof)) return { state: "saved" };
         const sameStore = backup.s3
             ? ""
             : ". `backup.directory` must be the same shared folder here and where the keeper runs";
-        return `it has saved a snapshot, but this run does not find ${store.locationOf(proof)}${sameStore}`;
+        return failing(`it has saved a snapshot, but this run does not find ${store.locationOf(proof)}${sameStore}`);
     };
+    let [progress, lastSavingAt] = [SAVING, performance.now()];
     const hasEnded = async (): Promise<boolean> => {
         run.signal.throwIfAborted();
-        fault = await faultNow().catch(messageOf);
-        if (fault === "") wellAt = performance.now();
-        return fault === undefined || performance.now() - wellAt > graceMs;
+        progress = await look().catch((error: unknown) => failing(messageOf(error)));
+        if (progress.state === "saving") lastSavingAt = performance.now();
+        return progress.state === "saved" || performance.now() - lastSavingAt > graceMs;
     };
     await until(hasEnded, LONGEST_MS, POLL_MS);
-    if ((fault as string | undefined) === undefined) return;
+    if (progress.state === "saved") return;
     throw new Diagnosis(
         "backup-job-failed",
-        `The keeper ${name} does not back up: ${fault || "its first snapshot does not end"}. The cluster itself is not ` +
+        `The keeper ${name} does not back up: ${progress.reason ?? "its first snapshot does not end"}. The cluster itself is not ` +
             `affected. See ${logLocation}, fix the cause, and run \`pulumi up\`.`,
     );
 }

@@ -72,6 +72,7 @@ async function pass({ cluster, backup, ...state }: GateInputs, run: Run): Promis
         return keeper;
     });
     const { faults } = await awaitKeeper.catch((error: unknown) => {
+        run.signal.throwIfAborted();
         throw new Error(
             `The keeper ${name} does not work: ${messageOf(error)}. The cluster does not need it to serve. See ${logLocation}, fix the cause, and run \`pulumi up\`.`,
         );
@@ -92,7 +93,7 @@ async function pass({ cluster, backup, ...state }: GateInputs, run: Run): Promis
         onVoter(run, cluster, 0, async (_voter, _copies, records) => {
             const { keepers = [] } = await records.read({ serializable: false });
             const sinceOf = (keeper: Presence): string => keeper.backup?.since ?? "";
-            // The key of one that was killed stays for a while.
+            // A killed keeper's key stays until its lease expires, so take the newest.
             return keepers
                 .filter((each) => each.revision === revision)
                 .sort((a, b) => sinceOf(b).localeCompare(sinceOf(a)))[0];

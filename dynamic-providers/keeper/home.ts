@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { deauthorize, type KeeperKey, type Machine } from "../../drivers/keeper/authorized-key";
 import { eraseLocal } from "../../drivers/keeper/local";
 import { eraseFromMachine } from "../../drivers/keeper/machine";
-import { freePorts, reservePorts, stateFolder } from "../../drivers/local/ports";
+import { freePorts, reservePorts } from "../../drivers/local/ports";
+import { stateFolder } from "../../drivers/local/state-folder";
 import { Session } from "../../drivers/ssh/connection/session";
-import { changed, UNKNOWN } from "../../spec/unknown";
+import { changed } from "../../spec/unknown";
 import type { Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { createSshKey } from "../platforms/ssh-key";
@@ -56,7 +57,7 @@ export interface MachineHomeState extends MachineHomeInputs {
 export const machineKeeperHome: Hooks<MachineHomeInputs, MachineHomeState> = {
     diff(_id, olds, news) {
         // A preview does not know the id of an instance that is yet to be made.
-        const replaces = news.nodeId === UNKNOWN ? ["nodeId"] : changed(olds, news, ["nodeId"]);
+        const replaces = changed(olds, news, ["nodeId"]);
         return { changes: changed(olds, news, ["nodeId", "machines"]).length > 0, replaces };
     },
 

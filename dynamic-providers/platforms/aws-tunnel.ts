@@ -28,7 +28,7 @@ export async function checkTunnelPrograms(via: string | undefined): Promise<void
 
 export interface TunnelFault {
     cure: string;
-    /** How long it may take to pass by itself. Undefined if it is what a booting instance looks like. */
+    /** How long to keep retrying. Undefined for an error that a booting instance also gives, which gets the usual wait. */
     patienceMs?: number;
 }
 

@@ -18,7 +18,10 @@ export interface KubernetesAccessState extends Required<Login> {
     providerNamespace?: string;
     /** For a new cluster. An existing one keeps its `tag`. */
     freshTag?: string;
-    /** The engine takes an unknown value from `check` in a preview only, and does not tell it which this is. */
+    /**
+     * `check` may return unknown values only in a preview, and the engine does not say whether it is one. So the
+     * program passes this.
+     */
     isPreview?: boolean;
     // `check` fills in the rest, because a preview uses the checked inputs as outputs.
     namespace: string;
@@ -52,12 +55,13 @@ export const kubernetesAccess: Hooks<KubernetesAccessState, KubernetesAccessStat
         const found = await explained(async () => {
             try {
                 const place = await locate(login, namespace, olds, isPreview === true, run);
-                const lacking = isPreview && olds.home ? await lackingToLook(login, olds.home, run) : undefined;
-                if (lacking) putOutOfSight(olds.home, lacking, run);
+                const lacking =
+                    isPreview && olds.home ? await missingReadPermissions(login, olds.home, run) : undefined;
+                if (lacking) skipLiveChecks(olds.home, lacking, run);
                 return place;
             } catch (error) {
                 if (!isPreview || !(error instanceof NoRoute)) throw error;
-                putOutOfSight(olds.home, `there is no route to ${error.message}`, run);
+                skipLiveChecks(olds.home, `there is no route to ${error.message}`, run);
                 return undefined;
             }
         });
@@ -104,13 +108,13 @@ async function locate(
     return { home, assigned: olds.assigned ?? { ...(seLinuxOptions && { seLinuxOptions }) } };
 }
 
-async function lackingToLook(login: Login, home: Home, { connections }: Run): Promise<string | undefined> {
+async function missingReadPermissions(login: Login, home: Home, { connections }: Run): Promise<string | undefined> {
     const missing = await missingPermissions(apiFor(login, connections), home.namespace, "look");
     return missing.length > 0 ? `the provider's user may not ${missing.join(", ")}` : undefined;
 }
 
 /** Pulumi's Kubernetes provider previews with no route and with a read-only role, so the whole stack's preview must not fail. */
-function putOutOfSight(home: Home | undefined, reason: string, run: Run): void {
+function skipLiveChecks(home: Home | undefined, reason: string, run: Run): void {
     if (home?.namespaceUid) run.unseenNamespaces.add(home.namespaceUid);
     run.log(
         "warning",

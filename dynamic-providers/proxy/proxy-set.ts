@@ -5,19 +5,20 @@ import { messageOf } from "../../base/errors";
 import type { Credentials } from "../../drivers/driver";
 import type { ProxySettings } from "../../etcd/config/proxy";
 import type { LeafOptions } from "../../etcd/pki/pki";
-import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
+import type { OnVoter } from "../../reconciler/proxies/instance";
 import { reconcileProxies, surveyProxies, type ProxyContext } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
 import type { NodeSpec } from "../../spec/node-spec";
 import { AUTH_REFUSAL } from "../../spec/parts/proxy";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import { changed, known } from "../../spec/unknown";
-import { strangerWarnings } from "../cluster/report/warnings";
+import { unknownReplaceWarnings } from "../cluster/node-name";
 import { onVoter, type ClusterRoute } from "../cluster/route";
 import { Unfinished, type Hooks } from "../host/hooks";
 import type { Run } from "../host/run";
 import { requireDone } from "../words/outcome";
 import { proxyPlanText } from "../words/proxies";
+import type { ProxySpec } from "../../reconciler/proxies/changes";
 
 export interface ProxySetState {
     cluster: ClusterRoute;
@@ -54,7 +55,7 @@ export const proxySet: Hooks<ProxySetState, ProxySetState> = {
     async check(olds, news, run) {
         const nodes = [...(olds.nodes ?? []), ...(Array.isArray(news.nodes) ? news.nodes : [])];
         const names = nodes.flatMap((node) => known(node)?.name ?? []);
-        for (const line of strangerWarnings(known(news.replace) ?? [], names))
+        for (const line of unknownReplaceWarnings(known(news.replace) ?? [], names))
             run.log("warning", line, known(news.ownUrn));
         // The program may leave `auth` as it is. A cluster that does not answer is for Membership to report.
         const cluster = news.isAuthOff === false ? known(news.cluster) : undefined;
@@ -108,7 +109,10 @@ function showSteps(heading: string, steps: string[], { ownUrn }: ProxySetState, 
     if (steps.length > 0) run.log("info", `${heading}:${lines.join("")}`, ownUrn);
 }
 
-/** For a preview that cannot know what the cluster will be. A proxy that does not serve may only be waiting for it. */
+/**
+ * Shows the proxies' own repairs while the cluster's outputs are unknown. It skips proxies that do not serve, since
+ * they may only be waiting for the cluster.
+ */
 async function showRepairs(olds: ProxySetState, run: Run): Promise<void> {
     const context: ProxyContext = {
         ...contextOf(run, olds, olds),

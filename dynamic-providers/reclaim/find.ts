@@ -71,7 +71,10 @@ export async function findReclaimed(
     };
 }
 
-/** A cluster that serves takes a change of program only once it is reclaimed, so a slip of memory restarts nothing. */
+/**
+ * How the program differs from the last run. A reclaim refuses any difference, so that a program rewritten from memory
+ * cannot restart members.
+ */
 function differences(last: StoredSpec, asked: Previewed<OpenState>, { size }: ReclaimRequest): string[] {
     const options = known(asked.options);
     const pairs: [name: string, had: unknown, has: unknown][] = [
@@ -100,8 +103,8 @@ function copiesIn({ spec, credentials }: Kit, nodes: NodeSpec[], epoch: string[]
 /** An old kit may miss a cluster that serves. So a restore beside it needs the user's word that every member is gone. */
 function requireFound({ observed: { nodes } }: Survey, { kit, hasRestore, replace }: ReclaimRequest): void {
     const names = kit.spec.nodes.map(({ name }) => name);
-    const isGivenUp = hasRestore && names.every((name) => replace.includes(name));
-    if (isGivenUp || nodes.some(({ ticket }) => ticket && !ticket.released)) return;
+    const isDeclaredLost = hasRestore && names.every((name) => replace.includes(name));
+    if (isDeclaredLost || nodes.some(({ ticket }) => ticket && !ticket.released)) return;
     throw new Diagnosis(
         "reclaim-not-found",
         [

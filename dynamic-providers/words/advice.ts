@@ -51,7 +51,7 @@ export function adviceWithoutQuorum(view: View): string[] {
     const used = [...view.lineage, ...view.spent];
     let number = 1;
     while (used.includes(recoveryKey(`lost-quorum-${number}`))) number++;
-    const givenUp = view.nodes.filter(({ unreachable }) => unreachable).map(({ name }) => name);
+    const unreachableNames = view.nodes.filter(({ unreachable }) => unreachable).map(({ name }) => name);
     return [
         ...remainsAdvice(view),
         ...(unranked
@@ -59,7 +59,7 @@ export function adviceWithoutQuorum(view: View): string[] {
                   `${unranked.name} may have newer data, and its raft index cannot be read. A recovery waits until it can, or until you add it to \`replace\`.`,
               ]
             : []),
-        ...(givenUp.length > 0 ? [`Make sure that these are off: ${givenUp.join(", ")}.`] : []),
+        ...(unreachableNames.length > 0 ? [`Make sure that these are off: ${unreachableNames.join(", ")}.`] : []),
         `If their data is gone for good, recover from ${survivor.name}, which has the newest data. Writes that never reached it are lost. Add this to the cluster's arguments:`,
         `  recover: "lost-quorum-${number}",`,
     ];

@@ -1,6 +1,6 @@
 // Drivers name a cure by its code. These are the words for it under Pulumi.
 import { messageOf } from "../../base/errors";
-import { curesOf, type Cure } from "../../drivers/driver";
+import { curesOf, type Cure } from "../../drivers/errors";
 
 /** The error's message, with its advice. */
 export const explain = (error: unknown): string => messageOf(error) + curesOf(error).map(wordsOf).join("");

@@ -7,7 +7,7 @@ import { oldPasswordsOf } from "../../planner/rules/upkeep/access";
 import { hasFingerprint, nameOf } from "../../planner/facts/authorities";
 import { stackOf } from "../../planner/facts/epoch";
 import { minorOn, versionOf } from "../../planner/facts/minors";
-import type { Desired } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
 import { nodeIn, type Node, type View } from "../../planner/view";
 import { forceDelete } from "./overrides";
 

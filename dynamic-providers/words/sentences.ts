@@ -1,5 +1,6 @@
 // Pieces that many messages share.
-import type { Desired, ObservedNode } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
+import type { ObservedNode } from "../../planner/observed";
 import type { View } from "../../planner/view";
 import type { Outcome } from "../../reconciler/outcome";
 import { stateOf } from "../../reconciler/report/states";

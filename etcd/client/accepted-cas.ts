@@ -3,16 +3,15 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { Duplex, PassThrough } from "node:stream";
 import { connect as connectTls } from "node:tls";
-import { withoutBrackets } from "../../base/addresses";
+import { socketAddressOf } from "../../base/addresses";
 import { CALL_DEADLINE_MS } from "./connection";
 
 const [HANDSHAKE_RECORD, CERTIFICATE_REQUEST] = [22, 13];
 
 /** Each name is in DER. Undefined if the member does not tell, as when it takes only TLS 1.3. */
 export async function acceptedCasAt(address: string): Promise<Buffer[] | undefined> {
-    const { hostname, port } = new URL(`tcp://${address}`);
     const chunks: Buffer[] = [];
-    const raw = connect({ host: withoutBrackets(hostname), port: Number(port) });
+    const raw = connect(socketAddressOf(address));
     raw.on("data", (chunk: Buffer) => chunks.push(chunk));
     const socket = Duplex.from({ readable: raw.pipe(new PassThrough()), writable: raw });
     // We present no certificate and send no data, so the handshake is meant to fail.

@@ -9,8 +9,6 @@ import type { Account, Login } from "./login";
 import { checked } from "../database/snapshot";
 
 const LARGEST_REQUEST_BYTES = 16 * 1024;
-/** etcd walks its whole index of a range to count it. */
-const COUNT_DEADLINE_MS = 30_000;
 
 /** Ids are in hex throughout, as etcdctl and etcd's logs print them. */
 export interface MemberInfo {
@@ -186,28 +184,6 @@ export class Admin {
         const key = Buffer.from(prefix);
         const { kvs } = await this.client.kv.range({ key, range_end: Buffer.from([...key, 0xff]), serializable });
         return kvs.map((entry) => ({ key: entry.key.toString(), value: entry.value.toString(), lease: entry.lease }));
-    }
-
-    /** At most `limit` keys from `start` up to `end`, without their values. An empty `end` is the end of the keyspace. */
-    async keysBetween(start: string, end: string, limit: number): Promise<Omit<Entry, "value">[]> {
-        const [key, range_end] = [Buffer.from(start || "\0"), Buffer.from(end || "\0")];
-        const { kvs } = await this.client.kv.range({ key, range_end, limit, keys_only: true });
-        return kvs.map((entry) => ({ key: entry.key.toString(), lease: entry.lease }));
-    }
-
-    /** How many keys there are from `start` up to `end`, and the sizes of the first few with their values. */
-    async sample(
-        start: Buffer,
-        end: Buffer,
-        limit: number,
-    ): Promise<{ count: number; entries: { key: Buffer; bytes: number }[] }> {
-        const orOpen = (bound: Buffer): Buffer => (bound.length > 0 ? bound : Buffer.alloc(1));
-        const request = { key: orOpen(start), range_end: orOpen(end), limit, serializable: true };
-        const { kvs, count } = await this.client.kv.range(request, { deadline: Date.now() + COUNT_DEADLINE_MS });
-        return {
-            count: Number(count),
-            entries: kvs.map(({ key, value }) => ({ key, bytes: key.length + value.length })),
-        };
     }
 
     /** Throws if the member's limits would reject this package's largest transaction. Changes nothing. */

@@ -1,5 +1,5 @@
-// The calls on users' keys, which backups make. Keys and values are bytes.
-import type { IRequestOp } from "etcd3";
+// The calls on users' keys. Keys and values are bytes.
+import { type IRequestOp, Range } from "etcd3";
 import { messageOf } from "../../base/errors";
 import { keyValueOf, type KeyValue } from "../database/records";
 import type { Connection } from "./connection";
@@ -43,7 +43,10 @@ export class Keyspace {
         let [key, limit] = [prefix, PAGE.firstKeys];
         for (;;) {
             const { kvs, more } = await this.client.kv
-                .range({ key, range_end: endOf(prefix), revision, limit }, { deadline: Date.now() + LARGE_CALL_MS })
+                .range(
+                    { key, range_end: endOfPrefix(prefix), revision, limit },
+                    { deadline: Date.now() + LARGE_CALL_MS },
+                )
                 .catch((error: unknown) => {
                     const isGone = messageOf(error).includes("has been compacted");
                     throw isGone ? new Compacted(`etcd has compacted revision ${revision}`) : error;
@@ -57,12 +60,36 @@ export class Keyspace {
         }
     }
 
+    /** At most `limit` keys from `start` up to `end`, without their values. An empty `end` is the end of the keyspace. */
+    async between(start: string, end: string, limit: number): Promise<{ key: string; lease: string }[]> {
+        const [key, range_end] = [Buffer.from(start || "\0"), Buffer.from(end || "\0")];
+        const { kvs } = await this.client.kv.range({ key, range_end, limit, keys_only: true });
+        return kvs.map((entry) => ({ key: entry.key.toString(), lease: entry.lease }));
+    }
+
+    /** How many keys there are from `start` up to `end`, and the sizes of the first few with their values. */
+    async sample(
+        start: Buffer,
+        end: Buffer,
+        limit: number,
+    ): Promise<{ count: number; entries: { key: Buffer; bytes: number }[] }> {
+        const orOpen = (bound: Buffer): Buffer => (bound.length > 0 ? bound : Buffer.alloc(1));
+        const request = { key: orOpen(start), range_end: orOpen(end), limit, serializable: true };
+        const { kvs, count } = await this.client.kv.range(request, { deadline: Date.now() + LARGE_CALL_MS });
+        return {
+            count: Number(count),
+            entries: kvs.map(({ key, value }) => ({ key, bytes: key.length + value.length })),
+        };
+    }
+
     /** Makes all the edits, or none if one of their keys has changed. Returns whether it has made them. */
     async edit(edits: Edit[]): Promise<boolean> {
         const { succeeded } = await this.client.kv.txn(
             {
                 compare: edits.map(({ key, modRevision }) => ({
-                    ...{ key, target: "Mod", result: "Equal" },
+                    key,
+                    target: "Mod",
+                    result: "Equal",
                     mod_revision: modRevision,
                 })),
                 success: edits.map(({ key, value, lease }): IRequestOp =>
@@ -81,7 +108,4 @@ export class Keyspace {
 }
 
 /** The first key that comes after all those with the prefix. To etcd, a single zero is the end of all keys. */
-export function endOf(prefix: Buffer): Buffer {
-    const last = prefix.findLastIndex((byte) => byte < 0xff);
-    return last < 0 ? Buffer.alloc(1) : Buffer.from([...prefix.subarray(0, last), prefix.readUInt8(last) + 1]);
-}
+export const endOfPrefix = (prefix: Buffer): Buffer => Range.prefix(prefix).end;

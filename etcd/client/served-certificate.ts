@@ -1,18 +1,17 @@
 import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import { connect } from "node:tls";
-import { CALL_DEADLINE_MS } from "./connection";
 import { hasCode, messageOf } from "../../base/errors";
-import { withoutBrackets } from "../../base/addresses";
 import { loginOf, SERVER_NAME, type Pki } from "../pki/pki";
+import { socketAddressOf } from "../../base/addresses";
+import { CALL_DEADLINE_MS } from "./connection";
 
 /** `silent` means that nothing answered, so the certificate is unknown. */
 export type Handshake = { shows: "this" | "another" | "silent" } | { shows: "unusable" | "failure"; reason: string };
 
 /** Whether the client port presents this certificate to a new connection, and whether that connection can use it. */
 export async function shakeHands(pem: string, address: string, pki: Pki): Promise<Handshake> {
-    const { hostname, port } = new URL(`https://${address}`);
-    const target = { host: withoutBrackets(hostname), port: Number(port), servername: SERVER_NAME };
+    const target = { ...socketAddressOf(address), servername: SERVER_NAME };
     // Skip verification: the old certificate may have expired, and we must still recognize it. No data is sent.
     const socket = connect({ ...target, ...loginOf(pki), rejectUnauthorized: false });
     socket.on("error", () => socket.destroy());

@@ -19,8 +19,11 @@ export function withDefaults(settings: Settings, version: string): Settings {
     };
 }
 
-/** The defaults that a cluster has had since it was created. Older clusters lack them, and their clients may depend on that. */
-export function withBirthDefaults(
+/**
+ * Adds the defaults that were chosen when the cluster was created: strict TLS and JWTs. An older cluster never gets
+ * them, since they could lock out its clients.
+ */
+export function withCreationDefaults(
     settings: Settings,
     { hasStrictTls, tokenKey }: { hasStrictTls?: boolean; tokenKey?: string },
     tlsDir: string,

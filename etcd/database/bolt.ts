@@ -137,3 +137,6 @@ function entriesOf(page: Buffer): Entry[] {
         return { key: page.subarray(start, end), value };
     });
 }
+
+/** A database is a multiple of 512 bytes long, so 32 more bytes are a snapshot's SHA-256. */
+export const endsInHash = (size: number): boolean => size % 512 === HASH_BYTES;

@@ -1,5 +1,6 @@
 // Reads a few facts from an etcd database file. `etcdutl snapshot status` would read all of it, and lacks the raft index.
-import { HASH_BYTES, readingBolt, type BoltFile } from "./bolt";
+import { minorOf } from "../../base/versions";
+import { readingBolt, type BoltFile, endsInHash } from "./bolt";
 
 export interface DatabaseFacts {
     revision: bigint;
@@ -27,8 +28,8 @@ function factsOf(file: BoltFile): DatabaseFacts {
     return {
         revision: file.find("key")?.key.readBigUInt64BE(0) ?? 0n,
         appliedIndex: Number(file.find("meta", "consistent_index")?.value.readBigUInt64BE(0) ?? 0n),
-        minor: version && Number(version.value.toString().split(".")[1]),
-        hasHash: file.size % 512 === HASH_BYTES,
+        minor: version && minorOf(version.value.toString()),
+        hasHash: endsInHash(file.size),
         auth: {
             isEnabled: file.find("auth", "authEnabled")?.value[0] === 1,
             users: keysIn("authUsers"),

@@ -5,8 +5,17 @@ import * as x509 from "@peculiar/x509";
 import { messageOf } from "../../base/errors";
 import { readCertificates } from "./ca-files";
 import { bestChain, isRoot } from "./chain";
-import { CHAIN_END_MARGIN_MS, lifeOfChain, quoted, SERVER_NAME, splitCertificates, type Ca } from "./pki";
-import type { KeyType, OutsideSigner } from "./pki";
+import {
+    CHAIN_END_MARGIN_MS,
+    lifeOfChain,
+    quoted,
+    SERVER_NAME,
+    splitCertificates,
+    type Ca,
+    type KeyType,
+    type OutsideSigner,
+    renewalTimeOf,
+} from "./pki";
 import { SignerFault } from "./signer-fault";
 import { askSigner } from "./signers";
 import { algorithmFor, createKeys, extensionsOf, pemOf, subjectOf, type Leaf, type LeafRequest } from "./x509";
@@ -36,7 +45,7 @@ export async function leafFrom(signer: OutsideSigner, caCert: string, request: L
     return {
         cert: [leaf, ...chain.filter((issuer) => !isRoot(issuer))].join(""),
         key,
-        validity: { expiresAt, renewAt: isLongest ? undefined : Math.round(expiresAt - (expiresAt - Date.now()) / 3) },
+        validity: { expiresAt, renewAt: isLongest ? undefined : renewalTimeOf(Date.now(), expiresAt) },
     };
 }
 

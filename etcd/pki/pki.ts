@@ -144,5 +144,9 @@ export function isAdminDue({ clientCa, admin }: Authority): boolean {
     if (!clientCa.signer) return false;
     const { validFrom, validTo } = new X509Certificate(admin.cert);
     const [from, to] = [Date.parse(validFrom), Date.parse(validTo)];
-    return to <= lifeOfChain(clientCa.cert).to - CHAIN_END_MARGIN_MS && Date.now() > to - (to - from) / 3;
+    return to <= lifeOfChain(clientCa.cert).to - CHAIN_END_MARGIN_MS && Date.now() > renewalTimeOf(from, to);
 }
+
+/** A certificate is renewed in the last third of its life. */
+export const renewalTimeOf = (issuedAt: number, expiresAt: number): number =>
+    Math.round(expiresAt - (expiresAt - issuedAt) / 3);

@@ -3,7 +3,15 @@ import { createPrivateKey, KeyObject, randomBytes, webcrypto } from "node:crypto
 import { isIP } from "node:net";
 import * as x509 from "@peculiar/x509";
 import { cachedOn } from "../../base/cached";
-import { BACKDATE_MS, DAY_MS, splitCertificates, type KeyPair, type KeyType, type Validity } from "./pki";
+import {
+    BACKDATE_MS,
+    DAY_MS,
+    splitCertificates,
+    type KeyPair,
+    type KeyType,
+    type Validity,
+    renewalTimeOf,
+} from "./pki";
 
 const ECDSA = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const RSA = { name: "RSASSA-PKCS1-v1_5", hash: "SHA-256" };
@@ -176,7 +184,7 @@ async function issue(
         key: pemOf(keys.privateKey),
         validity: {
             expiresAt,
-            renewAt: expiresAt < chainEnd ? Math.round(expiresAt - (expiresAt - now) / 3) : undefined,
+            renewAt: expiresAt < chainEnd ? renewalTimeOf(now, expiresAt) : undefined,
         },
     };
 }

@@ -2,8 +2,7 @@
 // state in which a quorum serves. All that it must remember is in the names of the store's files.
 import { Archive } from "../../backups/archive";
 import type { ChangeLog } from "../../backups/changes/change-log";
-import { isBase, type Base } from "../../backups/changes/moment";
-import { parseName, type SnapshotName } from "../../backups/names";
+import { isBase, type Base, parseName, type SnapshotName } from "../../backups/names";
 import { periodOf } from "../../backups/retention";
 import { Forbidden } from "../../backups/store";
 import { digestOf } from "../../base/json";
@@ -14,8 +13,9 @@ import type { Backup } from "../../spec/parts/backup";
 import type { Lookout } from "../lookout";
 import type { Metrics } from "../metrics";
 import type { Reporter } from "../reporter";
+import { pause } from "../../base/until";
 import { Inspector, type Flaw } from "./inspector";
-import { pause, persist } from "./persist";
+import { persist } from "./persist";
 import { Recorder, type Position } from "./recorder";
 import { takeSnapshot } from "./snapshots";
 
@@ -77,10 +77,12 @@ export class Backups {
     private async round(signal: AbortSignal): Promise<void> {
         const { stored, kit } = this;
         if (!stored) return;
-        // With an old `keep` it would delete too much, and with no `encryptTo` it would write plain text.
+        // Stop if the Cluster's `backup` has changed since this kit was made. Old settings could prune too much, or
+        // skip encryption.
         const isOutdated =
             stored.spec?.hasEnded && digestOf({ ...stored.spec.backup }) !== digestOf({ ...kit.spec.backup });
-        // The one that began last goes on, so a keeper that was killed does not hold up the next until its key expires.
+        // Of several keepers, the one that started last makes the backups. So a new keeper need not wait for a killed
+        // one's key to expire.
         const standsBy = stored.keepers?.some(({ backup }) => backup && !backup.fault && backup.since > this.since);
         if (isOutdated === true || standsBy) await this.stopRecording();
         if (isOutdated)
@@ -105,7 +107,7 @@ export class Backups {
     private isDue(): boolean {
         const { everyMinutes = 0, continuous } = this.kit.backup;
         const periodAt = (time: number): number => periodOf(time, everyMinutes * 60_000);
-        // One from a later period was named by a clock that was ahead.
+        // Only the current period counts. A snapshot dated later comes from a clock that was ahead.
         const hasRecent = this.snapshots.some(({ takenAt }) => periodAt(takenAt) === periodAt(Date.now()));
         return !hasRecent || (continuous === true && (this.bases[0]?.revisions.low ?? -1) < this.brokenAt);
     }
@@ -143,7 +145,10 @@ export class Backups {
         const position = await this.positionIn(log, signal);
         signal.throwIfAborted();
         const recorder = new Recorder(position, {
-            ...{ log, lookout: this.lookout, recipients: this.kit.backup.encryptTo, signal: stopping.signal },
+            log,
+            lookout: this.lookout,
+            recipients: this.kit.backup.encryptTo,
+            signal: stopping.signal,
             report: this.report.bind(this),
             onSaved: ({ until }) => {
                 this.metrics.setBackupTime("changes", until);

@@ -55,7 +55,9 @@ export async function* linesIn(
 function byRevision(events: WatchEvent[]): Map<number, WatchEvent[]> {
     const groups = new Map<number, WatchEvent[]>();
     for (const event of events) {
-        if (!groups.get(event.modRevision)?.push(event)) groups.set(event.modRevision, [event]);
+        const group = groups.get(event.modRevision);
+        if (group) group.push(event);
+        else groups.set(event.modRevision, [event]);
     }
     return groups;
 }

@@ -1,13 +1,10 @@
 // Keeps one part of the backups going, whatever fails.
-import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors";
+import { pause } from "../../base/until";
 
 /** An election or a restart is over by then, and is no fault. */
 const FAULT_AFTER_MS = 5000;
 const FIRST_PAUSE_MS = 250;
-
-export const pause = (milliseconds: number, signal: AbortSignal): Promise<void> =>
-    sleep(milliseconds, undefined, { signal }).catch(() => undefined);
 
 export interface Persistence {
     signal: AbortSignal;

@@ -6,10 +6,11 @@ import type { Span } from "../../backups/changes/segment";
 import type { Admin } from "../../etcd/client/admin";
 import { Compacted } from "../../etcd/client/watch";
 import type { Lookout } from "../lookout";
+import { pause } from "../../base/until";
 import type { Flaw } from "./inspector";
 import { LeaseLengths } from "./lease-lengths";
 import { linesIn, Unrecordable, type Line } from "./lines";
-import { pause, persist } from "./persist";
+import { persist } from "./persist";
 import { Timeline } from "./timeline";
 
 const READING_MS = 1000;
@@ -51,7 +52,7 @@ export class Recorder {
         this.leases = new LeaseLengths(setting.lookout);
     }
 
-    /** Returns once the signal is aborted, and what it holds is saved. */
+    /** Returns once the signal is aborted, after trying to save one last segment. */
     async run(): Promise<void> {
         const { lookout, signal, report } = this.setting;
         await Promise.all([
@@ -80,7 +81,10 @@ export class Recorder {
         }
     }
 
-    /** It begins at a revision that it has, since a compaction may have taken the deletes out of its own revision. */
+    /**
+     * Watches from the last revision already seen, not from the next. If etcd had compacted at exactly the next one,
+     * the watch would silently omit its deletes.
+     */
     private async watch(source: Admin, ended: AbortSignal): Promise<void> {
         const boundsOf = (revision: number): Record<"after" | "by", number> =>
             this.timeline.boundsOf(revision, Date.now());
@@ -139,6 +143,7 @@ export class Recorder {
 
         const leases = await this.leases.of(lines.flatMap((line) => line.leases));
         await log.append({ first, last, until, leases, lines: lines.map(({ text }) => text) }, recipients);
+        this.leases.wereSaved();
         this.held.splice(0, lines.length);
         this.heldBytes -= bytes;
         this.timeline.forgetUpTo(last);

@@ -1,4 +1,4 @@
-import type { Alarm, Observed } from "../types";
+import type { Alarm, Observed } from "../observed";
 
 export const isCorruption = ({ type }: Alarm): boolean => type === "CORRUPT";
 

@@ -1,4 +1,5 @@
-import type { Desired, ObservedNode } from "../types";
+import type { Desired } from "../desired";
+import type { ObservedNode } from "../observed";
 
 /** Whether a node's certificates would do for a new ticket. With an outside signer it keeps them, so a restart needs no signer. */
 export function hasFitCertificates(

@@ -1,7 +1,7 @@
 // A cluster's epoch lists the stacks that have reclaimed it, oldest first. The last of them owns it, and the stack that
 // founded it owns it while the list is empty. The list is in etcd, in every ticket and in the status.
 
-import type { Observed } from "../types";
+import type { Observed } from "../observed";
 
 /** A `claiming` stack has yet to take the cluster. A `superseded` one has had it, and never gets it back. */
 export type Standing = "owner" | "claiming" | "superseded";

@@ -1,4 +1,4 @@
-import type { Observed, ObservedNode } from "../types";
+import type { Observed, ObservedNode } from "../observed";
 
 /** Undefined if the node was inspected, or was found to belong to another cluster. */
 export function whyUnreachable(node: ObservedNode): string | undefined {
@@ -28,3 +28,7 @@ export function reasonToKeep(observed: Observed, id: string): string | undefined
     if (!node.running && (neverHadTicket || node.ticket?.released)) return undefined;
     return "it has been a member, and no quorum says that it has left";
 }
+
+/** Whether the node has a ticket, and has been neither removed nor ended. */
+export const hasLiveTicket = ({ ticket }: Pick<ObservedNode, "ticket">): boolean =>
+    ticket !== undefined && !ticket.released;

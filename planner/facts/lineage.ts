@@ -1,7 +1,7 @@
 // A restore or a recovery begins a new cluster. A cluster's lineage lists the requests that led to it, and is in every
 // ticket. That is how a request runs only once, and how a member of an earlier cluster is recognised.
 import { partsOfRestoreKey } from "../../spec/requests";
-import type { ObservedNode } from "../types";
+import type { ObservedNode } from "../observed";
 
 type Holder = Pick<ObservedNode, "id" | "ticket" | "hasData" | "adopted">;
 

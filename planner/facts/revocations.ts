@@ -1,5 +1,6 @@
 import type { Revocation } from "../../spec/status";
-import type { Desired, ObservedNode, Ticket } from "../types";
+import type { Desired } from "../desired";
+import type { ObservedNode, Ticket } from "../observed";
 
 /** Every revocation in the status or a ticket. An earlier cluster's tickets count, so that a restore undoes none. */
 export function revocationsOf(
@@ -16,3 +17,6 @@ export function revocationsOf(
 export function enforcing(revoked: Revocation[]): Pick<Ticket, "revoked" | "closed"> {
     return revoked.length === 0 ? {} : { revoked, closed: revoked.filter(({ unused }) => !unused).length };
 }
+
+export const serialNumbersOf = (revoked: Revocation[] = []): string[] =>
+    revoked.flatMap(({ kind, id }) => (kind === "certificate" ? id : []));

@@ -67,7 +67,7 @@ export function proxyPlan({ nodes }: View): Decision[][] {
         // A proxy that is to be started anyway is repaired then.
         ...current.filter(({ drift }) => drift?.length).map(({ id }): Decision[] => [{ kind: "repair", node: id }]),
         ...current
-            .filter(({ proxy }) => proxy?.hasOldEndpoints)
+            .filter(({ proxy }) => proxy?.needsNewTicket)
             .map(({ id }): Decision[] => [{ kind: "repoint-proxy", node: id }]),
         ...wanted.filter(({ running }) => !running).map((node) => start(node)),
         ...wanted.filter((node) => node.running && !node.ready).map((n) => start(n, `since ${n.proxy?.fault ?? ""}`)),

@@ -1,10 +1,10 @@
 // Where a local cluster with no `backup` leaves its keys when it is destroyed.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { snapshotsIn } from "../../backups/archive";
+import { rm } from "node:fs/promises";
+import { snapshotsIn } from "../../backups/listing";
 import type { SnapshotName } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
-import { stateFolder } from "../../drivers/local/ports";
+import { stateFolder } from "../../drivers/local/state-folder";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
 import { DEFAULT_KEEP, type Backup } from "../../spec/parts/backup";
 
@@ -17,7 +17,6 @@ export const lastSnapshotStore = (): Backup & { directory: string } => ({
 
 /** The snapshots from destroys of this cluster name and stack, the newest first. A format 1 name matches any stack. */
 export async function destroySnapshotsIn(store: Backup, { slug, stack }: SecretArguments): Promise<Located[]> {
-    if (store.directory !== undefined && !existsSync(store.directory)) return [];
     const opened = await openStore(store);
     return (await snapshotsIn(store, "destroy"))
         .filter((name) => name.slug === slug && (name.stack ?? stack) === stack)
@@ -35,4 +34,11 @@ export async function prunableLastSnapshots(data: Arguments): Promise<string[]> 
                 stack && Date.now() - takenAt > afterMs && location !== data.restore?.from,
         )
         .map(({ location }) => location);
+}
+
+export async function pruneLastSnapshots(data: Arguments, tell: (line: string) => void): Promise<void> {
+    for (const path of await prunableLastSnapshots(data)) {
+        await rm(path, { force: true });
+        tell(`Deleted ${path}, as \`pruneAfter\` asks.`);
+    }
 }

@@ -9,7 +9,7 @@ import { digestOf } from "../../base/json";
 import { quotaOf, withDefaults } from "../../etcd/config/defaults";
 import { hasRestored } from "../../planner/facts/lineage";
 import type { Arguments, SecretArguments } from "../../spec/arguments";
-import { isInS3, requestKeyOf } from "../../spec/parts/backup";
+import { isInS3, requestKeyOf } from "../../spec/parts/restore";
 import { partsOfRestoreKey, restoreKey } from "../../spec/requests";
 import type { Identity } from "../../spec/spec";
 import type { Status } from "../../spec/status";

@@ -1,8 +1,10 @@
-import { REVOCATION_FILE, type Driver } from "../../drivers/driver";
+import { REVOCATION_FILE } from "../../drivers/tls-files";
+import type { Driver } from "../../drivers/driver";
 import { signerOf, type Pki } from "../../etcd/pki/pki";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Revocation } from "../../spec/status";
 import { Fatal } from "../outcome";
+import { serialNumbersOf } from "../../planner/facts/revocations";
 
 /** What a node needs to refuse the deleted certificates. Undefined if there are none. */
 export async function revocationListFor(
@@ -11,7 +13,7 @@ export async function revocationListFor(
     pki: Pki | undefined,
     revoked: Revocation[] = [],
 ): Promise<{ path: string; content: Uint8Array } | undefined> {
-    const serialNumbers = revoked.flatMap(({ kind, id }) => (kind === "certificate" ? id : []));
+    const serialNumbers = serialNumbersOf(revoked);
     if (!pki || serialNumbers.length === 0) return undefined;
     if (!driver.takesRevocations) {
         throw new Fatal(

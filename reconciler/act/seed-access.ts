@@ -98,24 +98,24 @@ async function applyDeclared(
     const copies = new Copies(admin, (await admin.status()).clusterId, identity);
     const { users, roles, origin, isPartial } = wanted;
     // Without a copy, the front end would take the user or role for someone else's, and never revoke it.
-    const markAsOurs = async (kind: Revocation["kind"], name: string, exists: boolean): Promise<void> => {
-        if (exists && origin !== "first-restore") return;
+    const markAsOurs = async (kind: Revocation["kind"], name: string): Promise<void> => {
         // A full database takes no key, and that must not stop a restore.
         await copies.put({ title: titleOf(kind, name), revokes: [] }).catch(() => undefined);
     };
-    if (isPartial) {
-        await suspendOwn(admin, copies);
+    const isFirst = origin === "first-restore";
+    if (isPartial) await suspendOwn(admin, copies);
+    if (isPartial && isFirst) {
         // Any of them may turn out to be declared.
-        for (const name of undeclaredUsers(facts, wanted)) await markAsOurs("user", name, true);
-        for (const name of facts.auth.roles) if (name !== ROOT) await markAsOurs("role", name, true);
+        for (const name of undeclaredUsers(facts, wanted)) await markAsOurs("user", name);
+        for (const name of facts.auth.roles) if (name !== ROOT) await markAsOurs("role", name);
     }
     for (const { name, permissions } of roles) {
-        await markAsOurs("role", name, (await access.rangesOf(name)) !== undefined);
+        if (isFirst || (await access.rangesOf(name)) === undefined) await markAsOurs("role", name);
         await access.putRole(name, permissions);
     }
     for (const { name, roles: granted, hasPassword } of users) {
         const exists = (await access.rolesOf(name)) !== undefined;
-        await markAsOurs("user", name, exists);
+        if (isFirst || !exists) await markAsOurs("user", name);
         await access.putUser(name, await access.existing(granted), hasPassword ? randomUUID() : undefined, false);
         // The password may have changed since the snapshot. The front end sets the current one afterwards.
         if (exists && hasPassword) await access.voidPassword(name);

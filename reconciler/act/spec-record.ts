@@ -21,9 +21,9 @@ export class SpecRecord {
 
     /**
      * Comes before each action, and tells the keepers that a run is at work. A failure must not hold up a repair, so the
-     * next action tries again. Only an action that a keeper would undo `isNeeded` to come after it.
+     * next action tries again. With `isRequired` it is thrown, since a keeper would undo that action.
      */
-    async begin(sighting: Sighting, isNeeded: boolean): Promise<void> {
+    async begin(sighting: Sighting, isRequired: boolean): Promise<void> {
         const { clusterId = "" } = sighting;
         if (this.begun?.clusterId === clusterId) return;
         const generation = this.generationIn(sighting);
@@ -34,7 +34,7 @@ export class SpecRecord {
                 ?.storeSpec(spec)
                 .then(() => (this.begun = { clusterId, generation }));
         } catch (error) {
-            if (isNeeded && !isOverLimit(error)) throw error;
+            if (isRequired && !isOverLimit(error)) throw error;
         }
     }
 

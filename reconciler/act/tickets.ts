@@ -12,10 +12,10 @@ import {
     trustFiles,
     withRevocationList,
 } from "../../etcd/config/config";
-import { withBirthDefaults, withDefaults } from "../../etcd/config/defaults";
+import { withCreationDefaults, withDefaults } from "../../etcd/config/defaults";
 import { signerOf, type LeafFiles, type Pki, type Validity } from "../../etcd/pki/pki";
 import { hasFitCertificates } from "../../planner/facts/certificates";
-import type { Ticket } from "../../planner/types";
+import type { Ticket } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Sighting } from "../observe/observe";
 import { Fatal } from "../outcome";
@@ -50,7 +50,7 @@ export class Tickets {
         const { version } = ticket;
         const { pki, passwords, tokenKey } = identity;
         const { layout } = driver;
-        const settings = withBirthDefaults(withDefaults(this.job.spec.settings, version), identity, layout.tlsDir);
+        const settings = withCreationDefaults(withDefaults(this.job.spec.settings, version), identity, layout.tlsDir);
         const security = {
             tls: pki !== undefined,
             hasPasswords: passwords !== undefined,

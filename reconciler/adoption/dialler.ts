@@ -3,7 +3,7 @@ import { hostOf } from "../../base/addresses";
 import { wayTo, type Way } from "../../drivers/adopted/route";
 import type { Pool } from "../../drivers/pool";
 import { Admin, type MemberStatus } from "../../etcd/client/admin";
-import type { Fault } from "../../planner/types";
+import type { Fault } from "../../planner/observed";
 import type { Identity } from "../../spec/spec";
 import { faultOf } from "../observe/faults";
 

@@ -1,6 +1,6 @@
 // Adds the adopted members to a run's fleet.
 import type { Diagnosis } from "../../base/diagnosis";
-import type { Intent } from "../../planner/types";
+import type { Intent } from "../../planner/desired";
 import type { AdoptOptions } from "../../spec/parts/adoption";
 import type { Status } from "../../spec/status";
 import { speaker, type Context } from "../context";

@@ -4,7 +4,7 @@ import { Diagnosis } from "../../base/diagnosis";
 import type { MemberInfo } from "../../etcd/client/admin";
 import type { Dialler } from "./dialler";
 
-export interface Whereabouts {
+export interface AdoptedCluster {
     clusterId: string;
     members: Pick<MemberInfo, "id" | "name" | "clientUrls">[];
     endpoints: string[];
@@ -27,9 +27,9 @@ interface Miss {
 
 /** `stored` is the URL that an earlier run chose. It stays for as long as it works. */
 export async function routeTo(
-    { id, name, clientUrls }: Whereabouts["members"][number],
+    { id, name, clientUrls }: AdoptedCluster["members"][number],
     stored: string | undefined,
-    cluster: Whereabouts,
+    cluster: AdoptedCluster,
     dialler: Dialler,
 ): Promise<Route> {
     const isShared = (url: string): boolean =>
@@ -53,7 +53,7 @@ async function missAt(
     url: string,
     memberId: string,
     mayBeBalancer: boolean,
-    { clusterId, members }: Whereabouts,
+    { clusterId, members }: AdoptedCluster,
     dialler: Dialler,
 ): Promise<Miss | undefined> {
     if (!dialler.hasOurScheme(url)) return { url, evidence: `was not dialled, since it is not ${dialler.scheme}` };

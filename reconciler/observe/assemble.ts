@@ -1,9 +1,9 @@
 // Turns what was gathered from the nodes into what the planner is shown. It does no I/O.
 import { minorOf } from "../../base/versions";
 import type { MemberInfo } from "../../etcd/client/admin";
-import type { RaftState } from "../../etcd/client/metrics";
+import type { RaftState } from "../../etcd/metrics/raft-state";
 import { quotaOf } from "../../etcd/config/defaults";
-import type { Fault, Member, Observed, ObservedNode } from "../../planner/types";
+import type { Fault, Member, Observed, ObservedNode } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Recorded } from "../stored/records";
 import type { Inspection } from "./inspect";
@@ -45,7 +45,15 @@ export function assemble({ nodes, members, voters, stored }: Findings): Observed
         const quota = adopted ? Infinity : inspection.file && quotaOf(inspection.file.config);
         return {
             ...inspection.state,
-            ...{ id, name, clientUrl, adopted, health, version, progress, receiving, fault },
+            id,
+            name,
+            clientUrl,
+            adopted,
+            health,
+            version,
+            progress,
+            receiving,
+            fault,
             isOnListedMachine: spec.driver === "ssh" && !spec.disposable,
             logLocation: inspection.logLocation,
             ...raft,

@@ -4,7 +4,7 @@ import { messageOf } from "../../base/errors";
 import { minorOf } from "../../base/versions";
 import type { Passwords } from "../../etcd/client/login";
 import { isCorruption } from "../../planner/facts/alarms";
-import type { Observed, Quorum } from "../../planner/types";
+import type { Observed, Quorum } from "../../planner/observed";
 import { measureSkew, skewTolerance } from "./clock";
 import type { Sighting } from "./observe";
 import type { VoterAnswer } from "./probe";

@@ -1,4 +1,4 @@
-import { readClock } from "../../etcd/client/metrics";
+import { readClock } from "../../etcd/metrics/port";
 import { BACKDATE_MS } from "../../etcd/pki/pki";
 import type { NodeLink } from "../run/fleet";
 

@@ -1,6 +1,6 @@
 // Tells how a call to a member failed. etcd3 keeps nothing of an error but its text.
 import { messageOf } from "../../base/errors";
-import type { Fault } from "../../planner/types";
+import type { Fault } from "../../planner/observed";
 
 /** The first that matches counts. */
 const KINDS: [Fault["kind"], RegExp][] = [

@@ -2,7 +2,7 @@
 import type { Driver, NodeState } from "../../drivers/driver";
 import type { NodeLayout } from "../../etcd/config/config";
 import { isDue, isFromFuture } from "../../etcd/pki/pki";
-import type { ObservedNode, Seen, Unseen } from "../../planner/types";
+import type { ObservedNode, Seen, Unseen } from "../../planner/observed";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 import type { Identity, Spec } from "../../spec/spec";
 import type { NodeLink } from "../run/fleet";
@@ -44,7 +44,15 @@ export async function inspect(
             file.ticket.edited = true;
         const { leaves, trust } = file ? tlsDriftOn(link, found, file, identity) : {};
         const state: Seen = {
-            ...{ inspection: "seen", hasData, remains, outdated, inService, listed, drift, location, misplaced },
+            inspection: "seen",
+            hasData,
+            remains,
+            outdated,
+            inService,
+            listed,
+            drift,
+            location,
+            misplaced,
             ...processOf(found, parseTimeouts(timeouts).place),
             hasUntriedTemplate: found.hasUntriedTemplate,
             dataDir: layout.dataDir,

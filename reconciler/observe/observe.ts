@@ -1,7 +1,7 @@
 import type { MemberInfo } from "../../etcd/client/admin";
 import { isCorruption } from "../../planner/facts/alarms";
 import { isOfAnotherLineage, lineageOf } from "../../planner/facts/lineage";
-import type { Fault, Member, Observed } from "../../planner/types";
+import type { Fault, Member, Observed } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 import { clusterIdsOf } from "../../spec/parts/adoption";
 import type { Spec } from "../../spec/spec";
@@ -26,7 +26,6 @@ export interface Sighting {
     running: NodeLink[];
     /** Each member's peer URLs, joined by commas, for a joiner's configuration. */
     peerUrls: string[];
-    proxies?: NodeSpec[];
     /** Our keys in etcd. Undefined if no member answered. */
     stored?: Recorded;
 }
@@ -143,7 +142,6 @@ async function gather(
             inspections: inspected,
             running: fleet.links.filter(({ spec, isAdopted }) => !isAdopted && inspected.get(spec.id)?.state.running),
             peerUrls,
-            proxies: stored?.proxies,
             stored,
         },
         heardOf: [...(stored?.nodes ?? []), ...forwarded],

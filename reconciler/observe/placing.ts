@@ -1,5 +1,5 @@
 import type { NodeState } from "../../drivers/driver";
-import type { Seen } from "../../planner/types";
+import type { Seen } from "../../planner/observed";
 
 /** A node that has waited `placeMs` for its platform no longer counts as running, even if no run was waiting for it. */
 export function processOf(

@@ -1,12 +1,13 @@
 // Questions put to the etcd of one node.
 import { setTimeout as sleep } from "node:timers/promises";
-import { Refused } from "../../drivers/driver";
+import { Refused } from "../../drivers/errors";
 import { messageOf } from "../../base/errors";
 import type { Admin, MemberInfo, MemberStatus } from "../../etcd/client/admin";
-import { readLearnerStatus, readRaftState, readSnapshotProgress, type RaftState } from "../../etcd/client/metrics";
+import { readLearnerStatus, readSnapshotProgress } from "../../etcd/metrics/learner";
+import { readRaftState, type RaftState } from "../../etcd/metrics/raft-state";
 import { electionMsOf } from "../../etcd/config/settings";
 import { isNoSpace } from "../../planner/facts/alarms";
-import type { Fault, ObservedNode, Unseen } from "../../planner/types";
+import type { Fault, ObservedNode, Unseen } from "../../planner/observed";
 import type { NodeLink } from "../run/fleet";
 import type { TicketFile } from "../stored/ticket-file";
 import { describeFault, faultOf } from "./faults";

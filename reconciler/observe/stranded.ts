@@ -1,4 +1,4 @@
-import type { Observed, ObservedNode } from "../../planner/types";
+import type { Observed, ObservedNode } from "../../planner/observed";
 import type { Fleet } from "../run/fleet";
 
 /** Marks the nodes whose host has been gone for that long. The platform keeps the time, so a keeper's restart loses none. */

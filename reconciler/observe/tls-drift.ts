@@ -2,7 +2,8 @@
 import { createPrivateKey, X509Certificate } from "node:crypto";
 import { TLS_FILES, trustFiles } from "../../etcd/config/config";
 import { splitCertificates, type Pki } from "../../etcd/pki/pki";
-import { REVOCATION_FILE, type NodeState } from "../../drivers/driver";
+import { REVOCATION_FILE } from "../../drivers/tls-files";
+import type { NodeState } from "../../drivers/driver";
 import type { Revocation } from "../../spec/status";
 import type { TicketFile } from "../stored/ticket-file";
 

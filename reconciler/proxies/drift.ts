@@ -1,5 +1,6 @@
 // Compares a proxy's files with the spec that they were made from.
-import { REVOCATION_FILE, type NodeState } from "../../drivers/driver";
+import { REVOCATION_FILE } from "../../drivers/tls-files";
+import type { NodeState } from "../../drivers/driver";
 import { TLS_FILES, trustFiles } from "../../etcd/config/config";
 import { PROXY_FLAGS, UPSTREAM_CERTIFICATE, type ProxyFlags } from "../../etcd/config/proxy";
 import type { Pki } from "../../etcd/pki/pki";

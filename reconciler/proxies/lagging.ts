@@ -1,6 +1,6 @@
-// A proxy knows the members that it was started with, and learns others once a second. The members that it knows
-// must not all leave before it has.
-import type { Observed } from "../../planner/types";
+// A proxy knows the members that it was started with, and learns others once a second. So the old members must not all
+// leave until each proxy has found one that stays.
+import type { Observed } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 import { speaker } from "../context";
 import { askStatus } from "../observe/probe";

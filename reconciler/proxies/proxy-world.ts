@@ -1,6 +1,6 @@
 // Tends the proxies of one Proxy, with the same loop and the same planner as the members.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Desired } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
 import { viewOf, type View } from "../../planner/view";
 import type { NodeSpec } from "../../spec/node-spec";
 import { BLANK_ARGUMENTS } from "../../spec/spec";
@@ -12,7 +12,8 @@ import { Fleet } from "../run/fleet";
 import { desiredOf } from "../run/job";
 import { runLoop } from "../run/loop";
 import type { World } from "../run/world";
-import { ProxyInstance, type OnVoter, type ProxySpec } from "./instance";
+import { ProxyInstance, type OnVoter } from "./instance";
+import type { ProxySpec } from "./changes";
 
 const POLL_MS = 100;
 

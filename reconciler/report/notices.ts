@@ -2,7 +2,7 @@
 import { megabytes } from "../../base/sizes";
 import { DAY_MS, lifeOf, type Pki } from "../../etcd/pki/pki";
 import { describeAlarms } from "../../planner/facts/alarms";
-import type { Observed } from "../../planner/types";
+import type { Observed } from "../../planner/observed";
 import { hashesOf, stateOf } from "./states";
 
 export const NEAR_QUOTA = 0.8;

@@ -1,8 +1,9 @@
 // Which loss of a place the voters would survive.
-import type { Observed } from "../../planner/types";
+import type { Observed } from "../../planner/observed";
 import { majority } from "../../planner/view";
 import type { NodeLocation, NodeSpec } from "../../spec/node-spec";
 import type { ClusterMember, Status } from "../../spec/status";
+import { counted } from "../../base/shown";
 
 /** By the name of each voter. A place that is not known is left out. */
 export type Locations = Record<string, NodeLocation>;
@@ -64,7 +65,6 @@ export function survivalOf(locations: Locations): string {
 
 /** Undefined unless each voter's host or each one's zone is known. */
 export function spreadText(locations: Locations): string | undefined {
-    const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
     const places = (
         [
             ["on", "host"],

@@ -1,6 +1,6 @@
 // The state of a node, in words that any front end can quote.
 import type { Wait } from "../../planner/decisions";
-import type { Observed, ObservedNode } from "../../planner/types";
+import type { Observed, ObservedNode } from "../../planner/observed";
 import type { Node, View } from "../../planner/view";
 import { describeFault } from "../observe/faults";
 

@@ -1,5 +1,5 @@
 import type { Step, Wait } from "../../planner/decisions";
-import type { Observed } from "../../planner/types";
+import type { Observed } from "../../planner/observed";
 import { WAITS } from "../../planner/waits";
 import type { Timeouts } from "../../spec/parts/timeouts";
 

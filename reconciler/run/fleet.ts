@@ -3,7 +3,7 @@ import { messageOf } from "../../base/errors";
 import { ADOPTED } from "../../drivers/adopted/driver";
 import type { Credentials, Driver } from "../../drivers/driver";
 import { Admin } from "../../etcd/client/admin";
-import type { MetricsPort } from "../../etcd/client/metrics";
+import type { MetricsPort } from "../../etcd/metrics/port";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Context } from "../context";

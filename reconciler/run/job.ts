@@ -2,7 +2,7 @@
 import { digestOf } from "../../base/json";
 import { ADOPTED } from "../../drivers/adopted/driver";
 import { quotaOf, withDefaults } from "../../etcd/config/defaults";
-import type { Desired, Intent } from "../../planner/types";
+import type { Desired, Intent } from "../../planner/desired";
 import { storedIn, type Arguments, type OpenArguments } from "../../spec/arguments";
 import type { Backup } from "../../spec/parts/backup";
 import { revocationsOfPasswords, type Identity, type Spec } from "../../spec/spec";

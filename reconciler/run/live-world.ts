@@ -1,19 +1,19 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../base/errors";
-import { Unfit, type MachineCommand, type Peer } from "../../drivers/driver";
+import { Unfit } from "../../drivers/errors";
+import type { MachineCommand, Peer } from "../../drivers/driver";
 import type { Admin } from "../../etcd/client/admin";
 import { summarizeLog } from "../../etcd/log";
 import { SignerFault } from "../../etcd/pki/signer-fault";
 import type { Action, OnNode } from "../../planner/decisions";
-import type { Observed, Ticket } from "../../planner/types";
+import type { Observed, Ticket } from "../../planner/observed";
 import { parseTimeouts, type Timeouts } from "../../spec/parts/timeouts";
 import { Leaves, trySigner } from "../act/leaves";
 import { dueForPruning, setAsideOn } from "../act/pruning";
-import { Recovery } from "../act/recovery";
+import { Seeding } from "../act/seeding";
 import { Reservations } from "../act/reservations";
 import { SpecRecord } from "../act/spec-record";
 import { Tickets } from "../act/tickets";
-import { withdrawLogins } from "../adoption/back-out";
 import { speaker } from "../context";
 import { Audit } from "../observe/audit";
 import { expectedOf, observe, type Sighting } from "../observe/observe";
@@ -22,6 +22,8 @@ import { withStranded } from "../observe/stranded";
 import { Fatal } from "../outcome";
 import { LaggingProxies } from "../proxies/lagging";
 import { holdsUsersKeys, Records } from "../stored/records";
+import { backOut } from "../adoption/back-out";
+import { Snapshots } from "../act/snapshots";
 import type { Fleet, NodeLink } from "./fleet";
 import type { Job } from "./job";
 import { Lock } from "./lock";
@@ -46,7 +48,8 @@ export class LiveWorld implements World {
     private holdsKeys: boolean | undefined;
     private auth: boolean | undefined;
     private readonly audit: Audit;
-    private readonly recovery: Recovery;
+    private readonly snapshots: Snapshots;
+    private readonly seeding: Seeding;
     private readonly specRecord: SpecRecord;
     private readonly proxies: LaggingProxies;
     private readonly warn: (line: string) => void;
@@ -68,7 +71,8 @@ export class LiveWorld implements World {
         const passwords = job.desired.keeping ? undefined : fleet.identity.passwords;
         this.audit = new Audit({ lifetimeMs, passwords, deadlineMs: this.timeouts.change }, this.warn);
         this.leaves = job.context.leaves ?? new Leaves();
-        this.recovery = new Recovery(fleet, job, () => this.clusterId);
+        this.snapshots = new Snapshots(job, () => this.clusterId);
+        this.seeding = new Seeding(fleet, job, this.snapshots);
         this.specRecord = new SpecRecord(fleet, job);
         this.proxies = new LaggingProxies(job);
     }
@@ -88,7 +92,9 @@ export class LiveWorld implements World {
         const nodes = observed.nodes.map((node) =>
             node.inspection === "seen" ? { ...node, ticket: this.unwritten.get(node.id) ?? node.ticket } : node,
         );
-        const laggingProxy = isConverging ? await this.proxies.find(this.sighting.proxies ?? [], observed) : undefined;
+        const laggingProxy = isConverging
+            ? await this.proxies.find(this.sighting.stored?.proxies ?? [], observed)
+            : undefined;
         const signerFault = isHealing ? await (this.signerFault ??= trySigner(spec)) : undefined;
         return { ...observed, nodes, laggingProxy, signerFault, holdsKeys: await this.lookForKeys() };
     }
@@ -131,7 +137,7 @@ export class LiveWorld implements World {
     async close(): Promise<void> {
         // If this fails, the platform goes on expecting more voters than there are, which is the safe side.
         if (!this.hasAnnounced) await this.announceVoters().catch(() => undefined);
-        await Promise.all([this.unlock(), this.recovery.cleanUp(), this.proxies.close(), this.reservations.cancel()]);
+        await Promise.all([this.unlock(), this.snapshots.cleanUp(), this.proxies.close(), this.reservations.cancel()]);
     }
 
     async act(action: Action): Promise<void> {
@@ -152,12 +158,12 @@ export class LiveWorld implements World {
         const { operation } = this.job.context;
         switch (action.do) {
             case "issue":
-                this.unwritten.delete(action.node);
-                return tickets.issue(link, action.ticket);
             case "renew":
             case "revert":
+                this.unwritten.delete(action.node);
                 return tickets[action.do](link, action.ticket);
             case "amend":
+                this.unwritten.delete(action.node);
                 return tickets.amend(link, action.ticket).catch((error: unknown) => {
                     if (!action.optional) throw error;
                     this.unwritten.set(action.node, action.ticket);
@@ -177,7 +183,7 @@ export class LiveWorld implements World {
                 return tickets.park(link);
             case "back-up": {
                 const answers = this.sighting.observed.nodes.some(({ id, version }) => id === action.node && version);
-                return this.recovery.backUp(link, action.occasion, answers);
+                return this.snapshots.backUp(link, action.occasion, answers);
             }
             case "plant": {
                 await tickets.signAhead(link, { isReset: false });
@@ -187,7 +193,7 @@ export class LiveWorld implements World {
                 const { pki } = this.fleet.identity;
                 // The seed gets its certificates while the cluster is down, so they are made before that.
                 const whileRestoring = (): void => pki && this.leaves.makeAhead(pki, link.spec, this.job.spec.leaves);
-                return this.recovery.plant({ ...action, seed: link, source, serving, whileRestoring });
+                return this.seeding.plant({ ...action, seed: link, source, serving, whileRestoring });
             }
             case "activate":
                 this.audit.authMayHaveChanged();
@@ -249,7 +255,7 @@ export class LiveWorld implements World {
     }
 
     readAppliedIndex(node: string): Promise<number | undefined> {
-        return this.recovery.appliedIndexOf(this.fleet.link(node)).catch(() => undefined);
+        return this.snapshots.appliedIndexOf(this.fleet.link(node)).catch(() => undefined);
     }
 
     async pause(milliseconds: number): Promise<void> {
@@ -275,9 +281,7 @@ export class LiveWorld implements World {
             case "move-revision":
                 return this.records().moveRevision();
             case "erase-records":
-                return this.records()
-                    .erase()
-                    .then(() => withdrawLogins(voter, this.fleet.identity));
+                return backOut(voter, this.records(), this.fleet.identity);
             case "enable-downgrade":
                 return voter.enableDowngrade(`3.${action.minor}`);
             case "cancel-downgrade":
@@ -312,7 +316,9 @@ export class LiveWorld implements World {
         const { backup, ifKeysAtEnd } = this.job.desired;
         const [leader] = this.sighting.voters.values();
         if (backup || !ifKeysAtEnd || !leader || this.holdsKeys) return this.holdsKeys;
-        this.holdsKeys = await holdsUsersKeys(leader.admin, this.sighting.proxies ?? []).catch(() => this.holdsKeys);
+        this.holdsKeys = await holdsUsersKeys(leader.admin, this.sighting.stored?.proxies ?? []).catch(
+            () => this.holdsKeys,
+        );
         return this.holdsKeys;
     }
 

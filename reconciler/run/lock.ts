@@ -42,7 +42,8 @@ export class Lock {
             }
             // A full database grants no lease, to us or to any other run, and its repair must not wait for one.
             if (alarmed) return await this.holdClaims(nodes, "etcd grants no lock while it has an alarm");
-            // A run that holds most claims does not give way, or it would lose its turn just after clearing an alarm.
+            // A run that holds a majority of the claims does not give way, or it would lose its turn just after
+            // clearing an alarm.
             if (rival && !this.claims.hasMajorityOf(nodes)) {
                 this.claims.dropUnawaited();
                 return { waitingFor: rival };

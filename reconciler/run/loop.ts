@@ -1,11 +1,12 @@
 import { messageOf } from "../../base/errors";
-import { Unfit } from "../../drivers/driver";
+import { Unfit } from "../../drivers/errors";
 import { isEnd, isStep, type End, type Step, type Wait } from "../../planner/decisions";
 import type { History } from "../../planner/history";
 import { next } from "../../planner/next";
 import { remember } from "../../planner/reducer";
 import { actionsOf, entryOf } from "../../planner/table";
-import type { Desired, Observed } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
+import type { Observed } from "../../planner/observed";
 import { isAtRest, viewOf, type View } from "../../planner/view";
 import { beingPlaced } from "../../planner/waits";
 import type { Timeouts } from "../../spec/parts/timeouts";

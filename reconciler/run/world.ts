@@ -1,5 +1,5 @@
 import type { Action } from "../../planner/decisions";
-import type { Observed } from "../../planner/types";
+import type { Observed } from "../../planner/observed";
 
 /** `acquired` means that another run may have acted since the last observation. */
 export type LockState = "held" | "acquired" | { waitingFor: string };

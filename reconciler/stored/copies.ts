@@ -1,6 +1,6 @@
 // A front end may forget its users, roles and certificates in a destroy that the cluster then refuses. So it keeps a
 // copy of each one's state in etcd, where the next run finds it. Clients can read etcd, so copies are encrypted.
-import { createCipheriv, createDecipheriv, createHash, hkdfSync, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, hkdfSync, randomBytes, hash } from "node:crypto";
 import type { Admin } from "../../etcd/client/admin";
 import type { Identity } from "../../spec/spec";
 import type { Revocation } from "../../spec/status";
@@ -82,7 +82,7 @@ export class Copies {
     }
 
     private keyOf(title: string): string {
-        return this.prefix + createHash("sha256").update(title).digest("hex").slice(0, 32);
+        return this.prefix + hash("sha256", title).slice(0, 32);
     }
 }
 

@@ -4,10 +4,8 @@ import type { KeeperKit, KeeperOptions } from "../../spec/keeper-kit";
 import type { Identity, Spec } from "../../spec/spec";
 import type { Status } from "../../spec/status";
 import { storedSpecOf } from "../../spec/stored-spec";
+import { joinsMembers } from "../../planner/facts/keeping";
 import { publicKeyOf } from "./signatures";
-
-export const joinsMembers = ({ duties, moveAfterMs }: KeeperOptions): boolean =>
-    duties.includes("rejoin") || duties.includes("rebuild") || moveAfterMs !== undefined;
 
 export const issuesCertificates = (options: KeeperOptions): boolean =>
     joinsMembers(options) || options.duties.includes("renew");
@@ -30,7 +28,9 @@ export function keeperKitOf(spec: Spec, { clusterId, lineage, epoch }: Status, o
 function identityFor(identity: Identity, options: KeeperOptions): Identity {
     const { token, pki, claimant, passwords, tokenKey, hasStrictTls } = identity;
     return {
-        ...{ token, claimant, hasStrictTls },
+        token,
+        claimant,
+        hasStrictTls,
         signingKey: { publicKey: publicKeyOf(identity) },
         pki: pki && pkiFor(pki, issuesCertificates(options)),
         // With `next`, it still logs in after a rotation that was cut short.

@@ -5,7 +5,7 @@ import type { Admin, Entry } from "../../etcd/client/admin";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { StoredSpec } from "../../spec/stored-spec";
-import type { Maintenance } from "../../planner/types";
+import type { Maintenance } from "../../planner/observed";
 import { journalIn, presenceIn, type Journal, type Presence } from "./keeper-records";
 import { signed, verified, type Signable } from "./signatures";
 
@@ -32,8 +32,8 @@ const KEYS_TO_LOOK_AT = 100;
 
 /** Whether there is any key but the package's own, and those under which these proxies register. */
 export async function holdsUsersKeys(admin: Admin, proxies: NodeSpec[]): Promise<boolean> {
-    const before = await admin.keysBetween("", OWN_PREFIX, KEYS_TO_LOOK_AT);
-    const after = await admin.keysBetween(OWN_PREFIX.replace(/\/$/, "0"), "", KEYS_TO_LOOK_AT);
+    const before = await admin.keys.between("", OWN_PREFIX, KEYS_TO_LOOK_AT);
+    const after = await admin.keys.between(OWN_PREFIX.replace(/\/$/, "0"), "", KEYS_TO_LOOK_AT);
     const endings = proxies.map(({ clientUrl }) => `/${addressOf(clientUrl)}`);
     return [...before, ...after].some(({ key, lease }) => lease === "0" || !endings.some((end) => key.endsWith(end)));
 }

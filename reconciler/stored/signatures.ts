@@ -2,7 +2,7 @@
 // write there, so it counts only with our signature. That is Ed25519, so the power to verify is not the power to sign.
 import { createHmac, createPrivateKey, createPublicKey, hkdfSync, sign, verify, type KeyObject } from "node:crypto";
 import { cachedOn } from "../../base/cached";
-import type { Maintenance } from "../../planner/types";
+import type { Maintenance } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { StoredSpec } from "../../spec/stored-spec";
@@ -27,8 +27,8 @@ const KEY_HEADER = Buffer.from("302e020100300506032b657004220420", "hex");
 const KEYS = Symbol("signing keys");
 
 interface Keys {
-    secret?: KeyObject;
-    open: KeyObject;
+    privateKey?: KeyObject;
+    publicKey: KeyObject;
     /** By message, the last signature that was found to be good. */
     verified: Map<string, string>;
 }
@@ -37,16 +37,17 @@ interface Keys {
 function keysOf(identity: Identity): Keys {
     return cachedOn(identity, KEYS, (): Keys => {
         const { signingKey } = identity;
-        if (typeof signingKey !== "string") return { open: createPublicKey(signingKey.publicKey), verified: new Map() };
+        if (typeof signingKey !== "string")
+            return { publicKey: createPublicKey(signingKey.publicKey), verified: new Map() };
         const seed = Buffer.from(hkdfSync("sha256", signingKey, "", "ed25519", 32));
-        const secret = createPrivateKey({ key: Buffer.concat([KEY_HEADER, seed]), format: "der", type: "pkcs8" });
-        return { secret, open: createPublicKey(secret), verified: new Map() };
+        const privateKey = createPrivateKey({ key: Buffer.concat([KEY_HEADER, seed]), format: "der", type: "pkcs8" });
+        return { privateKey, publicKey: createPublicKey(privateKey), verified: new Map() };
     });
 }
 
 /** As PEM. */
 export const publicKeyOf = (identity: Identity): string =>
-    keysOf(identity).open.export({ type: "spki", format: "pem" }).toString();
+    keysOf(identity).publicKey.export({ type: "spki", format: "pem" }).toString();
 
 /** Whoever has only the public key can pass on a signature that it has verified, and gets undefined for any other value. */
 export function signed<Kind extends keyof Signable>(
@@ -54,10 +55,10 @@ export function signed<Kind extends keyof Signable>(
     value: Signable[Kind],
     identity: Identity,
 ): Signed | undefined {
-    const { secret, verified: known } = keysOf(identity);
+    const { privateKey, verified: known } = keysOf(identity);
     const text = JSON.stringify(value);
     const message = `${kind}\n${text}`;
-    const ed25519 = secret ? sign(null, Buffer.from(message), secret).toString("base64") : known.get(message);
+    const ed25519 = privateKey ? sign(null, Buffer.from(message), privateKey).toString("base64") : known.get(message);
     return ed25519 === undefined ? undefined : { [kind]: text, ed25519 };
 }
 
@@ -82,9 +83,9 @@ export function verified<Kind extends keyof Signable>(
 
 /** Every observation reads the same signatures again, dozens of them, and each check takes a tenth of a millisecond. */
 function hasSigned(message: string, signature: string, identity: Identity): boolean {
-    const { open, verified: known } = keysOf(identity);
+    const { publicKey, verified: known } = keysOf(identity);
     if (known.get(message) === signature) return true;
-    if (!verify(null, Buffer.from(message), open, Buffer.from(signature, "base64"))) return false;
+    if (!verify(null, Buffer.from(message), publicKey, Buffer.from(signature, "base64"))) return false;
     known.set(message, signature);
     return true;
 }

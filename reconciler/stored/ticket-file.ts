@@ -2,11 +2,11 @@
 // etcd will do and what we know about the node.
 import { digestOf, parseJson } from "../../base/json";
 import { escaped } from "../../base/shown";
-import { Refused } from "../../drivers/driver";
+import { Refused } from "../../drivers/errors";
 import type { ConfigFile } from "../../etcd/config/config";
 import { fingerprintOf, type Validity } from "../../etcd/pki/pki";
 import { hasFingerprint, nameOf, withFingerprint } from "../../planner/facts/authorities";
-import type { Ticket } from "../../planner/types";
+import type { Ticket } from "../../planner/observed";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { signed, verified, type Signed } from "./signatures";

@@ -1,15 +1,15 @@
 // The schema of `adopt`.
 import * as v from "valibot";
-import { serverUrl } from "./backup";
-import { fileText, OWN_CA } from "./certificates";
-import { between, fields, flag, line, listOf, plain, refusing, secretText, spelt, text, without } from "../checks";
+import { between, fields, flag, line, plain, refusing, secretText, spelt, text, without, gaplessList } from "../checks";
 import { known } from "../unknown";
+import { serverUrl } from "./paths";
+import { fileText, OWN_CA } from "./certificates";
 
 const ca = without("-----", "is PEM. Pass `{ cert, key }`.", fields(OWN_CA, ["cert", "key"]));
 const clusterId = spelt(text(/^\s*((0x)?[\da-f]{1,16}|\d{17,20})\s*$/i, "the id as text, in hex or in decimal"), (id) =>
     BigInt(/^\s*(0x|\d{17})/i.test(id) ? id : `0x${id.trim()}`).toString(16),
 );
-const endpoints = listOf(spelt(serverUrl, (url) => url.replace(/\/$/, "")));
+const endpoints = gaplessList(spelt(serverUrl, (url) => url.replace(/\/$/, "")));
 
 /** A file's byte order mark and last line break are no part of a password. A chart's scripts drop that line break too. */
 const password = v.pipe(
@@ -22,7 +22,9 @@ const peerName = text(/^\P{Cc}{1,64}$/u, "a common name that the old members' `-
 const kubernetes = fields(
     {
         namespace: text(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/, "the name of the old pods' namespace"),
-        ...{ kubeconfig: secretText, context: secretText, cluster: secretText },
+        kubeconfig: secretText,
+        context: secretText,
+        cluster: secretText,
     },
     ["namespace"],
 );
@@ -30,7 +32,9 @@ const ssh = fields({
     address: text(/^(?!-)[\w.:[\]-]+$/, "a DNS name or an IP address"),
     port: between(1, 65535),
     user: line("a user's name"),
-    ...{ privateKey: secretText, passphrase: secretText, hostKey: secretText },
+    privateKey: secretText,
+    passphrase: secretText,
+    hostKey: secretText,
 });
 const through = refusing(
     fields({ kubernetes: plain(kubernetes), ssh }),

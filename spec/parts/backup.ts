@@ -1,34 +1,21 @@
 // The schemas of `backup`, `restore` and `recover`.
 import * as v from "valibot";
-import { digestOf } from "../../base/json";
 import { LIMITS } from "../../base/limits";
-import { between, fields, flag, listOf, plain, readBy, refusing, secretText, spelt, text, without } from "../checks";
-import { MOMENT_CURE, momentOf, type Moment } from "./moment";
-import { toPath } from "./paths";
-import { recipients } from "./recipients";
-import { parseAge } from "./timeouts";
-import { recoveryKey, restoreKey } from "../requests";
+import { between, fields, flag, plain, readBy, refusing, secretText, spelt, text, gaplessList } from "../checks";
 import { known, UNKNOWN } from "../unknown";
+import { toPath, serverUrl } from "./paths";
+import { recipients } from "./recipients";
+import { parseAge } from "./durations";
 
 export const DEFAULT_KEEP = 14;
 /** With `continuous` and no `every`. */
 const USUAL_MINUTES = 360;
-
-export const isInS3 = (from: string): boolean => from.startsWith("s3://");
-export const requestKeyOf = (from: string | undefined, id: string | undefined, at?: Moment): string =>
-    restoreKey(digestOf({ from, id, at }));
 
 export function minutesOf(every: unknown): number | undefined {
     const [, count, unit] = /^([1-9]\d*)([mh])$/.exec(every === "1d" ? "24h" : String(every)) ?? [];
     if (!count || (unit === "m" ? 60 : 24) % Number(count) !== 0) return undefined;
     return Number(count) * (unit === "m" ? 1 : 60);
 }
-
-export const serverUrl = without(
-    "@",
-    "has a login in it. Leave that out.",
-    text(/^https?:\/\/([\w.-]+|\[[\da-f:.]+\])(:\d{1,5})?\/?$/i, "an http or https URL with no path"),
-);
 
 const key = v.pipe(secretText, v.trim());
 const bucket = fields(
@@ -51,7 +38,10 @@ const s3 = spelt(bucket, ({ prefix = "", ...rest }) => ({
 }));
 export type S3Location = v.InferOutput<typeof s3>;
 
-/** Otherwise the AWS SDK uses the path whatever it is told, and the scheduled job would not. */
+/**
+ * Whether the bucket can go into the host name. If it cannot, the AWS SDK ignores `forcePathStyle: false`, but the
+ * scheduled job does not.
+ */
 const fitsInHostName = ({ bucket, endpoint = "" }: S3Location): boolean =>
     /^[a-z\d][a-z\d-]{1,61}[a-z\d]$/.test(bucket) && !/\/\/(\[|[\d.]+(:|\/|$))/.test(endpoint);
 
@@ -68,7 +58,7 @@ const retentionRule = spelt(
     (rule) => ({ everyMs: rule.every, forMs: rule.for }),
 );
 const shape = fields({
-    retain: plain(listOf(plain(retentionRule), LIMITS.retentionRules)),
+    retain: plain(gaplessList(plain(retentionRule), LIMITS.retentionRules)),
     continuous: plain(flag),
     outsideKeeper: plain(flag),
     encryptTo: recipients,
@@ -91,7 +81,7 @@ const usable = refusing(shape, ({ directory, s3, every, continuous, retain }) =>
     if (!s3.accessKeyId !== !s3.secretAccessKey)
         return "`backup.s3` has half of a key. Pass both `accessKeyId` and `secretAccessKey`.";
     if (!(every ?? continuous) || (s3.region ?? s3.endpoint)) return false;
-    return "`backup.every` runs on the nodes, without your AWS settings. In `backup.s3`, pass a `region` or an `endpoint`.";
+    return "Scheduled backups run elsewhere, without your AWS settings. In `backup.s3`, pass a `region` or an `endpoint`.";
 });
 const store = spelt(usable, ({ keep = DEFAULT_KEEP, every, ...place }) => ({
     ...place,
@@ -101,7 +91,10 @@ const store = spelt(usable, ({ keep = DEFAULT_KEEP, every, ...place }) => ({
 /** The `backup` argument, checked. It is a secret. */
 export type Backup = v.InferOutput<typeof store>;
 
-/** What the nodes' own job cannot do, and what else would cure that. A part that is not known yet passes. */
+/**
+ * Why this schedule needs a Keeper, and the change that would let the nodes run it instead. A part that is not known
+ * yet passes.
+ */
 export function whyOnlyKeeper(backup: Backup): { cause: string; cure: string } | undefined {
     const { s3, retain } = backup;
     const [own] = (["continuous", "encryptTo"] as const).filter((name) => backup[name]);
@@ -118,31 +111,3 @@ export const backup = v.lazy((given) =>
         ? spelt(flag, () => undefined)
         : store,
 );
-
-const source = text(/^(s3:\/\/[\w.-]+\/.+|(?!\w+:\/\/)\P{Cc}+)$/u, "a file's path, or s3://bucket/key");
-const keyFile = without(
-    "AGE-SECRET-KEY",
-    "holds a private key, which would then be in the stack's state. Pass the path of the key's file.",
-    text(/^\P{Cc}+$/u, "the path of the file that `age-keygen` has written"),
-);
-const request = fields({
-    from: source,
-    at: readBy(momentOf, MOMENT_CURE),
-    identity: spelt(keyFile, (given) => toPath("restore.identity", given)),
-    id: text(/^\P{Cc}+$/u, "some text"),
-    fromAnotherCluster: flag,
-});
-export const restore = spelt(
-    refusing(
-        request,
-        ({ from, at }) => (from ?? at) === undefined && "`restore.from` is missing. Pass it, or `restore.at`.",
-    ),
-    ({ from, ...rest }) => ({
-        ...rest,
-        /** Made from the path as it is written, so that a checkout in another folder does not make it a new request. */
-        key: requestKeyOf(from, rest.id, rest.at),
-        ...(from !== undefined && { from: isInS3(from) ? from : toPath("restore.from", from) }),
-    }),
-);
-
-export const recover = spelt(text(/^\P{Cc}+$/u, 'a name for this recovery, such as "lost-quorum-1"'), recoveryKey);

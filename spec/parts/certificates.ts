@@ -20,9 +20,10 @@ import {
     spelt,
     text,
     without,
+    gaplessList,
 } from "../checks";
-import { serverUrl } from "./backup";
-import { parseAge } from "./timeouts";
+import { serverUrl } from "./paths";
+import { parseAge } from "./durations";
 
 /** Below this, certificates would be due for renewal again before a run has ended. */
 const SHORTEST_LIFETIME_MS = 20_000;
@@ -51,7 +52,7 @@ const vault = fields(
     ["address", "role"],
 );
 const command = refusing(
-    listOf(text(/^[^\0]*$/, "text", LIMITS.documentCharacters)),
+    gaplessList(text(/^[^\0]*$/, "text", LIMITS.documentCharacters)),
     ([program]) => !program && "has no program. Pass it first, and then its arguments.",
 );
 const SIGNERS = { vault, command };

@@ -3,8 +3,8 @@ import { isIP } from "node:net";
 import { LIMITS } from "../../base/limits";
 import { shown } from "../../base/shown";
 import { between, fields, flag, mapOf, must, plain, readBy, refusing, secretText, text } from "../checks";
-import { MIRROR } from "./paths";
-import { parseAge } from "./timeouts";
+import { parseAge } from "./durations";
+import { mirrorOf } from "./paths";
 
 export const DUTIES = ["start", "rejoin", "rebuild", "renew", "defragment", "backup"] as const;
 export type KeeperDuty = (typeof DUTIES)[number];
@@ -31,7 +31,7 @@ export const KEEPER_CHECKS = {
         'an IP address, such as "0.0.0.0"',
     ),
     metricsPort: between(1024, 65535, "a port from 1024 to 65535"),
-    nodeMirror: MIRROR,
+    nodeMirror: mirrorOf("nodeMirror", "PULUMI_ETCD_NODE_MIRROR"),
     env: refusing(mapOf(secretText), (all) => {
         if ("NODE_EXTRA_CA_CERTS" in all)
             return "has NODE_EXTRA_CA_CERTS, which it would get too late. Add the CA to the trust store of its machine or its `image`.";

@@ -1,8 +1,7 @@
 import * as v from "valibot";
-import { parseNanoseconds } from "../../base/duration";
 import { LIMITS } from "../../base/limits";
-import { DAY_MS } from "../../etcd/pki/pki";
 import { givenEntries, must, optional, refusing, strangerAmong, type Schema } from "../checks";
+import { millisecondsOf } from "./durations";
 
 const DEFAULTS = { join: "5m", start: "1m", place: "10m", change: "1m", lock: "2m", destroy: "30s" };
 const NAMES = Object.keys(DEFAULTS);
@@ -15,11 +14,6 @@ export type Timeouts = Record<TimeoutName | "joinExtension", number>;
 const JOIN_EXTENSION_MS = 6 * 3600_000;
 
 const LONGEST_MS = LIMITS.timeoutHours * 3600_000;
-const OLDEST_MS = LIMITS.ageDays * DAY_MS;
-
-/** 0 for what is not a duration. */
-export const millisecondsOf = (text: unknown): number =>
-    typeof text === "string" ? (parseNanoseconds(text.trim()) ?? 0) / 1e6 : 0;
 
 /** One timeout, as the user wrote it. Its message suggests `example`. */
 export const timeoutLike = (example: string): Schema<string> =>
@@ -48,11 +42,4 @@ export function parseTimeouts(given: Record<string, unknown> = {}): Timeouts {
         ),
         joinExtension: given.join === undefined ? JOIN_EXTENSION_MS : 0,
     } as Timeouts;
-}
-
-/** The milliseconds in a number of days, or in a duration as Go writes it. Undefined if that is less than `leastMs`, or over the limit. */
-export function parseAge(given: unknown, leastMs: number): number | undefined {
-    const days = typeof given === "string" && /^(\d+)d$/.exec(given.trim())?.[1];
-    const milliseconds = days ? Number(days) * DAY_MS : Math.round(millisecondsOf(given));
-    return milliseconds >= leastMs && milliseconds <= OLDEST_MS ? milliseconds : undefined;
 }

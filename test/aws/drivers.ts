@@ -7,7 +7,7 @@ import { dial } from "../../drivers/ssh/connection/dial";
 import type { SshLogin } from "../../drivers/ssh/connection/login";
 import { SshDriver } from "../../drivers/ssh/driver";
 import type { NodeSpec } from "../../spec/node-spec";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { kindOf } from "./program";
 import type { Declared } from "./terraform/translate";
 

@@ -22,7 +22,8 @@ import type { Moment } from "../../spec/parts/moment";
 import { kitFor } from "../keeper/bed";
 import { Bed, type RunOptions } from "../support/bed";
 import type { Command } from "../support/command";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 
 /** The file is laid out as `age-keygen` writes it. */
 export async function ageKey(folder: string) {

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { Random } from "../simulation/random";
 import { startS3 } from "../support/backups/s3";
 import { errorOf, startFront } from "../support/backups/s3-front";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { BackupBed, revisionOf } from "./bed";
 import { Workload } from "./workload";
 

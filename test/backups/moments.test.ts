@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Random } from "../simulation/random";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { BackupBed, revisionOf } from "./bed";
 import { Workload } from "./workload";
 

@@ -6,7 +6,7 @@ import { expectNoSecrets } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
 import { Command } from "../support/command";
 import { codeUnder, edited } from "../support/docs";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
 import { withKeeper } from "../support/stories/keeper";
 import { ageKey, revisionOf, savedMoment, shell } from "./bed";
@@ -223,6 +223,6 @@ describe.concurrent("with a Keeper", () => {
         delete stack.env.PULUMI_ETCD_SKIP_BACKUP;
         await stack.fails("preview", "--expect-no-changes");
         await declare(secretAccessKey).up();
-        expectNoSecrets(stack);
+        expectNoSecrets(stack, "marker-s3");
     });
 });

@@ -7,7 +7,7 @@ import { startLogins } from "../support/backups/logins";
 import { startS3 } from "../support/backups/s3";
 import { errorOf, startFront } from "../support/backups/s3-front";
 import { codeUnder } from "../support/docs";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { ageKey, BackupBed, shell } from "./bed";
 
 const SAVED = /Saved a snapshot/;

@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { describe, expect, test, type TestContext } from "vitest";
 import { followAdvice } from "../support/advice";
 import { Command } from "../support/command";
-import { etcdPidsUnder, signalIfAlive, until } from "../support/scratch";
+import { etcdPidsUnder, signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { DESTROY, Stack, UP } from "../support/stack";
-import { leaderOf, maintainLeader, statesOf } from "../support/stories/night-call";
+import { leaderOf, maintainLeader, statesOf } from "../support/stories/operating";
 
 async function cluster(context: TestContext, args = "") {
     const stack = await Stack.create(context);

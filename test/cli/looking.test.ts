@@ -5,9 +5,10 @@ import { describe, expect, test, type TestContext } from "vitest";
 import { secretsIn } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
 import { Command } from "../support/command";
-import { etcdPidsUnder, signalIfAlive, until } from "../support/scratch";
+import { etcdPidsUnder, signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { Stack } from "../support/stack";
-import { lookAround, statesOf } from "../support/stories/night-call";
+import { lookAround, statesOf } from "../support/stories/operating";
 
 async function cluster(context: TestContext, args: (stack: Stack) => string = () => "", after = "") {
     const stack = await Stack.create(context);

@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { secretsIn } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
 import { Command } from "../support/command";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP } from "../support/stack";
 
 const COMMANDS = [

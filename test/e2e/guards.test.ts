@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { HookedStack } from "../support/hooked-stack";
-import { killEtcdUnder } from "../support/scratch";
+import { killEtcdUnder } from "../support/system/processes";
 import { DESTROY, Stack, UP } from "../support/stack";
 
 describe.concurrent("a live voter's node", () => {

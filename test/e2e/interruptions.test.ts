@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { memberList, withClient } from "../support/clients/client";
 import { HookedStack } from "../support/hooked-stack";
-import { signalIfAlive, until } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import type { Outputs } from "../support/stack";
 
 type Run = Awaited<ReturnType<HookedStack["upUntil"]>>;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { decoded, secretsIn } from "../support/checks/secrets";
 import { HookedStack } from "../support/hooked-stack";
-import { processes } from "../support/scratch";
+import { processes } from "../support/system/processes";
 import { UP } from "../support/stack";
 
 const filesUnder = (folder: string) =>

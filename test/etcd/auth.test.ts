@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { createClientCertificate } from "../../etcd/pki/certificates";
 import { Bed, is, once } from "../support/bed";
 import { withClient } from "../support/clients/client";
-import { signalIfAlive } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
 
 async function writeAs(bed: Bed, user: string) {
     const { cert, key } = await createClientCertificate(bed.identity.pki!.authorities[0].clientCa, user, 3600_000);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { Bed } from "../support/bed";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 describe.concurrent("a snapshot", () => {
     const backupOf = (bed: Bed) => ({

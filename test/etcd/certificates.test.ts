@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { refuseSkippedPhase } from "../../dynamic-providers/identity/pki";
+import { refuseSkippedPhase } from "../../dynamic-providers/identity/rotation";
 import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
 import { readOwnCa } from "../../etcd/pki/own-ca";
 import { DEFAULT_LEAVES, lifeOf, type Authority } from "../../etcd/pki/pki";
@@ -12,7 +12,7 @@ import { Bed, is } from "../support/bed";
 import { isServed, refusalOf } from "../support/checks/refusal";
 import { servedCertificate } from "../support/clients/client";
 import { openSslCa } from "../support/openssl";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Witness } from "../support/clients/witness";
 
 describe.concurrent("a member's certificates", () => {

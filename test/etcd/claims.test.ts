@@ -3,7 +3,8 @@ import { describe, expect, test } from "vitest";
 import { Admin } from "../../etcd/client/admin";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { Bed } from "../support/bed";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 
 const NAMES = [..."abc"];
 const claimsOn = (bed: Bed) => Promise.all(NAMES.map(async (name) => (await bed.driver(name).inspect()).claim));

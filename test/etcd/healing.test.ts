@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
-import { signalIfAlive, until } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 
 describe.concurrent("members that have their data", () => {
     test("return by themselves after a full stop, with no run", async (context) => {

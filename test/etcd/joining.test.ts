@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { describe, expect, test, type TestContext } from "vitest";
 import { followAdvice } from "../support/advice";
 import { Bed, is, once } from "../support/bed";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 /** A joiner then needs a snapshot, which the leader must bring to its peer URL. The log it could fetch for itself. */
 async function withCompactedLog(context: TestContext, valueBytes = 1) {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { readRaftState } from "../../etcd/client/metrics";
+import { readRaftState } from "../../etcd/metrics/raft-state";
 import { Bed, is } from "../support/bed";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 const metricsOf = (bed: Bed, name: string) => bed.driver(name).reach("metrics");
 const raftStateOf = async (bed: Bed, name: string) => readRaftState({ address: await metricsOf(bed, name) }, 1000);

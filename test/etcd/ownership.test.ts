@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { reasonToKeep } from "../../planner/facts/guard";
 import { Bed, is, once } from "../support/bed";
-import { signalIfAlive, until } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 
 describe.concurrent("after an interrupted join", () => {
     test("our unstarted learner is kept, and a foreign one is reported and left alone", async (context) => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { Bed, is, once } from "../support/bed";
-import { signalIfAlive } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
 
 describe.concurrent("replacing every node", () => {
     test("keeps each old one until its successor serves, with a joiner that needs 60 s and an interruption", async (context) => {

@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { Bed, is, once } from "../support/bed";
 import { connect } from "../support/clients/client";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { restoreOf, saveSnapshot } from "../support/backups/snapshots";
 
 describe.concurrent("a restore", () => {

@@ -5,7 +5,8 @@ import { noticesOf } from "../../reconciler/report/notices";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 import { corruptValue, raiseCorrupt } from "../support/corrupt";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 
 const TINY = { "quota-backend-bytes": 3_000_000 };
 

@@ -1,6 +1,6 @@
 // The runs of the package on one platform and through one front end, as tests.
 import { afterAll, describe, expect, test } from "vitest";
-import type { Cleanup } from "../support/scratch";
+import type { Cleanup } from "../support/system/scratch";
 import type { DiskNeed } from "./bed/disk";
 import type { Operator } from "./operators/operator";
 import { planRuns } from "./plan";

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 import { JournaledDisk, MemoryDisk } from "./bed/disk";
 import { FAULTS } from "./faults";
 import { violationsIn, type Operation } from "./oracle/history";

@@ -1,4 +1,4 @@
-import { signalIfAlive } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
 import type { SizedDisk } from "./bed/disk";
 import { drop } from "./bed/firewall";
 import type { LocalBed, LocalNode } from "./bed/local";
@@ -84,3 +84,7 @@ export const FAULTS: Record<string, Fault> = {
 
 /** Those of them that need nothing of the platform. */
 export const faultsNamed = (...names: string[]) => Object.fromEntries(names.map((name) => [name, FAULTS[name]]));
+
+export const FAULTS_WITHOUT_PULUMI = Object.fromEntries(
+    Object.entries(FAULTS).filter(([, { needsPulumi }]) => !needsPulumi),
+);

@@ -1,5 +1,5 @@
 // What can happen to a node on any platform.
-import { processes, signalIfAlive } from "../support/scratch";
+import { processes, signalIfAlive } from "../support/system/processes";
 import { holdersOf, type Node } from "./bed/nodes";
 import type { Fault, Role, Trial } from "./trial";
 

@@ -4,7 +4,9 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { SKIP_BACKUP } from "../../dynamic-providers/words/overrides";
 import { Random } from "../simulation/random";
-import { processes, until, type Cleanup } from "../support/scratch";
+import { processes } from "../support/system/processes";
+import type { Cleanup } from "../support/system/scratch";
+import { until } from "../support/system/waiting";
 import type { Bed } from "./bed/bed";
 import type { DiskNeed } from "./bed/disk";
 import { holdersOf, type Node } from "./bed/nodes";
@@ -69,7 +71,9 @@ export class Trial {
     private readonly coming: { fault: Fault; done: Promise<unknown> }[] = [];
     private failsNewNode = false;
     private failedNode: Moment | undefined;
-    private destroying: "begun" | "erasing" | undefined;
+    private hasBegunToEnd = false;
+    /** A destroy has finished, or has come to erasing. It has then given up the data, as it was asked to. */
+    private hasEnded = false;
     /** When each process of a run was first held. */
     private readonly held = new Map<number, number>();
 
@@ -131,13 +135,13 @@ export class Trial {
 
     /** A run that may fail, and must end. */
     async attempt(flags: string[] = []) {
-        if (!this.program) this.destroying ??= "begun";
         this.run = await this.operator.start(this.program, { isHasty: true, flags });
         const { code } = await this.run.ended;
         this.note(`a run ended with ${code}`);
-        // A destroy that has come to erasing has given up the data, as it was asked to.
-        if (!this.program && (code === 0 || this.destroying === "erasing")) await this.giveUpData();
-        if (code !== 0) await this.operator.tidyAfterFailure(() => this.awaitOrphans());
+        if (!this.program && (this.hasEnded ||= code === 0)) await this.giveUpData();
+        if (code === 0) return;
+        await this.awaitOrphans();
+        await this.operator.tidyAfterFailure?.();
     }
 
     /** Where no node has that role now, the nearest thing to it that `fits`. Before there is any such node, none. */
@@ -208,7 +212,9 @@ export class Trial {
     }
 
     private async awaitOrphans() {
-        const isOrphan = ({ pid }: { pid: number }) => this.held.has(pid);
+        // A kit's workers outlive their runs.
+        const isOrphan = ({ pid, command }: { pid: number; command: string }) =>
+            this.held.has(pid) && !command.includes("kit/worker");
         await until("all of it has ended", () => this.rivals.length > 0 || !processes().some(isOrphan));
     }
 
@@ -241,7 +247,9 @@ export class Trial {
             }
             // The restore that the program has is spent, and is no cure.
             const cure = program?.restore ? /recover: "|restore: \{.* id: "/ : /recover: "|restore: \{/;
-            const hasEnded = this.destroying && /still hold its data|no node holds/.test(String(error));
+            // A destroy that was cut short may have ended the cluster, and then the data is still on its nodes.
+            const isHalfDestroyed = this.hasBegunToEnd && String(error).includes("still hold its data");
+            const hasEnded = isHalfDestroyed || (this.hasEnded && String(error).includes("no node holds"));
             const isLost = (hasEnded || harmed.hasLostMajority) && !(await harmed.membership());
             if (!isLost || !cure.test(String(error))) throw error;
             this.hasStopped = true;
@@ -263,7 +271,8 @@ export class Trial {
         const { when, step, action, node, actor } = moment;
         await this.bed.look?.();
         if (when === "before" && action === "start" && !this.clients && this.program) await this.startClients();
-        if (action === "erase" && !this.program) this.destroying = "erasing";
+        if (step === "end") this.hasBegunToEnd = true;
+        if (action === "erase" && !this.program) this.hasEnded = this.hasBegunToEnd = true;
         this.clients?.history.hurry();
         const violation = this.program && (await this.watchdog.violationAt(moment));
         this.harmed.follow(moment);

@@ -2,17 +2,17 @@ import { describe, expect, test } from "vitest";
 import { onVoter } from "../../dynamic-providers/cluster/route";
 import type { Access } from "../../etcd/client/access";
 import type { Copy } from "../../reconciler/stored/copies";
-import { Command, HookedCluster, type Resource } from "./harness";
+import { EngineRun, HookedCluster, type Resource } from "./harness";
 
 // With auth off, a delete restarts no member.
 const options = { auth: false };
 const cluster = HookedCluster.shared({ options });
 const ask: <Result>(use: Parameters<typeof onVoter<Result>>[3]) => Promise<Result> = (use) =>
-    onVoter(new Command().run, cluster.route, 5000, use);
+    onVoter(new EngineRun().run, cluster.route, 5000, use);
 
 /** A `--target` run that has the route, from some other credential, and knows nothing else of the program. */
 function targeted() {
-    const command = new Command();
+    const command = new EngineRun();
     command.run.cluster(cluster.route.identity).lendRoute(cluster.route);
     return command;
 }
@@ -42,13 +42,13 @@ describe.for([
         const common = { cluster: cluster.route, pkiId: cluster.pki.id, isAuthChosen: true, declaredAs: title };
         const inputs = (resource = "old") => ({ ...common, ...rights, name, ownUrn: `urn:${kind}::${resource}` });
         if (isTakenOver) await ask((voter) => makeByHand(voter.access, name));
-        const old = await new Command().register(kind, inputs());
+        const old = await new EngineRun().register(kind, inputs());
         const copy = () => ask((_voter, copies) => copies.read<Copy & { stamp?: string }>(title));
         return {
             old,
             inputs,
             title,
-            successor: (command: Command, change: "--replace" | "rename") =>
+            successor: (command: EngineRun, change: "--replace" | "rename") =>
                 change === "rename"
                     ? command.register(kind, inputs("new"))
                     : command.register(kind, inputs(), old, { replace: true }),
@@ -74,7 +74,7 @@ describe.for([
 
     /** A command that has registered the Cluster, for a program with these labels. */
     async function withCluster(...credentials: string[]) {
-        const command = new Command();
+        const command = new EngineRun();
         await cluster.register(command, { options, credentials });
         return command;
     }
@@ -88,7 +88,7 @@ describe.for([
         ])("outlives the old delete in %s, from %s state, and goes with its successor", async ([process, age]) => {
             const { old, successor, unstamp, expectLive, expectGone } = await created();
             if (age === "unstamped") await unstamp(old);
-            const command = new Command();
+            const command = new EngineRun();
             const next = await successor(command, change);
             if (process === "the same process") await command.delete(old);
             else await expect(targeted().delete(old)).rejects.toThrow("[cluster-left-out]");
@@ -108,9 +108,9 @@ describe.for([
 
         test("outlives a delete that a release without stamps left pending, with no update", async () => {
             const { old, inputs, successor, unstamp, expectLive } = await created();
-            const next = await successor(new Command(), change);
+            const next = await successor(new EngineRun(), change);
             await unstamp(old, next);
-            const command = new Command();
+            const command = new EngineRun();
             await command.register(kind, inputs(change === "rename" ? "new" : "old"), next);
             await command.delete(old);
             await expectLive();
@@ -129,7 +129,7 @@ describe.for([
 
     test.for(["old", "successor"])("goes when both resources are deleted, the %s one first", async (first) => {
         const { old, successor, expectGone } = await created();
-        const both = [old, await successor(new Command(), "rename")];
+        const both = [old, await successor(new EngineRun(), "rename")];
         for (const entry of first === "old" ? both : both.toReversed()) await (await withCluster()).delete(entry);
         await expectGone();
     });
@@ -143,8 +143,8 @@ describe.for([
 
     test("goes back to the old resource when a rename is undone halfway", async () => {
         const { old, inputs, title, successor, expectLive, expectGone } = await created();
-        const dropped = await successor(new Command(), "rename");
-        const kept = await new Command().register(kind, inputs(), old);
+        const dropped = await successor(new EngineRun(), "rename");
+        const kept = await new EngineRun().register(kind, inputs(), old);
         await (await withCluster(title)).delete(dropped);
         await expectLive();
         await targeted().delete(kept);
@@ -160,7 +160,7 @@ describe.for([
 
     test("that was made by hand gets its rights back from the successor's delete", async () => {
         const { old, title, successor, rights } = await created({ isTakenOver: true });
-        const next = await successor(new Command(), "rename");
+        const next = await successor(new EngineRun(), "rename");
         await (await withCluster(title)).delete(old);
         await targeted().delete(next);
         expect(await rights()).toEqual([]);
@@ -169,23 +169,23 @@ describe.for([
     test("stores nothing of the way to its cluster, and refuses a delete that has no other", async () => {
         const { old, expectLive } = await created();
         expect(JSON.stringify(old)).not.toContain(cluster.route.identity.signingKey);
-        await expect(new Command().delete(old)).rejects.toThrow("[cluster-left-out]");
+        await expect(new EngineRun().delete(old)).rejects.toThrow("[cluster-left-out]");
         await expectLive();
     });
 
     test("that an earlier release stored with the route drops it in one update, or is deleted by it", async () => {
         const { old, inputs, expectGone } = await created();
         const earlier = { ...old, inputs: inputs(), state: { ...old.state, token: undefined, cluster: cluster.route } };
-        const command = new Command();
+        const command = new EngineRun();
         expect(await command.register(kind, inputs(), earlier)).toEqual(old);
         expect(command.steps).toEqual([`update ${kind}`]);
-        await new Command().delete(earlier);
+        await new EngineRun().delete(earlier);
         await expectGone();
     });
 
     test("is refused a name that another resource declares", async () => {
         const { old, inputs } = await created();
-        const command = new Command();
+        const command = new EngineRun();
         await command.register(kind, inputs(), old);
         await expect(command.register(kind, inputs("twin"))).rejects.toThrow("Pass another `name` to one of them.");
     });

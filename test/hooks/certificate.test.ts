@@ -5,7 +5,7 @@ import { signerOf, trustBundle } from "../../etcd/pki/pki";
 import { isServed } from "../support/checks/refusal";
 import { secretsIn } from "../support/checks/secrets";
 import { createPki } from "../support/pki";
-import { Command, HookedCluster, type Resource } from "./harness";
+import { EngineRun, HookedCluster, type Resource } from "./harness";
 
 const cluster = HookedCluster.shared({ tls: true });
 
@@ -16,7 +16,7 @@ function inputsOf(resource: string) {
 }
 
 async function withCluster() {
-    const command = new Command();
+    const command = new EngineRun();
     await cluster.register(command);
     return command;
 }
@@ -25,7 +25,7 @@ async function withCluster() {
 async function standing({ state: { cert, key } }: Resource<"Certificate">) {
     const login = { caCert: trustBundle(cluster.outputs.identity.pki!), clientCert: cert, clientKey: key };
     const isAccepted = await isServed(cluster.outputs.members[0].clientUrl, login);
-    const copies = (await copiesOf(new Command().run, cluster.route)) as { state?: { cert: string } }[];
+    const copies = (await copiesOf(new EngineRun().run, cluster.route)) as { state?: { cert: string } }[];
     return { isAccepted, hasCopy: copies.some(({ state }) => state?.cert === cert) };
 }
 
@@ -56,18 +56,18 @@ test("a rename with an alias keeps the certificate, and moves its copy", async (
     const old = await (await withCluster()).register("Certificate", inputsOf("before"));
     const renamed = await (await withCluster()).register("Certificate", inputsOf("after"), old);
     expect([renamed.state.cert, await standing(renamed)]).toEqual([old.state.cert, LIVE]);
-    const titles = (await copiesOf(new Command().run, cluster.route))!.map(({ title }) => title);
+    const titles = (await copiesOf(new EngineRun().run, cluster.route))!.map(({ title }) => title);
     expect(titles.filter((title) => /::(before|after)"/.test(title))).toEqual(['certificate "urn:Certificate::after"']);
 });
 
 test("a delete in a process that has not seen the Cluster, as under `--target`, refuses and changes nothing", async () => {
     const old = await (await withCluster()).register("Certificate", inputsOf("targeted"));
-    await expect(new Command().delete(old)).rejects.toThrow("in a run that leaves out its Cluster");
+    await expect(new EngineRun().delete(old)).rejects.toThrow("in a run that leaves out its Cluster");
     expect(await standing(old)).toEqual(LIVE);
 });
 
 test("a Certificate stores its own key alone, and is issued in a run that leaves out the Cluster", async () => {
-    const made = await new Command().register("Certificate", inputsOf("alone"));
+    const made = await new EngineRun().register("Certificate", inputsOf("alone"));
     expect(secretsIn(JSON.stringify([made.inputs, { ...made.state, key: undefined }]))).toEqual([]);
     expect((await standing(made)).isAccepted).toBe(true);
 });

@@ -5,7 +5,7 @@ import type { Hooks } from "../../dynamic-providers/host/hooks";
 import { Run } from "../../dynamic-providers/host/run";
 import { KINDS, type Kind } from "../../dynamic-providers/kinds";
 import type { NodeSpec } from "../../spec/node-spec";
-import { scratchFolder, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
 
 type StateOf<K extends Kind> = Awaited<ReturnType<Awaited<ReturnType<(typeof KINDS)[K]>>["create"]>>["state"];
 
@@ -24,7 +24,7 @@ const hooksOf = async (kind: Kind) => (await KINDS[kind]()) as Hooks<object, obj
  * One `pulumi` command in one provider process. For a second process, make a second one. `--target` is a command in
  * which only some resources are registered, since the engine calls no hook of the others.
  */
-export class Command {
+export class EngineRun {
     /** What the hooks have logged, apart from status lines. */
     readonly lines: string[] = [];
     /** What the engine has done, such as "update User". */
@@ -117,7 +117,7 @@ export class HookedCluster {
         let cleanUp: (context: never) => unknown;
         beforeAll(async () => {
             cluster.folder = scratchFolder({ onTestFinished: (handler) => void (cleanUp = handler) });
-            await cluster.register(new Command(), program);
+            await cluster.register(new EngineRun(), program);
         });
         afterAll(() => cleanUp(undefined as never));
         return cluster;
@@ -129,7 +129,7 @@ export class HookedCluster {
     }
 
     /** Registers them as the component does. Returns those that are left to delete, in the order of their deletes. */
-    async register(command: Command, program: Program = {}): Promise<Resource[]> {
+    async register(command: EngineRun, program: Program = {}): Promise<Resource[]> {
         const { size = 1, version, settings, timeouts, options, credentials = [], replace = [] } = program;
         const replaced: Resource[] = [];
         const register = async <K extends Kind>(kind: K, inputs: object, old?: Resource<K>) => {
@@ -173,7 +173,7 @@ export class HookedCluster {
     }
 
     /** A whole `pulumi up`. */
-    async up(program: Program = {}, command = new Command()) {
+    async up(program: Program = {}, command = new EngineRun()) {
         for (const resource of await this.register(command, program)) await command.delete(resource);
         return command;
     }
@@ -181,7 +181,7 @@ export class HookedCluster {
     /** A refresh finds this many voters serving, and nothing wrong. */
     async expectHealthy(size = this.members.length) {
         const { id, state } = this.membership;
-        const read = await (await KINDS.Membership()).read!(id, asJson(state), new Command().run);
+        const read = await (await KINDS.Membership()).read!(id, asJson(state), new EngineRun().run);
         expect([read.drift, read.members?.length]).toEqual([undefined, size]);
     }
 

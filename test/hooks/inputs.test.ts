@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { etcdPidsUnder } from "../support/scratch";
-import { Command, HookedCluster } from "./harness";
+import { etcdPidsUnder } from "../support/system/processes";
+import { EngineRun, HookedCluster } from "./harness";
 
 const cluster = HookedCluster.shared({ version: "v3.5.36" });
 const membershipWith = (change: object) =>
-    new Command().register("Membership", { ...cluster.membership.inputs, ...change }, cluster.membership);
+    new EngineRun().register("Membership", { ...cluster.membership.inputs, ...change }, cluster.membership);
 
 test("`version` may have a v, and is kept once it is left out", async () => {
     const pids = etcdPidsUnder(cluster.folder);
@@ -15,7 +15,7 @@ test("`version` may have a v, and is kept once it is left out", async () => {
 
     // The members may be on either version, so it must be said which is meant.
     await expect(cluster.up({ version: "3.5.99" })).rejects.toThrow("Cannot get etcd 3.5.99");
-    const { version, isImplied } = (await new Command().register("Release", {}, cluster.release)).state;
+    const { version, isImplied } = (await new EngineRun().register("Release", {}, cluster.release)).state;
     await expect(membershipWith({ version, isVersionImplied: isImplied })).rejects.toThrow(
         "`version` was taken out before the change from 3.5.36 to 3.5.99 had finished",
     );

@@ -1,13 +1,13 @@
 import { describe, expect, test } from "vitest";
-import { proxyPidsUnder } from "../support/scratch";
-import { Command, HookedCluster, specOf } from "./harness";
+import { proxyPidsUnder } from "../support/system/processes";
+import { EngineRun, HookedCluster, specOf } from "./harness";
 
 const cluster = HookedCluster.shared();
 const setUrn = "urn:ProxySet::front";
 
 /** A Proxy of size 1 that serves. */
 async function started() {
-    const command = new Command();
+    const command = new EngineRun();
     const { identity, version, clusterId, members, options } = cluster.outputs;
     const newNode = async (name: string) => {
         const place = await command.register("LocalNode", { name, host: "127.0.0.1", dataDir: cluster.folder });
@@ -33,7 +33,7 @@ async function started() {
     return {
         old,
         newNode,
-        successor: (by: Command, change = "rename") =>
+        successor: (by: EngineRun, change = "rename") =>
             change === "rename"
                 ? by.register("ProxyNode", { ...inputs, setUrn: "urn:ProxySet::renamed" })
                 : by.register("ProxyNode", inputs, old, { replace: true }),
@@ -47,25 +47,25 @@ describe.concurrent("a proxy", () => {
         "under %s outlives the old delete, and goes with its successor",
         async (change) => {
             const { old, successor, expectLive, expectGone } = await started();
-            const command = new Command();
+            const command = new EngineRun();
             const next = await successor(command, change);
             await command.delete(old);
             expectLive();
-            await new Command().delete(next);
+            await new EngineRun().delete(next);
             expectGone();
         },
     );
 
     test.for(["old", "successor"])("goes when both resources are deleted, the %s one first", async (first) => {
         const { old, successor, expectGone } = await started();
-        const both = [old, await successor(new Command())];
-        for (const entry of first === "old" ? both : both.toReversed()) await new Command().delete(entry);
+        const both = [old, await successor(new EngineRun())];
+        for (const entry of first === "old" ? both : both.toReversed()) await new EngineRun().delete(entry);
         expectGone();
     });
 
     test("outlives a delete that an earlier run left pending", async () => {
         const { old, expectLive } = await started();
-        const command = new Command();
+        const command = new EngineRun();
         await command.register("ProxyNode", old.inputs, structuredClone(old));
         await command.delete(old);
         expectLive();
@@ -73,17 +73,17 @@ describe.concurrent("a proxy", () => {
 
     test("goes back to the old resource when a rename is undone halfway", async () => {
         const { old, successor, expectLive, expectGone } = await started();
-        const [dropped, command] = [await successor(new Command()), new Command()];
+        const [dropped, command] = [await successor(new EngineRun()), new EngineRun()];
         const kept = await command.register("ProxyNode", old.inputs, old);
         await command.delete(dropped);
         expectLive();
-        await new Command().delete(kept);
+        await new EngineRun().delete(kept);
         expectGone();
     });
 
     test("is not deleted by a `--target` run that has not seen the new node serve", async () => {
         const { old, newNode, expectLive } = await started();
-        const command = new Command();
+        const command = new EngineRun();
         await command.register("ProxyNode", (await newNode("front-1")).inputs, old);
         await expect(command.delete(old)).rejects.toThrow("Refusing to delete the proxy front-0");
         expectLive();

@@ -6,7 +6,8 @@ import type { KeeperOptions } from "../../spec/keeper-kit";
 import { DUTIES } from "../../spec/parts/keeper";
 import { BLANK_ARGUMENTS, type Spec } from "../../spec/spec";
 import type { Bed } from "../support/bed";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 
 export function kitFor(bed: Bed, options: Partial<KeeperOptions> = {}) {
     const { version = BLANK_ARGUMENTS.version, ...given } = bed.defaults;

@@ -6,7 +6,7 @@ import { OWN_PREFIX } from "../../reconciler/stored/records";
 import { Bed } from "../support/bed";
 import { secretsIn } from "../support/checks/secrets";
 import { corruptValue, raiseCorrupt } from "../support/corrupt";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { kitFor, startKeeper } from "./bed";
 
 const QUOTA = 8_000_000;

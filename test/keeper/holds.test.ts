@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { createAuthority } from "../../etcd/pki/certificates";
 import { Bed, is } from "../support/bed";
 import { servedCertificate } from "../support/clients/client";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { startKeeper } from "./bed";
 
 const raiseNoSpace = (bed: Bed) =>

@@ -1,11 +1,12 @@
 import { readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { alertRules } from "../../components/cluster/alert-rules";
-import { dashboard } from "../../components/cluster/dashboard";
+import { alertRules } from "../../components/monitoring/alert-rules";
+import { dashboard } from "../../components/monitoring/dashboard";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { Command } from "../support/command";
-import { keeperPidsUnder, processes, signalIfAlive, until } from "../support/scratch";
+import { keeperPidsUnder, processes, signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
 import { healWithNobodyWatching, membersVia, votesAgain, withKeeper } from "../support/stories/keeper";
 

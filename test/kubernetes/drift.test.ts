@@ -2,7 +2,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import { expect, test } from "vitest";
 import { PodStack } from "../support/platforms/pod-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { upWithProxy, withProxy } from "../support/stories/proxy-story";
 
 const hasEdit = (pod?: V1Pod) => pod?.spec!.containers[0].env!.some(({ name }) => name === "GOGC");

@@ -6,7 +6,7 @@ import { member } from "../../dynamic-providers/cluster/member";
 import { Run } from "../../dynamic-providers/host/run";
 import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
 import { PodStack } from "../support/platforms/pod-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 test("tickets and claims are swapped atomically beside a pod, which is erased even while it is stuck", async (context) => {
     const stack = await PodStack.create(context, { volumes: 1 });

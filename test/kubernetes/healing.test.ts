@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { memberList } from "../support/clients/client";
 import { admin } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
-import { expectEventually, until } from "../support/scratch";
+import { expectEventually, until } from "../support/system/waiting";
 import { UP } from "../support/stack";
 
 describe("pods", () => {

@@ -8,7 +8,7 @@ import { memberList } from "../support/clients/client";
 import { grpcProxy } from "../support/clients/proxies";
 import { BED, storageClass } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { UP } from "../support/stack";
 
 describe("a pod", () => {

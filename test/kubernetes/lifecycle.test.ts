@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { BED, storageClass } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
-import { expectEventually, until } from "../support/scratch";
+import { expectEventually, until } from "../support/system/waiting";
 import { UP } from "../support/stack";
 
 const name = "My-Control-Plane-2-with-a-Very-Long-Name-of-60-Characters-42";

@@ -2,9 +2,9 @@ import { describe, expect, test } from "vitest";
 import { servedCertificate } from "../support/clients/client";
 import { Command } from "../support/command";
 import { PodStack } from "../support/platforms/pod-stack";
-import { expectEventually } from "../support/scratch";
+import { expectEventually } from "../support/system/waiting";
 import { UP } from "../support/stack";
-import { lookAround, maintainLeader } from "../support/stories/night-call";
+import { lookAround, maintainLeader } from "../support/stories/operating";
 import { expectShutOut, mark, reclaiming, STEPS, upKilledAtEach } from "../support/stories/reclaim";
 
 const namesOf = ({ members }: { members: { name: string }[] }) => members.map(({ name }) => name).sort();

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { withClient } from "../support/clients/client";
 import { PodStack } from "../support/platforms/pod-stack";
 import { replaceMembersBehindProxies, replacing, upWithProxy, withProxy } from "../support/stories/proxy-story";
-import { expectEventually, until } from "../support/scratch";
+import { expectEventually, until } from "../support/system/waiting";
 
 test("proxy pods keep their clients while every member is replaced, return by themselves, and roll", async (context) => {
     const stack = await PodStack.create(context);

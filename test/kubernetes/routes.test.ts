@@ -3,11 +3,12 @@ import { readFileSync, renameSync } from "node:fs";
 import { connect, createServer, type Socket } from "node:net";
 import { expect, test } from "vitest";
 import { Connections } from "../../drivers/connections";
-import { readRaftState } from "../../etcd/client/metrics";
-import { listen } from "../support/backups/network";
+import { readRaftState } from "../../etcd/metrics/raft-state";
+import { listen } from "../support/clients/network";
 import { admin } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 import { UP } from "../support/stack";
 
 /** A relay to the API server, which the stack's kubeconfig then names. */

@@ -4,7 +4,7 @@ import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { alertRules } from "../../components/cluster/alert-rules";
+import { alertRules } from "../../components/monitoring/alert-rules";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
 import { codeUnder } from "../support/docs";
@@ -63,7 +63,7 @@ const FIRST_PROGRAMS: Record<string, Record<"file" | "before" | "bad" | "error",
 test.concurrent.for(Object.keys(PREPARE))(
     "the %s example creates a cluster with a user, grows it, heals it and destroys it",
     async (language, context) => {
-        const stack = await (await Stack.create(context)).leaveNode();
+        const stack = await (await Stack.create(context)).switchToYaml();
         stack.env.XDG_STATE_HOME = stack.nodesFolder;
         await stack.useExample(language);
         await PREPARE[language](stack);

@@ -5,11 +5,13 @@ import { expectNoSecrets } from "../support/checks/secrets";
 import { memberList, withClient } from "../support/clients/client";
 import { Command } from "../support/command";
 import { HookedStack } from "../support/hooked-stack";
-import { keeperPidsUnder, proxyPidsUnder, until } from "../support/scratch";
+import { keeperPidsUnder, proxyPidsUnder } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { NODE_PROJECT, Stack, UP, type Outputs } from "../support/stack";
-import { installing, ofMain, ref } from "./plugin";
+import { isServed } from "../support/checks/refusal";
+import { pluginInstallArgs, ofMain, ref } from "./plugin";
 
-const inYaml = async (context: TestContext) => (await Stack.create(context)).leaveNode();
+const inYaml = async (context: TestContext) => (await Stack.create(context)).switchToYaml();
 
 describe.concurrent("through the plugin,", () => {
     test("bad input fails the preview with TypeScript's words", async (context) => {
@@ -47,7 +49,7 @@ describe.concurrent("through the plugin,", () => {
     });
 
     test("a Ctrl-C ends the run once the joining members vote", async (context) => {
-        const stack = await (await HookedStack.create(context)).leaveNode();
+        const stack = await (await HookedStack.create(context)).switchToYaml();
         const first = await stack.declare().up();
         const list = () => withClient(first.clientUrls[0], first, memberList);
         const run = await stack
@@ -85,7 +87,9 @@ describe.concurrent("through the plugin,", () => {
 
         stack.yaml = { resources: { keeper, ...others }, outputs };
         await stack.declare(args).ok(...UP);
-        await expect(put(made.login)).rejects.toThrow();
+        expect(
+            await isServed(made.proxies[0], { ...made, ...made.login }, (etcd) => etcd.put("k").value("v").exec()),
+        ).toBe(false);
         await put({});
 
         stack.yaml.resources!.app = ofMain("ClientCertificate");
@@ -109,7 +113,7 @@ describe.concurrent("through the plugin,", () => {
     });
 
     test("a restore never serves with an earlier password or right, and a clone can delete its users", async (context) => {
-        const stack = await (await HookedStack.create(context)).leaveNode();
+        const stack = await (await HookedStack.create(context)).switchToYaml();
         const declare = (password: string, prefix: string, args = "") => {
             const rights = ofMain("Role", { permissions: [{ prefix, access: "readwrite" }] });
             const app = ofMain("User", { password, roles: [ref("rights.name")] });
@@ -156,7 +160,7 @@ describe.concurrent("through the plugin,", () => {
         const kitOf = async (name: string) => readFileSync(await command.saveKit(name), "utf8");
 
         const kit = await kitOf("first.kit");
-        await stack.ok(...installing());
+        await stack.ok(...pluginInstallArgs());
         await stack.add("yaml");
         const user = { ...ofMain("User", { password: "marker-password" }), name: "app" };
         stack.yaml = {

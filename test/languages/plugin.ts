@@ -15,7 +15,7 @@ export type More = Partial<Record<"resources" | "outputs" | "config", Record<str
 let archive: string | undefined;
 
 /** The arguments of `pulumi`. */
-export function installing() {
+export function pluginInstallArgs() {
     const build = () => [
         join(ROOT, "tools/plugin/archive.mjs"),
         mkdtempSync(join(process.env.TEST_FOLDER!, "plugin-")),

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { replaceFile } from "../../base/files";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 
 test("a program that imports the root loads no client library", () => {
     const code = `require("@pulumi/pulumi"); const before = new Set(Object.keys(require.cache)); require("pulumi-etcd-cluster");

@@ -4,9 +4,9 @@ import { pki } from "../../dynamic-providers/identity/pki";
 import { createAuthority } from "../../etcd/pki/certificates";
 import { readOwnCa, requireFitToSign } from "../../etcd/pki/own-ca";
 import { DAY_MS } from "../../etcd/pki/pki";
-import { Command } from "../hooks/harness";
+import { EngineRun } from "../hooks/harness";
 import { openssl, openSslCa, versionOneRoot } from "../support/openssl";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 
 function inTwoDays({ onTestFinished }: TestContext) {
     vi.setSystemTime(Date.now() + 2 * DAY_MS);
@@ -98,7 +98,7 @@ test("a stored CA stays, though it would now be refused or get another chain", a
     const stored = { cert: own.cert + root.cert, key: own.key };
     const identity = { token: "t", signingKey: "k", pki: { authorities: [await createAuthority("corp", stored)] } };
     const diff = async (cert: string) => {
-        const { run, lines } = new Command();
+        const { run, lines } = new EngineRun();
         const news = { tls: true, authorities: [{ name: "corp", cert, key: own.key }] };
         return [await pki.diff("t", { tls: true, identity, retired: [] }, news, run), lines];
     };

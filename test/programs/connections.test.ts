@@ -7,11 +7,13 @@ import { join } from "node:path";
 import { Server } from "ssh2";
 import { expect, test } from "vitest";
 import { Connections } from "../../drivers/connections";
-import { Refused } from "../../drivers/driver";
+import { Refused } from "../../drivers/errors";
 import { explain } from "../../dynamic-providers/words/cures";
 import type { NodeSpec } from "../../spec/node-spec";
 import { makeKey } from "../../tools/vms/machines";
-import { processes, scratchFolder, signalIfAlive, until, type Cleanup } from "../support/scratch";
+import { processes, signalIfAlive } from "../support/system/processes";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
+import { until } from "../support/system/waiting";
 
 const failureOf = (work: Promise<unknown>) =>
     work.then(

@@ -4,7 +4,9 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { thisMachine } from "../../etcd/releases/programs";
-import { processes, scratchFolder, signalIfAlive, until } from "../support/scratch";
+import { processes, signalIfAlive } from "../support/system/processes";
+import { scratchFolder } from "../support/system/scratch";
+import { until } from "../support/system/waiting";
 import { ROOT } from "../support/stack";
 
 const CALLS = {

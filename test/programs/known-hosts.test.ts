@@ -11,7 +11,7 @@ import type { SshLogin } from "../../drivers/ssh/connection/login";
 import { Run } from "../../dynamic-providers/host/run";
 import { sshHost } from "../../dynamic-providers/platforms/ssh-host";
 import { makeKey } from "../../tools/vms/machines";
-import { scratchFolder, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -6,15 +6,15 @@ import { createServer as createSecureServer } from "node:https";
 import { connect as dial } from "node:net";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { Refused } from "../../drivers/driver";
+import { Refused } from "../../drivers/errors";
 import { Api } from "../../drivers/kubernetes/client/api";
 import { connect, connectAsGiven } from "../../drivers/kubernetes/client/connect";
 import { awaitAssigned } from "../../drivers/kubernetes/client/openshift";
 import { portForward } from "../../drivers/kubernetes/client/port-forward";
 import { Pool } from "../../drivers/pool";
-import { listen, setProxyVariables, startProxy } from "../support/backups/network";
+import { listen, setProxyVariables, startProxy } from "../support/clients/network";
 import { openSslCa } from "../support/openssl";
-import { scratchFolder, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -6,7 +6,9 @@ import { describe, expect, test, type TestContext } from "vitest";
 import { EtcdProcess } from "../../drivers/local/etcd-process";
 import { reservePorts, freePorts } from "../../drivers/local/ports";
 import { ProcFs, ps } from "../../drivers/local/processes";
-import { scratchFolder, signalIfAlive, until } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
+import { signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 
 /** A program called etcd that only waits. */
 function idleEtcd(context: TestContext) {

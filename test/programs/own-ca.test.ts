@@ -5,7 +5,7 @@ import { readOwnCa, requireFitToSign, type OwnCa } from "../../etcd/pki/own-ca";
 import { DAY_MS, isDue, SERVER_NAME } from "../../etcd/pki/pki";
 import { noticesOf } from "../../reconciler/report/notices";
 import { openssl, openSslCa } from "../support/openssl";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 
 test("a CA is read as people keep it", async (context) => {
     const folder = scratchFolder(context);

@@ -14,9 +14,9 @@ import {
     resolveToLoopback,
     setProxyVariables,
     startProxy,
-} from "../support/backups/network";
+} from "../support/clients/network";
 import { zipOf } from "../support/backups/packing";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 
 const LINUX = { os: "linux", arch: "amd64" } as const;
 const ARCHIVE = "etcd-v3.6.1-linux-amd64.tar.gz";

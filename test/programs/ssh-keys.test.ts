@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { parseHostKeys } from "../../drivers/ssh/connection/host-key";
 import { readPrivateKey } from "../../drivers/ssh/connection/private-key";
 import { makeKey } from "../../tools/vms/machines";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 
 async function publicPartOf(text: string, passphrase?: string) {
     const key = await readPrivateKey(text, passphrase);

@@ -2,7 +2,8 @@ import { execFile } from "node:child_process";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
-import { etcdPidsUnder, scratchFolder } from "../support/scratch";
+import { etcdPidsUnder } from "../support/system/processes";
+import { scratchFolder } from "../support/system/scratch";
 
 test("a front end grows, heals and ends a cluster through `reconcile`, with @pulumi/pulumi not loaded", async (context) => {
     const folder = scratchFolder(context);

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Command } from "../support/command";
 import { HookedStack } from "../support/hooked-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { DESTROY, Stack, UP } from "../support/stack";
 import { expectShutOut, mark, reclaiming, RESOURCES, upKilledAtEach } from "../support/stories/reclaim";
 

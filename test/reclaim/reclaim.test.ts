@@ -4,7 +4,7 @@ import { describe, expect, test, type TestContext } from "vitest";
 import { followAdvice } from "../support/advice";
 import { withClient } from "../support/clients/client";
 import { Command } from "../support/command";
-import { proxyPidsUnder } from "../support/scratch";
+import { proxyPidsUnder } from "../support/system/processes";
 import { DESTROY, Stack, UP } from "../support/stack";
 import { expectShutOut, mark, reclaiming } from "../support/stories/reclaim";
 
@@ -49,7 +49,9 @@ describe.concurrent("reclaim", () => {
         });
         expect(await command.ok("--stack", "test", "kit", "--out", "stale.kit")).toContain("has reclaimed");
         stack.select("test").declare(program);
-        await stack.fails(...UP, "--target", "**:User::*", "--target", "**:Revocations::*");
+        expect(await stack.fails(...UP, "--target", "**:User::*", "--target", "**:Revocations::*")).toContain(
+            "reclaimed",
+        );
         stack.select("second");
         stack.env.PULUMI_ETCD_FORCE_DELETE = old.members[0].name;
         expect(await expectShutOut(stack, () => stack.declare(`${program}, size: 5`))).toContain("only forgets it");

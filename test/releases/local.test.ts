@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { reservePorts } from "../../drivers/local/ports";
 import { blocksOf, pagesOf } from "../support/docs";
-import { processes, proxyPidsUnder, until } from "../support/scratch";
+import { processes, proxyPidsUnder } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { ROOT, Stack, UP } from "../support/stack";
 import {
     destroyWithNoUp,

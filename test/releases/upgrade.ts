@@ -1,4 +1,4 @@
-// The same steps on every platform.
+// Upgrades a stack from an earlier release of this package, on any platform.
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { createHash } from "node:crypto";
@@ -66,7 +66,7 @@ async function lookAt({ stack, lives, files }: Site, outputs: Deployed) {
         stored: [...new Set(pems.map(digest))].sort(),
         keys: await contents(stack, outputs),
     };
-    // Else a look that had gone blind would find no change.
+    // If `lives` or `files` returned nothing, the comparison before and after the upgrade would always pass.
     expect(seen.lives).toHaveLength(urls.length);
     expect(new Set(pems.filter((pem) => pem.includes("PRIVATE KEY"))).size).toBeGreaterThanOrEqual(urls.length);
     return seen;
@@ -161,7 +161,7 @@ export async function upgradeAfterDisasters(site: Site, release: string) {
     const grown = await grow(stack, recovered, 3);
     expect(await contents(stack, grown)).toEqual(["saved", "since"]);
 
-    // Only a lost quorum tells a spent `recover` from one that is armed.
+    // `recover` acts only without a quorum. So lose the quorum, and check that used values do not run again.
     await Promise.all(grown.members.slice(1).map(site.wipe));
     for (const spent of ["ran", "idle"]) {
         declare(3, spent, first.snapshot, 2);

@@ -2,7 +2,7 @@ import type { Etcd3 } from "etcd3";
 import { describe, expect, test } from "vitest";
 import { contentsOf, memberList, withClient } from "../support/clients/client";
 import { handMadeCluster } from "../support/hand-made";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { DESTROY, Stack, UP } from "../support/stack";
 import { Witness } from "../support/clients/witness";
 

@@ -2,11 +2,12 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { alertRules } from "../../components/cluster/alert-rules";
-import { dashboard } from "../../components/cluster/dashboard";
+import { alertRules } from "../../components/monitoring/alert-rules";
+import { dashboard } from "../../components/monitoring/dashboard";
 import { cronJobNameOf } from "../../components/platforms/kubernetes/cron-job";
 import { Bed } from "../support/bed";
-import { scratchFolder, until } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
+import { until } from "../support/system/waiting";
 
 const RULES = alertRules({ backupEvery: "10m", keeper: true });
 const ALERTS = RULES.groups[0].rules;

@@ -4,7 +4,8 @@ import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { startApiServer } from "../support/platforms/api-server";
-import { proxyPidsUnder, until } from "../support/scratch";
+import { proxyPidsUnder } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
 
 const MAPS = "/api/v1/namespaces/default/configmaps";

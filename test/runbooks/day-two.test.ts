@@ -5,7 +5,7 @@ import { expectNoSecrets } from "../support/checks/secrets";
 import { servedCertificate, withClient } from "../support/clients/client";
 import { rotateCa } from "../support/stories/day-two";
 import { openSslCa } from "../support/openssl";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP } from "../support/stack";
 
 describe.concurrent("certificates", () => {

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import build from "../../tsconfig.build.json";
 import { blocksOfManual, expectToCompile, pagesOf } from "../support/docs";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 import { ROOT } from "../support/stack";
 
 const read = (path: string) => readFileSync(join(ROOT, path), "utf8");

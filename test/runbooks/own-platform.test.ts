@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { reservePorts } from "../../drivers/local/ports";
 import { blocksOf } from "../support/docs";
-import { killEtcdUnder } from "../support/scratch";
+import { killEtcdUnder } from "../support/system/processes";
 import { Stack, UP } from "../support/stack";
 
 test("the manual's own platform grows, heals a lost disk and is destroyed, with no write lost", async (context) => {

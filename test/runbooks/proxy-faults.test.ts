@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Bed } from "../support/bed";
 import { PREFIX, ProxyBed } from "../support/proxy-bed";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 const NEVER_SYNCS = { "endpoints-auto-sync-interval": "0s" };
 const status = async (proxies: ProxyBed, path: string) =>

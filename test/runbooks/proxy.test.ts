@@ -7,7 +7,8 @@ import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { withClient } from "../support/clients/client";
 import { NAMESPACE, replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
-import { proxyPidsUnder, until } from "../support/scratch";
+import { proxyPidsUnder } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
 
 const scrape = (url: string, { caCert: ca, clientCert: cert, clientKey: key }: Outputs) =>

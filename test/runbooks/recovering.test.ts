@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { Bed, is } from "../support/bed";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 const RECOVER = { recover: "recover:lost-quorum-1" };
 

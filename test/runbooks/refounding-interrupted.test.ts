@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import type { Ticket } from "../../planner/types";
+import type { Ticket } from "../../planner/observed";
 import { Bed, type Call } from "../support/bed";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { saveSnapshot } from "../support/backups/snapshots";
 
 function ticketOf(bed: Bed, name: string) {

@@ -8,12 +8,12 @@ import { uploadFiles } from "../../backups/job/upload-script";
 import { fetchSource } from "../../backups/source";
 import { overdueNotice } from "../../dynamic-providers/backups/backup-checks";
 import { followAdvice } from "../support/advice";
-import { resolveToLoopback, setProxyVariables, startProxy } from "../support/backups/network";
+import { resolveToLoopback, setProxyVariables, startProxy } from "../support/clients/network";
 import { SNAPSHOT_OF_3_3, zipOf } from "../support/backups/packing";
 import { DOMAIN, startS3 } from "../support/backups/s3";
 import { errorOf, objectLockOn, refusingPathStyle, startFront } from "../support/backups/s3-front";
 import { Bed } from "../support/bed";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 import { Stack, type Outputs } from "../support/stack";
 import { surviveTheWorstDay } from "../support/stories/worst-day";
 

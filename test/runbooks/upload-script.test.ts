@@ -10,10 +10,10 @@ import { namePrefixOf, type Origin } from "../../backups/names";
 import { openStore } from "../../backups/open-store";
 import { uploadFiles } from "../../backups/job/upload-script";
 import type { S3Location } from "../../spec/parts/backup";
-import { startProxy } from "../support/backups/network";
+import { startProxy } from "../support/clients/network";
 import { DOMAIN, startS3, type S3 } from "../support/backups/s3";
 import { errorOf, objectLockOn, refusingPathStyle, REGION, startFront } from "../support/backups/s3-front";
-import { scratchFolder, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
 import { ROOT } from "../support/stack";
 
 const ORIGIN: Origin = { slug: "main", token: "0123abcd4567", stack: "shop.prod", clusterId: "c1d" };

@@ -3,7 +3,18 @@ import { describe, expect, test } from "vitest";
 import { HookedStack } from "../support/hooked-stack";
 import { openSslCa } from "../support/openssl";
 import { Stack, UP } from "../support/stack";
-import { APP, ask, etcdctl, isAccepted, loginOf, logsIn, put, save, turnPasswordAuthOn, type Login } from "./by-hand";
+import {
+    APP,
+    ask,
+    etcdctl,
+    isAccepted,
+    loginOf,
+    logsIn,
+    put,
+    save,
+    turnPasswordAuthOn,
+    type Login,
+} from "../support/clients/by-hand";
 
 const usersOf = async (login: Login) => (await ask(login, (etcd) => etcd.auth.userList())).users;
 const rolesOf = async (login: Login, name: string) => (await ask(login, (etcd) => etcd.auth.userGet({ name }))).roles;

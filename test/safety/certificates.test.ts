@@ -2,7 +2,7 @@ import { describe, expect, test } from "vitest";
 import { servedCertificate } from "../support/clients/client";
 import { openSslCa } from "../support/openssl";
 import { Stack, UP } from "../support/stack";
-import { isAccepted } from "./by-hand";
+import { isAccepted } from "../support/clients/by-hand";
 
 const HOUR_MS = 3600_000;
 

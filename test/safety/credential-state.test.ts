@@ -4,7 +4,7 @@ import { followAdvice } from "../support/advice";
 import { secretsIn } from "../support/checks/secrets";
 import { HookedStack } from "../support/hooked-stack";
 import { DESTROY, Stack, UP } from "../support/stack";
-import { APP, etcdctl, isAccepted, loginOf, logsIn, put } from "./by-hand";
+import { APP, etcdctl, isAccepted, loginOf, logsIn, put } from "../support/clients/by-hand";
 
 const ARGS = "size: 1, auth: true";
 const KINDS = /:(User|Role|Certificate|Revocations|Snapshot)$/;

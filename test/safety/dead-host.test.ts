@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { HookedStack } from "../support/hooked-stack";
 import { UP } from "../support/stack";
-import { ask } from "./by-hand";
+import { ask } from "../support/clients/by-hand";
 
 test("with one host of three dead, the preview says so, a Snapshot and a User are made, and one `up` replaces it", async (context) => {
     const stack = await HookedStack.create(context);

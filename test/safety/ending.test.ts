@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { hex } from "../support/clients/client";
 import { HookedStack } from "../support/hooked-stack";
 import { DESTROY, Stack, UP } from "../support/stack";
-import { APP, ask, isAccepted, keys, loginOf, put, save, uniqueName } from "./by-hand";
+import { APP, ask, isAccepted, keys, loginOf, put, save, uniqueName } from "../support/clients/by-hand";
 
 const savedIn = (output: string) => /Saved a snapshot of \S+ as (.*-destroy\.db)/.exec(output)?.[1];
 

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { memberList } from "../support/clients/client";
 import { handMadeCluster } from "../support/hand-made";
 import { Stack } from "../support/stack";
-import { ask, keys, put } from "./by-hand";
+import { ask, keys, put } from "../support/clients/by-hand";
 
 const adoptionOf = ({ endpoints, clusterId, ca }: Awaited<ReturnType<typeof handMadeCluster>>, retire = false) =>
     `size: 1, adopt: ${JSON.stringify({ endpoints, clusterId, ca, retire })}`;

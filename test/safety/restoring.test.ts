@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { describe, expect, test } from "vitest";
 import { HookedStack } from "../support/hooked-stack";
-import { signalIfAlive, until } from "../support/scratch";
+import { signalIfAlive } from "../support/system/processes";
+import { until } from "../support/system/waiting";
 import { Stack, UP } from "../support/stack";
-import { ask, etcdctl, keys, put, save, snapshotsIn, turnPasswordAuthOn, uniqueName } from "./by-hand";
+import { ask, etcdctl, keys, put, save, snapshotsIn, turnPasswordAuthOn, uniqueName } from "../support/clients/by-hand";
 
 const restoring = (stack: Stack, restore: object, more = "", name = "main") =>
     stack.declare(`size: 1, restore: ${JSON.stringify(restore)}, ${more}`, { name });

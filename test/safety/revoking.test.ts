@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HookedStack } from "../support/hooked-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
-import { APP, isAccepted, loginOf, put, save, watch, type Login } from "./by-hand";
+import { APP, isAccepted, loginOf, put, save, watch, type Login } from "../support/clients/by-hand";
 
 const certificate = (name: string, more = "") => `{
     const { cert, key } = new etcd.ClientCertificate("${name}", { cluster, ${more} });

@@ -1,7 +1,7 @@
 // Stands in for the endpoint that `local()` lacks: a TCP load balancer that checks `/readyz`.
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo } from "node:net";
-import type { Cleanup } from "../support/scratch";
+import type { Cleanup } from "../support/system/scratch";
 import type { Stack } from "../support/stack";
 
 /** Returns its address. */

@@ -2,12 +2,12 @@ import { X509Certificate } from "node:crypto";
 import { get } from "node:https";
 import { describe, expect, test } from "vitest";
 import { createClientCertificate } from "../../etcd/pki/certificates";
-import { ask, isAccepted, loginOf, save, watch, type Login } from "../safety/by-hand";
+import { ask, isAccepted, loginOf, save, watch, type Login } from "../support/clients/by-hand";
 import { Bed } from "../support/bed";
 import { codeUnder, edited, useBlock } from "../support/docs";
 import { openssl, openSslCa } from "../support/openssl";
 import { freePorts } from "../support/ports";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP } from "../support/stack";
 
 const acceptedAt = (login: Login) =>

@@ -3,15 +3,15 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { OneMember } from "../advice/adoption/program";
-import { Command } from "../hooks/harness";
-import { ask, isAccepted, keys } from "../safety/by-hand";
+import { EngineRun } from "../hooks/harness";
+import { ask, isAccepted, keys } from "../support/clients/by-hand";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { withClient } from "../support/clients/client";
 import { codeUnder, useBlock } from "../support/docs";
 import { handMadeCluster, type HandMade } from "../support/hand-made";
 import { openSslCa } from "../support/openssl";
 import { startSshd } from "../support/platforms/sshd";
-import { scratchFolder } from "../support/scratch";
+import { scratchFolder } from "../support/system/scratch";
 import { Stack, UP } from "../support/stack";
 
 const AS_ROOT = { user: "root", clientPassword: "marker-root" };
@@ -86,7 +86,7 @@ describe.concurrent("a cluster that something else built", () => {
 
         await stack.adopt(old, {}, program);
         expect(await isAccepted(theirs)).toBe(false);
-        await new Command().delete(stack.membership);
+        await new EngineRun().delete(stack.membership);
         expect(await isAccepted(theirs)).toBe(true);
     });
 
@@ -97,7 +97,7 @@ describe.concurrent("a cluster that something else built", () => {
         await stack.adopt(old, { password: "marker-root" }, { options: { login: "password", auth: true } });
         const theirs = { clientUrls: old.endpoints, ...AS_ROOT };
         await ask(theirs, ({ auth }) => auth.userChangePassword({ name: "root", password: "another" }));
-        await new Command().delete(stack.membership);
+        await new EngineRun().delete(stack.membership);
         expect(await isAccepted({ clientUrls: old.endpoints })).toBe(false);
         expect((await ask({ ...theirs, clientPassword: "another" }, ({ auth }) => auth.userList())).users).toEqual([
             "root",

@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { isAccepted, snapshotsIn, watch } from "../safety/by-hand";
+import { isAccepted, snapshotsIn, watch } from "../support/clients/by-hand";
 import { followAdvice } from "../support/advice";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { Command } from "../support/command";
 import { HookedStack } from "../support/hooked-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
 
 type WithPassword = Outputs & { clientPassword: string; accessKit: string; environment: Record<string, string> };
@@ -59,7 +59,9 @@ describe.concurrent('a stack with `login: "password"`', () => {
 
         // The outputs must have a new password even if the run then fails.
         await command.ok("maintenance", "start", second.members[2].name, "--yes");
-        await stack.declare('rotatePasswords: { client: "2" }', { after }).fails(...UP);
+        expect(await stack.declare('rotatePasswords: { client: "2" }', { after }).fails(...UP)).toContain(
+            "[in-maintenance]",
+        );
         expect([await isAccepted(second), await isAccepted(await stack.outputs())]).toEqual([false, true]);
         await command.ok("maintenance", "end", second.members[2].name, "--yes");
         const third = (await stack.up()) as WithPassword;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { providePasswords } from "../../dynamic-providers/identity/passwords";
 import { PACKAGE_USER } from "../../etcd/client/login";
-import { snapshotsIn } from "../safety/by-hand";
+import { snapshotsIn } from "../support/clients/by-hand";
 import { followAdvice } from "../support/advice";
 import { restoreOf } from "../support/backups/snapshots";
 import { Bed, is } from "../support/bed";

@@ -3,9 +3,10 @@ import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { expect, test } from "vitest";
-import { ask } from "../safety/by-hand";
+import { ask } from "../support/clients/by-hand";
 import { codeUnder, edited, useBlock } from "../support/docs";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 import { Stack, type Outputs } from "../support/stack";
 import { startBalancer } from "./balancer";
 

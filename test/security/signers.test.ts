@@ -5,14 +5,15 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { createAuthority, createClientCertificate } from "../../etcd/pki/certificates";
 import { meetSigner } from "../../etcd/pki/outside-ca";
-import { isAccepted, keys, loginOf, put, watch } from "../safety/by-hand";
+import { isAccepted, keys, loginOf, put, watch } from "../support/clients/by-hand";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { servedCertificate } from "../support/clients/client";
 import { codeUnder, edited, useBlock } from "../support/docs";
 import { openSslCa } from "../support/openssl";
-import { scratchFolder, until, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
+import { until } from "../support/system/waiting";
 import { Stack, UP } from "../support/stack";
 import { startVault } from "./vault";
 

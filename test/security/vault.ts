@@ -7,7 +7,8 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { codeUnder } from "../support/docs";
 import { freePorts } from "../support/ports";
-import { scratchFolder, until, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
+import { until } from "../support/system/waiting";
 
 export async function startVault(context: Cleanup) {
     const [port] = await freePorts(1);
@@ -34,7 +35,7 @@ export async function startVault(context: Cleanup) {
     await sh(codeUnder("docs/certificates.md", "Vault", "sh")[0]);
     const token = await sh("vault token create -policy=etcd-signing -field=token");
 
-    // Dev mode keeps nothing through a restart, so an outage is a door in front of it.
+    // Dev mode keeps nothing through a restart, so a TCP relay fakes an outage by resetting connections.
     const vault = { address: "", token, sh, isDown: false };
     const door = createServer((socket: Socket) => {
         if (vault.isDown) return void socket.resetAndDestroy();

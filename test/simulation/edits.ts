@@ -85,14 +85,14 @@ export class Editor {
         desired.recover = `q${++this.born}`;
     }
 
-    /** The user takes a cluster that shuts the package out for one that has lost its quorum. */
+    /** etcd refuses the package's login. The user mistakes that for a lost quorum, and sets `recover`. */
     private recoverInError() {
         this.world.refuseLogins(this.world.model.nodes);
         this.world.count("refused login");
         this.world.desired.recover = `q${++this.born}`;
     }
 
-    /** With it come the nodes that it lists, if the program goes back too. */
+    /** Imports an earlier state. Half of the time, the program also goes back to that state's nodes. */
     private importOldState() {
         const { world, random } = this;
         const old = random.pick(world.pastStates);

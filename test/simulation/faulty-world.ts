@@ -2,7 +2,7 @@ import { Token } from "../../etcd/client/token";
 import type { Action } from "../../planner/decisions";
 import { hasFitCertificates } from "../../planner/facts/certificates";
 import type { ModelNode } from "../../planner/model";
-import type { Desired } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
 import type { Outcome } from "../../reconciler/outcome";
 import { ModelWorld, Violation } from "./model-world";
 import { brokenBy } from "./promises";
@@ -30,7 +30,7 @@ export class FaultyWorld extends ModelWorld {
     /** By node, whether the run has certificates for it in hand. */
     private readonly signedAhead = new Set<string>();
     private isTokenLost = false;
-    /** The real one, so that a call which is sent twice would show. */
+    /** The package's real Token class, so the simulation notices if it sends a call twice. */
     private readonly token = new Token([{ name: "own", password: "" }], async () => {
         if (!this.model.hasQuorum()) throw new Error("etcdserver: request timed out");
         this.isTokenLost = false;
@@ -100,7 +100,7 @@ export class FaultyWorld extends ModelWorld {
         for (const key of this.desired.lineage) this.carriedOut.add(key);
     }
 
-    /** A look by someone else than the run, which leaves what is known of the run's last look as it is. */
+    /** Observes for the keeper. Unlike `observe`, it does not update `lookIsStale` or `servedAtLastLook`. */
     glance() {
         if (this.violations.length > 0) throw new Violation(this.violations[0]);
         if (this.random.chance(0.1)) this.tick();
@@ -180,7 +180,7 @@ export class FaultyWorld extends ModelWorld {
     }
 
     override async pause(milliseconds: number) {
-        // An entry that is proposed later, as each look's is, cannot overtake it by much.
+        // Raft commits in order, so a delayed membership change is committed or dropped before the next observation.
         this.commitLate();
         this.maybeFault();
         await super.pause(milliseconds);
@@ -194,7 +194,7 @@ export class FaultyWorld extends ModelWorld {
             if (this.random.chance(0.7)) this.model.advance(node);
         }
         this.model.elect();
-        // It may be late, but never later than a run waits.
+        // `convert` runs at a random tick, but at least every tenth, so that no run times out waiting for it.
         if (this.random.chance(0.3) || ++this.ticks % 10 === 0) this.model.convert();
     }
 

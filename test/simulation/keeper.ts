@@ -1,13 +1,14 @@
 // A keeper beside the runs of a stack, with the real lock. The stored spec is a model of what reconciler/act/spec-record.ts writes.
 import type { Action } from "../../planner/decisions";
 import { DUTIES } from "../../spec/parts/keeper";
-import type { Desired, Keeping, Observed, SpecMark } from "../../planner/types";
+import type { Desired, Keeping } from "../../planner/desired";
+import type { Observed, SpecMark } from "../../planner/observed";
 import type { Outcome } from "../../reconciler/outcome";
 import type { Editor } from "./edits";
 import type { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";
 import type { Random } from "./random";
-import { race, type Racer } from "./two-runs";
+import { race, type Racer } from "./race";
 
 const NEVER = [
     "plant",
@@ -197,8 +198,9 @@ export class KeeperStory {
             const keeping: Keeping = {
                 spec: this.read.mark,
                 fingerprints: authorities,
-                duties: [...DUTIES, "move"],
-                resting: [],
+                duties: [...DUTIES],
+                moveAfterMs: 0,
+                backingOff: [],
             };
             const unasked = { restore: undefined, recover: undefined, revoked: undefined };
             return (desired = {

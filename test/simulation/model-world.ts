@@ -1,7 +1,8 @@
 import { requireDone } from "../../dynamic-providers/words/outcome";
 import type { Action } from "../../planner/decisions";
 import { lineageOf } from "../../planner/facts/lineage";
-import type { Desired, Observed } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
+import type { Observed } from "../../planner/observed";
 import type { Outcome } from "../../reconciler/outcome";
 import type { Listener } from "../../reconciler/report/progress";
 import { runLoop } from "../../reconciler/run/loop";

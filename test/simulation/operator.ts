@@ -1,7 +1,7 @@
 // An operator's commands under faults, and the runs of the stack while a member is in maintenance.
 import type { Action } from "../../planner/decisions";
 import { forecast } from "../../planner/forecast";
-import type { Desired } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
 import { viewOf } from "../../planner/view";
 import type { FaultyWorld } from "./faulty-world";
 import { Violation } from "./model-world";

@@ -1,6 +1,7 @@
 // The promises, judged from the model's true state. Nothing here uses the planner's own view of it.
 import type { Action } from "../../planner/decisions";
-import type { Desired, Member } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
+import type { Member } from "../../planner/observed";
 import type { StrictModel } from "./strict-model";
 
 export const quorumOf = (count: number) => (count >> 1) + 1;

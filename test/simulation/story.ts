@@ -92,7 +92,7 @@ async function attempt(world: FaultyWorld) {
         if (error.message.startsWith("[signer-down]")) world.count("signer down");
         if (error.message.includes("has a leader")) world.count("shut out");
         if (error.message !== "killed" && !error.message.includes("`")) {
-            throw new Violation(`promise 9: an error says not what to do: ${error.message}`);
+            throw new Violation(`promise 9: an error does not say what to do: ${error.message}`);
         }
         return error.message;
     }

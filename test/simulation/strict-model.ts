@@ -2,7 +2,7 @@ import { minorOf } from "../../base/versions";
 import type { Action } from "../../planner/decisions";
 import { Model, type ModelNode } from "../../planner/model";
 import { applyTo } from "../../planner/table";
-import type { Member } from "../../planner/types";
+import type { Member } from "../../planner/observed";
 
 export const QUOTA = 2 ** 30;
 const SETTLE_MS = 5000;

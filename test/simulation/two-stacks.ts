@@ -1,10 +1,11 @@
 // A new stack reclaims the cluster, and is killed at random, while the old stack goes on with runs of every kind.
 import type { Action } from "../../planner/decisions";
 import { standingOf } from "../../planner/facts/epoch";
-import type { Desired, Observed } from "../../planner/types";
+import type { Desired } from "../../planner/desired";
+import type { Observed } from "../../planner/observed";
 import type { FaultyWorld } from "./faulty-world";
 import type { Random } from "./random";
-import { race, type Racer } from "./two-runs";
+import { race, type Racer } from "./race";
 
 const ROUNDS = 3;
 

@@ -7,7 +7,7 @@ import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { test } from "vitest";
 import { overSlowLink } from "../support/platforms/sshd";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 const MINUTE = 60_000;
 /** More than an SSH channel has in flight. */

@@ -14,7 +14,7 @@ import { providePasswords } from "../../dynamic-providers/identity/passwords";
 import { requireDone } from "../../dynamic-providers/words/outcome";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import { trustBundle } from "../../etcd/pki/pki";
-import type { Intent } from "../../planner/types";
+import type { Intent } from "../../planner/desired";
 import type { Operation, RunEvent } from "../../reconciler/context";
 import type { Audit } from "../../reconciler/observe/audit";
 import { reconcile } from "../../reconciler/reconcile";
@@ -26,7 +26,8 @@ import { contentsOf, hex, memberList, withClient, type Credentials } from "./cli
 import { grpcProxy, PeerLink } from "./clients/proxies";
 import { Witness } from "./clients/witness";
 import { createPki } from "./pki";
-import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
+import { etcdPidsUnder, killEtcdUnder } from "./system/processes";
+import { scratchFolder, type Cleanup } from "./system/scratch";
 
 export interface RunOptions extends Partial<Omit<Spec, "nodes">> {
     intent?: Exclude<Intent, "proxies">;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { quote } from "../../base/quote";
 import manifest from "../../package.json";
-import type { Cleanup } from "./scratch";
+import type { Cleanup } from "./system/scratch";
 import { ROOT, type Stack } from "./stack";
 
 let tarball: string | undefined;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import type { Bed } from "./bed";
-import { until } from "./scratch";
+import { until } from "./system/waiting";
 
 /** Writes the key `precious`, and changes its value on that member's disk, as a bad disk would. */
 export async function corruptValue(bed: Bed, name: string) {

@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from "node:path";
 import ts from "typescript";
 import { expect } from "vitest";
-import { scratchFolder, type Cleanup } from "./scratch";
+import { scratchFolder, type Cleanup } from "./system/scratch";
 import { ROOT, type Stack } from "./stack";
 
 export function pagesOf(root = ROOT) {

@@ -7,7 +7,8 @@ import type { KeyPair } from "../../etcd/pki/pki";
 import { createLeaf } from "../../etcd/pki/x509";
 import { hex, withClient } from "./clients/client";
 import { openSslCa } from "./openssl";
-import { scratchFolder, until, type Cleanup } from "./scratch";
+import { scratchFolder, type Cleanup } from "./system/scratch";
+import { until } from "./system/waiting";
 
 export interface HandMadeMember {
     name: string;

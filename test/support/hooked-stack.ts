@@ -7,7 +7,9 @@ import { quote } from "../../base/quote";
 import { version } from "../../package.json";
 import { PROGRAM } from "../languages/plugin";
 import type { Call } from "./bed";
-import { processes, until, type Cleanup } from "./scratch";
+import { processes } from "./system/processes";
+import type { Cleanup } from "./system/scratch";
+import { until } from "./system/waiting";
 import { ROOT, Stack, UP } from "./stack";
 
 /** A stack on a platform of the test's own: `local()`, with a driver that asks the test before each call. */

@@ -8,14 +8,15 @@ import { proxyFlags, type ProxyFlags } from "../../etcd/config/proxy";
 import { createProxyFiles } from "../../etcd/pki/certificates";
 import { DEFAULT_LEAVES } from "../../etcd/pki/pki";
 import { DEFAULT_VERSION } from "../../etcd/releases/versions";
-import type { OnVoter, ProxySpec } from "../../reconciler/proxies/instance";
+import type { OnVoter } from "../../reconciler/proxies/instance";
+import type { ProxySpec } from "../../reconciler/proxies/changes";
 import { reconcileProxies } from "../../reconciler/proxies/proxy-world";
 import { Records } from "../../reconciler/stored/records";
 import { withVoter } from "../../reconciler/survey";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Bed } from "./bed";
 import { withClient } from "./clients/client";
-import { proxyPidsUnder } from "./scratch";
+import { proxyPidsUnder } from "./system/processes";
 
 export const PREFIX = "/proxies";
 

@@ -4,9 +4,10 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symli
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
-import { installing, programOf, type More } from "../languages/plugin";
+import { pluginInstallArgs, programOf, type More } from "../languages/plugin";
 import { memberList, withClient, type Credentials } from "./clients/client";
-import { etcdPidsUnder, killEtcdUnder, scratchFolder, type Cleanup } from "./scratch";
+import { etcdPidsUnder, killEtcdUnder } from "./system/processes";
+import { scratchFolder, type Cleanup } from "./system/scratch";
 import { Witness } from "./clients/witness";
 
 export const ROOT = join(import.meta.dirname, "../..");
@@ -80,17 +81,18 @@ export class Stack {
         if (linkPackage) this.install(PACKAGE);
         if (linkPackage) {
             this.env.NODE_OPTIONS = `--require ${JSON.stringify(join(import.meta.dirname, "setup/lean-sdk.cjs"))}`;
-            // Each of a run's Node processes would parse them all. A real cluster or account may need them.
+            // Every Node.js process would parse NODE_EXTRA_CA_CERTS at startup. Keep it only for a real cluster or AWS
+            // account.
             if (!process.env.PULUMI_ETCD_TEST_SUBNETS && !process.env.PULUMI_ETCD_TEST_CONTEXT)
                 delete this.env.NODE_EXTRA_CA_CERTS;
         }
         await this.ok("stack", "init", "test");
-        if (process.env.PULUMI_ETCD_TEST_LANGUAGE === "yaml") await this.leaveNode();
+        if (process.env.PULUMI_ETCD_TEST_LANGUAGE === "yaml") await this.switchToYaml();
         return this;
     }
 
     /** Leaves the project with no Node.js package, and with the plugin. `declare` then writes YAML. */
-    async leaveNode() {
+    async switchToYaml() {
         for (const name of ["node_modules", "package.json"]) rmSync(join(this.folder, name), { recursive: true });
         delete this.env.NODE_OPTIONS;
         this.yaml = {};
@@ -99,7 +101,7 @@ export class Stack {
     }
 
     protected async installPlugin() {
-        await this.ok(...installing());
+        await this.ok(...pluginInstallArgs());
     }
 
     /** Adds an empty stack to the project, and selects it. */
@@ -219,7 +221,9 @@ export class Stack {
     }
 
     async outputs(): Promise<Outputs> {
-        return JSON.parse((await this.start("stack", "output", "--json", "--show-secrets").ended).stdout);
+        const { code, stdout, output } = await this.start("stack", "output", "--json", "--show-secrets").ended;
+        expect(code, output).toBe(0);
+        return JSON.parse(stdout);
     }
 
     /** Each member lists exactly the members of the outputs. */

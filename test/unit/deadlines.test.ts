@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { ObservedNode } from "../../planner/types";
+import type { ObservedNode } from "../../planner/observed";
 import { Deadlines } from "../../reconciler/run/deadlines";
 import { parseTimeouts } from "../../spec/parts/timeouts";
 

@@ -6,7 +6,7 @@ import { localNode } from "../../dynamic-providers/platforms/local-node";
 import { member } from "../../dynamic-providers/cluster/member";
 import { proxyNode } from "../../dynamic-providers/proxy/proxy-node";
 import { Run } from "../../dynamic-providers/host/run";
-import { scratchFolder, type Cleanup } from "../support/scratch";
+import { scratchFolder, type Cleanup } from "../support/system/scratch";
 
 const ports = { client: 1, peer: 2, metrics: 3 };
 const ofMember = (token: string) => ({ "pulumi-etcd-cluster": { format: 1, token, peers: [] } });

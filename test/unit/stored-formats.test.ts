@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { host } from "../../dynamic-providers/index";
-import type { Ticket } from "../../planner/types";
+import type { Ticket } from "../../planner/observed";
 import { desiredOf } from "../../reconciler/run/job";
 import { formatTicket, parseTicket } from "../../reconciler/stored/ticket-file";
 import { BLANK_ARGUMENTS } from "../../spec/spec";

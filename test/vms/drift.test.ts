@@ -5,7 +5,7 @@ import { startS3 } from "../support/backups/s3";
 import { withClient } from "../support/clients/client";
 import { Ec2Stack } from "../support/platforms/ec2-stack";
 import { HostStack } from "../support/platforms/host-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import type { Outputs } from "../support/stack";
 import { upWithProxy, withProxy } from "../support/stories/proxy-story";
 

@@ -12,7 +12,8 @@ import { sealedConfig } from "../../etcd/config/config";
 import { DEFAULT_VERSION as version } from "../../etcd/releases/versions";
 import type { NodeSpec } from "../../spec/node-spec";
 import { HostStack } from "../support/platforms/host-stack";
-import { until, type Cleanup } from "../support/scratch";
+import { until } from "../support/system/waiting";
+import type { Cleanup } from "../support/system/scratch";
 
 const DISK = "/srv/it's a $(disk)";
 

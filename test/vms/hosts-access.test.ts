@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { makeKey } from "../../tools/vms/machines";
 import { expectNoSecrets } from "../support/checks/secrets";
 import { HostStack } from "../support/platforms/host-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { DESTROY, UP } from "../support/stack";
 
 /** Put before sudo, it kills the SSH connection in the middle of each command that it has not seen before. */

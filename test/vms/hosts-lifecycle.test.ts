@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { memberList, withClient } from "../support/clients/client";
 import { HostStack } from "../support/platforms/host-stack";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 import { UP } from "../support/stack";
 
 const SLOW_START = `mkdir /etc/systemd/system/etcd-.service.d; printf '[Service]\\nExecStartPre=/bin/sleep 60\\n' >/etc/systemd/system/etcd-.service.d/slow.conf`;

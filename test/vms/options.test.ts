@@ -4,11 +4,11 @@ import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { pathsOf } from "../../drivers/ssh/paths";
 import type { Machine } from "../../tools/vms/machines";
-import { withClient } from "../support/clients/client";
 import { Ec2Stack } from "../support/platforms/ec2-stack";
 import { HostStack } from "../support/platforms/host-stack";
 import { UP, type Outputs } from "../support/stack";
 import { upWithProxy, withProxy } from "../support/stories/proxy-story";
+import { isServed } from "../support/checks/refusal";
 
 const EXPORTS = `for (const name of ["metricsUrls", "survives", "locations"]) module.exports[name] = cluster[name];`;
 const APP = `{ const { cert, key } = new etcd.ClientCertificate("app", { cluster, commonName: "app" });
@@ -86,8 +86,8 @@ test("ports, addresses and unit options change one member at a time, and a chang
     ]);
     expect(changed.metricsUrls[0]).toBe(`https://${a.address}:12382/metrics`);
     expect(await scrape(changed.metricsUrls[0], changed)).toContain("etcd_server_has_leader 1");
-    const revoked = withClient(changed.clientUrls[0], { ...changed, ...first.app }, (etcd) => etcd.get("key").exec());
-    await expect(revoked).rejects.toThrow();
+    const revoked = isServed(changed.clientUrls[0], { ...changed, ...first.app }, (etcd) => etcd.get("key").exec());
+    expect(await revoked).toBe(false);
     expect(await a.run(`cat /proc/$(systemctl show -p MainPID --value ${name})/oom_score_adj`)).toBe("100\n");
 
     const squat = "systemd-socket-activate --accept -l 22379 /bin/true";

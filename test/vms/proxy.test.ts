@@ -3,7 +3,7 @@ import { withClient } from "../support/clients/client";
 import { Ec2Stack } from "../support/platforms/ec2-stack";
 import { HostStack } from "../support/platforms/host-stack";
 import { replaceMembersBehindProxies, upWithProxy, withProxy } from "../support/stories/proxy-story";
-import { until } from "../support/scratch";
+import { until } from "../support/system/waiting";
 
 test("a proxy on a host keeps its clients while the members move, and finds them after a reboot", async (context) => {
     const stack = await HostStack.create(context);

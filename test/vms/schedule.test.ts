@@ -3,7 +3,7 @@ import { Session } from "../../drivers/ssh/connection/session";
 import { install } from "../../drivers/ssh/install";
 import { recordOf } from "../../drivers/ssh/installed/homes";
 import { pathsOf } from "../../drivers/ssh/paths";
-import { installTimer } from "../../drivers/ssh/timer";
+import { installTimer } from "../../drivers/ssh/backup/timer";
 import { backupTimer, type TimerInputs, type TimerState } from "../../dynamic-providers/backups/backup-timer";
 import { Run } from "../../dynamic-providers/host/run";
 import { DEFAULT_PORTS } from "../../etcd/config/ports";
@@ -11,7 +11,7 @@ import { DEFAULT_VERSION } from "../../etcd/releases/versions";
 import type { NodeSpec } from "../../spec/node-spec";
 import { startS3 } from "../support/backups/s3";
 import { HostStack } from "../support/platforms/host-stack";
-import type { Cleanup } from "../support/scratch";
+import type { Cleanup } from "../support/system/scratch";
 import { tryTheSchedule, tryTheScheduleByPassword } from "../support/stories/schedule-trial";
 
 const BRIDGE = "10.20.0.1";

@@ -28,8 +28,15 @@ mkdirSync(OUT, { recursive: true });
 const { outputFiles, metafile } = await build({
     absWorkingDir: ROOT,
     entryPoints: ["dist/plugin/main.js"],
-    ...{ bundle: true, platform: "node", target: "node20", minify: true, keepNames: true },
-    ...{ legalComments: "none", write: false, metafile: true, logLevel: "error" },
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    minify: true,
+    keepNames: true,
+    legalComments: "none",
+    write: false,
+    metafile: true,
+    logLevel: "error",
     banner: { js: "#!/usr/bin/env node" },
     // The bundle finds its own folder by this name, as the package does.
     external: [`${name}/package.json`],

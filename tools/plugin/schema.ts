@@ -12,7 +12,10 @@ const WITH_CLIENT_CONFIG = ["Cluster", "Proxy"];
 
 const [plugin, library] = [join(ROOT, "plugin/args.ts"), join(ROOT, "index.ts")];
 const program = ts.createProgram([plugin, library], {
-    ...{ strict: true, module: ts.ModuleKind.Node16, target: ts.ScriptTarget.ES2022, types: ["node"] },
+    strict: true,
+    module: ts.ModuleKind.Node16,
+    target: ts.ScriptTarget.ES2022,
+    types: ["node"],
 });
 const checker = program.getTypeChecker();
 
@@ -35,7 +38,10 @@ const schema: Schema = { types: translator.types, resources: {}, functions: {} }
 for (const name of COMPONENTS) {
     const { properties: inputProperties, required: requiredInputs } = objectOf(exported(`${name}Args`), "input");
     const resource: ResourceSpec = {
-        ...{ isComponent: true, description: translator.describe(exported(name)), inputProperties, requiredInputs },
+        isComponent: true,
+        description: translator.describe(exported(name)),
+        inputProperties,
+        requiredInputs,
         ...objectOf(exported(name), "output"),
     };
     schema.resources[tokenOf(name)] = resource;

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { BastionArgs, UnitArgs } from "../ssh";
+import type { BastionArgs, UnitArgs } from "../machines/args";
 
 export interface Ec2Args {
     /** Subnets of one VPC, best in three zones. A node whose subnet leaves the list is replaced, in its zone if it can be. */

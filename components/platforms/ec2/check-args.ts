@@ -13,10 +13,11 @@ import {
     text,
     type Schema,
 } from "../../../spec/checks";
-import { millisecondsOf, timeoutLike } from "../../../spec/parts/timeouts";
+import { millisecondsOf } from "../../../spec/parts/durations";
+import { timeoutLike } from "../../../spec/parts/timeouts";
 import { known } from "../../../spec/unknown";
-import { plainPart } from "../../refusal";
-import { BASTION, ETCD_PORT, UNIT } from "../ssh";
+import { plainPart } from "../../plain-data";
+import { BASTION, ETCD_PORT, UNIT } from "../machines/check-args";
 import type { Ec2Args } from "./args";
 
 const id = (prefix: string): Schema => text(new RegExp(`^${prefix}-[0-9a-f]+$`), `an id such as "${prefix}-0123abcd"`);

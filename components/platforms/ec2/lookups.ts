@@ -9,6 +9,7 @@ import { getVpcEndpoint } from "@pulumi/aws/ec2/getVpcEndpoint";
 import type * as pulumi from "@pulumi/pulumi";
 import { messageOf } from "../../../base/errors";
 import type { Ec2PlanState } from "../../../dynamic-providers/platforms/ec2-plan";
+import { registeredUrn } from "../../outputs";
 
 type Parent = pulumi.Resource | undefined;
 
@@ -35,7 +36,7 @@ export async function waysToSsm(
     parent: Parent,
 ): Promise<Record<"publicSubnets" | "cutOffSubnets", string[]>> {
     // A component is registered after its `dependsOn`, which may create the routes.
-    if (parent) await new Promise((resolve) => parent.urn.apply(resolve));
+    if (parent) await registeredUrn(parent);
     const ways = await Promise.all(subnets.map((subnet) => wayOf(subnet, parent).catch(() => "private")));
     const ids = (way: Way): string[] => subnets.flatMap(({ id }, index) => (ways[index] === way ? id : [])).sort();
     return { publicSubnets: ids("public"), cutOffSubnets: ids("none") };

@@ -1,8 +1,4 @@
-import { Volume } from "@pulumi/aws/ebs/volume";
-import { getInstanceTypeOutput } from "@pulumi/aws/ec2/getInstanceType";
-import { getSubnetOutput, type GetSubnetResult } from "@pulumi/aws/ec2/getSubnet";
-import { Instance } from "@pulumi/aws/ec2/instance";
-import { VolumeAttachment } from "@pulumi/aws/ec2/volumeAttachment";
+import { getSubnetOutput } from "@pulumi/aws/ec2/getSubnet";
 import * as pulumi from "@pulumi/pulumi";
 import type { Ec2Options } from "../../../drivers/ec2/driver";
 import type { SshLogin } from "../../../drivers/ssh/connection/login";
@@ -10,29 +6,30 @@ import { MOUNT_POINT } from "../../../drivers/ssh/volume";
 import type { Ec2PlanState, Subnet } from "../../../dynamic-providers/platforms/ec2-plan";
 import type { SshKeyState } from "../../../dynamic-providers/platforms/ssh-key";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";
-import { parse } from "../../../spec/checks";
 import type { Json } from "../../../spec/node-spec";
 import { MIRROR } from "../../../spec/parts/paths";
-import { declareDynamic, whenMade, type DynamicResource } from "../../dynamic-resource";
+import { declareDynamic, type DynamicResource } from "../../dynamic-resource";
+import { whenMade } from "../../outputs";
 import { onMachine } from "../../keepers/on-machine";
 import { uniqueSlugOf } from "../../names";
 import { checkedInput, checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
-import { BASTION, bastionOf, checkedHttpPort, declareBackupTimers, declareSshHost, UNIT, urlOf } from "../ssh";
+import { BASTION, checkedHttpPort, UNIT } from "../machines/check-args";
+import { bastionOf, declareSshHost, urlOf } from "../machines/ssh-host";
+import { declareBackupTimers } from "../machines/backup-timers";
+import { withFormerNames } from "../../cluster/reclaim";
+import type { KitResource } from "../../../spec/kit";
 import type { Ec2Args } from "./args";
-import { BASE_IOPS, checkEc2Args, DEFAULT_VOLUME_GIB, SSH_TIMEOUT, VOLUME } from "./check-args";
+import { checkEc2Args, DEFAULT_VOLUME_GIB, SSH_TIMEOUT } from "./check-args";
 import { cliEnvironment } from "./cli-environment";
 import { declareEndpoint, type Endpoint } from "./endpoint";
 import { Firewall } from "./firewall";
-import { newestImage, regionOf, waysToSsm, zonesOffering } from "./lookups";
+import { regionOf } from "./lookups";
 import { declareSsmProfile, proxyCommandOf, SSM_PATIENCE_MS, type Via } from "./route";
-import { withFormerNames } from "../../cluster/reclaim";
-import type { KitResource } from "../../../spec/kit";
+import { declarePlan } from "./plan";
+import { declareMachine, USER } from "./machine";
 
 const DEFAULT_TYPE = "m7g.large";
-const USER = "pulumi-etcd";
-/** A new value of this tag is the only thing that replaces an instance or a volume. */
-const NODE_TAG = "EtcdMember";
 
 /** Each node is an instance with an EBS volume of its own. It uses the Cluster's AWS provider. */
 export function ec2(args: Ec2Args): Platform {
@@ -72,7 +69,7 @@ class Ec2Site implements Site {
             return pulumi.all(ids.map((id) => getSubnetOutput({ id }, { parent: opts.parent })));
         });
         this.instanceType = pulumi.output(args.instanceType).apply((given) => given ?? DEFAULT_TYPE);
-        this.plan = this.declarePlan(found);
+        this.plan = declarePlan(cluster, args, { found, instanceType: this.instanceType, via: this.via });
         this.key = declareDynamic<SshKeyState>(
             "SshKey",
             cluster.name,
@@ -127,7 +124,17 @@ class Ec2Site implements Site {
         const { opts, tls } = this.cluster;
         const { resourceName, name } = context;
         const volumeSize = pulumi.output(args.volume?.size).apply((size) => size ?? DEFAULT_VOLUME_GIB);
-        const { volume, instance, attachment } = this.declareMachine(context, volumeSize);
+        const { volume, instance, attachment } = declareMachine(this.cluster, args, context, {
+            subnet: this.subnetOf(context.slot),
+            size: volumeSize,
+            plan: this.plan,
+            instanceType: this.instanceType,
+            publicKey: this.key.publicKey,
+            groupIds: pulumi
+                .all([this.firewall.group.id, args.securityGroupIds ?? [], this.formerGroups()])
+                .apply(([own, more, former]) => [own, ...more, ...former.filter((id) => id !== own)]),
+            profile: this.profile,
+        });
         const dataDir = volume ? MOUNT_POINT : "/var/lib";
 
         const { id } = instance;
@@ -238,108 +245,6 @@ class Ec2Site implements Site {
         }
     }
 
-    private declarePlan(found: pulumi.Output<GetSubnetResult[]>): DynamicResource<Ec2PlanState> {
-        const { name, size, opts } = this.cluster;
-        const { parent } = opts;
-        const { supportedArchitectures } = getInstanceTypeOutput({ instanceType: this.instanceType }, { parent });
-        const architecture = supportedArchitectures.apply((all) => (all.includes("arm64") ? "arm64" : "x86_64"));
-        const offered = pulumi
-            .output(this.args.ami)
-            .apply((ami) =>
-                ami === undefined
-                    ? architecture.apply((known) => newestImage(known, parent))
-                    : pulumi.output({ ami, isDefault: false }),
-            );
-        const subnets = found.apply((all) =>
-            all.map(({ id, availabilityZone, vpcId }): Subnet => ({ id, zone: availabilityZone, vpc: vpcId })),
-        );
-        const ways = this.via === "ssm" ? found.apply((all) => waysToSsm(all, parent)) : undefined;
-        const { instanceProfile } = this.args;
-        return declareDynamic<Ec2PlanState>(
-            "Ec2Plan",
-            name,
-            {
-                size,
-                subnets,
-                architecture,
-                offered,
-                instanceType: this.instanceType,
-                zonesWithType: this.instanceType.apply((type) => zonesOffering(type, parent)),
-                publicSubnets: ways?.publicSubnets ?? [],
-                cutOffSubnets: ways?.cutOffSubnets,
-                instanceProfile,
-                hasNoProfile: instanceProfile === undefined && this.via !== "ssm",
-                slots: undefined,
-                zones: undefined,
-                ami: undefined,
-                defaults: undefined,
-            },
-            opts,
-        );
-    }
-
-    /**
-     * The provider would stop every instance at once for a new type or new user data, and replace one for a value that
-     * AWS reads back in another spelling. So changes to those are ignored, and take effect only when a new name brings a new machine.
-     */
-    private declareMachine(
-        { slot, resourceName, name }: NodeContext,
-        size: pulumi.Output<number>,
-    ): { instance: Instance; volume?: Volume; attachment?: VolumeAttachment } {
-        const { args } = this;
-        const opts = { ...this.cluster.opts, replaceOnChanges: [`tags.${NODE_TAG}`] };
-        const subnet = this.subnetOf(slot);
-        const tags = pulumi
-            .all([args.tags ?? {}, name])
-            .apply(([given, node]) => ({ Name: node, ...given, [NODE_TAG]: node }));
-        const iops = pulumi.all([size, args.volume?.iops]).apply(([gibibytes, given]) => {
-            checkedOn(opts.parent, () => parse(VOLUME, { size: gibibytes, iops: given }, "volume"));
-            return given ?? BASE_IOPS;
-        });
-        const kmsKeyId = args.volume?.kmsKeyId;
-
-        const volume = this.cluster.upstream
-            ? undefined
-            : new Volume(
-                  resourceName,
-                  { availabilityZone: subnet.zone, type: "gp3", size, iops, encrypted: true, kmsKeyId, tags },
-                  { ...opts, ignoreChanges: ["availabilityZone", "encrypted", "kmsKeyId"] },
-              );
-        const fixed = {
-            ami: this.plan.ami,
-            instanceType: this.instanceType,
-            subnetId: subnet.id,
-            associatePublicIpAddress: pulumi
-                .all([subnet.id, this.plan.publicSubnets])
-                .apply(([id, needing]) => needing?.includes(id) ?? false),
-            rootBlockDevice: { encrypted: true, kmsKeyId, volumeType: "gp3", tags },
-            userData: whenMade(this.key.publicKey, userData),
-        };
-        const instance = new Instance(
-            resourceName,
-            {
-                ...fixed,
-                metadataOptions: { httpEndpoint: "enabled", httpTokens: "required", httpPutResponseHopLimit: 1 },
-                vpcSecurityGroupIds: pulumi
-                    .all([this.firewall.group.id, args.securityGroupIds ?? [], this.formerGroups()])
-                    .apply(([own, more, former]) => [own, ...more, ...former.filter((id) => id !== own)]),
-                iamInstanceProfile: this.profile,
-                tags,
-            },
-            // The instance depends on its volume, so that it is deleted first, which frees the volume.
-            { ...opts, ignoreChanges: Object.keys(fixed), dependsOn: volume },
-        );
-        // `skipDestroy`, because detaching a mounted volume never finishes.
-        const attachment =
-            volume &&
-            new VolumeAttachment(
-                resourceName,
-                { deviceName: "/dev/sdf", instanceId: instance.id, volumeId: volume.id, skipDestroy: true },
-                this.cluster.opts,
-            );
-        return { volume, instance, attachment };
-    }
-
     /** A Proxy gets new instances and a new endpoint of its own. */
     private get former(): ClusterContext["former"] {
         return this.cluster.upstream ? undefined : this.cluster.former;
@@ -358,10 +263,4 @@ class Ec2Site implements Site {
     private subnetOf(slot: number): pulumi.Output<Subnet> {
         return whenMade(this.plan.slots, (slots) => slots[slot] ?? { id: "", zone: "", vpc: "" });
     }
-}
-
-/** A cloud-init file that adds one user with this public key. JSON is valid YAML. */
-function userData(publicKey: string): string {
-    const user = { name: USER, shell: "/bin/sh", sudo: "ALL=(ALL) NOPASSWD:ALL", ssh_authorized_keys: [publicKey] };
-    return `#cloud-config\n${JSON.stringify({ users: ["default", user] })}\n`;
 }

@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import type { BastionArgs, SshKeyArgs, UnitArgs } from "../ssh";
+import type { BastionArgs, SshKeyArgs, UnitArgs } from "../machines/args";
 
 /** How to log in. Passed to `hosts()` it applies to every host, and passed to one host it applies to that one. A host's own `agent` wins over a shared `privateKey`, and its own `bastion` or `proxyCommand` over a shared one of either kind. */
 export interface LoginArgs extends SshKeyArgs {

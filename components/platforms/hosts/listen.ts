@@ -1,9 +1,9 @@
 // The `listen` argument, shared and on each host.
 import { isIP } from "node:net";
 import type * as pulumi from "@pulumi/pulumi";
-import { withoutBrackets } from "../../../base/addresses";
+import { withoutBrackets, asUrlHost } from "../../../base/addresses";
 import { clipped } from "../../../base/shown";
-import { EVERY_ADDRESS, hostOf, type Listen } from "../../../drivers/ssh/listeners";
+import { EVERY_ADDRESS, type Listen } from "../../../drivers/ssh/listeners";
 import { fields, must } from "../../../spec/checks";
 import { known } from "../../../spec/unknown";
 import type { HostArgs } from "./args";
@@ -37,7 +37,7 @@ export function listenOf(
                     "and etcd listens only on IP addresses. Pass that host a `listen` of its own.",
             );
         }
-        const spelt = hostOf(at);
+        const spelt = asUrlHost(at);
         return [[role, spelt === "[::]" ? EVERY_ADDRESS : spelt] as const];
     });
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;

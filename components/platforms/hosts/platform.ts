@@ -1,112 +1,47 @@
-import { posix } from "node:path";
 import * as pulumi from "@pulumi/pulumi";
 import type { SshOptions } from "../../../drivers/ssh/driver";
-import type { SshLogin } from "../../../drivers/ssh/connection/login";
-import { withoutBrackets } from "../../../base/addresses";
-import { DEFAULT_PORTS, type Ports } from "../../../etcd/config/ports";
-import { fields, flag, line, marked, must, namedList, parse, plain, refusing, spelt, text } from "../../../spec/checks";
+import type { Ports } from "../../../etcd/config/ports";
+import { parse } from "../../../spec/checks";
 import { onMachine } from "../../keepers/on-machine";
-import { checkedInput, checkedOn, outputOf, plainPart } from "../../refusal";
-import { MIRROR, whyTooLong } from "../../../spec/parts/paths";
-import { known } from "../../../spec/unknown";
-import type { ClusterContext, NodeContext, Platform, Site } from "../platform";
-import {
-    BASTION,
-    bastionOf,
-    checkedHttpPort,
-    declareBackupTimers,
-    declareSshHost,
-    ETCD_PORT,
-    SSH_CHECKS,
-    UNIT,
-    urlOf,
-} from "../ssh";
+import { checkedInput, checkedOn } from "../../refusal";
+import { outputOf } from "../../outputs";
+import { MIRROR } from "../../../spec/parts/paths";
+import type { ClusterContext, Platform, Site } from "../platform";
+import { checkedHttpPort, SSH_CHECKS, UNIT } from "../machines/check-args";
+import { declareSshHost, urlOf } from "../machines/ssh-host";
+import { declareBackupTimers } from "../machines/backup-timers";
 import type { HostArgs, HostsArgs, LoginArgs } from "./args";
 import { LISTEN, listenOf } from "./listen";
-import { twinCheck } from "./twins";
-import { pickHosts, whyBadlyZoned } from "./zones";
-import type { SshHostInputs } from "../../../dynamic-providers/platforms/ssh-host";
-import type { Former } from "../../cluster/reclaim";
-
-const { address, hostKey, ...keyChecks } = SSH_CHECKS;
-const LOGIN_CHECKS = {
-    ...keyChecks,
-    sudo: flag,
-    bastion: BASTION,
-    proxyCommand: must<string | string[]>(
-        (command) => [command].flat().every((word) => typeof word === "string" && word !== ""),
-        "a command line, or a list of its words",
-    ),
-};
-const LOGIN_NAMES = Object.keys(LOGIN_CHECKS) as (keyof LoginArgs)[];
-// The systemd unit has a private /tmp, so it would not see a folder there.
-const FOLDER = spelt(
-    refusing(
-        text(
-            /^(?!\/(var\/)?tmp(\/|$))(?!.*\/\.\.(\/|$))\/[^\p{Cc}\\]*(?<!\s)$/u,
-            "an absolute path outside /tmp and /var/tmp, with no .. and no backslash",
-        ),
-        whyTooLong,
-    ),
-    (path) => path.replace(/(.)\/+$/, "$1"),
-);
-const WAL_DIR = refusing(
-    spelt(FOLDER, (path) => posix.normalize(path)),
-    (path) =>
-        /^\/(dev|run|(var\/)?tmp)(\/|$)/.test(path) &&
-        `is "${path}", which is no folder on a disk. Pass the one where the disk is mounted.`,
-);
-const DEFAULT_DATA_DIR = "/var/lib";
-const SHARED_CHECKS = {
-    ...LOGIN_CHECKS,
-    ports: fields({
-        client: ETCD_PORT,
-        peer: ETCD_PORT,
-        metrics: ETCD_PORT,
-        http: ETCD_PORT,
-        proxy: ETCD_PORT,
-        proxyMetrics: ETCD_PORT,
-    }),
-    dataDir: FOLDER,
-    walDir: WAL_DIR,
-    listen: LISTEN,
-    unit: UNIT,
-    mirror: text(/./, "a URL or a folder"),
-};
-const HOST = fields(
-    {
-        ...LOGIN_CHECKS,
-        name: plain(text(/^(?!.*::)\P{Cc}+$/u, "a name")),
-        address,
-        peerAddress: address,
-        hostKey,
-        zone: plain(line('the name of a zone, such as "rack-1"')),
-        listen: LISTEN,
-    },
-    ["name", "address"],
-);
-const HOSTS = marked({ plain: "list" }, refusing(namedList(plain(HOST), "at least one host"), whyBadlyZoned));
-const ARGS = fields({ ...SHARED_CHECKS, hosts: HOSTS }, ["hosts"]);
+import { duplicateAddressCheck } from "./twins";
+import { pickHosts } from "./zones";
+import {
+    LOGIN_NAMES,
+    WAL_DIR,
+    DEFAULT_DATA_DIR,
+    SHARED_CHECKS,
+    HOST,
+    withShared,
+    portsOf,
+    requireApart,
+    checkHostsArgs,
+} from "./check-args";
+import { pinsOf, loginOf } from "./login";
 
 /** Each node is a systemd unit on a machine that SSH reaches: bare metal, or a VM from any provider. */
 export function hosts(args: HostsArgs): Platform {
     checkedOn(undefined, () => {
-        const given = parse(ARGS, plainPart(args) ?? {});
-        given.hosts.map((host) => withShared(given, host)).forEach(twinCheck());
-        for (const host of given.hosts) listenOf(given.listen, host);
-        requireApart(given.walDir, given.dataDir);
-        if (known(given.ports)) portsOf(given.ports, false);
+        checkHostsArgs(args);
     });
     const byName = args.hosts.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
     return {
         slots: byName.map(({ name }) => name),
         runsProxies: true,
         reclaimsInPlace: true,
-        setUp: (cluster) => siteOf(cluster, args, pickHosts(byName, cluster.size), byName),
+        setUp: (cluster) => declareSite(cluster, args, pickHosts(byName, cluster.size), byName),
     };
 }
 
-function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], byName: HostArgs[]): Site {
+function declareSite(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], byName: HostArgs[]): Site {
     const { tls, opts } = cluster;
     const isProxy = cluster.upstream !== undefined;
     const ports = checkedInput(opts.parent, SHARED_CHECKS.ports, args.ports, "ports").apply((given) =>
@@ -125,16 +60,16 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
     const sharedListen = checkedInput(opts.parent, LISTEN, args.listen, "listen");
     const mirror = checkedInput(opts.parent, MIRROR, args.mirror, "mirror");
     const shared: LoginArgs = Object.fromEntries(LOGIN_NAMES.map((key) => [key, args[key]]));
-    const refuseTwin = twinCheck();
+    const refuseTwin = duplicateAddressCheck();
 
     const nodes = byName
         .map((host) => {
             const path = `hosts[${args.hosts.indexOf(host)}]`;
             const peerAddress = checkedInput(
                 opts.parent,
-                address,
+                SSH_CHECKS.address,
                 outputOf([host.peerAddress, host.address]).apply(([peer, own]) => peer ?? own),
-                `${path}.address`,
+                `${path}.${host.peerAddress === undefined ? "address" : "peerAddress"}`,
             );
             const url = (role: keyof Ports): pulumi.Output<string> =>
                 pulumi.all([peerAddress, ports]).apply(([at, all]) => urlOf(tls, at ?? "", all[role]));
@@ -195,67 +130,5 @@ function siteOf(cluster: ClusterContext, args: HostsArgs, picked: HostArgs[], by
             const location = { host: given.name, zone: given.zone };
             return { spec, location, credentials: host.login, resources: [host.resource] };
         },
-    };
-}
-
-/** Only while the node is being reclaimed. A machine that is rebuilt later has another key. */
-function pinsOf({ logins }: Former, former: NodeContext["former"]): pulumi.Output<SshHostInputs["formerPins"]> {
-    const pins = pulumi.all([logins, former]).apply(([all, node]) => {
-        const login = node && (all[node.id] as SshLogin | undefined);
-        return login && { host: login.hostKey, bastion: login.bastion?.hostKey };
-    });
-    return pulumi.unsecret(pins);
-}
-
-/** A host's own way to log in, or to be reached, takes the place of the shared one even if that is of another kind. */
-function withShared(shared: pulumi.Unwrap<LoginArgs>, host: pulumi.Unwrap<HostArgs>): pulumi.Unwrap<HostArgs> {
-    const overruled = [
-        ...(host.agent !== undefined && host.privateKey === undefined ? ["privateKey", "passphrase"] : []),
-        ...((host.bastion ?? host.proxyCommand) === undefined ? [] : ["bastion", "proxyCommand"]),
-    ];
-    const lent = LOGIN_NAMES.filter((key) => host[key] === undefined && !overruled.includes(key));
-    return { ...host, ...Object.fromEntries(lent.map((key) => [key, shared[key]])) };
-}
-
-function portsOf(given: pulumi.Unwrap<HostsArgs["ports"]>, isProxy: boolean): SshOptions["ports"] {
-    const { proxy = 23790, proxyMetrics = 23791, http, ...three } = { ...DEFAULT_PORTS, ...given };
-    const ports = { ...three, ...(http && { http }) };
-    const used = isProxy ? { ...ports, proxy, proxyMetrics } : ports;
-    if (new Set(Object.values(used)).size < Object.keys(used).length)
-        throw new Error(`\`ports\` comes to ${JSON.stringify(used)}. Pass ports that are all different.`);
-    return isProxy ? { client: proxy, peer: proxy, metrics: proxyMetrics } : ports;
-}
-
-/** Returns `walDir`. */
-function requireApart(walDir: string | undefined, dataDir = DEFAULT_DATA_DIR): string | undefined {
-    if (known(walDir) !== posix.normalize(dataDir)) return walDir;
-    throw new Error("`walDir` is the same as `dataDir`. Pass a folder on another disk, or leave it out.");
-}
-
-function loginOf(host: pulumi.Unwrap<HostArgs>): SshLogin {
-    const {
-        port = 22,
-        user = "root",
-        sudo = user !== "root",
-        privateKey,
-        passphrase,
-        agent,
-        bastion,
-        proxyCommand,
-    } = host;
-    if (bastion && proxyCommand)
-        throw new Error(
-            `The host "${host.name}" has both a \`bastion\` and a \`proxyCommand\`. Remove one of the two.`,
-        );
-    const key = { privateKey, passphrase, agent };
-    return {
-        address: withoutBrackets(host.address),
-        port,
-        user,
-        sudo,
-        ...key,
-        hostKey: host.hostKey,
-        bastion: bastionOf(bastion, key),
-        proxyCommand,
     };
 }

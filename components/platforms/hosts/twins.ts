@@ -1,12 +1,12 @@
 // Two hosts with one address are one machine, on which their members would share ports and files.
 import type * as pulumi from "@pulumi/pulumi";
-import { withoutBrackets } from "../../../base/addresses";
 import { clipped } from "../../../base/shown";
 import { known } from "../../../spec/unknown";
+import { asUrlHost } from "../../../base/addresses";
 import type { HostArgs } from "./args";
 
 /** Returns a check that throws for a host with an address that it has seen on another. It skips what is not known yet. */
-export function twinCheck(): (host: pulumi.Unwrap<HostArgs>) => void {
+export function duplicateAddressCheck(): (host: pulumi.Unwrap<HostArgs>) => void {
     const seen = new Map<string, string>();
     return ({ name, address, peerAddress = address, port = 22, bastion, proxyCommand }) => {
         // Behind another port or another route, the same address can be another machine.
@@ -30,7 +30,4 @@ export function twinCheck(): (host: pulumi.Unwrap<HostArgs>) => void {
     };
 }
 
-function canonical(address: string): string {
-    const url = `http://${address.includes(":") ? `[${withoutBrackets(address)}]` : address}`;
-    return (URL.canParse(url) ? new URL(url).hostname : address).replace(/\.$/, "");
-}
+const canonical = (address: string): string => asUrlHost(address).replace(/\.$/, "");

@@ -1,4 +1,5 @@
 // Checks what the API server would refuse only when a pod is made, or with a message that names no argument.
+import * as pulumi from "@pulumi/pulumi";
 import { LIMITS } from "../../../base/limits";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
 import {
@@ -13,9 +14,16 @@ import {
     plain,
     text,
     type Schema,
+    optional,
+    parse,
+    refuseUnknownArguments,
 } from "../../../spec/checks";
+import { checkedInput, checkedOn } from "../../refusal";
+import { plainArguments, plainPart } from "../../plain-data";
+import { outputOf } from "../../outputs";
 import type { KubernetesArgs } from "./args";
 import { CONSTRAINTS, ENV, POD_SPEC, VOLUME_MOUNTS, VOLUMES } from "./pod/check-additions";
+import { API_TYPES, schemaOfApiType } from "./api-types";
 
 const LABEL = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
 const DNS_NAME = new RegExp(`^${LABEL}(\\.${LABEL})*$`);
@@ -97,4 +105,26 @@ export const CHECKS: Record<keyof KubernetesArgs, Schema> = {
 export function checkPodVersion(version: string): string {
     if (!/^3\.5\.1[0-8]$/.test(version)) return version;
     throw new Error(`\`version\` is ${version}, and pods need 3.5.19 or later. Use a later one.`);
+}
+
+export type Checked = { [Key in keyof KubernetesArgs]-?: pulumi.Output<pulumi.Unwrap<KubernetesArgs[Key]>> };
+
+/** Each argument stays an Output of its own, so that one that a preview cannot know does not hide the others. */
+export function checkedArguments(args: KubernetesArgs, parent: pulumi.Resource | undefined): Checked {
+    const names = Object.keys(CHECKS) as (keyof KubernetesArgs)[];
+    checkedOn(parent, () => {
+        refuseUnknownArguments("kubernetes()", args, names);
+        parse(fields(CHECKS), plainArguments(args, names));
+    });
+    const entries = names.map((name) => {
+        const [type, given] = [API_TYPES[name], checkedInput(parent, CHECKS[name], args[name], name)];
+        if (!type || args[name] === undefined) return [name, given];
+        // The schema is wrapped in a function, because `pulumi.output` deep-copies objects.
+        const schema = outputOf(schemaOfApiType(type).then((loaded) => () => optional(loaded)));
+        const check = (value: unknown): pulumi.Output<unknown> =>
+            pulumi.all([schema, [value]]).apply(([of, [known]]) => checkedOn(parent, () => parse(of(), known, name)));
+        // A preview may know only the plain part.
+        return [name, pulumi.all([given, check(given), check(plainPart(args[name]))]).apply(([value]) => value)];
+    });
+    return Object.fromEntries(entries) as Checked;
 }

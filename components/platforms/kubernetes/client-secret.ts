@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { refuseUnknownArguments } from "../../../spec/checks";
 import { ClientCertificate, nameIn, type ClientCertificateArgs } from "../../access/client-certificate";
 import { findHandle, handleOf } from "../../cluster/cluster-handle";
-import { whenMade } from "../../dynamic-resource";
+import { whenMade } from "../../outputs";
 import { uniqueSlugOf } from "../../names";
 import { Proxy, siteOf } from "../../proxy/proxy";
 import { checkedInput, checkedOn } from "../../refusal";

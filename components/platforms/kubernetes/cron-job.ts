@@ -7,7 +7,7 @@ import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import { LABELS } from "../../../drivers/kubernetes/names";
 import type { Json } from "../../../spec/node-spec";
 import { declareBackupTrial } from "../../backups/backup-trial";
-import { whenMade } from "../../dynamic-resource";
+import { whenMade } from "../../outputs";
 import { uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext } from "../platform";
 import type { Resources } from "./helper-resources";

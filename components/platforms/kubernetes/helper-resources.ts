@@ -10,7 +10,7 @@ const REQUESTS = { cpu: "10m", memory: "32Mi" };
 /** The most that one upload to S3 takes. */
 const LARGEST_SNAPSHOT = "5Gi";
 
-/** Members that pass a quota on limits have limits, so the helpers take theirs. */
+/** If a ResourceQuota requires limits, the members already have them. So helper containers copy the members' limits. */
 export function helperResourcesOf({ limits = {} }: Resources = {}): Resources {
     const counted = Object.entries(limits).filter(([name]) => name in REQUESTS);
     return { requests: REQUESTS, ...(counted.length > 0 && { limits: Object.fromEntries(counted) }) };

@@ -41,10 +41,10 @@ export function declareNetworkPolicy(
 }
 
 /**
- * Policies add up, so a Proxy lets itself in to the members with one of its own. Alone, that would close the peer port,
- * so it must come after the members' policy and go before it.
+ * Policies add up, so a Proxy lets itself in to the members with one of its own. Without the members' policy, this one
+ * would block their peer port. So it is created after that policy, and deleted before it.
  */
-export function declareWayToMembers(
+export function declareProxyPolicy(
     proxy: ClusterContext,
     { namespace, tag }: Pods,
     members: Pods & { policies: pulumi.Resource[] },

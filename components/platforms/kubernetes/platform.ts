@@ -8,38 +8,34 @@ import type { Assigned } from "../../../drivers/kubernetes/client/openshift";
 import type { KubernetesOptions } from "../../../drivers/kubernetes/driver";
 import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT, VOLUME } from "../../../drivers/kubernetes/names";
 import type { KubernetesAccessState } from "../../../dynamic-providers/platforms/kubernetes-access";
-import { fields, optional, parse, refuseUnknownArguments } from "../../../spec/checks";
 import type { Json, NodeSpec } from "../../../spec/node-spec";
 import { declareDynamic } from "../../dynamic-resource";
 import type { HostedKeeper, KeeperHosting, KeeperJob } from "../../keepers/hosting";
 import { uniqueSlugOf } from "../../names";
-import { checkedInput, checkedOn, outputOf, plainArguments, plainPart } from "../../refusal";
+import { checkedOn } from "../../refusal";
 import type { BackupJob, ClusterContext, DeclaredNode, NodeContext, Platform, Site } from "../platform";
 import { declareTag } from "../tag";
-import { API_TYPES, schemaOfApiType } from "./api-types";
+import { withFormerNames } from "../../cluster/reclaim";
 import type { KubernetesArgs } from "./args";
-import { checkPodVersion, CHECKS } from "./check-args";
+import { checkPodVersion, type Checked, checkedArguments } from "./check-args";
 import { declareCronJob } from "./cron-job";
 import { helperResourcesOf, withRoomForSnapshot, type Resources } from "./helper-resources";
 import { declareKeeperPod } from "./keeper/deployment";
 import { providerLogin } from "./login";
-import { declareNetworkPolicy, declareWayToMembers } from "./network-policy";
+import { declareNetworkPolicy, declareProxyPolicy } from "./network-policy";
 import { checkMounts } from "./pod/check-additions";
 import { POD_ARGUMENTS, podTemplate, revisionOf, type PodArgs } from "./pod/template";
 import { declarePodMonitor } from "./pod-monitor";
-import { withFormerNames } from "../../cluster/reclaim";
 
 const DEFAULT_HELPER_IMAGE = "docker.io/curlimages/curl:8.11.1";
 const DEFAULT_SIZE = "10Gi";
-
-type Checked = { [Key in keyof KubernetesArgs]-?: pulumi.Output<pulumi.Unwrap<KubernetesArgs[Key]>> };
 
 /** Each node is a pod with a volume and a DNS name of its own. It uses the Cluster's Kubernetes provider. */
 export function kubernetes(args: KubernetesArgs = {}): Platform {
     return {
         runsProxies: true,
         setUp(cluster) {
-            const given = checked(args, cluster.opts.parent);
+            const given = checkedArguments(args, cluster.opts.parent);
             const site = new KubernetesSite(cluster, given, args.networkPolicy !== undefined, args.podMonitor);
             const role = cluster.upstream ? "proxy" : "member";
             if (args.podMonitor)
@@ -51,26 +47,6 @@ export function kubernetes(args: KubernetesArgs = {}): Platform {
             return site;
         },
     };
-}
-
-/** Each argument stays an Output of its own, so that one that a preview cannot know does not hide the others. */
-function checked(args: KubernetesArgs, parent: pulumi.Resource | undefined): Checked {
-    const names = Object.keys(CHECKS) as (keyof KubernetesArgs)[];
-    checkedOn(parent, () => {
-        refuseUnknownArguments("kubernetes()", args, names);
-        parse(fields(CHECKS), plainArguments(args, names));
-    });
-    const entries = names.map((name) => {
-        const [type, given] = [API_TYPES[name], checkedInput(parent, CHECKS[name], args[name], name)];
-        if (!type || args[name] === undefined) return [name, given];
-        // In a function, since Pulumi would copy an object.
-        const schema = outputOf(schemaOfApiType(type).then((loaded) => () => optional(loaded)));
-        const check = (value: unknown): pulumi.Output<unknown> =>
-            pulumi.all([schema, [value]]).apply(([of, [known]]) => checkedOn(parent, () => parse(of(), known, name)));
-        // A preview may know only the plain part.
-        return [name, pulumi.all([given, check(given), check(plainPart(args[name]))]).apply(([value]) => value)];
-    });
-    return Object.fromEntries(entries) as Checked;
 }
 
 class KubernetesSite implements Site {
@@ -126,7 +102,7 @@ class KubernetesSite implements Site {
         this.endpoint = this.urlOf(this.clientService, PORTS.client);
         if (hasPolicy) this.policies.push(declareNetworkPolicy(cluster, this, args.networkPolicy, this.labels()));
         if (upstream instanceof KubernetesSite && upstream.hasPolicy)
-            this.policies.push(declareWayToMembers(cluster, this, upstream, this.labels()));
+            this.policies.push(declareProxyPolicy(cluster, this, upstream, this.labels()));
     }
 
     /** A Proxy gets new pods and a new Service of its own. */

@@ -8,7 +8,7 @@ import type { KubeConfig } from "@kubernetes/client-node" with { "resolution-mod
 import { messageOf } from "../../../base/errors";
 import { proxyFor } from "../../../base/http/proxy-choice";
 import { withoutCredentials } from "../../../base/shown";
-import { Refused, type Cure } from "../../driver";
+import { Refused, type Cure } from "../../errors";
 import { select, type Login, type Selection } from "./kubeconfig";
 import { Session, type Surroundings } from "./session";
 
@@ -75,7 +75,9 @@ export class Api {
         for (let throttled = 0; ;) {
             const login = this.session.options();
             const response = await this.send(method, path, body, await login);
-            const answer = await text(response);
+            const answer = await text(response).catch((error: unknown) => {
+                throw new NoRoute(`${this.route()}: ${messageOf(error)}`);
+            });
             const status = response.statusCode ?? 0;
             if (status < 300) return answer;
             if (status === 401) this.session.forget(login);

@@ -4,6 +4,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { loadAll, YAMLException } from "js-yaml";
+import { withBrackets } from "../../../base/addresses";
 
 /** A provider's own settings. With no `kubeconfig`, the ambient one is used. */
 export type Login = Partial<Record<"kubeconfig" | "context" | "cluster", string>>;
@@ -126,7 +127,7 @@ function anchored(file: ConfigFile, folder: string): ConfigFile {
 
 function inCluster(host: string, port: string): ConfigFile {
     const name = "in-cluster";
-    const server = `https://${host.includes(":") ? `[${host}]` : host}:${port}`;
+    const server = `https://${withBrackets(host)}:${port}`;
     const namespace = readFileSync(`${SERVICE_ACCOUNT}/namespace`, "utf8").trim();
     return {
         "current-context": name,

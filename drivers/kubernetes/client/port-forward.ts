@@ -1,7 +1,7 @@
 import { get } from "node:http";
 import type { Socket } from "node:net";
 import { addAbortSignal, Writable } from "node:stream";
-import { ALIVE_PATH } from "../../../etcd/client/metrics";
+import { ALIVE_PATH } from "../../../etcd/metrics/port";
 import { Tunnel } from "../../tunnel";
 import type { Api } from "./api";
 

@@ -3,15 +3,15 @@ import { connect } from "node:net";
 import { addAbortSignal, type Duplex } from "node:stream";
 import { Client, type ClientChannel } from "ssh2";
 import { messageOf } from "../../../base/errors";
-import { Refused } from "../../driver";
+import { Refused } from "../../errors";
 import { Aws } from "../../ec2/api";
 import type { Pool } from "../../pool";
+import { quote } from "../../../base/quote";
 import { fingerprintOf, formatHostKey, parseHostKeys } from "./host-key";
 import { endWhenSilent, PINGS } from "./keep-alive";
 import type { SshLogin, SshTarget } from "./login";
 import { readPrivateKey } from "./private-key";
 import { startProxy } from "./proxy-command";
-import { quote } from "../../../base/quote";
 
 /** A proxy command can take several seconds to start. */
 const CONNECT_MS = { direct: 10_000, proxied: 30_000 };

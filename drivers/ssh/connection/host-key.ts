@@ -1,12 +1,12 @@
 // sshpk and ssh2 each parse one clean key. Neither finds keys in known_hosts lines, nor accepts a fingerprint among them.
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { utils, type ServerHostKeyAlgorithm } from "ssh2";
 
 const PUBLIC_KEY = /(?:^|\s)(ssh-ed25519|ecdsa-sha2-nistp(?:256|384|521)|ssh-rsa)\s+(AAAA[\w+/]+={0,2})/;
 const FINGERPRINT = /SHA256:[\w+/]{43}/;
 
 export function fingerprintOf(key: Buffer): string {
-    return `SHA256:${createHash("sha256").update(key).digest("base64").replace(/=+$/, "")}`;
+    return `SHA256:${hash("sha256", key, "base64").replace(/=+$/, "")}`;
 }
 
 /** In the format of a `.pub` file. Empty for a malformed key, on which the handshake then fails. */

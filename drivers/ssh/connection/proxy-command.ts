@@ -8,14 +8,14 @@ import type { SshTarget } from "./login";
 const COMPLAINT_CHARACTERS = 1000;
 const LAST_WORDS_MS = 1000;
 
-export interface Proxy {
+export interface ProxyCommand {
     /** Closing it ends the command. */
     stream: Duplex;
     /** What the command printed on stderr before it ended. */
     complaint(): Promise<string>;
 }
 
-export function startProxy(target: SshTarget, command: string | string[], env: NodeJS.ProcessEnv): Proxy {
+export function startProxy(target: SshTarget, command: string | string[], env: NodeJS.ProcessEnv): ProxyCommand {
     const tokens: Record<string, string> = {
         "%h": target.address,
         "%p": String(target.port),

@@ -16,7 +16,9 @@ const BACK_OFF_MS = { failure: 1000, refusal: 30_000 };
 /** How long a call waits for a machine that was just down. A dead machine must not slow down every observation. */
 const PATIENCE_MS = 1000;
 /** Marks the start of our output, since a login script may print first. */
-const BEGIN = "--- pulumi-etcd-cluster ---";
+export const BEGIN = "--- pulumi-etcd-cluster ---";
+export const RUNS_NO_COMMANDS =
+    "its SSH login has ended without running our command. Pass a `user` that has a shell, and no forced command";
 
 const TRIES = 3;
 
@@ -47,7 +49,8 @@ export class Session {
         ownLink?: Link,
     ) {
         const { address, port, user, privateKey, agent, proxyCommand, machine, bastion } = login;
-        const route = [proxyCommand, machine, bastion?.address, keyTypeOf(login), bastion && keyTypeOf(bastion)];
+        const through = bastion && [bastion.address, bastion.port, bastion.user, keyTypeOf(bastion)];
+        const route = [proxyCommand, machine, keyTypeOf(login), through];
         this.link = ownLink ?? pool.share("ssh link", [address, port, user, privateKey, agent, route], newLink);
     }
 
@@ -91,6 +94,7 @@ export class Session {
     async run(script: string, deadlineMs = COMMAND_MS): Promise<string> {
         const whole = `{\nset -e; umask 077; export LC_ALL=C PATH="$PATH:/usr/sbin:/sbin"; echo ${quote(BEGIN)}\n${script}\n} </dev/null\n`;
         const output = await this.pipe("sh -s", whole, deadlineMs);
+        if (!output.includes(BEGIN)) throw new Error(RUNS_NO_COMMANDS);
         return output.slice(output.indexOf(BEGIN) + BEGIN.length + 1);
     }
 

@@ -22,7 +22,10 @@ export const areSame = (a: Homes, b: Homes): boolean => a.home === b.home && a.w
 export const printRecordScript = (paths: Paths): string =>
     `if [ -e ${recordFileOf(paths)} ]; then homes=$(base64 -w0 ${recordFileOf(paths)}); echo "homes=$homes"; fi`;
 
-/** `output` is that of a script with `printRecordScript` in it. With no record the ticket tells, and a new node has neither. */
+/**
+ * `output` is that of a script with `printRecordScript` in it. If the machine has no record, the folders come from its
+ * ticket. A new node has no ticket either, and gets the wanted ones.
+ */
 export function recordIn(output: string, ticket: string | undefined, wanted: Paths): HomeRecord {
     // These get deleted, so each must have the node's own name.
     const folder = v.pipe(v.string(), v.startsWith("/"), v.endsWith(`/${wanted.name}`));
@@ -56,7 +59,7 @@ export function noteMountsScript({ settings }: Paths, homes: Homes, file = "moun
 }
 
 const NEXT = "mount.next-";
-const nextMountsOf = (wanted: Homes): string => NEXT + digestOf(listOf(wanted)).slice(0, 16);
+const nextMountsOf = (wanted: Homes): string => NEXT + digestOf(listOf(wanted));
 
 /** Notes the disks of a move when it is first asked for, since the member's turn may come after a reboot. */
 export function noteMoveScript(present: Homes, wanted: Paths): string {

@@ -20,9 +20,9 @@ export interface Place {
 
 export interface Finding {
     words: string;
-    /** A process that runs may have been started this way. */
-    taints?: boolean;
-    isOfLink?: boolean;
+    /** etcd may have started while this fault was present, so it must restart after the repair. */
+    needsRestart?: boolean;
+    isWrongLink?: boolean;
 }
 
 /** A proxy's flags are in its unit. With null they are not known, as when its ticket is damaged. */
@@ -54,12 +54,12 @@ export function findingsIn(output: string, { paths }: Place, units: Unit[], tick
             const fault = faultOfUnit(output, unit);
             const isOwn = unit.name === paths.unit;
             const subject = isOwn ? "its unit" : "the unit that mounts its volume";
-            return fault ? { words: `${subject} ${fault}`, taints: isOwn && fault === "was edited" } : [];
+            return fault ? { words: `${subject} ${fault}`, needsRestart: isOwn && fault === "was edited" } : [];
         }),
-        ...(dropIn ? [{ words: dropIn, taints: true }] : []),
+        ...(dropIn ? [{ words: dropIn, needsRestart: true }] : []),
         ...programFindings(output, paths, noteIn(ticket).version),
         // A new user may get another id than the process has.
-        ...(lacks.includes("user") ? [{ words: `its user ${paths.name} is missing`, taints: true }] : []),
+        ...(lacks.includes("user") ? [{ words: `its user ${paths.name} is missing`, needsRestart: true }] : []),
         ...valuesOf(output, "homeless").map((home) => ({ words: `its folder ${home} is missing` })),
         ...faultsOfAccess(output, nodeRules(paths)).map((words) => ({ words })),
     ];
@@ -75,12 +75,12 @@ function programFindings(output: string, { programs }: Paths, version: string | 
         // A later minor may have converted the data, which ours could then not open. The run stops at such a member.
         const [linked] = /\d+\.\d+\.\d+$/.exec(link) ?? [];
         if (linked && minorOf(linked) > minorOf(version)) return [];
-        const taints = runs !== program && !runsOriginal;
-        return [{ words: `${programs}/etcd does not link to etcd ${version}`, taints, isOfLink: true }];
+        const needsRestart = runs !== program && !runsOriginal;
+        return [{ words: `${programs}/etcd does not link to etcd ${version}`, needsRestart, isWrongLink: true }];
     }
     if (valuesOf(output, "lacks").includes("program")) return [{ words: `its program ${program} is missing` }];
     if (valuesOf(output, "edited").length === 0) return [];
-    return [{ words: `its program ${program} was changed`, taints: !runsOriginal }];
+    return [{ words: `its program ${program} was changed`, needsRestart: !runsOriginal }];
 }
 
 /** Puts back all that `install` does not. */

@@ -26,9 +26,9 @@ export async function execute(session: Session, paths: Paths, member: string, co
         exec systemd-run -q --scope --collect --unit=${scopeOf(paths)} sh -c 'eval "$ETCD_COMMAND"'`;
     const code = await stream(session, script, deadlineMs, onText);
 
-    let seen: Look = { busy: "its machine has not answered" };
+    let seen: BusyState = { busy: "its machine has not answered" };
     const isSettled = async (): Promise<boolean> => {
-        seen = await look(session, paths).catch((error: unknown) => ({
+        seen = await readBusyState(session, paths).catch((error: unknown) => ({
             busy: `its machine cannot be reached (${messageOf(error)})`,
         }));
         return seen.busy === undefined;
@@ -42,12 +42,12 @@ export async function execute(session: Session, paths: Paths, member: string, co
     throw new Error(code === undefined ? "it was cut off, and its result is not known" : `it ended with code ${code}`);
 }
 
-interface Look {
+interface BusyState {
     busy?: string;
     hasRebooted?: boolean;
 }
 
-export async function look(session: Session, paths: Paths): Promise<Look> {
+export async function readBusyState(session: Session, paths: Paths): Promise<BusyState> {
     // A machine that is going down or coming up turns logins away, and we must not back off from that.
     await session.connect({ afresh: true });
     const logind = "org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager";

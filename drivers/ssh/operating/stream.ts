@@ -1,7 +1,4 @@
-import type { Session } from "../connection/session";
-
-/** Marks the start of our output, since a login script may print first. */
-const BEGIN = "--- pulumi-etcd-cluster ---\n";
+import { type Session, BEGIN, RUNS_NO_COMMANDS } from "../connection/session";
 
 /**
  * Runs a script once, on a connection of its own, and passes on what it prints. Returns its exit code, or undefined if
@@ -15,7 +12,7 @@ export function stream(
 ): Promise<number | undefined> {
     return session.apart(async (own) => {
         const channel = await own.start("sh -s", deadlineMs);
-        let held: string | undefined = "";
+        let held = "" as string | undefined;
         channel.setEncoding("utf8").on("data", (text: string) => {
             if (held === undefined) onText(text);
             else if ((held += text).includes(BEGIN)) {
@@ -28,6 +25,7 @@ export function stream(
             `{\nset -e; export PATH="$PATH:/usr/sbin:/sbin"; printf %s '${BEGIN}'\n${script}\n} </dev/null 2>&1\n`,
         );
         const code = await new Promise((resolve) => channel.on("close", resolve));
+        if (code === 0 && held !== undefined) throw new Error(RUNS_NO_COMMANDS);
         return typeof code === "number" ? code : undefined;
     });
 }

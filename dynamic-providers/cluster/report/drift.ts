@@ -1,6 +1,6 @@
 // What a refresh reports: all that is wrong with the members which the state lists.
 import { describeAlarms } from "../../../planner/facts/alarms";
-import type { Observed, ObservedNode } from "../../../planner/types";
+import type { Observed, ObservedNode } from "../../../planner/observed";
 import { stateOf } from "../../../reconciler/report/states";
 import { nodesOf, type MembershipState } from "../membership-state";
 

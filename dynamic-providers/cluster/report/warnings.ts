@@ -180,15 +180,3 @@ function fieldsOf({ s3, everyMinutes, ...rest }: Backup): Record<string, unknown
     const ofBucket = Object.entries<unknown>(s3 ?? {}).map(([name, value]): [string, unknown] => [`s3.${name}`, value]);
     return { ...rest, every: everyMinutes, ...Object.fromEntries(ofBucket) };
 }
-
-/** A name in `replace` that no node has is a typo, or is left from an earlier run. Both would pass in silence. */
-export function strangerWarnings(replace: string[], names: string[]): string[] {
-    const nodes = names.length > 0 ? ` The nodes are ${[...new Set(names)].join(", ")}.` : "";
-    return replace
-        .filter((name) => !names.includes(name))
-        .map(
-            (name) =>
-                `\`replace\` names ${name}, and no node has that name, so nothing is replaced for it.${nodes} ` +
-                "Correct the name, or take it out if that node has been replaced already.",
-        );
-}

@@ -1,7 +1,9 @@
 // Members that something else built. They count as wanted until they are retired, and are never started or stopped.
 import { BOOKKEEPING, type Table } from "../../entries";
-import { canRemove, followersFirst, handOverFirst, type Rule } from "../../view";
+import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import type { Rule } from "../../view";
 import { disarmNoSpace } from "../upkeep/disarming";
+import { hasLiveTicket } from "../../facts/guard";
 
 export const refuseRotationBesideAdopted: Rule = ({ voters, desired }) => {
     const voter = voters.find((node) => node.adopted);
@@ -13,7 +15,7 @@ export const refuseRotationBesideAdopted: Rule = ({ voters, desired }) => {
 export const leaveAdoptedCluster: Rule = (view) => {
     const { nodes, voters, learners, observed, quorum, history, desired } = view;
     if (!quorum) {
-        const mayVote = nodes.some(({ ticket }) => ticket && !ticket.released);
+        const mayVote = nodes.some(hasLiveTicket);
         if (!desired.hasAdopted || !mayVote) return undefined;
         return history.overdue ? { kind: "blocked", code: "adopted-quorum" } : { kind: "wait", for: "election" };
     }
@@ -25,7 +27,8 @@ export const leaveAdoptedCluster: Rule = (view) => {
     if (leaving) return handOverFirst(view, leaving) ?? { kind: "remove", node: leaving.id };
     if (own.length > 0)
         return history.overdue ? { kind: "blocked", code: "adopted-quorum" } : { kind: "wait", for: "election" };
-    if (observed.owner === undefined && !nodes.some((node) => node.recorded)) return { kind: "done", code: "done" };
+    const hasTraces = observed.owner !== undefined || nodes.some((node) => node.recorded) || history.isDisowning;
+    if (!hasTraces) return { kind: "done", code: "done" };
     return disarmNoSpace(view) ?? { kind: "disown" };
 };
 
@@ -44,6 +47,7 @@ export const table: Table<"disown", "erase-records"> = {
             traits: BOOKKEEPING,
             words: () => "delete this stack's keys from the adopted cluster",
             actions: () => [{ do: "erase-records" }],
+            remember: (history, _step, succeeded) => ({ ...history, isDisowning: !succeeded }),
         },
     },
     effects: {

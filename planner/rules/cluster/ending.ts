@@ -1,7 +1,9 @@
 // Destroying a cluster.
 import { dismiss } from "../../actions";
 import { QUICK_CHANGE, type Table } from "../../entries";
-import { canRemove, followersFirst, majority, type Rule } from "../../view";
+import { canRemove, followersFirst } from "../../stopping";
+import { majority, type Rule } from "../../view";
+import { hasLiveTicket } from "../../facts/guard";
 
 /** A front end may converge under a new owner and then destroy under the old one. The cluster must survive that. */
 export const yieldToOwner: Rule = ({ observed, desired }) =>
@@ -27,7 +29,7 @@ export const awaitOrder: Rule = ({ nodes, voters, quorum, history }) => {
         const silent = voters.find((voter) => voter.running && !voter.ready);
         return silent && { kind: "wait", for: "sign-of-life", node: silent.id };
     }
-    const members = nodes.filter(({ ticket }) => ticket && !ticket.released);
+    const members = nodes.filter(hasLiveTicket);
     const running = members.filter((node) => node.running).length;
     return running > 1 && running >= majority(members.length) ? { kind: "wait", for: "election" } : undefined;
 };

@@ -2,16 +2,19 @@
 import { isEnd, type Decision, type Step } from "../../decisions";
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { isNoSpace } from "../../facts/alarms";
-import type { Duty, Repair } from "../../types";
-import { canRemove, type Node, type QuorumRule, type View } from "../../view";
+import type { Repair } from "../../desired";
+import { canRemove } from "../../stopping";
+import type { Node, QuorumRule, View } from "../../view";
 import { enableComparison, removeCorruptVoter, suspectsOf } from "../members/corruption";
 import * as joining from "../members/joining";
 import { rebuildVoter, removeDeadVoter } from "../members/leaving";
 import { isFitToRestart } from "../operations/turns";
-import { holders } from "../upkeep/certificates";
+import { certificateHolders } from "../upkeep/certificates";
 import { disarm } from "../upkeep/disarming";
 import { defragmentNearQuota, defragmentOutgrown } from "../upkeep/space";
-import { isBlind } from "./holds";
+import type { KeeperDuty } from "../../../spec/parts/keeper";
+import { joinsMembers } from "../../facts/keeping";
+import { hasCorruptAlarm } from "./holds";
 
 const REJOINS: readonly Step["kind"][] = ["remove", "abandon", "add", "join", "nudge", "promote"];
 
@@ -24,34 +27,36 @@ export function repairOf(step: Step, { learners }: View): Repair | undefined {
     return kind === "start" || kind === "renew" || kind === "defragment" ? { kind, node } : undefined;
 }
 
-const has = ({ desired }: View, duty: Duty): boolean => desired.keeping?.duties.includes(duty) ?? false;
+const has = ({ desired }: View, duty: KeeperDuty): boolean => desired.keeping?.duties.includes(duty) ?? false;
 
-const rests = ({ desired }: View, kind: Repair["kind"], { id }: Node): boolean =>
-    desired.keeping?.resting.some((repair) => repair.kind === kind && repair.node === id) ?? false;
-
-const mayJoin = (view: View): boolean => has(view, "rejoin") || has(view, "rebuild") || has(view, "move");
+const isBackingOff = ({ desired }: View, kind: Repair["kind"], { id }: Node): boolean =>
+    desired.keeping?.backingOff.some((repair) => repair.kind === kind && repair.node === id) ?? false;
 
 /** A member keeps the CA, the names and the lifetime that it has. */
 export const renew: QuorumRule = (view) => {
     const { desired, observed } = view;
     if (!has(view, "renew") || observed.signerFault !== undefined) return undefined;
-    // A renewal may be what has broken that one. Certificates that still work are then worth more than new ones.
-    const isAnyUnusable = holders(view).some(({ certificates }) => certificates?.state === "unusable");
+    // If a member's certificates are unusable, a renewal may have caused it. So do not renew certificates that still work.
+    const isAnyUnusable = certificateHolders(view).some(({ certificates }) => certificates?.state === "unusable");
     const needsIt = ({ certificates, done }: Node): boolean => {
         if (certificates?.state === "unusable") return !done?.includes("renew");
         return certificates?.state === "expired" || (certificates?.state === "due" && !isAnyUnusable);
     };
-    const node = holders(view).find((holder) => {
+    const node = certificateHolders(view).find((holder) => {
         // A stopped member may be in a maintenance that cannot be read.
-        if (!needsIt(holder) || rests(view, "renew", holder) || (isBlind(view) && !holder.running)) return false;
+        if (!needsIt(holder) || isBackingOff(view, "renew", holder) || (hasCorruptAlarm(view) && !holder.running))
+            return false;
         return holder.ticket?.signer === desired.authorities[0] && holder.ticket?.leaves === desired.leaves;
     });
     return node && { kind: "renew", node: node.id };
 };
 
-/** The way to read etcd's keys again. It needs every voter to serve, since one that does not may be in maintenance. */
+/**
+ * Clears a CORRUPT alarm, under which etcd serves no keys. Maintenance records cannot be read then, so it acts only if
+ * every voter serves.
+ */
 export const liftCorruption: QuorumRule = (view) => {
-    if (!isBlind(view)) return undefined;
+    if (!hasCorruptAlarm(view)) return undefined;
     const mayAct = has(view, "rebuild") && view.readyVoters.length === view.voterCount;
     return (mayAct ? (rebuildCorrupt(view) ?? disarm(view)) : undefined) ?? { kind: "blocked", code: "alarm" };
 };
@@ -59,7 +64,7 @@ export const liftCorruption: QuorumRule = (view) => {
 export const startStopped: QuorumRule = (view) => {
     const isStartable = (node: Node): boolean =>
         node.running === false && isFitToRestart(node) && !node.drift?.length && !node.failure && !node.inMaintenance;
-    const voter = view.voters.find((node) => isStartable(node) && !rests(view, "start", node));
+    const voter = view.voters.find((node) => isStartable(node) && !isBackingOff(view, "start", node));
     return voter && has(view, "start") ? { kind: "start", node: voter.id, refresh: false } : undefined;
 };
 
@@ -75,10 +80,10 @@ export const awaitOwnVoters: QuorumRule = ({ voters }) => {
 /** Limits rules to the nodes that may join now. */
 function joins(...rules: QuorumRule[]): QuorumRule {
     return (view) => {
-        if (!mayJoin(view)) return undefined;
-        const learners = view.learners.filter((node) => !rests(view, "rejoin", node));
+        if (!view.desired.keeping || !joinsMembers(view.desired.keeping)) return undefined;
+        const learners = view.learners.filter((node) => !isBackingOff(view, "rejoin", node));
         const outsiders = view.outsiders.filter(
-            (node) => node.wanted && !rests(view, "rejoin", node) && (!node.unreachable || node.isStranded),
+            (node) => node.wanted && !isBackingOff(view, "rejoin", node) && (!node.unreachable || node.isStranded),
         );
         const nodes = view.nodes.filter(({ wanted }) => wanted);
         const own = { ...view, nodes, learners, outsiders };
@@ -121,21 +126,23 @@ export const settleJoins = joins(
 export const grow = joins(abandonStranded, joining.addLearner, joining.promoteLearner);
 
 export const removeEmptied: QuorumRule = (view) => {
-    const emptied = view.voters.filter((node) => node.lostData && !node.inMaintenance && !rests(view, "rejoin", node));
+    const emptied = view.voters.filter(
+        (node) => node.lostData && !node.inMaintenance && !isBackingOff(view, "rejoin", node),
+    );
     return has(view, "rejoin") ? removeDeadVoter({ ...view, voters: emptied }) : undefined;
 };
 
 /** A voter that runs on deleted files. */
 export const rebuildEmptied: QuorumRule = (view) => {
-    const isResting = view.readyVoters.some((node) => node.lostData && rests(view, "rejoin", node));
+    const isResting = view.readyVoters.some((node) => node.lostData && isBackingOff(view, "rejoin", node));
     return has(view, "rejoin") && !isResting ? rebuildVoter(view) : undefined;
 };
 
 export const removeStranded: QuorumRule = (view) => {
     const voter = view.voters.find(
-        (node) => node.isStranded && !node.ready && !rests(view, "rejoin", node) && canRemove(view, node),
+        (node) => node.isStranded && !node.ready && !isBackingOff(view, "rejoin", node) && canRemove(view, node),
     );
-    if (!voter || !has(view, "move")) return undefined;
+    if (!voter || view.desired.keeping?.moveAfterMs === undefined) return undefined;
     // What Kubernetes has written on its pod may be stale, so one missed answer is not enough.
     const mayAnswer = voter.running === true && !voter.placing && !voter.failure;
     return mayAnswer ? { kind: "wait", for: "sign-of-life", node: voter.id } : { kind: "remove", node: voter.id };
@@ -145,7 +152,7 @@ export const removeStranded: QuorumRule = (view) => {
 export const rebuildCorrupt: QuorumRule = (view) => {
     const decision = enableComparison(view) ?? removeCorruptVoter(view);
     if (!decision || isEnd(decision) || decision.kind === "move-revision") return decision;
-    const isResting = suspectsOf(view).suspects.some((node) => rests(view, "rejoin", node));
+    const isResting = suspectsOf(view).suspects.some((node) => isBackingOff(view, "rejoin", node));
     return has(view, "rebuild") && !isResting ? decision : { kind: "done", code: "held", hold: "corrupt" };
 };
 
@@ -154,7 +161,7 @@ function defragments(rule: QuorumRule): QuorumRule {
     return (view) => {
         if (!has(view, "defragment")) return undefined;
         const readyVoters = view.readyVoters.map((node) =>
-            rests(view, "defragment", node) ? { ...node, database: undefined } : node,
+            isBackingOff(view, "defragment", node) ? { ...node, database: undefined } : node,
         );
         return rule({ ...view, readyVoters });
     };

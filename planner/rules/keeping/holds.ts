@@ -7,7 +7,7 @@ import { hasNewAuthorities, type Node, type QuorumRule, type Rule, type View } f
 const held = (hold: Hold, node?: Node): Done => ({ kind: "done", code: "held", hold, about: node?.id });
 
 /** Under that alarm etcd serves no key, so the spec, a pause and a maintenance cannot be read. */
-export const isBlind = ({ quorum }: View): boolean => quorum?.alarms.some(isCorruption) ?? false;
+export const hasCorruptAlarm = ({ quorum }: View): boolean => quorum?.alarms.some(isCorruption) ?? false;
 
 export const holdForOtherCluster: Rule = ({ nodes, lineage, desired }) => {
     const isRefounding = nodes.some(({ member, ticket }) => member && (ticket?.yieldsTo ?? ticket?.kind === "seeded"));
@@ -25,7 +25,7 @@ export const holdForStoredSpec: QuorumRule = (view) => {
     const { observed, desired, nodes } = view;
     const { spec, fingerprints = [], isPaused } = desired.keeping ?? {};
     if (isPaused === true || observed.isPaused) return held("paused");
-    const present = isBlind(view) ? spec : observed.spec;
+    const present = hasCorruptAlarm(view) ? spec : observed.spec;
     if (!spec || !present) return held("no-spec");
     if (present.isTombstone === true || nodes.some(({ ticket }) => ticket?.released === "ended"))
         return held("destroy");
@@ -34,7 +34,10 @@ export const holdForStoredSpec: QuorumRule = (view) => {
     return trustsOthers || present.fingerprints.join() !== fingerprints.join() ? held("other-cas") : undefined;
 };
 
-/** Certificates are renewed before this, and all else after it. */
+/**
+ * Holds the keeper while a run is unfinished, or the cluster differs from the stored spec. Only certificate renewal
+ * comes before this rule.
+ */
 export const holdForRun: QuorumRule = ({ asked, nodes, quorum }) => {
     const isAhead = ({ member, ticket }: Node): boolean => {
         if (!member || !ticket) return false;

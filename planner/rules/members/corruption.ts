@@ -1,7 +1,8 @@
 // Members whose data differs from the others'.
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
-import { canRemove, followersFirst, handOverFirst, majority, type Node, type QuorumRule, type View } from "../../view";
+import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import { majority, type Node, type QuorumRule, type View } from "../../view";
 
 /** The voters whose data is in doubt. `proven` if a majority has outvoted them. */
 export function suspectsOf({ voters, voterCount, quorum }: View): { suspects: Node[]; proven: boolean } {

@@ -5,9 +5,9 @@ import type { Action } from "../../decisions";
 import { RESTART, START, type Table } from "../../entries";
 import { isNeededUnseen } from "../../facts/quorum-evidence";
 import { withNode } from "../../history";
-import type { Desired } from "../../types";
-import { canRemove, followersFirst, handOverIfSpared, hasNewAuthorities, isTampered, pauseNotice } from "../../view";
-import type { Node, QuorumRule, Rule, View } from "../../view";
+import type { Desired } from "../../desired";
+import { canRemove, followersFirst, handOverIfQuorumStays, pauseNotice } from "../../stopping";
+import { hasNewAuthorities, isTampered, type Node, type QuorumRule, type Rule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
 export const restartStaleVoter: QuorumRule = (view) => {
@@ -23,7 +23,7 @@ export const restartStaleVoter: QuorumRule = (view) => {
 
     const [voter] = followersFirst(stale);
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
-    return handOverIfSpared(view, voter) ?? { kind: "restart", node: voter.id };
+    return handOverIfQuorumStays(view, voter) ?? { kind: "restart", node: voter.id };
 };
 
 /** Old patches of 3.5 kept a second member list, which an upgrade can bring to light on one member. */

@@ -1,10 +1,11 @@
 // Making sure that the wanted voters run and serve.
 import { BOOKKEEPING, oneAction, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
-import { canRemove, runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
-import { isHung } from "./repairs";
+import { canRemove } from "../../stopping";
+import { runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 import { withOpenConnections } from "../upkeep/revoking";
+import { isHung } from "./repairs";
 
 /** Voters that are down and may yet return. An unwanted one counts until enough others serve to remove it. */
 function expectedBack(view: View): Node[] {

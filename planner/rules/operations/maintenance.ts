@@ -1,7 +1,8 @@
 // Beginning and ending a member's maintenance. ../../sparing.ts keeps other runs away from that member.
 
 import { QUICK_CHANGE, type Table } from "../../entries";
-import { canBeSpared, handOverFirst, type Rule } from "../../view";
+import { keepsQuorumWithout, handOverFirst } from "../../stopping";
+import type { Rule } from "../../view";
 import { drainAndHalt, enterService, refuseUnsafe, resume, targetsOf } from "./turns";
 
 /** The mark comes first, so that a run which follows a killed command does not undo the rest. */
@@ -10,7 +11,7 @@ export const beginMaintenance: Rule = (view) => {
     const until = view.desired.operation?.until;
     if (!node || !until || node.done?.includes("halt")) return undefined;
     if (view.alarmed) return { kind: "blocked", code: "alarm" };
-    if (!canBeSpared(view, node)) return refuseUnsafe(view, node);
+    if (!keepsQuorumWithout(view, node)) return refuseUnsafe(view, node);
     // Stopping it would discard the only files that it has.
     if (node.running && node.lostData) return { kind: "blocked", code: "cannot-restart", node: node.id };
     if (node.maintenance?.until !== until) return { kind: "begin-maintenance", node: node.id, until };

@@ -3,7 +3,8 @@
 import { startAsItIs, stop } from "../../actions";
 import { RESTART, type Table } from "../../entries";
 import { ledMembers } from "../../facts/quorum-evidence";
-import { pauseNotice, type Node, type Rule, type View } from "../../view";
+import { pauseNotice } from "../../stopping";
+import type { Node, Rule, View } from "../../view";
 import { beforeStopping, enterService, isFitToRestart, rememberTurn, targetsOf, type Turn } from "./turns";
 
 const hasRestarted = ({ done }: Node): boolean => done?.includes("bounce") ?? false;

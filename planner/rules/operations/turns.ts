@@ -6,7 +6,7 @@ import type { Decision, OnNode } from "../../decisions";
 import { RESTART, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
 import { withNode, type History } from "../../history";
-import { canBeSpared, followersFirst, handOverIfSpared, isTampered, pauseNotice } from "../../view";
+import { keepsQuorumWithout, followersFirst, handOverIfQuorumStays, pauseNotice, restartsAsItIs } from "../../stopping";
 import type { Node, Rule, View } from "../../view";
 
 /** The members that the command is about: the stopped ones first, then those that do not serve, and the leader last. */
@@ -16,11 +16,10 @@ export function targetsOf({ nodes, desired }: View): Node[] {
     return followersFirst(targets).toSorted((a, b) => rankOf(a) - rankOf(b));
 }
 
-/** A member on deleted or edited files may not survive a restart, and an outdated one would get an untried template. */
 export function isFitToRestart(node: Node): boolean {
-    const { ticket, lostData, outdated, hasUntriedTemplate } = node;
+    const { ticket } = node;
     const isSettled = ticket !== undefined && !ticket.released && !ticket.yieldsTo;
-    return isSettled && !lostData && !outdated && !hasUntriedTemplate && !isTampered(node);
+    return isSettled && restartsAsItIs(node);
 }
 
 /** One missed answer is no reason to refuse, so a silent voter first gets a moment to answer. */
@@ -36,8 +35,8 @@ export function beforeStopping(view: View, node: Node): Decision | undefined {
     if (!isFitToRestart(node)) return { kind: "blocked", code: "cannot-restart", node: node.id };
     // A member that does not answer us may still vote, so only the others' answers make it safe to stop.
     const isSmall = view.voterCount < 3 && !isNeededUnseen(view, node);
-    const isSafe = !node.running || canBeSpared(view, node) || isSmall;
-    return isSafe ? handOverIfSpared(view, node) : refuseUnsafe(view, node);
+    const isSafe = !node.running || keepsQuorumWithout(view, node) || isSmall;
+    return isSafe ? handOverIfQuorumStays(view, node) : refuseUnsafe(view, node);
 }
 
 /** Takes the member from behind the endpoint, waits for its clients to leave, and stops it. */

@@ -5,7 +5,7 @@ import { hasFitCertificates } from "../../facts/certificates";
 import type { Node, Rule, View } from "../../view";
 
 /** The nodes whose certificates matter. */
-export function holders({ nodes, quorum }: View): Node[] {
+export function certificateHolders({ nodes, quorum }: View): Node[] {
     return nodes.filter(
         (node) =>
             node.ticket?.kind === "sealed" &&
@@ -23,7 +23,7 @@ export const refuseSkewedClock: Rule = ({ observed }) =>
 /** Once a member's CA has expired nobody can connect to it, so it moves to the new CA with no rotation and no gate. */
 export const leaveLapsedAuthority: Rule = (view) => {
     const { authorities, version } = view.desired;
-    const node = holders(view).find(({ certificates }) => certificates?.state === "lapsed");
+    const node = certificateHolders(view).find(({ certificates }) => certificates?.state === "lapsed");
     if (!node?.ticket) return undefined;
     if (node.ticket.signer !== authorities[0] && node.ticket.version === version)
         return { kind: "restart", node: node.id };
@@ -32,7 +32,9 @@ export const leaveLapsedAuthority: Rule = (view) => {
 
 export const refuseUntrustedSigner: Rule = (view) => {
     const [signer] = view.desired.authorities;
-    const node = holders(view).find(({ ticket }) => signer !== undefined && !ticket?.trusts.includes(signer));
+    const node = certificateHolders(view).find(
+        ({ ticket }) => signer !== undefined && !ticket?.trusts.includes(signer),
+    );
     return node && { kind: "rejected", code: "untrusted-signer", node: node.id };
 };
 
@@ -40,7 +42,7 @@ export const refuseUntrustedSigner: Rule = (view) => {
 export const renewCertificates: Rule = (view) => {
     const node = dueForRenewal(view);
     // While the signer is down, healing comes first. With no quorum, certificates that do not work may be all that is wrong.
-    const isBroken = holders(view).some(({ certificates }) => certificates && certificates.state !== "due");
+    const isBroken = certificateHolders(view).some(({ certificates }) => certificates && certificates.state !== "due");
     const canWait = view.observed.signerFault !== undefined && (view.quorum !== undefined || !isBroken);
     return node && !canWait ? { kind: "renew", node: node.id } : undefined;
 };
@@ -48,7 +50,7 @@ export const renewCertificates: Rule = (view) => {
 /** Certificates that are only due still work, and a run that fails would delete no credential. */
 export const reportUnrenewed: Rule = (view) => {
     const isUnfit = (node: Node): boolean => node.wanted && !hasFitCertificates(node, view.desired);
-    const isHeld = view.observed.signerFault !== undefined && holders(view).some(isUnfit);
+    const isHeld = view.observed.signerFault !== undefined && certificateHolders(view).some(isUnfit);
     return isHeld ? { kind: "blocked", code: "signer-down" } : undefined;
 };
 
@@ -57,12 +59,12 @@ function dueForRenewal(view: View): Node | undefined {
     // A member that cannot be inspected may not trust a new signer.
     const allAreSeen = quorum !== undefined && !nodes.some((node) => node.member && node.unreachable);
     // Unusable certificates come first. If new ones have the same fault, the run stops there and spares the other members.
-    const unusable = holders(view).find(
+    const unusable = certificateHolders(view).find(
         ({ certificates, done }) => certificates?.state === "unusable" && !done?.includes("renew"),
     );
     return (
         unusable ??
-        holders(view).find(({ ticket, certificates, wanted }) => {
+        certificateHolders(view).find(({ ticket, certificates, wanted }) => {
             if (ticket?.signer === undefined) return false;
             if (certificates?.state === "expired" || !desired.authorities.includes(ticket.signer)) return true;
             const isOutdated = ticket.signer !== desired.authorities[0] || ticket.leaves !== desired.leaves;

@@ -1,8 +1,9 @@
 // Clearing the alarms whose cause is gone.
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { describeAlarms, isNoSpace } from "../../facts/alarms";
-import type { Alarm } from "../../types";
-import { canRemove, followersFirst, handOverFirst, type Node, type QuorumRule, type Rule, type View } from "../../view";
+import type { Alarm } from "../../observed";
+import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import type { Node, QuorumRule, Rule, View } from "../../view";
 import { hasRoom } from "./space";
 
 const hasOnlyNoSpace = ({ quorum }: View): boolean => quorum?.alarms.every(isNoSpace) ?? false;

@@ -3,7 +3,8 @@
 import { amend, startAsItIs, stop } from "../../actions";
 import { BOOKKEEPING, RESTART, type Table } from "../../entries";
 import { enforcing } from "../../facts/revocations";
-import { followersFirst, handOverIfSpared, isTampered, pauseNotice, type Node, type Rule, type View } from "../../view";
+import { followersFirst, handOverIfQuorumStays, pauseNotice, restartsAsItIs } from "../../stopping";
+import { isTampered, type Node, type Rule, type View } from "../../view";
 
 /** Our own voters that may still hold a connection of a deleted credential. */
 export function withOpenConnections({ voters, revoked }: View): Node[] {
@@ -19,14 +20,9 @@ export const spreadRevocations: Rule = ({ voters, revoked }) => {
 };
 
 export const closeConnections: Rule = (view) => {
-    // A member on deleted or edited files may not survive a restart, and an outdated one would get an untried template.
-    const [voter] = followersFirst(
-        withOpenConnections(view).filter(
-            (node) => node.ticket && !node.lostData && !node.outdated && !isTampered(node),
-        ),
-    );
+    const [voter] = followersFirst(withOpenConnections(view).filter((node) => node.ticket && restartsAsItIs(node)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
-    return handOverIfSpared(view, voter) ?? { kind: "reopen", node: voter.id };
+    return handOverIfQuorumStays(view, voter) ?? { kind: "reopen", node: voter.id };
 };
 
 /** A run that only revokes does not know the user's arguments, so it starts members on the tickets that they have, unless edited. */

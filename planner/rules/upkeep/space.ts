@@ -4,8 +4,8 @@ import { onMember } from "../../actions";
 import type { Decision } from "../../decisions";
 import type { Table } from "../../entries";
 import { isNoSpace } from "../../facts/alarms";
-import type { Database } from "../../types";
-import { followersFirst, handOverIfSpared, pauseNotice } from "../../view";
+import type { Database } from "../../observed";
+import { followersFirst, handOverIfQuorumStays, pauseNotice } from "../../stopping";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 
 /** With less room than this, the next writes would raise NOSPACE again. */
@@ -42,7 +42,7 @@ function defragmentOne(view: View, isWorthIt: (database: Database, voter: Node) 
     );
     const [voter] = followersFirst(candidates.filter((node) => node.database && isWorthIt(node.database, node)));
     if (!voter || view.readyVoters.length < view.voterCount) return undefined;
-    return handOverIfSpared(view, voter) ?? { kind: "defragment", node: voter.id };
+    return handOverIfQuorumStays(view, voter) ?? { kind: "defragment", node: voter.id };
 }
 
 /**

@@ -4,7 +4,7 @@ import { createClientCertificate } from "../../../etcd/pki/certificates";
 import { followAdvice } from "../../support/advice";
 import { Bed } from "../../support/bed";
 import { isServed } from "../../support/checks/refusal";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 
 async function withAuthOnByHand(context: Cleanup, ...commands: string[]) {
     const bed = await Bed.running(context, "a", { tls: true });

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { onVoter } from "../../../dynamic-providers/cluster/route";
-import { Command, HookedCluster } from "../../hooks/harness";
+import { EngineRun, HookedCluster } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
-import { killEtcdUnder } from "../../support/scratch";
+import { killEtcdUnder } from "../../support/system/processes";
 
 const program = { options: { auth: false } };
 const cluster = HookedCluster.shared(program);
@@ -19,12 +19,14 @@ const inputsOf = (name: string, more: object) => ({
 async function expectUser(name: string, roles: string[] | undefined) {
     await cluster.up(program);
     expect((await cluster.up(program)).steps).toEqual([]);
-    expect(await onVoter(new Command().run, cluster.route, 5000, ({ access }) => access.rolesOf(name))).toEqual(roles);
+    expect(await onVoter(new EngineRun().run, cluster.route, 5000, ({ access }) => access.rolesOf(name))).toEqual(
+        roles,
+    );
 }
 
 test("a User with a role that etcd lacks is made once the Role is declared", () =>
     followAdvice("no-such-role", {
-        meet: () => new Command().register("User", inputsOf("app", { roles: ["reader"] })),
+        meet: () => new EngineRun().register("User", inputsOf("app", { roles: ["reader"] })),
         advice: /has "(\w+)".*Declare a Role with that name, and pass its `name` output/,
         async follow([, name]) {
             const command = await cluster.up(program);
@@ -38,7 +40,7 @@ test("a User that a targeted run cannot make while the cluster is down is made b
     await killEtcdUnder(cluster.folder);
     const impatient = { ...cluster.route, timeouts: { change: "1s" } };
     await followAdvice("credential-not-changed", {
-        meet: () => new Command().register("User", inputsOf("late", { roles: [], cluster: impatient })),
+        meet: () => new EngineRun().register("User", inputsOf("late", { roles: [], cluster: impatient })),
         advice: /create the user "late".*main-0.*stopped.*Run `pulumi up` with no `--target`/,
         follow: async () => (await cluster.up(program)).register("User", inputsOf("late", { roles: [] })),
         expectHealthy: () => expectUser("late", []),
@@ -46,9 +48,9 @@ test("a User that a targeted run cannot make while the cluster is down is made b
 });
 
 test("a User that a run without its Cluster cannot delete is deleted by a plain `up`", async () => {
-    const user = await new Command().register("User", inputsOf("leaving", { roles: [] }));
+    const user = await new EngineRun().register("User", inputsOf("leaving", { roles: [] }));
     await followAdvice("cluster-left-out", {
-        meet: () => new Command().delete(user),
+        meet: () => new EngineRun().delete(user),
         advice: /Take it out of the program, and run `pulumi up` with no `--target`/,
         follow: async () => (await cluster.up(program)).delete(user),
         expectHealthy: () => expectUser("leaving", undefined),

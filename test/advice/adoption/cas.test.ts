@@ -7,7 +7,7 @@ import { signerOf, trustBundle } from "../../../etcd/pki/pki";
 import { followAdvice } from "../../support/advice";
 import { handMadeCluster } from "../../support/hand-made";
 import { openssl, openSslCa, versionOneRoot } from "../../support/openssl";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder } from "../../support/system/scratch";
 import { OneMember } from "./program";
 
 /** Asks a Go client, with the stack's outputs. */

@@ -1,12 +1,12 @@
 // What can be wrong with the cluster that `adopt` names.
 import { createHash } from "node:crypto";
 import { expect, test, type TestContext } from "vitest";
-import { Command } from "../../hooks/harness";
+import { EngineRun } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
 import { withClient } from "../../support/clients/client";
 import { handMadeCluster, type HandMadeMember } from "../../support/hand-made";
 import { openSslCa } from "../../support/openssl";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder } from "../../support/system/scratch";
 import { OneMember } from "./program";
 import { relay } from "./relay";
 
@@ -51,7 +51,7 @@ test("a cluster that another stack has adopted is left to it", async (context) =
         meet: () => stack.adopt(old),
         advice: /destroy that stack first/,
         follow: async () => {
-            await new Command().delete(other.membership);
+            await new EngineRun().delete(other.membership);
             await stack.adopt(old);
         },
         expectHealthy: () => stack.expectHealthy(2),

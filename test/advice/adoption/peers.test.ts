@@ -4,7 +4,7 @@ import { followAdvice } from "../../support/advice";
 import { memberList, withClient } from "../../support/clients/client";
 import { handMadeCluster, tlsFilesOf, type HandMadeMember } from "../../support/hand-made";
 import { openSslCa } from "../../support/openssl";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder } from "../../support/system/scratch";
 import { OneMember } from "./program";
 
 const NO_PEER_FILES = { "peer-cert-file": undefined, "peer-key-file": undefined, "peer-trusted-ca-file": undefined };

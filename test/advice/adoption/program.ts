@@ -4,13 +4,13 @@ import type { WantedAuthority } from "../../../dynamic-providers/identity/author
 import type { Kind } from "../../../dynamic-providers/kinds";
 import { signerOf, trustBundle } from "../../../etcd/pki/pki";
 import { parseArguments } from "../../../spec/arguments";
-import { Command, HookedCluster, type Program, type Resource } from "../../hooks/harness";
+import { EngineRun, HookedCluster, type Program, type Resource } from "../../hooks/harness";
 import { contentsOf, memberList, withClient } from "../../support/clients/client";
 import type { HandMade } from "../../support/hand-made";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 /** Passes inputs that the harness's cluster leaves out. */
-class CommandWith extends Command {
+class CommandWith extends EngineRun {
     constructor(private readonly more: Partial<Record<Kind, object>>) {
         super();
     }

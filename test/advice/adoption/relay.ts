@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 
 /** A TCP balancer that takes these URLs in turn. With one URL it is a port forward. `edit` changes what comes back. */
 export async function relay(context: Cleanup, urls: string[], edit = (bytes: Buffer) => bytes) {

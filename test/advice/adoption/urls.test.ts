@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { followAdvice } from "../../support/advice";
 import { withClient } from "../../support/clients/client";
 import { handMadeCluster, type HandMadeMember } from "../../support/hand-made";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 import { OneMember } from "./program";
 import { relay } from "./relay";
 

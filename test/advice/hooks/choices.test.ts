@@ -2,7 +2,7 @@ import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { UNKNOWN } from "../../../spec/unknown";
-import { Command, HookedCluster, type Program } from "../../hooks/harness";
+import { EngineRun, HookedCluster, type Program } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
 
 const VERSION = "3.6.17";
@@ -10,7 +10,7 @@ const cluster = HookedCluster.shared({ tls: true, version: VERSION });
 const expectHealthy = () => cluster.expectHealthy();
 const up = (program: Program = {}) => cluster.up({ version: VERSION, ...program });
 const membershipWith = (change: object) =>
-    new Command().register("Membership", { ...cluster.membership.inputs, ...change }, cluster.membership);
+    new EngineRun().register("Membership", { ...cluster.membership.inputs, ...change }, cluster.membership);
 
 test("a node that cannot be prepared", () =>
     followAdvice("not-prepared", {
@@ -49,7 +49,7 @@ test("a Snapshot whose folder cannot be made", async () => {
     const { pkiId, clusterId } = cluster.outputs;
     const data = { slug: "main", backup: { directory, keep: 1 } };
     const take = () =>
-        new Command().register("Snapshot", { cluster: cluster.route, pkiId, clusterId, data, triggers: [] });
+        new EngineRun().register("Snapshot", { cluster: cluster.route, pkiId, clusterId, data, triggers: [] });
     writeFileSync(directory, "");
     await followAdvice("snapshot-not-taken", {
         meet: take,

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { Command, HookedCluster, type Resource } from "../../hooks/harness";
+import { EngineRun, HookedCluster, type Resource } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
 import { handMadeCluster } from "../../support/hand-made";
-import { etcdPidsUnder, killEtcdUnder } from "../../support/scratch";
+import { etcdPidsUnder, killEtcdUnder } from "../../support/system/processes";
 
 const membersIn = (resources: Resource[]) => resources.filter(({ kind }) => kind === "Member");
 
 /** Pulumi deletes them side by side. Returns the errors. */
-async function deleteAll(command: Command, resources: Resource[]) {
+async function deleteAll(command: EngineRun, resources: Resource[]) {
     const results = await Promise.allSettled(resources.map((resource) => command.delete(resource)));
     return results.flatMap((result) => (result.status === "rejected" ? [result.reason as Error] : []));
 }
@@ -18,7 +18,7 @@ describe.concurrent("deleting nodes", () => {
         const cluster = HookedCluster.create(context);
         await cluster.up({ size: 5 });
         for (const { state } of cluster.nodes.slice(3)) await killEtcdUnder(state.folder);
-        const command = () => new Command().withoutRouteTo("main-3", "main-4");
+        const command = () => new EngineRun().withoutRouteTo("main-3", "main-4");
         const argument = '`forceDelete: ["main-3", "main-4"]`';
 
         const first = command();
@@ -61,7 +61,7 @@ describe.concurrent("deleting nodes", () => {
         await followAdvice("still-a-member", {
             // As under `--continue-on-error`: Membership is checked and fails, and the deletes run.
             async meet() {
-                const command = new Command();
+                const command = new EngineRun();
                 await command.register("Membership", cluster.membership.inputs, cluster.membership);
                 await command.delete(cluster.members[1]).finally(() => {
                     expect(etcdPidsUnder(cluster.folder)).toEqual(pids);
@@ -85,7 +85,7 @@ describe.concurrent("deleting nodes", () => {
         });
         await killEtcdUnder(cluster.nodes[1].state.folder);
         async function destroy(env = {}) {
-            const command = new Command(env).withoutRouteTo("main-1");
+            const command = new EngineRun(env).withoutRouteTo("main-1");
             await command.delete(cluster.membership);
             expect(await deleteAll(command, cluster.members)).toEqual([]);
         }
@@ -106,7 +106,7 @@ describe.concurrent("deleting nodes", () => {
         const adopt = { endpoints, clusterId, ca, retire: false };
         const cluster = HookedCluster.create(context, { tls: true });
         const authorities = [{ name: "first" }];
-        cluster.pki = await new Command().register("Pki", { tls: true, authorities, adopt });
+        cluster.pki = await new EngineRun().register("Pki", { tls: true, authorities, adopt });
         const program = { version: "3.5.36", options: { authorities: ["first"] }, data: { adopt } };
         await followAdvice("adopted-still-running", {
             meet: () => cluster.up({ ...program, inputs: { forceDelete: ["adopted"] } }),

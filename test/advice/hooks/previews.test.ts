@@ -10,8 +10,8 @@ import { proxySet, type ProxySetState } from "../../../dynamic-providers/proxy/p
 import { Fleet } from "../../../reconciler/run/fleet";
 import { parseArguments } from "../../../spec/arguments";
 import { UNKNOWN } from "../../../spec/unknown";
-import { Command, HookedCluster } from "../../hooks/harness";
-import { killEtcdUnder } from "../../support/scratch";
+import { EngineRun, HookedCluster } from "../../hooks/harness";
+import { killEtcdUnder } from "../../support/system/processes";
 
 const PROGRAM = { size: 3, options: { auth: true, authorities: ["new", "old"] } };
 const cluster = HookedCluster.shared({ tls: true, ...PROGRAM });
@@ -83,7 +83,7 @@ describe("a preview warns", () => {
         const { pkiId, clusterId } = cluster.outputs;
         const store = { slug: "main", backup: { directory: join(cluster.folder, "backups"), keep: 1 } };
         const inputs = { cluster: cluster.route, pkiId, clusterId, data: store, triggers: [] };
-        const from = (await new Command().register("Snapshot", inputs)).state.location;
+        const from = (await new EngineRun().register("Snapshot", inputs)).state.location;
         expect(await warningsOf(same, data({ restore: parseArguments({ restore: { from } }).restore }))).toContain(
             `Data discarded: the restore of ${from} loses every write since that snapshot.`,
         );
@@ -99,7 +99,7 @@ describe("a preview warns", () => {
 });
 
 test("a Proxy's `replace` gets a warning for a typo, and none for the proxy that is being replaced", async () => {
-    const { run, lines } = new Command();
+    const { run, lines } = new EngineRun();
     const olds = { nodes: [{ ...cluster.outputs.slots[0].node, name: "front-0" }] };
     const news = { nodes: [UNKNOWN], isAuthOff: true, replace: ["front-0", "front-9"] };
     await proxySet.check!(olds, news as unknown as ProxySetState, run);
@@ -109,7 +109,7 @@ test("a Proxy's `replace` gets a warning for a typo, and none for the proxy that
 describe("a refresh reports drift, until an `up` has put it right", () => {
     async function refresh() {
         const { id, inputs, state } = cluster.membership;
-        const { run } = new Command();
+        const { run } = new EngineRun();
         cluster.membership.state = await membership.read!(id, state, run);
         return (await membership.diff(id, cluster.membership.state, inputs as MembershipInputs, run)).changes;
     }
@@ -148,7 +148,7 @@ test("a create that fails keeps its error when the look at the cluster after it 
     context.onTestFinished(() => add.mockRestore());
     const backup = { directory, keep: 1 };
     const error = await Promise.resolve(
-        membership.create({ ...inputs, data: { slug: "main", backup } }, new Command().run),
+        membership.create({ ...inputs, data: { slug: "main", backup } }, new EngineRun().run),
     ).catch((thrown) => thrown);
     expect(add).toHaveBeenCalled();
     expect(error.message).toContain("`backup` cannot be used");

@@ -8,8 +8,8 @@ import { foundingConfig } from "../../../etcd/config/config";
 import { withDefaults } from "../../../etcd/config/defaults";
 import { parseSettings, type Settings } from "../../../etcd/config/settings";
 import { freePorts } from "../../support/ports";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
-import { FATAL, HARMLESS } from "../../support/stories/setting-cases";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
+import { FATAL, HARMLESS } from "../../support/checks/setting-cases";
 
 /** Starts a lone member with TLS for its clients. Returns its log once it serves or has exited. */
 async function startWith(context: Cleanup, version: string, settings: Settings) {

@@ -3,7 +3,8 @@ import { copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Bed } from "../../support/bed";
-import { signalIfAlive, until } from "../../support/scratch";
+import { signalIfAlive } from "../../support/system/processes";
+import { until } from "../../support/system/waiting";
 
 const fileOn = (bed: Bed, name: string, path: string) => join(bed.optionsOf(name).folder, path);
 const configOn = (bed: Bed, name: string) => JSON.parse(readFileSync(fileOn(bed, name, "etcd.json"), "utf8"));

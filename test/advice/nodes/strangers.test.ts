@@ -3,13 +3,13 @@ import { randomUUID } from "node:crypto";
 import { copyFileSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Refused } from "../../../drivers/driver";
-import { requestKeyOf } from "../../../spec/parts/backup";
+import { Refused } from "../../../drivers/errors";
+import { requestKeyOf } from "../../../spec/parts/restore";
 import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { saveSnapshot } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 
 /** Follows etcd's own guide on one node, and writes the key "by-hand" to the cluster that this makes. */
 async function restoreByHand(bed: Bed, name: string) {

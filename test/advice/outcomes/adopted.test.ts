@@ -7,7 +7,8 @@ import { followAdvice } from "../../support/advice";
 import { restoreOf, saveSnapshot } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
 import { contentsOf } from "../../support/clients/client";
-import { until, type Cleanup } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
+import type { Cleanup } from "../../support/system/scratch";
 
 const SOON = { timeouts: { start: "2s", destroy: "2s" } };
 const FORCE_DELETE = /PULUMI_ETCD_FORCE_DELETE=(\w+)/;

@@ -2,12 +2,13 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { Command, HookedCluster } from "../../hooks/harness";
+import { EngineRun, HookedCluster } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
 import { backupOf, backupsOf, restoreOf } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
 import { contentsOf } from "../../support/clients/client";
-import { killEtcdUnder, scratchFolder, type Cleanup } from "../../support/scratch";
+import { killEtcdUnder } from "../../support/system/processes";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 /** With no `backup`, on a platform other than `local()`, which would save a snapshot unasked. */
 async function remoteCluster(context: Cleanup) {
@@ -104,7 +105,7 @@ test.concurrent("a cluster that has lost all its data starts again after a destr
         meet: () => lost.up(),
         advice: /run `pulumi destroy` first/,
         async follow() {
-            const destroy = new Command();
+            const destroy = new EngineRun();
             for (const resource of [lost.membership, ...lost.members, ...lost.nodes]) await destroy.delete(resource);
             await next.up();
         },

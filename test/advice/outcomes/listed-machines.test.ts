@@ -4,7 +4,7 @@ import { describe, test } from "vitest";
 import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { Bed } from "../../support/bed";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 
 const SOON = { timeouts: { start: "4s" } };
 

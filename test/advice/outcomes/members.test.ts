@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../../support/advice";
 import { Bed, is, once } from "../../support/bed";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 
 describe.concurrent("the advice cures", () => {
     test("an only voter that is replaced on its own machine", async (context) => {

@@ -7,7 +7,7 @@ import { describe, expect, test } from "vitest";
 import { followAdvice } from "../../support/advice";
 import { Bed } from "../../support/bed";
 import { ProxyBed } from "../../support/proxy-bed";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 
 /** The cluster is healthy, and this one proxy is registered and takes a write. */
 async function expectServing(proxies: ProxyBed, member = "a") {

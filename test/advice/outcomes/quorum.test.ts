@@ -4,7 +4,7 @@ import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { restoreOf, saveSnapshot } from "../../support/backups/snapshots";
 import { Bed } from "../../support/bed";
-import { signalIfAlive } from "../../support/scratch";
+import { signalIfAlive } from "../../support/system/processes";
 
 const SOON = { timeouts: { start: "2s" } };
 const REPLACE = /replace: (\[.*\])/;

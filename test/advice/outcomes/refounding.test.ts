@@ -6,7 +6,7 @@ import { recoveryKey } from "../../../spec/requests";
 import { followAdvice } from "../../support/advice";
 import { restoreOf, saveSnapshot } from "../../support/backups/snapshots";
 import { Bed, is } from "../../support/bed";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 
 const SOON = { timeouts: { start: "2s" } };
 const REPLACE = /is off. Then add "(\w+)" to/;

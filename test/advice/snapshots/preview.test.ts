@@ -2,14 +2,14 @@ import { existsSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { requestKeyOf } from "../../../spec/parts/backup";
-import { Command, HookedCluster, type Program } from "../../hooks/harness";
+import { requestKeyOf } from "../../../spec/parts/restore";
+import { EngineRun, HookedCluster, type Program } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
-import { listen } from "../../support/backups/network";
+import { listen } from "../../support/clients/network";
 import { SNAPSHOT_OF_3_3 } from "../../support/backups/packing";
 import { errorOf } from "../../support/backups/s3-front";
 import { contentsOf, withClient } from "../../support/clients/client";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 function clusterFor(context: Cleanup) {
     const cluster = Object.assign(new HookedCluster(), { folder: scratchFolder(context) });
@@ -26,7 +26,7 @@ function clusterFor(context: Cleanup) {
 async function previewWith(cluster: HookedCluster, backup: object) {
     const { id, state, inputs } = cluster.membership;
     const { membership } = await import("../../../dynamic-providers/cluster/membership");
-    const command = new Command();
+    const command = new EngineRun();
     const news = await membership.check!(inputs, { ...inputs, data: { slug: "main", backup } } as never, command.run);
     await membership.diff(id, state, news, command.run);
     throw new Error(command.lines.join("\n"));
@@ -82,7 +82,7 @@ test("a missing snapshot, and a request that outlived its cluster, are refused u
     });
 
     await put("written");
-    await new Command().delete(cluster.membership);
+    await new EngineRun().delete(cluster.membership);
     const next = clusterFor(context);
     await followAdvice("leftover-restore", {
         meet: () => next.cluster.up(restoring(file)),

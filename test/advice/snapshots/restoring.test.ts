@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { requestKeyOf } from "../../../spec/parts/backup";
+import { requestKeyOf } from "../../../spec/parts/restore";
 import { followAdvice } from "../../support/advice";
 import { SNAPSHOT_OF_3_3, tarOf, zipOf } from "../../support/backups/packing";
 import { saveSnapshot } from "../../support/backups/snapshots";

@@ -3,7 +3,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { vi } from "vitest";
 import { Run } from "../../../dynamic-providers/host/run";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 import { requestsOf } from "../permissions/requests";
 import type { Request } from "../permissions/simulator";
 import { Program } from "../program";

@@ -1,6 +1,6 @@
 // moto, and the calls that the test makes to it as the account's administrator. Those are not recorded.
 import { join } from "node:path";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 import { REGION, startServer, TOOLS } from "./tools";
 
 export type Params = Record<string, string>;

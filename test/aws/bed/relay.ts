@@ -1,4 +1,5 @@
-// Stands in front of moto, and reports every call. It is also every program's proxy, and passes nothing on as such.
+// Stands in front of moto, and reports every call. It is also every program's HTTP proxy, and refuses requests for any
+// other host.
 import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createSecureServer } from "node:https";
@@ -6,7 +7,7 @@ import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { createCa, createLeaf } from "../../../etcd/pki/x509";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 import { callOf, type Call } from "./calls";
 import type { Params } from "./moto";
 import { answerTo } from "./tunnels";

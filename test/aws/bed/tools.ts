@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 
 const link = join(process.env.PULUMI_ETCD_TOOLS!, "aws");
 if (!existsSync(link)) throw new Error("Terraform and moto are not installed. Use `npm run test:aws`.");

@@ -1,7 +1,7 @@
 // The program runs before Terraform does, so a mark stands for each output of an AWS resource.
 import type { Properties } from "../../support/aws/cloud";
 
-/** It survives as the host of a URL. */
+/** Only lower-case letters and digits, so that a mark is unchanged when it is used as a URL's host. */
 const MARK = /ref(\d+)ref/g;
 
 export function mapText(value: Properties, change: (text: string) => string): Properties {

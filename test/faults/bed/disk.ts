@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdirSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 
 const SIZE = "4g";
 const SPARE_BYTES = 16 * 1024;

@@ -2,8 +2,11 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import { etcdPidsUnder, killEtcdUnder, type Cleanup } from "../../support/scratch";
+import { expect } from "vitest";
+import { etcdPidsUnder, killEtcdUnder } from "../../support/system/processes";
+import type { Cleanup } from "../../support/system/scratch";
 import { Stack } from "../../support/stack";
+import { memberList } from "../../support/clients/client";
 import type { Bed, StackBed } from "./bed";
 import { mountDisk, type Disk, type DiskNeed } from "./disk";
 import { ifPresent, Node } from "./nodes";
@@ -85,6 +88,24 @@ export class LocalBed implements Bed {
             .filter((folder) => !folder.endsWith("/last-snapshots"))
             .sort()
             .map((folder) => new LocalNode(folder));
+    }
+
+    /** Nothing else is left, and nothing else runs. `urls` are sorted. */
+    async expectVoters(urls: string[], version?: string) {
+        const nodes = this.nodes();
+        expect(nodes.map(({ clientUrl }) => clientUrl).sort()).toEqual(urls);
+        for (const node of nodes) {
+            const [members, status] = await node.ask((etcd) =>
+                Promise.all([memberList(etcd), etcd.maintenance.status()]),
+            );
+            expect(members.map(({ clientUrl, isLearner }) => !isLearner && clientUrl).sort()).toEqual(urls);
+            if (version) expect(status.version).toBe(version);
+        }
+        expect(etcdPidsUnder(this.nodesFolder)).toHaveLength(urls.length);
+    }
+
+    expectEmpty() {
+        expect([...etcdPidsUnder(this.nodesFolder), ...this.nodes()]).toEqual([]);
     }
 }
 

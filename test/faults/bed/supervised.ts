@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
-import { processes, signalIfAlive, until } from "../../support/scratch";
+import { processes, signalIfAlive } from "../../support/system/processes";
+import { until } from "../../support/system/waiting";
 import { Node } from "./nodes";
 
 export const ended = (pid: number | undefined) =>

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { killEtcdUnder } from "../../support/scratch";
+import { killEtcdUnder } from "../../support/system/processes";
 import type { JournaledDisk } from "../bed/disk";
 import type { LocalNode } from "../bed/local";
-import { FAULTS, killRun } from "../faults";
+import { killRun, FAULTS_WITHOUT_PULUMI } from "../faults";
 import { losingData, onNode, type Harm } from "../harms";
 import type { Fault, Trial } from "../trial";
 import type { KitOperator } from "./operator";
@@ -41,7 +41,7 @@ const beginMaintenance: Harm = async ({ node }, trial) => {
 
 /** Their order gives the seeds their meaning. */
 export const KIT_FAULTS: Record<string, Fault> = {
-    ...Object.fromEntries(Object.entries(FAULTS).filter(([, { needsPulumi }]) => !needsPulumi)),
+    ...FAULTS_WITHOUT_PULUMI,
     NOSPACE: onNode(raiseNoSpace, ({ pid }) => pid),
     "a damaged log": onNode(damage("log"), hasData),
     "a damaged database": onNode(damage("database"), hasData),

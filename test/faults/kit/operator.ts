@@ -15,9 +15,9 @@ import { DUTIES } from "../../../spec/parts/keeper";
 import type { Spec } from "../../../spec/spec";
 import type { Status } from "../../../spec/status";
 import { revisionOf } from "../../backups/bed";
-import { Command, specOf, type Resource } from "../../hooks/harness";
-import { memberList } from "../../support/clients/client";
-import { etcdPidsUnder, scratchFolder, until, type Cleanup } from "../../support/scratch";
+import { EngineRun, specOf, type Resource } from "../../hooks/harness";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
+import { until } from "../../support/system/waiting";
 import type { DiskNeed } from "../bed/disk";
 import { HASTY, LocalBed } from "../bed/local";
 import type { Program } from "../operations";
@@ -132,10 +132,6 @@ export class KitOperator implements Operator {
         child.kill("SIGINT");
     }
 
-    async tidyAfterFailure() {
-        // It has no lock on a state, and its runs have no other process.
-    }
-
     async expectSettled(program: Program, run: Run) {
         if (run.printed.output.includes("takes the step")) {
             const { code, output } = await (await this.start(program)).ended;
@@ -146,22 +142,13 @@ export class KitOperator implements Operator {
             expect(output).toContain("[reclaimed]");
         }
         const urls = this.asked.nodes.map(({ clientUrl }) => clientUrl).sort();
-        const nodes = this.bed.nodes();
-        expect(nodes.map(({ clientUrl }) => clientUrl).sort()).toEqual(urls);
-        for (const node of nodes) {
-            const [members, { version }] = await node.ask((etcd) =>
-                Promise.all([memberList(etcd), etcd.maintenance.status()]),
-            );
-            expect(members.map(({ clientUrl, isLearner }) => !isLearner && clientUrl).sort()).toEqual(urls);
-            expect(version).toBe(this.asked.version);
-        }
-        expect(etcdPidsUnder(this.bed.nodesFolder)).toHaveLength(urls.length);
+        await this.bed.expectVoters(urls, this.asked.version);
         return urls;
     }
 
     async expectNothingLeft() {
         await this.stopKeeper();
-        expect([...etcdPidsUnder(this.bed.nodesFolder), ...this.bed.nodes()]).toEqual([]);
+        this.bed.expectEmpty();
     }
 
     private async stopKeeper() {
@@ -199,7 +186,7 @@ export class KitOperator implements Operator {
         const given = { ...args, options: optionsOf(args), timeouts: isHasty ? HASTY : undefined };
         const { options, ...open } = parseOpenState(given) as OpenState;
         const authorities = options.authorities.map((name) => ({ name }));
-        this.pki = await new Command().register("Pki", { tls: true, authorities }, this.pki);
+        this.pki = await new EngineRun().register("Pki", { tls: true, authorities }, this.pki);
         const { identity } = keepIdentity<Pick<Spec, "identity">>(this.stored.spec ?? {}, this.pki.state) as Spec;
         const nodes = [];
         for (let slot = 0; slot < size; slot++) nodes.push(await this.nodeAt(dataDir, slot, replace));
@@ -226,7 +213,7 @@ export class KitOperator implements Operator {
         if (isKept && !replace.includes(known.name)) return known;
         const name = `main-${slot}-${this.provisioned.length}`;
         const inputs = { name, host: "127.0.0.1", dataDir: join(this.bed.nodesFolder, place) };
-        const node = specOf(await new Command().register("LocalNode", inputs), true);
+        const node = specOf(await new EngineRun().register("LocalNode", inputs), true);
         this.slots.set(`${place} ${slot}`, node);
         this.provisioned.push(node);
         return node;

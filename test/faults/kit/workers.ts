@@ -5,6 +5,9 @@ import type { Status } from "../../../spec/status";
 import type { Run } from "../operators/operator";
 import { TAP } from "../operators/pulumi";
 
+/** A worker is soon killed, so optimizing its code, or collecting its garbage on other threads, only costs processor time. */
+const FRUGAL = ["--no-opt", "--single-threaded-gc", "--min-semi-space-size=16"];
+
 const idle: ChildProcess[] = [];
 
 function takeWorker() {
@@ -12,7 +15,7 @@ function takeWorker() {
     return (
         idle.pop() ??
         fork(join(import.meta.dirname, "worker.cjs"), {
-            execArgv: preloads.flatMap((file) => ["--require", file]),
+            execArgv: [...FRUGAL, ...preloads.flatMap((file) => ["--require", file])],
             env: { ...process.env, NODE_EXTRA_CA_CERTS: undefined },
         })
     );

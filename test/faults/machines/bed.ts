@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterAll, expect } from "vitest";
 import { makeKey } from "../../../tools/vms/machines";
 import { HostStack } from "../../support/platforms/host-stack";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 import type { Outputs } from "../../support/stack";
 import type { StackBed } from "../bed/bed";
 import { DATA_DIR, Host } from "./host";

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathsOf, type Paths } from "../../../drivers/ssh/paths";
-import { processes } from "../../support/scratch";
+import { processes } from "../../support/system/processes";
 import { SupervisedNode } from "../bed/supervised";
 import { DATA_DIR, type Host } from "./host";
 

@@ -19,7 +19,7 @@ export interface Operator {
     startRival(program: Program | undefined): Promise<Run>;
     interrupt(run: Run): Promise<void>;
     /** What a user does before running again. */
-    tidyAfterFailure(awaitOrphans: () => Promise<void>): Promise<void>;
+    tidyAfterFailure?(): Promise<void>;
     /** Once there is a cluster, a keeper runs beside every run. */
     startKeeper?(): Promise<void>;
     /** The cluster's revision, once a continuous backup has it. */

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { quote } from "../../../base/quote";
 import { PROGRAM } from "../../languages/plugin";
-import { until, type Cleanup } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
+import type { Cleanup } from "../../support/system/scratch";
 import { DESTROY, ROOT, Stack, UP, type Outputs } from "../../support/stack";
 import type { StackBed } from "../bed/bed";
 import { LocalStackBed } from "../bed/local";
@@ -32,7 +33,7 @@ export class PulumiOperator implements Operator {
         const operator = await PulumiOperator.create(context);
         const { stack } = operator;
         const { NODE_OPTIONS = "" } = stack.env;
-        await stack.leaveNode();
+        await stack.switchToYaml();
         const start = `NODE_OPTIONS=${quote(NODE_OPTIONS)} exec node ${quote(join(ROOT, "dist/plugin/main.js"))} "$@"`;
         writeFileSync(join(stack.folder, PROGRAM), `#!/bin/sh\n${start}\n`, { mode: 0o755 });
         stack.env.PATH = `${stack.folder}:${stack.env.PATH}`;
@@ -77,8 +78,7 @@ export class PulumiOperator implements Operator {
             await until("Pulumi has seen it", () => child.exitCode !== null || printed.output.includes("^C received"));
     }
 
-    async tidyAfterFailure(awaitOrphans: () => Promise<void>) {
-        await awaitOrphans();
+    async tidyAfterFailure() {
         await this.stack.ok("cancel", "--yes");
     }
 

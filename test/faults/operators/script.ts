@@ -3,16 +3,15 @@ import { once } from "node:events";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { dump } from "js-yaml";
-import { expect } from "vitest";
 import { LocalDriver } from "../../../drivers/local/driver";
 import { reservePorts } from "../../../drivers/local/ports";
 import { createLeafFiles } from "../../../etcd/pki/certificates";
 import { sealedConfig, trustFiles } from "../../../etcd/config/config";
 import { signerOf, trustBundle, type Pki } from "../../../etcd/pki/pki";
 import { DEFAULT_VERSION } from "../../../etcd/releases/versions";
-import { memberList } from "../../support/clients/client";
 import { createPki } from "../../support/pki";
-import { etcdPidsUnder, scratchFolder, until, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
+import { until } from "../../support/system/waiting";
 import { PROVIDER_GROUP } from "../groups.cjs";
 import { LocalBed, LocalNode } from "../bed/local";
 import type { Program } from "../operations";
@@ -75,21 +74,14 @@ export class ScriptOperator implements Operator {
         child.kill("SIGINT");
     }
 
-    /** It keeps no state and no lock. */
-    tidyAfterFailure(awaitOrphans: () => Promise<void>) {
-        return awaitOrphans();
-    }
-
     async expectSettled() {
         const urls = this.wanted.map(({ clientUrl }) => clientUrl).sort();
-        for (const node of this.wanted)
-            expect((await node.ask(memberList)).map(({ clientUrl }) => clientUrl).sort()).toEqual(urls);
-        expect(etcdPidsUnder(this.bed.nodesFolder)).toHaveLength(urls.length);
+        await this.bed.expectVoters(urls);
         return urls;
     }
 
     async expectNothingLeft() {
-        expect([...etcdPidsUnder(this.bed.nodesFolder), ...this.bed.nodes()]).toEqual([]);
+        this.bed.expectEmpty();
     }
 
     private async provision(slot: string) {

@@ -54,9 +54,11 @@ if (/dynamic-provider|plugin\/main|kit\/worker/.test(process.argv[1])) {
         return driver;
     });
     process.setgid(PROVIDER_GROUP);
-    wrap(childProcess, "spawn", (original, program, args, options) =>
-        args?.[0] === "--config-file" ? original(program, args, { ...options, gid: groupOf(args[1]) }) : original(),
-    );
+    wrap(childProcess, "spawn", (original, program, args, options) => {
+        if (args?.[0] !== "--config-file") return original();
+        // Dozens of members share the processors, and have memory to spare.
+        return original(program, args, { ...options, gid: groupOf(args[1]), env: { ...options.env, GOGC: "400" } });
+    });
 
     // Each takes one of the package's safeguards away, to show that the campaign would notice.
     const MUTANTS = {

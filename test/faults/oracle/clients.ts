@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { Random } from "../../simulation/random";
 import { withClient, type Credentials } from "../../support/clients/client";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 import { Witness } from "../../support/clients/witness";
 import { History, violationsIn } from "./history";
 import type { Bed } from "../bed/bed";

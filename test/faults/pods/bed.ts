@@ -6,7 +6,8 @@ import type { V1PersistentVolumeClaim, V1Pod, V1Secret, V1Service } from "@kuber
 import { PeerLink } from "../../support/clients/proxies";
 import { admin, BED, storageClass } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
-import { expectEventually, type Cleanup } from "../../support/scratch";
+import { expectEventually } from "../../support/system/waiting";
+import type { Cleanup } from "../../support/system/scratch";
 import type { StackBed } from "../bed/bed";
 import { PodNode, VOLUMES } from "./node";
 

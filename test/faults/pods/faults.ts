@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { KubernetesObject } from "@kubernetes/client-node";
 import { majority } from "../../../planner/view";
 import { admin, kubectl } from "../../support/platforms/kubectl";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 import { drop } from "../bed/firewall";
 import { membershipOf } from "../bed/nodes";
 import { faultsNamed } from "../faults";

@@ -5,7 +5,7 @@ import type { V1PersistentVolumeClaim, V1Pod, V1Secret } from "@kubernetes/clien
 import type { Etcd3 } from "etcd3";
 import { ANNOTATIONS } from "../../../drivers/kubernetes/names";
 import { withClient, type Credentials } from "../../support/clients/client";
-import { processes } from "../../support/scratch";
+import { processes } from "../../support/system/processes";
 import { ifPresent } from "../bed/nodes";
 import { SupervisedNode } from "../bed/supervised";
 

@@ -8,7 +8,7 @@ import { PodStack } from "../../support/platforms/pod-stack";
 import { startEmptyRegistry } from "../../support/platforms/registry";
 import { FIRST_ID, LEVEL, makeStrict } from "../../support/platforms/strict-namespace";
 import { throttle } from "../../support/platforms/throttle";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 import { UP } from "../../support/stack";
 
 const NODE = "10.10.0.1";

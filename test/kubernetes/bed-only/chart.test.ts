@@ -6,7 +6,8 @@ import { connect, withClient } from "../../support/clients/client";
 import { codeUnder, edited, useBlock } from "../../support/docs";
 import { unique } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
-import { until, type Cleanup } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
+import type { Cleanup } from "../../support/system/scratch";
 import { UP } from "../../support/stack";
 import { installChart, ROOT_PASSWORD } from "./chart";
 

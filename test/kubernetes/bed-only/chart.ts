@@ -1,7 +1,8 @@
 // Three members as a Helm chart makes them: plain HTTP, names that resolve only inside, JWTs, and a root password.
 import { generateKeyPairSync } from "node:crypto";
 import { apply, kubectl } from "../../support/platforms/kubectl";
-import { until, type Cleanup } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
+import type { Cleanup } from "../../support/system/scratch";
 
 export const ROOT_PASSWORD = "marker-root";
 

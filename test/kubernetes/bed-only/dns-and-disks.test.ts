@@ -5,7 +5,8 @@ import { expect, test } from "vitest";
 import { memberList } from "../../support/clients/client";
 import { BED, kubectl } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
-import { signalIfAlive, until } from "../../support/scratch";
+import { signalIfAlive } from "../../support/system/processes";
+import { until } from "../../support/system/waiting";
 import { UP } from "../../support/stack";
 
 test("a join waits for DNS that answers late, and is withdrawn if it never does; an emptied volume is rejoined", async (context) => {

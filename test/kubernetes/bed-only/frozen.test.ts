@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { Connections } from "../../../drivers/connections";
 import { PodStack } from "../../support/platforms/pod-stack";
-import { processes, signalIfAlive } from "../../support/scratch";
+import { processes, signalIfAlive } from "../../support/system/processes";
 
 /** A pod's grace period, which a frozen process would use up. */
 const GRACE_MS = 30_000;

@@ -4,7 +4,8 @@ import { Command } from "../../support/command";
 import { kubectl } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
 import { ON_WORKERS, startWorkers } from "../../support/platforms/workers";
-import { processes, signalIfAlive, until } from "../../support/scratch";
+import { processes, signalIfAlive } from "../../support/system/processes";
+import { until } from "../../support/system/waiting";
 import { UP } from "../../support/stack";
 import { healWithNobodyWatching, votesAgain, withKeeper } from "../../support/stories/keeper";
 

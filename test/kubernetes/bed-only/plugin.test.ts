@@ -4,7 +4,7 @@ import { expectNoSecrets } from "../../support/checks/secrets";
 import { PodStack } from "../../support/platforms/pod-stack";
 
 test("a YAML program runs pods with its explicit provider, whose context is not the ambient one", async (context) => {
-    const stack = await (await PodStack.create(context)).leaveNode();
+    const stack = await (await PodStack.create(context)).switchToYaml();
     stack.env.KUBECONFIG = stack.kubeconfig;
     stack.yaml = { resources: { app: ofMain("User") } };
     await stack.declare("size: 1, auth: true").ok("preview");

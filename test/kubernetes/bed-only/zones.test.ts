@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { kubectl } from "../../support/platforms/kubectl";
 import { PodStack } from "../../support/platforms/pod-stack";
 import { ON_WORKERS, startWorkers } from "../../support/platforms/workers";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 import { UP, type Outputs } from "../../support/stack";
 
 type Spread = Outputs & { survives: string; locations: Record<string, { host: string; zone: string }> };

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 import type { Properties } from "./cloud";
 import type { Endpoints } from "./endpoints";
 

@@ -4,7 +4,7 @@ import { randomBytes } from "node:crypto";
 import { mkdirSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Machine } from "../../../tools/vms/machines";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 /** Whatever the engine sends. */
 export type Properties = ReturnType<typeof JSON.parse>;

@@ -5,7 +5,7 @@ import { ResourceProviderService } from "@pulumi/pulumi/proto/provider_grpc_pb";
 import * as rpc from "@pulumi/pulumi/proto/provider_pb";
 import { Empty } from "google-protobuf/google/protobuf/empty_pb";
 import { Struct } from "google-protobuf/google/protobuf/struct_pb";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 import type { Cloud, Properties } from "./cloud";
 import { differences } from "./differences";
 

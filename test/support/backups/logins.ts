@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 const ROLES = "/latest/meta-data/iam/security-credentials/";
 

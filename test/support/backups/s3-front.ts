@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, request as forward, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
 import type { S3 } from "./s3";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 export interface Answer {
     status: number;

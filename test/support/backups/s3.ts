@@ -10,7 +10,8 @@ import {
     S3Client,
 } from "@aws-sdk/client-s3";
 import { freePorts } from "../ports";
-import { scratchFolder, until, type Cleanup } from "../scratch";
+import { scratchFolder, type Cleanup } from "../system/scratch";
+import { until } from "../system/waiting";
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 

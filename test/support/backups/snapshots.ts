@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { requestKeyOf } from "../../../spec/parts/backup";
+import { requestKeyOf } from "../../../spec/parts/restore";
 import type { Bed } from "../bed";
 
 /** By etcdctl, from a cluster without TLS. */

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect as connectHttp2, createServer as createHttp2Server, type ClientHttp2Session } from "node:http2";
 import { connect, createServer, type AddressInfo, type Socket } from "node:net";
 import { Transform } from "node:stream";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 export interface CallHooks {
     /** The call is passed on once this settles. */

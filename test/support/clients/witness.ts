@@ -3,8 +3,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Etcd3 } from "etcd3";
 import { expect } from "vitest";
+import { until } from "../system/waiting";
+import type { Cleanup } from "../system/scratch";
 import { connect, memberList, withClient, type Credentials, type Listed } from "./client";
-import { until, type Cleanup } from "../scratch";
 
 /** About as long as a member takes to restart, or shorter. Sampling faster would take the processor from the members. */
 const PACE_MS = process.env.FAULT_BED ? 500 : 250;

@@ -7,7 +7,8 @@ import { request } from "node:https";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { freePorts } from "../ports";
-import { until, type Cleanup } from "../scratch";
+import { until } from "../system/waiting";
+import type { Cleanup } from "../system/scratch";
 import type { Stack } from "../stack";
 
 export async function startApiServer(context: Cleanup, { folder, env }: Stack) {

@@ -9,7 +9,7 @@ import { Cloud } from "../aws/cloud";
 import { Endpoints } from "../aws/endpoints";
 import { servePlugin } from "../aws/plugin";
 import { HostStack } from "./host-stack";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 /** Set when the user has asked for a real account. */
 const REAL_SUBNETS = process.env.PULUMI_ETCD_TEST_SUBNETS?.split(",");

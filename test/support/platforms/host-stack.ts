@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import { Machine, makeKey, userDataFor } from "../../../tools/vms/machines";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 import { Stack, type Outputs } from "../stack";
 
 /** Lists all that a node puts on a machine. */

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { Pool } from "../../../drivers/pool";
 import { Api } from "../../../drivers/kubernetes/client/api";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 /** The folder of our own test bed. Undefined on a user's cluster. */
 export const BED = process.env.KUBERNETES_BED;

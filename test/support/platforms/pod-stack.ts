@@ -8,9 +8,10 @@ import { expect } from "vitest";
 import { portForward } from "../../../drivers/kubernetes/client/port-forward";
 import type { Tunnel } from "../../../drivers/tunnel";
 import { withClient } from "../clients/client";
-import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
-import { expectEventually, until, type Cleanup } from "../scratch";
+import { expectEventually, until } from "../system/waiting";
+import type { Cleanup } from "../system/scratch";
 import { PACKAGE, ROOT, Stack, type Outputs } from "../stack";
+import { admin, apply, kubectl, storageClass, unique } from "./kubectl";
 
 const PLUGIN = `
     const { apiVersion, kind } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
@@ -110,7 +111,9 @@ export class PodStack extends Stack {
 
     may(...action: string[]) {
         const user = `--as=system:serviceaccount:${this.namespace}:deployer`;
-        return this.kubectl("auth", "can-i", ...action, user).then(Boolean, () => false);
+        return this.kubectl("auth", "can-i", ...action, user).then(Boolean, (error) =>
+            /^no\b/.test(error.stdout) ? false : Promise.reject(error),
+        );
     }
 
     async names(kinds: string) {

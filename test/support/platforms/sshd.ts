@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { Session } from "../../../drivers/ssh/connection/session";
 import { Pool } from "../../../drivers/pool";
 import { makeKey } from "../../../tools/vms/machines";
-import { scratchFolder, type Cleanup } from "../scratch";
+import { scratchFolder, type Cleanup } from "../system/scratch";
 
 const SSHD = join(process.env.PULUMI_ETCD_TOOLS!, "sshd");
 

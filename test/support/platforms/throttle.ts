@@ -1,4 +1,4 @@
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 import { apply, kubectl } from "./kubectl";
 
 /** Gives a stack's user the smallest share of the API server, and no queue. Returns how to count the 429s. */

@@ -2,7 +2,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
-import { until, type Cleanup } from "../scratch";
+import { until } from "../system/waiting";
+import type { Cleanup } from "../system/scratch";
 import { ROOT } from "../stack";
 import { kubectl } from "./kubectl";
 

@@ -1,11 +1,11 @@
-// The same steps on every platform.
+// An etcd upgrade and a CA rotation, for every platform's suite.
 import { X509Certificate } from "node:crypto";
 import { expect } from "vitest";
 import { isServed } from "../checks/refusal";
 import { servedCertificate, withClient, type Credentials } from "../clients/client";
 import { UP, type Outputs, type Stack } from "../stack";
 import { Witness } from "../clients/witness";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 const FATAL = 'settings: { "auth-token": "jwt,sign-method=RS256,priv-key=/no/such/key" }';
 

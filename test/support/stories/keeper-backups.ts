@@ -6,7 +6,7 @@ import type { S3 } from "../backups/s3";
 import { expectNoSecrets } from "../checks/secrets";
 import { withClient } from "../clients/client";
 import { Command } from "../command";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 import { UP, type Stack } from "../stack";
 import { withKeeper } from "./keeper";
 
@@ -50,5 +50,5 @@ export async function backUpWithNoKeys(
 
     await declare(backup, role, `restore: ${JSON.stringify({ at, identity: file })}`).ok(...UP);
     expect(await command.ok("ctl", "--", "get", "k")).toContain("good");
-    expectNoSecrets(stack);
+    expectNoSecrets(stack, "marker-s3");
 }

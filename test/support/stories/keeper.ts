@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { memberList, servedCertificate, withClient } from "../clients/client";
 import type { Command } from "../command";
-import { expectEventually, until } from "../scratch";
+import { expectEventually, until } from "../system/waiting";
 import { UP, type Outputs, type Stack } from "../stack";
 
 type Member = Outputs["members"][number];
@@ -79,7 +79,7 @@ export async function healWithNobodyWatching(bed: KeeperBed, outputs: Outputs, l
     );
     expect((await membersVia(stack, outputs, a)).map(({ id }) => id)).toContain(a.id);
 
-    // A certificate that lasts this long was made after the first had been renewed, and that one renewed again.
+    // Only a certificate from the second renewal expires this late.
     for (const { clientUrl } of outputs.members) {
         const endOf = async () => Date.parse((await servedCertificate(clientUrl, stack.login(outputs))).validTo);
         await until(

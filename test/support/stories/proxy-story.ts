@@ -1,9 +1,10 @@
-// The same steps on every platform.
+// Replaces every member behind a Proxy, for every platform's suite.
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect } from "vitest";
 import { expectNoSecrets } from "../checks/secrets";
 import { connect, withClient, type Credentials } from "../clients/client";
-import { until, type Cleanup } from "../scratch";
+import { until } from "../system/waiting";
+import type { Cleanup } from "../system/scratch";
 import { UP, type Outputs, type Stack } from "../stack";
 
 export type ProxyOutputs = Outputs & {

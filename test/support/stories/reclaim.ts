@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { expectNoSecrets } from "../checks/secrets";
 import { contentsOf, withClient } from "../clients/client";
-import { until } from "../scratch";
+import { until } from "../system/waiting";
 import { DESTROY, UP, type Outputs, type Stack } from "../stack";
 
 export const reclaiming = (kit: string) =>

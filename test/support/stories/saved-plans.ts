@@ -1,4 +1,4 @@
-// The same steps on every platform.
+// Creates and grows a cluster from saved plans, for every platform's suite.
 import { expect } from "vitest";
 import { UP, type Stack } from "../stack";
 

@@ -4,7 +4,7 @@ import { followAdvice } from "../advice";
 import { expectNoSecrets } from "../checks/secrets";
 import type { S3 } from "../backups/s3";
 import { errorOf, startFront } from "../backups/s3-front";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 import { UP, type Stack } from "../stack";
 
 /** `declare` writes the program, with these arguments and this many members. */

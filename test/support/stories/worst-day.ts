@@ -1,9 +1,9 @@
-// The same steps on every platform.
+// Backups, a restore and a recovery, for every platform's suite.
 import { expect } from "vitest";
 import { expectNoSecrets } from "../checks/secrets";
 import { contentsOf, withClient } from "../clients/client";
 import type { S3 } from "../backups/s3";
-import { until } from "../scratch";
+import { until } from "../system/waiting";
 import { UP, type Outputs, type Stack } from "../stack";
 
 export interface Disasters {

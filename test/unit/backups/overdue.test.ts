@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { lagOf } from "../../../backups/archive";
+import { lagOf } from "../../../backups/listing";
 import { newName, parseName } from "../../../backups/names";
 
 const origin = { slug: "main", stack: "project.prod", token: "0123456789abcdef0123456789abcdef", clusterId: "ab12" };

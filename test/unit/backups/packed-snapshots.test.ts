@@ -5,7 +5,7 @@ import { crc32, deflateSync, gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import { digestOfSource, fetchSource, peekAtSource } from "../../../backups/source";
 import { SNAPSHOT_OF_3_3 as SNAPSHOT, tarOf, zipOf } from "../../support/backups/packing";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 const HASH = SNAPSHOT.subarray(-32).toString("hex");
 const NOISE = randomBytes(300_000);

@@ -5,7 +5,7 @@ import { Archive } from "../../../backups/archive";
 import { FolderStore } from "../../../backups/folder";
 import { compactTime, namePrefixOf, parseName, type SnapshotName } from "../../../backups/names";
 import { retentionOf } from "../../../backups/retention";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 const [HOUR, DAY] = [3600_000, 86_400_000];
 const ORIGIN = { slug: "main", token: "0123abcd", stack: "shop.prod", clusterId: "c1d" };

@@ -9,7 +9,7 @@ import policy from "../../../examples/aws/policy.json";
 import { Cluster } from "../../../index";
 import { mockResource } from "../../../testing";
 import { Cloud, type Properties } from "../../support/aws/cloud";
-import type { Cleanup } from "../../support/scratch";
+import type { Cleanup } from "../../support/system/scratch";
 
 const SUBNETS = ["subnet-a", "subnet-b", "subnet-c"];
 let clusters = 0;

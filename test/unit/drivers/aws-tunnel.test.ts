@@ -5,7 +5,7 @@ import { afterEach, expect, test, vi } from "vitest";
 import { Run } from "../../../dynamic-providers/host/run";
 import { awsAccess } from "../../../dynamic-providers/platforms/aws-access";
 import { sshHost } from "../../../dynamic-providers/platforms/ssh-host";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 const MINUTE = 60_000;
 

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, describe, expect, test, vi, type TestContext } from "vitest";
 import { select } from "../../../drivers/kubernetes/client/kubeconfig";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder } from "../../support/system/scratch";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { LocalDriver, type LocalOptions } from "../../../drivers/local/driver";
 import { wasUsed, wasUsedScript } from "../../../drivers/remains";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 const version = "3.6.17";
 

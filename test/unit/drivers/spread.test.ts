@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { locationsAtEnd } from "../../../dynamic-providers/cluster/report/locations";
-import type { Observed } from "../../../planner/types";
+import type { Observed } from "../../../planner/observed";
 import { crowdingOf, locationsOf, spreadText, survivalOf } from "../../../reconciler/report/spread";
 import type { NodeSpec } from "../../../spec/node-spec";
 import { UNKNOWN } from "../../../spec/unknown";

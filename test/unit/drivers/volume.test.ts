@@ -4,7 +4,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { mountScript } from "../../../drivers/ssh/volume";
-import { scratchFolder, type Cleanup } from "../../support/scratch";
+import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 
 /** The device grows from 1 GiB to 2 after that many pauses. */
 function growTo2(context: Cleanup, pauses: number) {

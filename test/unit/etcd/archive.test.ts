@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import { Readable } from "node:stream";
 import { expect, test, vi, type TestContext } from "vitest";
 import { Archive } from "../../../backups/archive";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder } from "../../support/system/scratch";
 
 const ORIGIN = { slug: "main", token: "0123abcd-ef", stack: "shop.prod", clusterId: "c1" };
 

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { expect, test } from "vitest";
-import { readRaftState } from "../../../etcd/client/metrics";
+import { readRaftState } from "../../../etcd/metrics/raft-state";
 
 // A real cluster cannot be made to send a message between two given reads. Here, "x" is a read that finds a new one.
 test.concurrent.for([

@@ -11,7 +11,7 @@ import { Run } from "../../../dynamic-providers/host/run";
 import { localNode } from "../../../dynamic-providers/platforms/local-node";
 import { checkRole, checkUser } from "../../../spec/parts/access";
 import { parseTimeouts } from "../../../spec/parts/timeouts";
-import { scratchFolder } from "../../support/scratch";
+import { scratchFolder } from "../../support/system/scratch";
 
 const cluster = (args: object) => checkClusterArgs(args);
 const onHosts = (args: object) => hosts({ hosts: [{ name: "a", address: "a.test" }], ...args });

@@ -5,7 +5,7 @@ import { checkEc2Args } from "../../../components/platforms/ec2/check-args";
 import type { HostArgs, HostsArgs } from "../../../components/platforms/hosts/args";
 import { hosts } from "../../../components/platforms/hosts/platform";
 import { pickHosts } from "../../../components/platforms/hosts/zones";
-import { checkHttpPortVersion } from "../../../components/platforms/ssh";
+import { checkHttpPortVersion } from "../../../components/platforms/machines/check-args";
 import { listenersOf, requireListenable } from "../../../drivers/ssh/listeners";
 import { revisionOf } from "../../../drivers/ssh/revision";
 import { DEFAULT_PORTS } from "../../../etcd/config/ports";

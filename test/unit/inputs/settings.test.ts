@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { parseArguments, parseOpenState } from "../../../spec/arguments";
 import { UNKNOWN } from "../../../spec/unknown";
-import { FATAL, HARMLESS, MISREAD } from "../../support/stories/setting-cases";
+import { FATAL, HARMLESS, MISREAD } from "../../support/checks/setting-cases";
 
 describe("a setting is refused at preview if etcd", () => {
     test.for(FATAL)("would not start with it: %s %j", ([version, settings, said]) => {

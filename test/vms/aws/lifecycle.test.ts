@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { expectNoSecrets } from "../../support/checks/secrets";
 import { memberList, withClient } from "../../support/clients/client";
 import { Ec2Stack } from "../../support/platforms/ec2-stack";
-import { until } from "../../support/scratch";
+import { until } from "../../support/system/waiting";
 import { UP } from "../../support/stack";
 
 test("instances grow, shrink, are all replaced, reboot, are terminated and go, with no write lost", async (context) => {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { withClient } from "../../support/clients/client";
 import { Command } from "../../support/command";
 import { HostStack } from "../../support/platforms/host-stack";
-import { leaderOf, lookAround, maintainLeader } from "../../support/stories/night-call";
+import { leaderOf, lookAround, maintainLeader } from "../../support/stories/operating";
 
 const hostOf = (member: string) => member.split("-")[1];
 const PIDS = "grep -lx etcd /proc/*/comm 2>/dev/null || true";

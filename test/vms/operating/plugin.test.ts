@@ -5,7 +5,7 @@ import { withClient } from "../../support/clients/client";
 import { HostStack } from "../../support/platforms/host-stack";
 
 test("a YAML program runs on hosts", async (context) => {
-    const stack = await (await HostStack.create(context)).leaveNode();
+    const stack = await (await HostStack.create(context)).switchToYaml();
     await stack.boot("a b c");
     stack.yaml = { resources: { app: ofMain("User") } };
     await stack.on("a", "auth: true").up();

@@ -3,7 +3,7 @@ import { withClient } from "../../support/clients/client";
 import { Command } from "../../support/command";
 import { Ec2Stack } from "../../support/platforms/ec2-stack";
 import { HostStack } from "../../support/platforms/host-stack";
-import { expectEventually } from "../../support/scratch";
+import { expectEventually } from "../../support/system/waiting";
 import { UP } from "../../support/stack";
 import { expectShutOut, mark, reclaiming, RESOURCES, STEPS, upKilledAtEach } from "../../support/stories/reclaim";
 

@@ -8,7 +8,7 @@ import { NODE_VERSION, nodeFlagsOf, SYSTEM_CAS } from "../../../../drivers/keepe
 import type { KubernetesCredentials } from "../../../../drivers/kubernetes/client/connect";
 import type { Assigned } from "../../../../drivers/kubernetes/client/openshift";
 import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT } from "../../../../drivers/kubernetes/names";
-import { whenMade } from "../../../dynamic-resource";
+import { whenMade } from "../../../outputs";
 import { declareInstall, METRICS_PORT_OFFSET, type HostedKeeper, type KeeperJob } from "../../../keepers/hosting";
 import { keeperSlugOf } from "../../../names";
 import { CONTAINER_SECURITY, podSecurityOf } from "../pod/security";

@@ -2,8 +2,8 @@
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { VOLUME } from "../../../../drivers/kubernetes/names";
-import { joinsMembers } from "../../../../reconciler/stored/keeper-kit";
 import type { KeeperOptions } from "../../../../spec/keeper-kit";
+import { joinsMembers } from "../../../../planner/facts/keeping";
 
 type Rule = pulumi.Unwrap<types.input.rbac.v1.PolicyRule>;
 

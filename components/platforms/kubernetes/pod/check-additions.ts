@@ -1,11 +1,11 @@
 // Keeps what the user adds to a pod clear of what the driver depends on. api-types.ts checks the shapes.
 import { posix } from "node:path";
 import * as v from "valibot";
-import { CONTAINER, MOUNTS, VOLUME } from "../../../../drivers/kubernetes/names";
+import { CONTAINER, MOUNTS, VOLUME, TICKET_VOLUME } from "../../../../drivers/kubernetes/names";
 import { isRecord, listOf, must, oneOf, optional, refusing, text, type Schema } from "../../../../spec/checks";
 import { known } from "../../../../spec/unknown";
 import { PROBE_HANDLERS } from "./overlay";
-import { TICKET_VOLUME, type PodArgs } from "./template";
+import type { PodArgs } from "./template";
 
 const MISSING = "is missing. Pass it.";
 

@@ -1,6 +1,6 @@
 // How a proxy's container differs from a member's.
 import type { types } from "@pulumi/kubernetes";
-import { flagKey, MOUNTS, PORTS } from "../../../../drivers/kubernetes/names";
+import { flagKey, MOUNTS, PORTS, TICKET_VOLUME } from "../../../../drivers/kubernetes/names";
 import { PROXY_FLAGS, proxyArguments } from "../../../../etcd/config/proxy";
 
 const variableOf = (flag: string): string => `FLAG_${flag.toUpperCase().replaceAll("-", "_")}`;
@@ -20,7 +20,7 @@ export function proxyContainer(
         command: ["/usr/local/bin/etcd", ...proxyArguments(references)],
         env: [...env, ...flags],
         ports: (["client", "metrics"] as const).map((name) => ({ name, containerPort: PORTS[name] })),
-        volumeMounts: [{ name: "ticket", mountPath: MOUNTS.ticket, readOnly: true }],
+        volumeMounts: [{ name: TICKET_VOLUME, mountPath: MOUNTS.ticket, readOnly: true }],
         // A proxy opens its metrics port last. So these probes restart one that hangs at its start, but not one whose cluster has no quorum.
         startupProbe: { ...listens, periodSeconds: 1, failureThreshold: 30 },
         livenessProbe: { ...listens, periodSeconds: 10, failureThreshold: 6 },

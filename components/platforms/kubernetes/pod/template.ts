@@ -11,8 +11,9 @@ import {
     MOUNTS,
     PORTS,
     VOLUME,
+    TICKET_VOLUME,
 } from "../../../../drivers/kubernetes/names";
-import { ALIVE_PATH } from "../../../../etcd/client/metrics";
+import { ALIVE_PATH } from "../../../../etcd/metrics/port";
 import { isRecord } from "../../../../spec/checks";
 import type { KubernetesArgs } from "../args";
 import { overlay } from "./overlay";
@@ -20,7 +21,6 @@ import { proxyContainer } from "./proxy-container";
 import { CONTAINER_SECURITY, podSecurityOf } from "./security";
 import { affinityOf, constraintsOf } from "./spread";
 
-export const TICKET_VOLUME = "ticket";
 const DEFAULT_REPOSITORY = "gcr.io/etcd-development/etcd";
 const DEFAULT_RESOURCES = { requests: { cpu: "100m", memory: "256Mi" } };
 

@@ -1,28 +1,8 @@
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { execFileSync } from "node:child_process";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { isDeepStrictEqual } from "node:util";
-import { expect, type TestContext } from "vitest";
+import { until } from "./waiting";
 
-export type Cleanup = Pick<TestContext, "onTestFinished">;
-
-/** A folder that goes when the test ends, with every etcd that runs from it. */
-export function scratchFolder({ onTestFinished }: Cleanup) {
-    const folder = mkdtempSync(join(process.env.TEST_FOLDER!, "t-"));
-    onTestFinished(async () => {
-        // First, or it would start the members again.
-        await until(
-            "its keepers have ended",
-            () => keeperPidsUnder(folder).map((pid) => signalIfAlive(pid, "SIGKILL")).length === 0,
-        );
-        await killEtcdUnder(folder);
-        rmSync(folder, { recursive: true, force: true });
-    });
-    return folder;
-}
-
-/** Those that may still hold ports and files. */
+/** Every process on this machine, except those that have fully exited. */
 export function processes() {
     if (process.platform === "linux")
         return readdirSync("/proc").map(Number).filter(Number.isInteger).flatMap(fromProc);
@@ -78,27 +58,4 @@ export function signalIfAlive(pid: number, signal: NodeJS.Signals) {
     } catch (error) {
         if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
     }
-}
-
-export async function until<Value>(
-    what: string,
-    look: () => Value | Promise<Value>,
-    deadlineMs = 60_000,
-    paceMs = 100,
-) {
-    const deadline = performance.now() + deadlineMs;
-    for (;;) {
-        const value = await look();
-        if (value) return value;
-        if (performance.now() > deadline) throw new Error(`Waited ${deadlineMs / 1000} s in vain until ${what}.`);
-        await sleep(paceMs);
-    }
-}
-
-/** Like `expect.poll`, which a helper cannot use in a concurrent test. */
-export async function expectEventually<Value>(look: () => Promise<Value>, expected: Value, deadlineMs = 120_000) {
-    const deadline = performance.now() + deadlineMs;
-    let seen = await look();
-    for (; !isDeepStrictEqual(seen, expected) && performance.now() < deadline; seen = await look()) await sleep(300);
-    expect(seen).toEqual(expected);
 }

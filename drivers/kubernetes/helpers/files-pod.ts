@@ -3,12 +3,12 @@ import { createReadStream, createWriteStream } from "node:fs";
 import { PassThrough, type Readable, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import { packDataFolder } from "../tarball";
-import { until } from "../../base/until";
-import { CONTAINER, MOUNTS, OWN_PREFIX, VOLUME } from "./names";
-import { POLL_MS, type NodeObjects } from "./objects";
-import { HELPER_PLACING_MS, judgePod } from "./placing";
-import { isRunning } from "./pod-status";
+import { packDataFolder } from "../../tarball";
+import { until } from "../../../base/until";
+import { CONTAINER, MOUNTS, OWN_PREFIX, VOLUME } from "../names";
+import { POLL_MS, type NodeObjects } from "../objects";
+import { HELPER_PLACING_MS, judgePod } from "../placing";
+import { isRunning } from "../pod-status";
 
 const END_MS = 5 * 60_000;
 const LIFE_SECONDS = 2 * 3600;

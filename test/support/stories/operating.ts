@@ -2,7 +2,7 @@
 import { expect } from "vitest";
 import { followAdvice } from "../advice";
 import type { Command } from "../command";
-import { until } from "../scratch";
+import { until } from "../system/waiting";
 import { UP, type Outputs, type Stack } from "../stack";
 
 export async function statesOf(command: Command): Promise<Record<string, string>> {

@@ -1,14 +1,14 @@
 // A systemd timer that takes snapshots. Every member has one, but only the leader's takes them.
-import { createHash } from "node:crypto";
-import type { Ports } from "../../etcd/config/ports";
-import { faultsOfAccess, printAccessScript, readOnlyRules } from "./installed/access";
-import { isIntact } from "./installed/programs";
-import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "./installed/units";
-import type { Paths } from "./paths";
-import { quote } from "../../base/quote";
-import { exclusively, valuesOf, writeFiles } from "./scripts";
-import type { Session } from "./connection/session";
-import { backupUnits } from "./unit";
+import { hash } from "node:crypto";
+import type { Ports } from "../../../etcd/config/ports";
+import { quote } from "../../../base/quote";
+import { faultsOfAccess, printAccessScript, readOnlyRules } from "../installed/access";
+import { isIntact } from "../installed/programs";
+import { faultOfUnit, printUnitScript, putUnitScript, stopUnitScript, type Unit } from "../installed/units";
+import type { Paths } from "../paths";
+import { exclusively, valuesOf, writeFiles } from "../scripts";
+import type { Session } from "../connection/session";
+import { backupUnits } from "./units";
 
 export interface TimerJob {
     everyMinutes: number;
@@ -23,18 +23,15 @@ export interface TimerOwner {
     job: TimerJob;
 }
 
-/** Just over the unit's own timeout of one hour. */
-const RUN_MS = 61 * 60_000;
-const LOG_LINES = 20;
 /** The stamp is a line of `run.sh`, so installing another timer overwrites it. */
 const STAMP = "# stamp ";
 
 const folderOf = ({ settings }: Paths): string => `${settings}/backup`;
 /** While this file is there, the job runs on a follower too. */
-const trialFlagOf = ({ name }: Paths): string => `/run/${name}-backup.trial`;
-const metricsOf = (ports: Ports): string =>
+export const trialFlagOf = ({ name }: Paths): string => `/run/${name}-backup.trial`;
+export const metricsOf = (ports: Ports): string =>
     `curl -q -fsS --noproxy '*' --max-time 20 http://127.0.0.1:${ports.metrics}/metrics`;
-const LEADS = "etcd_server_is_leader 1";
+export const LEADS = "etcd_server_is_leader 1";
 
 /** A timer as it is on one machine. */
 export interface Timer extends TimerOwner {
@@ -44,7 +41,6 @@ export interface Timer extends TimerOwner {
 }
 
 const etcdctlOf = ({ paths, version }: Timer): string => `${paths.programs}/etcdctl-${version}`;
-const sha256Of = (text: string): string => createHash("sha256").update(text).digest("hex");
 
 function filesOf(timer: Timer): Record<string, string> {
     const { paths, ports, job, stamp } = timer;
@@ -118,7 +114,7 @@ export async function driftOfTimer(session: Session, timer: Timer): Promise<stri
             const [sum] = valuesOf(output, `sum${index}`);
             if (sum === undefined) return `${folder}/${file} is missing`;
             // The release that had no stamps wrote another `run.sh`.
-            const isOurs = file === "run.sh" && !stamp ? is.includes("owned") : sum.startsWith(sha256Of(text));
+            const isOurs = file === "run.sh" && !stamp ? is.includes("owned") : sum.startsWith(hash("sha256", text));
             return isOurs ? [] : `${folder}/${file} was changed`;
         }),
         ...(is.includes("intact") ? [] : [`${etcdctl} is missing or was changed`]),
@@ -139,29 +135,8 @@ export async function removeTimerOf(session: Session, paths: Paths, owner: Timer
 function isOwnedBy(paths: Paths, { stamp, job }: TimerOwner): string {
     const folder = folderOf(paths);
     if (stamp) return `grep -qsxF ${quote(STAMP + stamp)} ${folder}/run.sh`;
-    const sha256 = sha256Of(job.files["upload.sh"] ?? "");
+    const sha256 = hash("sha256", job.files["upload.sh"] ?? "");
     return `! grep -qs '^${STAMP}' ${folder}/run.sh && sha256sum ${folder}/upload.sh 2>/dev/null | grep -q ^${sha256}`;
-}
-
-/** Whether this machine's member is the leader. */
-export async function leads(session: Session, ports: Ports): Promise<boolean> {
-    return (await session.run(metricsOf(ports))).includes(LEADS);
-}
-
-/** Runs the timer's own unit now, whether or not its member leads. */
-export async function runTimerJob(session: Session, paths: Paths): Promise<{ succeeded: boolean; output: string }> {
-    const [unit, flag] = [`${paths.name}-backup.service`, trialFlagOf(paths)];
-    // `restart`, because `start` would join a run that the timer has already begun, perhaps with the old files.
-    const printed = await session.run(
-        `since=$(date +%s.%6N); touch ${flag}
-        if said=$(systemctl restart ${unit} 2>&1); then echo succeeded; else echo failed; fi
-        rm -f ${flag}; journalctl --sync || true
-        log=$(journalctl -q --no-pager -o cat -n ${LOG_LINES} -u ${unit} --since "@$since" || true)
-        printf '%s\\n' "\${log:-$said}"`,
-        RUN_MS,
-    );
-    const [result, ...lines] = printed.trim().split("\n");
-    return { succeeded: result === "succeeded", output: lines.join("\n") };
 }
 
 export function removeTimerScript(paths: Paths): string {

@@ -5,10 +5,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import type { Etcd3 } from "etcd3";
-import { isServed } from "../support/checks/refusal";
-import { connect, contentsOf, withClient, type Credentials } from "../support/clients/client";
-import { until, type Cleanup } from "../support/scratch";
-import type { Stack } from "../support/stack";
+import { isServed } from "../checks/refusal";
+import { until } from "../system/waiting";
+import type { Cleanup } from "../system/scratch";
+import type { Stack } from "../stack";
+import { connect, contentsOf, withClient, type Credentials } from "./client";
 
 export type Login = Credentials & { clientUrls: string[] };
 

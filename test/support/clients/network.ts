@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
 import { connect, type AddressInfo, type Server } from "node:net";
 import { vi } from "vitest";
-import type { Cleanup } from "../scratch";
+import type { Cleanup } from "../system/scratch";
 
 export async function listen(context: Cleanup, server: Server) {
     await once(server.listen(0, "127.0.0.1"), "listening");

@@ -1,25 +1,21 @@
-// Moves databases: from a member to the backups, and from a file or a survivor to the seed of a new cluster.
+// Brings a snapshot, or a survivor's database, to the seed of a new cluster.
 import { stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { Archive } from "../../backups/archive";
-import type { Occasion } from "../../backups/names";
 import { fetchSource } from "../../backups/source";
 import { Diagnosis } from "../../base/diagnosis";
 import { messageOf } from "../../base/errors";
 import { megabytes } from "../../base/sizes";
-import { readDatabaseFacts, type DatabaseFacts } from "../../etcd/database/facts";
+import type { DatabaseFacts } from "../../etcd/database/facts";
 import { checkSnapshot, restoreSnapshot } from "../../etcd/database/restore";
-import { snapshotOfFile } from "../../etcd/database/snapshot";
 import type { Revocation } from "../../spec/status";
 import { speaker } from "../context";
 import { Fatal } from "../outcome";
 import type { Fleet, NodeLink } from "../run/fleet";
 import type { Job } from "../run/job";
-import { lastSnapshotStore } from "./last-snapshots";
-import { noteOf, sourceOf, subjectOf } from "./restore-request";
+import { sourceOf, subjectOf } from "./restore-request";
 import { deletedAgain, needsUpdate, undeclaredUsers, updateAccess, type SeedAccess } from "./seed-access";
 import { otherOrigin, refuseLockOut, refuseOtherOrigin } from "./snapshot-fitness";
-import { WorkFolder } from "./work-folder";
+import type { Snapshots } from "./snapshots";
 
 export interface Planting {
     seed: NodeLink;
@@ -35,27 +31,14 @@ export interface Planting {
     whileRestoring(): void;
 }
 
-export class Recovery {
-    private readonly folder = new WorkFolder();
+export class Seeding {
     private planted: string | undefined;
-    private readonly saved = new Set<Occasion>();
 
     constructor(
         private readonly fleet: Fleet,
         private readonly job: Job,
-        private readonly clusterId: () => string | undefined,
+        private readonly snapshots: Snapshots,
     ) {}
-
-    /** Takes the snapshot from etcd if the member answers, and otherwise from the stopped member's file. */
-    async backUp(link: NodeLink, occasion: Occasion, answers: boolean): Promise<void> {
-        await this.save(link, occasion, async () =>
-            answers ? (await link.admin()).snapshot() : checkedSnapshotOf(await this.databaseOf(link)),
-        );
-    }
-
-    async appliedIndexOf(link: NodeLink): Promise<number> {
-        return (await readDatabaseFacts(await this.databaseOf(link))).appliedIndex;
-    }
 
     /** Checks the data, and puts it beside the seed's own. */
     async plant(planting: Planting): Promise<void> {
@@ -81,8 +64,10 @@ export class Recovery {
                 `The driver of ${seed.spec.name} cannot restore. Add a \`plant\` method to it`,
             );
         const limit = desired.quota;
-        const scratch = await this.scratch();
-        const file = source ? await this.databaseOf(source, scratch) : await this.fetchRequested(scratch).catch(refuse);
+        const scratch = await this.snapshots.scratch();
+        const file = source
+            ? await this.snapshots.databaseOf(source, scratch)
+            : await this.fetchRequested(scratch).catch(refuse);
         const { size } = await stat(file);
         if (size >= limit)
             refuse(
@@ -91,15 +76,11 @@ export class Recovery {
         const data = join(dirname(scratch), "data");
         await this.makeDataFolder(file, data, planting, driver.mirror).catch(refuse);
         // Only now is the file known to be sound.
-        if (source) await this.save(source, "recovery", () => checkedSnapshotOf(file));
+        if (source) await this.snapshots.backUpFile(source, "recovery", file);
         await driver.plant(data, version).catch((error: unknown) => {
             throw new Fatal("copy-failed", `Could not copy the data to ${seed.spec.name}: ${seed.explain(error)}`);
         });
         this.planted = plan;
-    }
-
-    cleanUp(): Promise<void> {
-        return this.folder.remove();
     }
 
     private async fetchRequested(scratch: string): Promise<string> {
@@ -167,52 +148,4 @@ export class Recovery {
             );
         }
     }
-
-    private async save(link: NodeLink, occasion: Occasion, take: () => Promise<AsyncIterable<Buffer>>): Promise<void> {
-        const { spec, status, context, desired, restore } = this.job;
-        const isLastResort = occasion === "destroy" && desired.ifKeysAtEnd === "save";
-        const backup = spec.backup ?? (isLastResort ? lastSnapshotStore() : undefined);
-        if (!backup || (context.skipBackup && occasion !== "initial") || this.saved.has(occasion)) return;
-        try {
-            const { slug, stack, identity } = spec;
-            const origin = { slug, stack, token: identity.token, clusterId: this.clusterId() ?? "0" };
-            const notes: Partial<Record<Occasion, string>> = {
-                upgrade: status.applied?.version,
-                destroy: spec.restore && noteOf(spec.restore),
-            };
-            const options = { warn: speaker(context, "warning"), inUse: restore?.from, note: notes[occasion] };
-            const location = await new Archive(backup, origin).save(occasion, await take(), options);
-            this.saved.add(occasion);
-            speaker(context, "info")(`Saved a snapshot of ${link.spec.name} as ${location}`);
-        } catch (error) {
-            if (occasion === "initial")
-                throw new Fatal("unusable-store", `\`backup\` cannot be used: ${messageOf(error)}`);
-            throw new Fatal(
-                "snapshot-failed",
-                `The snapshot of ${link.spec.name} failed, so the ${occasion} was not made: ${link.explain(error)}`,
-            );
-        }
-    }
-
-    private async databaseOf(link: NodeLink, scratch?: string): Promise<string> {
-        const driver = await link.driver();
-        if (!driver.fetchDatabase)
-            throw new Fatal(
-                "driver-lacks",
-                `The driver of ${link.spec.name} cannot read its files. Add a \`fetchDatabase\` method to it`,
-            );
-        return driver.fetchDatabase(scratch ?? (await this.scratch()));
-    }
-
-    private async scratch(): Promise<string> {
-        return join(await this.folder.renew(), "db");
-    }
-}
-
-/** We append the checksum ourselves, so it cannot reveal damage. Check the database first. */
-async function checkedSnapshotOf(file: string): Promise<AsyncIterable<Buffer>> {
-    await readDatabaseFacts(file).catch((error: unknown) =>
-        Promise.reject(new Error(`its database ${messageOf(error)}`)),
-    );
-    return snapshotOfFile(file);
 }

@@ -1,7 +1,7 @@
 import { fields, parse, refuseUnknownArguments } from "../../spec/checks";
 import type { Json } from "../../spec/node-spec";
-import { plainArguments } from "../refusal";
-import { DEFAULT_SELECTOR, SELECTOR } from "./alert-rules";
+import { plainArguments } from "../plain-data";
+import { DEFAULT_SELECTOR, SELECTOR } from "./selector";
 
 export interface DashboardArgs {
     /** PromQL label matchers for the members, as for `alertRules`. Default: `job=~"etcd(-.+)?"`. */
@@ -65,12 +65,20 @@ export function dashboard(args: DashboardArgs = {}): Record<string, Json> {
     const { selector = DEFAULT_SELECTOR } = parse(fields({ selector: SELECTOR }), plainArguments(args, ["selector"]));
     const datasource = { type: "prometheus", uid: "${datasource}" };
     const variable = (name: string, query: string, isOptional = false): Json => ({
-        ...{ type: "query", name, datasource, query, refresh: 2, sort: 1 },
+        type: "query",
+        name,
+        datasource,
+        query,
+        refresh: 2,
+        sort: 1,
         ...(isOptional && { includeAll: true, allValue: ".*", current: { text: "All", value: "$__all" } }),
     });
     const members = `etcd_server_has_leader{${selector}}`;
     return {
-        ...{ title: "etcd", uid: "pulumi-etcd-cluster", tags: ["etcd"], schemaVersion: 39 },
+        title: "etcd",
+        uid: "pulumi-etcd-cluster",
+        tags: ["etcd"],
+        schemaVersion: 39,
         time: { from: "now-6h", to: "now" },
         templating: {
             list: [
@@ -81,7 +89,10 @@ export function dashboard(args: DashboardArgs = {}): Record<string, Json> {
             ],
         },
         panels: PANELS.map(([title, unit, expr, legendFormat], index) => ({
-            ...{ id: index + 1, type: "timeseries", title, datasource },
+            id: index + 1,
+            type: "timeseries",
+            title,
+            datasource,
             gridPos: { x: (index % 2) * WIDTH, y: Math.floor(index / 2) * HEIGHT, w: WIDTH, h: HEIGHT },
             fieldConfig: { defaults: { unit, min: 0 }, overrides: [] },
             targets: [{ refId: "A", expr, legendFormat }],

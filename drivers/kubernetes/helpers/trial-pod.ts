@@ -2,11 +2,11 @@
 import type { CoreV1Event, CoreV1EventList, V1ContainerState, V1CronJob, V1Pod } from "@kubernetes/client-node" with {
     "resolution-mode": "import",
 };
-import { until } from "../../base/until";
-import { Curable } from "../driver";
-import type { Api } from "./client/api";
-import { HELPER_PLACING_MS, judgePod } from "./placing";
-import { timeOfEvent } from "./pod-status";
+import { until } from "../../../base/until";
+import { Curable } from "../../errors";
+import type { Api } from "../client/api";
+import { HELPER_PLACING_MS, judgePod } from "../placing";
+import { timeOfEvent } from "../pod-status";
 
 const END_MS = 5 * 60_000;
 /** etcdctl waits without end for a member that it cannot reach. */

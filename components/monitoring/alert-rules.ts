@@ -1,7 +1,8 @@
 import type { KeeperState } from "../../reconciler/outcome";
 import { minutesOf } from "../../spec/parts/backup";
-import { fields, flag, parse, plain, readBy, refuseUnknownArguments, text } from "../../spec/checks";
-import { plainArguments } from "../refusal";
+import { fields, flag, parse, plain, readBy, refuseUnknownArguments } from "../../spec/checks";
+import { plainArguments } from "../plain-data";
+import { DEFAULT_SELECTOR, SELECTOR } from "./selector";
 
 export interface AlertRulesArgs {
     /** PromQL label matchers for the members. Each `job` of each `namespace` counts as one cluster. Default: `job=~"etcd(-.+)?"`. */
@@ -20,10 +21,6 @@ export interface AlertRule {
     annotations: { summary: string };
 }
 
-const MATCHER = String.raw`\s*[a-zA-Z_]\w*\s*(=|!=|=~|!~)\s*"([^"\\\n]|\\.)*"\s*`;
-const MATCHERS = new RegExp(`^${MATCHER}(,${MATCHER})*$`);
-export const DEFAULT_SELECTOR = 'job=~"etcd(-.+)?"';
-export const SELECTOR = plain(text(MATCHERS, 'label matchers with no braces, such as job="etcd"'));
 const NAMES: (keyof AlertRulesArgs)[] = ["selector", "backupEvery", "keeper"];
 const ARGS = fields({
     selector: SELECTOR,

@@ -1,8 +1,8 @@
 // A pod that waits in the place of a new node's own, until that node's turn. Kubernetes meanwhile finds it a host,
 // binds its volume and pulls etcd's image.
 import type { V1StatefulSet } from "@kubernetes/client-node" with { "resolution-mode": "import" };
-import { CONTAINER, LABELS, VOLUME } from "./names";
-import type { NodeObjects } from "./objects";
+import { CONTAINER, LABELS, VOLUME } from "../names";
+import type { NodeObjects } from "../objects";
 
 /** Ends one that a killed run has left. */
 const LIFE_SECONDS = 3600;
