@@ -73,3 +73,26 @@ test.concurrent(
         expect(await bed.members("a")).toEqual(members);
     },
 );
+
+test("a ticket that once could not be written does not hide the later ones", async (context) => {
+    const bed = await Bed.running(context, "a b c");
+    const failure = once(is("writeTicket", "c"), () => Promise.reject(new Error("the connection was lost")));
+    bed.before = failure;
+    await bed.up("a b");
+    expect(failure.fired).toBe(true);
+    await bed.expectVoters("a b");
+});
+
+test("the platform is told of the nodes that wait for their turn, unless they need the room of a leaving voter", async (context) => {
+    const bed = await Bed.create(context, { version: "3.5.36" });
+    const told: string[] = [];
+    bed.driverChanges = (name) => ({
+        reserve: async () => void told.push(name),
+        cancelReservation: () => Promise.reject(new Error("which must not fail the run")),
+    });
+    await bed.up("a b c");
+    expect(told.splice(0)).toEqual(["b", "c"]);
+    // etcd 3.5 has room for one learner, so `b` leaves before `e` starts.
+    await bed.up("a d e");
+    expect(told).toEqual([]);
+});

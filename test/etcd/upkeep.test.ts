@@ -4,7 +4,7 @@ import { Audit } from "../../reconciler/observe/audit";
 import { noticesOf } from "../../reconciler/report/notices";
 import { followAdvice } from "../support/advice";
 import { Bed, is } from "../support/bed";
-import { corruptValue, raiseCorrupt } from "../support/corrupt";
+import { corruptValue, raiseCorrupt, loseKey } from "../support/corrupt";
 import { until } from "../support/system/waiting";
 import type { Cleanup } from "../support/system/scratch";
 
@@ -30,8 +30,8 @@ async function free(etcd: Etcd3) {
     await etcd.kv.compact({ revision: header.revision, physical: true });
 }
 
-async function notices(bed: Bed, names: string) {
-    const audit = new Audit({ deadlineMs: 30_000 }, expect.unreachable);
+async function notices(bed: Bed, names: string, { isQuick = false } = {}) {
+    const audit = new Audit({ deadlineMs: 30_000, isQuick }, expect.unreachable);
     return noticesOf((await bed.survey(names, audit)).observed, undefined).join("\n");
 }
 
@@ -190,6 +190,19 @@ describe.concurrent("a corrupt member", () => {
             expect(await notices(bed, "a b c")).toBe("");
         },
     );
+
+    test("with a large database is found by a preview if it lacks a key, and by a run in any case", async (context) => {
+        const bed = await Bed.running(context, "a b c");
+        for (let count = 0; count < 33; count++) await bed.ask("a", (etcd) => put(etcd, 1_000_000));
+        await corruptValue(bed, "b");
+        const preview = () => notices(bed, "a b c", { isQuick: true });
+        expect(await preview()).toBe("");
+        await bed.up("a b c");
+        expect(await bed.ask("b", (etcd) => etcd.get("precious").string())).toBe("the right value");
+
+        await loseKey(bed, "c");
+        expect(await preview()).toMatch(/hashes differ: a has (\d+), b has \1, c has (?!\1)/);
+    });
 
     test("that etcd's own check has found is rebuilt, and the alarm is cleared", async (context) => {
         const bed = await Bed.running(context, "a b c", { settings: { "compact-hash-check-time": 1e9 } });

@@ -52,6 +52,36 @@ describe("a pod", () => {
         await stack.destroy();
     });
 
+    test("that waits for its turn has a host and a volume by then, and its placeholder goes whatever happens", async (context) => {
+        const stack = await PodStack.create(context);
+        const placeholders = async () =>
+            (await stack.pods()).filter(({ metadata }) => metadata!.name!.endsWith("-next"));
+        // The founder then waits for as long as the test needs.
+        stack.pod = 'image: { repository: "localhost:1/etcd" }';
+        const failing = stack.declare('size: 3, timeouts: { place: "30s" }').fails(...UP);
+        await until(
+            "both have a host",
+            async () => (await placeholders()).filter(({ spec }) => spec!.nodeName).length === 2,
+        );
+        const phases = await stack.kubectl("get", "pvc", "-o", "jsonpath={.items[*].status.phase}");
+        expect(phases.match(/Bound/g)!.length).toBeGreaterThanOrEqual(2);
+        expect(await failing).toContain("timeouts.place");
+        expect(await placeholders()).toEqual([]);
+
+        stack.pod = "";
+        await stack.declare("size: 5").up();
+        expect(await placeholders()).toEqual([]);
+        const started = await stack.kubectl(
+            "get",
+            "events",
+            "-o",
+            "name",
+            "--field-selector=reason=Started,involvedObject.fieldPath=spec.initContainers{placeholder}",
+        );
+        expect(started).not.toBe("");
+        await stack.destroy();
+    });
+
     test("whose MemberAdd applies and is not answered is found and used, on 3.5 and by snapshot", async (context) => {
         const stack = await PodStack.create(context);
         const settings = { "experimental-snapshot-catchup-entries": 5, "snapshot-count": 10 };

@@ -103,6 +103,8 @@ function commandsOn(world: ModelWorld): Record<string, (...words: string[]) => u
         },
         outgrow: each((name) => model.outgrowing.add(name)),
         outdate: each((name) => (model.node(name).process!.outdated = true)),
+        /** Pulumi has changed their pod templates, and no run has restarted them since. */
+        retemplate: each((name) => (model.node(name).hasUntriedTemplate = true)),
         runs: (version, name) => void (model.node(name).process!.version = version),
         unlisted: each((name) => model.unlisted.add(name)),
         listed: each((name) => model.unlisted.delete(name)),

@@ -4,7 +4,7 @@ import { Connections } from "../../drivers/connections";
 import { viewOf } from "../../planner/view";
 import { Progress } from "../../reconciler/report/progress";
 import { stateOf } from "../../reconciler/report/states";
-import { survey } from "../../reconciler/survey";
+import { survey, withVoter } from "../../reconciler/survey";
 import { ModelWorld } from "../simulation/model-world";
 
 const node = { id: "a", name: "a", peerUrl: "http://a:2", clientUrl: "http://a:1", driver: "own", options: {} };
@@ -31,4 +31,12 @@ test("a forecast that throws does not end the run whose steps it numbers", async
     const lines: string[] = [];
     new Progress((line) => lines.push(line)).deciding({ kind: "found", node: "a" }, { ...view, asked: undefined! });
     expect(lines).toEqual(["step 1 of 1: start the cluster on a"]);
+});
+
+test("a call on a voter is not tried again once the run is cancelled", async () => {
+    const inspect = () => Promise.reject(new Error("no route"));
+    const connections = Object.assign(new Connections(), { loadDriver: async () => ({ inspect, close() {} }) });
+    const target = { identity: { token: "t", signingKey: "k" }, nodes: [node] };
+    const calling = withVoter(target, { connections, cancel: AbortSignal.abort() }, Infinity, expect.unreachable);
+    await expect(calling).rejects.toThrow("no voter serves");
 });

@@ -12,7 +12,7 @@ import { scratchFolder, type Cleanup } from "../system/scratch";
 const SSHD = join(process.env.PULUMI_ETCD_TOOLS!, "sshd");
 
 /** The command of an OpenSSH sshd that serves one connection on its standard streams, as the user of this process. */
-function prepareSshd(context: Cleanup) {
+function prepareSshd(context: Cleanup, moreConfig = "") {
     const folder = scratchFolder(context);
     const [host, key] = [makeKey(folder, "host"), makeKey(folder, "key")];
     const write = (name: string, text: string) => (writeFileSync(join(folder, name), text), join(folder, name));
@@ -28,15 +28,18 @@ function prepareSshd(context: Cleanup) {
         ),
         NSS_WRAPPER_GROUP: write("group", `ops:x:${gid}:\n`),
     };
-    const config = write("config", `HostKey ${host.path}\nAuthorizedKeysFile ${key.path}.pub\nStrictModes no\n`);
+    const config = write(
+        "config",
+        `HostKey ${host.path}\nAuthorizedKeysFile ${key.path}.pub\nStrictModes no\n${moreConfig}\n`,
+    );
     const variables = Object.entries(users).map(([name, value]) => `${name}=${value}`);
     const sshd = ["env", ...variables, join(SSHD, "sshd"), "-i", "-e", "-f", config];
     return { folder, host, key, sshd, write };
 }
 
 /** An sshd on a loopback port. */
-export async function startSshd(context: Cleanup) {
-    const { host, key, sshd } = prepareSshd(context);
+export async function startSshd(context: Cleanup, moreConfig?: string) {
+    const { host, key, sshd } = prepareSshd(context, moreConfig);
     const server = createServer((socket) => {
         const child = spawn(sshd[0], sshd.slice(1), { stdio: ["pipe", "pipe", "ignore"] });
         for (const stream of [socket, child.stdin]) stream.on("error", () => socket.destroy());
@@ -56,7 +59,8 @@ export async function startSshd(context: Cleanup) {
 }
 
 /** A session with an sshd that listens on no port. */
-export function overSlowLink(context: Cleanup, bytesPerSecond = 100_000, roundTripMs = 250) {
+export function overSlowLink(context: Cleanup) {
+    const [bytesPerSecond, roundTripMs] = [100_000, 250];
     const { folder, key, sshd, write } = prepareSshd(context);
     const link = [join(import.meta.dirname, "slow-link.cjs"), bytesPerSecond, roundTripMs, join(folder, "cut")];
     const proxyCommand = [process.execPath, ...link.map(String), ...sshd];

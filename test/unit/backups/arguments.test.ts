@@ -22,3 +22,7 @@ test("`forcePathStyle: false` is refused where the bucket cannot go into the hos
             "puts the bucket into the host name",
         );
 });
+
+test("a gap in `retain` is named at once, and not found when pruning", () => {
+    expect(() => read({ s3, retain: [undefined] })).toThrow("`backup.retain` has nothing at index 0");
+});
