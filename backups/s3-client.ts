@@ -41,8 +41,7 @@ export async function createS3Client(
         // With an agent of ours the SDK does not wait for the reply to that header, and some proxies refuse it.
         expectContinueHeader: false,
         requestHandler,
-        // For the clients with which the SDK fetches a profile's credentials from SSO or STS.
-        // The SDK passes this on to the clients that fetch credentials, though its types leave it out.
+        // For the clients with which the SDK fetches a profile's credentials from SSO or STS. Its types lack it.
         ...{ clientConfig: { requestHandler } },
     });
 

@@ -3,7 +3,7 @@
 
 import { isEnd, type Decision, type Step } from "./decisions";
 import { entryOf } from "./table";
-import { keepsQuorumWithout } from "./stopping";
+import { keepsQuorumWithout } from "./facts/stopping";
 import { nodeIn, type View } from "./view";
 
 const CHANGES_MEMBERS: readonly Step["kind"][] = ["add", "promote", "remove", "end", "fence", "disown"];

@@ -33,11 +33,16 @@ export function ctl(session: Session, args: string[], flags: { member?: string; 
             // Not as a flag, since any user of this machine can read a command line.
             const account = (await links[0]?.admin())?.account;
             const user = account && { ETCDCTL_USER: account.name, ETCDCTL_PASSWORD: account.password };
-            const output = flags.json && { ETCDCTL_WRITE_OUT: "json" };
+            const output = flags.json ? ["--write-out=json"] : [];
             const env = Object.entries(process.env).filter(([name]) => !OVERRULED.test(name));
-            const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...args], {
+            const child = spawn(program, [`--endpoints=${endpoints.join(",")}`, ...login, ...output, ...args], {
                 stdio: "inherit",
-                env: { ...Object.fromEntries(env), NO_PROXY: "*", ...user, ...output },
+                env: {
+                    ...Object.fromEntries(env),
+                    NO_PROXY: "*",
+                    ...user,
+                    ...(flags.json && { ETCDCTL_WRITE_OUT: undefined }),
+                },
             });
             endAtExit(child);
             const [code] = (await once(child, "exit")) as [number | null];

@@ -38,7 +38,10 @@ export class Declarations {
     );
     hasBackupKeeper = false;
 
-    /** In the plugin the other components are declared in later calls, so this list misses them and `isPartial`. */
+    /**
+     * In the plugin the other components are declared in later calls, so this list misses them, and is marked
+     * `isPartial`.
+     */
     constructor(readonly isPartial: boolean) {
         if (isPartial) this.declared.isPartial = true;
     }

@@ -63,8 +63,8 @@ export interface ClusterArgs {
     adopt?: AdoptArgs;
     /**
      * The text of a kit, from `etcd-cluster kit --out`. In an empty stack, takes over the live cluster that the kit
-     * describes,
-     * with its id, its CAs and its data. The stack that had it can then no longer change it. Default: none.
+     * describes, with its id, its CAs and its data. The stack that had it can then no longer change it.
+     * Default: none.
      * @secret
      */
     reclaim?: pulumi.Input<string>;

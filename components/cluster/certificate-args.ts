@@ -4,8 +4,7 @@ export interface CertificatesArgs {
     /**
      * The CAs that members trust. The first signs. A name alone is a CA that the package makes. A CA of your own
      * needs `auth` to be set, or to be on. To rotate, run `pulumi up` with `["initial", "new"]`, `["new", "initial"]`
-     * and `["new"]` in
-     * turn. Default: `["initial"]`.
+     * and `["new"]` in turn. Default: `["initial"]`.
      */
     authorities?: (string | OwnAuthorityArgs | OutsideAuthorityArgs)[];
     /** Of members' and clients' keys, and of the CAs that the package makes from now on. A plain value. Default: `"ecdsa-p256"`. */

@@ -196,6 +196,8 @@ class KubernetesDriver implements Driver {
 
     async reserve(): Promise<void> {
         const { objects } = this;
+        // One that a killed run has left may take up the quota that the node ahead of it needs.
+        await removePlaceholder(objects);
         const [set, claim] = await Promise.all([objects.requireSet(), objects.get("claim")]);
         if (claim || set.spec?.replicas) return;
         await createClaim(objects, set, this.options.size);

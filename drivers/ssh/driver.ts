@@ -161,11 +161,11 @@ export class SshDriver implements Driver {
     }
 
     async inspect(): Promise<NodeState> {
-        return (await this.readBusyState()).state;
+        return (await this.look()).state;
     }
 
     async repair(version: string): Promise<void> {
-        const { state, findings } = await this.readBusyState();
+        const { state, findings } = await this.look();
         const { ticket } = state;
         if (ticket === undefined) return;
         // First, because the repair removes the evidence.
@@ -311,7 +311,6 @@ export class SshDriver implements Driver {
             this.tunnels.get(listener) ??
             new Tunnel(async (socket) => {
                 const channel = await this.forward(listener);
-                if (socket.destroyed) channel.close();
                 joinSocket(socket, channel);
             });
         this.tunnels.set(listener, tunnel);
@@ -368,7 +367,7 @@ export class SshDriver implements Driver {
         return this.locate(exclusively(this.paths, script));
     }
 
-    private async readBusyState(): Promise<{ state: NodeState; findings: Finding[] }> {
+    private async look(): Promise<{ state: NodeState; findings: Finding[] }> {
         const { homes, tlsFiles } = this;
         const { settings, database, claim } = this.paths;
         const output = await this.locate(`
@@ -383,8 +382,7 @@ export class SshDriver implements Driver {
             ${printBindableScript(this.paths, this.node.peerUrl)}
             if [ -e ${settings}/revision ]; then printf 'revision=%s\\n' "$(cat ${settings}/revision)"; fi`);
         // The script has looked in the wrong folders.
-        if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home)))
-            return this.readBusyState();
+        if (!areSame(homes, this.homes) || this.homes.all.some((home) => !homes.all.includes(home))) return this.look();
         const value = (name: string): string | undefined => valuesOf(output, name)[0];
         this.listen = listenersOf(this.options, this.node.peerUrl, output);
         this.tlsFiles = tlsFilesIn(output, tlsFiles);

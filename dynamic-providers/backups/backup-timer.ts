@@ -28,8 +28,8 @@ export const backupTimer: Hooks<TimerInputs, TimerState> = {
         const changes = changed(olds, news, ["node", "login", "version", "job"]);
         if (changes.includes("login")) return { changes: true };
         // Look for drift even if the job has changed, since every preview that updates the cluster shows it as changed.
-        // Another resource's
-        // timer counts as drift, since deleting that resource would leave none. Membership reports a machine that is down.
+        // Another resource's timer counts as drift, since deleting that resource would leave none.
+        // Membership reports a machine that is down.
         const { session, paths, options } = reach(olds, run);
         const drift = await driftOfTimer(session, { ...olds, paths, ports: options.ports }).catch(() => []);
         if (drift.length > 0) {

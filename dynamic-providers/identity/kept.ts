@@ -26,6 +26,7 @@ export function keepIdentity<Inputs extends { identity: Identity }>(
     const pki = kept.pki && authorities ? { authorities } : kept.pki;
     return {
         ...news,
+        // As the state will have it, so that a comparison finds no change.
         identity: withoutUndefined({ ...kept, pki, passwords: keptPasswords(kept, given), adopted: given.adopted }),
     };
 }
@@ -39,5 +40,3 @@ function keptPasswords(
     if (isDeepStrictEqual(kept.rotations, given.rotations)) return kept;
     return { ...given, earlier: [kept.own], retired: [...kept.retired, ...given.retired] };
 }
-
-/** As the state will have it, so that a comparison finds no change. */

@@ -56,7 +56,6 @@ export interface MachineHomeState extends MachineHomeInputs {
 
 export const machineKeeperHome: Hooks<MachineHomeInputs, MachineHomeState> = {
     diff(_id, olds, news) {
-        // A preview does not know the id of an instance that is yet to be made.
         const replaces = changed(olds, news, ["nodeId"]);
         return { changes: changed(olds, news, ["nodeId", "machines"]).length > 0, replaces };
     },

@@ -16,7 +16,6 @@ export interface MetricsPort {
 export const ALIVE_PATH = "/livez?exclude=serializable_read";
 
 const DEADLINE_MS = 1000;
-export const STEADY_QUARTERS = 3;
 /** The quota is read only once, and perhaps over a slow link. */
 const QUOTA_MS = 10_000;
 /** A proxy's health check may take 1 s for its read and 3 s for its watch. */

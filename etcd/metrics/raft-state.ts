@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type MetricsPort, STEADY_QUARTERS, readMetrics, totalOf } from "./port";
+import { type MetricsPort, readMetrics, totalOf } from "./port";
+
+const STEADY_QUARTERS = 3;
 
 export interface RaftState {
     /** Undefined until the member has begun to apply its log. */

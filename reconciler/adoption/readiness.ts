@@ -1,4 +1,4 @@
-// Whether an adoption can begin, and what the new members inherit.
+// Whether an adoption can begin.
 import type { Diagnosis } from "../../base/diagnosis";
 import { wayTo } from "../../drivers/adopted/route";
 import type { Pool } from "../../drivers/pool";

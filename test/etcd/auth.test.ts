@@ -3,6 +3,9 @@ import { createClientCertificate } from "../../etcd/pki/certificates";
 import { Bed, is, once } from "../support/bed";
 import { withClient } from "../support/clients/client";
 import { signalIfAlive } from "../support/system/processes";
+import { Admin } from "../../etcd/client/admin";
+import { backOut } from "../../reconciler/adoption/back-out";
+import type { Records } from "../../reconciler/stored/records";
 
 async function writeAs(bed: Bed, user: string) {
     const { cert, key } = await createClientCertificate(bed.identity.pki!.authorities[0].clientCa, user, 3600_000);
@@ -49,4 +52,14 @@ describe.concurrent("with auth on", () => {
         await bed.up("a", { auth: false });
         await writeAs(bed, "stranger");
     });
+});
+
+test("a back-out that fails halfway has turned off the auth that only the package could pass", async (context) => {
+    const bed = await Bed.running(context, "a", { login: "password", auth: true, tls: true });
+    const admin = new Admin(bed.driver("a").layout.listen.client, bed.identity);
+    context.onTestFinished(() => admin.close());
+    await admin.put("k", "v");
+    const records = { erase: () => Promise.reject(new Error("killed")) } as unknown as Records;
+    await expect(backOut(admin, records, { ...bed.identity, hadAuth: false })).rejects.toThrow("killed");
+    expect(await admin.access.isEnabled()).toBe(false);
 });

@@ -1,6 +1,6 @@
 // A pod that waits in the place of a new node's own, until that node's turn. Kubernetes meanwhile finds it a host,
 // binds its volume and pulls etcd's image.
-import type { V1StatefulSet } from "@kubernetes/client-node" with { "resolution-mode": "import" };
+import type { V1Container, V1StatefulSet } from "@kubernetes/client-node" with { "resolution-mode": "import" };
 import { CONTAINER, LABELS, VOLUME } from "../names";
 import type { NodeObjects } from "../objects";
 
@@ -32,9 +32,17 @@ export async function createPlaceholder(objects: NodeObjects, set: V1StatefulSet
         },
         spec: Object.assign({}, spec, {
             activeDeadlineSeconds: LIFE_SECONDS,
+            containers: spec?.containers.map(withNamelessPorts),
             initContainers: [waiter, ...(spec?.initContainers ?? [])],
             volumes: [...(volumes ?? []), { name: VOLUME, persistentVolumeClaim: { claimName: objects.claimName } }],
         }),
+    });
+}
+
+/** A PodMonitor finds its targets by the name of their port, and would report this one as a member that is down. */
+function withNamelessPorts(container: V1Container): object {
+    return Object.assign({}, container, {
+        ports: container.ports?.map((port) => Object.assign({}, port, { name: undefined })),
     });
 }
 

@@ -1,6 +1,6 @@
 // Members that something else built. They count as wanted until they are retired, and are never started or stopped.
 import { BOOKKEEPING, type Table } from "../../entries";
-import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import { canRemove, followersFirst, handOverFirst } from "../../facts/stopping";
 import type { Rule } from "../../view";
 import { disarmNoSpace } from "../upkeep/disarming";
 import { hasLiveTicket } from "../../facts/guard";

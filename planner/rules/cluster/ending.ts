@@ -1,7 +1,7 @@
 // Destroying a cluster.
 import { dismiss } from "../../actions";
 import { QUICK_CHANGE, type Table } from "../../entries";
-import { canRemove, followersFirst } from "../../stopping";
+import { canRemove, followersFirst } from "../../facts/stopping";
 import { majority, type Rule } from "../../view";
 import { hasLiveTicket } from "../../facts/guard";
 

@@ -3,7 +3,7 @@ import { isEnd, type Decision, type Step } from "../../decisions";
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { isNoSpace } from "../../facts/alarms";
 import type { Repair } from "../../desired";
-import { canRemove } from "../../stopping";
+import { canRemove } from "../../facts/stopping";
 import type { Node, QuorumRule, View } from "../../view";
 import { enableComparison, removeCorruptVoter, suspectsOf } from "../members/corruption";
 import * as joining from "../members/joining";

@@ -1,7 +1,7 @@
 // Members whose data differs from the others'.
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
-import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import { canRemove, followersFirst, handOverFirst } from "../../facts/stopping";
 import { majority, type Node, type QuorumRule, type View } from "../../view";
 
 /** The voters whose data is in doubt. `proven` if a majority has outvoted them. */

@@ -2,7 +2,7 @@
 import { amend, dismiss, onMember } from "../../actions";
 import type { Action } from "../../decisions";
 import { BOOKKEEPING, QUICK_CHANGE, type Table } from "../../entries";
-import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import { canRemove, followersFirst, handOverFirst } from "../../facts/stopping";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 import { isDowngrading } from "../upkeep/downgrade";
 import { suspectsOf } from "./corruption";

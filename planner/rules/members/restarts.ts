@@ -6,7 +6,7 @@ import { RESTART, START, type Table } from "../../entries";
 import { isNeededUnseen } from "../../facts/quorum-evidence";
 import { withNode } from "../../history";
 import type { Desired } from "../../desired";
-import { canRemove, followersFirst, handOverIfQuorumStays, pauseNotice } from "../../stopping";
+import { canRemove, followersFirst, handOverIfQuorumStays, pauseNotice } from "../../facts/stopping";
 import { hasNewAuthorities, isTampered, type Node, type QuorumRule, type Rule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 

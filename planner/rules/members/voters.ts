@@ -1,7 +1,7 @@
 // Making sure that the wanted voters run and serve.
 import { BOOKKEEPING, oneAction, type Table } from "../../entries";
 import { isCorruption } from "../../facts/alarms";
-import { canRemove } from "../../stopping";
+import { canRemove } from "../../facts/stopping";
 import { runsWrongProgram, type Node, type QuorumRule, type View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 import { withOpenConnections } from "../upkeep/revoking";

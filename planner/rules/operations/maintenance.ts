@@ -1,7 +1,7 @@
 // Beginning and ending a member's maintenance. ../../sparing.ts keeps other runs away from that member.
 
 import { QUICK_CHANGE, type Table } from "../../entries";
-import { keepsQuorumWithout, handOverFirst } from "../../stopping";
+import { keepsQuorumWithout, handOverFirst } from "../../facts/stopping";
 import type { Rule } from "../../view";
 import { drainAndHalt, enterService, refuseUnsafe, resume, targetsOf } from "./turns";
 

@@ -3,7 +3,7 @@
 import { startAsItIs, stop } from "../../actions";
 import { RESTART, type Table } from "../../entries";
 import { ledMembers } from "../../facts/quorum-evidence";
-import { pauseNotice } from "../../stopping";
+import { pauseNotice } from "../../facts/stopping";
 import type { Node, Rule, View } from "../../view";
 import { beforeStopping, enterService, isFitToRestart, rememberTurn, targetsOf, type Turn } from "./turns";
 

@@ -6,7 +6,13 @@ import type { Decision, OnNode } from "../../decisions";
 import { RESTART, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
 import { withNode, type History } from "../../history";
-import { keepsQuorumWithout, followersFirst, handOverIfQuorumStays, pauseNotice, restartsAsItIs } from "../../stopping";
+import {
+    keepsQuorumWithout,
+    followersFirst,
+    handOverIfQuorumStays,
+    pauseNotice,
+    restartsAsItIs,
+} from "../../facts/stopping";
 import type { Node, Rule, View } from "../../view";
 
 /** The members that the command is about: the stopped ones first, then those that do not serve, and the leader last. */

@@ -2,7 +2,7 @@
 import { QUICK_CHANGE, type Table } from "../../entries";
 import { describeAlarms, isNoSpace } from "../../facts/alarms";
 import type { Alarm } from "../../observed";
-import { canRemove, followersFirst, handOverFirst } from "../../stopping";
+import { canRemove, followersFirst, handOverFirst } from "../../facts/stopping";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 import { hasRoom } from "./space";
 

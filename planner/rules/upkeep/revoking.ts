@@ -3,7 +3,7 @@
 import { amend, startAsItIs, stop } from "../../actions";
 import { BOOKKEEPING, RESTART, type Table } from "../../entries";
 import { enforcing } from "../../facts/revocations";
-import { followersFirst, handOverIfQuorumStays, pauseNotice, restartsAsItIs } from "../../stopping";
+import { followersFirst, handOverIfQuorumStays, pauseNotice, restartsAsItIs } from "../../facts/stopping";
 import { isTampered, type Node, type Rule, type View } from "../../view";
 
 /** Our own voters that may still hold a connection of a deleted credential. */

@@ -5,7 +5,7 @@ import type { Decision } from "../../decisions";
 import type { Table } from "../../entries";
 import { isNoSpace } from "../../facts/alarms";
 import type { Database } from "../../observed";
-import { followersFirst, handOverIfQuorumStays, pauseNotice } from "../../stopping";
+import { followersFirst, handOverIfQuorumStays, pauseNotice } from "../../facts/stopping";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 
 /** With less room than this, the next writes would raise NOSPACE again. */

@@ -1,6 +1,6 @@
 // Whether a voter can stop or leave, and what must come first.
-import type { Decision } from "./decisions";
-import { type Node, type View, majority, isTampered } from "./view";
+import type { Decision } from "../decisions";
+import { type Node, type View, majority, isTampered } from "../view";
 
 /** Whether the other ready voters are a majority of the cluster that is left. */
 export function canRemove(view: View, voter: Node): boolean {
