@@ -14,6 +14,7 @@ import { makeKey } from "../../tools/vms/machines";
 import { processes, signalIfAlive } from "../support/system/processes";
 import { scratchFolder, type Cleanup } from "../support/system/scratch";
 import { until } from "../support/system/waiting";
+import { BEGIN } from "../../drivers/ssh/connection/session";
 
 const failureOf = (work: Promise<unknown>) =>
     work.then(
@@ -54,7 +55,7 @@ async function machine(context: Cleanup, accepts = true) {
         client.on("session", (accept) =>
             accept().on("exec", (start) => {
                 const channel = start();
-                channel.resume().on("end", () => (channel.exit(0), channel.end()));
+                channel.resume().on("end", () => (channel.write(`${BEGIN}\n`), channel.exit(0), channel.end()));
             }),
         );
         client.on("tcpip", (accept) => {
