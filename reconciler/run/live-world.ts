@@ -192,7 +192,9 @@ export class LiveWorld implements World {
                 const serving = leader && { revision: leader.status.revision, auth: this.auth };
                 const { pki } = this.fleet.identity;
                 // The seed gets its certificates while the cluster is down, so they are made before that.
-                const whileRestoring = (): void => pki && this.leaves.makeAhead(pki, link.spec, this.job.spec.leaves);
+                const whileRestoring = (): void => {
+                    if (pki) this.leaves.makeAhead(pki, link.spec, this.job.spec.leaves);
+                };
                 return this.seeding.plant({ ...action, seed: link, source, serving, whileRestoring });
             }
             case "activate":

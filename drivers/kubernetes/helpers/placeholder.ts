@@ -18,7 +18,7 @@ export async function createPlaceholder(objects: NodeObjects, set: V1StatefulSet
     const { image, imagePullPolicy, resources, securityContext } =
         spec?.containers.find(({ name }) => name === CONTAINER) ?? {};
     const waiter = { name: "placeholder", command: WAIT, image, imagePullPolicy, resources, securityContext };
-    const volumes = spec?.volumes?.map((volume) =>
+    const volumes = spec?.volumes?.map((volume): object =>
         // The node has no ticket yet.
         volume.secret?.secretName === objects.name ? { name: volume.name, emptyDir: {} } : volume,
     );
