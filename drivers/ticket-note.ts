@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { parseJson } from "../base/json";
+import { isRecord } from "../spec/checks";
 
 /** A version goes into paths, and a ticket may have been edited. */
 const VERSION = v.object({ version: v.pipe(v.string(), v.regex(/^\d+\.\d+\.\d+$/)) });
@@ -11,4 +12,14 @@ export function noteIn(ticket: string | undefined): { version?: string; flags?: 
     const file = parseJson(ticket?.trim());
     if (v.is(MEMBER, file)) return { version: file["pulumi-etcd-cluster"].version };
     return v.is(PROXY, file) ? { version: file.madeFrom.version, flags: file.flags } : {};
+}
+
+/** The cluster and the stack that have written a member's or a proxy's ticket, in any format. Undefined if it is damaged. */
+export function ownerIn(ticket: string | undefined): { token: unknown; claimant: unknown } | undefined {
+    const file = parseJson(ticket?.trim());
+    if (!isRecord(file)) return undefined;
+    const note = file["pulumi-etcd-cluster"];
+    return isRecord(note)
+        ? { token: note.token, claimant: [note.epoch].flat().at(-1) }
+        : { token: file.token, claimant: file.claimant };
 }

@@ -1,27 +1,33 @@
 import { minorOf } from "../base/versions";
 import { whyUnreachable } from "./facts/guard";
 import { minorOn, versionOf } from "./facts/minors";
-import type { Alarm, Health, Member, Observed, ObservedNode, Ticket } from "./observed";
+import type { Alarm, Health, Member, Observed, ObservedNode } from "./observed";
 import { majority } from "./view";
 
-export interface ModelNode extends Pick<
-    ObservedNode,
-    | "storageMinor"
-    | "database"
-    | "hash"
-    | "certificates"
-    | "adopted"
-    | "appliedIndex"
-    | "fault"
-    | "drift"
-    | "damagedTrust"
-    | "otherClusterId"
-    | "isOnListedMachine"
-    | "clientUrl"
-    | "maintenance"
-    | "hasUntriedTemplate"
-    | "isStranded"
-> {
+/** The facts of a node that the model reports as it was told them. */
+const CARRIED = [
+    "ticket",
+    "certificates",
+    "adopted",
+    "appliedIndex",
+    "drift",
+    "damagedTrust",
+    "otherClusterId",
+    "isOnListedMachine",
+    "clientUrl",
+    "maintenance",
+    "hasUntriedTemplate",
+    "renamed",
+    "misplaced",
+    "listed",
+] as const;
+/** It reports these only while etcd runs, or answers. */
+const OF_PROCESS = ["fault", "storageMinor", "database", "hash", "mayBeLearner"] as const;
+
+const pick = <Source, Key extends keyof Source>(source: Source, keys: readonly Key[]): Pick<Source, Key> =>
+    Object.fromEntries(keys.map((key) => [key, source[key]])) as Pick<Source, Key>;
+
+export interface ModelNode extends Pick<ObservedNode, (typeof CARRIED | typeof OF_PROCESS)[number] | "isStranded"> {
     id: string;
     name: string;
     unreachable?: string;
@@ -32,14 +38,9 @@ export interface ModelNode extends Pick<
     data?: string;
     /** The node was seen to have a leader, although the cluster's members could not be listed. */
     isLed?: boolean;
-    mayBeLearner?: boolean;
     /** The data folder of a restore or a recovery waits beside the node's own. */
     isPlanted?: boolean;
-    ticket?: Ticket;
     recorded: boolean;
-    listed?: boolean;
-    renamed?: boolean;
-    misplaced?: boolean;
 }
 
 /** How etcd and its nodes respond to actions. The forecast and the simulation both run on it. */
@@ -77,7 +78,7 @@ export class Model {
         const minors = observed.nodes.flatMap((node) => (node.version ? minorOn(node) : []));
         model.minor = model.downgradingTo ?? (minors.length > 0 ? Math.min(...minors) : undefined);
         model.nodes = observed.nodes.map((node) => {
-            const { id, name, ticket, recorded, health, outdated, listed, renamed, maintenance } = node;
+            const { id, name, ticket, recorded, health, outdated, hasLeader: isLed } = node;
             const unreachable = whyUnreachable(node);
             const foreign = node.inspection === "foreign" ? node.evidence : undefined;
             const memberId = model.memberOn(id)?.id ?? `unknown member of ${id}`;
@@ -85,21 +86,19 @@ export class Model {
             // The quorum that was seen may rest on nodes that we cannot reach.
             const process = node.running || unreachable ? { version, health, memberId, outdated } : undefined;
             const data = node.hasData || unreachable ? (ticket?.memberId ?? memberId) : undefined;
-            const { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner } = node;
-            const facts = { fault, storageMinor, database, hash, certificates, adopted, appliedIndex, mayBeLearner };
-            const { drift, damagedTrust, otherClusterId, isOnListedMachine, clientUrl, misplaced, hasUntriedTemplate } =
-                node;
-            const more = {
-                drift,
-                damagedTrust,
-                otherClusterId,
-                isOnListedMachine,
-                clientUrl,
-                misplaced,
-                hasUntriedTemplate,
+            const isPlanted = ticket?.kind === "seeded";
+            return {
+                id,
+                name,
+                unreachable,
+                foreign,
+                recorded,
+                process,
+                data,
+                isLed,
+                isPlanted,
+                ...pick(node, [...CARRIED, ...OF_PROCESS]),
             };
-            const state = { maintenance, process, data, isLed: node.hasLeader, isPlanted: ticket?.kind === "seeded" };
-            return { id, name, unreachable, foreign, ticket, recorded, listed, renamed, ...facts, ...more, ...state };
         });
         return model;
     }
@@ -204,10 +203,9 @@ export class Model {
     }
 
     private observeNode(node: ModelNode, hasQuorum: boolean): ObservedNode {
-        const { id, name, unreachable, foreign, recorded, ticket, process, isOnListedMachine, maintenance } = node;
+        const { id, name, unreachable, foreign, recorded, process, isOnListedMachine, maintenance, isStranded } = node;
         const evidence = unreachable ?? foreign;
         const inspection = unreachable ? "unreachable" : "foreign";
-        const { isStranded } = node;
         if (evidence)
             return {
                 id,
@@ -228,11 +226,9 @@ export class Model {
             id,
             name,
             recorded,
-            maintenance,
             inspection: "seen",
             running: process !== undefined,
             hasData: node.data !== undefined,
-            ticket,
             health,
             fault: process && node.fault,
             hasLeader: process && (takesPart || node.isLed === true),
@@ -241,20 +237,9 @@ export class Model {
             storageMinor: version && minorOf(version) > 5 ? node.storageMinor : undefined,
             database: version ? node.database : undefined,
             hash: health === "ready" ? node.hash : undefined,
-            certificates: node.certificates,
-            adopted: node.adopted,
-            appliedIndex: node.appliedIndex,
             outdated: process?.outdated,
-            hasUntriedTemplate: node.hasUntriedTemplate,
-            drift: node.drift,
-            damagedTrust: node.damagedTrust,
-            otherClusterId: node.otherClusterId,
-            isOnListedMachine,
-            clientUrl: node.clientUrl,
-            renamed: node.renamed,
-            misplaced: node.misplaced,
-            listed: node.listed,
             inService: node.listed,
+            ...pick(node, CARRIED),
         };
     }
 }

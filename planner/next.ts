@@ -4,7 +4,7 @@ import { leaveAdoptedCluster, refuseRotationBesideAdopted } from "./rules/cluste
 import { backUpBeforeEnd, backUpBeforeUpgrade, backUpNewCluster, backUpToNewStore } from "./rules/cluster/backups";
 import { awaitOrder, endCluster, leaveInOrder, spareForeignVoter, yieldToOwner } from "./rules/cluster/ending";
 import { found, regainQuorum, refuseOtherCluster, refuseRestoredByHand, sealTickets } from "./rules/cluster/existence";
-import { claim, recordMembers, refuseForeignMember } from "./rules/cluster/ownership";
+import { stamp, recordMembers, refuseForeignMember } from "./rules/cluster/ownership";
 import { finishRefounding, recover, restore } from "./rules/cluster/refounding";
 import * as duties from "./rules/keeping/duties";
 import * as holds from "./rules/keeping/holds";
@@ -88,7 +88,7 @@ const CONVERGE: Phases = {
         grantClientRights,
         reportAlarm,
         backUpNewCluster,
-        claim,
+        stamp,
         certificates.reportUnrenewed,
     ),
 };

@@ -2,7 +2,7 @@ import { minorOf } from "../base/versions";
 import type { Revocation } from "../spec/status";
 import type { Decision } from "./decisions";
 import { epochOf, standingOf, type Standing } from "./facts/epoch";
-import { isHandedOver, whyUnreachable } from "./facts/guard";
+import { isHandedOver, whyUnreachable, isMember } from "./facts/guard";
 import { isOfAnotherLineage, lineageOf } from "./facts/lineage";
 import { revocationsOf } from "./facts/revocations";
 import type { History, NodeHistory } from "./history";
@@ -170,7 +170,7 @@ export function nodeIn({ nodes }: View, id: string): Node {
 
 /** Until they are retired, adopted members are as wanted as our own. */
 function withAdopted({ nodes, quorum }: Observed, desired: Desired): Desired {
-    const adopted = nodes.filter(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id));
+    const adopted = nodes.filter(({ id, adopted }) => adopted && isMember({ quorum }, id));
     if (adopted.length === 0 || (desired.retireAdopted && desired.intent === "converge")) return desired;
     return { ...desired, nodes: [...desired.nodes, ...adopted.map(({ id }) => id)] };
 }

@@ -1,5 +1,5 @@
 // Finds a cluster from its kit, which may be older than the cluster's members.
-import { whyUnreachable } from "../planner/facts/guard";
+import { whyUnreachable, isMember } from "../planner/facts/guard";
 import type { Kit } from "../spec/kit";
 import type { NodeSpec } from "../spec/node-spec";
 import type { Context } from "./context";
@@ -10,8 +10,7 @@ export function presentNodes({ spec }: Kit, { observed, stored, nodes }: Survey)
     const { quorum } = observed;
     const newest = (id: string): NodeSpec[] =>
         [...(stored?.spec ? stored.nodes : []), ...nodes].filter((node) => node.id === id).slice(0, 1);
-    if (quorum)
-        return nodes.filter(({ id }) => quorum.members.some(({ node }) => node === id)).flatMap(({ id }) => newest(id));
+    if (quorum) return nodes.filter(({ id }) => isMember({ quorum }, id)).flatMap(({ id }) => newest(id));
     if (stored?.nodes.length) return stored.nodes.flatMap(({ id }) => newest(id));
     // With nothing to say who the members are, a node counts unless it is seen to have left.
     return observed.nodes

@@ -11,6 +11,7 @@ import { authoritiesOf, type Spec } from "../spec/spec";
 import type { Status } from "../spec/status";
 import { openStore } from "../backups/open-store";
 import { counted } from "../base/shown";
+import { isMember } from "../planner/facts/guard";
 import { judgeRestore } from "./act/restore-request";
 import { speaker, type Context } from "./context";
 import type { Outcome } from "./outcome";
@@ -105,7 +106,7 @@ async function conclude({ spec, status, context, desired }: Job, found: Survey, 
         lineage,
         epoch: epochOf(found.observed, status.epoch),
         spent: isIdle ? [...spent, recover] : spent,
-        hasAdopted: nodes.some(({ id, adopted }) => adopted && quorum?.members.some(({ node }) => node === id)),
+        hasAdopted: nodes.some(({ id, adopted }) => adopted && isMember({ quorum }, id)),
         isAuthOn: quorum?.auth ?? status.isAuthOn,
         revoked: revocationsOf(nodes, { revoked: status.revoked }),
         scheduledSince: backup?.everyMinutes && (since ?? Date.now()),

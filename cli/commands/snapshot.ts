@@ -16,7 +16,7 @@ import { Exit, EXIT, misuse } from "../exit";
 import { requireWritable } from "../files";
 import { bytes, fromNow } from "../format";
 import { counted } from "../../base/shown";
-import { listSnapshots, listStretches, type Listed } from "../report/backups";
+import { listStretches, described, ownSnapshots, type OwnSnapshots } from "../report/backups";
 import { countUsersKeys } from "../report/prefixes";
 import type { Look, Session } from "../session";
 
@@ -69,13 +69,14 @@ function sourceIn({ voters, observed }: Look): Look["observed"]["nodes"][number]
 }
 
 export async function list(session: Session): Promise<number> {
-    const snapshots = await listed(session, "Set `backup`, and run `pulumi up`");
+    const own = await listed(session, "Set `backup`, and run `pulumi up`");
+    const snapshots = described(own);
     // A location is as long as a line, and must stay in one piece to be copied.
     const lines = snapshots.flatMap(({ takenAt, occasion, location }) => [
         `${takenAt.replace(/\.\d+/, "")}  ${occasion}, ${fromNow(takenAt)}`,
         `  ${location}`,
     ]);
-    const stretches = await listStretches(storeOf(session, ""), snapshots);
+    const stretches = await listStretches(own);
     if (stretches.length > 0) lines.push("", "With the changes between them, these can be restored:");
     lines.push(
         ...stretches.map(
@@ -94,7 +95,8 @@ export async function verify(session: Session, { from: given, at }: { from?: str
     const { kit, terminal, context } = session;
     const { version, identity, nodes } = kit.spec;
     const location =
-        given ?? (at === undefined ? (await listed(session, "Pass a file to verify"))[0]?.location : undefined);
+        given ??
+        (at === undefined ? described(await listed(session, "Pass a file to verify"))[0]?.location : undefined);
     if ((location ?? at) === undefined)
         throw new Error("The store has no snapshot of this cluster. Run `etcd-cluster snapshot save`.");
     const driver = nodes[0] && (await context.connections.loadDriver(nodes[0], kit.credentials).catch(() => undefined));
@@ -155,8 +157,8 @@ function storeOf({ kit }: Session, cure: string): Backup {
     throw misuse(`The Cluster has no \`backup\`, and so no store of snapshots. ${cure}.`);
 }
 
-function listed(session: Session, cure: string): Promise<Listed[]> {
-    return listSnapshots(storeOf(session, cure), session.kit).catch((error: unknown) => {
+function listed(session: Session, cure: string): Promise<OwnSnapshots> {
+    return ownSnapshots(storeOf(session, cure), session.kit).catch((error: unknown) => {
         throw new Error(`The backup store cannot be listed: ${messageOf(error)}.`);
     });
 }

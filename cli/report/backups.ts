@@ -1,13 +1,14 @@
 // What is in the cluster's backup store.
 import { existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import { lagOf, snapshotsIn } from "../../backups/listing";
-import { isBase, digitsOf, parseName, type SnapshotName } from "../../backups/names";
+import { lagOf, namesIn } from "../../backups/listing";
+import { isBase, digitsOf, type SnapshotName } from "../../backups/names";
 import { stretchesOf, type Point } from "../../backups/changes/stretches";
 import { openStore } from "../../backups/open-store";
 import { messageOf } from "../../base/errors";
 import type { Kit } from "../../spec/kit";
 import type { Backup } from "../../spec/parts/backup";
+import type { Store } from "../../backups/store";
 
 /** `status` must not wait longer for a bucket than for a frozen member. */
 const STORE_MS = 2500;
@@ -26,19 +27,23 @@ export interface ListedStretch extends Record<"from" | "to", Record<"revision" |
     clusterId?: string;
 }
 
-/** This Cluster's snapshots, the newest first. */
-export async function listSnapshots(backup: Backup, kit: Kit): Promise<Listed[]> {
-    return described(backup, await ownSnapshots(backup, kit));
+export interface OwnSnapshots {
+    store: Store;
+    /** The newest first. */
+    names: SnapshotName[];
 }
 
-async function ownSnapshots(backup: Backup, { spec }: Kit): Promise<SnapshotName[]> {
+export async function ownSnapshots(backup: Backup, { spec }: Kit): Promise<OwnSnapshots> {
     if (backup.directory !== undefined && !existsSync(backup.directory))
         throw new Error(`this machine has no folder ${backup.directory}`);
-    return (await snapshotsIn(backup)).filter(({ tokenDigits }) => tokenDigits === digitsOf(spec.identity.token));
+    const store = await openStore(backup);
+    return {
+        store,
+        names: (await namesIn(store)).filter(({ tokenDigits }) => tokenDigits === digitsOf(spec.identity.token)),
+    };
 }
 
-async function described(backup: Backup, names: SnapshotName[]): Promise<Listed[]> {
-    const store = await openStore(backup);
+export function described({ store, names }: OwnSnapshots): Listed[] {
     return names.map(({ name, takenAt, occasion, clusterId }) => ({
         location: store.locationOf(name),
         takenAt: new Date(takenAt).toISOString(),
@@ -48,13 +53,12 @@ async function described(backup: Backup, names: SnapshotName[]): Promise<Listed[
 }
 
 /** What the changes that build on these snapshots can restore, the newest first. */
-export async function listStretches(backup: Backup, snapshots: Pick<Listed, "location">[]): Promise<ListedStretch[]> {
-    const names = snapshots.flatMap(({ location }) => parseName(location) ?? []);
+export async function listStretches({ store, names }: OwnSnapshots): Promise<ListedStretch[]> {
     const shown = ({ revision, time }: Point): ListedStretch["to"] => ({
         revision: String(revision),
         time: new Date(time).toISOString(),
     });
-    const stretches = await stretchesOf(await openStore(backup), names);
+    const stretches = await stretchesOf(store, names);
     return stretches.map(({ clusterId, from, to }) => ({ clusterId, from: shown(from), to: shown(to) })).reverse();
 }
 
@@ -77,10 +81,10 @@ export async function readBackups(kit: Kit): Promise<Judge> {
     if (!backup) return () => undefined;
     const late = sleep(STORE_MS, undefined, { ref: false }).then(() => Promise.reject(new Error("it does not answer")));
     try {
-        const all = await Promise.race([ownSnapshots(backup, kit), late]);
-        const [last] = await described(backup, all.slice(0, 1));
+        const { store, names: all } = await Promise.race([ownSnapshots(backup, kit), late]);
+        const [last] = described({ store, names: all.slice(0, 1) });
         const bases = backup.continuous ? all.filter(isBase).slice(0, 1) : [];
-        const changes = listStretches(backup, await described(backup, bases));
+        const changes = listStretches({ store, names: bases });
         // A long list of segments must not hide the snapshots.
         const stretches = await Promise.race([changes, late]).catch(() => undefined);
         const changesUntil = stretches?.[0]?.to.time;

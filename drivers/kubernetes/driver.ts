@@ -96,17 +96,17 @@ class KubernetesDriver implements Driver {
     }
 
     async prepare(): Promise<string[]> {
-        const [claim] = await Promise.all([this.objects.get("claim"), this.copySet()]);
-        const warning = await resize(this.objects, claim, this.options.size);
+        const [pvc] = await Promise.all([this.objects.get("pvc"), this.copySet()]);
+        const warning = await resize(this.objects, pvc, this.options.size);
         return warning ? [warning] : [];
     }
 
     async inspect(): Promise<NodeState> {
         const { objects } = this;
-        const [set, pod, claim, secret] = await Promise.all([
+        const [set, pod, pvc, secret] = await Promise.all([
             objects.get("set"),
             objects.get("pod"),
-            objects.get("claim"),
+            objects.get("pvc"),
             objects.get("secret"),
         ]);
         if (pod && isStuckEnding(pod, objects.api.now())) {
@@ -116,9 +116,9 @@ class KubernetesDriver implements Driver {
         }
         this.wasReady = pod !== undefined && isReady(pod);
         const ticket = ticketIn(secret);
-        this.layout.dataDir = dataFolderOf(claim) ?? dataFolderIn(ticket) ?? this.layout.dataDir;
+        this.layout.dataDir = dataFolderOf(pvc) ?? dataFolderIn(ticket) ?? this.layout.dataDir;
 
-        const { problem, placing } = await this.judge({ set, pod, claim, secret });
+        const { problem, placing } = await this.judge({ set, pod, pvc, secret });
         const isExpected = Boolean(set?.spec?.replicas) && this.startedAt !== undefined;
         const running = !problem && (pod !== undefined || isExpected);
         const hasEditedFlags = Object.keys(editedFlagsOf(secret)).length > 0;
@@ -127,10 +127,10 @@ class KubernetesDriver implements Driver {
         );
         return {
             running,
-            hasData: await this.hasData(pod, claim),
+            hasData: await this.hasData(pod, pvc),
             ticket,
             claim: set?.metadata?.annotations?.[ANNOTATIONS.runClaim],
-            setAside: setAsideOn(claim, this.layout.dataDir),
+            setAside: setAsideOn(pvc, this.layout.dataDir),
             problem,
             placing,
             location: await locationOf(pod, objects.api, this.pool),
@@ -198,8 +198,8 @@ class KubernetesDriver implements Driver {
         const { objects } = this;
         // One that a killed run has left may take up the quota that the node ahead of it needs.
         await removePlaceholder(objects);
-        const [set, claim] = await Promise.all([objects.requireSet(), objects.get("claim")]);
-        if (claim || set.spec?.replicas) return;
+        const [set, pvc] = await Promise.all([objects.requireSet(), objects.get("pvc")]);
+        if (pvc || set.spec?.replicas) return;
         await createClaim(objects, set, this.options.size);
         this.isReserved = true;
         await createPlaceholder(objects, set);
@@ -220,13 +220,13 @@ class KubernetesDriver implements Driver {
         const mustGoBack = heldAt !== undefined && !(await isHeldAt(objects, heldAt));
         if (this.hasNewConfig || mustGoBack || (await isHeldAtBadTemplate(objects, secret))) await this.stop();
         if (!hasCopy(secret) || heldAt) await this.copySet();
-        const [set, pod, claim] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("claim")]);
+        const [set, pod, pvc] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("pvc")]);
         if (!set.spec?.replicas) await awaitNewestTemplate(objects);
-        else if (pod && (await this.hasFailed({ set, pod, claim, secret }))) {
+        else if (pod && (await this.hasFailed({ set, pod, pvc, secret }))) {
             // Delete the failed pod, since a new one starts without waiting for a back-off.
             await objects.delete("pod", { preconditions: { uid: pod.metadata?.uid } });
         }
-        if (!claim && set.spec?.volumeClaimTemplates?.length) await createClaim(objects, set, this.options.size);
+        if (!pvc && set.spec?.volumeClaimTemplates?.length) await createClaim(objects, set, this.options.size);
         this.startedAt = objects.api.now();
         this.hasNewConfig = false;
         const wasSwapped = heldAt !== undefined && !set.spec?.replicas && (await goBackTo(objects, heldAt));
@@ -259,17 +259,17 @@ class KubernetesDriver implements Driver {
         // A reserved node is still parked, and its volume may be on its way.
         if (this.isReserved && !(await objects.get("secret")) && !(await objects.get("pod"))) return;
         await this.stop();
-        const claim = await objects.get("claim");
+        const pvc = await objects.get("pvc");
         // A claim that never got a volume may ask for a size that the user has since corrected.
-        const isUnbound = claim !== undefined && !claim.spec?.volumeName;
+        const isUnbound = pvc !== undefined && !pvc.spec?.volumeName;
         if (isUnbound)
-            await objects.delete("claim", { preconditions: { resourceVersion: claim.metadata?.resourceVersion } });
-        if (isUnbound || claim?.metadata?.deletionTimestamp) {
-            await waitUntil("its deleted claim has gone", async () => (await objects.get("claim")) === undefined);
-        } else if (claim) {
+            await objects.delete("pvc", { preconditions: { resourceVersion: pvc.metadata?.resourceVersion } });
+        if (isUnbound || pvc?.metadata?.deletionTimestamp) {
+            await waitUntil("its deleted claim has gone", async () => (await objects.get("pvc")) === undefined);
+        } else if (pvc) {
             // A learner that crashed has written to the folder in its ticket, though it was never seen to run.
-            const left = dataFolderOf(claim) ?? dataFolderIn(await this.readTicket());
-            await annotate(objects, claim, { [ANNOTATIONS.data]: null, ...withSetAside(claim, left) });
+            const left = dataFolderOf(pvc) ?? dataFolderIn(await this.readTicket());
+            await annotate(objects, pvc, { [ANNOTATIONS.data]: null, ...withSetAside(pvc, left) });
         }
         await objects.delete("secret");
         this.unmarked = undefined;
@@ -278,20 +278,20 @@ class KubernetesDriver implements Driver {
 
     async plant(folder: string): Promise<void> {
         const { objects } = this;
-        const claim = await objects.get("claim");
-        if (claim?.metadata?.deletionTimestamp) await this.park();
+        const pvc = await objects.get("pvc");
+        if (pvc?.metadata?.deletionTimestamp) await this.park();
         await createClaim(objects, await objects.requireSet(), this.options.size);
         const seed = newDataFolder();
-        await this.files().plant(folder, seed, claim?.metadata?.annotations?.[ANNOTATIONS.seed]);
-        await objects.patch("claim", { metadata: { annotations: { [ANNOTATIONS.seed]: seed } } });
+        await this.files().plant(folder, seed, pvc?.metadata?.annotations?.[ANNOTATIONS.seed]);
+        await objects.patch("pvc", { metadata: { annotations: { [ANNOTATIONS.seed]: seed } } });
     }
 
     async activate(): Promise<void> {
-        const claim = await this.objects.get("claim");
-        const seed = claim?.metadata?.annotations?.[ANNOTATIONS.seed];
-        if (!claim || !seed) return;
+        const pvc = await this.objects.get("pvc");
+        const seed = pvc?.metadata?.annotations?.[ANNOTATIONS.seed];
+        if (!pvc || !seed) return;
         const swapped = { [ANNOTATIONS.data]: seed, [ANNOTATIONS.seed]: null };
-        await annotate(this.objects, claim, { ...swapped, ...withSetAside(claim, dataFolderOf(claim)) });
+        await annotate(this.objects, pvc, { ...swapped, ...withSetAside(pvc, dataFolderOf(pvc)) });
         this.unmarked = undefined;
         this.layout.dataDir = seed;
     }
@@ -302,11 +302,11 @@ class KubernetesDriver implements Driver {
     }
 
     async prune(name: string): Promise<void> {
-        const claim = await this.objects.get("claim");
-        const listed = setAsideOn(claim, dataFolderOf(claim) ?? this.layout.dataDir);
-        if (!claim || !listed.some((folder) => folder.name === name)) return;
+        const pvc = await this.objects.get("pvc");
+        const listed = setAsideOn(pvc, dataFolderOf(pvc) ?? this.layout.dataDir);
+        if (!pvc || !listed.some((folder) => folder.name === name)) return;
         await this.files().deleteFolder(`${MOUNTS.data}/${name}`);
-        await annotate(this.objects, claim, withoutSetAside(claim, name));
+        await annotate(this.objects, pvc, withoutSetAside(pvc, name));
     }
 
     async erase(ticket?: string | null): Promise<void> {
@@ -317,7 +317,7 @@ class KubernetesDriver implements Driver {
         // The pod's host is down. The node is no longer a member, so it does no harm if the process survives there.
         if (pod && isStuckEnding(pod, objects.api.now())) await objects.delete("pod", { gracePeriodSeconds: 0 });
         await this.stop();
-        if (!this.options.retain) await objects.delete("claim");
+        if (!this.options.retain) await objects.delete("pvc");
         await objects.patch("set", { metadata: { annotations: { [ANNOTATIONS.runClaim]: null } } });
         await objects.delete("secret");
     }
@@ -333,9 +333,9 @@ class KubernetesDriver implements Driver {
 
     async strandedForMs(): Promise<number | undefined> {
         const { objects } = this;
-        const [pod, claim] = await Promise.all([objects.get("pod"), objects.get("claim")]);
+        const [pod, pvc] = await Promise.all([objects.get("pod"), objects.get("pvc")]);
         // Moving the node would delete its volume claim, which `retain` forbids.
-        const since = this.options.retain ? undefined : strandedSince(pod, claim, objects.api.now());
+        const since = this.options.retain ? undefined : strandedSince(pod, pvc, objects.api.now());
         return since === undefined ? undefined : objects.api.now() - since;
     }
 
@@ -349,9 +349,9 @@ class KubernetesDriver implements Driver {
 
     async readLog(): Promise<string> {
         const { objects } = this;
-        const [set, pod, claim] = await Promise.all([objects.get("set"), objects.get("pod"), objects.get("claim")]);
+        const [set, pod, pvc] = await Promise.all([objects.get("set"), objects.get("pod"), objects.get("pvc")]);
         const log = await objects.log().catch(() => (pod && lastExit(pod)?.message) ?? "");
-        const warnings = (await objects.eventsOf(pod ?? set, claim)).filter(({ type }) => type === "Warning");
+        const warnings = (await objects.eventsOf(pod ?? set, pvc)).filter(({ type }) => type === "Warning");
         const events = warnings.map(({ reason = "", message }) => `event ${reason}: ${oneLine(message)}`);
         return [log, ...events.slice(-EVENTS_SHOWN)].join("\n");
     }
@@ -413,11 +413,11 @@ class KubernetesDriver implements Driver {
         this.unmarked = undefined;
     }
 
-    private async judge({ set, pod, claim, secret }: Partial<Objects>): Promise<Verdict> {
+    private async judge({ set, pod, pvc, secret }: Partial<Objects>): Promise<Verdict> {
         const { objects, startedAt } = this;
         if (pod) {
-            const verdict = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
-            const hasLostClaim = Boolean(set?.spec?.volumeClaimTemplates?.length) && !isUsable(claim);
+            const verdict = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, pvc));
+            const hasLostClaim = Boolean(set?.spec?.volumeClaimTemplates?.length) && !isUsable(pvc);
             // Waiting is no use if the pod's claim is gone, or if the program now asks for another pod.
             const isInVain = verdict.isHeldUp && (hasLostClaim || this.wouldRestartDifferently({ set, pod, secret }));
             return isInVain ? { problem: { reason: verdict.placing?.reason ?? "", lasting: true } } : verdict;
@@ -448,18 +448,18 @@ class KubernetesDriver implements Driver {
         return declared !== own || isOutdated(pod, secret, this.options.revision);
     }
 
-    private async hasData(pod: V1Pod | undefined, claim: V1PersistentVolumeClaim | undefined): Promise<boolean> {
-        if (!claim || !isUsable(claim) || (pod && exitedOnEmptyDisk(pod))) {
+    private async hasData(pod: V1Pod | undefined, pvc: V1PersistentVolumeClaim | undefined): Promise<boolean> {
+        if (!pvc || !isUsable(pvc) || (pod && exitedOnEmptyDisk(pod))) {
             this.unmarked = undefined;
             return false;
         }
-        const wasSeenInUse = this.unmarked?.metadata?.uid === claim.metadata?.uid;
-        if (dataFolderOf(claim) || wasSeenInUse) return true;
+        const wasSeenInUse = this.unmarked?.metadata?.uid === pvc.metadata?.uid;
+        if (dataFolderOf(pvc) || wasSeenInUse) return true;
         // etcd opens its metrics port only once it has a write-ahead log.
         const answers = async (): Promise<boolean> =>
             answersOnMetricsPort({ address: await this.reach("metrics"), dialMs: this.dialMs });
         const seen = pod?.spec?.nodeName && (hasStarted(pod) || (await answers()));
-        this.unmarked = seen ? claim : undefined;
+        this.unmarked = seen ? pvc : undefined;
         return Boolean(seen);
     }
 }

@@ -26,7 +26,7 @@ export interface Objects {
     pod: V1Pod;
     files: V1Pod;
     placeholder: V1Pod;
-    claim: V1PersistentVolumeClaim;
+    pvc: V1PersistentVolumeClaim;
     secret: V1Secret;
 }
 
@@ -56,7 +56,7 @@ export class NodeObjects {
             pod: `${this.core}/pods/${this.podName}`,
             files: `${this.core}/pods/${this.filesPodName}`,
             placeholder: `${this.core}/pods/${this.placeholderName}`,
-            claim: `${this.core}/persistentvolumeclaims/${this.claimName}`,
+            pvc: `${this.core}/persistentvolumeclaims/${this.claimName}`,
             secret: `${this.core}/secrets/${name}`,
         };
     }

@@ -14,7 +14,7 @@ const HOST_IS_FULL = /Insufficient |Too many pods/;
 /** In milliseconds since 1970. Undefined if its host is not known to be gone. */
 export function strandedSince(
     pod: V1Pod | undefined,
-    claim: V1PersistentVolumeClaim | undefined,
+    pvc: V1PersistentVolumeClaim | undefined,
     now: number,
 ): number | undefined {
     if (!pod) return undefined;
@@ -24,7 +24,7 @@ export function strandedSince(
     if (!pod.spec?.nodeName) {
         const { message = "" } = scheduled ?? {};
         const isTied =
-            claim?.status?.phase === "Bound" && NO_HOST_FOR_VOLUME.test(message) && !HOST_IS_FULL.test(message);
+            pvc?.status?.phase === "Bound" && NO_HOST_FOR_VOLUME.test(message) && !HOST_IS_FULL.test(message);
         return isTied ? timeOf(scheduled?.lastTransitionTime ?? pod.metadata?.creationTimestamp) : undefined;
     }
     // A kubelet changes both conditions together. For a silent host, the node controller changes only this one.
@@ -35,11 +35,11 @@ export function strandedSince(
 
 /** The claim goes first, so that a run which is killed here leaves a node that is seen to have lost its data. */
 export async function abandon(objects: NodeObjects): Promise<void> {
-    await objects.delete("claim");
+    await objects.delete("pvc");
     await objects.patch("set", { spec: { replicas: 0 } });
     await waitUntil(`the pod ${objects.podName} and its claim have gone`, async () => {
         // It is no member, so it does no harm if its process survives on that host.
         await objects.delete("pod", { gracePeriodSeconds: 0 });
-        return (await objects.get("claim")) === undefined;
+        return (await objects.get("pvc")) === undefined;
     });
 }

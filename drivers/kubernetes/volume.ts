@@ -21,43 +21,43 @@ export function newDataFolder(): string {
 }
 
 /** A claim that is being deleted disappears when its pod does. */
-export const isUsable = (claim: V1PersistentVolumeClaim | undefined): boolean =>
-    claim !== undefined && !claim.metadata?.deletionTimestamp;
+export const isUsable = (pvc: V1PersistentVolumeClaim | undefined): boolean =>
+    pvc !== undefined && !pvc.metadata?.deletionTimestamp;
 
-export function dataFolderOf(claim: V1PersistentVolumeClaim | undefined): string | undefined {
-    return claim?.metadata?.annotations?.[ANNOTATIONS.data];
+export function dataFolderOf(pvc: V1PersistentVolumeClaim | undefined): string | undefined {
+    return pvc?.metadata?.annotations?.[ANNOTATIONS.data];
 }
 
 /** The patch includes the claim's uid, so it cannot apply to a later claim of the same name. Null removes an annotation. */
 export async function annotate(
     objects: NodeObjects,
-    claim: V1PersistentVolumeClaim,
+    pvc: V1PersistentVolumeClaim,
     annotations: Record<string, string | null>,
 ): Promise<void> {
-    await objects.patch("claim", { metadata: { uid: claim.metadata?.uid, annotations } });
+    await objects.patch("pvc", { metadata: { uid: pvc.metadata?.uid, annotations } });
 }
 
-function timesOn(claim: V1PersistentVolumeClaim | undefined): Record<string, number> {
-    const times = parseJson(claim?.metadata?.annotations?.[ANNOTATIONS.setAside]);
+function timesOn(pvc: V1PersistentVolumeClaim | undefined): Record<string, number> {
+    const times = parseJson(pvc?.metadata?.annotations?.[ANNOTATIONS.setAside]);
     return v.is(SET_ASIDE, times) ? times : {};
 }
 
 /** A park that was killed may have listed a folder that etcd then went back to, so `inUse` is left out. */
 export function setAsideOn(
-    claim: V1PersistentVolumeClaim | undefined,
+    pvc: V1PersistentVolumeClaim | undefined,
     inUse: string,
 ): NonNullable<NodeState["setAside"]> {
-    return Object.entries(timesOn(claim)).flatMap(([name, at]) => (name === basename(inUse) ? [] : { name, at }));
+    return Object.entries(timesOn(pvc)).flatMap(([name, at]) => (name === basename(inUse) ? [] : { name, at }));
 }
 
 /** The annotation that also lists this folder. */
-export function withSetAside(claim: V1PersistentVolumeClaim, folder: string | undefined): Record<string, string> {
-    const times = { ...timesOn(claim), ...(folder && { [basename(folder)]: Date.now() }) };
+export function withSetAside(pvc: V1PersistentVolumeClaim, folder: string | undefined): Record<string, string> {
+    const times = { ...timesOn(pvc), ...(folder && { [basename(folder)]: Date.now() }) };
     return folder && v.is(SET_ASIDE, times) ? { [ANNOTATIONS.setAside]: JSON.stringify(times) } : {};
 }
 
-export function withoutSetAside(claim: V1PersistentVolumeClaim, name: string): Record<string, string> {
-    return { [ANNOTATIONS.setAside]: JSON.stringify({ ...timesOn(claim), [name]: undefined }) };
+export function withoutSetAside(pvc: V1PersistentVolumeClaim, name: string): Record<string, string> {
+    return { [ANNOTATIONS.setAside]: JSON.stringify({ ...timesOn(pvc), [name]: undefined }) };
 }
 
 /** Creates the claim as the StatefulSet would, but at the current size. The set's template keeps the original size. */
@@ -73,17 +73,16 @@ export async function createClaim(objects: NodeObjects, set: V1StatefulSet, size
 /** Returns a warning if the claim stays at another size. */
 export async function resize(
     objects: NodeObjects,
-    claim: V1PersistentVolumeClaim | undefined,
+    pvc: V1PersistentVolumeClaim | undefined,
     size: string,
 ): Promise<string | undefined> {
-    const present = claim?.spec?.resources?.requests?.storage;
-    if (present === undefined || claim?.status?.phase !== "Bound" || bytesOf(present) === bytesOf(size))
-        return undefined;
+    const present = pvc?.spec?.resources?.requests?.storage;
+    if (present === undefined || pvc?.status?.phase !== "Bound" || bytesOf(present) === bytesOf(size)) return undefined;
     const stays = (reason: string): string =>
         `The volume of ${objects.name} stays at ${present}: ${reason}. Add "${objects.name}" to \`replace\` for one of ${size}.`;
     if ((bytesOf(present) ?? 0) > (bytesOf(size) ?? 0)) return stays("a volume cannot shrink");
     try {
-        await objects.patch("claim", { spec: { resources: { requests: { storage: size } } } });
+        await objects.patch("pvc", { spec: { resources: { requests: { storage: size } } } });
         return undefined;
     } catch (error) {
         if (hasStatus(error, 403)) return stays(messageOf(error));

@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { Diagnosis } from "../../base/diagnosis";
 import { digestOf } from "../../base/json";
-import { isDue, type Ca, type KeyPair, type KeyType, type Validity } from "../../etcd/pki/pki";
+import { isDue, type Ca, type KeyPair, type KeyType, type Validity, serialNumberOf } from "../../etcd/pki/pki";
 import { SignerFault } from "../../etcd/pki/signer-fault";
 import { titleOf, type Copies, type Copy } from "../../reconciler/stored/copies";
 import type { Revocation } from "../../spec/status";
@@ -216,7 +216,6 @@ function revocationsFor(state: CertificateState): Revocation[] {
     return serialNumbers.map((id) => ({ kind: "certificate", name: state.commonName, id }));
 }
 
-const serialNumberOf = ({ cert }: KeyPair): string => new X509Certificate(cert).serialNumber.toLowerCase();
 const titleFor = ({ ownUrn = "" }: { ownUrn?: string }): string => titleOf("certificate", ownUrn);
 
 const digestOfCa = (cert: string | undefined): string => digestOf({ cert });

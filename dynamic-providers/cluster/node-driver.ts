@@ -1,15 +1,14 @@
 // What Member and ProxyNode share: preparing a node, and erasing it.
 import { Diagnosis } from "../../base/diagnosis";
-import { parseJson } from "../../base/json";
 import type { Credentials, Driver } from "../../drivers/driver";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import type { Run } from "../host/run";
 import { explain } from "../words/cures";
 import { forceDelete } from "../words/overrides";
-import { forceDeleteArgument } from "./force-delete";
-import { isRecord } from "../../spec/checks";
 import { labelOf } from "../reclaim/request";
+import { ownerIn } from "../../drivers/ticket-note";
+import { forceDeleteArgument } from "./force-delete";
 
 export interface NodeInputs {
     node: NodeSpec;
@@ -79,14 +78,14 @@ function eraseIfOurs(inputs: NodeInputs, run: Run): Promise<void> {
         // Deleting its resources destroys a disposable node even if it cannot be reached, so its ticket is not read.
         if (disposable) return driver.erase();
         const ticket = driver.readTicket ? await driver.readTicket() : (await driver.inspect()).ticket;
-        if (isOfAnotherCluster(ticket, inputs.identity)) {
+        const { identity, node } = inputs;
+        const owner = ownerIn(ticket);
+        if ((owner?.token ?? identity.token) !== identity.token) {
             run.log("warning", `${name} was not erased, because another cluster now uses it.`);
             return;
         }
-        const { identity, node } = inputs;
         const isKnownToBeOurs = run.cluster(identity).erasable.has(node.id);
-        const claimant = claimantIn(ticket);
-        if (!isKnownToBeOurs && claimant !== null && claimant !== identity.claimant) return void forget(node, run);
+        if (!isKnownToBeOurs && owner && owner.claimant !== identity.claimant) return void forget(node, run);
         await keepLog(driver, inputs, run);
         await driver.erase(ticket ?? null);
     });
@@ -99,14 +98,6 @@ export function forget({ name }: NodeSpec, run: Run): false {
     return false;
 }
 
-/** Of the stack that has written this member's or proxy's ticket. Null if there is no ticket to tell. */
-function claimantIn(ticket: string | undefined): unknown {
-    const file = parseJson(ticket?.trim());
-    if (!isRecord(file)) return null;
-    const note = file["pulumi-etcd-cluster"];
-    return isRecord(note) ? [note.epoch].flat().at(-1) : file.claimant;
-}
-
 /** The log of a node that was replaced may be all that tells why it failed. */
 async function keepLog(driver: Driver, { node: { name }, identity }: NodeInputs, run: Run): Promise<void> {
     const declared = [...run.cluster(identity).keptNodes.values(), ...run.proxyNodes.values()];
@@ -114,13 +105,6 @@ async function keepLog(driver: Driver, { node: { name }, identity }: NodeInputs,
     // A full disk must not keep a node from being erased.
     const location = successor && (await driver.keepLog?.(successor).catch(() => undefined));
     if (location) run.log("info", `The log of ${name} is kept at ${location}.`);
-}
-
-/** A member's ticket has the token under our key, and a proxy's at its top level, in every format. */
-function isOfAnotherCluster(ticket: string | undefined, identity: Identity): boolean {
-    type Note = Partial<Record<"token", unknown>>;
-    const file = parseJson(ticket?.trim()) as (Note & { "pulumi-etcd-cluster"?: Note }) | null | undefined;
-    return ((file?.["pulumi-etcd-cluster"] ?? file)?.token ?? identity.token) !== identity.token;
 }
 
 async function withDriver<Result>(

@@ -1,17 +1,13 @@
 // Checks of the cluster's identity against the program's other arguments.
-import { X509Certificate } from "node:crypto";
-import { signerOf, type LeafOptions } from "../../etcd/pki/pki";
+import { signerOf, type LeafOptions, serialNumberOf } from "../../etcd/pki/pki";
 import type { NodeSpec } from "../../spec/node-spec";
 import type { Identity } from "../../spec/spec";
 import { pathOf } from "./authorities";
 
 /** The package would lock itself out, and only a new CA would let it in again. */
 export function refuseOwnSerialNumber({ pki }: Identity, revoke: string[] = []): void {
-    const serialNumbers =
-        revoke.length > 0
-            ? pki?.authorities.map(({ admin }) => new X509Certificate(admin.cert).serialNumber.toLowerCase())
-            : [];
-    const own = serialNumbers?.find((serialNumber) => revoke.includes(serialNumber));
+    if (revoke.length === 0) return;
+    const own = pki?.authorities.map(({ admin }) => serialNumberOf(admin)).find((id) => revoke.includes(id));
     if (own)
         throw new Error(
             `\`certificates.revoke\` has ${own}, which is the package's own certificate. Remove it. If that key has leaked, rotate the CA.`,

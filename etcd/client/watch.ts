@@ -1,12 +1,10 @@
 // The messages of a watch on every key. etcd3's own watcher hides compactions, and reconnects by itself.
 import { parse } from "protobufjs";
-import { keyValueOf, type KeyValue, type WireKeyValue } from "../database/records";
+import { keyValueOf, type KeyValue, type WireKeyValue, KEY_VALUE_PROTO } from "../database/records";
 
 const { root } = parse(`
     syntax = "proto3";
-    message KeyValue {
-        bytes key = 1; int64 createRevision = 2; int64 modRevision = 3; int64 version = 4; bytes value = 5; int64 lease = 6;
-    }
+    ${KEY_VALUE_PROTO}
     message Create { bytes key = 1; bytes rangeEnd = 2; int64 startRevision = 3; bool fragment = 8; }
     message Request { Create create = 1; }
     message Event { bool isDelete = 1; KeyValue kv = 2; }

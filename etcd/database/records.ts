@@ -2,11 +2,13 @@
 import { parse } from "protobufjs";
 import type { Entry } from "./bolt";
 
-const { root } = parse(`
-    syntax = "proto3";
+export const KEY_VALUE_PROTO = `
     message KeyValue {
         bytes key = 1; int64 createRevision = 2; int64 modRevision = 3; int64 version = 4; bytes value = 5; int64 lease = 6;
-    }
+    }`;
+const { root } = parse(`
+    syntax = "proto3";
+    ${KEY_VALUE_PROTO}
     message Lease { int64 id = 1; int64 ttl = 2; }`);
 const [KEY_VALUE, LEASE] = [root.lookupType("KeyValue"), root.lookupType("Lease")];
 

@@ -150,3 +150,5 @@ export function isAdminDue({ clientCa, admin }: Authority): boolean {
 /** A certificate is renewed in the last third of its life. */
 export const renewalTimeOf = (issuedAt: number, expiresAt: number): number =>
     Math.round(expiresAt - (expiresAt - issuedAt) / 3);
+
+export const serialNumberOf = ({ cert }: KeyPair): string => new X509Certificate(cert).serialNumber.toLowerCase();

@@ -32,3 +32,7 @@ export function reasonToKeep(observed: Observed, id: string): string | undefined
 /** Whether the node has a ticket, and has been neither removed nor ended. */
 export const hasLiveTicket = ({ ticket }: Pick<ObservedNode, "ticket">): boolean =>
     ticket !== undefined && !ticket.released;
+
+/** False without a quorum. */
+export const isMember = ({ quorum }: Pick<Observed, "quorum">, id: string): boolean =>
+    quorum?.members.some(({ node }) => node === id) ?? false;

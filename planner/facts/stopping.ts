@@ -41,3 +41,9 @@ export function followersFirst(voters: Node[]): Node[] {
 /** A member on deleted or edited files may not survive a restart, and an outdated one would get an untried template. */
 export const restartsAsItIs = (node: Node): boolean =>
     !node.lostData && !node.outdated && !node.hasUntriedTemplate && !isTampered(node);
+
+/** The next thing to do so that the endpoint sends the node no clients. Undefined once it sends none. */
+export function drain({ id: node, listed, inService }: Node): Decision | undefined {
+    if (listed) return { kind: "unlist", node };
+    return listed === false && inService ? { kind: "wait", for: "endpoint", node } : undefined;
+}

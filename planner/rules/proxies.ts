@@ -3,6 +3,7 @@ import type { Decision } from "../decisions";
 import { NO_EFFECT, oneAction, QUICK_CHANGE, type Table } from "../entries";
 import { STARTS_PER_NODE, withNode } from "../history";
 import type { Node, Rule, View } from "../view";
+import { drain } from "../facts/stopping";
 
 declare module "../decisions" {
     interface Steps {
@@ -89,8 +90,7 @@ function enterService({ id: node, listed }: Node): Decision[] {
     return listed === false ? [{ kind: "list", node }, wait] : [wait];
 }
 
-function leaveService({ id: node, listed, inService }: Node): Decision[] {
-    const stop: Decision = { kind: "stop-proxy", node };
-    if (listed) return [{ kind: "unlist", node }, stop];
-    return listed === false && inService ? [{ kind: "wait", for: "endpoint", node }, stop] : [stop];
+function leaveService(node: Node): Decision[] {
+    const stop: Decision = { kind: "stop-proxy", node: node.id };
+    return [drain(node) ?? [], stop].flat();
 }

@@ -3,6 +3,7 @@ import { megabytes } from "../../base/sizes";
 import { DAY_MS, lifeOf, type Pki } from "../../etcd/pki/pki";
 import { describeAlarms } from "../../planner/facts/alarms";
 import type { Observed } from "../../planner/observed";
+import { isMember } from "../../planner/facts/guard";
 import { hashesOf, stateOf } from "./states";
 
 export const NEAR_QUOTA = 0.8;
@@ -10,7 +11,7 @@ const CA_NOTICE_MS = 365 * DAY_MS;
 
 export function noticesOf(observed: Observed, pki: Pki | undefined): string[] {
     const { nodes, quorum } = observed;
-    const members = nodes.filter(({ id }) => quorum?.members.some(({ node }) => node === id));
+    const members = nodes.filter(({ id }) => isMember({ quorum }, id));
     const notices = members
         .filter(({ health, maintenance }) => health === "silent" || maintenance)
         .map(

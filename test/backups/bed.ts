@@ -1,14 +1,13 @@
 // A keeper that backs up a Bed's real etcd. It is the bundle that ships, in a process that a test can kill.
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
-import type { Etcd3, IKeyValue } from "etcd3";
+import type { IKeyValue } from "etcd3";
 import { Archive } from "../../backups/archive";
 import { findMoment } from "../../backups/changes/moment";
 import { replay } from "../../backups/changes/replay";
-import { keysIn } from "../../backups/encryption";
 import { bundle, nodeFlagsOf } from "../../drivers/keeper/program";
 import { readDatabaseFacts } from "../../etcd/database/facts";
 import { withPrivateMember } from "../../etcd/database/private-member";
@@ -21,21 +20,9 @@ import type { Backup } from "../../spec/parts/backup";
 import type { Moment } from "../../spec/parts/moment";
 import { kitFor } from "../keeper/bed";
 import { Bed, type RunOptions } from "../support/bed";
-import type { Command } from "../support/command";
 import { until } from "../support/system/waiting";
 import type { Cleanup } from "../support/system/scratch";
-
-/** The file is laid out as `age-keygen` writes it. */
-export async function ageKey(folder: string) {
-    const { generateIdentity, identityToRecipient } = await import("age-encryption");
-    const identity = await generateIdentity();
-    const [recipient, file] = [
-        await identityToRecipient(identity),
-        join(mkdtempSync(join(folder, "key-")), "backup.key"),
-    ];
-    writeFileSync(file, `# public key: ${recipient}\n${identity}\n`);
-    return { recipient, file, keys: keysIn(readFileSync(file)) };
-}
+import { ageKey, revisionOf } from "../support/backups/keeper";
 
 export const shell = (script: string, cwd: string) =>
     execFileSync("sh", ["-ec", script], { cwd, encoding: "utf8", stdio: "pipe" });
@@ -51,16 +38,6 @@ const rowOfEtcd = (kv: IKeyValue) =>
         kv.mod_revision,
         kv.version,
     ].join(" ");
-
-export const revisionOf = async (etcd: Etcd3) => Number((await etcd.get("k").exec()).header.revision);
-
-/** Returns a time after the last write, once the store has it. */
-export async function savedMoment(command: Command) {
-    const reach = async () => Date.parse((await command.json("snapshot", "list")).stretches[0]?.to.time);
-    const now = Date.now();
-    await until("the store has caught up", async () => (await reach()) > now, 60_000, 500);
-    return new Date(await reach()).toISOString();
-}
 
 export class BackupBed {
     keys: string[] | undefined;

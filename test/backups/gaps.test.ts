@@ -6,7 +6,8 @@ import { Random } from "../simulation/random";
 import { startS3 } from "../support/backups/s3";
 import { errorOf, startFront } from "../support/backups/s3-front";
 import { until } from "../support/system/waiting";
-import { BackupBed, revisionOf } from "./bed";
+import { revisionOf } from "../support/backups/keeper";
+import { BackupBed } from "./bed";
 import { Workload } from "./workload";
 
 const [SAVED, GAP] = [/Saved a snapshot/, /has a gap/];

@@ -1,7 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { Random } from "../simulation/random";
 import { until } from "../support/system/waiting";
-import { BackupBed, revisionOf } from "./bed";
+import { revisionOf } from "../support/backups/keeper";
+import { BackupBed } from "./bed";
 import { Workload } from "./workload";
 
 describe.concurrent("a continuous backup", () => {

@@ -9,7 +9,8 @@ import { codeUnder, edited } from "../support/docs";
 import { until } from "../support/system/waiting";
 import { Stack, UP, type Outputs } from "../support/stack";
 import { withKeeper } from "../support/stories/keeper";
-import { ageKey, revisionOf, savedMoment, shell } from "./bed";
+import { ageKey, revisionOf, savedMoment } from "../support/backups/keeper";
+import { shell } from "./bed";
 
 const MANUALS_TIME = "2027-01-14T09:30:00Z";
 

@@ -8,7 +8,8 @@ import { startS3 } from "../support/backups/s3";
 import { errorOf, startFront } from "../support/backups/s3-front";
 import { codeUnder } from "../support/docs";
 import { until } from "../support/system/waiting";
-import { ageKey, BackupBed, shell } from "./bed";
+import { ageKey } from "../support/backups/keeper";
+import { BackupBed, shell } from "./bed";
 
 const SAVED = /Saved a snapshot/;
 

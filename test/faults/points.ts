@@ -27,7 +27,7 @@ const JOIN = [
 ];
 const LEAVE = ["remove/amend", "remove/remove", "retire/stop", "retire/amend", "forget/forget"];
 const ROLL = {
-    ...times(3, "restart/stop", "restart/issue", "restart/start", "claim/amend"),
+    ...times(3, "restart/stop", "restart/issue", "restart/start", "stamp/amend"),
     "lead/move-leader": 1,
 };
 
@@ -36,9 +36,9 @@ export const BY_CHANCE = /nudge|lead/;
 
 export const PACKAGE_ACTIONS: Record<string, Actions> = {
     create: {
-        ...times(1, "found/park", "found/preflight", "found/issue", "found/start", "record/record", "claim/stamp"),
+        ...times(1, "found/park", "found/preflight", "found/issue", "found/start", "record/record", "stamp/stamp"),
         ...times(2, ...JOIN),
-        ...times(3, "prepare", "seal/amend", "claim/amend"),
+        ...times(3, "prepare", "seal/amend", "stamp/amend"),
     },
     grow: { ...times(2, "prepare", ...JOIN), ...times(1, "nudge/stop", "nudge/start") },
     shrink: times(2, ...LEAVE, "erase"),
@@ -47,7 +47,7 @@ export const PACKAGE_ACTIONS: Record<string, Actions> = {
     rotate: ROLL,
     reissue: times(3, "renew/renew"),
     restore: {
-        ...times(1, "refound/plant", "refound/issue", "record/record", "claim/stamp"),
+        ...times(1, "refound/plant", "refound/issue", "record/record", "stamp/stamp"),
         ...times(1, "activate/stop", "activate/activate", "activate/issue", "activate/start"),
         ...times(2, "fence/park", ...JOIN),
         ...times(3, "refound/amend", "refound/stop"),

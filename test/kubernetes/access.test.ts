@@ -1,11 +1,10 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { describe, expect, test } from "vitest";
 import { followAdvice } from "../support/advice";
 import { admin, kubectl } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
 import { DESTROY, UP } from "../support/stack";
+import { listen } from "../support/clients/listen";
 import { logInAsAdministrator } from "./administrator";
 
 const failedUp = async (stack: PodStack) => Promise.reject(new Error(await stack.fails(...UP)));
@@ -20,9 +19,7 @@ describe("a run", () => {
                 .writeHead(isNamespace ? 200 : 404)
                 .end(JSON.stringify(isNamespace ? { metadata: { uid: "another" } } : { kind: "Status" }));
         });
-        await once(other.listen(0, "127.0.0.1"), "listening");
-        context.onTestFinished(() => void other.close().closeAllConnections());
-        const elsewhere = `http://127.0.0.1:${(other.address() as AddressInfo).port}`;
+        const elsewhere = `http://127.0.0.1:${await listen(context, other)}`;
 
         const stack = await PodStack.create(context);
         stack.ambient = true;

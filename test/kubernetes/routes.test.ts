@@ -4,12 +4,12 @@ import { connect, createServer, type Socket } from "node:net";
 import { expect, test } from "vitest";
 import { Connections } from "../../drivers/connections";
 import { readRaftState } from "../../etcd/metrics/raft-state";
-import { listen } from "../support/clients/network";
 import { admin } from "../support/platforms/kubectl";
 import { PodStack } from "../support/platforms/pod-stack";
 import { until } from "../support/system/waiting";
 import type { Cleanup } from "../support/system/scratch";
 import { UP } from "../support/stack";
+import { listen } from "../support/clients/listen";
 
 /** A relay to the API server, which the stack's kubeconfig then names. */
 async function relayFor(context: Cleanup, stack: PodStack) {

@@ -9,7 +9,7 @@ import { keeperPidsUnder, proxyPidsUnder } from "../support/system/processes";
 import { until } from "../support/system/waiting";
 import { NODE_PROJECT, Stack, UP, type Outputs } from "../support/stack";
 import { isServed } from "../support/checks/refusal";
-import { pluginInstallArgs, ofMain, ref } from "./plugin";
+import { pluginInstallArgs, ofMain, ref } from "../support/plugin/yaml";
 
 const inYaml = async (context: TestContext) => (await Stack.create(context)).switchToYaml();
 

@@ -1,8 +1,6 @@
 // The first login to a machine, against an SSH server in this process.
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { Server } from "ssh2";
 import { afterEach, expect, test, vi } from "vitest";
@@ -12,6 +10,7 @@ import { Run } from "../../dynamic-providers/host/run";
 import { sshHost } from "../../dynamic-providers/platforms/ssh-host";
 import { makeKey } from "../../tools/vms/machines";
 import { scratchFolder, type Cleanup } from "../support/system/scratch";
+import { listen } from "../support/clients/listen";
 
 afterEach(() => void vi.unstubAllEnvs());
 
@@ -24,9 +23,7 @@ async function machine(context: Cleanup) {
         client.on("authentication", (attempt) => attempt.accept()).on("error", () => {});
         context.onTestFinished(() => void client.end());
     });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
-    const { port } = server.address() as AddressInfo;
+    const port = await listen(context, server);
     const file = join(home, ".ssh", "known_hosts");
     mkdirSync(join(home, ".ssh"));
     vi.stubEnv("HOME", home);

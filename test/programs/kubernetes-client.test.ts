@@ -12,9 +12,10 @@ import { connect, connectAsGiven } from "../../drivers/kubernetes/client/connect
 import { awaitAssigned } from "../../drivers/kubernetes/client/openshift";
 import { portForward } from "../../drivers/kubernetes/client/port-forward";
 import { Pool } from "../../drivers/pool";
-import { listen, setProxyVariables, startProxy } from "../support/clients/network";
+import { setProxyVariables, startProxy } from "../support/clients/network";
 import { openSslCa } from "../support/openssl";
 import { scratchFolder, type Cleanup } from "../support/system/scratch";
+import { listen } from "../support/clients/listen";
 
 afterEach(() => void vi.unstubAllEnvs());
 

@@ -8,13 +8,8 @@ import { promisify } from "node:util";
 import { afterEach, describe, expect, test, vi, type TestContext } from "vitest";
 import { createCa, createLeaf } from "../../etcd/pki/x509";
 import { etcdProgram } from "../../etcd/releases/programs";
-import {
-    listen,
-    RESOLVE_TO_LOOPBACK,
-    resolveToLoopback,
-    setProxyVariables,
-    startProxy,
-} from "../support/clients/network";
+import { RESOLVE_TO_LOOPBACK, resolveToLoopback, setProxyVariables, startProxy } from "../support/clients/network";
+import { listen } from "../support/clients/listen";
 import { zipOf } from "../support/backups/packing";
 import { scratchFolder } from "../support/system/scratch";
 

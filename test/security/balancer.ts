@@ -1,8 +1,8 @@
 // Stands in for the endpoint that `local()` lacks: a TCP load balancer that checks `/readyz`.
-import { once } from "node:events";
-import { connect, createServer, type AddressInfo } from "node:net";
+import { connect, createServer } from "node:net";
 import type { Cleanup } from "../support/system/scratch";
 import type { Stack } from "../support/stack";
+import { listen } from "../support/clients/listen";
 
 /** Returns its address. */
 export async function startBalancer(context: Cleanup, stack: Stack) {
@@ -24,7 +24,5 @@ export async function startBalancer(context: Cleanup, stack: Stack) {
             socket.destroy();
         }
     });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
-    return `127.0.0.1:${(server.address() as AddressInfo).port}`;
+    return `127.0.0.1:${await listen(context, server)}`;
 }

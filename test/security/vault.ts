@@ -2,13 +2,14 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
-import { createServer, connect, type AddressInfo, type Socket } from "node:net";
+import { createServer, connect, type Socket } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { codeUnder } from "../support/docs";
 import { freePorts } from "../support/ports";
 import { scratchFolder, type Cleanup } from "../support/system/scratch";
 import { until } from "../support/system/waiting";
+import { listen } from "../support/clients/listen";
 
 export async function startVault(context: Cleanup) {
     const [port] = await freePorts(1);
@@ -43,8 +44,6 @@ export async function startVault(context: Cleanup) {
         for (const end of [socket, inner]) end.on("error", () => [socket, inner].forEach((each) => each.destroy()));
         socket.pipe(inner).pipe(socket);
     });
-    await once(door.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void door.close());
-    vault.address = `http://127.0.0.1:${(door.address() as AddressInfo).port}`;
+    vault.address = `http://127.0.0.1:${await listen(context, door)}`;
     return vault;
 }

@@ -1,16 +1,15 @@
-import { once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { quote } from "../../base/quote";
 import { version } from "../../package.json";
-import { PROGRAM } from "../languages/plugin";
+import { PROGRAM } from "./plugin/yaml";
 import type { Call } from "./bed";
 import { processes } from "./system/processes";
 import type { Cleanup } from "./system/scratch";
 import { until } from "./system/waiting";
 import { ROOT, Stack, UP } from "./stack";
+import { listen } from "./clients/listen";
 
 /** A stack on a platform of the test's own: `local()`, with a driver that asks the test before each call. */
 export class HookedStack extends Stack {
@@ -75,9 +74,7 @@ export class HookedStack extends Stack {
                 response.end((error as Error).message);
             }
         });
-        await once(server.listen(0, "127.0.0.1"), "listening");
-        this.context.onTestFinished(() => void server.close().closeAllConnections());
-        this.env.TEST_HOOK_PORT = String((server.address() as AddressInfo).port);
+        this.env.TEST_HOOK_PORT = String(await listen(this.context, server));
         this.write(
             "hooked.js",
             `module.exports = require(${JSON.stringify(join(ROOT, "test/support/hooked-platform.cjs"))});`,

@@ -4,7 +4,7 @@ import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symli
 import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import type { ClusterMember } from "../../index";
-import { pluginInstallArgs, programOf, type More } from "../languages/plugin";
+import { pluginInstallArgs, programOf, type More } from "./plugin/yaml";
 import { memberList, withClient, type Credentials } from "./clients/client";
 import { etcdPidsUnder, killEtcdUnder } from "./system/processes";
 import { scratchFolder, type Cleanup } from "./system/scratch";

@@ -12,7 +12,8 @@ import { uniqueSlugOf } from "../../names";
 import type { BackupJob, ClusterContext } from "../platform";
 import type { Resources } from "./helper-resources";
 import { imageOf, NO_PROXY, type PodArgs } from "./pod/template";
-import { CONTAINER_SECURITY, podSecurityOf } from "./pod/security";
+import { CONTAINER_SECURITY } from "./pod/security";
+import { besideMembers } from "./pod/beside-members";
 
 const [FILES, WORK] = ["/etc/backup", "/work"];
 /** Part of the stored names of the resources. */
@@ -80,17 +81,9 @@ export function declareCronJob(cluster: ClusterContext, job: BackupJob, setting:
     const spec = {
         restartPolicy: "Never",
         automountServiceAccountToken: false,
-        enableServiceLinks: false,
-        securityContext: pulumi
-            .all([tag, assigned, pod])
-            .apply(([known, ids, { securityContext }]) => podSecurityOf(known, ids, securityContext)),
-        imagePullSecrets: pod.apply(
-            ({ image }) => image?.pullSecrets?.map((pullSecret) => ({ name: pullSecret })) ?? [],
-        ),
+        ...besideMembers(tag, assigned, pod),
         serviceAccountName: account,
         serviceAccount: account,
-        affinity: pod.apply(({ affinity }) => affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity }),
-        nodeSelector: pod.apply(({ nodeSelector }) => ({ ...nodeSelector })),
         tolerations: pod.apply(({ tolerations = [] }) => tolerations),
         initContainers: [save],
         containers: [upload],

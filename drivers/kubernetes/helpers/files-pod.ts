@@ -66,11 +66,7 @@ export class FilesPod {
 
     private async start(): Promise<void> {
         const { objects } = this;
-        const [set, member, claim] = await Promise.all([
-            objects.requireSet(),
-            objects.get("pod"),
-            objects.get("claim"),
-        ]);
+        const [set, member, pvc] = await Promise.all([objects.requireSet(), objects.get("pod"), objects.get("pvc")]);
         const [metadata, spec] = [set.spec?.template.metadata, set.spec?.template.spec];
         const { securityContext } = spec?.containers[0] ?? {};
         const container = { name: CONTAINER, image: this.image, command: ["sleep", String(LIFE_SECONDS)] };
@@ -105,7 +101,7 @@ export class FilesPod {
         const runs = async (): Promise<boolean> => {
             const pod = await objects.get("files");
             if (!pod) throw cannotStart("it was deleted");
-            const { problem, placing } = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, claim));
+            const { problem, placing } = await judgePod(pod, objects.api.now(), () => objects.eventsOf(pod, pvc));
             if (problem) throw cannotStart(problem.reason);
             waitingFor = placing?.reason ?? waitingFor;
             return isRunning(pod);

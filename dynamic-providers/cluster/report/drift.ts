@@ -3,12 +3,13 @@ import { describeAlarms } from "../../../planner/facts/alarms";
 import type { Observed, ObservedNode } from "../../../planner/observed";
 import { stateOf } from "../../../reconciler/report/states";
 import { nodesOf, type MembershipState } from "../membership-state";
+import { isMember } from "../../../planner/facts/guard";
 
 export function driftOf(state: MembershipState, observed: Observed): string[] {
     const { quorum } = observed;
     // Tickets also name nodes that were deleted long ago.
     const nodes = observed.nodes.filter(
-        ({ id }) => nodesOf(state).some((node) => node.id === id) || quorum?.members.some(({ node }) => node === id),
+        ({ id }) => nodesOf(state).some((node) => node.id === id) || isMember({ quorum }, id),
     );
     return [
         ...nodes.flatMap((node) => {

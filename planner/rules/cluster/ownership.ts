@@ -15,14 +15,14 @@ export const recordMembers: QuorumRule = ({ nodes, alarmed }) => {
 };
 
 /** This comes last, so that a new owner whose run fails has taken nothing from the old owner. */
-export const claim: QuorumRule = ({ observed, desired, voters }) =>
-    observed.owner !== desired.owner || voters.some(isUnsettled) ? { kind: "claim" } : undefined;
+export const stamp: QuorumRule = ({ observed, desired, voters }) =>
+    observed.owner !== desired.owner || voters.some(isUnsettled) ? { kind: "stamp" } : undefined;
 
 declare module "../../decisions" {
     interface Steps {
         record: OnNode;
         forget: OnNode;
-        claim: object;
+        stamp: object;
     }
     interface Actions {
         record: OnNode;
@@ -31,11 +31,11 @@ declare module "../../decisions" {
     }
 }
 
-export const table: Table<"record" | "forget" | "claim", "record" | "forget" | "stamp"> = {
+export const table: Table<"record" | "forget" | "stamp", "record" | "forget" | "stamp"> = {
     steps: {
         record: oneAction("record", BOOKKEEPING, (name) => `record ${name} as a node of this cluster`),
         forget: oneAction("forget", BOOKKEEPING, (name) => `forget ${name} as a node of this cluster`),
-        claim: {
+        stamp: {
             traits: BOOKKEEPING,
             words: () => "mark the cluster as this stack's",
             actions({ view: { voters, observed, desired } }) {

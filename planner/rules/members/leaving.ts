@@ -2,7 +2,7 @@
 import { amend, dismiss, onMember } from "../../actions";
 import type { Action } from "../../decisions";
 import { BOOKKEEPING, QUICK_CHANGE, type Table } from "../../entries";
-import { canRemove, followersFirst, handOverFirst } from "../../facts/stopping";
+import { canRemove, followersFirst, handOverFirst, drain } from "../../facts/stopping";
 import type { Node, QuorumRule, Rule, View } from "../../view";
 import { isDowngrading } from "../upkeep/downgrade";
 import { suspectsOf } from "./corruption";
@@ -23,9 +23,7 @@ export const removeSurplusVoter: QuorumRule = (view) => {
     const [voter] = followersFirst(view.readyVoters.filter((node) => !node.wanted).reverse());
     if (!voter || view.readyVoters.length <= view.desired.nodes.length || !canRemove(view, voter)) return undefined;
     if (view.observed.laggingProxy) return { kind: "wait", for: "proxy", node: voter.id };
-    if (voter.listed) return { kind: "unlist", node: voter.id };
-    if (voter.listed === false && voter.inService) return { kind: "wait", for: "endpoint", node: voter.id };
-    return handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
+    return drain(voter) ?? handOverFirst(view, voter) ?? { kind: "remove", node: voter.id };
 };
 
 /**

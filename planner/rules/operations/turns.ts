@@ -12,6 +12,7 @@ import {
     handOverIfQuorumStays,
     pauseNotice,
     restartsAsItIs,
+    drain,
 } from "../../facts/stopping";
 import type { Node, Rule, View } from "../../view";
 
@@ -46,10 +47,8 @@ export function beforeStopping(view: View, node: Node): Decision | undefined {
 }
 
 /** Takes the member from behind the endpoint, waits for its clients to leave, and stops it. */
-export function drainAndHalt({ id: node, listed, inService, ready }: Node): Decision {
-    if (listed) return { kind: "unlist", node };
-    if (listed === false && inService) return { kind: "wait", for: "endpoint", node };
-    return { kind: "halt", node, wasServing: ready };
+export function drainAndHalt(node: Node): Decision {
+    return drain(node) ?? { kind: "halt", node: node.id, wasServing: node.ready };
 }
 
 export function resume(node: Node): Decision {

@@ -5,11 +5,11 @@ import { expect, test, vi } from "vitest";
 import { requestKeyOf } from "../../../spec/parts/restore";
 import { EngineRun, HookedCluster, type Program } from "../../hooks/harness";
 import { followAdvice } from "../../support/advice";
-import { listen } from "../../support/clients/network";
 import { SNAPSHOT_OF_3_3 } from "../../support/backups/packing";
 import { errorOf } from "../../support/backups/s3-front";
 import { contentsOf, withClient } from "../../support/clients/client";
 import { scratchFolder, type Cleanup } from "../../support/system/scratch";
+import { listen } from "../../support/clients/listen";
 
 function clusterFor(context: Cleanup) {
     const cluster = Object.assign(new HookedCluster(), { folder: scratchFolder(context) });

@@ -1,13 +1,12 @@
 // Stands in front of moto, and reports every call. It is also every program's HTTP proxy, and refuses requests for any
 // other host.
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import { createServer as createSecureServer } from "node:https";
-import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { createCa, createLeaf } from "../../../etcd/pki/x509";
 import type { Cleanup } from "../../support/system/scratch";
+import { listen } from "../../support/clients/listen";
 import { callOf, type Call } from "./calls";
 import type { Params } from "./moto";
 import { answerTo } from "./tunnels";
@@ -42,9 +41,7 @@ export class Relay {
             secure.emit("connection", socket);
         });
         for (const each of [server, secure]) each.on("upgrade", (request, socket) => this.endTunnel(request, socket));
-        await once(server.listen(0, "127.0.0.1"), "listening");
-        context.onTestFinished(() => void server.close().closeAllConnections());
-        this.url = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+        this.url = `http://127.0.0.1:${await listen(context, server)}`;
         this.caCert = ca.cert;
     }
 

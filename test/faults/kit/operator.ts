@@ -14,7 +14,7 @@ import type { NodeSpec } from "../../../spec/node-spec";
 import { DUTIES } from "../../../spec/parts/keeper";
 import type { Spec } from "../../../spec/spec";
 import type { Status } from "../../../spec/status";
-import { revisionOf } from "../../backups/bed";
+import { revisionOf } from "../../support/backups/keeper";
 import { EngineRun, specOf, type Resource } from "../../hooks/harness";
 import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 import { until } from "../../support/system/waiting";

@@ -2,7 +2,7 @@ import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { quote } from "../../../base/quote";
-import { PROGRAM } from "../../languages/plugin";
+import { PROGRAM } from "../../support/plugin/yaml";
 import { until } from "../../support/system/waiting";
 import type { Cleanup } from "../../support/system/scratch";
 import { DESTROY, ROOT, Stack, UP, type Outputs } from "../../support/stack";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ofMain } from "../../languages/plugin";
+import { ofMain } from "../../support/plugin/yaml";
 import { expectNoSecrets } from "../../support/checks/secrets";
 import { PodStack } from "../../support/platforms/pod-stack";
 

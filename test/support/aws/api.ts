@@ -1,9 +1,8 @@
 // Answers the AWS SDK over HTTP, in the wire formats of Elastic Load Balancing, Route 53 and STS.
-import { once } from "node:events";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
-import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import type { Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
 import type { Properties } from "./cloud";
 import type { Endpoints } from "./endpoints";
 
@@ -60,10 +59,8 @@ export function answerSdk(endpoints: Endpoints, logins: string[] = []) {
 export async function serveApi(context: Cleanup, endpoints: Endpoints) {
     const logins: string[] = [];
     const server = createServer(answerSdk(endpoints, logins));
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close().closeAllConnections());
     const env = {
-        AWS_ENDPOINT_URL: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+        AWS_ENDPOINT_URL: `http://127.0.0.1:${await listen(context, server)}`,
         AWS_ACCESS_KEY_ID: "made-up",
         AWS_SECRET_ACCESS_KEY: "made-up",
         AWS_EC2_METADATA_DISABLED: "true",

@@ -1,7 +1,6 @@
-import { once } from "node:events";
 import { createServer } from "node:http";
-import type { AddressInfo } from "node:net";
 import type { Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
 
 const ROLES = "/latest/meta-data/iam/security-credentials/";
 
@@ -20,7 +19,5 @@ export async function startLogins(
     const server = createServer(({ url }, response) =>
         response.end(url!.endsWith("/token") ? "token" : url === ROLES ? "role" : JSON.stringify(login)),
     );
-    await once(server.listen(0, host), "listening");
-    context.onTestFinished(() => void server.close().closeAllConnections());
-    return `http://${host}:${(server.address() as AddressInfo).port}`;
+    return `http://${host}:${await listen(context, server, host)}`;
 }

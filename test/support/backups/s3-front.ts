@@ -1,8 +1,7 @@
-import { once } from "node:events";
 import { createServer, request as forward, type IncomingMessage } from "node:http";
-import type { AddressInfo } from "node:net";
-import type { S3 } from "./s3";
 import type { Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
+import type { S3 } from "./s3";
 
 export interface Answer {
     status: number;
@@ -46,9 +45,7 @@ export async function startFront(context: Cleanup, s3: S3) {
         );
         request.pipe(onward.on("error", () => response.destroy()));
     });
-    await once(server.listen(0, hostname), "listening");
-    context.onTestFinished(() => void server.close().closeAllConnections());
-    const endpoint = `http://${hostname}:${(server.address() as AddressInfo).port}`;
+    const endpoint = `http://${hostname}:${await listen(context, server, hostname)}`;
     const front = {
         location: { ...s3.location, endpoint, region: REGION },
         answer: (() => undefined) as (request: IncomingMessage) => Answer | undefined,

@@ -1,16 +1,10 @@
 // An HTTP proxy, and names for servers on loopback, since a loopback address is never sent to a proxy.
 import dns from "node:dns";
-import { once } from "node:events";
 import { createServer, request as forward } from "node:http";
-import { connect, type AddressInfo, type Server } from "node:net";
+import { connect } from "node:net";
 import { vi } from "vitest";
 import type { Cleanup } from "../system/scratch";
-
-export async function listen(context: Cleanup, server: Server) {
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
-    return (server.address() as AddressInfo).port;
-}
+import { listen } from "./listen";
 
 /** Until the test ends, this process finds every name at 127.0.0.1, and asks no name server. */
 export function resolveToLoopback(context: Cleanup) {
@@ -41,7 +35,6 @@ export async function startProxy(context: Cleanup) {
         client.on("error", () => {}).write("HTTP/1.1 200 OK\r\n\r\n");
         client.pipe(connect(Number(url!.split(":").at(-1)), "127.0.0.1").on("error", () => {})).pipe(client);
     });
-    context.onTestFinished(() => server.closeAllConnections());
     return { asked, address: `127.0.0.1:${await listen(context, server)}` };
 }
 

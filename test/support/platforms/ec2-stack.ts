@@ -1,6 +1,5 @@
 import { execFile } from "node:child_process";
-import { once } from "node:events";
-import { createServer, type AddressInfo } from "node:net";
+import { createServer } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect } from "vitest";
@@ -8,8 +7,9 @@ import { serveApi } from "../aws/api";
 import { Cloud } from "../aws/cloud";
 import { Endpoints } from "../aws/endpoints";
 import { servePlugin } from "../aws/plugin";
-import { HostStack } from "./host-stack";
 import type { Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
+import { HostStack } from "./host-stack";
 
 /** Set when the user has asked for a real account. */
 const REAL_SUBNETS = process.env.PULUMI_ETCD_TEST_SUBNETS?.split(",");
@@ -73,9 +73,7 @@ export class Ec2Stack extends HostStack {
                 socket.end(await this.answer(request.split("\0")).catch((error) => error.message)),
             );
         });
-        await once(server.listen(0, "127.0.0.1"), "listening");
-        this.context.onTestFinished(() => void server.close());
-        this.env.AWS_STAND_IN_PORT = String((server.address() as AddressInfo).port);
+        this.env.AWS_STAND_IN_PORT = String(await listen(this.context, server));
         this.env.PATH = `${join(import.meta.dirname, "../aws")}:${this.env.PATH}`;
         for (const name of Object.keys(this.env)) if (/^AWS_(?!STAND_IN)/.test(name)) delete this.env[name];
         Object.assign(this.env, (await serveApi(this.context, this.endpoints)).env);

@@ -1,6 +1,6 @@
 import { createServer } from "node:http";
-import { listen } from "../clients/network";
 import type { Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
 
 /** The address of a registry that has no image, for the bed's own node. */
 export async function startEmptyRegistry(context: Cleanup) {

@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer, type AddressInfo } from "node:net";
+import { createServer } from "node:net";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { Session } from "../../../drivers/ssh/connection/session";
 import { Pool } from "../../../drivers/pool";
 import { makeKey } from "../../../tools/vms/machines";
 import { scratchFolder, type Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
 
 const SSHD = join(process.env.PULUMI_ETCD_TOOLS!, "sshd");
 
@@ -46,9 +46,7 @@ export async function startSshd(context: Cleanup, moreConfig?: string) {
         socket.on("close", () => child.kill()).pipe(child.stdin);
         child.stdout.pipe(socket);
     });
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
-    const { port } = server.address() as AddressInfo;
+    const port = await listen(context, server);
     return {
         address: "127.0.0.1",
         port,

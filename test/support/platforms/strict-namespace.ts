@@ -2,10 +2,10 @@
 import { createServer } from "node:https";
 import { text } from "node:stream/consumers";
 import type { V1Container, V1Pod } from "@kubernetes/client-node";
-import { listen } from "../clients/network";
 import { openSslCa } from "../openssl";
 import { until } from "../system/waiting";
 import type { Cleanup } from "../system/scratch";
+import { listen } from "../clients/listen";
 import { apply, kubectl } from "./kubectl";
 import type { PodStack } from "./pod-stack";
 

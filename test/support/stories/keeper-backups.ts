@@ -1,6 +1,6 @@
 // What a Keeper's backups must do on pods and on machines.
 import { expect } from "vitest";
-import { ageKey, savedMoment } from "../../backups/bed";
+import { ageKey, savedMoment } from "../backups/keeper";
 import { startLogins } from "../backups/logins";
 import type { S3 } from "../backups/s3";
 import { expectNoSecrets } from "../checks/secrets";

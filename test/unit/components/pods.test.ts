@@ -1,6 +1,5 @@
 // What one node with no cgroups cannot show: the objects that we declare.
-import { once } from "node:events";
-import { createServer, type AddressInfo } from "node:net";
+import { createServer } from "node:net";
 import type { V1PodSpec } from "@kubernetes/client-node";
 import { describe, expect, test } from "vitest";
 import { checkPodVersion, CHECKS } from "../../../components/platforms/kubernetes/check-args";
@@ -11,6 +10,7 @@ import { Api } from "../../../drivers/kubernetes/client/api";
 import { bytesOf } from "../../../drivers/kubernetes/quantity";
 import { Pool } from "../../../drivers/pool";
 import { parse } from "../../../spec/checks";
+import { listen } from "../../support/clients/listen";
 
 const identity = { name: "main-1-x7kq", tag: "main-b2c3", slot: 1, version: "3.6.17", revision: "r", assigned: {} };
 const digest = `sha256:${"0".repeat(64)}`;
@@ -129,14 +129,10 @@ test.for<[string, object, string]>([
     ["its plugin's output", { exec: { command: "echo", args: ["secret"] } }, "its credential plugin printed no JSON"],
 ])("a kubeconfig's error holds no secret from %s", async ([, user, said], context) => {
     const server = createServer((socket) => socket.destroy());
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    context.onTestFinished(() => void server.close());
     const kubeconfig = JSON.stringify({
         "current-context": "c",
         contexts: [{ name: "c", context: { cluster: "c", user: "c" } }],
-        clusters: [
-            { name: "c", cluster: { server: `http://me:secret@127.0.0.1:${(server.address() as AddressInfo).port}` } },
-        ],
+        clusters: [{ name: "c", cluster: { server: `http://me:secret@127.0.0.1:${await listen(context, server)}` } }],
         users: [{ name: "c", user }],
     });
     const message = await new Api({ kubeconfig }, new Pool()).get("/version").catch(String);

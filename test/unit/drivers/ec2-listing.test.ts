@@ -15,9 +15,10 @@ import { dnsName } from "../../../dynamic-providers/platforms/dns-name";
 import { createCa, createLeaf } from "../../../etcd/pki/x509";
 import { answerSdk, serveApi } from "../../support/aws/api";
 import { Endpoints } from "../../support/aws/endpoints";
-import { listen, resolveToLoopback, startProxy } from "../../support/clients/network";
+import { resolveToLoopback, startProxy } from "../../support/clients/network";
 import { scratchFolder, type Cleanup } from "../../support/system/scratch";
 import { until } from "../../support/system/waiting";
+import { listen } from "../../support/clients/listen";
 
 const REGION = { AWS_REGION: "eu-west-1" };
 const DNS = { zoneId: "Z1", name: "etcd.example", owner: "ours" };

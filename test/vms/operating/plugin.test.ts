@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { ofMain } from "../../languages/plugin";
+import { ofMain } from "../../support/plugin/yaml";
 import { expectNoSecrets } from "../../support/checks/secrets";
 import { withClient } from "../../support/clients/client";
 import { HostStack } from "../../support/platforms/host-stack";

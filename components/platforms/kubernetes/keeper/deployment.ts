@@ -11,8 +11,9 @@ import { ANNOTATIONS, LABELS, PORTS, SKIP_AWAIT } from "../../../../drivers/kube
 import { whenMade } from "../../../outputs";
 import { declareInstall, METRICS_PORT_OFFSET, type HostedKeeper, type KeeperJob } from "../../../keepers/hosting";
 import { keeperSlugOf } from "../../../names";
-import { CONTAINER_SECURITY, podSecurityOf } from "../pod/security";
+import { CONTAINER_SECURITY } from "../pod/security";
 import type { PodArgs } from "../pod/template";
+import { besideMembers } from "../pod/beside-members";
 import { rulesFor } from "./role";
 
 const DEFAULT_IMAGE = `docker.io/library/node:${NODE_VERSION}-alpine`;
@@ -115,13 +116,7 @@ export function declareKeeperPod(
             ...(directory ? [{ name: "backups", persistentVolumeClaim: { claimName } }] : []),
         ],
         serviceAccountName: name,
-        enableServiceLinks: false,
-        securityContext: pulumi
-            .all([tag, assigned, pod])
-            .apply(([known, ids, own]) => podSecurityOf(known, ids, own.securityContext)),
-        imagePullSecrets: pod.apply(({ image }) => image?.pullSecrets?.map((secret) => ({ name: secret })) ?? []),
-        affinity: pod.apply(({ affinity }) => affinity?.nodeAffinity && { nodeAffinity: affinity.nodeAffinity }),
-        nodeSelector: pod.apply(({ nodeSelector }) => ({ ...nodeSelector })),
+        ...besideMembers(tag, assigned, pod),
         tolerations: pod.apply(({ tolerations = [] }) => [...LEAVES_DEAD_HOSTS, ...tolerations]),
         priorityClassName: pod.apply(({ priorityClassName }) => priorityClassName),
     };

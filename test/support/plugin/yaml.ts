@@ -4,8 +4,8 @@ import { mkdtempSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { dump } from "js-yaml";
-import { version } from "../../package.json";
-import { ROOT } from "../support/source-files";
+import { version } from "../../../package.json";
+import { ROOT } from "../source-files";
 
 export const PROGRAM = "pulumi-resource-etcd-cluster";
 const OUTPUTS = ["clusterId", "version", "members", "clientUrls", "endpoint", "caCert", "clientCert", "clientKey"];
@@ -14,7 +14,7 @@ export type More = Partial<Record<"resources" | "outputs" | "config", Record<str
 
 let archive: string | undefined;
 
-/** The arguments of `pulumi`. */
+/** Builds the plugin's archive once, and returns the arguments of `pulumi` that install it. */
 export function pluginInstallArgs() {
     const build = () => [
         join(ROOT, "tools/plugin/archive.mjs"),
