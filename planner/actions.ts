@@ -84,9 +84,13 @@ export function startAnew(kind: Ticket["kind"], node: Node, view: View, change?:
     ];
 }
 
+/** Slots are spread over zones three at a time. A later one that is placed early could take an earlier one's only host. */
+const SLOTS_PLACED_TOGETHER = 3;
+
 /** Starts a node that has no data, ahead of the `queued` ones. */
 export function startEmpty(kind: "founding" | "joining", node: Node, view: View, queued: Node[]): Action[] {
-    const ids = queued.map(({ id }) => id);
+    const groupOf = (id: string): number => Math.floor(view.desired.nodes.indexOf(id) / SLOTS_PLACED_TOGETHER);
+    const ids = queued.flatMap(({ id }) => (groupOf(id) === groupOf(node.id) ? id : []));
     return startAnew(kind, node, view).map((action) => (action.do === "start" ? { ...action, queued: ids } : action));
 }
 

@@ -96,3 +96,13 @@ test("the platform is told of the nodes that wait for their turn, unless they ne
     await bed.up("a d e");
     expect(told).toEqual([]);
 });
+
+test("the fourth and fifth nodes are not placed before the first three, whose zones matter most", async (context) => {
+    const bed = await Bed.create(context);
+    bed.driverChanges = (node) => ({ reserve: async () => void bed.calls.push({ node, method: "reserve" }) });
+    await bed.up("a b c d e");
+    const calls = bed.calls.filter(({ method }) => method === "reserve" || method === "start");
+    expect([...new Set(calls.map(({ method, node }) => `${method} ${node}`))].join(", ")).toBe(
+        "start a, reserve b, reserve c, start b, start c, start d, reserve e, start e",
+    );
+});
