@@ -49,9 +49,11 @@ describe.concurrent("reclaim", () => {
         });
         expect(await command.ok("--stack", "test", "kit", "--out", "stale.kit")).toContain("has reclaimed");
         stack.select("test").declare(program);
-        expect(await stack.fails(...UP, "--target", "**:User::*", "--target", "**:Revocations::*")).toContain(
-            "reclaimed",
-        );
+        const targets = ["User::app", "Role::app", "Certificate::app", "Revocations::*"].flatMap((urn) => [
+            "--target",
+            `**:${urn}`,
+        ]);
+        expect(await stack.fails(...UP, ...targets)).toContain("reclaimed");
         stack.select("second");
         stack.env.PULUMI_ETCD_FORCE_DELETE = old.members[0].name;
         expect(await expectShutOut(stack, () => stack.declare(`${program}, size: 5`))).toContain("only forgets it");

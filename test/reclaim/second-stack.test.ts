@@ -47,7 +47,9 @@ test("a second stack declares its own User and Role with the access kit, and nob
     ).toEqual([]);
 
     await stack.add("team");
-    expect(await team({ output: "misspelt" }).fails("preview")).toContain("that the other stack does not export");
+    expect(await team({ output: "misspelt" }).fails("preview")).toContain(
+        "the other stack does not export that output",
+    );
     await followAdvice("auth-is-off", {
         meet: failing(),
         advice: /`auth: true` set on the Cluster/,
