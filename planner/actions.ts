@@ -3,7 +3,7 @@ import type { Action, OnMember, OnNode } from "./decisions";
 import type { Table } from "./entries";
 import { enforcing } from "./facts/revocations";
 import type { Model } from "./model";
-import type { Desired } from "./desired";
+import { SLOTS_IN_ROUND, type Desired } from "./desired";
 import type { Ticket } from "./observed";
 import type { Node, View } from "./view";
 
@@ -77,21 +77,24 @@ export function startAsItIs({ id, ticket }: Node, { desired }: View): Action {
 
 /** Starts the node on a new ticket, made from the spec. */
 export function startAnew(kind: Ticket["kind"], node: Node, view: View, change?: Partial<Ticket>): Action[] {
-    const ticket = { ...newTicket(kind, node, view), ...change };
-    return [
-        { do: "issue", node: node.id, ticket },
-        { do: "start", node: node.id, version: ticket.version },
-    ];
+    return startOn({ ...newTicket(kind, node, view), ...change }, node);
 }
 
-/** Slots are spread over zones three at a time. A later one that is placed early could take an earlier one's only host. */
-const SLOTS_PLACED_TOGETHER = 3;
-
-/** Starts a node that has no data, ahead of the `queued` ones. */
+/**
+ * Starts a node that has no data, ahead of the `queued` ones. Only those of its own round are placed early, since a
+ * later slot could take an earlier one's only host.
+ */
 export function startEmpty(kind: "founding" | "joining", node: Node, view: View, queued: Node[]): Action[] {
-    const groupOf = (id: string): number => Math.floor(view.desired.nodes.indexOf(id) / SLOTS_PLACED_TOGETHER);
-    const ids = queued.flatMap(({ id }) => (groupOf(id) === groupOf(node.id) ? id : []));
-    return startAnew(kind, node, view).map((action) => (action.do === "start" ? { ...action, queued: ids } : action));
+    const roundOf = (id: string): number => Math.floor(view.desired.nodes.indexOf(id) / SLOTS_IN_ROUND);
+    const ids = queued.flatMap(({ id }) => (roundOf(id) === roundOf(node.id) ? id : []));
+    return startOn(newTicket(kind, node, view), node, { queued: ids });
+}
+
+function startOn(ticket: Ticket, { id }: Node, ahead?: { queued: string[] }): Action[] {
+    return [
+        { do: "issue", node: id, ticket },
+        { do: "start", node: id, version: ticket.version, ...ahead },
+    ];
 }
 
 export function amend({ id, ticket }: Node, change: Partial<Ticket>, options: AmendOptions = {}): Action[] {

@@ -85,3 +85,9 @@ export type OperatorIntent = "restart" | "each" | "begin-maintenance" | "end-mai
  * - An operator's intents stop and start members on the tickets that they have.
  */
 export type Intent = "converge" | "destroy" | "revoke" | "cut-off" | "proxies" | "keep" | OperatorIntent;
+
+/**
+ * Slots 0 to 2 take three zones, and so do slots 3 to 5. A shrink removes the last slots, so those that stay are
+ * spread whatever the order in which they were placed.
+ */
+export const SLOTS_IN_ROUND = 3;

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { brotliCompressSync, constants } from "node:zlib";
 import { build } from "esbuild";
-import { inlineProtocol, licencesOf, ROOT } from "./bundling.mjs";
+import { BUILD_OPTIONS, inlineProtocol, licencesOf, ROOT } from "./bundling.mjs";
 
 const OUT = join(ROOT, "dist/keeper/bundles");
 const DRIVERS = ["local", "ssh", "kubernetes"];
@@ -29,17 +29,8 @@ mkdirSync(OUT, { recursive: true });
 const bundled = await Promise.all(
     DRIVERS.map(async (driver) => {
         const { outputFiles, metafile } = await build({
-            absWorkingDir: ROOT,
+            ...BUILD_OPTIONS,
             entryPoints: ["dist/keeper/main.js"],
-            bundle: true,
-            platform: "node",
-            target: "node20",
-            minify: true,
-            keepNames: true,
-            legalComments: "none",
-            write: false,
-            metafile: true,
-            logLevel: "error",
             // node-fetch uses it only where Node.js has no URL, and its tables take megabytes.
             alias: { "whatwg-url": "node:url" },
             plugins: [inlineProtocol, leaveOut(driver)],

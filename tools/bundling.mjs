@@ -6,6 +6,19 @@ import protobuf from "protobufjs";
 
 export const ROOT = join(import.meta.dirname, "..");
 
+export const BUILD_OPTIONS = {
+    absWorkingDir: ROOT,
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    minify: true,
+    keepNames: true,
+    legalComments: "none",
+    write: false,
+    metafile: true,
+    logLevel: "error",
+};
+
 /** etcd3 reads its protocol from files beside it, which a bundle does not have. */
 export const inlineProtocol = {
     name: "inline etcd's protocol",

@@ -57,6 +57,11 @@ export const CONFIG_KEY = "etcd.json";
 export const CONTAINER = "etcd";
 export const VOLUME = "data";
 
+/** The pod that works on a member's files. */
+export const filesPodOf = (member: string): string => `${member}-files`;
+/** The pod that holds a member's place until its turn. */
+export const placeholderOf = (member: string): string => `${member}-next`;
+
 /** The key of a flag in a proxy's ticket. */
 export const flagKey = (flag: string): string => `flag-${flag}`;
 

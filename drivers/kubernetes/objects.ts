@@ -11,7 +11,7 @@ import { until } from "../../base/until";
 import { Curable } from "../errors";
 import type { LogRequest, NodeEvent } from "../driver";
 import { hasStatus, type Api } from "./client/api";
-import { CONTAINER, KEEPER_COMPONENT, VOLUME } from "./names";
+import { CONTAINER, filesPodOf, KEEPER_COMPONENT, placeholderOf, VOLUME } from "./names";
 import { timeOfEvent } from "./pod-status";
 
 export const POLL_MS = 100;
@@ -47,8 +47,8 @@ export class NodeObjects {
         readonly name: string,
     ) {
         this.podName = `${name}-0`;
-        this.filesPodName = `${name}-files`;
-        this.placeholderName = `${name}-next`;
+        this.filesPodName = filesPodOf(name);
+        this.placeholderName = placeholderOf(name);
         this.claimName = `${VOLUME}-${this.podName}`;
         this.core = `/api/v1/namespaces/${namespace}`;
         this.paths = {

@@ -15,6 +15,7 @@ import { storedSpecOf, type StoredSpec } from "../../spec/stored-spec";
 import { known, type Previewed } from "../../spec/unknown";
 import { hasLeft } from "../access/declared";
 import type { Run } from "../host/run";
+import { hasLiveTicket } from "../../planner/facts/guard";
 import { mismatch, SETTLED, type Reclaimed, type ReclaimRequest } from "./request";
 
 export interface Finding {
@@ -104,7 +105,7 @@ function copiesIn({ spec, credentials }: Kit, nodes: NodeSpec[], epoch: string[]
 function requireFound({ observed: { nodes } }: Survey, { kit, hasRestore, replace }: ReclaimRequest): void {
     const names = kit.spec.nodes.map(({ name }) => name);
     const isDeclaredLost = hasRestore && names.every((name) => replace.includes(name));
-    if (isDeclaredLost || nodes.some(({ ticket }) => ticket && !ticket.released)) return;
+    if (isDeclaredLost || nodes.some(hasLiveTicket)) return;
     throw new Diagnosis(
         "reclaim-not-found",
         [

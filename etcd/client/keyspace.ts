@@ -27,7 +27,7 @@ export class Keyspace {
 
     /** How many keys this member has at that revision. It reads only its index, which is in memory. */
     async count(revision: bigint): Promise<string> {
-        const all = { key: Buffer.alloc(1), range_end: Buffer.alloc(1), revision: String(revision) };
+        const all = { ...rangeOf("", ""), revision: String(revision) };
         const deadline = Date.now() + LARGE_CALL_MS;
         return (await this.client.kv.range({ ...all, count_only: true }, { deadline })).count;
     }
@@ -62,8 +62,7 @@ export class Keyspace {
 
     /** At most `limit` keys from `start` up to `end`, without their values. An empty `end` is the end of the keyspace. */
     async between(start: string, end: string, limit: number): Promise<{ key: string; lease: string }[]> {
-        const [key, range_end] = [Buffer.from(start || "\0"), Buffer.from(end || "\0")];
-        const { kvs } = await this.client.kv.range({ key, range_end, limit, keys_only: true });
+        const { kvs } = await this.client.kv.range({ ...rangeOf(start, end), limit, keys_only: true });
         return kvs.map((entry) => ({ key: entry.key.toString(), lease: entry.lease }));
     }
 
@@ -73,8 +72,7 @@ export class Keyspace {
         end: Buffer,
         limit: number,
     ): Promise<{ count: number; entries: { key: Buffer; bytes: number }[] }> {
-        const orOpen = (bound: Buffer): Buffer => (bound.length > 0 ? bound : Buffer.alloc(1));
-        const request = { key: orOpen(start), range_end: orOpen(end), limit, serializable: true };
+        const request = { ...rangeOf(start, end), limit, serializable: true };
         const { kvs, count } = await this.client.kv.range(request, { deadline: Date.now() + LARGE_CALL_MS });
         return {
             count: Number(count),
@@ -105,6 +103,12 @@ export class Keyspace {
     async ttlOf(lease: string): Promise<number | undefined> {
         return Number((await this.client.leases.leaseTimeToLive({ ID: lease })).grantedTTL) || undefined;
     }
+}
+
+/** An empty bound is open, which etcd writes as a single zero. */
+function rangeOf(start: Buffer | string, end: Buffer | string): { key: Buffer; range_end: Buffer } {
+    const orOpen = (bound: Buffer | string): Buffer => (bound.length > 0 ? Buffer.from(bound) : Buffer.alloc(1));
+    return { key: orOpen(start), range_end: orOpen(end) };
 }
 
 /** The first key that comes after all those with the prefix. To etcd, a single zero is the end of all keys. */

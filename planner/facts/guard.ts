@@ -33,6 +33,10 @@ export function reasonToKeep(observed: Observed, id: string): string | undefined
 export const hasLiveTicket = ({ ticket }: Pick<ObservedNode, "ticket">): boolean =>
     ticket !== undefined && !ticket.released;
 
+/** Whether its ticket is live, and does not give way to a new cluster either. */
+export const hasStandingTicket = (node: Pick<ObservedNode, "ticket">): boolean =>
+    hasLiveTicket(node) && !node.ticket?.yieldsTo;
+
 /** False without a quorum. */
 export const isMember = ({ quorum }: Pick<Observed, "quorum">, id: string): boolean =>
     quorum?.members.some(({ node }) => node === id) ?? false;

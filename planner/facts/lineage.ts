@@ -2,6 +2,7 @@
 // ticket. That is how a request runs only once, and how a member of an earlier cluster is recognised.
 import { partsOfRestoreKey } from "../../spec/requests";
 import type { ObservedNode } from "../observed";
+import { hasStandingTicket } from "./guard";
 
 type Holder = Pick<ObservedNode, "id" | "ticket" | "hasData" | "adopted">;
 
@@ -9,7 +10,7 @@ type Holder = Pick<ObservedNode, "id" | "ticket" | "hasData" | "adopted">;
 export function lineageOf(nodes: Holder[], stored: string[], wanted: string[]): string[] {
     const own = nodes.filter(({ id }) => wanted.includes(id));
     // An abandoned seed may turn up again, and must not displace a cluster that has gone on without it.
-    const hasGoneOn = own.some(({ ticket, hasData }) => hasData && ticket && !ticket.released && !ticket.yieldsTo);
+    const hasGoneOn = own.some((node) => node.hasData && hasStandingTicket(node));
     return (hasGoneOn ? own : [...own, ...nodes])
         .map(({ ticket }) => ticket?.lineage ?? [])
         .reduce((longest, lineage) => (lineage.length > longest.length ? lineage : longest), stored);

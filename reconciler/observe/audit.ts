@@ -13,7 +13,7 @@ import type { VoterAnswer } from "./probe";
 type Hashes = Map<string, string>;
 
 const ROUNDS = 3;
-/** A member hashes this much in about a tenth of a second. */
+/** Below this, hashing adds too little to a preview to be worth a weaker check. */
 const QUICKLY_HASHED_BYTES = 32e6;
 
 /**

@@ -39,7 +39,10 @@ export class LiveWorld implements World {
         peerUrls: [],
     };
     private readonly clusterLock: Lock;
-    /** Optional amendments that a node refused, as a full disk does. For this run they count as made. */
+    /**
+     * Optional amendments that a node refused, as a full disk does. They count as made until the next try to write that
+     * ticket. Even one that fails may have taken effect, so the file counts from then on.
+     */
     private readonly unwritten = new Map<string, Ticket>();
     /** By node name, why each old member could not be marked with `yieldsTo`. */
     private readonly unmarked = new Map<string, string>();

@@ -71,9 +71,8 @@ export class Trial {
     private readonly coming: { fault: Fault; done: Promise<unknown> }[] = [];
     private failsNewNode = false;
     private failedNode: Moment | undefined;
-    private hasBegunToEnd = false;
-    /** A destroy has finished, or has come to erasing. It has then given up the data, as it was asked to. */
-    private hasEnded = false;
+    /** The furthest that a destroy has come. Once it has finished or is erasing, it has given up the data, as it was asked to. */
+    private destroyed: "nothing" | "some members" | "the data" = "nothing";
     /** When each process of a run was first held. */
     private readonly held = new Map<number, number>();
 
@@ -138,7 +137,8 @@ export class Trial {
         this.run = await this.operator.start(this.program, { isHasty: true, flags });
         const { code } = await this.run.ended;
         this.note(`a run ended with ${code}`);
-        if (!this.program && (this.hasEnded ||= code === 0)) await this.giveUpData();
+        if (!this.program && code === 0) this.destroyed = "the data";
+        if (!this.program && this.destroyed === "the data") await this.giveUpData();
         if (code === 0) return;
         await this.awaitOrphans();
         await this.operator.tidyAfterFailure?.();
@@ -212,9 +212,8 @@ export class Trial {
     }
 
     private async awaitOrphans() {
-        // A kit's workers outlive their runs.
-        const isOrphan = ({ pid, command }: { pid: number; command: string }) =>
-            this.held.has(pid) && !command.includes("kit/worker");
+        if (this.operator.keepsProcesses) return;
+        const isOrphan = ({ pid }: { pid: number }) => this.held.has(pid);
         await until("all of it has ended", () => this.rivals.length > 0 || !processes().some(isOrphan));
     }
 
@@ -248,9 +247,9 @@ export class Trial {
             // The restore that the program has is spent, and is no cure.
             const cure = program?.restore ? /recover: "|restore: \{.* id: "/ : /recover: "|restore: \{/;
             // A destroy that was cut short may have ended the cluster, and then the data is still on its nodes.
-            const isHalfDestroyed = this.hasBegunToEnd && String(error).includes("still hold its data");
-            const hasEnded = isHalfDestroyed || (this.hasEnded && String(error).includes("no node holds"));
-            const isLost = (hasEnded || harmed.hasLostMajority) && !(await harmed.membership());
+            const isHalfDestroyed = this.destroyed !== "nothing" && String(error).includes("still hold its data");
+            const isErased = this.destroyed === "the data" && String(error).includes("no node holds");
+            const isLost = (isHalfDestroyed || isErased || harmed.hasLostMajority) && !(await harmed.membership());
             if (!isLost || !cure.test(String(error))) throw error;
             this.hasStopped = true;
             return this.note("it names the recovery");
@@ -271,8 +270,8 @@ export class Trial {
         const { when, step, action, node, actor } = moment;
         await this.bed.look?.();
         if (when === "before" && action === "start" && !this.clients && this.program) await this.startClients();
-        if (step === "end") this.hasBegunToEnd = true;
-        if (action === "erase" && !this.program) this.hasEnded = this.hasBegunToEnd = true;
+        if (step === "end" && this.destroyed === "nothing") this.destroyed = "some members";
+        if (action === "erase" && !this.program) this.destroyed = "the data";
         this.clients?.history.hurry();
         const violation = this.program && (await this.watchdog.violationAt(moment));
         this.harmed.follow(moment);

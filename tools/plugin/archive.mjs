@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { build } from "esbuild";
 import { create } from "tar";
-import { inlineProtocol, licencesOf, ROOT } from "../bundling.mjs";
+import { BUILD_OPTIONS, inlineProtocol, licencesOf, ROOT } from "../bundling.mjs";
 
 const PROGRAM = "pulumi-resource-etcd-cluster";
 const OUT = resolve(process.argv[2] ?? join(ROOT, ".plugin"));
@@ -26,17 +26,8 @@ const leaveOut = {
 const { name, version } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 mkdirSync(OUT, { recursive: true });
 const { outputFiles, metafile } = await build({
-    absWorkingDir: ROOT,
+    ...BUILD_OPTIONS,
     entryPoints: ["dist/plugin/main.js"],
-    bundle: true,
-    platform: "node",
-    target: "node20",
-    minify: true,
-    keepNames: true,
-    legalComments: "none",
-    write: false,
-    metafile: true,
-    logLevel: "error",
     banner: { js: "#!/usr/bin/env node" },
     // The bundle finds its own folder by this name, as the package does.
     external: [`${name}/package.json`],

@@ -36,7 +36,7 @@ export const awaitOrder: Rule = ({ nodes, voters, quorum, history }) => {
 
 /** etcd cannot remove its last voter, or any voter without a quorum, so those are stopped instead. */
 export const endCluster: Rule = ({ nodes }) => {
-    const node = nodes.find(({ running, ticket, adopted }) => (running && !adopted) || (ticket && !ticket.released));
+    const node = nodes.find((node) => (node.running && !node.adopted) || hasLiveTicket(node));
     return node && { kind: "end", node: node.id };
 };
 

@@ -5,15 +5,14 @@ import type { Action } from "../../decisions";
 import { BOOKKEEPING, QUICK_CHANGE, START, type Table } from "../../entries";
 import { ledMembers } from "../../facts/quorum-evidence";
 import { majority, type Node, type View } from "../../view";
+import { hasLiveTicket } from "../../facts/guard";
 
 /** A forecast's placeholder for a stopped survivor's raft index, which is known only once the run has started it. */
 export const INDEX_TO_COME = -1;
 
 function refound(seed: Node, source: string | undefined, view: View): Action[] {
     const key = (source === undefined ? view.desired.restore?.key : view.desired.recover) ?? "";
-    const old = view.nodes.filter(
-        ({ ticket, running, adopted }) => !adopted && (running || (ticket && !ticket.released)),
-    );
+    const old = view.nodes.filter((node) => !node.adopted && (node.running || hasLiveTicket(node)));
     // A later run would start any member without `yieldsTo`, so those must be too few for a quorum, or be in `replace`.
     const optionsFor = ({ wanted, renamed, lostData }: Node): AmendOptions => ({
         optional: true,

@@ -15,6 +15,7 @@ import {
     drain,
 } from "../../facts/stopping";
 import type { Node, Rule, View } from "../../view";
+import { hasStandingTicket } from "../../facts/guard";
 
 /** The members that the command is about: the stopped ones first, then those that do not serve, and the leader last. */
 export function targetsOf({ nodes, desired }: View): Node[] {
@@ -24,9 +25,7 @@ export function targetsOf({ nodes, desired }: View): Node[] {
 }
 
 export function isFitToRestart(node: Node): boolean {
-    const { ticket } = node;
-    const isSettled = ticket !== undefined && !ticket.released && !ticket.yieldsTo;
-    return isSettled && restartsAsItIs(node);
+    return hasStandingTicket(node) && restartsAsItIs(node);
 }
 
 /** One missed answer is no reason to refuse, so a silent voter first gets a moment to answer. */

@@ -5,6 +5,7 @@ import { BOOKKEEPING, RESTART, type Table } from "../../entries";
 import { enforcing } from "../../facts/revocations";
 import { followersFirst, handOverIfQuorumStays, pauseNotice, restartsAsItIs } from "../../facts/stopping";
 import { isTampered, type Node, type Rule, type View } from "../../view";
+import { hasStandingTicket } from "../../facts/guard";
 
 /** Our own voters that may still hold a connection of a deleted credential. */
 export function withOpenConnections({ voters, revoked }: View): Node[] {
@@ -28,10 +29,7 @@ export const closeConnections: Rule = (view) => {
 /** A run that only revokes does not know the user's arguments, so it starts members on the tickets that they have, unless edited. */
 export const resumeService: Rule = ({ nodes, voters, quorum, history }) => {
     const startable = (quorum ? voters : nodes).filter((node) => !isTampered(node) && !node.inMaintenance);
-    const down = startable.filter(
-        ({ ticket, ready, lostData, failure }) =>
-            ticket && !ticket.released && !ticket.yieldsTo && !ready && !lostData && !failure,
-    );
+    const down = startable.filter((node) => hasStandingTicket(node) && !node.ready && !node.lostData && !node.failure);
     const stopped = down.find(({ running }) => !running);
     if (stopped) return { kind: "start", node: stopped.id, refresh: false };
     if (quorum) return down[0] && { kind: "wait", for: "service", node: down[0].id };

@@ -31,6 +31,7 @@ const exists = ({ options }: NodeSpec) => existsSync((options as LocalOptions).f
 
 export class KitOperator implements Operator {
     readonly env: NodeJS.ProcessEnv = { TAP_PORT: "", SKEW_MS: "0" };
+    readonly keepsProcesses = true;
     keeper: (Job & { given: string }) | undefined;
     private readonly jobs: { actor: string; job: Job }[] = [];
     private stored: Stored = { status: {} };

@@ -13,6 +13,8 @@ export interface Operator {
     /** Of its runs. With TAP_PORT, they ask that port before and after each action. */
     readonly env: NodeJS.ProcessEnv;
     readonly transcript: string;
+    /** Its processes outlive their runs, so a run leaves no orphan to wait for. */
+    readonly keepsProcesses?: boolean;
     /** With no program, it destroys the cluster. A hasty run gives up early. */
     start(program: Program | undefined, options?: { isHasty?: boolean; flags?: string[] }): Promise<Run>;
     /** Resolves once it is at work, or has ended. */

@@ -1,5 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { execFileSync } from "node:child_process";
+import { signalIfAlive as signalUnchecked } from "../../../drivers/local/processes";
 import { until } from "./waiting";
 
 /** Every process on this machine, except those that have fully exited. */
@@ -53,9 +54,5 @@ export async function killEtcdUnder(folder: string, signal: NodeJS.Signals = "SI
 export function signalIfAlive(pid: number, signal: NodeJS.Signals) {
     // 0 and below would signal whole groups.
     if (!(pid > 1)) throw new Error(`${pid} is not the id of a process that this test started.`);
-    try {
-        process.kill(pid, signal);
-    } catch (error) {
-        if ((error as NodeJS.ErrnoException).code !== "ESRCH") throw error;
-    }
+    signalUnchecked(pid, signal);
 }

@@ -1,7 +1,7 @@
 // What a keeper may do in Kubernetes: what its duties need, on the members' own objects.
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { VOLUME } from "../../../../drivers/kubernetes/names";
+import { filesPodOf, placeholderOf, VOLUME } from "../../../../drivers/kubernetes/names";
 import type { KeeperOptions } from "../../../../spec/keeper-kit";
 import { joinsMembers } from "../../../../planner/facts/keeping";
 
@@ -26,7 +26,7 @@ export function rulesFor(options: KeeperOptions, members: string[]): Rule[] {
         rule(
             "pods",
             ["get", writes && "patch", starts && "delete"],
-            [...pods, ...members.flatMap((name) => [`${name}-files`, `${name}-next`])],
+            [...pods, ...members.flatMap((name) => [filesPodOf(name), placeholderOf(name)])],
         ),
         rule("pods/portforward", ["get", "create"], pods),
         rule("pods/log", ["get"], pods),

@@ -2,6 +2,7 @@
 import type { types } from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { LABELS, ZONE_LABEL } from "../../../../drivers/kubernetes/names";
+import { SLOTS_IN_ROUND } from "../../../../planner/desired";
 import type { KubernetesArgs } from "../args";
 
 type Args = pulumi.Unwrap<Pick<KubernetesArgs, "spread" | "zones" | "affinity" | "topologySpreadConstraints">>;
@@ -16,11 +17,6 @@ interface Place {
 }
 
 const HOST_LABEL = "kubernetes.io/hostname";
-/**
- * Slots 0 to 2 take three zones, and so do slots 3 to 5. A shrink removes the last slots, so those that stay are
- * spread whatever the order in which they were placed.
- */
-const SLOTS_IN_ROUND = 3;
 /** The predecessor weighs less than any other member, so that a replacement leaves a zone that has more than its share. */
 const WEIGHTS = { host: 100, sameRound: 100, otherRound: 60, predecessor: 50 };
 
