@@ -163,10 +163,12 @@ export class KitOperator implements Operator {
         const erase = this.provisioned.filter((node) => !wanted.includes(node) && exists(node));
         const prepare = wanted.filter((node) => !exists(node) || (spec && spec.version !== this.asked.version));
         const intent = program ? "converge" : isEnded ? undefined : "destroy";
+        // What is stored is still the earlier stack's, until a run of the one that reclaims has finished.
+        const isOwn = this.stored !== this.superseded;
         return this.startJob(
             "",
             {
-                spec: program ? this.asked : (spec ?? this.asked),
+                spec: !program && spec && isOwn ? spec : this.asked,
                 status,
                 intent,
                 prepare,
