@@ -140,7 +140,9 @@ export class KitOperator implements Operator {
         }
         if (this.superseded) {
             const { output } = await this.startJob("earlier stack", { ...this.superseded, intent: "destroy" }).ended;
-            expect(output).toContain("[reclaimed]");
+            // With all its nodes gone, it has no way to the cluster, and nothing to end.
+            if (this.superseded.spec!.nodes.some(exists)) expect(output).toContain("[reclaimed]");
+            else expect(output).toBe("");
         }
         const urls = this.asked.nodes.map(({ clientUrl }) => clientUrl).sort();
         await this.bed.expectVoters(urls, this.asked.version);
