@@ -36,7 +36,7 @@ export const found: Rule = ({ nodes, quorum, established, lineage }) => {
     const stray = nodes.find((node) => node.running && (!node.wanted || node.ticket?.kind !== "founding"));
     if (stray) return { kind: "retire", node: stray.id };
 
-    const failed = nodes.find((node) => node.failure);
+    const failed = nodes.find((node) => node.wanted && node.failure);
     if (failed) return { kind: "blocked", code: "failed-join", node: failed.id };
     const [first] = nodes;
     return first && !nodes.some((node) => node.running) ? { kind: "found", node: first.id } : undefined;
@@ -73,6 +73,7 @@ export const regainQuorum: Rule = (view) => {
     const stray = nodes.find((node) => holdsData(node) && !node.ticket && !node.running && !established);
     if (stray) return { kind: "blocked", code: "unknown-data", node: stray.id };
     const founder = failedFounder(view);
+    if (founder && mayHoldWrites(founder)) return { kind: "blocked", code: "failed-join", node: founder.id };
     if (founder) return { kind: "withdraw-founder", node: founder.id };
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
@@ -89,6 +90,9 @@ function failedFounder({ nodes, established, lineage }: View): Node | undefined 
         ? founder
         : undefined;
 }
+
+/** Entry 1 adds the founder, and entry 2 is its election. Once it has led, only the user may give up its data, by replacing it. */
+const mayHoldWrites = ({ appliedIndex = 0, wanted, renamed }: Node): boolean => appliedIndex > 1 && wanted && !renamed;
 
 declare module "../../decisions" {
     interface Steps {

@@ -43,6 +43,10 @@ export abstract class Node {
         return this.hasData && this.ticket?.includes('"removed"') === false;
     }
 
+    knowsOf(claimant: string) {
+        return this.ticket?.includes(claimant) ?? false;
+    }
+
     /** How many restores have led to its cluster. */
     get generation() {
         return /"lineage": \[([^\]]*)/.exec(this.ticket ?? "")?.[1].match(/restore:/g)?.length ?? 0;

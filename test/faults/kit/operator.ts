@@ -165,12 +165,13 @@ export class KitOperator implements Operator {
         const erase = this.provisioned.filter((node) => !wanted.includes(node) && exists(node));
         const prepare = wanted.filter((node) => !exists(node) || (spec && spec.version !== this.asked.version));
         const intent = program ? "converge" : isEnded ? undefined : "destroy";
-        // What is stored is still the earlier stack's, until a run of the one that reclaims has finished.
-        const isOwn = this.stored !== this.superseded;
+        // The stored spec is the earlier stack's until a reclaim has finished, which is after it has taken the cluster.
+        const isTaken =
+            this.stored === this.superseded && this.bed.nodes().some((node) => node.knowsOf(this.ownership.claimant!));
         return this.startJob(
             "",
             {
-                spec: !program && spec && isOwn ? spec : this.asked,
+                spec: !program && spec && !isTaken ? spec : this.asked,
                 status,
                 intent,
                 prepare,

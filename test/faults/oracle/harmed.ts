@@ -9,6 +9,8 @@ export class Harmed {
     readonly lost = new Set<string>();
     /** Those of them that still have their files. */
     readonly damaged = new Set<string>();
+    /** Those that a run has begun to remove. Their files may still say that they are members. */
+    readonly removed = new Set<string>();
     /** One of at most two nodes with the data has lost it. */
     hasLostFounder = false;
     private readonly impairments = new Set<{ node: Node; lasts(): boolean }>();
@@ -60,6 +62,8 @@ export class Harmed {
     follow({ when, action, node }: Moment) {
         if (when !== "before") return;
         if (action === "check-learner") this.lost.delete(node);
+        if (action === "add-learner") this.removed.delete(node);
+        if (action === "remove") this.removed.add(node);
         if (action !== "promote" && action !== "remove") return;
         const changed = this.voterSets.map((voters) =>
             voters.filter((id) => id !== node).concat(action === "promote" ? node : []),
