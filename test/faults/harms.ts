@@ -41,8 +41,8 @@ export const losingData =
         trial.harmed.lost.add(node.id);
         trial.harmed.hasLostFounder ||= isNeeded;
         // A create may begin again once its only copy of the data is gone, and a platform may start it at once.
-        const isOnlyCopy =
-            isNeeded && holdersOf(trial.bed).every(({ id }) => id === node.id || trial.harmed.removed.has(id));
+        const { lost, removed } = trial.harmed;
+        const isOnlyCopy = isNeeded && holdersOf(trial.bed).every(({ id }) => lost.has(id) || removed.has(id));
         if (trial.operation === "create" && isOnlyCopy) await trial.giveUpData();
         await lose(node);
     };
