@@ -56,7 +56,14 @@ export const KIT_FAULTS: Record<string, Fault> = {
         },
         afterwards: (trial) => trial.attempt(),
     },
-    "an old state": { strike: async () => {}, afterwards: (trial) => kitOf(trial).loadOldState() },
+    "an old state": {
+        strike: async () => {},
+        afterwards(trial) {
+            // A destroyed cluster's state would not name the nodes of the one that was founded after it.
+            if (trial.operation === "destroy" && kitOf(trial).hasOnlyNewNodes) trial.harmless++;
+            else kitOf(trial).loadOldState();
+        },
+    },
     "a power cut": {
         needsOfDisk: "journal",
         async strike(trial) {

@@ -6,6 +6,7 @@ import { expect } from "vitest";
 import { Archive } from "../../../backups/archive";
 import { optionsOf } from "../../../components/cluster/inputs";
 import type { LocalOptions } from "../../../drivers/local/driver";
+import { freePorts, reservationOf } from "../../../drivers/local/ports";
 import { keepIdentity } from "../../../dynamic-providers/identity/kept";
 import { SKIP_BACKUP } from "../../../dynamic-providers/words/overrides";
 import { keeperKitOf } from "../../../reconciler/stored/keeper-kit";
@@ -43,12 +44,23 @@ export class KitOperator implements Operator {
     private pki: Resource<"Pki"> | undefined;
     private ownership: { owner: string; claimant?: string } = { owner: randomUUID() };
     private readonly slots = new Map<string, NodeSpec>();
-    private readonly provisioned: NodeSpec[] = [];
 
-    private constructor(readonly bed: LocalBed) {}
+    private constructor(
+        readonly bed: LocalBed,
+        private readonly provisioned: NodeSpec[],
+    ) {}
 
     static async create(context: Cleanup, needs: DiskNeed[] = []) {
-        const operator = new KitOperator(new LocalBed(context, join(scratchFolder(context), "nodes"), needs));
+        const provisioned: NodeSpec[] = [];
+        // A campaign makes more nodes than there are ports. This runs last, once the members have ended.
+        context.onTestFinished(async () => {
+            for (const { options } of provisioned)
+                await freePorts(reservationOf((options as LocalOptions).ports.client));
+        });
+        const operator = new KitOperator(
+            new LocalBed(context, join(scratchFolder(context), "nodes"), needs),
+            provisioned,
+        );
         context.onTestFinished(() => operator.killAll());
         return operator;
     }
@@ -119,6 +131,11 @@ export class KitOperator implements Operator {
     reclaim() {
         this.superseded = this.stored;
         this.ownership = { owner: randomUUID(), claimant: `other#${randomUUID()}` };
+    }
+
+    /** Whether there are nodes, and the state from before the operation knows none of them. */
+    get hasOnlyNewNodes() {
+        return this.provisioned.some(exists) && !this.oldest!.spec?.nodes.some(exists);
     }
 
     loadOldState() {
