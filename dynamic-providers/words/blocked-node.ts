@@ -96,6 +96,11 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
                 `${quorum ? "Joining" : "Founding the cluster on"} ${name} failed: ${node.failure?.reason ?? ""}.`,
                 ...logOf(node, logs),
                 ...(alarms ? [`etcd takes no writes while it has an alarm: ${alarms}.`] : []),
+                ...(!quorum && node.hasData && !node.lostData
+                    ? [
+                          "It may have taken writes, so its data was kept. Replacing it deletes that data, and starts an empty cluster.",
+                      ]
+                    : []),
                 (quorum ? "It is not a member, and the join changed no voter. " : "") +
                     `Fix the cause and run \`pulumi up\`, or ${replace}.`,
             );

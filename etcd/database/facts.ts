@@ -19,6 +19,15 @@ export function readDatabaseFacts(path: string): Promise<DatabaseFacts> {
     return readingBolt(path, (file) => Promise.resolve(factsOf(file)));
 }
 
+/** Of a member's own file. If etcd has ended before it made its buckets, that is 0. */
+export function readAppliedIndex(path: string): Promise<number> {
+    return readingBolt(path, (file) => Promise.resolve(file.bucketNames().includes("meta") ? appliedIndexIn(file) : 0));
+}
+
+function appliedIndexIn(file: BoltFile): number {
+    return Number(file.find("meta", "consistent_index")?.value.readBigUInt64BE(0) ?? 0n);
+}
+
 function factsOf(file: BoltFile): DatabaseFacts {
     const buckets = file.bucketNames();
     if (!buckets.includes("key") || !buckets.includes("meta"))
@@ -27,7 +36,7 @@ function factsOf(file: BoltFile): DatabaseFacts {
     const version = file.find("meta", "storageVersion") ?? file.find("cluster", "clusterVersion");
     return {
         revision: file.find("key")?.key.readBigUInt64BE(0) ?? 0n,
-        appliedIndex: Number(file.find("meta", "consistent_index")?.value.readBigUInt64BE(0) ?? 0n),
+        appliedIndex: appliedIndexIn(file),
         minor: version && minorOf(version.value.toString()),
         hasHash: endsInHash(file.size),
         auth: {

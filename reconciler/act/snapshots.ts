@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Archive } from "../../backups/archive";
 import type { Occasion } from "../../backups/names";
 import { messageOf } from "../../base/errors";
-import { readDatabaseFacts } from "../../etcd/database/facts";
+import { readDatabaseFacts, readAppliedIndex } from "../../etcd/database/facts";
 import { snapshotOfFile } from "../../etcd/database/snapshot";
 import { speaker } from "../context";
 import { Fatal } from "../outcome";
@@ -30,7 +30,7 @@ export class Snapshots {
     }
 
     async appliedIndexOf(link: NodeLink): Promise<number> {
-        return (await readDatabaseFacts(await this.databaseOf(link))).appliedIndex;
+        return readAppliedIndex(await this.databaseOf(link));
     }
 
     /** For a stopped member whose database is already on this machine. */

@@ -4,7 +4,6 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Bed, is, once } from "../support/bed";
-import type { Cleanup } from "../support/system/scratch";
 
 const JOIN = [is("park", "b"), is("MemberAdd"), is("start", "b"), is("MemberPromote")];
 const STEPS = ["parking", "the add", "the start", "the promotion"];
@@ -49,20 +48,19 @@ describe.concurrent("the first member, killed while the second joins,", () => {
 });
 
 describe.concurrent("a first member that has served, and cannot start before the create has finished,", () => {
-    async function failCreate(context: Cleanup) {
+    test.for(["can", "cannot"])("keeps its data, if its database %s be read", async (readable, context) => {
         const bed = await Bed.create(context);
+        if (readable === "cannot")
+            bed.driverChanges = () => ({ fetchDatabase: () => Promise.reject(new Error("no space left on device")) });
         await bed.upUntil("a b c", is("MemberAdd"));
         await bed.ask("a", (etcd) => etcd.put("kept").value("yes"));
         await bed.driver("a").stop();
         const squatter = createServer((socket) => socket.destroy());
         context.onTestFinished(() => void squatter.close());
         await emitted(squatter.listen(bed.optionsOf("a").ports.peer, "127.0.0.1"), "listening");
-        await expect(bed.up("a b c")).rejects.toThrow(/Founding the cluster on a failed[^]*add "a" to/);
-        return { bed, squatter };
-    }
 
-    test("keeps its data until the cause is fixed", async (context) => {
-        const { bed, squatter } = await failCreate(context);
+        await expect(bed.up("a b c")).rejects.toThrow(/Founding the cluster on a failed[^]*its data was kept/);
+
         await emitted(squatter.close(), "close");
         await bed.up("a b c");
         expect(await bed.ask("c", (etcd) => etcd.get("kept").string())).toBe("yes");

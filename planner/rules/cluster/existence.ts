@@ -1,7 +1,9 @@
 // Founding the cluster exactly once, and bringing back its quorum.
 import { amend, startEmpty } from "../../actions";
+import type { Decision } from "../../decisions";
 import { BOOKKEEPING, NO_EFFECT, QUICK_CHANGE, START, type Table } from "../../entries";
 import { isNeededUnseen, ledMembers } from "../../facts/quorum-evidence";
+import { withFreshChance } from "../../history";
 import type { Node, Rule, View } from "../../view";
 import { mayRefresh } from "../upkeep/downgrade";
 
@@ -36,7 +38,7 @@ export const found: Rule = ({ nodes, quorum, established, lineage }) => {
     const stray = nodes.find((node) => node.running && (!node.wanted || node.ticket?.kind !== "founding"));
     if (stray) return { kind: "retire", node: stray.id };
 
-    const failed = nodes.find((node) => node.wanted && node.failure);
+    const failed = nodes.find((node) => node.failure);
     if (failed) return { kind: "blocked", code: "failed-join", node: failed.id };
     const [first] = nodes;
     return first && !nodes.some((node) => node.running) ? { kind: "found", node: first.id } : undefined;
@@ -73,8 +75,7 @@ export const regainQuorum: Rule = (view) => {
     const stray = nodes.find((node) => holdsData(node) && !node.ticket && !node.running && !established);
     if (stray) return { kind: "blocked", code: "unknown-data", node: stray.id };
     const founder = failedFounder(view);
-    if (founder && mayHoldWrites(founder)) return { kind: "blocked", code: "failed-join", node: founder.id };
-    if (founder) return { kind: "withdraw-founder", node: founder.id };
+    if (founder) return giveUpOn(founder);
     const dataSeen = nodes.some((node) => node.running || holdsData(node));
     const unseen = nodes.find((node) => node.unreachable);
     if (unseen && !dataSeen && !established) return { kind: "blocked", code: "unseen", node: unseen.id };
@@ -91,13 +92,20 @@ function failedFounder({ nodes, established, lineage }: View): Node | undefined 
         : undefined;
 }
 
-/** Entry 1 adds the founder, and entry 2 is its election. Once it has led, only the user may give up its data, by replacing it. */
-const mayHoldWrites = ({ appliedIndex = 0, wanted, renamed }: Node): boolean => appliedIndex > 1 && wanted && !renamed;
+/** Only the user may give up a founder that can have led, by replacing it. */
+function giveUpOn({ id, appliedIndex, running, wanted, renamed }: Node): Decision {
+    const isReplaced = !wanted || renamed === true;
+    // Entry 1 adds the founder, and entry 2 is its election. One that runs and has applied nothing gives no index.
+    const mayHaveLed = appliedIndex === undefined ? !running : appliedIndex > 1;
+    return mayHaveLed && !isReplaced
+        ? { kind: "blocked", code: "failed-join", node: id }
+        : { kind: "withdraw-founder", node: id, isReplaced };
+}
 
 declare module "../../decisions" {
     interface Steps {
         found: OnNode;
-        "withdraw-founder": OnNode;
+        "withdraw-founder": OnNode & { isReplaced: boolean };
         seal: OnNode;
     }
     interface Actions {
@@ -126,6 +134,9 @@ export const table: Table<"found" | "withdraw-founder" | "seal", "preflight"> = 
             traits: QUICK_CHANGE,
             words: ({ node }) => `set aside the data of ${node.name}, on which the cluster has failed to start`,
             actions: ({ node }) => [{ do: "park", node: node.id }],
+            // The failure was the old member's, and must not stop the run that replaces it.
+            remember: (history, { node, isReplaced }, succeeded) =>
+                isReplaced && succeeded ? withFreshChance(history, node) : history,
         },
         seal: {
             traits: BOOKKEEPING,

@@ -59,10 +59,10 @@ export class Harmed {
         return found;
     }
 
-    follow({ when, action, node }: Moment) {
+    follow({ when, step, action, node }: Moment) {
         if (when !== "before") return;
-        if (action === "check-learner") this.lost.delete(node);
-        if (action === "add-learner") this.removed.delete(node);
+        if (action === "check-learner" || (step === "found" && action === "start")) this.lost.delete(node);
+        if (action === "add-learner" || action === "check-learner") this.removed.delete(node);
         if (action === "remove") this.removed.add(node);
         if (action !== "promote" && action !== "remove") return;
         const changed = this.voterSets.map((voters) =>
