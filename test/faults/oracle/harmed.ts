@@ -60,11 +60,15 @@ export class Harmed {
     }
 
     follow({ when, step, action, node }: Moment) {
+        // Afterwards too, since a fault in between has looked at the voters as they were.
+        if (action === "promote" || action === "remove") this.followVote(action, node);
         if (when !== "before") return;
         if (action === "check-learner" || (step === "found" && action === "start")) this.lost.delete(node);
         if (action === "add-learner" || action === "check-learner") this.removed.delete(node);
         if (action === "remove") this.removed.add(node);
-        if (action !== "promote" && action !== "remove") return;
+    }
+
+    private followVote(action: "promote" | "remove", node: string) {
         const changed = this.voterSets.map((voters) =>
             voters.filter((id) => id !== node).concat(action === "promote" ? node : []),
         );
