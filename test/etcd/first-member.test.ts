@@ -4,6 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { Bed, is, once } from "../support/bed";
+import { until } from "../support/system/waiting";
 
 const JOIN = [is("park", "b"), is("MemberAdd"), is("start", "b"), is("MemberPromote")];
 const STEPS = ["parking", "the add", "the start", "the promotion"];
@@ -66,3 +67,22 @@ describe.concurrent("a first member that has served, and cannot start before the
         expect(await bed.ask("c", (etcd) => etcd.get("kept").string())).toBe("yes");
     });
 });
+
+test.concurrent(
+    "a first member that has ended with an empty log, and so never leads, is founded again",
+    async (context) => {
+        const bed = await Bed.create(context, { timeouts: { start: "5s" } });
+        // Without the key, etcd exits just after it has made its log, where a power cut can end it too.
+        const key = join(bed.folder, "token.key");
+        const settings = { "auth-token": `jwt,priv-key=${key},sign-method=HS256` };
+        await bed.upUntil("a", is("start"), { settings });
+        await until("it has exited", () => bed.pids().length === 0);
+        writeFileSync(key, "a secret");
+        const lines: string[] = [];
+
+        await bed.up("a", { settings, onStatus: (line) => lines.push(line) });
+
+        expect(lines.join("\n")).toMatch(/start a on its data[^]*wait for a quorum[^]*set aside the data of a/);
+        await bed.expectHealthy("a");
+    },
+);

@@ -84,28 +84,33 @@ export const regainQuorum: Rule = (view) => {
     return { kind: "blocked", code: dataSeen || unseen ? "no-quorum" : "all-data-lost" };
 };
 
-/** etcd can exit between creating its log and writing its first member there. It then never elects itself on that data. */
+/** etcd can end between creating its log and writing its first member there. It then never elects itself on that data. */
+function runsOnEmptyLog({ running, hasLeader, appliedIndex }: Node): boolean {
+    return running === true && hasLeader === false && appliedIndex === undefined;
+}
+
 function failedFounder({ nodes, established, lineage }: View): Node | undefined {
     const [founder, ...others] = nodes.filter((node) => node.unreachable ?? holdsData(node));
-    return !established && lineage.length === 0 && others.length === 0 && founder?.ticket && founder.failure
-        ? founder
-        : undefined;
+    if (established || lineage.length > 0 || others.length > 0 || !founder?.ticket) return undefined;
+    const isMute = runsOnEmptyLog(founder) && !founder.done?.includes("withdraw-founder");
+    return founder.failure || isMute ? founder : undefined;
 }
 
 /** Only the user may give up a founder that can have led, by replacing it. */
-function giveUpOn({ id, appliedIndex, running, wanted, renamed }: Node): Decision {
+function giveUpOn(founder: Node): Decision {
+    const { id, appliedIndex, wanted, renamed, failure } = founder;
     const isReplaced = !wanted || renamed === true;
-    // Entry 1 adds the founder, and entry 2 is its election. One that runs and has applied nothing gives no index.
-    const mayHaveLed = appliedIndex === undefined ? !running : appliedIndex > 1;
+    // Entry 1 adds the founder, and entry 2 is its election.
+    const mayHaveLed = appliedIndex === undefined ? !runsOnEmptyLog(founder) : appliedIndex > 1;
     return mayHaveLed && !isReplaced
         ? { kind: "blocked", code: "failed-join", node: id }
-        : { kind: "withdraw-founder", node: id, isReplaced };
+        : { kind: "withdraw-founder", node: id, beginsAgain: isReplaced || !failure };
 }
 
 declare module "../../decisions" {
     interface Steps {
         found: OnNode;
-        "withdraw-founder": OnNode & { isReplaced: boolean };
+        "withdraw-founder": OnNode & { beginsAgain: boolean };
         seal: OnNode;
     }
     interface Actions {
@@ -134,9 +139,9 @@ export const table: Table<"found" | "withdraw-founder" | "seal", "preflight"> = 
             traits: QUICK_CHANGE,
             words: ({ node }) => `set aside the data of ${node.name}, on which the cluster has failed to start`,
             actions: ({ node }) => [{ do: "park", node: node.id }],
-            // The failure was the old member's, and must not stop the run that replaces it.
-            remember: (history, { node, isReplaced }, succeeded) =>
-                isReplaced && succeeded ? withFreshChance(history, node) : history,
+            // What went wrong was the old data's doing, so it must not count against the next start.
+            remember: (history, { node, beginsAgain }, succeeded) =>
+                beginsAgain && succeeded ? { ...withFreshChance(history, node), overdue: false } : history,
         },
         seal: {
             traits: BOOKKEEPING,
