@@ -52,7 +52,12 @@ export class Session {
         const wanted = spec.nodes.map(({ id }) => id);
         return withFleet(spec, kit.status, this.context, (fleet) =>
             use(async () => {
-                const sighting = await observe(fleet, expectedOf(spec, kit.status, wanted));
+                const once = (): Promise<Sighting> => observe(fleet, expectedOf(spec, kit.status, wanted));
+                const first = await once();
+                // An election must not pass for a lost quorum.
+                const { quorum, nodes: seen } = first.observed;
+                const sighting =
+                    !quorum && seen.some(({ hasLeader, version }) => hasLeader && version) ? await once() : first;
                 const found = { ...sighting, nodes: fleet.links.map((link) => link.spec) };
                 return { ...sighting, fleet, nodes: presentNodes(kit, found) };
             }),

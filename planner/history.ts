@@ -61,3 +61,8 @@ export function withFreshChance(history: History, id: string): History {
         failure: failure?.during === "join" ? failure : undefined,
     });
 }
+
+/** The node starts anew, so the wait for a quorum does too. */
+export function withFreshStart(history: History, id: string): History {
+    return { ...withFreshChance(history, id), overdue: false };
+}

@@ -1,7 +1,7 @@
 // Updates a run's history after each event. The loop and the forecast both do so with `remember`.
 import type { Step, Wait } from "./decisions";
 import { whyUnreachable } from "./facts/guard";
-import { STARTS_PER_NODE, withFreshChance, withNode, type Failure, type History } from "./history";
+import { STARTS_PER_NODE, withFreshChance, withFreshStart, withNode, type Failure, type History } from "./history";
 import { entryOf } from "./table";
 import type { Observed, ObservedNode } from "./observed";
 import { runsWrongProgram, wrongProgram } from "./view";
@@ -32,7 +32,7 @@ function afterTrying(before: History, step: Step, observed: Observed, error: str
     if (!("node" in step) || (step.kind === "roll-back" && history.nodes[step.node]?.isRollingBack)) return history;
 
     const { node } = step;
-    if (entry.traits.starts === "afresh") history = { ...withFreshChance(history, node), overdue: false };
+    if (entry.traits.starts === "afresh") history = withFreshStart(history, node);
     const { starts, done = [] } = history.nodes[node] ?? {};
     const count = (starts?.count ?? 0) + 1;
     const isProvisional = step.kind === "start" && !observed.quorum && count === 1;

@@ -7,6 +7,7 @@ import { table as adoption } from "./rules/cluster/adoption";
 import { table as backups } from "./rules/cluster/backups";
 import { table as ending } from "./rules/cluster/ending";
 import { table as existence } from "./rules/cluster/existence";
+import { table as founding } from "./rules/cluster/founding";
 import { table as ownership } from "./rules/cluster/ownership";
 import { table as reclaiming } from "./rules/cluster/reclaiming";
 import { table as refounding } from "./rules/cluster/refounding-steps";
@@ -31,7 +32,7 @@ import { table as space } from "./rules/upkeep/space";
 import { nodeIn, type View } from "./view";
 import { WAITS } from "./waits";
 
-const CLUSTER = [adoption, backups, ending, existence, ownership, reclaiming, refounding] as const;
+const CLUSTER = [adoption, backups, ending, existence, founding, ownership, reclaiming, refounding] as const;
 const MEMBERS = [corruption, joining, leaving, repairs, restarts, voters] as const;
 const UPKEEP = [access, certificates, disarming, downgrade, revoking, space] as const;
 const OPERATIONS = [each, maintenance, restarting, turns] as const;

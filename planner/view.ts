@@ -80,6 +80,8 @@ export function isAtRest({ desired, quorum, nodes, voters, learners, readyVoters
     return quorum !== undefined && learners.length === 0 && readyVoters.length === voterCount && !isRefounding;
 }
 
+export const holdsData = ({ hasData, lostData }: Node): boolean => hasData === true && !lostData;
+
 export function majority(voterCount: number): number {
     return Math.floor(voterCount / 2) + 1;
 }

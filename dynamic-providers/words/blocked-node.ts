@@ -1,7 +1,7 @@
 // Each state of one node that a person must deal with, in words: the cause, the evidence, and what to do next.
 import type { Blocked } from "../../planner/decisions";
 import { describeAlarms } from "../../planner/facts/alarms";
-import { wrongProgram, type Node, type View } from "../../planner/view";
+import { holdsData, wrongProgram, type Node, type View } from "../../planner/view";
 import { stateOf } from "../../reconciler/report/states";
 import { restoreArgument } from "./advice";
 import { obstacleOf, proxyStartFailure } from "./proxies";
@@ -96,7 +96,7 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
                 `${quorum ? "Joining" : "Founding the cluster on"} ${name} failed: ${node.failure?.reason ?? ""}.`,
                 ...logOf(node, logs),
                 ...(alarms ? [`etcd takes no writes while it has an alarm: ${alarms}.`] : []),
-                ...(!quorum && node.hasData && !node.lostData
+                ...(!quorum && holdsData(node)
                     ? [
                           "It may have taken writes, so its data was kept. Replacing it deletes that data, and starts an empty cluster.",
                       ]

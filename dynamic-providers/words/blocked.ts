@@ -3,7 +3,7 @@ import { withCode } from "../../base/diagnosis";
 import type { Blocked } from "../../planner/decisions";
 import { describeAlarms, isCorruption } from "../../planner/facts/alarms";
 import { ledMembers, unaccountedMembers } from "../../planner/facts/quorum-evidence";
-import { holdsUsersData } from "../../planner/rules/cluster/existence";
+import { holdsUsersData } from "../../planner/rules/cluster/founding";
 import { withOpenConnections } from "../../planner/rules/upkeep/revoking";
 import { nodeIn, type View } from "../../planner/view";
 import { hashesOf } from "../../reconciler/report/states";

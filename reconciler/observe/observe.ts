@@ -58,14 +58,6 @@ interface Probe {
 
 /** Observes every node, and any others that tickets and records name. Changes nothing, and a failing node never throws. */
 export async function observe(fleet: Fleet, expected: Expected): Promise<Sighting> {
-    const first = await gatherAll(fleet, expected);
-    const { quorum, nodes } = first.observed;
-    // An election that has ended during the look must not pass for a lost quorum, or for members that shut us out.
-    const mayHaveElected = !quorum && nodes.some(({ hasLeader, version }) => hasLeader && version);
-    return mayHaveElected ? gatherAll(fleet, expected) : first;
-}
-
-async function gatherAll(fleet: Fleet, expected: Expected): Promise<Sighting> {
     for (;;) {
         const { sighting, heardOf } = await gather(fleet, expected);
         if (!fleet.add(heardOf)) return sighting;

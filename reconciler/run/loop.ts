@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors";
 import { Unfit } from "../../drivers/errors";
-import { isEnd, isStep, type End, type Step, type Wait } from "../../planner/decisions";
+import { isEnd, isStep, type Decision, type End, type Step, type Wait } from "../../planner/decisions";
 import type { History } from "../../planner/history";
 import { next } from "../../planner/next";
 import { remember } from "../../planner/reducer";
@@ -51,6 +51,7 @@ class Loop {
     private destroyBegan: number;
     private hasJustAcquired = false;
     private hasActed = false;
+    private wasShutOut = false;
 
     constructor(
         private readonly world: World,
@@ -99,6 +100,7 @@ class Loop {
         if (view.quorum && !this.isEnding) this.setOverdue(false);
 
         const decision = next(view);
+        if (this.needsSecondLook(decision)) return undefined;
         if (isEnd(decision)) return decision;
         this.options.progress?.deciding(decision, view);
         const failure = await (decision.kind === "wait" ? this.wait(decision, view) : this.take(decision, view));
@@ -106,6 +108,13 @@ class Loop {
         // The time that a snapshot takes does not count against a destroy.
         if (decision.kind === "back-up") this.destroyBegan = this.world.now();
         return failure;
+    }
+
+    /** An election that ends during a look also shows members with a leader, and no quorum. */
+    private needsSecondLook(decision: Decision): boolean {
+        const { wasShutOut } = this;
+        this.wasShutOut = decision.kind === "blocked" && decision.code === "shut-out";
+        return this.wasShutOut && !wasShutOut;
     }
 
     private async awaitLock(lock: Exclude<LockState, "held">): Promise<Failed | undefined> {

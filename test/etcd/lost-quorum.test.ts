@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { readRaftState } from "../../etcd/metrics/raft-state";
-import { Bed, is, once } from "../support/bed";
+import { Bed, is } from "../support/bed";
 import { until } from "../support/system/waiting";
 
 const metricsOf = (bed: Bed, name: string) => bed.driver(name).reach("metrics");
@@ -98,17 +98,3 @@ describe.concurrent("a learner whose leader serves out of our reach", () => {
         expect(await bed.contents("b")).toEqual(["kept"]);
     });
 });
-
-test.concurrent(
-    "a look that finds a leader and no quorum, as one during an election does, is made again",
-    async (context) => {
-        const bed = await Bed.running(context, "a");
-        const failure = once(is("MemberList"), () => "cut");
-        bed.after = failure;
-
-        const { observed } = await bed.survey("a", undefined, bed.connections());
-
-        expect(failure.fired).toBe(true);
-        expect(observed.quorum).toBeDefined();
-    },
-);

@@ -129,11 +129,9 @@ describe.concurrent("a destroy", () => {
         "removes members one by one, and stops the last, with a missed answer from [%s]",
         async (late, context) => {
             const bed = await Bed.running(context, "a b c");
-            // A look that finds a leader and no quorum is made twice.
-            const [missing, missingAgain] = [new Set(late.split(" ")), new Set(late.split(" "))];
+            const missing = new Set(late.split(" "));
             const othersListed: number[] = [];
-            bed.after = ({ method, node }) =>
-                method === "MemberList" && (missing.delete(node) || missingAgain.delete(node)) && "drop";
+            bed.after = ({ method, node }) => method === "MemberList" && missing.delete(node) && "drop";
             bed.before = async ({ method, node }) => {
                 if (method !== "stop") return;
                 const members = await Promise.any([..."abc"].map((name) => bed.members(name)));

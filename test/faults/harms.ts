@@ -40,10 +40,10 @@ export const losingData =
     async ({ node, isNeeded }, trial) => {
         trial.harmed.lost.add(node.id);
         trial.harmed.hasLostFounder ||= isNeeded;
-        // A create may begin again once its only copy of the data is gone, and a platform may start it at once.
+        // A create may begin again once no intact copy of its data is left, and a platform may start it at once.
         const { lost, removed } = trial.harmed;
-        const isOnlyCopy = isNeeded && holdersOf(trial.bed).every(({ id }) => lost.has(id) || removed.has(id));
-        if (trial.operation === "create" && isOnlyCopy) await trial.giveUpData();
+        const isLastCopy = isNeeded && holdersOf(trial.bed).every(({ id }) => lost.has(id) || removed.has(id));
+        if (trial.operation === "create" && isLastCopy) await trial.giveUpData();
         await lose(node);
     };
 

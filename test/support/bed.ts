@@ -175,9 +175,9 @@ export class Bed {
         return this.up("", { ...options, intent: "destroy" });
     }
 
-    survey(names: string, audit?: Audit, connections = new Connections()) {
+    survey(names: string, audit?: Audit) {
         const nodes = names.split(" ").map((name) => this.spec(name));
-        return survey({ identity: this.identity, nodes: [] }, { nodes }, { connections }, audit);
+        return survey({ identity: this.identity, nodes: [] }, { nodes }, { connections: new Connections() }, audit);
     }
 
     spec(name: string) {

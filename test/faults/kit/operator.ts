@@ -44,23 +44,14 @@ export class KitOperator implements Operator {
     private pki: Resource<"Pki"> | undefined;
     private ownership: { owner: string; claimant?: string } = { owner: randomUUID() };
     private readonly slots = new Map<string, NodeSpec>();
+    private readonly provisioned: NodeSpec[] = [];
 
-    private constructor(
-        readonly bed: LocalBed,
-        private readonly provisioned: NodeSpec[],
-    ) {}
+    private constructor(readonly bed: LocalBed) {}
 
     static async create(context: Cleanup, needs: DiskNeed[] = []) {
-        const provisioned: NodeSpec[] = [];
-        // A campaign makes more nodes than there are ports. This runs last, once the members have ended.
-        context.onTestFinished(async () => {
-            for (const { options } of provisioned)
-                await freePorts(reservationOf((options as LocalOptions).ports.client));
-        });
-        const operator = new KitOperator(
-            new LocalBed(context, join(scratchFolder(context), "nodes"), needs),
-            provisioned,
-        );
+        // Clean-ups run in reverse, so the ports are freed once the members have ended.
+        context.onTestFinished(() => operator.freePorts());
+        const operator = new KitOperator(new LocalBed(context, join(scratchFolder(context), "nodes"), needs));
         context.onTestFinished(() => operator.killAll());
         return operator;
     }
@@ -169,6 +160,12 @@ export class KitOperator implements Operator {
     async expectNothingLeft() {
         await this.stopKeeper();
         this.bed.expectEmpty();
+    }
+
+    /** A campaign makes more nodes than there are ports. */
+    private async freePorts() {
+        for (const { options } of this.provisioned)
+            await freePorts(reservationOf((options as LocalOptions).ports.client));
     }
 
     private async stopKeeper() {
