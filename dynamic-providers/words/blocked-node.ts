@@ -98,7 +98,7 @@ export function aboutNode(code: Code, node: Node, view: View, logs: Logs): strin
                 ...(alarms ? [`etcd takes no writes while it has an alarm: ${alarms}.`] : []),
                 ...(!quorum && holdsData(node)
                     ? [
-                          "It may have taken writes, so its data was kept. Replacing it deletes that data, and starts an empty cluster.",
+                          "It may have taken writes, so its data was kept. If it still cannot start, any change that replaces it gives that data up, and starts an empty cluster.",
                       ]
                     : []),
                 (quorum ? "It is not a member, and the join changed no voter. " : "") +

@@ -1,6 +1,6 @@
 import { messageOf } from "../../base/errors";
 import { Unfit } from "../../drivers/errors";
-import { isEnd, isStep, type Decision, type End, type Step, type Wait } from "../../planner/decisions";
+import { isEnd, isStep, type End, type Step, type Wait } from "../../planner/decisions";
 import type { History } from "../../planner/history";
 import { next } from "../../planner/next";
 import { remember } from "../../planner/reducer";
@@ -14,6 +14,7 @@ import type { Context } from "../context";
 import { Fatal, type Failed, type Outcome } from "../outcome";
 import type { Listener } from "../report/progress";
 import { waitedInVain } from "../report/states";
+import { AppliedIndexes } from "./applied-indexes";
 import { Deadlines, type Subject } from "./deadlines";
 import type { LockState, World } from "./world";
 
@@ -42,7 +43,7 @@ class Loop {
     private history: History = { nodes: {} };
     private readonly deadlines: Deadlines;
     private readonly logs = new Map<string, string[]>();
-    private readonly indexes = new Map<string, number | undefined>();
+    private readonly indexes: AppliedIndexes;
     private readonly isEnding: boolean;
     private readonly isKeeping: boolean;
     private turnBegan = 0;
@@ -51,7 +52,7 @@ class Loop {
     private destroyBegan: number;
     private hasJustAcquired = false;
     private hasActed = false;
-    private wasShutOut = false;
+    private hasLookedAgain = false;
 
     constructor(
         private readonly world: World,
@@ -59,6 +60,7 @@ class Loop {
         private readonly options: LoopOptions,
     ) {
         this.deadlines = new Deadlines(options.timeouts);
+        this.indexes = new AppliedIndexes(world, desired);
         this.isEnding = desired.intent === "destroy";
         this.isKeeping = desired.intent === "keep";
         this.destroyBegan = world.now();
@@ -69,7 +71,7 @@ class Loop {
             this.options.signal?.throwIfAborted();
             const view = await this.observe();
             const end = await this.turn(view);
-            if (end) return { ...end, view, logs: Object.fromEntries(this.logs) };
+            if (end && !(await this.hasJustElected(end))) return { ...end, view, logs: Object.fromEntries(this.logs) };
         }
     }
 
@@ -79,7 +81,7 @@ class Loop {
         const seen = await this.world.observe();
         this.history = remember(this.history, { type: "observed", observed: seen });
         if (this.options.operation?.windDown?.aborted) this.history = { ...this.history, isWindingDown: true };
-        const observed = await this.withIndexesOfStopped(seen);
+        const observed = await this.indexes.complete(seen, this.history);
         await this.keepLogsOfFailed(observed);
         return viewOf(observed, this.desired, this.history);
     }
@@ -100,7 +102,6 @@ class Loop {
         if (view.quorum && !this.isEnding) this.setOverdue(false);
 
         const decision = next(view);
-        if (this.needsSecondLook(decision)) return undefined;
         if (isEnd(decision)) return decision;
         this.options.progress?.deciding(decision, view);
         const failure = await (decision.kind === "wait" ? this.wait(decision, view) : this.take(decision, view));
@@ -110,11 +111,11 @@ class Loop {
         return failure;
     }
 
-    /** An election that ends during a look also shows members with a leader, and no quorum. */
-    private needsSecondLook(decision: Decision): boolean {
-        const { wasShutOut } = this;
-        this.wasShutOut = decision.kind === "blocked" && decision.code === "shut-out";
-        return this.wasShutOut && !wasShutOut;
+    /** An election that ends during a look shows a leader and no quorum, just as members that shut us out do. */
+    private async hasJustElected({ code }: End | Failed): Promise<boolean> {
+        if (code !== "shut-out" || this.hasLookedAgain) return false;
+        this.hasLookedAgain = true;
+        return (await this.world.observe()).quorum !== undefined;
     }
 
     private async awaitLock(lock: Exclude<LockState, "held">): Promise<Failed | undefined> {
@@ -199,27 +200,6 @@ class Loop {
 
     private setOverdue(overdue: boolean): void {
         this.history = { ...this.history, overdue };
-    }
-
-    /** Reading an index from a file can take a download, so it is done only for members that will not be started. */
-    private async withIndexesOfStopped(observed: Observed): Promise<Observed> {
-        if (observed.quorum) {
-            this.indexes.clear();
-            return observed;
-        }
-        const { backup, ifKeysAtEnd } = this.desired;
-        const needsSource = this.isEnding && (backup === true || ifKeysAtEnd === "save") && !this.history.backedUp;
-        const nodes = [];
-        for (const node of observed.nodes) {
-            const { id, hasData, running, ticket } = node;
-            // An index only rises, so the last that was seen stands in for an answer that is late.
-            if (node.appliedIndex !== undefined) this.indexes.set(id, node.appliedIndex);
-            const matters = this.history.nodes[id]?.failure !== undefined || needsSource;
-            if (matters && hasData && !running && !ticket?.released && !this.indexes.has(id))
-                this.indexes.set(id, await this.world.readAppliedIndex?.(id));
-            nodes.push({ ...node, appliedIndex: hasData ? this.indexes.get(id) : undefined });
-        }
-        return { ...observed, nodes };
     }
 
     /** Logs are read at once, because a removal or a rollback adds lines that hide the cause. */
