@@ -24,6 +24,7 @@ import { LaggingProxies } from "../proxies/lagging";
 import { holdsUsersKeys, Records } from "../stored/records";
 import { backOut } from "../adoption/back-out";
 import { Snapshots } from "../act/snapshots";
+import { EvictionBudget } from "./eviction-budget";
 import type { Fleet, NodeLink } from "./fleet";
 import type { Job } from "./job";
 import { Lock } from "./lock";
@@ -59,7 +60,7 @@ export class LiveWorld implements World {
     private readonly leaves: Leaves;
     /** The outside signer is tried once in a run, and counts as down from its first failure. */
     private signerFault: Promise<string | undefined> | undefined;
-    private hasAnnounced = false;
+    private readonly budget: EvictionBudget;
     readonly timeouts: Timeouts;
 
     constructor(
@@ -78,6 +79,7 @@ export class LiveWorld implements World {
         this.seeding = new Seeding(fleet, job, this.snapshots);
         this.specRecord = new SpecRecord(fleet, job);
         this.proxies = new LaggingProxies(job);
+        this.budget = new EvictionBudget(fleet, job.desired);
     }
 
     get clusterId(): string | undefined {
@@ -117,8 +119,7 @@ export class LiveWorld implements World {
 
     /** Called only once a run is done, since until then the data that was set aside may still be needed. */
     async finish(): Promise<void> {
-        this.hasAnnounced = true;
-        await this.announceVoters();
+        await this.budget.settle(this.sighting.observed);
         await this.specRecord.end(this.sighting);
         const { spec, desired, context } = this.job;
         const tended = this.sighting.observed.nodes.flatMap(({ id, maintenance }) =>
@@ -139,7 +140,7 @@ export class LiveWorld implements World {
 
     async close(): Promise<void> {
         // If this fails, the platform goes on expecting more voters than there are, which is the safe side.
-        if (!this.hasAnnounced) await this.announceVoters().catch(() => undefined);
+        await this.budget.settle(this.sighting.observed).catch(() => undefined);
         await Promise.all([this.unlock(), this.snapshots.cleanUp(), this.proxies.close(), this.reservations.cancel()]);
     }
 
@@ -216,12 +217,13 @@ export class LiveWorld implements World {
             case "add-learner":
                 return this.voter().addLearner(link.spec.peerUrl);
             case "check-learner":
-                await this.announceVoters(1);
+                await this.budget.beforePromotion(this.sighting.observed);
                 return this.checkLearner(link, action.memberId);
             case "promote":
                 this.audit.hasJoined(action.memberId);
                 return this.voter().promote(action.memberId);
             case "remove":
+                await this.budget.beforeRemoval(this.sighting.observed, action.node);
                 return this.voter(action.node).remove(action.memberId);
             case "move-leader":
                 return this.voter().moveLeader(action.memberId);
@@ -240,15 +242,6 @@ export class LiveWorld implements World {
             default:
                 return action satisfies never;
         }
-    }
-
-    /** Tells the platform how many voters to expect. The wanted nodes all share one, so any of their drivers will do. */
-    private async announceVoters(joining = 0): Promise<void> {
-        const voters = this.sighting.observed.quorum?.members.filter(({ isLearner }) => !isLearner);
-        const [wanted] = this.job.desired.nodes;
-        // A keeper never changes the size, so the number that the last run has announced stays right.
-        if (voters && wanted && !this.job.desired.keeping)
-            await (await this.fleet.link(wanted).driver()).expectVoters?.(voters.length + joining);
     }
 
     async readLog(node: string): Promise<string[]> {

@@ -106,3 +106,20 @@ test("the fourth and fifth nodes are not placed before the first three, whose zo
         "start a, reserve b, reserve c, start b, start c, start d, reserve e, start e",
     );
 });
+
+test.concurrent.for(["shrink", "destroy"])(
+    "a %s holds off evictions before it leaves two voters",
+    async (operation, context) => {
+        const bed = await Bed.running(context, "a b c");
+        const events: (number | string)[] = [];
+        bed.driverChanges = () => ({ expectVoters: async (count) => void events.push(count) });
+        bed.before = ({ method }) => void (method === "MemberRemove" && events.push("remove"));
+
+        await (operation === "shrink" ? bed.up("a") : bed.destroy());
+
+        // etcd refuses a removal for 5 s after a promotion, so it is tried again.
+        expect(events.join(" ")).toMatch(
+            operation === "shrink" ? /^(4 remove )+(remove )+1$/ : /^(4 remove ?)+( ?remove)+$/,
+        );
+    },
+);

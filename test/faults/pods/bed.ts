@@ -17,8 +17,8 @@ if (!BED) throw new Error("The campaign needs our own test bed. Use `npm run tes
 mkdirSync(VOLUMES, { recursive: true });
 execFileSync("mount", ["-t", "tmpfs", "-o", "size=8g", "volumes", VOLUMES]);
 
-/** For five members, and one that has lost its claim. */
-const VOLUMES_OF_A_CLASS = 6;
+/** For five members, two that a reverted shrink has erased, and three claims that are lost. */
+const VOLUMES_OF_A_CLASS = 10;
 
 export class PodBed implements StackBed {
     readonly hasty = { join: "30s", start: "30s", change: "20s", lock: "20s", destroy: "20s", place: "40s" };
