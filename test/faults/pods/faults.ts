@@ -29,10 +29,12 @@ async function askToEvict({ stack }: PodBed, { podPath, name }: PodNode) {
 
 const evict: Harm<PodNode> = async ({ node }, trial) => {
     const { voters = [] } = (await membershipOf(trial.bed)) ?? {};
-    const answering = await Promise.all(
-        voters.map(async (voter) => ((await voter.node?.answers()) ? voter.node!.id : [])),
+    // No budget can know of a voter that has just failed, until its probe does.
+    const counts = async (voter?: PodNode) => voter && (voter.looksReady || (await voter.answers()));
+    const counted = await Promise.all(
+        voters.map(async ({ node }) => ((await counts(node as PodNode)) ? node!.id : [])),
     );
-    const up = answering.flat();
+    const up = counted.flat();
     if (await askToEvict(bedOf(trial), node)) {
         trial.note("the budget allows it");
         if (up.includes(node.id) && up.length - 1 < majority(voters.length))

@@ -43,6 +43,13 @@ export class PodNode extends SupervisedNode {
         return processes().find(({ pid, command }) => command.startsWith("/usr/local/bin/etcd ") && isOurs(pid))?.pid;
     }
 
+    /** To Kubernetes, at the bed's last look. */
+    get looksReady() {
+        const { metadata, status } = this.objects.pod ?? {};
+        const isReady = status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
+        return isReady === true && !metadata?.deletionTimestamp;
+    }
+
     override get login() {
         return { ...super.login, reach: this.reach };
     }
