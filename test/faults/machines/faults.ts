@@ -34,12 +34,26 @@ const loseDisk: Harm<MachineNode> = async ({ node: { host } }) => {
     return () => host.mountDisk();
 };
 
+/** A machine meets one of these at a time, since the next could find it off. */
+function onEachIdleMachine(verb: string, harm: Harm<MachineNode>) {
+    const busy: Harm<MachineNode> = async (victim, trial) => {
+        const { host } = victim.node;
+        host.isRebooting = true;
+        const lift = await harm(victim, trial);
+        return async () => {
+            await lift?.();
+            host.isRebooting = false;
+        };
+    };
+    return onEachRole(verb, busy, ({ host }) => !host.isRebooting);
+}
+
 /** Their order gives the seeds their meaning. */
 export const MACHINE_FAULTS: Record<string, Fault> = {
-    ...onEachRole("reboot", reboot),
+    ...onEachIdleMachine("reboot", reboot),
     ...faultsNamed("kill -9 of the CLI", "kill -9 of the provider"),
     ...onEachRole("cut SSH to", cutSsh),
     ...ON_ANY_MEMBER,
-    ...onEachRole("a disk that does not mount on", loseDisk),
+    ...onEachIdleMachine("a disk that does not mount on", loseDisk),
     ...faultsNamed("a dropped call or reply"),
 };

@@ -12,6 +12,8 @@ export class Host {
     readonly root: string;
     readonly disk: string;
     readonly machine: Machine;
+    /** Until the fault that has rebooted it is lifted. */
+    isRebooting = false;
 
     private constructor(layer: string) {
         const number = takeNumber();
